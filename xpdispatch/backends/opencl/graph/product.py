@@ -1,0 +1,56 @@
+"""The contract between the graph and the GEMM and conv kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from xpdispatch.backends.opencl.dtypes import DType
+from xpdispatch.backends.opencl.traits import Traits
+
+
+class Product(Protocol):
+    """A GEMM or conv of fixed shapes and strides, which can carry an elementwise tail.
+
+    It is hashable by value, as part of a plan's key, and holds no buffer or offset.
+
+    Its last kernel is named `product` and never stores a result itself. The source that is
+    put in front of it defines two macros:
+
+    - `EPILOGUE_PARAMS`, the end of the kernel's parameter list;
+    - `EPILOGUE(i0, i1, i2, n, value)`, to be called once for each run of `n` results that
+      starts at that index of `grid` and goes along its last axis. `value` is a vector of
+      `traits.width` lanes of the dtype's computed type, and `1 <= n <= traits.width`.
+
+    That source turns `FP_CONTRACT` off, enables fp64 where there is one, and keeps to names
+    that begin with `xp_` or `XP_`. In the generic tier the tail is a plain store, so both
+    tiers run the same inner loop and give the same bits.
+    """
+
+    @property
+    def label(self) -> str:
+        """The op's name, for profiles and errors."""
+
+    @property
+    def dtype(self) -> DType:
+        """The real dtype of the inputs and the result."""
+
+    @property
+    def grid(self) -> tuple[int, int, int]:
+        """The result's shape, regrouped into three axes in C order. None is zero."""
+
+    def source(self, traits: Traits) -> str:
+        """Return the source of the kernel `product`. It holds no size or stride."""
+
+    def run(
+        self,
+        context: Any,
+        traits: Traits,
+        inputs: Sequence[tuple[Any, int]],
+        kernel: Any,
+        epilogue_args: Sequence[Any],
+    ) -> None:
+        """Launch any packing kernels and then `kernel`, with `epilogue_args` last.
+
+        `inputs` holds each input's buffer and its offset in elements.
+        """

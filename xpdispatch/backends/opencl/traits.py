@@ -1,0 +1,40 @@
+"""What the planner and the kernels need to know about a device."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, eq=False)
+class Traits:
+    """A device's limits and the schedule in force on it.
+
+    A context keeps one instance per schedule, so instances hash by identity and are
+    cheap in cache keys.
+    """
+
+    schedule: Literal["cpu", "gpu"]
+    is_cpu: bool
+    """Whether the hardware is a CPU, whichever schedule runs on it."""
+    fp64: bool
+    ptx: bool
+    compute_units: int
+    max_work_group: int
+    local_memory: int
+    max_parameter_bytes: int
+    native_float_width: int
+    memory: int
+    """The bytes that arrays may occupy."""
+
+    @property
+    def width(self) -> int:
+        """The consecutive elements that a work-item handles as one vector."""
+        return 16 if self.schedule == "cpu" else 4
+
+    @property
+    def group_size(self) -> int:
+        """The one local size of one-dimensional kernels: PoCL rebuilds for each new one."""
+        if self.schedule == "cpu":
+            return 1
+        return min(256, 1 << (self.max_work_group.bit_length() - 1))
