@@ -1,0 +1,35 @@
+"""Write against the Array API standard once; run on NumPy, or fused on any OpenCL device."""
+
+import importlib as _importlib
+import typing as _typing
+
+from xpdispatch._device import Device
+from xpdispatch._dispatch import get_namespace
+from xpdispatch._fallback import FallbackError, FallbackWarning, fallback
+from xpdispatch._placement import devices, use_device
+from xpdispatch._profile import profile
+from xpdispatch._transfer import evaluate, to_device
+
+__all__ = [
+    "Device",
+    "FallbackError",
+    "FallbackWarning",
+    "devices",
+    "evaluate",
+    "fallback",
+    "get_namespace",
+    "profile",
+    "to_device",
+    "use_device",
+]
+
+if _typing.TYPE_CHECKING:
+    from xpdispatch import numpy as numpy
+    from xpdispatch import opencl as opencl
+    from xpdispatch import plugin as plugin
+else:
+
+    def __getattr__(name):
+        if name in ("numpy", "opencl", "plugin"):
+            return _importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,138 @@
+"""What a backend gives to the core."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from xpdispatch._device import Device
+
+STANDARD_DTYPES = (
+    "bool",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+    "float32",
+    "float64",
+    "complex64",
+    "complex128",
+)
+
+
+class Finding(NamedTuple):
+    """One item of `xpdispatch doctor`'s report. When not `ok`, `text` says how to mend it."""
+
+    ok: bool
+    text: str
+
+
+class Backend(ABC):
+    """An array type, its devices and the ops it implements. One instance serves a process.
+
+    The core calls `implementations` and `attributes` once, to build the namespace. Neither they
+    nor the constructor should open a device: `xpdispatch ops` works without a driver.
+    """
+
+    name: str
+    """The name in device specs: that of the `BackendEntry`, in lower case."""
+
+    max_dimensions: int = 64
+    """The highest rank of an array, for the inspection API."""
+
+    @abstractmethod
+    def implementations(self) -> Mapping[str, Callable[..., Any]]:
+        """Return the backend's own functions by op name, such as `"add"` or `"linalg.solve"`.
+
+        Each takes the op's declared signature and is put in the namespace as it is, unless it
+        is marked with `may_decline`. An op that is left out gets its decomposition, or else
+        runs on the host. `linalg.matmul` and the other aliases follow the op they stand for.
+        """
+
+    @abstractmethod
+    def devices(self) -> Sequence[Device]:
+        """Return the usable devices; none if there is no driver."""
+
+    @abstractmethod
+    def parse_device(self, rest: str) -> Device:
+        """Return the device that the spec `name:rest` means, or raise `ValueError`.
+
+        `rest` is in lower case. Empty means the best device, whatever `use_device` asks for.
+        """
+
+    @abstractmethod
+    def device_of(self, x: Any) -> Device:
+        """Return the device that holds one of this backend's arrays."""
+
+    @abstractmethod
+    def to_numpy(self, x: Any) -> np.ndarray[Any, Any]:
+        """Return the values of one of this backend's arrays, on the host."""
+
+    @abstractmethod
+    def from_numpy(self, x: np.ndarray[Any, Any], device: Device) -> Any:
+        """Return an array on `device` with the values of `x`, which may have any strides."""
+
+    def move(self, x: Any, device: Device) -> Any:
+        """Copy one of this backend's arrays to another of its devices."""
+        return self.from_numpy(self.to_numpy(x), device)
+
+    def evaluate(self, arrays: Sequence[Any]) -> None:
+        """Compute these arrays, which may be on several devices, and wait for them."""
+        return None
+
+    def attributes(self) -> Mapping[str, object]:
+        """Return further public names for the namespace, such as `Array`.
+
+        They also replace the core's: by default `xp.float32` and the rest are NumPy dtypes.
+        """
+        return {}
+
+    def dtypes(self, device: Device) -> Sequence[str]:
+        """Return the names of those standard dtypes that `device` supports.
+
+        The default dtypes are the widest of each kind among them.
+        """
+        return STANDARD_DTYPES
+
+    def native_device(self, device: Device) -> object:
+        """Return what `x.device` is for an array on `device`, if that is not the `Device`."""
+        return device
+
+    def diagnose(self) -> Iterable[Finding]:
+        """Test the installation, for `xpdispatch doctor`."""
+        return [Finding(True, f"{device}: {device.name}") for device in self.devices()]
+
+    def describe_cache(self) -> str | None:
+        """Say where the disk cache is and what it holds; None if the backend keeps none."""
+        return None
+
+    def clear_cache(self) -> str | None:
+        """Empty the disk cache and say what was removed; None if the backend keeps none."""
+        return None
+
+
+class BackendEntry(NamedTuple):
+    """What the core knows of a backend before loading it.
+
+    Attributes:
+        name: The name in device specs, in lower case.
+        load: Imports the backend and returns it. It is called at first use, and raises
+            `ImportError` with the way out if a dependency is missing.
+        array_types: The classes it owns, with their subclasses, each as `"module.Class"`.
+            The core never imports these modules.
+        module: The importable module that is the backend's namespace and fills itself with
+            `fill_namespace`. If None, the core makes one.
+    """
+
+    name: str
+    load: Callable[[], Backend]
+    array_types: tuple[str, ...]
+    module: str | None = None

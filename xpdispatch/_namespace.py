@@ -1,0 +1,63 @@
+"""Filling a module with a backend's ops, dtypes and constants."""
+
+from __future__ import annotations
+
+import importlib
+import math
+import sys
+from types import ModuleType
+
+import numpy as np
+
+from xpdispatch._backend import STANDARD_DTYPES, Backend
+from xpdispatch._discovery import load_backend
+from xpdispatch._inspection import NamespaceInfo
+from xpdispatch._registry import resolve
+from xpdispatch.ops import EXTENSIONS
+
+API_VERSION = "2025.12"
+CONSTANTS = {"e": math.e, "inf": math.inf, "nan": math.nan, "newaxis": None, "pi": math.pi}
+DTYPES = {name: np.dtype(name) for name in (*STANDARD_DTYPES, "float16")}
+
+
+def fill_namespace(module_name: str, backend_name: str) -> None:
+    """Make a package, which is being imported, the namespace of a backend.
+
+    The package has an empty module for each extension: `linalg`, `fft` and `nn`.
+    """
+    backend = load_backend(backend_name)
+    extensions = {name: importlib.import_module(f"{module_name}.{name}") for name in EXTENSIONS}
+    _fill(sys.modules[module_name], extensions, backend)
+
+
+def new_namespace(backend: Backend) -> ModuleType:
+    """Return a namespace for a backend that has no module of its own."""
+    xp = ModuleType(f"xpdispatch.{backend.name}", f"The Array API on {backend.name} arrays.")
+    _fill(xp, {name: ModuleType(f"{xp.__name__}.{name}") for name in EXTENSIONS}, backend)
+    return xp
+
+
+def _fill(xp: ModuleType, extensions: dict[str, ModuleType], backend: Backend) -> None:
+    info = NamespaceInfo(backend, xp)
+
+    def __array_namespace_info__() -> NamespaceInfo:
+        """Return the object that describes this namespace's devices and dtypes."""
+        return info
+
+    contents: dict[str, object] = {
+        "__array_api_version__": API_VERSION,
+        "__array_namespace_info__": __array_namespace_info__,
+        "linalg.LinAlgError": np.linalg.LinAlgError,
+        **CONSTANTS,
+        **DTYPES,
+        **extensions,
+        **resolve(backend, xp),
+        **backend.attributes(),
+    }
+    for extension, module in {"": xp, **extensions}.items():
+        members = {
+            path.rpartition(".")[2]: value
+            for path, value in contents.items()
+            if path.rpartition(".")[0] == extension
+        }
+        vars(module).update(members, __all__=sorted(members))

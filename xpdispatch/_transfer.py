@@ -1,0 +1,81 @@
+"""Moving and computing arrays, alone or nested in lists, tuples and dicts."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+from xpdispatch._backend import Backend
+from xpdispatch._device import Device
+from xpdispatch._discovery import load_backend
+from xpdispatch._dispatch import backend_of
+from xpdispatch._placement import resolve_device
+
+
+def to_device(x: Any, spec: Device | str) -> Any:
+    """Move an array, or nested lists, tuples and dicts of arrays, to a device.
+
+    An array that is there already is returned as it is, and so is anything in a container that
+    is not an array. An array that appears twice is moved once.
+    """
+    device = resolve_device("to_device", spec)
+    target = load_backend(device.backend)
+    if not isinstance(x, list | tuple | dict) and backend_of(x) is None:
+        raise TypeError(
+            f"to_device: x is a {type(x).__name__}, not an array or a list, tuple or dict of "
+            "arrays. Make an array with numpy.asarray first."
+        )
+    moved: dict[int, object] = {}
+
+    def move(leaf: object) -> object:
+        source = backend_of(leaf)
+        if source is None or (source is target and source.device_of(leaf) == device):
+            return leaf
+        if id(leaf) not in moved:
+            moved[id(leaf)] = (
+                target.move(leaf, device)
+                if source is target
+                else target.from_numpy(source.to_numpy(leaf), device)
+            )
+        return moved[id(leaf)]
+
+    return map_leaves(move, x)
+
+
+def evaluate(*arrays: object) -> None:
+    """Compute the arrays, which may be nested in lists, tuples and dicts, and wait for them.
+
+    No result depends on it: it serves timing, and choosing when lazy work runs.
+    """
+    groups: dict[Backend, list[object]] = {}
+    pending = list(reversed(arrays))
+    while pending:
+        value = pending.pop()
+        if isinstance(value, list | tuple):
+            pending += reversed(value)
+        elif isinstance(value, dict):
+            pending += reversed(value.values())
+        elif (backend := backend_of(value)) is not None:
+            groups.setdefault(backend, []).append(value)
+        elif not isinstance(value, int | float | complex | str | None):
+            # Passing over it would let a benchmark time work that never ran.
+            raise TypeError(
+                f"evaluate: got a {type(value).__name__}. "
+                "Pass arrays, or lists, tuples and dicts of them."
+            )
+    for backend, group in groups.items():
+        backend.evaluate(group)
+
+
+def map_leaves(function: Callable[[Any], object], value: Any) -> Any:
+    """Apply `function` to what nested lists, tuples and dicts hold, keeping their types."""
+    if isinstance(value, dict):
+        mapping = copy.copy(value)
+        for key, item in value.items():
+            mapping[key] = map_leaves(function, item)
+        return mapping
+    if isinstance(value, list | tuple):
+        items = [map_leaves(function, item) for item in value]
+        return getattr(type(value), "_make", type(value))(items)
+    return function(value)

@@ -1,0 +1,1 @@
+"""The built-in backends. Each reaches the core through `xpdispatch.plugin` alone."""

@@ -1,0 +1,1 @@
+"""The OpenCL backend: lazy arrays whose ops are fused into generated kernels."""

@@ -1,0 +1,1 @@
+"""Fourier transforms of NumPy arrays. Importing the parent package fills this module."""

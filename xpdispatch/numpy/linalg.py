@@ -1,0 +1,1 @@
+"""Linear algebra on NumPy arrays. Importing the parent package fills this module."""

@@ -1,0 +1,1 @@
+"""Neural-network ops on OpenCL arrays. Importing the parent package fills this module."""

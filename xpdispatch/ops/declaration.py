@@ -1,0 +1,158 @@
+"""The record of an op, and the decorators that declare one."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from xpdispatch.ops.dtype_rules import Loop, LoopRule, NumPyDType, Operand, ufunc_rule
+
+Function: TypeAlias = Callable[..., Any]
+F = TypeVar("F", bound=Function)
+
+EXTENSIONS = ("linalg", "fft", "nn")
+
+DECLARED: dict[str, Op] = {}
+_DECOMPOSITIONS: dict[str, Function] = {}
+
+
+class Op:
+    """One function of the namespace.
+
+    Attributes:
+        name: Its dotted name.
+        declaration: A function with its signature and docstring, and no body.
+        alias_of: The op that it repeats in an extension, as `linalg.matmul` does, or None.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        declaration: Function,
+        *,
+        loop_rule: LoopRule | None = None,
+        result_rule: Callable[[NumPyDType], NumPyDType] | None = None,
+        alias_of: str | None = None,
+    ) -> None:
+        self.name = name
+        self.declaration = declaration
+        self.alias_of = alias_of
+        self._loop_rule = loop_rule
+        self._result_rule = result_rule
+
+    def __repr__(self) -> str:
+        return f"<Op {self.name}>"
+
+    @functools.cached_property
+    def signature(self) -> inspect.Signature:
+        """The signature that every implementation takes."""
+        return inspect.signature(self.declaration)
+
+    @property
+    def arity(self) -> int:
+        """The number of positional parameters: for an elementwise op, its operands."""
+        return self.declaration.__code__.co_argcount
+
+    @property
+    def is_elementwise(self) -> bool:
+        """Whether each result depends only on the operands' elements at the same index."""
+        return self._loop_rule is not None
+
+    @property
+    def decomposition(self) -> Function | None:
+        """The op in terms of others, taking `xp` first; None for a primitive."""
+        # Imported on demand, since a backend that lacks no op never needs them.
+        importlib.import_module("xpdispatch.ops.decompositions")
+        return _DECOMPOSITIONS.get(self.alias_of or self.name)
+
+    def loop_dtypes(self, *operands: Operand) -> Loop:
+        """Return the dtypes that an elementwise op casts its operands to, and its result's.
+
+        An operand is a NumPy dtype, or `bool`, `int`, `float` or `complex` for a Python scalar.
+        Where the standard is silent the answer is NumPy's, so comparing int64 with uint64 casts
+        neither. `clip` takes `x` and those bounds that are not None. Nothing is cached, and
+        a cache must not key on the operands alone: `numpy.dtype("float64") == float`.
+
+        Raises:
+            TypeError: The op is not defined for these dtypes.
+        """
+        if self._loop_rule is None:
+            raise TypeError(f"{self.name} is not an elementwise op.")
+        try:
+            return self._loop_rule(operands)
+        except TypeError:
+            names = [f"Python {x.__name__}" if isinstance(x, type) else str(x) for x in operands]
+            raise TypeError(
+                f"{self.name}: not defined for {' and '.join(names)}. "
+                "Convert to a dtype it takes with xp.astype."
+            ) from None
+
+    def result_dtype(self, dtype: NumPyDType) -> NumPyDType:
+        """Return the dtype of a reduction or scan of `dtype`, when the call names none."""
+        if self._result_rule is None:
+            raise TypeError(f"{self.name} is not a reduction or a scan.")
+        return self._result_rule(dtype)
+
+
+def op(declaration: F) -> F:
+    """Declare an op whose dtypes need no rule of their own."""
+    return _declare(declaration)
+
+
+def elementwise(rule: np.ufunc | LoopRule) -> Callable[[F], F]:
+    """Declare an elementwise op, whose dtypes follow a rule or a NumPy ufunc."""
+    loop_rule = ufunc_rule(rule) if isinstance(rule, np.ufunc) else rule
+    return lambda declaration: _declare(declaration, loop_rule=loop_rule)
+
+
+def reduction(rule: Callable[[NumPyDType], NumPyDType]) -> Callable[[F], F]:
+    """Declare a reduction or scan, whose result's dtype `rule` gives."""
+    return lambda declaration: _declare(declaration, result_rule=rule)
+
+
+def alias(name: str, declaration: Function) -> None:
+    """Declare that an extension repeats an op of the main namespace."""
+    _add(Op(name, declaration, alias_of=declaration.__name__))
+
+
+def decomposition(name: str) -> Callable[[F], F]:
+    """Register a function of `(xp, ...)` as the op `name` in terms of other ops."""
+
+    def register(function: F) -> F:
+        if _DECOMPOSITIONS.setdefault(DECLARED[name].name, function) is not function:
+            raise ValueError(f"{name} has two decompositions.")
+        return function
+
+    return register
+
+
+def may_decline(function: F) -> F:
+    """Mark an implementation that may return `NotImplemented`.
+
+    The call then passes to the op's decomposition, or else to the host fallback.
+    """
+    vars(function)["_xpdispatch_may_decline"] = True
+    return function
+
+
+def can_decline(function: Function) -> bool:
+    """Return whether `function` is marked with `may_decline`."""
+    return getattr(function, "_xpdispatch_may_decline", False) is True
+
+
+def _declare(declaration: F, **rules: Any) -> F:
+    # An extension's module is named after it, and gives its ops their prefix.
+    chapter = declaration.__module__.rpartition(".")[2]
+    prefix = f"{chapter}." if chapter in EXTENSIONS else ""
+    _add(Op(prefix + declaration.__name__, declaration, **rules))
+    return declaration
+
+
+def _add(new: Op) -> None:
+    if DECLARED.setdefault(new.name, new) is not new:
+        raise ValueError(f"{new.name} is declared twice.")

@@ -1,0 +1,1 @@
+"""Ops in terms of other ops."""

@@ -1,0 +1,99 @@
+"""The dtypes that ops compute in and return: the standard's, and NumPy 2's where it is silent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+NumPyDType: TypeAlias = np.dtype[Any]
+Operand: TypeAlias = NumPyDType | type
+Loop: TypeAlias = tuple[tuple[NumPyDType, ...], NumPyDType]
+LoopRule: TypeAlias = Callable[[tuple[Operand, ...]], Loop]
+
+_BOOL = np.dtype("bool")
+_KIND_ORDER = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
+
+
+def promoted(*operands: Operand) -> NumPyDType:
+    """Return the common dtype, in which a Python scalar counts only by its kind."""
+    return np.result_type(*(x() if isinstance(x, type) else x for x in operands))
+
+
+def ufunc_rule(ufunc: np.ufunc) -> LoopRule:
+    """Return the rule that picks the loop `ufunc` would."""
+
+    def rule(operands: tuple[Operand, ...]) -> Loop:
+        common = promoted(*operands)
+        known = [common if isinstance(x, type) else x for x in operands]
+        *inputs, result = ufunc.resolve_dtypes((*known, None))
+        if any(dtype.kind not in _KIND_ORDER for dtype in (*inputs, result)):
+            raise TypeError
+        return tuple(inputs), result
+
+    return rule
+
+
+def part_rule(operands: tuple[Operand, ...]) -> Loop:
+    """The rule of `real` and `imag`."""
+    dtype = promoted(*operands)
+    return (dtype,), real_dtype(dtype)
+
+
+def round_rule(operands: tuple[Operand, ...]) -> Loop:
+    """The rule of `round`, which leaves integers alone."""
+    dtype = promoted(*operands)
+    return ((dtype,), dtype) if dtype.kind in "iu" else ufunc_rule(np.rint)(operands)
+
+
+def clip_rule(operands: tuple[Operand, ...]) -> Loop:
+    """The rule of `clip`: the dtype of `x`, unless a bound is of a higher kind."""
+    dtype, common = promoted(operands[0]), promoted(*operands)
+    if common.kind == "c":
+        raise TypeError
+    widens = any(_KIND_ORDER[promoted(x).kind] > _KIND_ORDER[dtype.kind] for x in operands)
+    return (common,) * len(operands), common if widens else dtype
+
+
+def where_rule(operands: tuple[Operand, ...]) -> Loop:
+    """The rule of `where`."""
+    common = promoted(*operands[1:])
+    return (_BOOL, common, common), common
+
+
+def same_dtype(dtype: NumPyDType) -> NumPyDType:
+    """The rule of `max` and `min`."""
+    return dtype
+
+
+def bool_dtype(dtype: NumPyDType) -> NumPyDType:
+    """The rule of `all` and `any`."""
+    return _BOOL
+
+
+def index_dtype(dtype: NumPyDType) -> NumPyDType:
+    """The rule of positions and counts."""
+    return np.dtype("int64")
+
+
+def accumulator_dtype(dtype: NumPyDType) -> NumPyDType:
+    """The rule of sums and products, which widen integers."""
+    if dtype.kind in "fc":
+        return dtype
+    return np.dtype("uint64" if dtype.kind == "u" else "int64")
+
+
+def mean_dtype(dtype: NumPyDType) -> NumPyDType:
+    """The rule of `mean`."""
+    return dtype if dtype.kind in "fc" else np.dtype("float64")
+
+
+def spread_dtype(dtype: NumPyDType) -> NumPyDType:
+    """The rule of `var` and `std`."""
+    return real_dtype(mean_dtype(dtype))
+
+
+def real_dtype(dtype: NumPyDType) -> NumPyDType:
+    """Return the dtype of a complex dtype's parts, and any other dtype as it is."""
+    return np.dtype(f"f{dtype.itemsize // 2}") if dtype.kind == "c" else dtype
