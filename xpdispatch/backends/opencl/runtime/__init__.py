@@ -1,0 +1,38 @@
+"""Devices, queues, memory and programs: the only code that imports pyopencl.
+
+Importing this package does not import pyopencl; asking for a device does.
+
+For the engine
+    `get_context(device)` gives a `Context`, which makes each `Buffer` and `Kernel`.
+
+For the backend's hooks
+    `list_devices()`       every usable device, best first
+    `parse_device(rest)`   the device that the spec `opencl:<rest>` names ("" for the best)
+    `diagnose()`           the findings of `xpdispatch doctor`, after a test run on each device
+    `describe_cache()`     where the program cache is and what it holds
+    `clear_cache()`        empties it, and says what went
+    `memory_info(device)`  a `MemoryInfo`
+    `empty_cache(device)`  hands the pool's idle memory back to the driver
+"""
+
+from .cache import clear_cache, describe_cache
+from .context import Context, empty_cache, get_context, memory_info
+from .discovery import list_devices, parse_device
+from .doctor import diagnose
+from .kernel import Kernel
+from .memory import Buffer, MemoryInfo
+
+__all__ = [
+    "Buffer",
+    "Context",
+    "Kernel",
+    "MemoryInfo",
+    "clear_cache",
+    "describe_cache",
+    "diagnose",
+    "empty_cache",
+    "get_context",
+    "list_devices",
+    "memory_info",
+    "parse_device",
+]

@@ -1,0 +1,254 @@
+"""An open device: its queue, memory and kernels."""
+
+from __future__ import annotations
+
+import threading
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+from xpdispatch.plugin import Device, active_profiles, requested_device
+
+from ..traits import Traits
+from .compiler import Compiler
+from .discovery import listed_hardware, parse_device
+from .driver import api, error_name, is_exhaustion
+from .hardware import Hardware
+from .kernel import Kernel
+from .memory import Buffer, MemoryInfo, Pool
+from .queue import BATCH, Queue
+from .settings import TIER, Tier, disabled_features, memory_limit, schedule_choice
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_STAGED_BYTES = 64 * 1024
+"""Up to this size, copying an upload aside is cheaper than waiting for the queue."""
+
+_MEANINGS = {
+    "OUT_OF_RESOURCES": "the device ran short of memory or registers, or an earlier kernel faulted",
+    "INVALID_WORK_GROUP_SIZE": "the group is too large for the kernel or does not divide the range",
+    "INVALID_WORK_ITEM_SIZE": "the group is too large for the device",
+    "INVALID_ARG_SIZE": "the value's size is not that of the kernel's parameter",
+    "INVALID_KERNEL_NAME": "the source defines no such kernel",
+    "INVALID_COMMAND_QUEUE": "the driver gave the device up after a fault; restart the process",
+}
+
+
+class Context:
+    """Everything that the backend does to one device."""
+
+    def __init__(self, device: Device, hardware: Hardware) -> None:
+        cl, disabled, limit = api(), disabled_features(), memory_limit()
+        self._label = f"{device} ({device.name})"
+        self._cl = cl
+        self.device = device
+        self.hardware = hardware
+        self.fp64 = hardware.fp64 and "fp64" not in disabled
+        try:
+            self.queue = Queue(hardware.context)
+        except cl.Error as error:
+            raise RuntimeError(
+                f"Opening {self._label} failed with {error_name(error)}. Another program may "
+                "hold it or its memory; `xpdispatch doctor` tests it."
+            ) from None
+        self.pool = Pool(hardware, self._label, self.queue, limit)
+        self.allocate = self.pool.allocate
+        self._compiler = Compiler(hardware, self._label, fp64=self.fp64)
+        self._kernels: dict[tuple[str, tuple[str, ...]], Kernel] = {}
+        ptx = hardware.has_ptx and "ptx" not in disabled
+        cpu, gpu = self._describe("cpu", ptx), self._describe("gpu", ptx)
+        self._traits = schedule_choice(cpu, gpu, auto=cpu if hardware.kind == "cpu" else gpu)
+
+    def __repr__(self) -> str:
+        return f"<OpenCL context on {self._label}>"
+
+    @property
+    def traits(self) -> Traits:
+        """The device's limits, with the schedule that the environment asks for now."""
+        return self._traits.current()
+
+    @property
+    def tier(self) -> Tier:
+        """The tier that the environment asks for now."""
+        return TIER.current()
+
+    @cached_property
+    def timing_queue(self) -> Any:
+        """The queue on which kernels run while a profile is active."""
+        wanted = self._cl.command_queue_properties.PROFILING_ENABLE
+        offered = wanted & self.hardware.handle.queue_properties
+        return self._cl.CommandQueue(self.hardware.context, None, offered)
+
+    def kernel(self, name: str, *source_parts: str) -> Kernel:
+        """Return the kernel `name` of the program whose source is the parts, one after another."""
+        kernel = self._kernels.get((name, source_parts))
+        if kernel is None:
+            program = self._compiler.program(name, source_parts)
+            kernel = self._kernels[name, source_parts] = Kernel(self, program, name)
+        return kernel
+
+    def is_built(self, *source_parts: str) -> bool:
+        """Return whether the program can be had without compiling it."""
+        return self._compiler.has(source_parts)
+
+    def upload(self, array: NDArray[Any]) -> Buffer:
+        """Return a copy of a C-contiguous array, which the caller may change straight away."""
+        buffer = self._copy_in(_bytes_of(array))
+        if buffer.nbytes:
+            for profile in active_profiles.get():
+                profile.record_upload(buffer.nbytes)
+        return buffer
+
+    def constant(self, data: bytes) -> Buffer:
+        """Return a buffer that holds a table of our own. Profiles do not count it."""
+        return self._copy_in(memoryview(data))
+
+    def download(self, buffer: Buffer, out: NDArray[Any], byte_offset: int = 0) -> None:
+        """Fill the C-contiguous array `out` from the buffer, once the queue has got that far."""
+        nbytes = out.nbytes
+        if not nbytes:
+            return
+        end = byte_offset + nbytes
+        if byte_offset < 0 or end > buffer.nbytes:
+            raise ValueError(f"download: bytes {byte_offset}:{end} of only {buffer.nbytes}.")
+        host = buffer.host
+        try:
+            if host is None:
+                read = self._cl._enqueue_read_buffer
+                read(self.queue.handle, buffer.handle, _bytes_of(out), byte_offset)
+                self.queue.finish()
+            else:
+                self.queue.finish()
+                _bytes_of(out)[:] = host[byte_offset:end]
+        except self._cl.Error as error:
+            raise self.explain("Reading a result", error, nbytes) from None
+        for profile in active_profiles.get():
+            profile.record_download(nbytes)
+
+    def copy(self, dst: Buffer, src: Buffer, nbytes: int) -> None:
+        """Enqueue a copy of the first `nbytes` of `src` to the start of `dst`."""
+        if not 0 <= nbytes <= min(dst.nbytes, src.nbytes):
+            raise ValueError(f"copy: {nbytes} bytes from only {src.nbytes} to {dst.nbytes}.")
+        if nbytes and dst is not src:
+            copy = self._cl._enqueue_copy_buffer
+            self._enqueue("Copying an array", nbytes, copy, src.handle, dst.handle, nbytes)
+
+    def finish(self) -> None:
+        """Wait for all that has been enqueued."""
+        try:
+            self.queue.finish()
+        except self._cl.Error as error:
+            raise self.explain("Waiting for queued work", error) from None
+
+    def explain(self, action: str, error: Any, wanted: int = 0) -> Exception:
+        """Return a pyopencl error put into words."""
+        name = error_name(error)
+        if is_exhaustion(error):
+            return self.pool.exhausted(wanted, f" {action} gave {name}.")
+        meaning = _MEANINGS.get(name, "`xpdispatch doctor` tests the driver")
+        return RuntimeError(f"{action} failed on {self._label} with {name}: {meaning}.")
+
+    def _copy_in(self, data: memoryview) -> Buffer:
+        nbytes = len(data)
+        buffer = self.allocate(nbytes)
+        if not nbytes:
+            return buffer
+        write = self._cl._enqueue_write_buffer
+        if nbytes <= _STAGED_BYTES and (buffer.host is None or self.queue.is_busy):
+            self._enqueue("Uploading", nbytes, write, buffer.handle, bytes(data), 0, None, False)
+        elif buffer.host is None:
+            self._enqueue("Uploading", nbytes, write, buffer.handle, data)
+            self.finish()  # Lets go of the event, and with it of the caller's array.
+        else:
+            self.finish()  # A queued kernel may still use the block's last contents.
+            buffer.host[:nbytes] = data
+        return buffer
+
+    def _enqueue(self, action: str, nbytes: int, command: Any, *args: Any) -> None:
+        queue = self.queue
+        try:
+            try:
+                event = command(queue.handle, *args)
+            except self._cl.Error as error:
+                self.pool.make_room_after(error)
+                event = command(queue.handle, *args)
+            queue.batch.append(event)
+            if len(queue.batch) >= BATCH:
+                queue.submit()
+        except self._cl.Error as error:
+            raise self.explain(action, error, nbytes) from None
+
+    def _describe(self, schedule: Literal["cpu", "gpu"], ptx: bool) -> Traits:
+        handle = self.hardware.handle
+        return Traits(
+            schedule=schedule,
+            is_cpu=self.hardware.kind == "cpu",
+            fp64=self.fp64,
+            ptx=ptx,
+            compute_units=handle.max_compute_units,
+            max_work_group=min(handle.max_work_group_size, handle.max_work_item_sizes[0]),
+            local_memory=handle.local_mem_size,
+            max_parameter_bytes=handle.max_parameter_size,
+            native_float_width=handle.native_vector_width_float,
+            memory=self.pool.limit,
+        )
+
+
+def _bytes_of(array: NDArray[Any]) -> memoryview:
+    """Return a C-contiguous array's own memory as bytes."""
+    return array.data.cast("B") if array.size else memoryview(b"")
+
+
+_lock = threading.Lock()
+_by_id: dict[str, Context] = {}
+_by_spec: dict[str, Context] = {}
+
+
+def get_context(device: Device | str | None = None) -> Context:
+    """Return the one context of a device; for None, of the requested device or else the best."""
+    if isinstance(device, Device):
+        if device.backend != "opencl":
+            raise _not_opencl(device)
+        return _by_id.get(device.id) or _open(str(device))
+    if device is None:
+        requested = requested_device("opencl")
+        return get_context(requested) if requested else _by_spec.get("opencl") or _open("opencl")
+    if not isinstance(device, str):
+        raise TypeError(f"A device is a Device or a spec such as 'opencl:0', not {device!r}.")
+    spec = device.strip().lower()
+    if spec == "opencl":
+        return get_context(None)
+    return _by_spec.get(spec) or _open(spec)
+
+
+def memory_info(device: Device | str | None = None) -> MemoryInfo:
+    """Return the bytes in use, pooled, in use at the peak, and allowed on a device."""
+    return get_context(device).pool.info()
+
+
+def empty_cache(device: Device | str | None = None) -> None:
+    """Hand the idle memory of one device, or of every open one, back to the driver."""
+    for context in list(_by_id.values()) if device is None else [get_context(device)]:
+        context.pool.release_idle()
+
+
+def _open(spec: str) -> Context:
+    backend, colon, rest = spec.partition(":")
+    if backend != "opencl" or (colon and not rest):
+        raise _not_opencl(spec)
+    try:
+        device = parse_device(rest)
+    except ValueError as error:
+        raise ValueError(f"bad device {spec!r}: {error}") from None
+    with _lock:
+        if device.id not in _by_id:
+            _by_id[device.id] = Context(device, listed_hardware()[int(device.id)])
+        context = _by_spec[spec] = _by_id[device.id]
+    return context
+
+
+def _not_opencl(device: Device | str) -> ValueError:
+    return ValueError(
+        f"{str(device)!r} is not an OpenCL device. Give a spec such as 'opencl', 'opencl:0' or "
+        "'opencl:gpu', or move arrays to another backend with xpdispatch.to_device."
+    )

@@ -1,0 +1,100 @@
+"""Loading pyopencl and the drivers behind it, and reading their errors."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import shutil
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from .cache import is_writable
+from .settings import user_cache_home
+
+FORKED = (
+    "OpenCL cannot be used in a forked child of a process that has used it. Start workers with "
+    "spawn instead, as in multiprocessing.get_context('spawn')."
+)
+
+_EXHAUSTED = {"MEM_OBJECT_ALLOCATION_FAILURE", "OUT_OF_HOST_MEMORY", "INVALID_BUFFER_SIZE"}
+
+_loaded_in: int | None = None
+
+
+@cache
+def api() -> Any:
+    """Return pyopencl's extension module.
+
+    Its public wrappers add a disk cache of their own, generate an invoker for each kernel and
+    cost microseconds a call, so the runtime goes beneath them.
+    """
+    from pyopencl import _cl
+
+    return _cl
+
+
+def check_not_forked() -> None:
+    """Raise in a forked child, where the driver's threads are gone and any call would hang."""
+    if _loaded_in not in (None, os.getpid()):
+        raise RuntimeError(FORKED)
+
+
+def load_platforms() -> list[Any]:
+    """Load the installed drivers and return their platforms."""
+    global _loaded_in
+    cl = api()
+    _loaded_in = os.getpid()
+    _configure_pocl()
+    vendors = _vendors_folder(Path(cl.__file__).parent)
+    if vendors:
+        os.environ["OCL_ICD_VENDORS"] = str(vendors)
+    try:
+        return list(cl.get_platforms())
+    except cl.Error:  # The loader reports "no platform" as an error.
+        return []
+    finally:
+        if vendors:
+            del os.environ["OCL_ICD_VENDORS"]
+
+
+def error_name(error: Any) -> str:
+    """Return the name of a pyopencl error's status code, such as `OUT_OF_RESOURCES`."""
+    return str(api().status_code.to_string(error.code, "error %d"))
+
+
+def is_exhaustion(error: Any) -> bool:
+    """Return whether a pyopencl error says that memory ran out."""
+    return error_name(error) in _EXHAUSTED
+
+
+def _configure_pocl() -> None:
+    # By default PoCL compiles each kernel for its binary, again for each local size, and again
+    # when the grid grows large: 50 ms or far more each time, and in every process whose driver
+    # cache is cold. Without specialisation the binary is all that it needs, and kernels that
+    # loop over explicit vectors run as fast.
+    os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
+    # PoCL builds in its cache folder, and offers no device if it cannot make one.
+    if "POCL_CACHE_DIR" not in os.environ and not is_writable(user_cache_home() / "pocl"):
+        folder = os.environ["POCL_CACHE_DIR"] = tempfile.mkdtemp(prefix="xpdispatch-pocl-")
+        atexit.register(_remove_in_owner, folder, os.getpid())
+
+
+def _remove_in_owner(folder: str, owner: int) -> None:
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _vendors_folder(package: Path) -> Path | None:
+    """Return where to point the loader bundled in pyopencl's wheel, which can miss drivers."""
+    if os.environ.keys() & {"OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"}:
+        return None
+    if not any(package.glob(".libs/libOpenCL*")):
+        return None
+    for root in ("/", sys.prefix):
+        folder = Path(root, "etc/OpenCL/vendors")
+        if any(folder.glob("*.icd")):
+            return folder
+    return None

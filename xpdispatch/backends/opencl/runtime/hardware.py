@@ -1,0 +1,70 @@
+"""One device as its driver reports it."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+from typing import Any
+
+from .driver import api
+
+KINDS = ("gpu", "accelerator", "cpu")
+"""The kinds of device, best first."""
+
+
+class Hardware:
+    """A listed device, which may or may not work."""
+
+    def __init__(self, handle: Any) -> None:
+        cl, platform = api(), handle.platform
+        self.handle = handle
+        self.name: str = handle.name.strip()
+        self.platform: str = platform.name.strip()
+        self.driver_version: str = handle.driver_version.strip()
+        self.identity = "|".join(
+            (self.platform, platform.version, self.name, handle.version, self.driver_version)
+        )
+        """All that a program's binary depends on, apart from its source and options."""
+        if handle.type & cl.device_type.GPU:
+            self.kind = "gpu"
+        else:
+            self.kind = "cpu" if handle.type & cl.device_type.CPU else "accelerator"
+        self.extensions = frozenset(handle.extensions.split())
+        self.fp64 = "cl_khr_fp64" in self.extensions
+        self.is_pocl = self.platform == "Portable Computing Language"
+        self.unsupported = _why_unsupported(handle)
+
+    @cached_property
+    def context(self) -> Any:
+        """The device's one OpenCL context. PoCL takes half a second to warm each new one."""
+        return api().Context([self.handle])
+
+    @property
+    def has_ptx(self) -> bool:
+        """Whether inline PTX can reach tensor cores and asynchronous copies (Ampere and later)."""
+        return (
+            "NVIDIA" in self.platform
+            and "cl_nv_device_attribute_query" in self.extensions
+            and self.handle.compute_capability_major_nv >= 8
+        )
+
+    @property
+    def rank(self) -> tuple[int, ...]:
+        """A sort key that puts the best device first."""
+        if self.unsupported:
+            return (len(KINDS),)
+        integrated = self.kind == "gpu" and bool(self.handle.host_unified_memory)
+        return (KINDS.index(self.kind), integrated, not self.fp64)
+
+
+def _why_unsupported(handle: Any) -> str | None:
+    match = re.match(r"OpenCL (\d+)\.(\d+)", handle.version)
+    if match and (int(match[1]), int(match[2])) < (1, 2):
+        return f"it offers {match[0]}, and 1.2 or later is needed"
+    if not handle.available:
+        return "its driver reports it as unavailable"
+    if not handle.compiler_available:
+        return "its driver has no compiler"
+    if not handle.endian_little:
+        return "it is big-endian"
+    return None

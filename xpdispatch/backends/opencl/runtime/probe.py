@@ -1,0 +1,79 @@
+"""Finding out whether a listed device can build and run a kernel."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+
+from . import cache
+from .compiler import BuildError, Compiler
+from .driver import api, error_name
+from .hardware import Hardware
+
+_SOURCE = "kernel void probe(global int *out) { out[get_global_id(0)] = 3 * get_global_id(0) + 1; }"
+_TIMEOUT_SECONDS = 120
+_CHILD = """
+import sys
+from {package}.discovery import listed_hardware
+from {package}.probe import try_here
+print(try_here(listed_hardware()[int(sys.argv[1])]) or "")
+"""
+
+
+def find_fault(hardware: Hardware, index: int) -> str | None:
+    """Return why the device is of no use, or None. A success is remembered on disk."""
+    if hardware.unsupported:
+        return hardware.unsupported
+    key = cache.make_key(hardware.identity, _SOURCE)
+    if cache.load(key) is not None:
+        return None
+    # Some builds of PoCL abort the whole process when they find no linker.
+    may_abort = hardware.is_pocl and shutil.which("ld") is None
+    fault = try_in_child(index) if may_abort else try_here(hardware)
+    if fault is None:
+        cache.store(key, b"")
+    return fault
+
+
+def try_here(hardware: Hardware) -> str | None:
+    """Build and run a small kernel, and return what went wrong, or None."""
+    cl = api()
+    result = np.zeros(4, np.int32)
+    try:
+        program = Compiler(hardware, hardware.name, fp64=False).compile("probe", (_SOURCE,))
+        queue = cl.CommandQueue(hardware.context)
+        buffer = cl.Buffer(hardware.context, cl.mem_flags.READ_WRITE, result.nbytes)
+        kernel = cl.Kernel(program, "probe")
+        kernel.set_arg(0, buffer)
+        cl.enqueue_nd_range_kernel(queue, kernel, result.shape, (1,))
+        cl._enqueue_read_buffer(queue, buffer, result)
+    except BuildError as error:
+        return f"it cannot build a kernel ({error.log.splitlines()[0]})"
+    except cl.Error as error:
+        return f"it cannot run a kernel ({error.routine} gave {error_name(error)})"
+    return None if result.tolist() == [1, 4, 7, 10] else "a test kernel gave wrong values on it"
+
+
+def try_in_child(index: int) -> str | None:
+    """Do as `try_here` does in another process, which a faulty driver is free to crash."""
+    try:
+        child = subprocess.run(
+            [sys.executable, "-P", "-c", _CHILD.format(package=__package__), str(index)],
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_TIMEOUT_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        return f"a test kernel did not finish in {_TIMEOUT_SECONDS} s"
+    if child.returncode != 0:
+        last_words = child.stderr.strip().rpartition("\n")[2] or f"status {child.returncode}"
+        return f"its driver crashed on a test kernel ({last_words})"
+    # The verdict is the last line, after anything that the driver printed.
+    return child.stdout.splitlines()[-1] or None
