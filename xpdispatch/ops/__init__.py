@@ -7,6 +7,7 @@ from types import MappingProxyType
 from xpdispatch.ops import (  # noqa: F401
     creation,
     data_types,
+    decompositions,
     elementwise,
     fft,
     indexing,

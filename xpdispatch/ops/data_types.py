@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-
 from xpdispatch.ops.declaration import op
 from xpdispatch.ops.types import Array, DeviceLike, DType, FloatInfo, IntInfo
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import inspect
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
@@ -43,6 +42,7 @@ class Op:
         self.declaration = declaration
         self.alias_of = alias_of
         self._loop_rule = loop_rule
+        self._loops: dict[tuple[object, ...], Loop] = {}
         self._result_rule = result_rule
 
     def __repr__(self) -> str:
@@ -66,8 +66,6 @@ class Op:
     @property
     def decomposition(self) -> Function | None:
         """The op in terms of others, taking `xp` first; None for a primitive."""
-        # Imported on demand, since a backend that lacks no op never needs them.
-        importlib.import_module("xpdispatch.ops.decompositions")
         return _DECOMPOSITIONS.get(self.alias_of or self.name)
 
     def loop_dtypes(self, *operands: Operand) -> Loop:
@@ -75,16 +73,17 @@ class Op:
 
         An operand is a NumPy dtype, or `bool`, `int`, `float` or `complex` for a Python scalar.
         Where the standard is silent the answer is NumPy's, so comparing int64 with uint64 casts
-        neither. `clip` takes `x` and those bounds that are not None. Nothing is cached, and
-        a cache must not key on the operands alone: `numpy.dtype("float64") == float`.
+        neither. `clip` takes `x` and those bounds that are not None.
 
         Raises:
             TypeError: The op is not defined for these dtypes.
         """
         if self._loop_rule is None:
             raise TypeError(f"{self.name} is not an elementwise op.")
+        # The types are in the key because `numpy.dtype("float64") == float`.
+        key = (*operands, *map(type, operands))
         try:
-            return self._loop_rule(operands)
+            return self._loops.get(key) or self._loops.setdefault(key, self._loop_rule(operands))
         except TypeError:
             names = [f"Python {x.__name__}" if isinstance(x, type) else str(x) for x in operands]
             raise TypeError(
@@ -124,7 +123,7 @@ def decomposition(name: str) -> Callable[[F], F]:
     """Register a function of `(xp, ...)` as the op `name` in terms of other ops."""
 
     def register(function: F) -> F:
-        if _DECOMPOSITIONS.setdefault(DECLARED[name].name, function) is not function:
+        if _DECOMPOSITIONS.setdefault(name, function) is not function:
             raise ValueError(f"{name} has two decompositions.")
         return function
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 from xpdispatch.ops.declaration import op
 from xpdispatch.ops.types import Array
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 from xpdispatch.ops.declaration import reduction
 from xpdispatch.ops.dtype_rules import accumulator_dtype, mean_dtype, same_dtype, spread_dtype
 from xpdispatch.ops.types import Array, DType

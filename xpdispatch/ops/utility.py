@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 from xpdispatch.ops.declaration import op, reduction
 from xpdispatch.ops.dtype_rules import bool_dtype
 from xpdispatch.ops.types import Array

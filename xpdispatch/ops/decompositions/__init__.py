@@ -1,1 +1,20 @@
-"""Ops in terms of other ops."""
+"""Ops in terms of other ops, in one module for each chapter.
+
+A decomposition uses only `xp`, and its arrays' operators and basic indexing. It keeps the
+standard's special cases, writes nothing in place, and reads from the device only a size of its
+result. What it makes goes on its input's device, in no dtype wider than that device's default.
+"""
+
+from xpdispatch.ops.decompositions import (  # noqa: F401
+    creation,
+    data_types,
+    elementwise,
+    fft,
+    linalg,
+    linear_algebra,
+    manipulation,
+    nn,
+    searching,
+    sets,
+    statistics,
+)

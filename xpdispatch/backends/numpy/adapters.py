@@ -1,0 +1,116 @@
+"""The ops for which NumPy's function has another signature, default or result type."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from xpdispatch.plugin import EigResult
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+ADAPTERS: dict[str, Callable[..., Any]] = {}
+
+
+def _adapts(name: str) -> Callable[[F], F]:
+    def register(function: F) -> F:
+        ADAPTERS[name] = function
+        return function
+
+    return register
+
+
+@_adapts("clip")
+def clip(x: Any, /, min: Any = None, max: Any = None) -> Any:
+    if min is None and max is None:
+        return x.copy()
+    result = x.clip(min, max)
+    # NumPy promotes to a wider bound of the same kind, where the standard keeps the dtype of x.
+    if result.dtype != x.dtype and (result.dtype.kind in "iu") == (x.dtype.kind in "iu"):
+        return result if x.dtype.kind == "b" else result.astype(x.dtype)
+    return result
+
+
+@_adapts("count_nonzero")
+def count_nonzero(x: Any, /, *, axis: Any = None, keepdims: bool = False) -> Any:
+    count = np.count_nonzero(x, axis, keepdims=keepdims)
+    return np.intp(count) if type(count) is int else count
+
+
+@_adapts("diff")
+def diff(x: Any, /, *, axis: int = -1, n: int = 1, prepend: Any = None, append: Any = None) -> Any:
+    if prepend is None:
+        return np.diff(x, n, axis) if append is None else np.diff(x, n, axis, append=append)
+    return np.diff(x, n, axis, prepend) if append is None else np.diff(x, n, axis, prepend, append)
+
+
+@_adapts("take_along_axis")
+def take_along_axis(x: Any, indices: Any, /, *, axis: int = -1) -> Any:
+    return np.take_along_axis(x, indices, axis)
+
+
+@_adapts("sort")
+def sort(x: Any, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Any:
+    # Equal integers cannot be told apart, so they may take the quicker, unstable sort.
+    stable = stable and x.dtype.kind not in "iu"
+    if not descending:
+        return np.sort(x, axis, stable=stable)
+    if stable:
+        x = _reversed(x, axis)
+    return _reversed(np.sort(x, axis, stable=stable), axis)
+
+
+@_adapts("argsort")
+def argsort(x: Any, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Any:
+    if not descending:
+        return np.argsort(x, axis, stable=stable)
+    # Reversing before as well as after keeps equal elements in their order.
+    backwards = np.argsort(_reversed(x, axis), axis, stable=stable)
+    return x.shape[axis] - 1 - _reversed(backwards, axis)
+
+
+def _reversed(x: Any, axis: int) -> Any:
+    index = np.lib.array_utils.normalize_axis_index(axis, x.ndim)
+    return x[(slice(None),) * index + (slice(None, None, -1),)]
+
+
+@_adapts("unique_values")
+def unique_values(x: Any, /) -> Any:
+    # `numpy.unique_values` may leave them unsorted, unlike its siblings and the other backends.
+    return np.unique(x, equal_nan=False)
+
+
+@_adapts("linalg.eig")
+def eig(x: Any, /) -> EigResult:
+    return EigResult(*map(_as_complex, np.linalg.eig(x)))
+
+
+@_adapts("linalg.eigvals")
+def eigvals(x: Any, /) -> Any:
+    return _as_complex(np.linalg.eigvals(x))
+
+
+def _as_complex(x: Any) -> Any:
+    return x.astype(np.promote_types(x.dtype, np.complex64), copy=False)
+
+
+@_adapts("linalg.pinv")
+def pinv(x: Any, /, *, rtol: Any = None) -> Any:
+    # Only an explicit None gives the standard's cut-off; NumPy's default is 1e-15.
+    if rtol is None and x.dtype.kind not in "fc":
+        x = x.astype(np.float64)
+    return np.linalg.pinv(x, rtol=rtol)
+
+
+@_adapts("fft.fftfreq")
+def fftfreq(n: int, /, *, d: float = 1.0, dtype: Any = None, device: Any = None) -> Any:
+    frequencies = np.fft.fftfreq(n, d, device)
+    return frequencies if dtype is None else frequencies.astype(dtype)
+
+
+@_adapts("fft.rfftfreq")
+def rfftfreq(n: int, /, *, d: float = 1.0, dtype: Any = None, device: Any = None) -> Any:
+    frequencies = np.fft.rfftfreq(n, d, device)
+    return frequencies if dtype is None else frequencies.astype(dtype)

@@ -1,0 +1,53 @@
+"""NumPy as a `Backend`."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from xpdispatch.backends.numpy.adapters import ADAPTERS
+from xpdispatch.backends.numpy.conv import conv
+from xpdispatch.plugin import OPS, Backend, Device
+
+_HOST = Device("numpy", "", f"NumPy {np.__version__}", "cpu")
+
+# NumPy's two take no array, and its finfo holds NumPy scalars where Python floats are due.
+_DECOMPOSED = ("finfo", "iinfo")
+
+
+class NumPyBackend(Backend):
+    """The reference backend, which also runs every other backend's host fallback."""
+
+    name = "numpy"
+
+    def implementations(self) -> Mapping[str, Callable[..., Any]]:
+        own = {
+            name: functools.reduce(getattr, name.split("."), np)
+            for name, op in OPS.items()
+            if not (op.alias_of or name in _DECOMPOSED or name.startswith("nn."))
+        }
+        functions: dict[str, Any] = {**own, **ADAPTERS, "nn.conv": conv}
+        return functions
+
+    def devices(self) -> Sequence[Device]:
+        return [_HOST]
+
+    def parse_device(self, rest: str) -> Device:
+        if rest not in ("", "0", "cpu"):
+            raise ValueError("the NumPy backend has one device, 'numpy'.")
+        return _HOST
+
+    def device_of(self, x: Any) -> Device:
+        return _HOST
+
+    def native_device(self, device: Device) -> object:
+        return "cpu"
+
+    def to_numpy(self, x: Any) -> np.ndarray[Any, Any]:
+        return np.asarray(x)
+
+    def from_numpy(self, x: np.ndarray[Any, Any], device: Device) -> Any:
+        return x

@@ -1,0 +1,136 @@
+"""Set ops made from sorting. Distinct values come out in ascending order."""
+
+from __future__ import annotations
+
+from xpdispatch.ops.declaration import decomposition
+from xpdispatch.ops.decompositions.support import (
+    as_array,
+    as_arrays,
+    cast,
+    device_of,
+    flattened,
+    is_complex,
+    is_scalar,
+    padded,
+)
+from xpdispatch.ops.types import (
+    Array,
+    Namespace,
+    UniqueAllResult,
+    UniqueCountsResult,
+    UniqueInverseResult,
+)
+
+
+@decomposition("unique_values")
+def unique_values(xp: Namespace, x: Array, /) -> Array:
+    ordered = _sorted(xp, flattened(xp, as_array(xp, "unique_values", x)))
+    return xp.take(ordered, xp.nonzero(_is_first(xp, ordered))[0])
+
+
+@decomposition("unique_counts")
+def unique_counts(xp: Namespace, x: Array, /) -> UniqueCountsResult:
+    ordered = _sorted(xp, flattened(xp, as_array(xp, "unique_counts", x)))
+    (starts,) = xp.nonzero(_is_first(xp, ordered))
+    return UniqueCountsResult(xp.take(ordered, starts), _run_lengths(xp, starts, ordered.shape[0]))
+
+
+@decomposition("unique_inverse")
+def unique_inverse(xp: Namespace, x: Array, /) -> UniqueInverseResult:
+    x = as_array(xp, "unique_inverse", x)
+    _, ordered, is_first, inverse = _group(xp, flattened(xp, x))
+    values = xp.take(ordered, xp.nonzero(is_first)[0])
+    return UniqueInverseResult(values, xp.reshape(inverse, x.shape))
+
+
+@decomposition("unique_all")
+def unique_all(xp: Namespace, x: Array, /) -> UniqueAllResult:
+    x = as_array(xp, "unique_all", x)
+    order, ordered, is_first, inverse = _group(xp, flattened(xp, x))
+    (starts,) = xp.nonzero(is_first)
+    return UniqueAllResult(
+        xp.take(ordered, starts),
+        xp.take(order, starts),
+        xp.reshape(inverse, x.shape),
+        _run_lengths(xp, starts, ordered.shape[0]),
+    )
+
+
+@decomposition("isin")
+def isin(xp: Namespace, x1: Array | int, x2: Array | int, /, *, invert: bool = False) -> Array:
+    if is_scalar(x2):
+        found = as_array(xp, "isin", x1) == x2
+    elif is_scalar(x1):
+        found = xp.any(as_array(xp, "isin", x2) == x1)
+    else:
+        if isinstance(x2, list | tuple):
+            x2 = xp.asarray(x2, device=device_of(as_array(xp, "isin", x1)))
+        keys, members = as_arrays(xp, "isin", x1, x2)
+        found = xp.reshape(_contains(xp, flattened(xp, members), flattened(xp, keys)), keys.shape)
+    return ~found if invert else found
+
+
+def _contains(xp: Namespace, members: Array, keys: Array) -> Array:
+    if members.shape[0] == 0:
+        return xp.zeros_like(keys, dtype=xp.bool)
+    if xp.isdtype(keys.dtype, "integral") and xp.isdtype(members.dtype, "integral"):
+        # int64 and uint64 promote to a float, which would merge neighbours. Instead the keys
+        # take the members' dtype, and those that this changes cannot be members.
+        converted = cast(xp, keys, members.dtype)
+        found = _search(xp, members, converted)
+        if converted is keys:
+            return found
+        return found & (xp.astype(converted, keys.dtype) == keys) & ((converted < 0) == (keys < 0))
+    dtype = xp.result_type(members, keys)
+    members, keys = cast(xp, members, dtype), cast(xp, keys, dtype)
+    if is_complex(xp, keys):
+        # Complex numbers cannot be searched, but the numbers of their groups can.
+        *_, groups = _group(xp, xp.concat([members, keys]))
+        return _search(xp, groups[: members.shape[0]], groups[members.shape[0] :])
+    return _search(xp, _sortable(xp, members), _sortable(xp, keys))
+
+
+def _search(xp: Namespace, members: Array, keys: Array) -> Array:
+    ordered = xp.sort(members)
+    nearest = xp.minimum(xp.searchsorted(ordered, keys), members.shape[0] - 1)
+    return xp.take(ordered, nearest) == keys
+
+
+def _sortable(xp: Namespace, x: Array) -> Array:
+    return xp.astype(x, xp.uint8) if x.dtype == xp.bool else x
+
+
+def _order(xp: Namespace, x: Array) -> Array:
+    """Return the stable order of a vector; complex numbers go by real part, then imaginary."""
+    if not is_complex(xp, x):
+        return xp.argsort(_sortable(xp, x), stable=True)
+    by_imag = xp.argsort(xp.imag(x), stable=True)
+    return xp.take(by_imag, xp.argsort(xp.take(xp.real(x), by_imag), stable=True))
+
+
+def _sorted(xp: Namespace, x: Array) -> Array:
+    if is_complex(xp, x):
+        return xp.take(x, _order(xp, x))
+    return cast(xp, xp.sort(_sortable(xp, x)), x.dtype)
+
+
+def _is_first(xp: Namespace, ordered: Array) -> Array:
+    """Mark the start of each run of equal elements."""
+    size = ordered.shape[0]
+    if size < 2:
+        return xp.ones_like(ordered, dtype=xp.bool)
+    return padded(xp, ordered[1:] != ordered[: size - 1], 0, 1, 0, True)
+
+
+def _run_lengths(xp: Namespace, starts: Array, size: int) -> Array:
+    return xp.diff(padded(xp, starts, 0, 0, 1, size))
+
+
+def _group(xp: Namespace, x: Array) -> tuple[Array, Array, Array, Array]:
+    """Return a vector's order, its sorted values, their run starts and each element's run."""
+    order = _order(xp, x)
+    ordered = xp.take(x, order)
+    is_first = _is_first(xp, ordered)
+    runs = xp.cumulative_sum(xp.astype(is_first, order.dtype)) - 1
+    # Sorting a permutation inverts it, with no write in place.
+    return order, ordered, is_first, xp.take(runs, xp.argsort(order))

@@ -1,0 +1,150 @@
+"""Small steps that many decompositions share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from xpdispatch.ops.types import Array, DeviceLike, DType, Namespace
+
+FLOATING = ("real floating", "complex floating")
+_HOST_TYPES = (np.ndarray, np.generic)
+
+
+def as_array(xp: Namespace, op_name: str, x: object, device: DeviceLike = None) -> Array:
+    """Check that `x` is an array. One of NumPy's is uploaded."""
+    if isinstance(x, _HOST_TYPES):
+        return xp.asarray(x, device=device)
+    if not hasattr(x, "dtype") or not hasattr(x, "shape"):
+        raise TypeError(
+            f"{op_name}: expected an array, got a {type(x).__name__}. Convert it with xp.asarray."
+        )
+    return x
+
+
+def as_arrays(xp: Namespace, op_name: str, *values: object) -> list[Array]:
+    """Check that the values are arrays. NumPy's are uploaded to the others' device."""
+    device = next((device_of(x) for x in values if not isinstance(x, _HOST_TYPES)), None)
+    return [as_array(xp, op_name, x, device) for x in values]
+
+
+def as_matrices(xp: Namespace, op_name: str, x: object, *, square: bool = False) -> Array:
+    """Check that `x` is a matrix or a batch of them."""
+    array = as_array(xp, op_name, x)
+    if array.ndim < 2 or (square and array.shape[-1] != array.shape[-2]):
+        # NumPy raises this ValueError for a wrong shape in most of `linalg`.
+        raise np.linalg.LinAlgError(
+            f"{op_name}: x has shape {tuple(array.shape)}, but must be "
+            f"(..., M, {'M' if square else 'N'})."
+        )
+    return array
+
+
+def is_scalar(value: object) -> bool:
+    """Return whether `value` is a Python number."""
+    return isinstance(value, int | float | complex) and not isinstance(value, np.generic)
+
+
+def device_of(x: object) -> DeviceLike:
+    """Return the device of `x`; None for an array that has none, such as one being traced."""
+    return getattr(x, "device", None)
+
+
+def default_dtype(xp: Namespace, kind: str, device: DeviceLike) -> DType:
+    """Return the device's default dtype of a kind. It is also the widest that is safe to use."""
+    return xp.__array_namespace_info__().default_dtypes(device=device)[kind]
+
+
+def is_complex(xp: Namespace, x: Array) -> bool:
+    """Return whether `x` has a complex dtype."""
+    return bool(xp.isdtype(x.dtype, "complex floating"))
+
+
+def cast(xp: Namespace, x: Array, dtype: DType) -> Array:
+    """Return `x` in `dtype`, which is `x` itself if it has it."""
+    return x if x.dtype == dtype else xp.astype(x, dtype)
+
+
+def fresh(xp: Namespace, x: Array) -> Array:
+    """Return a copy, so that a write to an op's result cannot reach its input."""
+    return xp.astype(x, x.dtype, copy=True)
+
+
+def floating(xp: Namespace, x: Array) -> Array:
+    """Return `x`, in the default float dtype if it holds integers or bools."""
+    if xp.isdtype(x.dtype, FLOATING):
+        return x
+    return xp.astype(x, default_dtype(xp, "real floating", device_of(x)))
+
+
+def widened(xp: Namespace, x: Array) -> Array:
+    """Return `x`, in float32 if it is a narrower float: too coarse to hold partial results."""
+    if xp.isdtype(x.dtype, "real floating") and xp.finfo(x.dtype).bits < 32:
+        return xp.astype(x, xp.float32)
+    return x
+
+
+def narrowed(xp: Namespace, result: Array, x: Array) -> Array:
+    """Undo `widened(xp, x)` on a result computed from it."""
+    return result if is_complex(xp, x) else cast(xp, result, x.dtype)
+
+
+def conjugated(xp: Namespace, x: Array) -> Array:
+    """Return the conjugate of a complex `x`, and any other as it is."""
+    return xp.conj(x) if is_complex(xp, x) else x
+
+
+def squared_magnitude(xp: Namespace, x: Array) -> Array:
+    """Return `abs(x) ** 2` with no square root in between."""
+    if is_complex(xp, x):
+        return squared_magnitude(xp, xp.real(x)) + squared_magnitude(xp, xp.imag(x))
+    return x * x
+
+
+def flattened(xp: Namespace, x: Array) -> Array:
+    """Return `x` with one axis."""
+    return x if x.ndim == 1 else xp.reshape(x, (math.prod(x.shape),))
+
+
+def along(x: Array, axis: int, index: int | slice) -> Array:
+    """Index one axis, counted from the front."""
+    return x[(*(slice(None),) * axis, index, ...)]
+
+
+def between(x: Array, axis: int, start: int, stop: int, step: int = 1) -> Array:
+    """Slice one axis, counted from the front, with bounds that may lie past its end."""
+    size = x.shape[axis]
+    return along(x, axis, slice(min(start, size), min(stop, size), step))
+
+
+def replaced(shape: Sequence[int], axis: int, *sizes: int) -> tuple[int, ...]:
+    """Return `shape` with `sizes` in place of one axis, counted from the front."""
+    return (*shape[:axis], *sizes, *shape[axis + 1 :])
+
+
+def padded(xp: Namespace, x: Array, axis: int, before: int, after: int, value: Any = 0) -> Array:
+    """Return `x` with that many `value`s at each end of one axis, counted from the front."""
+    if before <= 0 and after <= 0:
+        return x
+
+    def border(size: int) -> list[Array]:
+        shape = replaced(x.shape, axis, size)
+        return [xp.full(shape, value, dtype=x.dtype, device=device_of(x))] if size > 0 else []
+
+    return xp.concat([*border(before), x, *border(after)], axis=axis)
+
+
+def positions(xp: Namespace, x: Array, axis: int) -> Array:
+    """Return 0, 1, ... along one axis of `x`, shaped to broadcast against it."""
+    size = x.shape[axis]
+    return xp.reshape(xp.arange(size, device=device_of(x)), replaced((1,) * x.ndim, axis, size))
+
+
+def check_choice(op_name: str, what: str, value: object, choices: Sequence[object]) -> None:
+    """Check that an option is one of `choices`."""
+    if value not in choices:
+        listed = ", ".join(map(repr, choices))
+        raise ValueError(f"{op_name}: {what} is {value!r}, but must be one of {listed}.")
