@@ -1,8 +1,11 @@
-"""Fixtures that reach every path of the OpenCL backend, and a program cache for the run."""
+"""Fixtures for every path of the OpenCL backend and for new processes, and a cache for the run."""
 
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
+import textwrap
 
 import pytest
 
@@ -43,3 +46,27 @@ def tier(request, monkeypatch):
 def specialised(monkeypatch):
     """Give all work a specialised kernel, however small it is."""
     monkeypatch.setenv("XPDISPATCH_OPENCL_TIER", "specialised")
+
+
+@pytest.fixture
+def run_python(tmp_path):
+    """Run Python in a new process and an empty folder. Keywords set variables; None unsets one.
+
+    The first argument is a program's text, or a list of the interpreter's arguments.
+    """
+
+    def run(program, *, status=0, **variables):
+        arguments = ["-c", textwrap.dedent(program)] if isinstance(program, str) else program
+        merged = {**os.environ, **variables}
+        result = subprocess.run(
+            [sys.executable, *map(str, arguments)],
+            cwd=tmp_path,
+            env={name: str(value) for name, value in merged.items() if value is not None},
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert result.returncode == status, result.stdout + result.stderr
+        return result
+
+    return run

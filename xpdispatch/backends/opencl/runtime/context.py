@@ -45,7 +45,7 @@ class Context:
         self.hardware = hardware
         self.fp64 = hardware.fp64 and "fp64" not in disabled
         try:
-            self.queue = Queue(hardware.context)
+            self.queue = Queue(hardware)
         except cl.Error as error:
             raise RuntimeError(
                 f"Opening {self._label} failed with {error_name(error)}. Another program may "

@@ -41,7 +41,7 @@ def diagnose() -> list[Finding]:
 
 def _summary(hardware: Hardware) -> str:
     return (
-        f"{hardware.kind}, {hardware.handle.max_compute_units} compute units, "
+        f"{hardware.kind}, compute units: {hardware.handle.max_compute_units}, "
         f"{format_size(hardware.handle.global_mem_size)}, {'' if hardware.fp64 else 'no '}float64; "
-        f"{hardware.platform} {hardware.driver_version}"
+        f"{hardware.platform}, driver {hardware.driver_version}"
     )

@@ -28,12 +28,16 @@ _loaded_in: int | None = None
 def api() -> Any:
     """Return pyopencl's extension module.
 
-    Its public wrappers add a disk cache of their own, generate an invoker for each kernel and
-    cost microseconds a call, so the runtime goes beneath them.
+    Its public wrappers add a disk cache of their own and cost microseconds a call, so the runtime
+    goes beneath them.
     """
-    from pyopencl import _cl
+    import pyopencl
 
-    return _cl
+    # Even a bare Kernel generates an invoker, which we never call, and pickles it into a database
+    # that fails under a read-only home.
+    if "PYOPENCL_NO_CACHE" not in os.environ:
+        pyopencl._PYOPENCL_NO_CACHE = True
+    return pyopencl._cl
 
 
 def check_not_forked() -> None:

@@ -10,12 +10,16 @@ from collections import deque
 from typing import Any, NoReturn
 
 from .driver import FORKED, api
+from .hardware import Hardware
 
 BATCH = 64
 """The commands between two flushes. Some drivers start nothing until they are flushed."""
 
 MAX_BATCHES = 8
 """How far the host may run ahead of the device."""
+
+_POLLS = 150
+"""About 30 us of polling: longer than a small kernel takes, and nothing beside a large one."""
 
 
 class Queue:
@@ -25,10 +29,14 @@ class Queue:
     `BATCH` of them. The event of a write keeps the host's bytes alive, and dropping it waits.
     """
 
-    __slots__ = ("_inherited", "_submitted", "batch", "handle")
+    __slots__ = ("_inherited", "_polls", "_status", "_submitted", "batch", "handle")
 
-    def __init__(self, cl_context: Any) -> None:
-        self.handle = api().CommandQueue(cl_context)
+    def __init__(self, hardware: Hardware) -> None:
+        self.handle = api().CommandQueue(hardware.context)
+        # PoCL's finish sleeps, and waking up is a third of the cost of a small evaluation.
+        spare_core = hardware.is_pocl and hardware.handle.max_compute_units > 1
+        self._polls = range(_POLLS if spare_core else 0)
+        self._status = api().event_info.COMMAND_EXECUTION_STATUS
         self.batch: list[Any] = []
         self._submitted: deque[list[Any]] = deque()
         # Exiting with kernels still queued crashes PoCL.
@@ -53,8 +61,14 @@ class Queue:
 
     def finish(self) -> None:
         """Wait for all that has been enqueued."""
-        self.handle.finish()
-        self.batch = []
+        handle, batch = self.handle, self.batch
+        if batch:
+            query, status = batch[-1].get_info, self._status
+            for _ in self._polls:
+                if query(status) <= 0:
+                    break
+            self.batch = []
+        handle.finish()
         if self._submitted:
             self._submitted.clear()
 
@@ -77,7 +91,7 @@ class _ForkedQueue(Queue):
     __slots__ = ()
 
     @property
-    def handle(self) -> NoReturn:  # type: ignore[override]
+    def handle(self) -> NoReturn:
         raise RuntimeError(FORKED)
 
     def settle(self) -> None:
