@@ -1,0 +1,10 @@
+"""Runs the `xpdispatch` command as `python -m xpdispatch`."""
+
+import sys
+
+from xpdispatch._command_line import main
+
+__all__ = ["main"]
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,144 @@
+"""The `xpdispatch` command."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import platform
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from importlib.metadata import PackageNotFoundError, version
+from typing import get_args
+
+from xpdispatch._backend import Backend, Finding
+from xpdispatch._discovery import discover, load_backend
+from xpdispatch._placement import devices, requested_device
+from xpdispatch._registry import Route, coverage
+from xpdispatch.ops import OPS
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status."""
+    arguments = _parser().parse_args(argv)
+    try:
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has seen enough, as `head` does. This keeps the flush at exit quiet.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (ImportError, OSError, RuntimeError, ValueError) as error:
+        print(f"xpdispatch {arguments.command}: {error}", file=sys.stderr)
+        return 1
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("xpdispatch", description="Inspect xpdispatch's backends.")
+    parser.add_argument("--version", action="version", version=_version_of("xpdispatch"))
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    doctor = commands.add_parser("doctor", help="test each device, and say how to mend faults")
+    doctor.set_defaults(run=_doctor)
+
+    listing = commands.add_parser("devices", help="list the usable devices and their specs")
+    listing.set_defaults(run=_devices)
+
+    ops = commands.add_parser("ops", help="show how each backend computes each op")
+    ops.add_argument("backends", nargs="*", metavar="BACKEND", help="by default, all")
+    ops.add_argument("--only", choices=get_args(Route), help="just the ops computed this way")
+    ops.add_argument("--markdown", action="store_true", help="print a Markdown table")
+    ops.set_defaults(run=_ops)
+
+    cache = commands.add_parser("cache", help="show or clear the cache of built programs")
+    cache.add_argument("action", nargs="?", choices=("show", "clear"), default="show")
+    cache.set_defaults(run=_cache)
+    return parser
+
+
+def _doctor(_: argparse.Namespace) -> int:
+    python = f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"
+    print(f"{_version_of('xpdispatch')}, {_version_of('numpy')}, {python}")
+    entries, problems = discover()
+    healthy = True
+    for name in [*entries, *(name for name in problems if name not in entries)] or ["numpy"]:
+        print(f"\n{name}", flush=True)
+        findings = _examine(name)
+        if name in entries and name in problems:
+            findings.append(Finding(False, problems[name]))
+        for ok, text in findings:
+            print(f"  {'' if ok else 'PROBLEM: '}" + text.replace("\n", "\n      "))
+            healthy &= ok
+    print("\nAll backends work." if healthy else "\nSome backends need attention.")
+    return 0 if healthy else 1
+
+
+def _examine(name: str) -> list[Finding]:
+    findings: list[Finding] = []
+    try:
+        findings += load_backend(name).diagnose()
+        if device := requested_device(name):
+            findings.append(Finding(True, f"XPDISPATCH_DEVICE selects {device}"))
+    except Exception as error:  # A backend may fail in any way, and the others are still wanted.
+        findings.append(Finding(False, str(error) or type(error).__name__))
+    return findings
+
+
+def _devices(_: argparse.Namespace) -> int:
+    found = devices()
+    _print_table([("device", "kind", "name"), *((str(d), d.kind, d.name) for d in found)])
+    entries, problems = discover()
+    for name in sorted({*entries, *problems} - {device.backend for device in found}):
+        print(f"{name} has no usable device; `xpdispatch doctor` says why.", file=sys.stderr)
+    return 0
+
+
+def _ops(arguments: argparse.Namespace) -> int:
+    named = {name.lower(): load_backend(name.lower()) for name in arguments.backends}
+    routes = {name: coverage(backend) for name, backend in (named or _loadable()).items()}
+    rows = [(op, *(column[op] for column in routes.values())) for op in OPS]
+    rows = [row for row in rows if arguments.only is None or arguments.only in row[1:]]
+    if arguments.markdown:
+        header = [("op", *routes), ("---",) * (1 + len(routes))]
+        for row in [*header, *((f"`{op}`", *rest) for op, *rest in rows)]:
+            print(f"| {' | '.join(row)} |")
+        return 0
+    _print_table([("op", *routes), *rows])
+    print()
+    for name, column in routes.items():
+        counts = Counter(column.values())
+        print(f"{name}: " + ", ".join(f"{counts[route]} {route}" for route in get_args(Route)))
+    return 0
+
+
+def _cache(arguments: argparse.Namespace) -> int:
+    for name, backend in _loadable().items():
+        text = backend.clear_cache() if arguments.action == "clear" else backend.describe_cache()
+        if text is not None:
+            print(f"{name}: {text}")
+    return 0
+
+
+def _loadable() -> dict[str, Backend]:
+    """Return the backends that load, and say on standard error why the others do not."""
+    backends = {}
+    for name in discover().entries:
+        try:
+            backends[name] = load_backend(name)
+        except Exception as error:
+            print(f"{name} is left out: {error}", file=sys.stderr)
+    return backends
+
+
+def _print_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    for row in rows:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip())
+
+
+def _version_of(distribution: str) -> str:
+    try:
+        return f"{distribution} {version(distribution)}"
+    except PackageNotFoundError:
+        return f"{distribution} (not installed)"
