@@ -1,0 +1,59 @@
+# Each target makes the virtual environment and installs what it needs. See docs/install.md.
+
+PYTHON ?= python3
+VENV ?= .venv
+BACKEND ?= opencl
+ARGS ?=
+SAMPLING ?= --max-examples 20 --derandomize
+
+BIN := $(abspath $(VENV))/bin
+XFAILS := $(wildcard tests/conformance/$(BACKEND)-xfails.txt)
+
+.PHONY: help demo test lint bench conformance
+
+help:
+	@echo "make demo    classify a photograph with ResNet-18, on NumPy and on OpenCL"
+	@echo "make test    run the tests"
+	@echo "make lint    run ruff, mypy and import-linter"
+	@echo "make bench   run the benchmarks"
+	@echo "make conformance ARRAY_API_TESTS=path [BACKEND=opencl]"
+	@echo "             run a checkout of data-apis/array-api-tests"
+	@echo "ARGS='...' passes arguments to the program that a target runs."
+
+demo: $(VENV)/.has-examples
+	@"$(BIN)/python" tools/ensure_opencl.py
+	"$(BIN)/python" examples/classify.py $(ARGS)
+
+test: $(VENV)/.has-test
+	@"$(BIN)/python" tools/ensure_opencl.py
+	"$(BIN)/python" -m pytest -n 2 --dist worksteal $(ARGS)
+
+lint: $(VENV)/.has-dev
+	"$(BIN)/python" -m ruff check .
+	"$(BIN)/python" -m ruff format --check .
+	"$(BIN)/python" -m mypy
+	"$(BIN)/lint-imports"
+
+bench: $(VENV)/.has-examples
+	@"$(BIN)/python" tools/ensure_opencl.py
+	"$(BIN)/python" -m benchmarks $(ARGS)
+
+conformance: export ARRAY_API_TESTS_MODULE = xpdispatch.$(BACKEND)
+conformance: export ARRAY_API_TESTS_VERSION = 2025.12
+conformance: export SUITE = $(patsubst ~/%,$(HOME)/%,$(ARRAY_API_TESTS))
+conformance: $(VENV)/.has-conformance
+	@test -d "$$SUITE/array_api_tests" -a -d "$$SUITE/array-api/src" || { \
+	    echo "ARRAY_API_TESTS must name a checkout of data-apis/array-api-tests with its submodule:"; \
+	    echo "    git clone --recursive https://github.com/data-apis/array-api-tests ../array-api-tests"; \
+	    echo "    make conformance ARRAY_API_TESTS=../array-api-tests"; exit 2; } >&2
+	@test "$(BACKEND)" != opencl || "$(BIN)/python" tools/ensure_opencl.py
+	cd "$$SUITE" && "$(BIN)/python" -m pytest --disable-deadline $(SAMPLING) \
+	    $(if $(XFAILS),--xfails-file "$(abspath $(XFAILS))") $(ARGS)
+
+$(VENV)/bin/pip:
+	"$(PYTHON)" tools/make_venv.py "$(VENV)"
+
+# One stamp for each extra, renewed when the dependencies change.
+$(VENV)/.has-%: pyproject.toml | $(VENV)/bin/pip
+	"$(BIN)/python" -m pip install --quiet --editable ".[opencl,$*]"
+	@touch "$@"
