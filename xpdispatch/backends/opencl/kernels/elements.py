@@ -1,0 +1,63 @@
+"""The macros that `elements.cl` needs, and other small helpers of the kernels that use it."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Sequence
+
+from xpdispatch.backends.opencl.dtypes import COMPUTED, FLOAT16, STORED, DType
+from xpdispatch.backends.opencl.kernels import template
+
+# Kernels look a little past the last index that they use, so half the range is kept spare.
+MAX_INT_INDEX = 1 << 30
+
+
+def ceil_div(a: int, b: int) -> int:
+    """Return `a / b`, rounded up."""
+    return -(-a // b)
+
+
+def round_up(a: int, b: int) -> int:
+    """Return the least multiple of `b` that is at least `a`."""
+    return ceil_div(a, b) * b
+
+
+def three_axes(values: Sequence[int], fill: int) -> tuple[int, ...]:
+    """Return `values` with `fill` in front, so that one kernel serves every rank."""
+    return (fill,) * (3 - len(values)) + tuple(values)
+
+
+def extent(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
+    """Return the half-open range of a view's offsets, relative to its first element."""
+    if 0 in shape:
+        return 0, 0
+    reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
+    return sum(r for r in reaches if r < 0), sum(r for r in reaches if r > 0) + 1
+
+
+def pack_indices(values: Sequence[int], wide: bool) -> bytes:
+    """Return `values` as `index_t`, padded like the end of a struct that starts with a `long`."""
+    return struct.pack(f"{len(values)}{'q' if wide else 'i'}0q", *values)
+
+
+def defines(**macros: object) -> str:
+    """Return one `#define` line for each keyword."""
+    return "".join(
+        f"#define {name} {int(value) if isinstance(value, bool) else value}\n"
+        for name, value in macros.items()
+    )
+
+
+def elements_source(dtype: DType, working: str, *, width: int, wide_index: bool) -> str:
+    """Return `elements.cl` for arrays of `dtype` whose results build up in type `working`."""
+    return defines(
+        STORED=STORED[dtype],
+        COMPUTED=COMPUTED[dtype],
+        WORKING=working,
+        MASK="long" if dtype.itemsize == 8 else "int",
+        INDEX="long" if wide_index else "int",
+        WIDTH=width,
+        IS_HALF=dtype == FLOAT16,
+        IS_BOOL=dtype.kind == "b",
+        IS_INTEGER=dtype.kind in "iu",
+    ) + template("elements")

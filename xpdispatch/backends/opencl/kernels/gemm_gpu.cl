@@ -1,0 +1,188 @@
+// GEMM and conv on a GPU. A work-group computes a TILE_M x TILE_N tile of the result and each
+// of its work-items ROWS x COLUMNS of that. The next DEPTH steps of k travel through registers
+// into one half of local memory while the other half is multiplied, so a step has one barrier.
+//
+// A_ALONG_K and B_ALONG_K say which way neighbouring work-items read each input. They change
+// how a tile is loaded and never the order of a sum. Rows and columns past the edge repeat the
+// last one, and the ragged step of k comes first, so the main loop checks no bounds.
+
+#define ITEMS_M (TILE_M / ROWS)
+#define ITEMS_N (TILE_N / COLUMNS)
+#define ITEMS (ITEMS_M * ITEMS_N)
+#define A_LOADS (TILE_M * DEPTH / ITEMS)
+#define B_LOADS (TILE_N * DEPTH / ITEMS)
+// Four spare elements per row spread the transposing stores over the banks.
+#define A_PITCH (TILE_M + 4)
+#define B_PITCH (TILE_N + 4)
+
+// Where load number e of this work-item falls in a tile that is `size` wide. Along k, eight
+// neighbours read eight consecutive steps.
+#define LOAD_ACROSS(along_k, size, e)                                                          \
+    ((along_k) ? item / 8 + (e) / (DEPTH / 8) * (ITEMS / 8) : item % (size))
+#define LOAD_STEP(along_k, size, e)                                                            \
+    ((along_k) ? item % 8 + (e) % (DEPTH / 8) * 8 : item / (size) + (e) * (ITEMS / (size)))
+#define A_ROW(e) LOAD_ACROSS(A_ALONG_K, TILE_M, e)
+#define A_STEP(e) LOAD_STEP(A_ALONG_K, TILE_M, e)
+#define B_COLUMN(e) LOAD_ACROSS(B_ALONG_K, TILE_N, e)
+#define B_STEP(e) LOAD_STEP(B_ALONG_K, TILE_N, e)
+
+#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+
+#define READ_A(e) READ(a, a_at[e])
+
+#if !IS_CONV
+#define READ_B(e) READ(b, b_at[e])
+#else
+// Finding a tap takes divisions, so the work-items find one each, into a ring in local memory.
+#define RING (2 * ITEMS)
+#define FILL_RING(first)                                                                       \
+    ring[((first) + item) & (RING - 1)] = entry_of(&g, clamp(k_first + (first) + item, start, end))
+#define READ_B(e) read_entry(&g, b, corner, entries[e])
+
+#if HAS_TAP_BITS
+// Each index along each axis of a small kernel has a bit. A tap holds the bits of its three
+// indices, and a window those of the indices that fall in the padding.
+typedef JOIN(INDEX, 2) entry_t;
+
+INLINE entry_t entry_of(const Geometry *g, index_t k) {
+    const Tap tap = tap_of(g, k);
+    const int bits = 1 << tap.x | (1 << tap.y | 1 << tap.z << g->size[1]) << g->size[2];
+    return (entry_t)(distance_of(g, tap).offset, bits);
+}
+
+INLINE entry_t window_of(const Geometry *g, Place corner) {
+    const index_t starts[3] = {corner.z, corner.y, corner.x};
+    int outside = 0;
+    EACH(axis, 3) {
+#pragma unroll 1
+        for (int i = g->size[axis] - 1; i >= 0; i--)
+            outside = outside << 1 | !IS_INSIDE(*g, axis, starts[axis] + i * g->dilation[axis]);
+    }
+    return (entry_t)(corner.offset, outside);
+}
+
+#define read_entry(g, image, window, tap) (window.y & tap.y ? 0 : READ(image, window.x + tap.x))
+#else
+typedef Place entry_t;
+#define entry_of(g, k) distance_of(g, tap_of(g, k))
+#define window_of(g, corner) (corner)
+#define read_entry read_tap
+#endif
+
+#endif
+
+#define STORE_TILES(side)                                                                      \
+    EACH(e, A_LOADS)                                                                           \
+    ((__local scalar_t *)a_tiles[side])[A_STEP(e) * A_PITCH + A_ROW(e)] = a_next[e];           \
+    EACH(e, B_LOADS)                                                                           \
+    ((__local scalar_t *)b_tiles[side])[B_STEP(e) * B_PITCH + B_COLUMN(e)] = b_next[e]
+
+#define MULTIPLY_ROW(i, factor)                                                                \
+    EACH(j, COLUMNS / 4) sums[i][j] = MULTIPLY_ADD((vector_t)(factor), columns[j], sums[i][j])
+
+#define MULTIPLY_TILES(side)                                                                   \
+    UNROLL for (int step = 0; step < DEPTH; step++) {                                          \
+        vector_t columns[COLUMNS / 4];                                                         \
+        EACH(j, COLUMNS / 4) columns[j] = b_tiles[side][step * (B_PITCH / 4) + j * ITEMS_N + x]; \
+        EACH(i, ROWS / 4) {                                                                    \
+            const vector_t rows = a_tiles[side][step * (A_PITCH / 4) + i * ITEMS_M + y];       \
+            MULTIPLY_ROW(4 * i, rows.s0);                                                      \
+            MULTIPLY_ROW(4 * i + 1, rows.s1);                                                  \
+            MULTIPLY_ROW(4 * i + 2, rows.s2);                                                  \
+            MULTIPLY_ROW(4 * i + 3, rows.s3);                                                  \
+        }                                                                                      \
+    }
+
+// On a CPU, unrolling buys nothing but a long build.
+#if IS_CPU
+#define UNROLL _Pragma("unroll 1")
+#else
+#define UNROLL _Pragma("unroll")
+#endif
+
+__kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(PRODUCT_PARAMS) {
+    __local vector_t a_tiles[2][DEPTH * A_PITCH / 4], b_tiles[2][DEPTH * B_PITCH / 4];
+
+    const int item = get_local_id(0);
+    // Each 32 work-items cover 4 x 8 places, so they share most of their local reads.
+    const int x = item / 32 % (ITEMS_N / 8) * 8 + item % 8;
+    const int y = item / 32 / (ITEMS_N / 8) * 4 + item % 32 / 8;
+
+    index_t batch = get_group_id(0);
+    const index_t top = take_digit(&batch, g.tiles_m) * TILE_M;
+    const index_t left = take_digit(&batch, g.tiles_n) * TILE_N;
+    const index_t part = take_digit(&batch, g.parts);
+
+    const index_t start = part * g.part_depth, end = min(g.k, start + g.part_depth);
+    const index_t steps = max(CEIL_DIV(end - start, DEPTH), (index_t)1) * DEPTH;
+    const index_t k_first = end - steps;
+
+    LOCATE_BATCH(g, batch);
+    input_t a = a_base + g.a_offset + a_start + k_first * g.a_step;
+    index_t a_at[A_LOADS];
+    EACH(e, A_LOADS) a_at[e] = min(top + A_ROW(e), g.m - 1) * g.a_row + A_STEP(e) * g.a_step;
+#if IS_CONV
+    // A group's columns run through all the images, each padded to whole vectors.
+    const index_t image_columns = CEIL_DIV(g.n, 4) * 4, images = g.batches / g.groups;
+    index_t image = left + B_COLUMN(0);
+    const index_t position = min(take_digit(&image, image_columns), g.n - 1);
+    const entry_t corner = window_of(&g, corner_of(&g, position));
+    // As an integer, so that the compiler does not redo this 64-bit sum for every load.
+    const long image_offset = g.b_offset + b_start + min(image, images - 1) * g.b_batch[1];
+    input_t b = (input_t)((size_t)b_base + image_offset * sizeof(STORED));
+
+    __local entry_t ring[RING];
+    entry_t entries[B_LOADS];
+    FILL_RING(0);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    EACH(e, B_LOADS) entries[e] = ring[B_STEP(e)];
+#else
+    input_t b = b_base + g.b_offset + b_start + k_first * g.b_step;
+    index_t b_at[B_LOADS];
+    EACH(e, B_LOADS)
+    b_at[e] = min(left + B_COLUMN(e), g.n - 1) * g.b_column + B_STEP(e) * g.b_step;
+#endif
+
+    scalar_t a_next[A_LOADS], b_next[B_LOADS];
+    EACH(e, A_LOADS) a_next[e] = k_first + A_STEP(e) >= start ? READ_A(e) : 0;
+    EACH(e, B_LOADS) b_next[e] = k_first + B_STEP(e) >= start ? READ_B(e) : 0;
+
+    vector_t sums[ROWS][COLUMNS / 4];
+    EACH(i, ROWS) EACH(j, COLUMNS / 4) sums[i][j] = 0;
+
+    int side = 0;
+    index_t loaded = DEPTH;
+    do {
+        STORE_TILES(side);
+        // Loads that follow the barrier get moved behind the arithmetic that should hide them.
+        if (loaded < steps) {
+            a += DEPTH * g.a_step;
+            EACH(e, A_LOADS) a_next[e] = READ_A(e);
+#if IS_CONV
+            EACH(e, B_LOADS) entries[e] = ring[(loaded & (RING - 1)) + B_STEP(e)];
+            if ((loaded & (ITEMS - 1)) == DEPTH) FILL_RING(loaded - DEPTH + ITEMS);
+#else
+            b += DEPTH * g.b_step;
+#endif
+            EACH(e, B_LOADS) b_next[e] = READ_B(e);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        MULTIPLY_TILES(side);
+        side ^= 1;
+        loaded += DEPTH;
+    } while (loaded <= steps);
+
+    UNROLL for (int j = 0; j < COLUMNS / 4; j++) {
+        index_t column = left + 4 * (j * ITEMS_N + x), owner = batch;
+#if IS_CONV
+        index_t image = column;
+        column = take_digit(&image, image_columns);
+        owner = min(image, images) * g.groups + batch;
+#endif
+        UNROLL for (int i = 0; i < ROWS; i++) {
+            const index_t row = top + 4 * (i / 4 * ITEMS_M + y) + i % 4;
+            if (row < g.m && column < g.n && owner < g.batches)
+                EMIT(g, part, owner, row, column, sums[i][j]);
+        }
+    }
+}

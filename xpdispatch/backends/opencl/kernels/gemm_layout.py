@@ -1,0 +1,105 @@
+"""Describe a matmul or a conv of strided inputs as a `Gemm`."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from itertools import pairwise
+from math import prod
+
+from xpdispatch.backends.opencl.dtypes import DType
+from xpdispatch.backends.opencl.kernels.elements import three_axes
+from xpdispatch.backends.opencl.kernels.gemm import BATCH_AXES, Gemm, Matrices, Windows
+
+Ints = tuple[int, ...]
+
+CACHED_PRODUCTS = 1024
+
+
+@lru_cache(CACHED_PRODUCTS)
+def matmul_product(
+    dtype: DType, batch_shape: Ints, shape1: Ints, strides1: Ints, shape2: Ints, strides2: Ints
+) -> tuple[Gemm, bool] | None:
+    """Return the product, and whether it takes its two inputs in the opposite order.
+
+    Return None if the batch axes cannot be merged into as few as the kernels take.
+    """
+    m, a_row = (shape1[-2], strides1[-2]) if len(shape1) > 1 else (1, 0)
+    k, a_step = shape1[-1], strides1[-1]
+    n, b_column = (shape2[-1], strides2[-1]) if len(shape2) > 1 else (1, 0)
+    b_step = strides2[-2] if len(shape2) > 1 else strides2[0]
+
+    axes: list[tuple[int, int, int]] = []
+    for size, a_stride, b_stride in zip(
+        batch_shape,
+        _batch_strides(len(batch_shape), shape1, strides1),
+        _batch_strides(len(batch_shape), shape2, strides2),
+        strict=True,
+    ):
+        if axes and axes[-1][1:] == (size * a_stride, size * b_stride):
+            axes[-1] = (axes[-1][0] * size, a_stride, b_stride)
+        elif size > 1:
+            axes.append((size, a_stride, b_stride))
+    if len(axes) > BATCH_AXES:
+        return None
+    # The first axis costs the kernels no division, so the spare ones go last.
+    sizes, a_batch, b_batch = zip(*axes, *[(1, 0, 0)] * (BATCH_AXES - len(axes)), strict=True)
+
+    # Results are stored in runs along n. One column is the same memory as one row.
+    is_swapped = n == 1 and m > 1
+    if is_swapped:
+        matrices = Matrices(n, m, k, 0, b_step, a_step, a_row, sizes, b_batch, a_batch)
+    else:
+        matrices = Matrices(m, n, k, a_row, a_step, b_step, b_column, sizes, a_batch, b_batch)
+    return Gemm("matmul", dtype, matrices), is_swapped
+
+
+def _batch_strides(rank: int, shape: Ints, strides: Ints) -> list[int]:
+    own = [stride if size > 1 else 0 for size, stride in zip(shape[:-2], strides, strict=False)]
+    return [0] * (rank - len(own)) + own
+
+
+@lru_cache(CACHED_PRODUCTS)
+def conv_product(
+    dtype: DType,
+    x_shape: Ints,
+    x_strides: Ints,
+    w_shape: Ints,
+    w_strides: Ints,
+    out_shape: Ints,
+    stride: Ints,
+    padding: Ints,
+    dilation: Ints,
+) -> Gemm | None:
+    """Return the product of the weights and the images, in that order.
+
+    Return None if one filter's weights are not evenly spaced in memory.
+    """
+    filter_axes = [axis for axis in zip(w_shape[1:], w_strides[1:], strict=True) if axis[0] > 1]
+    for (_, outer), (size, inner) in pairwise(filter_axes):
+        if outer != size * inner and 0 not in w_shape:
+            return None
+    channels = w_shape[1]
+    groups = x_shape[1] // channels if channels else 1
+    m = w_shape[0] // groups
+    matrices = Matrices(
+        m=m,
+        n=prod(out_shape[2:]),
+        k=prod(w_shape[1:]),
+        a_row=w_strides[0],
+        a_step=filter_axes[-1][1] if filter_axes else 1,
+        b_step=x_strides[1],
+        b_column=0,
+        batch_shape=(1, x_shape[0], groups),
+        a_batch=(0, 0, m * w_strides[0]),
+        b_batch=(0, x_strides[0], channels * x_strides[1]),
+    )
+    windows = Windows(
+        in_shape=three_axes(x_shape[2:], 1),
+        in_strides=three_axes(x_strides[2:], 0),
+        out_shape=three_axes(out_shape[2:], 1),
+        stride=three_axes(stride, 1),
+        padding=three_axes(padding, 0),
+        kernel=three_axes(w_shape[2:], 1),
+        dilation=three_axes(dilation, 1),
+    )
+    return Gemm("nn.conv", dtype, matrices, windows)

@@ -1,0 +1,117 @@
+// Max pooling (IS_MAX, with LOWEST) and average pooling over three spatial axes. A work-item
+// computes a run of results along the last axis: a vector of 16 on a CPU, and one on a GPU.
+
+typedef struct {
+    long offset;
+    index_t items, runs, channels, image_stride, channel_stride;
+    index_t low, high;  // The offsets of x's elements lie in [low, high).
+    index_t in_shape[3], in_strides[3], out_shape[3], size[3], stride[3], padding[3];
+} Geometry;
+
+#if IS_VECTOR
+typedef vector_t run_t;
+typedef indices_t places_t;
+#define AS_WORKING CONVERT(VECTOR(WORKING))
+#else
+typedef scalar_t run_t;
+typedef index_t places_t;
+#define AS_WORKING CONVERT(WORKING)
+#endif
+
+#if !IS_MAX
+#define IDENTITY 0
+#define COMBINE(a, b) ((a) + (b))
+#elif IS_BOOL || IS_INTEGER
+#define IDENTITY LOWEST
+#define COMBINE(a, b) max(a, b)
+#else
+#define IDENTITY LOWEST
+#define COMBINE(a, b) (((b) > (a)) | ((b) != (b)) ? (b) : (a))
+#endif
+
+#define TAPS_PER_BLOCK 128
+
+// The number of places that a window covers on one axis, padding included. With ceil_mode a
+// window may overhang the padding too, and that part is not counted.
+#define COVERED(start, axis) (min((start) + g.size[axis], g.in_shape[axis] + g.padding[axis]) - (start))
+
+__kernel void pool(const Geometry g, input_t restrict base, __global STORED *restrict out) {
+    index_t rest = get_global_id(0);
+    if (rest >= g.items) return;
+    const index_t column = rest % g.runs * (IS_VECTOR ? 16 : 1);
+    rest /= g.runs;
+    out += rest * g.out_shape[2] + column;
+    const index_t y0 = rest % g.out_shape[1] * g.stride[1] - g.padding[1];
+    rest /= g.out_shape[1];
+    const index_t z0 = rest % g.out_shape[0] * g.stride[0] - g.padding[0];
+    rest /= g.out_shape[0];
+    const index_t plane = rest / g.channels * g.image_stride + rest % g.channels * g.channel_stride;
+    input_t x = base + g.offset;
+
+#if IS_VECTOR
+    const int count = min(g.out_shape[2] - column, (index_t)16);
+    const places_t x0 = min(column + LANE_NUMBERS, g.out_shape[2] - 1) * g.stride[2] - g.padding[2];
+    const index_t apart = count > 1 ? g.stride[2] * g.in_strides[2] : 1;
+    const index_t first_tap = 0, last_tap = g.size[2];
+#else
+    const places_t x0 = column * g.stride[2] - g.padding[2];
+    const index_t first_tap = max(-x0, (index_t)0), last_tap = min(g.size[2], g.in_shape[2] - x0);
+#endif
+
+    // Sums are taken in blocks, so that a large window stays accurate.
+    run_t total = IDENTITY, block = IDENTITY;
+    int taps = 0;
+    for (index_t z = max(z0, (index_t)0); z < min(z0 + g.size[0], g.in_shape[0]); z++) {
+        for (index_t y = max(y0, (index_t)0); y < min(y0 + g.size[1], g.in_shape[1]); y++) {
+            const index_t row = plane + z * g.in_strides[0] + y * g.in_strides[1];
+#pragma unroll 1
+            for (index_t tap = first_tap; tap < last_tap; tap++) {
+                const places_t places = x0 + tap;
+                const places_t at = row + places * g.in_strides[2];
+                run_t values;
+#if IS_VECTOR
+                // A vector load may take in elements of other rows, but never leaves the array.
+                const indices_t is_inside = (places >= 0) & (places < g.in_shape[2]);
+                if (apart == 1 && at.s0 >= g.low && at.s0 + 16 <= g.high) {
+                    values = READ_VECTOR(x + at.s0);
+                } else if (apart == 2 && at.s0 >= g.low && at.s0 + 32 <= g.high) {
+                    values = READ_EVEN(x + at.s0);
+                } else {
+                    const indices_t offsets = at & is_inside;
+                    values = GATHER(x, offsets);
+                }
+                values = CONVERT(VECTOR(MASK))(is_inside) ? values : (run_t)IDENTITY;
+#else
+                values = READ(x, at);
+#endif
+                block = COMBINE(block, values);
+                if (!IS_MAX && ++taps == TAPS_PER_BLOCK) total += block, block = 0, taps = 0;
+            }
+        }
+    }
+#if IS_MAX
+    total = block;
+#else
+    total = (total + block) / AS_WORKING(COVERED(x0, 2) * (COVERED(z0, 0) * COVERED(y0, 1)));
+#endif
+
+#if IS_HALF
+#define WRITE(i, value) vstore_half(value, i, out)
+#define WRITE_VECTOR(value) vstore_half16(value, 0, out)
+#else
+#define WRITE(i, value) out[i] = (STORED)(value)
+#define WRITE_VECTOR(value) vstore16(CONVERT(VECTOR(STORED))(value), 0, out)
+#endif
+#if IS_VECTOR
+    if (count == 16) {
+        WRITE_VECTOR(total);
+        return;
+    }
+    scalar_t lanes[16];
+    vstore16(total, 0, lanes);
+#pragma unroll 1
+    for (int i = 0; i < count; i++) WRITE(i, lanes[i]);
+#else
+    WRITE(0, total);
+#endif
+}
