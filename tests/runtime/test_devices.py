@@ -26,6 +26,7 @@ def fake_platform(name, *devices):
         "driver_version": "1",
         "extensions": "cl_khr_fp64",
         "host_unified_memory": False,
+        "max_compute_units": 8,
     } | dict.fromkeys(["available", "compiler_available", "endian_little"], True)
     handles = [SimpleNamespace(**usual | device) for device in devices]
     return listing

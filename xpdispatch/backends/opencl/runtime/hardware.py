@@ -54,7 +54,7 @@ class Hardware:
         if self.unsupported:
             return (len(KINDS),)
         integrated = self.kind == "gpu" and bool(self.handle.host_unified_memory)
-        return (KINDS.index(self.kind), integrated, not self.fp64)
+        return (KINDS.index(self.kind), integrated, not self.fp64, -self.handle.max_compute_units)
 
 
 def _why_unsupported(handle: Any) -> str | None:

@@ -34,6 +34,7 @@ class Queue:
     def __init__(self, hardware: Hardware) -> None:
         self.handle = api().CommandQueue(hardware.context)
         # PoCL's finish sleeps, and waking up is a third of the cost of a small evaluation.
+        # The polling does not yield: on a busy machine that gives whole time slices away.
         spare_core = hardware.is_pocl and hardware.handle.max_compute_units > 1
         self._polls = range(_POLLS if spare_core else 0)
         self._status = api().event_info.COMMAND_EXECUTION_STATUS
