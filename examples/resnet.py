@@ -111,7 +111,7 @@ def _find(repository: str, filename: str, folder: Path | None) -> Path:
     try:
         return Path(huggingface_hub.hf_hub_download(repository, filename))
     except Exception as error:  # The client passes on the errors of whichever transport it uses.
-        cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
+        cause = str(error.__cause__ or error).strip().partition("\n")[0].partition(". ")[0]
         raise OSError(
             f"cannot download {filename} of {repository} from Hugging Face ({cause}). "
             "Check the network, or pass --weights with a folder that holds the file."
