@@ -57,10 +57,12 @@ def run_on_host(backend: Backend, xp: Any, op_name: str, /, *args: Any, **kwargs
 
     dtypes = {getattr(xp, name): name for name in STANDARD_DTYPES if hasattr(xp, name)}
     dtype_types = tuple({type(dtype) for dtype in dtypes})
-    supported = backend.dtypes(device)
+    # A result is narrowed to fit the device, unless the call names its dtype.
+    kept = set(backend.dtypes(device))
 
     def download(value: Any) -> object:
         if isinstance(value, dtype_types) and value in dtypes:
+            kept.add(dtypes[value])
             return np.dtype(dtypes[value])
         return backend.to_numpy(value) if backend_of(value) is backend else value
 
@@ -69,7 +71,7 @@ def run_on_host(backend: Backend, xp: Any, op_name: str, /, *args: Any, **kwargs
             return value
         array = np.asarray(value)
         name = array.dtype.name
-        if name in _NARROWER and name not in supported and kwargs.get("dtype") is None:
+        if name in _NARROWER and name not in kept:
             array = array.astype(_NARROWER[name])
         return backend.from_numpy(array, device)
 

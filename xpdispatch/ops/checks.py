@@ -60,7 +60,7 @@ def normalize_shape(op_name: str, shape: Any) -> tuple[int, ...]:
 
 def broadcast_shapes(op_name: str, *shapes: Sequence[int]) -> tuple[int, ...]:
     """Return the shape that all of `shapes` broadcast to."""
-    result = list(max(shapes, key=len, default=()))
+    result = [1] * max(map(len, shapes), default=0)
     for shape in shapes:
         for axis, size in enumerate(shape, len(result) - len(shape)):
             if result[axis] == 1:

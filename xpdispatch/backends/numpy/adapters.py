@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from xpdispatch.plugin import EigResult
+from xpdispatch.plugin import OPS, EigResult
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,10 +27,11 @@ def clip(x: Any, /, min: Any = None, max: Any = None) -> Any:
     if min is None and max is None:
         return x.copy()
     result = x.clip(min, max)
-    # NumPy promotes to a wider bound of the same kind, where the standard keeps the dtype of x.
-    if result.dtype != x.dtype and (result.dtype.kind in "iu") == (x.dtype.kind in "iu"):
-        return result if x.dtype.kind == "b" else result.astype(x.dtype)
-    return result
+    if result.dtype == x.dtype:
+        return result
+    # NumPy promotes to any wider bound. Here only a bound of a higher kind changes the dtype.
+    bounds = [np.result_type(bound) for bound in (min, max) if bound is not None]
+    return result.astype(OPS["clip"].loop_dtypes(x.dtype, *bounds)[1], copy=False)
 
 
 @_adapts("count_nonzero")

@@ -59,7 +59,8 @@ def _windows(x: Any, geometry: ConvGeometry) -> Any:
     )
     if space != x.shape[2:]:
         padded = np.zeros(x.shape[:2] + space, x.dtype)
-        padded[(..., *(slice(p, p + n) for p, n in zip(padding, x.shape[2:], strict=True)))] = x
+        inside = [slice(p, p + n) for p, n in zip((0, 0, *padding), x.shape, strict=True)]
+        padded[tuple(inside)] = x
         x = padded
     steps = [step * n for step, n in zip(x.strides[2:] * 2, dilation + stride, strict=True)]
     shape = (*x.shape[:2], *kernel, *out_shape[2:])

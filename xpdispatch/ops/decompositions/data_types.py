@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.ops.declaration import decomposition
-from xpdispatch.ops.decompositions.support import check_choice, is_scalar
+from xpdispatch.ops.decompositions.support import check_choice, default_dtype, device_of, is_scalar
 from xpdispatch.ops.types import Array, DType, FloatInfo, IntInfo, Namespace
 
 _KINDS = {
@@ -24,9 +24,19 @@ _KINDS = {
 
 @decomposition("result_type")
 def result_type(xp: Namespace, *arrays_and_dtypes: Array | DType | complex) -> DType:
-    return np.result_type(
-        *(x if is_scalar(x) else _dtype("result_type", x) for x in arrays_and_dtypes)
-    )
+    dtypes = [_dtype("result_type", x) for x in arrays_and_dtypes if not is_scalar(x)]
+    result = np.result_type(*dtypes, *filter(is_scalar, arrays_and_dtypes))
+    if result not in dtypes and result.name in ("float64", "complex128"):
+        # On a device without double precision, a promotion stops at single.
+        device = next((device_of(x) for x in arrays_and_dtypes if _is_on_device(x)), None)
+        return default_dtype(
+            xp, "real floating" if result.kind == "f" else "complex floating", device
+        )
+    return result
+
+
+def _is_on_device(value: object) -> bool:
+    return hasattr(value, "device") and not isinstance(value, type | np.ndarray | np.generic)
 
 
 @decomposition("can_cast")

@@ -164,7 +164,7 @@ def sign(xp: Namespace, x: Array, /) -> Array:
         return xp.where(xp.isnan(x), x, xp.astype(x > 0, x.dtype) - xp.astype(x < 0, x.dtype))
     magnitude = xp.where(x == 0, 1.0, xp.abs(x))
     unit = _from_parts(xp, xp.real(x) / magnitude, xp.imag(x) / magnitude, x.dtype)
-    return xp.where(xp.isnan(x), complex(math.nan, math.nan), unit)
+    return xp.where(xp.isnan(x), complex(math.nan, math.nan), xp.where(x == 0, 0j, unit))
 
 
 @decomposition("maximum")

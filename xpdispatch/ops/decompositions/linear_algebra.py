@@ -32,7 +32,8 @@ def tensordot(
 
 
 def _summed_axes(x1: Array, x2: Array, axes: Any) -> tuple[Sequence[int], Sequence[int]]:
-    problem = f"tensordot: cannot sum the shapes {tuple(x1.shape)} and {tuple(x2.shape)} over axes={axes!r}."
+    shapes = f"{tuple(x1.shape)} and {tuple(x2.shape)}"
+    problem = f"tensordot: cannot sum the shapes {shapes} over axes={axes!r}."
     if not isinstance(axes, tuple | list):
         count = as_integer("tensordot", "axes", axes)
         if not 0 <= count <= min(x1.ndim, x2.ndim):

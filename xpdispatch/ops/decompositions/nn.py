@@ -114,7 +114,7 @@ def _pooled(
     combine: Callable[..., Array],
     reduce: Callable[..., Array],
 ) -> Array:
-    """Reduce the windows one axis at a time, which costs the sum of their sides, not the product."""
+    """Reduce the windows one axis at a time, at the cost of their sides' sum, not product."""
     axes = zip(
         geometry.out_shape[2:], geometry.size, geometry.stride, geometry.padding, strict=True
     )

@@ -101,11 +101,15 @@ def _sortable(xp: Namespace, x: Array) -> Array:
 
 
 def _order(xp: Namespace, x: Array) -> Array:
-    """Return the stable order of a vector; complex numbers go by real part, then imaginary."""
+    """Return the stable order of a vector, which for complex numbers is NumPy's."""
     if not is_complex(xp, x):
         return xp.argsort(_sortable(xp, x), stable=True)
-    by_imag = xp.argsort(xp.imag(x), stable=True)
-    return xp.take(by_imag, xp.argsort(xp.take(xp.real(x), by_imag), stable=True))
+    real, imag = xp.real(x), xp.imag(x)
+    nan_parts = 2 * xp.astype(xp.isnan(real), xp.uint8) + xp.astype(xp.isnan(imag), xp.uint8)
+    order = xp.argsort(imag, stable=True)
+    for key in (real, nan_parts):
+        order = xp.take(order, xp.argsort(xp.take(key, order), stable=True))
+    return order
 
 
 def _sorted(xp: Namespace, x: Array) -> Array:

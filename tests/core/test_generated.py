@@ -1,0 +1,39 @@
+"""The stubs and the docs keep up with the code."""
+
+import ast
+import importlib
+import re
+
+import pytest
+
+import xpdispatch
+from tools import generate
+
+STALE = "out of date: run `python tools/generate.py`"
+STUBS = generate.stubs()
+
+
+@pytest.mark.parametrize("path", STUBS, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_a_stub_is_fresh_and_lists_its_modules_names(path):
+    assert path.read_text() == STUBS[path], STALE
+    module = f"xpdispatch.{path.parent.name}.{path.stem}".removesuffix(".__init__")
+    (listed,) = (node for node in ast.parse(STUBS[path]).body if isinstance(node, ast.Assign))
+    assert ast.literal_eval(listed.value) == importlib.import_module(module).__all__
+
+
+def test_the_tables_of_ops_are_fresh():
+    assert generate.OPS_PAGE.read_text() == generate.ops_page(), STALE
+
+
+def test_every_public_name_is_documented():
+    code = " ".join(re.findall(r"`([^`\n]+)`", (generate.ROOT / "docs/api.md").read_text()))
+    assert {*xpdispatch.__all__, *xpdispatch.plugin.__all__} <= set(re.findall(r"\w+", code))
+
+
+@pytest.mark.parametrize("page", ["api.md", "ops.md"])
+def test_the_examples_run(page):
+    text = (generate.ROOT / "docs" / page).read_text()
+    examples = re.findall(r"```python\n(.*?)```", text, flags=re.DOTALL)
+    assert examples
+    for example in examples:
+        exec(example, {})

@@ -1,0 +1,145 @@
+"""Write the namespaces' typing stubs, and the tables of docs/ops.md.
+
+Run `python tools/generate.py` after declaring an op or giving a backend a new one. A test fails
+while any of these files is out of date.
+"""
+
+import inspect
+import re
+from pathlib import Path
+
+import numpy as np
+
+from xpdispatch._departures import DEPARTURES, standard_result
+from xpdispatch._discovery import load_backend
+from xpdispatch._namespace import CONSTANTS, DTYPES
+from xpdispatch._registry import coverage
+from xpdispatch.ops import EXTENSIONS, OPS, types
+
+ROOT = Path(__file__).resolve().parent.parent
+OPS_PAGE = ROOT / "docs" / "ops.md"
+BACKENDS = {"numpy": "NumPy", "opencl": "OpenCL"}
+
+# For each namespace: its array and device types, and the modules that its own names come from.
+ARRAY_TYPES = {"numpy": "npt.NDArray[Any]", "opencl": "Array"}
+DEVICE_TYPES = {"numpy": 'Literal["cpu"]', "opencl": "Device | str"}
+OWN_NAMES = {"numpy": {}, "opencl": {"Array": "xpdispatch.backends.opencl.array"}}
+
+HEADER = """\
+# Written by tools/generate.py from xpdispatch/ops/.
+# ruff: noqa: E501, I001, RUF100
+# fmt: off
+"""
+RESULT_TYPES = [name for name in vars(types) if name.endswith(("Result", "Info"))]
+IMPORTS = {
+    "builtins": "import builtins",
+    "Sequence": "from collections.abc import Sequence",
+    "Any": "from typing import Any",
+    "Literal": "from typing import Literal",
+    "TypeAlias": "from typing import TypeAlias",
+    "np": "import numpy as np",
+    "npt": "import numpy.typing as npt",
+    "LinAlgError": "from numpy.linalg import LinAlgError",
+    "Device": "from xpdispatch import Device",
+    "NamespaceInfo": "from xpdispatch._inspection import NamespaceInfo",
+    **{name: f"from xpdispatch.ops.types import {name}" for name in RESULT_TYPES},
+}
+
+
+def function_stub(op):
+    """Return an op's declaration, with the namespace's own types."""
+    source = inspect.getsource(op.declaration)
+    signature, quotes, docstring = source[source.index("def ") :].partition('"""')
+    signature = signature.replace("-> DType", "-> np.dtype[Any]")
+    signature = re.sub(r"\b(Array|DType|DeviceLike)\b", r"_\1", signature)
+    # In the namespace, `bool` is a dtype.
+    return re.sub(r"\bbool\b", "builtins.bool", signature) + quotes + docstring
+
+
+def stub(backend, extension):
+    """Return the stub of a backend's namespace, or of one of its extensions."""
+    ops = {
+        name.rpartition(".")[2]: op
+        for name, op in sorted(OPS.items())
+        if name.rpartition(".")[0] == extension
+    }
+    names, imports, members = list(ops), [], []
+    if extension == "linalg":
+        names.append("LinAlgError")
+    elif not extension:
+        names += [*EXTENSIONS, *CONSTANTS, *DTYPES, *OWN_NAMES[backend]]
+        names += ["__array_api_version__", "__array_namespace_info__"]
+        imports.append(f"from xpdispatch.{backend} import {', '.join(sorted(EXTENSIONS))}")
+        members += [
+            "__array_api_version__: str",
+            *(f"{name}: {'None' if x is None else 'float'}" for name, x in CONSTANTS.items()),
+            *(f"{name}: np.dtype[np.{name}]" for name in DTYPES),
+            "\ndef __array_namespace_info__() -> NamespaceInfo: ...\n",
+        ]
+    functions = "\n".join([*members, *map(function_stub, ops.values())])
+    aliases = {
+        "_Array": ARRAY_TYPES[backend],
+        "_DType": "np.dtype[Any] | type",
+        "_DeviceLike": DEVICE_TYPES[backend],
+    }
+    lines = [f"{name}: TypeAlias = {x}" for name, x in aliases.items() if name in functions]
+    lines += ["\n__all__ = [", *(f'    "{name}",' for name in sorted(names)), "]\n", functions]
+    body = "\n".join(lines)
+
+    used = set(re.findall(r"\w+", re.sub(r'""".*?"""', "", body, flags=re.DOTALL)))
+    own = {name: f"from {module} import {name}" for name, module in OWN_NAMES[backend].items()}
+    imports[:0] = [line for name, line in (IMPORTS | own).items() if name in used]
+    return "\n".join([HEADER, *imports, "", body])
+
+
+def stubs():
+    """Return the text of each stub, by path."""
+    return {
+        ROOT / "xpdispatch" / backend / f"{extension or '__init__'}.pyi": stub(backend, extension)
+        for backend in BACKENDS
+        for extension in ("", *EXTENSIONS)
+    }
+
+
+def table(header, rows):
+    """Return a Markdown table."""
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
+
+
+def coverage_table():
+    """Return how each backend computes each op."""
+    routes = [coverage(load_backend(name)) for name in BACKENDS]
+    rows = [
+        [
+            f"`{name}`",
+            "" if OPS[name].decomposition or OPS[name].alias_of else "yes",
+            *(route[name] for route in routes),
+        ]
+        for name in sorted(OPS, key=lambda name: ("." in name, name))
+    ]
+    return table(["Op", "Primitive", *BACKENDS.values()], rows)
+
+
+def departures_table():
+    """Return the table of NumPy's departures from the standard."""
+    rows = []
+    for departure in DEPARTURES:
+        result = standard_result(departure.op, *map(np.asarray, departure.example)).item()
+        call = f"{departure.op}({', '.join(str(x).strip('()') for x in departure.example)})"
+        rows.append([departure.when, f"`{call}`", f"`{str(result).strip('()')}`"])
+    return table(["Input", "Example", "The standard's result"], rows)
+
+
+def ops_page():
+    """Return docs/ops.md with its generated tables brought up to date."""
+    text = OPS_PAGE.read_text()
+    for name, make in (("departures", departures_table), ("coverage", coverage_table)):
+        start, end = f"<!-- {name}: tools/generate.py -->\n", f"<!-- end of {name} -->"
+        text = text[: text.index(start)] + start + make() + text[text.index(end) :]
+    return text
+
+
+if __name__ == "__main__":
+    for path, text in stubs().items():
+        path.write_text(text)
+    OPS_PAGE.write_text(ops_page())
