@@ -18,6 +18,8 @@ from xpdispatch._placement import requested_device, resolve_device
 from xpdispatch._profile import Profile, active_profiles
 from xpdispatch.ops import OPS
 from xpdispatch.ops.checks import (
+    as_integer,
+    as_integers,
     broadcast_shapes,
     matmul_shape,
     normalize_axes,
@@ -46,6 +48,8 @@ __all__ = [
     "SVDResult",
     "SlogdetResult",
     "active_profiles",
+    "as_integer",
+    "as_integers",
     "broadcast_shapes",
     "conv_geometry",
     "fill_namespace",

@@ -42,6 +42,9 @@ STORED: dict[DType, str] = {np.dtype(name): c[0] for name, c in _C_TYPES.items()
 COMPUTED: dict[DType, str] = {np.dtype(name): c[1] for name, c in _C_TYPES.items()}
 """The OpenCL C type that arithmetic is done in."""
 
+CANONICAL: dict[DType, DType] = {dtype: dtype for dtype in STORED}
+"""Maps each supported dtype, however it was spelt, to the one object that arrays carry."""
+
 WITHOUT_FP64: dict[DType, DType] = {FLOAT64: FLOAT32, COMPLEX128: COMPLEX64}
 """What a promotion gives instead on a device with no double precision."""
 

@@ -1,0 +1,283 @@
+"""The OpenCL array: a node of its own, or a view of a storage."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator
+from math import prod
+from types import ModuleType
+from typing import Any, Final
+
+import numpy as np
+
+from xpdispatch.backends.opencl.dtypes import DType
+from xpdispatch.backends.opencl.engine.evaluate import LOCK
+from xpdispatch.backends.opencl.engine.pending import watch
+from xpdispatch.backends.opencl.graph.layout import Layout, Shape, contiguous
+from xpdispatch.backends.opencl.graph.node import VIEW, Node, stored
+from xpdispatch.backends.opencl.ops.table import xp
+from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.storage import Storage
+from xpdispatch.plugin import API_VERSION, Device, namespace
+
+HOOKS: Final[dict[str, Callable[..., Any]]] = {}
+"""What the methods need that is no op. The modules that import this one fill it in."""
+
+_allocate = object.__new__
+_HOST_OPERANDS: Final = (float, int, complex, np.generic, np.ndarray, list, tuple)
+
+
+def _operators(name: str) -> tuple[Callable[[Array, Any], Array], ...]:
+    """Return an op as an operator, as a reflected one and as an in-place one."""
+
+    def forward(self: Array, other: Any, /) -> Any:
+        if other.__class__ is Array or isinstance(other, _HOST_OPERANDS):
+            return getattr(xp, name)(self, other)
+        return NotImplemented
+
+    def reflected(self: Array, other: Any, /) -> Any:
+        if other.__class__ is Array or isinstance(other, _HOST_OPERANDS):
+            return getattr(xp, name)(other, self)
+        return NotImplemented
+
+    def in_place(self: Array, other: Any, /) -> Any:
+        result = forward(self, other)
+        return result if result is NotImplemented else HOOKS["update"](name, self, result)
+
+    return forward, reflected, in_place
+
+
+class Array:
+    """An array on an OpenCL device, computed when its values are first needed.
+
+    Make one with `xpdispatch.opencl.asarray` or `xpdispatch.to_device`.
+    """
+
+    __slots__ = ("__weakref__", "_context", "_dtype", "_layout", "_node", "_shape", "_storage")
+
+    _context: Context
+    _shape: Shape
+    _dtype: DType
+    _node: Node | None
+    """The value, until a view or a partial write needs `_storage` and `_layout` instead."""
+    _storage: Storage
+    _layout: Layout
+
+    # NumPy's operators then leave the op to ours, rather than downloading the array.
+    __array_priority__ = 100.0
+
+    def __init__(self) -> None:
+        raise TypeError("Array cannot be called. Make one with xpdispatch.opencl.asarray.")
+
+    @staticmethod
+    def _of(context: Context, node: Node) -> Array:
+        self = _allocate(Array)
+        self._context = context
+        self._node = node
+        self._shape = node.shape
+        self._dtype = node.dtype
+        return self
+
+    def _read(self) -> Node:
+        """Return the present value."""
+        return self._node or self._storage.read(self._layout)
+
+    def _shared(self) -> Storage:
+        """Return the storage, making it if this array has had no views yet."""
+        if self._node is not None:
+            with LOCK:
+                if self._node is not None:
+                    self._storage = Storage(self._context, self._node)
+                    self._layout = contiguous(self._shape)
+                    self._node = None
+        return self._storage
+
+    def _where(self) -> Layout:
+        """Return where the elements lie in the storage, or would."""
+        return contiguous(self._shape) if self._node is not None else self._layout
+
+    def _view(self, layout: Layout) -> Array:
+        """Return an array that shares this one's memory."""
+        if 0 in layout.shape:
+            nothing = stored(self._context.allocate(0), layout.shape, self._dtype)
+            return Array._of(self._context, nothing)
+        view = _allocate(Array)
+        view._context = self._context
+        view._node = None
+        view._shape = layout.shape
+        view._dtype = self._dtype
+        view._storage = self._shared()
+        view._layout = layout
+        return view
+
+    def _check_writable(self, op_name: str) -> None:
+        shape, strides, _ = self._where()
+        if 0 not in shape and strides.count(0) > shape.count(1):
+            raise ValueError(
+                f"{op_name}: this array of shape {shape} is a broadcast view, whose elements "
+                "share memory, so it is read-only. Write to a copy of it."
+            )
+
+    def _write(self, value: Node) -> None:
+        """Take a value of this array's shape and dtype."""
+        if 0 in self._shape:
+            return
+        if value.op[0] == VIEW:
+            watch(self._context, value)
+        else:
+            value.keep = True  # What is updated in place is state, which outlives a step.
+        with LOCK:
+            if self._node is None:
+                self._storage.write(self._layout, value)
+            else:
+                self._node = value
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
+        return self._shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the elements."""
+        return self._dtype
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self._shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return prod(self._shape)
+
+    @property
+    def device(self) -> Device:
+        """The device that holds the array."""
+        return self._context.device
+
+    @property
+    def T(self) -> Array:
+        """A view with the axes reversed."""
+        shape, strides, offset = self._where()
+        return self._view(Layout(shape[::-1], strides[::-1], offset))
+
+    @property
+    def mT(self) -> Array:
+        """A view with the last two axes swapped."""
+        result: Array = xp.matrix_transpose(self)
+        return result
+
+    def copy(self) -> Array:
+        """Return an array that later writes to this one do not reach."""
+        node = self._read()
+        return Array._of(self._context, watch(self._context, node) if node.op[0] == VIEW else node)
+
+    def item(self) -> Any:
+        """Return the one element as a Python number."""
+        if self.size != 1:
+            raise ValueError(
+                f"An array of shape {self._shape} is not one number. "
+                "Index it, or reduce it with xp.any, xp.all or xp.sum."
+            )
+        return HOOKS["to_numpy"](self).item()
+
+    def to_device(self, device: Device | str, /, *, stream: None = None) -> Array:
+        """Return the array on another OpenCL device, or itself if it is there."""
+        if stream is not None:
+            raise ValueError(f"to_device: got stream={stream!r}, but a device has one queue.")
+        result: Array = xp.asarray(self, device=device)
+        return result
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        """Return `xpdispatch.opencl`."""
+        known = [f"{year}.12" for year in range(2021, int(API_VERSION[:4]) + 1)]
+        if api_version is not None and api_version not in known:
+            raise ValueError(f"__array_namespace__: {api_version!r} is not one of {known}.")
+        return namespace("opencl")
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        """Download the array."""
+        if copy is False:
+            raise ValueError(f"numpy.asarray: copy=False, but the array is on {self.device}.")
+        host: np.ndarray[Any, Any] = HOOKS["to_numpy"](self)
+        return host if dtype is None else host.astype(dtype, copy=False)
+
+    def __getitem__(self, key: Any, /) -> Array:
+        """Index as NumPy does: slices give views, and index arrays give copies."""
+        result: Array = HOOKS["getitem"](self, key)
+        return result
+
+    def __setitem__(self, key: Any, value: Any, /) -> None:
+        """Assign as NumPy does."""
+        HOOKS["setitem"](self, key, value)
+
+    def __len__(self) -> int:
+        if not self._shape:
+            raise TypeError("len: a 0-d array has no axis to measure or iterate over.")
+        return self._shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        text = np.array2string(np.asarray(self), separator=", ", prefix="Array(")
+        shape = f", shape={self._shape}" if "..." in text or not self.size else ""
+        return f"Array({text}{shape}, dtype={self._dtype}, device='{self.device}')"
+
+    def __bool__(self, /) -> bool:
+        return bool(self.item())
+
+    def __int__(self, /) -> int:
+        return int(self.item())
+
+    def __float__(self, /) -> float:
+        return float(self.item())
+
+    def __complex__(self, /) -> complex:
+        return complex(self.item())
+
+    def __index__(self, /) -> int:
+        if self._dtype.kind not in "iu" or self._shape:
+            raise TypeError(
+                f"An index must be a 0-d integer array, not {self._dtype} of shape {self._shape}."
+            )
+        return operator.index(self.item())
+
+    def __abs__(self, /) -> Array:
+        result: Array = xp.abs(self)
+        return result
+
+    def __neg__(self, /) -> Array:
+        result: Array = xp.negative(self)
+        return result
+
+    def __pos__(self, /) -> Array:
+        result: Array = xp.positive(self)
+        return result
+
+    def __invert__(self, /) -> Array:
+        result: Array = xp.bitwise_invert(self)
+        return result
+
+    __add__, __radd__, __iadd__ = _operators("add")
+    __sub__, __rsub__, __isub__ = _operators("subtract")
+    __mul__, __rmul__, __imul__ = _operators("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__, __imod__ = _operators("remainder")
+    __pow__, __rpow__, __ipow__ = _operators("pow")
+    __matmul__, __rmatmul__, __imatmul__ = _operators("matmul")
+    __and__, __rand__, __iand__ = _operators("bitwise_and")
+    __or__, __ror__, __ior__ = _operators("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _operators("bitwise_left_shift")
+    __rshift__, __rrshift__, __irshift__ = _operators("bitwise_right_shift")
+    __lt__ = _operators("less")[0]
+    __le__ = _operators("less_equal")[0]
+    __gt__ = _operators("greater")[0]
+    __ge__ = _operators("greater_equal")[0]
+    __eq__ = _operators("equal")[0]  # type: ignore[assignment]
+    __ne__ = _operators("not_equal")[0]  # type: ignore[assignment]
+    __hash__ = None  # type: ignore[assignment]

@@ -1,0 +1,66 @@
+"""The OpenCL backend, as the core sees it."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from xpdispatch.backends.opencl import ops, runtime, transfer
+from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.dtypes import WITHOUT_FP64
+from xpdispatch.backends.opencl.ops.arguments import upload
+from xpdispatch.backends.opencl.ops.table import IMPLEMENTATIONS
+from xpdispatch.plugin import STANDARD_DTYPES, Backend, Device, Finding
+
+
+class OpenCLBackend(Backend):
+    """Lazy arrays on any OpenCL 1.2 device."""
+
+    name = "opencl"
+
+    def implementations(self) -> Mapping[str, Callable[..., Any]]:
+        for module in pkgutil.iter_modules(ops.__path__):
+            importlib.import_module(f"{ops.__name__}.{module.name}")
+        return IMPLEMENTATIONS
+
+    def attributes(self) -> Mapping[str, object]:
+        return {
+            "Array": Array,
+            "memory_info": runtime.memory_info,
+            "empty_cache": runtime.empty_cache,
+        }
+
+    def devices(self) -> Sequence[Device]:
+        return runtime.list_devices()
+
+    def parse_device(self, rest: str) -> Device:
+        return runtime.parse_device(rest)
+
+    def device_of(self, x: Array) -> Device:
+        return x.device
+
+    def dtypes(self, device: Device) -> Sequence[str]:
+        fp64 = runtime.get_context(device).fp64
+        return [name for name in STANDARD_DTYPES if fp64 or np.dtype(name) not in WITHOUT_FP64]
+
+    def to_numpy(self, x: Array) -> np.ndarray[Any, Any]:
+        return transfer.to_numpy(x)
+
+    def from_numpy(self, x: np.ndarray[Any, Any], device: Device) -> Array:
+        return upload("to_device", runtime.get_context(device), x)
+
+    def evaluate(self, arrays: Sequence[Array]) -> None:
+        transfer.compute(arrays)
+
+    def diagnose(self) -> Iterable[Finding]:
+        return runtime.diagnose()
+
+    def describe_cache(self) -> str:
+        return runtime.describe_cache()
+
+    def clear_cache(self) -> str:
+        return runtime.clear_cache()

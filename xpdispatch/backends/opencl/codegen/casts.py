@@ -1,0 +1,77 @@
+"""Moves values between dtypes, and between a buffer's form and a register's."""
+
+from __future__ import annotations
+
+from xpdispatch.backends.opencl.codegen.ir import FLOATS, Complex, Number, Value, where
+from xpdispatch.backends.opencl.dtypes import COMPUTED, FLOAT16, STORED, DType, part_dtype
+
+
+def memory_type(dtype: DType) -> str:
+    """Return the C type that fused kernels load and store. A half travels as its bits."""
+    return "ushort" if dtype == FLOAT16 else STORED[dtype]
+
+
+def loaded_type(dtype: DType) -> str:
+    """Return the register type that `memory_type` widens to."""
+    return "int" if dtype == FLOAT16 else COMPUTED[dtype]
+
+
+def from_memory(value: Value, dtype: DType) -> Value:
+    """Finish a load."""
+    return value.call("from_half", result="float") if dtype == FLOAT16 else value
+
+
+def to_memory(value: Value, dtype: DType) -> Value:
+    """Prepare a store."""
+    return value.call("to_half", result="int") if dtype == FLOAT16 else value
+
+
+def rounded(value: Value, dtype: DType) -> Value:
+    """Round or wrap a result to a dtype that is narrower than its register."""
+    if dtype == FLOAT16:
+        return from_memory(to_memory(value, dtype), dtype)
+    if dtype.kind == "b":
+        return value.ne(0)
+    if dtype.itemsize >= 4:
+        return value
+    spare = 32 - 8 * dtype.itemsize
+    return value << spare >> spare if dtype.kind == "i" else value & (0xFFFFFFFF >> spare)
+
+
+def _to_odd_float(value: Value) -> Value:
+    """Narrow a double so that rounding it again, to half, gives what one rounding would."""
+    near = value.to("float")
+    bits = near.call("reinterpret", result="int")
+    back = near.to("double")
+    odd = (bits - (abs(back) > abs(value))) | 1
+    return where((back < value) | (back > value), odd, bits).call("reinterpret", result="float")
+
+
+def _float_to_integer(value: Value, dtype: DType) -> Value:
+    # Out-of-range values are undefined. Negative ones wrap when unsigned, as NumPy's do.
+    target = COMPUTED[dtype]
+    if target == "ulong":
+        return where(value < 0, value.to("long").to(target), value.to(target))
+    return rounded(value.to("long" if target == "uint" else target).to(target), dtype)
+
+
+def cast(number: Number, source: DType, target: DType) -> Number:
+    """Convert a number as `astype` does."""
+    if source == target:
+        return number
+    if isinstance(number, Complex):
+        if target.kind == "c":
+            return Complex(*(part.to(COMPUTED[target]) for part in number))
+        if target.kind == "b":
+            return number.real.ne(0) | number.imag.ne(0)
+        return cast(number.real, part_dtype(source), target)
+    if target.kind == "c":
+        real = number.to(COMPUTED[target])
+        return Complex(real, real.like(0))
+    if target.kind == "b":
+        return number.ne(0)
+    if target.kind != "f" and number.type in FLOATS:
+        return _float_to_integer(number, target)
+    if target == FLOAT16 and number.type == "double":
+        number = _to_odd_float(number)
+    return rounded(number.to(COMPUTED[target]), target)

@@ -1,0 +1,125 @@
+"""A kernel's loops, operands and code, before a tier is chosen."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import prod
+from typing import NamedTuple
+
+from xpdispatch.backends.opencl.codegen.ir import Instruction
+from xpdispatch.backends.opencl.graph.layout import Shape, Strides
+
+
+class Operand(NamedTuple):
+    """An array as a routine reaches it."""
+
+    slot: int | None
+    """Which of the plan's buffers. None if only the position is used."""
+    type: str
+    """The C type in memory."""
+    parts: int
+    """2 for complex numbers, else 1."""
+    strides: Strides
+    """One for each kept axis and then one for each reduced axis."""
+    offset: int = 0
+    view: int | None = None
+    """The traced view whose offset is added at each launch."""
+
+
+class Store(NamedTuple):
+    """Puts the value of an instruction into one part of an operand."""
+
+    operand: int
+    part: int
+    value: int
+    in_loop: bool
+    """Whether it happens for each step along the reduced axes, rather than once a row."""
+
+
+class Order(NamedTuple):
+    """The order of a reduction, which both tiers follow to give the same bits.
+
+    A row is dealt out to `lanes` accumulators, one element each per step, starting afresh
+    at each run of the last reduced axis. A chunk takes `steps` of the steps. A lane adds
+    floats in blocks of 16 steps, and adds the blocks with compensation. Neighbouring lanes
+    are then combined in pairs, until one is left.
+    """
+
+    along: bool = False
+    """Whether vectors lie along the last reduced axis, rather than the last kept one."""
+    threads: int = 1
+    lanes: int = 1
+    steps: int = 1
+    chunks: int = 1
+    """If more than 1, stores outside the loop put each chunk's rows after the last's."""
+
+
+@dataclass(frozen=True)
+class Routine:
+    """Runs `code` at each index of `kept` and `reduced`."""
+
+    kept: Shape
+    reduced: Shape
+    operands: tuple[Operand, ...]
+    code: tuple[Instruction, ...]
+    stores: tuple[Store, ...]
+    order: Order = Order()
+
+    @property
+    def size(self) -> int:
+        """The number of indices."""
+        return prod(self.kept) * prod(self.reduced)
+
+    @cached_property
+    def reductions(self) -> list[int]:
+        """The positions of the `reduce` instructions."""
+        return [i for i, instruction in enumerate(self.code) if instruction.op == "reduce"]
+
+    @cached_property
+    def scalars(self) -> list[tuple[int, int]]:
+        """The (scalar, part) of each `scalar` instruction."""
+        return [instruction.detail for instruction in self.code if instruction.op == "scalar"]
+
+    @property
+    def views(self) -> list[int]:
+        """The traced views whose offsets the operands need."""
+        return [operand.view for operand in self.operands if operand.view is not None]
+
+    @property
+    def word_count(self) -> int:
+        """The 64-bit words that change between launches: the scalars, then the views' offsets."""
+        return len(self.scalars) + len(self.views)
+
+    def keeping(self, stores: Sequence[Store], loads: Mapping[int, int] | None = None) -> Routine:
+        """Return only what `stores` need. `loads` replaces instructions by operands."""
+        code = list(self.code)
+        for position, operand in (loads or {}).items():
+            code[position] = Instruction("load", code[position].type, (), (operand, 0))
+        needed = {store.value for store in stores}
+        for position in reversed(range(len(code))):
+            if position in needed:
+                needed.update(code[position].args)
+        positions = {old: new for new, old in enumerate(sorted(needed))}
+        operands: dict[int, int] = {}
+        kept = []
+        for old in positions:
+            op, type, args, detail = code[old]
+            if op in ("load", "index"):
+                detail = (operands.setdefault(detail[0], len(operands)), detail[1])
+            kept.append(Instruction(op, type, tuple(positions[arg] for arg in args), detail))
+        renumbered = tuple(
+            Store(operands.setdefault(operand, len(operands)), part, positions[value], in_loop)
+            for operand, part, value, in_loop in stores
+        )
+        return replace(
+            self,
+            operands=tuple(self.operands[i] for i in operands),
+            code=tuple(kept),
+            stores=renumbered,
+        )
+
+    def with_operands(self, extra: Sequence[Operand]) -> Routine:
+        """Return a routine with more operands, after its own."""
+        return replace(self, operands=(*self.operands, *extra))

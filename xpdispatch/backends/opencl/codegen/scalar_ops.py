@@ -1,0 +1,194 @@
+"""The OpenCL C of every scalar op, for both tiers.
+
+Each entry is an expression or a function body on `a`, `b` and `c`, and must be valid for
+scalars and for vectors. `$T` is the operands' type, `$U` the unsigned integer of that size,
+`$M` the signed one, `$R` the result's type, `$S` the type of one lane and `$N` their number
+(nothing for a scalar). The array ops are built from these in `formulas`.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+from string import Template
+from typing import Final, NamedTuple
+
+from xpdispatch.backends.opencl.codegen.ir import BYTES, FLOATS, INTEGERS, Instruction, bits_of
+
+
+class Signature(NamedTuple):
+    """A scalar op on one type. The first argument of `select` is a truth value."""
+
+    op: str
+    operand: str
+    result: str
+
+    @property
+    def name(self) -> str:
+        """The name of its C function."""
+        return f"xp_{self.op}_{self.operand}_{self.result}"
+
+
+class ScalarOp(NamedTuple):
+    """An entry of the table."""
+
+    arity: int
+    c: str
+    is_transcendental: bool = False
+    """These take long to build, so the interpreter includes them only on demand."""
+
+
+def _test(condition: str) -> ScalarOp:
+    # A true comparison is 1 for scalars and -1 for vectors.
+    return ScalarOp(2, f"convert_int$N({condition}) & 1")
+
+
+def _wrapping(operator: str) -> ScalarOp:
+    # Signed overflow is undefined, and compilers do exploit that.
+    return ScalarOp(2, f"as_$T(as_$U(a) {operator} as_$U(b))")
+
+
+_TESTS: Final = {"equal": _test("a == b"), "less": _test("a < b"), "less_equal": _test("a <= b")}
+
+_SELECT: Final = ScalarOp(3, "convert_$M(a) != ($M)(0) ? b : c")
+
+_INTEGER: Final = {
+    "add": _wrapping("+"),
+    "subtract": _wrapping("-"),
+    "multiply": _wrapping("*"),
+    "divide": ScalarOp(2, "a / b"),  # The formula keeps zero and overflow away.
+    "and": ScalarOp(2, "a & b"),
+    "or": ScalarOp(2, "a | b"),
+    "xor": ScalarOp(2, "a ^ b"),
+    "shift_left": _wrapping("<<"),
+    "shift_right": ScalarOp(2, "a >> b"),
+    "maximum": ScalarOp(2, "a > b ? a : b"),
+    "minimum": ScalarOp(2, "a < b ? a : b"),
+    "select": _SELECT,
+    "pow": ScalarOp(
+        2,
+        """$U base = as_$U(a), rest = as_$U(b), power = ($U)(1);
+    for (; XP_ANY$N(rest != ($U)(0)); rest >>= 1, base *= base)
+        power = (rest & ($U)(1)) != ($U)(0) ? power * base : power;
+    return as_$T(power);""",
+    ),
+}
+
+_FLOAT: Final = {
+    "add": ScalarOp(2, "a + b"),
+    "subtract": ScalarOp(2, "a - b"),
+    "multiply": ScalarOp(2, "a * b"),
+    "divide": ScalarOp(2, "a / b"),
+    "negative": ScalarOp(1, "-a"),
+    "abs": ScalarOp(1, "as_$T(as_$U(a) << 1 >> 1)"),
+    "maximum": ScalarOp(2, "(a > b) | (a != a) ? a : b"),
+    "minimum": ScalarOp(2, "(a < b) | (a != a) ? a : b"),
+    "select": _SELECT,
+    "copysign": ScalarOp(2, "copysign(a, b)"),
+    **{name: ScalarOp(1, f"{name}(a)") for name in ("floor", "ceil", "trunc", "rint", "sqrt")},
+    **{name: ScalarOp(2, f"{name}(a, b)", True) for name in ("fmod", "hypot", "atan2", "pow")},
+    **{
+        name: ScalarOp(1, f"{name}(a)", True)
+        for name in ["exp", "expm1", "log", "log1p", "log2", "log10", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "sin", "cos", "tan"]
+    },
+}
+
+
+def _conversion(source: str, result: str) -> ScalarOp:
+    if source in FLOATS and result in INTEGERS:
+        return ScalarOp(1, "convert_${R}_sat(a)")
+    return ScalarOp(1, "convert_$R(a)")
+
+
+def _table() -> dict[Signature, ScalarOp]:
+    table = {}
+    for type in INTEGERS + FLOATS:
+        for op, entry in (_INTEGER if type in INTEGERS else _FLOAT).items():
+            table[Signature(op, type, type)] = entry
+        for op, entry in _TESTS.items():
+            table[Signature(op, type, "int")] = entry
+        for result in INTEGERS + FLOATS:
+            if result != type:
+                table[Signature("convert", type, result)] = _conversion(type, result)
+    for real, integer in (("float", "int"), ("double", "long")):
+        table[Signature("reinterpret", real, integer)] = ScalarOp(1, "as_$R(a)")
+        table[Signature("reinterpret", integer, real)] = ScalarOp(1, "as_$R(a)")
+    table[Signature("to_half", "float", "int")] = ScalarOp(
+        1, "ushort$N h; vstore_half${N}_rte(a, 0, (half *)&h); return convert_$R(h);"
+    )
+    table[Signature("from_half", "int", "float")] = ScalarOp(
+        1, "ushort$N h = convert_ushort$N(a); return vload_half$N(0, (const half *)&h);"
+    )
+    return table
+
+
+SCALAR_OPS: Final = _table()
+
+# PoCL's vector versions choose one argument reduction for all lanes, so a large or infinite
+# lane changes its neighbours, in float32 by up to 0.013. Such lanes are computed alone.
+_PERIODIC: Final = """$M is_small = fabs(a) < ($T)(%(limit)s);
+    $T result = %(op)s(is_small ? a : ($T)(0));
+    if (XP_ANY$N(~is_small)) {
+        $S given[$N], mended[$N];
+        vstore$N(a, 0, given);
+        vstore$N(result, 0, mended);
+        _Pragma("unroll 1") for (int i = 0; i < $N; i++)
+            if (!(fabs(given[i]) < %(limit)s)) mended[i] = %(op)s(given[i]);
+        result = vload$N(0, mended);
+    }
+    return result;"""
+
+_VECTOR_FORMS: Final = {
+    Signature(op, type, type): _PERIODIC % {"op": op, "limit": limit}
+    for op in ("sin", "cos", "tan")
+    for type, limit in (("float", 8_000_000), ("double", 8_000_000))
+}
+
+
+def identity_bits(op: str, type: str) -> int:
+    """Return the bits of the value that a reduction starts from."""
+    if op in ("add", "multiply"):
+        return bits_of(int(op == "multiply"), type)
+    bits = 8 * BYTES[type]
+    low, high = (0, 2**bits - 1) if type[0] == "u" else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+    bounds = (-math.inf, math.inf) if type in FLOATS else (low, high)
+    return bits_of(bounds[op == "minimum"], type)
+
+
+def signature_of(code: tuple[Instruction, ...], instruction: Instruction) -> Signature:
+    """Return the table's key for an instruction that applies a scalar op."""
+    return Signature(instruction.op, code[instruction.args[-1]].type, instruction.type)
+
+
+def _function(signature: Signature, name: str, lanes: str, body: str) -> str:
+    operand, result = signature.operand + lanes, signature.result + lanes
+    signed = "long" if signature.operand in ("long", "ulong", "double") else "int"
+    types = [operand] * SCALAR_OPS[signature].arity
+    if signature.op == "select":
+        types[0] = "int" + lanes
+    parameters = ", ".join(f"{type} {'abc'[i]}" for i, type in enumerate(types))
+    body = Template(body if ";" in body else f"return {body};").substitute(
+        T=operand, R=result, S=signature.operand, M=signed + lanes, U=f"u{signed}{lanes}", N=lanes
+    )
+    return f"XP_INLINE {result} {name}({parameters}) {{\n    {body}\n}}\n"
+
+
+@cache
+def definition(signature: Signature, width: int) -> str:
+    """Return the C function of a scalar op, for vectors of `width` lanes.
+
+    A driver's scalar and vector built-ins may differ in the last bit. The CPU schedule
+    always uses 16 lanes, and the GPU schedule always uses the scalar ones.
+    """
+    entry, name = SCALAR_OPS[signature], signature.name
+    if width == 16:
+        return _function(signature, name, "16", _VECTOR_FORMS.get(signature, entry.c))
+    if width == 1:
+        return _function(signature, name, "", entry.c)
+    calls = ", ".join(
+        f"{name}_1({', '.join(f'{arg}.s{lane}' for arg in 'abc'[: entry.arity])})"
+        for lane in range(width)
+    )
+    return _function(signature, name + "_1", "", entry.c) + _function(
+        signature, name, str(width), f"($R)({calls})"
+    )

@@ -1,0 +1,104 @@
+"""What kernels outside the fuser use to reach arrays' buffers and to make new arrays."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import NamedTuple
+
+from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.dtypes import DType
+from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
+from xpdispatch.backends.opencl.engine.faults import Flag, merged
+from xpdispatch.backends.opencl.engine.pending import record, relieve
+from xpdispatch.backends.opencl.graph.layout import Layout, Shape, Strides, contiguous
+from xpdispatch.backends.opencl.graph.node import PRODUCT, Fault, Node, stored, view
+from xpdispatch.backends.opencl.graph.product import Product
+from xpdispatch.backends.opencl.runtime import Buffer, Context
+from xpdispatch.backends.opencl.storage import Storage
+
+
+class Operand(NamedTuple):
+    """A computed array. Strides and offset count elements; an axis of length 1 has stride 0."""
+
+    buffer: Buffer
+    shape: Shape
+    strides: Strides
+    offset: int
+    dtype: DType
+    context: Context
+    node: Node
+    """The stored node that owns the buffer."""
+    storage: Storage | None
+
+    @property
+    def faults(self) -> tuple[Fault, ...]:
+        """The deferred errors that anything made from this array inherits."""
+        return self.node.faults
+
+
+def _operand(x: Array, node: Node, layout: Layout, storage: Storage | None) -> Operand:
+    return Operand(node.buffer, *layout, x._dtype, x._context, node, storage)
+
+
+def strided(x: Array) -> Operand:
+    """Compute an array, and return it where it lies."""
+    node = x._node
+    if node is None:
+        return _operand(x, x._storage.settled(x._layout), x._layout, x._storage)
+    if node.buffer is None:
+        evaluate(x._context, [node])
+    return _operand(x, node, contiguous(x._shape), None)
+
+
+def dense(x: Array) -> Operand:
+    """Compute an array, and return it in C order from the start of a buffer."""
+    layout = contiguous(x._shape)
+    if x._node is not None or x._layout == layout:
+        return strided(x)
+    with LOCK:
+        node = x._read()
+        evaluate(x._context, [node])
+        return _operand(x, node, layout, None)
+
+
+def writable(x: Array, *sources: Operand | Flag) -> Operand:
+    """Return an array where it lies, for a kernel to change in place at once.
+
+    Get every other operand first: one that shares the buffer then keeps the old elements.
+    The array inherits the deferred errors of `sources`.
+    """
+    x._check_writable("assignment")
+    storage = x._shared()
+    node = storage.exclusive()
+    node.faults = merged([node.faults, *(source.faults for source in sources)])
+    return _operand(x, node, x._layout, storage)
+
+
+def new_array(
+    context: Context, shape: Shape, dtype: DType, *sources: Operand | Flag
+) -> tuple[Array, Buffer]:
+    """Return an uninitialised array, which inherits the deferred errors of `sources`."""
+    relieve(context)
+    buffer = context.allocate(prod(shape) * dtype.itemsize)
+    faults = merged(source.faults for source in sources) if sources else ()
+    return Array._of(context, stored(buffer, shape, dtype, faults)), buffer
+
+
+def _input_node(operand: Operand) -> Node:
+    layout = Layout(operand.shape, operand.strides, operand.offset)
+    if operand.storage is not None and operand.storage.node is operand.node:
+        return operand.storage.view(layout, owner=object())
+    return view(operand.node, layout) if layout.offset else operand.node
+
+
+def record_product(product: Product, shape: Shape, *inputs: Operand) -> Array:
+    """Return the pending result of a GEMM or conv, which elementwise ops may still join."""
+    context = inputs[0].context
+    relieve(context)
+    with LOCK:
+        args = tuple(map(_input_node, inputs))
+        node = record(context, (PRODUCT, product, shape), args, shape, product.dtype)
+        if any(each.storage is not None and each.storage.is_exported for each in inputs):
+            evaluate(context, [node])
+            context.finish()
+    return Array._of(context, node)

@@ -1,0 +1,56 @@
+"""Enqueues the kernels that compute pending nodes."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable
+from typing import Any, Final
+
+from xpdispatch.backends.opencl.engine.faults import inherited, merged
+from xpdispatch.backends.opencl.engine.plans import plan_for
+from xpdispatch.backends.opencl.graph.node import Node
+from xpdispatch.backends.opencl.graph.trace import trace
+from xpdispatch.backends.opencl.runtime import Context
+
+LOCK: Final = threading.RLock()
+"""Held to change a node or a storage. Recording an op changes neither, and needs no lock."""
+
+
+def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
+    """Store each target, without waiting for the device.
+
+    If writes among them would change views that are still needed, do nothing and return
+    those views. A write that has been enqueued is left with no arguments.
+    """
+    with LOCK:
+        pending = {node: None for node in targets if node.buffer is None}
+        if not pending:
+            return []
+        traced = trace(pending)
+        stages, temporaries, recomputed, unsafe = plan_for(context, traced)
+        nodes, scalars, _, _, has_faults = traced
+        if unsafe:
+            return [nodes[i] for i in unsafe]
+        buffers: list[Any] = [node.buffer for node in nodes] + temporaries
+        tier, allocate = context.tier, context.allocate
+        for allocations, steps, outputs, writes, releases in stages:
+            faults = {i: inherited(nodes[i]) for i in outputs + writes} if has_faults else {}
+            for slot, nbytes in allocations:
+                buffers[slot] = allocate(nbytes)
+            for step in steps:
+                step.choose(tier).run(buffers, nodes, scalars)
+            for i in writes:
+                if has_faults:
+                    base = nodes[i].args[1].args[0]
+                    base.faults = merged((base.faults, faults[i]))
+                nodes[i].args = ()
+            for i in outputs:
+                nodes[i].store(buffers[i], faults.get(i, ()))
+            for slot in releases:
+                buffers[slot] = None
+                if slot < len(nodes):
+                    nodes[slot] = None
+        # What is needed twice is likely to be needed again, so the next kernel stores it.
+        for i in recomputed:
+            nodes[i].keep = True
+        return []

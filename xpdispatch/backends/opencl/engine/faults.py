@@ -1,0 +1,66 @@
+"""Errors that a kernel finds, carried along with its results until one is read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Final
+
+import numpy as np
+
+from xpdispatch.backends.opencl.graph.node import Fault, Node
+from xpdispatch.backends.opencl.runtime import Context
+
+MAX_FAULTS: Final = 32
+"""A value that carries more waits for them, so a loop that never reads stays bounded."""
+
+
+class Flag:
+    """Two `long`s on the device. A kernel reports an error by making the first non-zero.
+
+    The second is free for a detail, such as the index at fault.
+    """
+
+    def __init__(self, context: Context, describe: Callable[[int], Exception]) -> None:
+        self.buffer = context.constant(bytes(16))
+        self._context = context
+        self._describe = describe
+        self._found: list[int] | None = None
+
+    @property
+    def faults(self) -> tuple[Fault, ...]:
+        """What an array that depends on the kernel inherits."""
+        return (self,)
+
+    def error(self) -> Exception | None:
+        """Wait for the kernel, and return its error if it found one."""
+        if self._found is None:
+            found = np.empty(2, np.int64)
+            self._context.download(self.buffer, found)
+            self._found = found.tolist()
+        return self._describe(self._found[1]) if self._found[0] else None
+
+
+def merged(groups: Iterable[tuple[Fault, ...]]) -> tuple[Fault, ...]:
+    """Return the distinct faults of several values."""
+    faults = tuple({fault: None for group in groups for fault in group})
+    if len(faults) > MAX_FAULTS:
+        return tuple(fault for fault in faults if fault.error() is not None)[:1]
+    return faults
+
+
+def inherited(node: Node) -> tuple[Fault, ...]:
+    """Return the faults of the stored values that a pending one is made from."""
+    found, seen = [node], {node}
+    for each in found:
+        for arg in each.args:
+            if isinstance(arg, Node) and arg not in seen:
+                seen.add(arg)
+                found.append(arg)
+    return merged(each.faults for each in found if each.buffer is not None)
+
+
+def raise_first(faults: tuple[Fault, ...]) -> None:
+    """Raise the earliest error, if any kernel found one."""
+    for fault in faults:
+        if (error := fault.error()) is not None:
+            raise error

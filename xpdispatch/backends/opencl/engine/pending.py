@@ -1,0 +1,82 @@
+"""Records nodes, and bounds the depth of pending work and the memory that it holds."""
+
+from __future__ import annotations
+
+from typing import Any, Final
+from weakref import ref
+
+from xpdispatch.backends.opencl.dtypes import DType
+from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
+from xpdispatch.backends.opencl.graph.layout import Shape
+from xpdispatch.backends.opencl.graph.node import Node, stored
+from xpdispatch.backends.opencl.graph.trace import trace
+from xpdispatch.backends.opencl.runtime import Context
+
+MAX_DEPTH: Final = 64
+"""The longest chain of pending ops. The planner recurses along it."""
+
+MEMORY_SHARE: Final = 16
+"""Inputs that only pending work keeps alive may take about this fraction of a device."""
+
+_recorded: dict[ref[Node], Context] = {}
+_forget = _recorded.pop
+_next_review: dict[Context, int] = {}
+
+
+def record(
+    context: Context, op: tuple[Any, ...], args: tuple[Any, ...], shape: Shape, dtype: DType
+) -> Node:
+    """Return a pending node. One with no elements is stored at once, so no plan meets it."""
+    if 0 in shape:
+        return stored(context.allocate(0), shape, dtype)
+    depth = 0
+    for arg in args:
+        if arg.__class__ is Node and arg.depth > depth:
+            depth = arg.depth
+    if depth >= MAX_DEPTH:
+        _shorten(context, args)
+        return record(context, op, args, shape, dtype)
+    node = Node(op, args, shape, dtype, depth + 1)
+    _recorded[ref(node, _forget)] = context
+    return node
+
+
+def _shorten(context: Context, args: tuple[Any, ...]) -> None:
+    evaluate(context, [arg for arg in args if arg.__class__ is Node and arg.depth >= MAX_DEPTH])
+
+
+def watch(context: Context, view: Node) -> Node:
+    """Put a view that an array takes as its own value under the same bounds."""
+    _shorten(context, (view,))
+    _recorded[ref(view, _forget)] = context
+    return view
+
+
+def relieve(context: Context) -> None:
+    """Evaluate pending work whose dead inputs have piled up. Call before memory grows."""
+    in_use, budget = context.pool.in_use, context.pool.limit // MEMORY_SHARE
+    due = _next_review.get(context, budget)
+    if in_use < due:
+        if in_use + budget < due:
+            _next_review[context] = in_use + budget
+        return
+    with LOCK:
+        for node in _worth_evaluating(context, budget):
+            evaluate(context, [node])
+        _next_review[context] = context.pool.in_use + budget
+
+
+def _worth_evaluating(context: Context, budget: int) -> list[Node]:
+    """Return, oldest first, the results that are no larger than the dead inputs they hold."""
+    alive = (reference() for reference, owner in _recorded.copy().items() if owner is context)
+    traced = trace(node for node in alive if node is not None and node.buffer is None)
+    held = dict(zip(traced.nodes, traced.held, strict=True))
+    dead = {node for node in held if node.buffer is not None and not held[node]}
+    if sum(node.nbytes for node in dead) <= budget:
+        return []
+    results = [node for node in traced.nodes[: traced.structure[0]] if held[node]]
+    return [
+        result
+        for result in results
+        if result.nbytes <= sum(node.nbytes for node in trace([result]).nodes if node in dead)
+    ]

@@ -1,0 +1,106 @@
+"""A trace's kernels and buffers, worked out once for each graph structure."""
+
+from __future__ import annotations
+
+from typing import Any, Final, NamedTuple
+
+from xpdispatch.backends.opencl.codegen.lower import lower
+from xpdispatch.backends.opencl.codegen.schedule import scheduled
+from xpdispatch.backends.opencl.engine.tiers import Step
+from xpdispatch.backends.opencl.graph import planner
+from xpdispatch.backends.opencl.graph.group import LOAD, Group
+from xpdispatch.backends.opencl.graph.node import MAP, REDUCE, WRITE
+from xpdispatch.backends.opencl.graph.trace import Trace
+from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.traits import Traits
+
+MAX_PLANS: Final = 4096
+
+_REDUCTION_NAMES: Final = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min"}
+
+
+class Stage(NamedTuple):
+    """One group's work. A slot is a node's place in the trace, or a temporary's after them."""
+
+    allocations: list[tuple[int, int]]
+    """The slot and bytes of each new buffer."""
+    steps: list[Step]
+    outputs: list[int]
+    writes: list[int]
+    releases: list[int]
+    """The slots that no later stage needs."""
+
+
+class Plan(NamedTuple):
+    """How to evaluate every trace of one structure."""
+
+    stages: list[Stage]
+    temporaries: list[None]
+    """One empty slot for each."""
+    recomputed: list[int]
+    """The nodes that are computed but stay pending while the program holds them."""
+    unsafe: list[int]
+    """See `planner.Grouping`. A plan with any has no stages."""
+
+
+_plans: dict[tuple[Any, ...], Plan] = {}
+
+
+def plan_for(context: Context, traced: Trace) -> Plan:
+    """Return the plan of a trace, under the schedule now in force."""
+    traits = context.traits
+    key = (traits, traced.held, traced.structure)
+    plan = _plans.get(key)
+    if plan is None:
+        if len(_plans) >= MAX_PLANS:
+            del _plans[next(iter(_plans))]
+        plan = _plans[key] = _make(context, traits, traced)
+    return plan
+
+
+def _label(group: Group) -> str:
+    names = {
+        term.item.op[1].name if term.kind == MAP else _REDUCTION_NAMES[term.item.op[1]]: None
+        for term in group.terms.values()
+        if term.kind in (MAP, REDUCE)
+    }
+    return ", ".join([*names][:6] + ["..."] * (len(names) > 6)) or "copy"
+
+
+def _make(context: Context, traits: Traits, traced: Trace) -> Plan:
+    groups, unsafe = planner.plan(traced)
+    if unsafe:
+        return Plan([], [], [], [view.index for view in unsafe])
+    stages: list[Stage] = []
+    temporaries: list[None] = []
+    last_use: dict[int, int] = {}
+    recomputed: set[int] = set()
+
+    def new_slot(nbytes: int) -> int:
+        slot = len(traced.nodes) + len(temporaries)
+        temporaries.append(None)
+        stages[-1].allocations.append((slot, nbytes))
+        last_use[slot] = len(stages) - 1
+        return slot
+
+    for position, group in enumerate(groups):
+        outputs = [item for item in group.outputs if item.kind != WRITE]
+        writes = [item.index for item in group.outputs if item.kind == WRITE]
+        allocations = [(item.index, item.nbytes) for item in outputs]
+        stages.append(Stage(allocations, [], [item.index for item in outputs], writes, []))
+        used = {term.item for term in group.terms.values()}
+        used.update(c for t in group.terms.values() if t.kind != LOAD for c in t.item.children)
+        used.update(base for item in list(used) if item.is_input for base in item.children)
+        last_use.update((item.index, position) for item in used)
+        recomputed.update(item.index for item in used if item.held and not item.is_input)
+        largest = max(item.size for item in used)
+        routines = [lower(group)] if group.product else scheduled(lower(group), traits, new_slot)
+        stages[-1].steps.extend(
+            Step(context, traits, _label(group), routine, group.product, largest)
+            for routine in routines
+        )
+    for slot, position in last_use.items():
+        if position < len(stages) - 1 and slot not in recomputed:
+            stages[position].releases.append(slot)
+    recomputed.difference_update(*(stage.outputs + stage.writes for stage in stages))
+    return Plan(stages, temporaries, sorted(recomputed), [])

@@ -1,0 +1,1 @@
+"""Recorded work and its grouping into kernels. Nothing here needs a device."""

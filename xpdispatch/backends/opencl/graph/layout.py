@@ -1,0 +1,125 @@
+"""Arithmetic on shapes, strides and offsets, all counted in elements."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
+
+Shape: TypeAlias = tuple[int, ...]
+Strides: TypeAlias = tuple[int, ...]
+
+Access: TypeAlias = tuple[Strides, int]
+"""How a loop nest reaches an array: a stride for each loop, and the first position."""
+
+
+class Layout(NamedTuple):
+    """Where a view's elements lie. An axis of length 1 has stride 0."""
+
+    shape: Shape
+    strides: Strides
+    offset: int
+
+
+@lru_cache(maxsize=4096)
+def contiguous_strides(shape: Shape) -> Strides:
+    """Return the strides of C order."""
+    strides, step = [], 1
+    for extent in reversed(shape):
+        strides.append(0 if extent == 1 else step)
+        step *= extent
+    return tuple(reversed(strides))
+
+
+@lru_cache(maxsize=4096)
+def contiguous(shape: Shape) -> Layout:
+    """Return the layout of a whole buffer."""
+    return Layout(shape, contiguous_strides(shape), 0)
+
+
+def broadcast_strides(strides: Strides, ndim: int) -> Strides:
+    """Return the strides that repeat a layout along new leading axes and its unit axes."""
+    return (0,) * (ndim - len(strides)) + strides
+
+
+def coalesce(shape: Shape, strides: Sequence[Strides]) -> tuple[Shape, list[Strides]]:
+    """Drop unit axes, and merge neighbours that every set of strides walks as one."""
+    extents: list[int] = []
+    columns: list[list[int]] = []
+    for axis, extent in enumerate(shape):
+        if extent == 1:
+            continue
+        column = [each[axis] for each in strides]
+        if extents and columns[-1] == [stride * extent for stride in column]:
+            extents[-1] *= extent
+            columns[-1] = column
+        else:
+            extents.append(extent)
+            columns.append(column)
+    return tuple(extents), [tuple(c[i] for c in columns) for i in range(len(strides))]
+
+
+def _digits(position: int, shape: Shape) -> list[int]:
+    digits = []
+    for extent in reversed(shape):
+        position, digit = divmod(position, extent)
+        digits.append(digit)
+    return digits[::-1]
+
+
+@lru_cache(maxsize=4096)
+def compose(domain: Shape, access: Access, layout: Layout) -> Access | None:
+    """Follow `access`, which counts a view's elements in C order, through to its buffer.
+
+    Return None if no strides describe the result: one loop would have to carry from one of
+    the view's axes into another.
+    """
+    steps, start = access
+    shape, (strides,) = coalesce(layout.shape, [layout.strides])
+    origin = _digits(start, shape)
+    low, high = origin[:], origin[:]
+    result = []
+    for extent, step in zip(domain, steps, strict=True):
+        stride = 0
+        for axis, digit in enumerate(_digits(start + step, shape) if step else ()):
+            move = digit - origin[axis]
+            (high if move > 0 else low)[axis] += move * (extent - 1)
+            stride += move * strides[axis]
+        result.append(stride)
+    if any(a < 0 or b >= extent for a, b, extent in zip(low, high, shape, strict=True)):
+        return None
+    first = sum(digit * stride for digit, stride in zip(origin, strides, strict=True))
+    return tuple(result), layout.offset + first
+
+
+def reshaped(layout: Layout, shape: Shape) -> Layout | None:
+    """Return a non-empty view's elements in another shape, or None if that takes a copy."""
+    access = compose(shape, (contiguous_strides(shape), 0), layout._replace(offset=0))
+    return None if access is None else Layout(shape, access[0], layout.offset)
+
+
+def span(layout: Layout, below: float = float("inf")) -> tuple[int, int]:
+    """Return the first and last position reached by the axes with strides under `below`."""
+    low = high = layout.offset
+    for extent, stride in zip(layout.shape, layout.strides, strict=True):
+        if 0 < stride < below:
+            high += stride * (extent - 1)
+        elif 0 < -stride < below:
+            low += stride * (extent - 1)
+    return low, high
+
+
+def may_overlap(a: Layout, b: Layout) -> bool:
+    """Return False only if two non-empty views of one buffer share no element."""
+    (a_low, a_high), (b_low, b_high) = span(a), span(b)
+    if a_high < b_low or b_high < a_low:
+        return False
+    # Interleaved views, such as blocks of columns, keep apart modulo a row's length.
+    strides = {abs(stride) for stride in a.strides + b.strides}
+    for period in strides:
+        if period > 1 and all(s < period or s % period == 0 for s in strides):
+            (a_low, a_high), (b_low, b_high) = span(a, period), span(b, period)
+            gap = (b_low - a_low) % period
+            if a_high - a_low < gap and gap + b_high - b_low < period:
+                return False
+    return True

@@ -1,0 +1,1 @@
+"""The backend's own ops: each checks its arguments and records nodes or launches kernels."""

@@ -1,0 +1,159 @@
+"""Turns what callers pass into arrays, dtypes and scalars, or says why it cannot."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Final
+
+import numpy as np
+
+from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.codegen.ir import PACKING
+from xpdispatch.backends.opencl.dtypes import CANONICAL, COMPUTED, WITHOUT_FP64, DType
+from xpdispatch.backends.opencl.engine.pending import record, relieve
+from xpdispatch.backends.opencl.graph.layout import Shape
+from xpdispatch.backends.opencl.graph.node import FILL, MAP, Rule, stored
+from xpdispatch.backends.opencl.runtime import Context
+
+PYTHON_SCALARS: Final = (bool, int, float, complex)
+
+
+def available(context: Context, dtype: DType) -> DType:
+    """Return the dtype that a default or a promotion gives on a device."""
+    dtype = CANONICAL[dtype]
+    return dtype if context.fp64 else WITHOUT_FP64.get(dtype, dtype)
+
+
+def as_dtype(op_name: str, dtype: Any, context: Context) -> DType:
+    """Return a dtype that was asked for, which the device must have."""
+    try:
+        given: DType = np.dtype(dtype)
+        found = CANONICAL[given if given.isnative else given.newbyteorder()]
+    except (TypeError, KeyError):
+        raise TypeError(
+            f"{op_name}: {dtype!r} is not a dtype of OpenCL arrays. They hold bool, integers of "
+            "8 to 64 bits, float16, float32, float64, complex64 or complex128."
+        ) from None
+    if not context.fp64 and found in WITHOUT_FP64:
+        raise TypeError(
+            f"{op_name}: got {found}, but device {context.device} has no double precision. "
+            f"Pass dtype=xp.{WITHOUT_FP64[found]}, or convert the data to it first."
+        )
+    return found
+
+
+def upload(op_name: str, context: Context, values: Any, dtype: DType | None = None) -> Array:
+    """Return a copy on the device of an ndarray, a buffer or nested sequences."""
+    if isinstance(values, np.ma.MaskedArray):
+        raise TypeError(f"{op_name}: a masked array would lose its mask. Pass x.filled(value).")
+    is_python = isinstance(values, list | tuple | range)
+    try:
+        host = np.asarray(values, dtype if is_python else None)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise type(error)(f"{op_name}: not a regular array of numbers: {error}") from None
+    if host.dtype.kind not in "biufc":
+        raise TypeError(
+            f"{op_name}: got a {type(values).__name__} of {host.dtype.name} elements. "
+            "OpenCL arrays hold numbers; move another backend's array with xpdispatch.to_device."
+        )
+    if dtype is None and is_python and host.dtype in CANONICAL:
+        dtype = available(context, host.dtype)
+    dtype = dtype or as_dtype(op_name, host.dtype, context)
+    if host.dtype.kind == "b":
+        host = host.view(np.uint8) != 0  # Kernels rely on 0 and 1; a view may hold any byte.
+    host = np.require(host, dtype, "CAE")
+    relieve(context)
+    return Array._of(context, stored(context.upload(host), host.shape, dtype))
+
+
+def common_context(op_name: str, values: Any) -> Context:
+    """Return the context of the arrays among `values`."""
+    context = None
+    for value in values:
+        if isinstance(value, Array) and value._context is not context:
+            if context is not None:
+                raise ValueError(
+                    f"{op_name}: the arrays are on {context.device} and {value.device}. "
+                    "Bring them together with xpdispatch.to_device."
+                )
+            context = value._context
+    if context is None:
+        names = " and ".join(sorted({type(value).__name__ for value in values})) or "nothing"
+        raise TypeError(
+            f"{op_name}: expected an OpenCL array, and got {names}. "
+            "Make one with xp.asarray or xpdispatch.to_device."
+        )
+    return context
+
+
+def as_array(op_name: str, context: Context, value: Any) -> Array:
+    """Return an operand beside an array on `context` as an array."""
+    if isinstance(value, Array):
+        return value
+    if isinstance(value, (*PYTHON_SCALARS, np.number, np.bool_)):
+        return filled(op_name, context, (), value, available(context, np.result_type(value)))
+    if isinstance(value, np.ndarray | list | tuple | range):
+        return upload(op_name, context, value)
+    raise TypeError(
+        f"{op_name}: cannot use a {type(value).__module__}.{type(value).__name__} beside an "
+        "OpenCL array. Pass a number, or convert it with xpdispatch.to_device."
+    )
+
+
+def as_arrays(op_name: str, *values: Any) -> tuple[Array, ...]:
+    """Return operands as arrays on one device. At least one must be there already."""
+    context = common_context(op_name, values)
+    return tuple([v if v.__class__ is Array else as_array(op_name, context, v) for v in values])
+
+
+def promote(op_name: str, *arrays: Array) -> DType:
+    """Return the arrays' common dtype."""
+    dtypes = {x._dtype for x in arrays}
+    if len(dtypes) == 1:
+        return dtypes.pop()
+    return available(common_context(op_name, arrays), np.result_type(*dtypes))
+
+
+@cache
+def map_op(name: str, operands: tuple[DType, ...], result: DType) -> tuple[str, Rule]:
+    """Return the op of the nodes that apply a formula."""
+    return (MAP, Rule(name, operands, result))
+
+
+def cast(x: Array, dtype: DType) -> Array:
+    """Return `x` as `dtype`: itself if it is already."""
+    if x._dtype == dtype:
+        return x
+    op, context = map_op("astype", (dtype,), dtype), x._context
+    return Array._of(context, record(context, op, (x._read(),), x._shape, CANONICAL[dtype]))
+
+
+@cache
+def quick_packer(dtype: DType) -> Callable[[Any], bytes] | None:
+    """Return what packs a Python number for a node, if `struct` rounds and checks as we must."""
+    if dtype.kind not in "iuf" or dtype.itemsize < 4:
+        return None
+    return struct.Struct(f"<{PACKING[COMPUTED[dtype]]}{8 - dtype.itemsize}x").pack
+
+
+def scalar_bytes(op_name: str, value: Any, dtype: DType) -> bytes:
+    """Return a Python or NumPy scalar, converted to `dtype`, as a node's argument."""
+    if dtype.kind not in "bc" and isinstance(value, complex | np.complexfloating):
+        raise TypeError(f"{op_name}: {value!r} does not fit in {dtype}. Take its real part.")
+    try:
+        with np.errstate(all="ignore"):
+            number = np.asarray(value, dtype).item()
+    except (OverflowError, ValueError) as error:
+        raise type(error)(
+            f"{op_name}: {value!r} does not fit in {dtype}. Convert to a wider dtype first."
+        ) from None
+    parts = (number.real, number.imag) if dtype.kind == "c" else (number,)
+    return b"".join(struct.pack("<" + PACKING[COMPUTED[dtype]], p).ljust(8, b"\0") for p in parts)
+
+
+def filled(op_name: str, context: Context, shape: Shape, value: Any, dtype: DType) -> Array:
+    """Return a pending array of one scalar."""
+    scalar = scalar_bytes(op_name, value, dtype)
+    return Array._of(context, record(context, (FILL, shape, dtype), (scalar,), shape, dtype))

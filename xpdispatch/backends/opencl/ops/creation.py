@@ -1,0 +1,167 @@
+"""Making arrays, and converting their dtypes and devices."""
+
+from __future__ import annotations
+
+import math
+import sys
+from typing import Any
+
+import numpy as np
+
+from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.dtypes import FLOAT64, INT64, UINT64, DType
+from xpdispatch.backends.opencl.eager import new_array
+from xpdispatch.backends.opencl.engine.pending import record
+from xpdispatch.backends.opencl.graph.layout import Shape
+from xpdispatch.backends.opencl.graph.node import IOTA
+from xpdispatch.backends.opencl.ops.arguments import (
+    PYTHON_SCALARS,
+    as_arrays,
+    as_dtype,
+    available,
+    cast,
+    common_context,
+    filled,
+    upload,
+)
+from xpdispatch.backends.opencl.ops.table import implements, xp
+from xpdispatch.backends.opencl.runtime import Context, get_context
+from xpdispatch.backends.opencl.transfer import to_numpy
+from xpdispatch.plugin import normalize_shape
+
+MAX_RANK = 64
+
+
+def _context(op_name: str, device: Any) -> Context:
+    try:
+        return get_context(device)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{op_name}: {error}") from None
+
+
+def checked_shape(op_name: str, shape: Any, dtype: DType) -> Shape:
+    """Return a new array's shape, which must be one that memory could hold."""
+    sizes = normalize_shape(op_name, shape)
+    if len(sizes) > MAX_RANK or math.prod(sizes) * dtype.itemsize > sys.maxsize:
+        raise ValueError(
+            f"{op_name}: the shape {sizes} is too large. "
+            f"An array has at most {MAX_RANK} axes and 2**63 bytes."
+        )
+    return sizes
+
+
+def iota(context: Context, shape: Shape) -> Array:
+    """Return each element's position in C order, as int64. It takes no memory until stored."""
+    return Array._of(context, record(context, (IOTA, shape), (), shape, INT64))
+
+
+def _holds_arrays(values: Any) -> bool:
+    if not isinstance(values, list | tuple):
+        return isinstance(values, Array)
+    return not {*map(type, values)} <= {*PYTHON_SCALARS} and any(map(_holds_arrays, values))
+
+
+def _find_array(values: Any) -> Array:
+    return values if isinstance(values, Array) else _find_array(next(filter(_holds_arrays, values)))
+
+
+@implements("asarray")
+def asarray(
+    obj: Any, /, *, dtype: Any = None, device: Any = None, copy: bool | None = None
+) -> Array:
+    is_ours = _holds_arrays(obj)
+    context = (
+        _find_array(obj)._context if is_ours and device is None else _context("asarray", device)
+    )
+    dtype = None if dtype is None else as_dtype("asarray", dtype, context)
+    stays = isinstance(obj, Array) and obj._context is context
+    if stays and (dtype is None or dtype == obj._dtype):
+        same: Array = obj.copy() if copy else obj
+        return same
+    if copy is not None and not copy:
+        raise ValueError(
+            f"asarray: copy=False, but this {type(obj).__name__} must be copied to become "
+            f"{'an array' if dtype is None else dtype} on {context.device}. Pass copy=None."
+        )
+    if stays:
+        return cast(obj, dtype)
+    if isinstance(obj, Array):
+        return upload("asarray", context, to_numpy(obj), dtype)
+    if is_ours:
+        stacked: Array = xp.stack([asarray(o, dtype=dtype, device=context.device) for o in obj])
+        return stacked
+    if type(obj) in PYTHON_SCALARS:
+        return full((), obj, dtype=dtype, device=context.device)
+    return upload("asarray", context, obj, dtype)
+
+
+@implements("astype")
+def astype(x: Array, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Array:
+    (x,) = as_arrays("astype", x)
+    context = x._context if device is None else _context("astype", device)
+    dtype = as_dtype("astype", dtype, context)
+    return asarray(x, dtype=dtype, device=context.device, copy=copy or None)
+
+
+@implements("empty")
+def empty(shape: Any, *, dtype: Any = None, device: Any = None) -> Array:
+    context = _context("empty", device)
+    dtype = available(context, FLOAT64) if dtype is None else as_dtype("empty", dtype, context)
+    if dtype.kind == "b":  # Kernels rely on 0 and 1.
+        return full(shape, False, device=context.device)
+    return new_array(context, checked_shape("empty", shape, dtype), dtype)[0]
+
+
+@implements("full")
+def full(shape: Any, fill_value: Any, *, dtype: Any = None, device: Any = None) -> Array:
+    if not isinstance(fill_value, (*PYTHON_SCALARS, np.number, np.bool_)):
+        value = asarray(fill_value, dtype=dtype, device=device)
+        copy: Array = xp.broadcast_to(value, checked_shape("full", shape, value.dtype)).copy()
+        return copy
+    context = _context("full", device)
+    if dtype is None:
+        natural = np.result_type(fill_value)
+        dtype = available(context, INT64 if natural.kind == "O" else natural)
+    dtype = as_dtype("full", dtype, context)
+    return filled("full", context, checked_shape("full", shape, dtype), fill_value, dtype)
+
+
+@implements("arange")
+def arange(
+    start: Any, /, stop: Any = None, step: Any = 1, *, dtype: Any = None, device: Any = None
+) -> Array:
+    if stop is None:
+        start, stop = 0, start
+    numbers = [
+        n.item() if isinstance(n, Array | np.generic | np.ndarray) else n
+        for n in (start, stop, step)
+    ]
+    if not all(isinstance(n, int | float) and math.isfinite(n) for n in numbers) or not numbers[2]:
+        raise ValueError(
+            f"arange: got start={start!r}, stop={stop!r} and step={step!r}. "
+            "Each must be a finite real number, and step must not be 0."
+        )
+    start, stop, step = numbers
+    context = _context("arange", device)
+    is_whole = not any(isinstance(n, float) for n in numbers)
+    if dtype is None:
+        dtype = INT64 if is_whole else available(context, FLOAT64)
+    dtype = as_dtype("arange", dtype, context)
+    length = -((start - stop) // step) if is_whole else math.ceil((stop - start) / step)
+    index = iota(context, checked_shape("arange", max(length, 0), dtype))
+    if dtype.kind in "iu":
+        # Unsigned arithmetic wraps to the right answer for any start and step.
+        first, step = int(start), int(start + step) - int(start)
+        return cast(cast(index, UINT64) * (step % 2**64) + first % 2**64, dtype)
+    return cast(cast(index, available(context, FLOAT64)) * float(step) + float(start), dtype)
+
+
+@implements("result_type")
+def result_type(*arrays_and_dtypes: Any) -> DType:
+    arrays = [x for x in arrays_and_dtypes if isinstance(x, Array)]
+    dtypes = [x.dtype if isinstance(x, Array) else x for x in arrays_and_dtypes]
+    try:
+        dtype = np.result_type(*dtypes)
+        return available(common_context("result_type", arrays) if arrays else get_context(), dtype)
+    except (TypeError, KeyError):
+        raise TypeError(f"result_type: {dtypes} have no common numeric dtype.") from None

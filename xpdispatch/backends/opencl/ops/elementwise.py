@@ -1,0 +1,211 @@
+"""Elementwise ops. Each adds one node; `codegen.formulas` says what it computes."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import Any, Final
+
+import numpy as np
+
+from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.dtypes import COMPLEX64, UINT64, part_dtype
+from xpdispatch.backends.opencl.engine.pending import record
+from xpdispatch.backends.opencl.graph.node import Rule
+from xpdispatch.backends.opencl.ops.arguments import (
+    PYTHON_SCALARS,
+    as_array,
+    as_arrays,
+    available,
+    cast,
+    common_context,
+    map_op,
+    quick_packer,
+    scalar_bytes,
+)
+from xpdispatch.backends.opencl.ops.table import implements, xp
+from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.plugin import OPS, broadcast_shapes
+
+_COMPARISONS: Final = {
+    "equal": (False, False),
+    "not_equal": (True, True),
+    "less": (True, False),
+    "less_equal": (True, False),
+    "greater": (False, True),
+    "greater_equal": (False, True),
+}
+"""Each one's answer when x1 is the smaller operand, and when it is the larger."""
+
+_broadcast = lru_cache(maxsize=1024)(broadcast_shapes)
+_new = Array._of
+
+
+@cache
+def _resolve(name: str, context: Context, kinds: tuple[Any, ...]) -> tuple[str, Rule]:
+    """Return the node op for operands that are dtypes, or the names of Python's scalar types."""
+    types = {scalar.__name__: scalar for scalar in PYTHON_SCALARS}
+    operands, result = OPS[name].loop_dtypes(
+        *(types[k[0]] if type(k) is tuple else k for k in kinds)
+    )
+    loop = tuple(available(context, dtype) for dtype in operands)
+    return map_op(name, loop, available(context, result))
+
+
+def _kind(value: Any) -> Any:
+    if isinstance(value, Array | np.generic):
+        return value.dtype
+    # In a tuple, because a dtype compares equal to a type or a name.
+    return next((scalar.__name__,) for scalar in PYTHON_SCALARS if isinstance(value, scalar))
+
+
+def _operands(name: str, values: tuple[Any, ...]) -> tuple[Context, list[Any]]:
+    """Return each operand as an array or a scalar."""
+    context = common_context(name, values)
+    values = tuple(v[()] if type(v) is np.ndarray and not v.ndim else v for v in values)
+    scalars = (*PYTHON_SCALARS, np.number, np.bool_)
+    return context, [v if isinstance(v, scalars) else as_array(name, context, v) for v in values]
+
+
+def _record(context: Context, op: tuple[str, Rule], operands: list[Any]) -> Array:
+    rule = op[1]
+    shape = _broadcast(rule.name, *(x._shape for x in operands if isinstance(x, Array)))
+    args = tuple(
+        x._read() if isinstance(x, Array) else scalar_bytes(rule.name, x, dtype)
+        for x, dtype in zip(operands, rule.operands, strict=True)
+    )
+    return _new(context, record(context, op, args, shape, rule.result))
+
+
+def _apply(name: str, *values: Any) -> Array:
+    """Record an op on any operands."""
+    context, operands = _operands(name, values)
+    op = _resolve(name, context, tuple(map(_kind, operands)))
+    if name in _COMPARISONS and op[1].operands[0].kind in "iu":
+        return _compare_integers(context, op, *operands)
+    return _record(context, op, operands)
+
+
+def _compare_integers(context: Context, op: tuple[str, Rule], x1: Any, x2: Any) -> Array:
+    """Compare exactly, even where no dtype holds both operands."""
+    name, dtypes = op[1].name, op[1].operands
+    for side, (value, other) in enumerate(((x1, x2), (x2, x1))):
+        dtype = dtypes[side]
+        if isinstance(value, int) and not np.iinfo(dtype).min <= value <= np.iinfo(dtype).max:
+            answer = _COMPARISONS[name][(value > 0) != side]
+            return _apply("equal" if answer else "not_equal", other, other)
+        if dtype.kind == "i" and dtypes[1 - side] == UINT64:
+            signed, unsigned = (as_array(name, context, each) for each in (value, other))
+            pair = [cast(signed, UINT64), unsigned][:: -1 if side else 1]
+            return _apply("where", signed < 0, _COMPARISONS[name][side], _apply(name, *pair))
+    return _record(context, op, [x1, x2])
+
+
+def _unary(name: str) -> Callable[..., Array]:
+    def function(x: Array, /) -> Array:
+        if x.__class__ is not Array:
+            return _apply(name, x)
+        context = x._context
+        op = _resolve(name, context, (x._dtype,))
+        return _new(context, record(context, op, (x._node or x._read(),), x._shape, op[1].result))
+
+    return function
+
+
+def _binary(name: str) -> Callable[..., Array]:
+    """Return an op with short paths for two arrays, and for an array and a Python number."""
+    shortcuts: dict[tuple[Any, ...], Any] = {}
+
+    def learn(key: tuple[Any, ...], x1: Any, x2: Any) -> Array:
+        result = _apply(name, x1, x2)
+        op = _resolve(name, result._context, (_kind(x1), _kind(x2)))
+        first, second = op[1].operands
+        pack = quick_packer(first)
+        if first == second and (pack or x1.__class__ is x2.__class__):
+            shortcuts[key] = (op, op[1].result, pack)
+        return result
+
+    def function(x1: Any, x2: Any, /) -> Array:
+        type1, type2 = x1.__class__, x2.__class__
+        if type1 is type2 is Array:
+            context, shape = x1._context, x1._shape
+            key: tuple[Any, ...] = (x1._dtype, x2._dtype, context, x2._context)
+            if (shortcut := shortcuts.get(key)) is None:
+                return learn(key, x1, x2)
+            if shape != x2._shape:
+                shape = _broadcast(name, shape, x2._shape)
+            args: tuple[Any, Any] = (x1._node or x1._read(), x2._node or x2._read())
+            return _new(context, record(context, shortcut[0], args, shape, shortcut[1]))
+        if type1 is Array and (type2 is float or type2 is int):
+            x, number = x1, x2
+        elif type2 is Array and (type1 is float or type1 is int):
+            x, number = x2, x1
+        else:
+            return _apply(name, x1, x2)
+        context = x._context
+        key = (type1, type2, x._dtype, context, None)
+        if (shortcut := shortcuts.get(key)) is None:
+            return learn(key, x1, x2)
+        try:
+            scalar = shortcut[2](number)
+        except (struct.error, OverflowError):
+            return _apply(name, x1, x2)
+        node = x._node or x._read()
+        args = (node, scalar) if type1 is Array else (scalar, node)
+        return _new(context, record(context, shortcut[0], args, x._shape, shortcut[1]))
+
+    return function
+
+
+for _name, _op in OPS.items():
+    if _op.is_elementwise and _name not in ("clip", "where", "pow"):
+        _function = (_unary if _op.arity == 1 else _binary)(_name)
+        _function.__name__ = _function.__qualname__ = _name
+        _function.__module__ = "xpdispatch.opencl"
+        implements(_name)(_function)
+
+_general_pow = _binary("pow")
+
+
+@implements("pow")
+def pow(x1: Any, x2: Any, /) -> Array:
+    if x1.__class__ is Array and x2.__class__ in (int, float) and x2 == 2:
+        # One multiplication is exact to rounding, and many times faster.
+        dtype = _resolve("pow", x1._context, (x1._dtype, _kind(x2)))[1].result
+        squared: Array = xp.square(cast(x1, dtype))
+        return squared
+    result = _general_pow(x1, x2)
+    if result._dtype.kind == "i" and isinstance(x2, int | np.integer) and x2 < 0:
+        raise ValueError(
+            f"pow: {result._dtype} to the power {x2} is no integer. Convert x1 to a float dtype."
+        )
+    return result
+
+
+@implements("where")
+def where(condition: Array, x1: Any, x2: Any, /) -> Array:
+    return _apply("where", condition, x1, x2)
+
+
+@implements("clip")
+def clip(x: Array, /, min: Any = None, max: Any = None) -> Array:
+    (x,) = as_arrays("clip", x)
+    given = {n: bound for n, bound in (("maximum", min), ("minimum", max)) if bound is not None}
+    context, (_, *bounds) = _operands("clip", (x, *given.values()))
+    rule = _resolve("clip", context, tuple(map(_kind, (x, *bounds))))[1]
+    dtype, result = rule.operands[0], x.copy()
+    for name, bound in zip(given, bounds, strict=True):
+        if dtype.kind in "iu" and type(bound) is int:
+            limits = np.iinfo(dtype)
+            if bound <= limits.min if name == "maximum" else bound >= limits.max:
+                continue
+        result = _record(context, map_op(name, (dtype, dtype), dtype), [result, bound])
+    return cast(result, rule.result)
+
+
+def make_complex(real: Array, imag: Array) -> Array:
+    """Join two real arrays, with none of the NaNs that `real + 1j * imag` would make."""
+    dtype = available(real._context, np.result_type(real.dtype, imag.dtype, COMPLEX64))
+    part = part_dtype(dtype)
+    return _record(real._context, map_op("complex", (part, part), dtype), [real, imag])

@@ -1,0 +1,139 @@
+"""Ops that rearrange elements. All but `concat` give views wherever strides allow."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.eager import new_array
+from xpdispatch.backends.opencl.graph.layout import Layout, broadcast_strides, contiguous, reshaped
+from xpdispatch.backends.opencl.ops.arguments import as_arrays, promote
+from xpdispatch.backends.opencl.ops.creation import checked_shape
+from xpdispatch.backends.opencl.ops.table import implements
+from xpdispatch.plugin import as_integers, normalize_axes, normalize_axis
+
+
+def _with_axes(x: Array, axes: Sequence[int | None]) -> Array:
+    """Return a view with the given axes of `x`. None stands for a new one of length 1."""
+    shape, strides, offset = x._where()
+    return x._view(
+        Layout(
+            tuple([1 if axis is None else shape[axis] for axis in axes]),
+            tuple([0 if axis is None else strides[axis] for axis in axes]),
+            offset,
+        )
+    )
+
+
+@implements("reshape")
+def reshape(x: Array, /, shape: Any, *, copy: bool | None = None) -> Array:
+    (x,) = as_arrays("reshape", x)
+    sizes = given = as_integers("reshape", "each size in the shape", shape)
+    if given.count(-1) == 1 and 0 not in given:
+        sizes = tuple(x.size // -prod(given) if n == -1 else n for n in given)
+    if prod(sizes) != x.size or min(sizes, default=0) < 0:
+        raise ValueError(
+            f"reshape: an array of shape {x._shape} cannot take the shape {given}. "
+            "The sizes must multiply to the same number, and one of them may be -1."
+        )
+    sizes = checked_shape("reshape", sizes, x._dtype)
+    layout = None if copy or 0 in sizes else reshaped(x._where(), sizes)
+    if layout is not None:
+        return x._view(layout)
+    if copy is not None and not copy and x.size:
+        raise ValueError(
+            f"reshape: copy=False, but this view of shape {x._shape} must be copied to take "
+            f"the shape {sizes}. Pass copy=None."
+        )
+    return x.copy()._view(contiguous(sizes))
+
+
+@implements("permute_dims")
+def permute_dims(x: Array, /, axes: Any) -> Array:
+    (x,) = as_arrays("permute_dims", x)
+    order = normalize_axes("permute_dims", axes, x.ndim)
+    if len(order) != x.ndim:
+        raise ValueError(f"permute_dims: {axes} must name each axis of shape {x._shape} once.")
+    return _with_axes(x, order)
+
+
+@implements("broadcast_to")
+def broadcast_to(x: Array, /, shape: Any) -> Array:
+    (x,) = as_arrays("broadcast_to", x)
+    sizes = checked_shape("broadcast_to", shape, x._dtype)
+    own, strides, offset = x._where()
+    pairs = zip(reversed(own), reversed(sizes), strict=False)
+    if len(own) > len(sizes) or any(size not in (1, wanted) for size, wanted in pairs):
+        raise ValueError(
+            f"broadcast_to: the shape {own} does not broadcast to {sizes}. "
+            "Counted from the end, each of its sizes must be 1 or the target's."
+        )
+    return x._view(Layout(sizes, broadcast_strides(strides, len(sizes)), offset))
+
+
+@implements("expand_dims")
+def expand_dims(x: Array, /, axis: Any = 0) -> Array:
+    (x,) = as_arrays("expand_dims", x)
+    ndim = x.ndim + len(as_integers("expand_dims", "axis", axis))
+    new, old = normalize_axes("expand_dims", axis, ndim), iter(range(x.ndim))
+    return _with_axes(x, [None if i in new else next(old) for i in range(ndim)])
+
+
+@implements("squeeze")
+def squeeze(x: Array, /, axis: Any) -> Array:
+    (x,) = as_arrays("squeeze", x)
+    if axis is None:
+        axis = [i for i, size in enumerate(x._shape) if size == 1]
+    axes = normalize_axes("squeeze", axis, x.ndim)
+    if any(x._shape[i] != 1 for i in axes):
+        raise ValueError(f"squeeze: axis {axis} of shape {x._shape} does not have length 1.")
+    return _with_axes(x, [i for i in range(x.ndim) if i not in axes])
+
+
+@implements("flip")
+def flip(x: Array, /, *, axis: Any = None) -> Array:
+    (x,) = as_arrays("flip", x)
+    axes = normalize_axes("flip", axis, x.ndim)
+    shape, strides, offset = x._where()
+    offset += sum(strides[i] * (shape[i] - 1) for i in axes)
+    return x._view(
+        Layout(shape, tuple(-s if i in axes else s for i, s in enumerate(strides)), offset)
+    )
+
+
+@implements("linalg.diagonal")
+def diagonal(x: Array, /, *, offset: int = 0) -> Array:
+    (x,) = as_arrays("linalg.diagonal", x)
+    if x.ndim < 2:
+        raise ValueError(f"linalg.diagonal: the shape {x._shape} needs at least two axes.")
+    (*shape, rows, columns), (*strides, down, right), start = x._where()
+    row, column = max(-operator.index(offset), 0), max(operator.index(offset), 0)
+    length = max(min(rows - row, columns - column), 0)
+    stride = 0 if length == 1 else down + right
+    return x._view(
+        Layout((*shape, length), (*strides, stride), start + row * down + column * right)
+    )
+
+
+@implements("concat")
+def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:
+    pieces = as_arrays("concat", *arrays)
+    if axis is None:
+        pieces, axis = tuple(reshape(x, -1) for x in pieces), 0
+    first, dtype = pieces[0]._shape, promote("concat", *pieces)
+    axis = normalize_axis("concat", axis, len(first))
+    before, after = first[:axis], first[axis + 1 :]
+    for x in pieces:
+        if (x.ndim, x._shape[:axis], x._shape[axis + 1 :]) != (len(first), before, after):
+            raise ValueError(
+                f"concat: the shapes {first} and {x._shape} must be equal on all axes but {axis}."
+            )
+    shape = (*before, sum(x._shape[axis] for x in pieces), *after)
+    result, start = new_array(pieces[0]._context, shape, dtype)[0], 0
+    for x in pieces:
+        result[(*[slice(None)] * axis, slice(start, start + x._shape[axis]))] = x
+        start += x._shape[axis]
+    return result

@@ -1,0 +1,137 @@
+"""Reductions. Four fuse directly, and the rest are written with them and fuse as well."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.dtypes import BOOL, FLOAT16, FLOAT32, INT32, INT64, DType
+from xpdispatch.backends.opencl.engine.pending import record
+from xpdispatch.backends.opencl.graph.layout import Shape
+from xpdispatch.backends.opencl.graph.node import REDUCE
+from xpdispatch.backends.opencl.ops.arguments import as_arrays, as_dtype, available, cast, filled
+from xpdispatch.backends.opencl.ops.creation import iota
+from xpdispatch.backends.opencl.ops.elementwise import make_complex
+from xpdispatch.backends.opencl.ops.table import implements, xp
+from xpdispatch.plugin import OPS, normalize_axes, normalize_axis
+
+
+class _Reduction:
+    """The checked arguments of one call."""
+
+    def __init__(self, name: str, x: Array, axis: Any, keepdims: bool, dtype: Any = None) -> None:
+        (self.x,) = as_arrays(name, x)
+        self.name = name
+        self.axes = sorted(normalize_axes(name, axis, x.ndim))
+        self.count = math.prod(x._shape[i] for i in self.axes)
+        self.shape: Shape = tuple(
+            [
+                1 if i in self.axes else n
+                for i, n in enumerate(x._shape)
+                if keepdims or i not in self.axes
+            ]
+        )
+        if dtype is None:
+            self.dtype = available(x._context, OPS[name].result_dtype(x._dtype))
+        else:
+            self.dtype = as_dtype(name, dtype, x._context)
+
+    def record(self, how: str, x: Array, dtype: DType, empty: float | None = None) -> Array:
+        """Reduce `x`, as `dtype`, by a scalar op. No elements give `empty`."""
+        context = x._context
+        if self.count == 0:
+            if empty is None:
+                raise ValueError(
+                    f"{self.name}: axes {tuple(self.axes)} of shape {x._shape} hold no element, "
+                    "so there is no answer. Check for an empty array first."
+                )
+            return filled(self.name, context, self.shape, empty, dtype)
+        if self.count == 1:
+            single: Array = xp.reshape(cast(x, dtype), self.shape, copy=True)
+            return single
+        axes = tuple(i for i in self.axes if x._shape[i] > 1)
+        op = (REDUCE, how, axes, self.shape, dtype)
+        return Array._of(context, record(context, op, (x._read(),), self.shape, dtype))
+
+    def extreme(self, how: str) -> Array:
+        """Return the maximum or minimum."""
+        if self.x._dtype.kind == "c":
+            raise TypeError(f"{self.name}: {self.x._dtype} has no order. Take xp.abs or xp.real.")
+        return self.record(how, self.x, self.x._dtype)
+
+
+@implements("sum")
+def sum(x: Array, /, *, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Array:
+    call = _Reduction("sum", x, axis, keepdims, dtype)
+    return call.record("maximum" if call.dtype == BOOL else "add", x, call.dtype, 0)
+
+
+@implements("prod")
+def prod(x: Array, /, *, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Array:
+    call = _Reduction("prod", x, axis, keepdims, dtype)
+    if call.dtype.kind != "c" or call.count < 2:
+        return call.record("multiply", x, call.dtype, 1)
+    # A fused reduction has one register, and a complex product mixes two.
+    kept = [i for i in range(x.ndim) if i not in call.axes]
+    rest = xp.reshape(
+        xp.permute_dims(cast(x, call.dtype), call.axes + kept), (call.count, *call.shape)
+    )
+    odd = []
+    while (length := rest.shape[0]) > 1:
+        odd += [rest[-1, ...]] * (length % 2)
+        rest = rest[: length // 2] * rest[length // 2 : length // 2 * 2]
+    result: Array = math.prod(odd, start=rest[0, ...])
+    return result
+
+
+@implements("max")
+def max(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
+    return _Reduction("max", x, axis, keepdims).extreme("maximum")
+
+
+@implements("min")
+def min(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
+    return _Reduction("min", x, axis, keepdims).extreme("minimum")
+
+
+@implements("any")
+def any(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
+    return _Reduction("any", x, axis, keepdims).record("maximum", x, BOOL, False)
+
+
+@implements("all")
+def all(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
+    return _Reduction("all", x, axis, keepdims).record("minimum", x, BOOL, True)
+
+
+@implements("mean")
+def mean(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
+    call = _Reduction("mean", x, axis, keepdims)
+    total = call.record("add", x, FLOAT32 if call.dtype == FLOAT16 else call.dtype, 0)
+    if call.dtype.kind == "c":
+        return make_complex(xp.real(total) / call.count, xp.imag(total) / call.count)
+    return cast(total / call.count, call.dtype)
+
+
+def _position(name: str, how: str, x: Array, axis: int | None, keepdims: bool) -> Array:
+    """Return where the first extreme is. NaN is the extreme wherever there is one."""
+    if axis is not None:
+        axis = normalize_axis(name, axis, as_arrays(name, x)[0].ndim)
+    extreme = _Reduction(name, x, axis, keepdims=True).extreme(how)
+    call = _Reduction(name, x, axis, keepdims)
+    found = (x == extreme) | xp.isnan(x) if x._dtype.kind == "f" else x == extreme
+    shape = tuple(n if i in call.axes else 1 for i, n in enumerate(x._shape))
+    dtype = INT32 if call.count < 2**31 else INT64
+    index = xp.where(found, cast(iota(x._context, shape), dtype), call.count)
+    return cast(call.record("minimum", index, dtype), INT64)
+
+
+@implements("argmax")
+def argmax(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
+    return _position("argmax", "maximum", x, axis, keepdims)
+
+
+@implements("argmin")
+def argmin(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
+    return _position("argmin", "minimum", x, axis, keepdims)

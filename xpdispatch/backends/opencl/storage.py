@@ -1,0 +1,201 @@
+"""The memory that an array shares with its views, and the writes that are pending on it.
+
+Nodes never change their value. A write to a whole array only replaces its node. A write to
+a part waits in a short list, and is then done in place, after anything that still needs the
+old elements has been given a copy of them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from sys import getrefcount
+from typing import Any, Final
+from weakref import ref
+
+from xpdispatch.backends.opencl.dtypes import BOOL
+from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
+from xpdispatch.backends.opencl.graph.layout import Layout, contiguous, may_overlap, span
+from xpdispatch.backends.opencl.graph.node import WRITE, Node, stored, view
+from xpdispatch.backends.opencl.runtime import Context
+
+MAX_WRITES: Final = 8
+"""The writes that may wait: as many as one kernel can do."""
+
+
+class Storage:
+    """A node, the disjoint writes that have not reached it yet, and its live views."""
+
+    __slots__ = ("_prune_at", "_views", "context", "is_exported", "node", "writes")
+
+    def __init__(self, context: Context, node: Node) -> None:
+        self.context = context
+        self.node = node
+        self.writes: dict[Layout, Node] = {}
+        self.is_exported = False
+        self._views: dict[tuple[Layout, object], ref[Node]] = {}
+        self._prune_at = 16
+
+    def read(self, layout: Layout) -> Node:
+        """Return the present value of a non-empty view."""
+        with LOCK:
+            if self.writes:
+                if layout in self.writes:
+                    value: Node = self.writes[layout].args[0]
+                    return value
+                self._finish_writes_to(layout)
+            if self.is_exported:
+                # Code that we do not see may write at any time.
+                copy = view(self.node, layout)
+                evaluate(self.context, [copy])
+                self.context.finish()
+                return copy
+            return self.node if layout == contiguous(self.node.shape) else self.view(layout)
+
+    def view(self, layout: Layout, owner: object = None) -> Node:
+        """Return a node for a view. One with an `owner` is its alone, and keeps its strides."""
+        reference = self._views.get((layout, owner))
+        node = reference and reference()
+        if node is None or node.buffer is not None:
+            if len(self._views) >= self._prune_at:
+                self._prune_at = 2 * len(self._live_views()) + 16
+            node = view(self.node, layout)
+            self._views[layout, owner] = ref(node)
+        return node
+
+    def write(self, layout: Layout, value: Node) -> None:
+        """Give a non-empty view a value of its shape and dtype."""
+        with LOCK:
+            is_whole = layout == contiguous(layout.shape) and prod(layout.shape) == prod(
+                self.node.shape
+            )
+            if is_whole and not self.is_exported:
+                self.writes.clear()
+                self._replace(value)
+                return
+            if layout not in self.writes:
+                if len(self.writes) >= MAX_WRITES:
+                    commit(self.context, [self])
+                self._finish_writes_to(layout)
+            self.writes[layout] = Node((WRITE,), (value,), layout.shape, value.dtype, 0)
+            if self.is_exported:
+                commit(self.context, [self])
+                self.context.finish()
+
+    def settled(self, layout: Layout) -> Node:
+        """Return the stored node in whose buffer a view's elements are up to date."""
+        with LOCK:
+            self._finish_writes_to(layout)
+            if self.node.buffer is None:
+                evaluate(self.context, [self.node])
+            return self.node
+
+    def exclusive(self) -> Node:
+        """Return the stored node, with no write pending and no reader, for a kernel to change."""
+        with LOCK:
+            commit(self.context, [self])
+            evaluate(self.context, [self.node])
+            if self._live_views() or self._other_references():
+                self._move()
+            return self.node
+
+    def export(self) -> Node:
+        """Return the node as `exclusive` does, and keep it for good: others will hold its buffer."""
+        with LOCK:
+            node = self.exclusive()
+            self.is_exported = True
+            node.buffer.detach()
+            self.context.finish()
+            return node
+
+    def _finish_writes_to(self, layout: Layout) -> None:
+        for written in self.writes:
+            if may_overlap(layout, written):
+                commit(self.context, [self])
+                return
+
+    def _replace(self, node: Node) -> None:
+        if node is not self.node:
+            self.node, self._views = node, {}
+
+    def _live_views(self) -> dict[tuple[Layout, object], Node]:
+        found = {key: reference() for key, reference in self._views.items()}
+        live = {key: n for key, n in found.items() if n is not None and n.buffer is None}
+        self._views = {key: self._views[key] for key in live}
+        return live
+
+    def _references(self) -> int:
+        return getrefcount(self.node)
+
+    def _other_references(self) -> int:
+        """Count what needs the node as a whole: pending ops, and copies that share it."""
+        return self._references() - _OWN_REFERENCES - len(self._live_views())
+
+    def _move(self) -> None:
+        """Go on in a copy of the buffer, and leave the old one to its readers."""
+        if self.is_exported:
+            return  # Its readers took copies.
+        old = self.node
+        buffer = self.context.allocate(old.nbytes)
+        self.context.copy(buffer, old.buffer, old.nbytes)
+        self._replace(stored(buffer, old.shape, old.dtype, old.faults))
+
+    def _prepare_writes(self) -> None:
+        """Protect all readers but views that a write covers exactly, which the planner judges."""
+        for write in self.writes.values():
+            write.args = write.args[:1]
+        at_risk = [
+            (layout, owner)
+            for layout, owner in self._live_views()
+            if (owner or layout not in self.writes)
+            and any(may_overlap(layout, written) for written in self.writes)
+        ]
+        cost = sum(prod(layout.shape) for layout, _ in at_risk)
+        if self._other_references() or cost > prod(self.node.shape):
+            self._move()
+        else:
+            self._detach(at_risk)
+        for layout, write in self.writes.items():
+            write.args = (write.args[0], self.view(layout))
+
+    def _detach(self, keys: Sequence[tuple[Layout, object]]) -> None:
+        """Give views their own copy of the elements that they see."""
+        for key in keys:
+            (layout, owner), node = key, self._views[key]()
+            low, high = span(layout)
+            if node is None:
+                continue
+            if owner or high - low < prod(layout.shape) - 1:
+                stretch = view(self.node, contiguous((high - low + 1,))._replace(offset=low))
+                evaluate(self.context, [stretch])
+                node.args, node.offset = (stretch,), layout.offset - low
+            else:
+                evaluate(self.context, [node])
+            del self._views[key]
+
+
+def _own_references(unused: Any = None) -> int:
+    return Storage(unused, stored(None, (), BOOL))._references()
+
+
+_OWN_REFERENCES: Final = _own_references()
+
+
+def commit(context: Context, storages: Sequence[Storage], also: Sequence[Node] = ()) -> None:
+    """Enqueue the pending writes of distinct storages, and evaluate other nodes with them."""
+    with LOCK:
+        storages = [storage for storage in storages if storage.writes]
+        evaluate(context, [storage.node for storage in storages])
+        try:
+            while True:
+                for storage in storages:
+                    storage._prepare_writes()
+                writes = [write for storage in storages for write in storage.writes.values()]
+                unsafe = evaluate(context, [*writes, *also])
+                if not unsafe:
+                    return
+                evaluate(context, unsafe)
+        finally:
+            # After an error, the writes that were not enqueued stay pending.
+            for storage in storages:
+                storage.writes = {at: write for at, write in storage.writes.items() if write.args}
