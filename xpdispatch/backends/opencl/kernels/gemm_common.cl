@@ -63,7 +63,8 @@ INLINE VECTOR(COMPUTED) narrow(vector_t sums) {
     } while (0)
 #endif
 
-#define PRODUCT_PARAMS const Geometry g, input_t restrict a_base, input_t restrict b_base, RESULT_PARAMS
+#define PRODUCT_PARAMS                                                                         \
+    const Geometry g, input_t restrict a_base, input_t restrict b_base, RESULT_PARAMS
 
 // Remove and return the last digit of *number, written in the given base.
 INLINE index_t take_digit(index_t *number, index_t base) {

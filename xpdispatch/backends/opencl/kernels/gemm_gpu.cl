@@ -50,14 +50,15 @@ INLINE entry_t entry_of(const Geometry *g, index_t k) {
     return (entry_t)(distance_of(g, tap).offset, bits);
 }
 
+#define APPEND_OUTSIDE(axis, start)                                                            \
+    _Pragma("unroll 1") for (int i = g->size[axis] - 1; i >= 0; i--) outside =                 \
+        outside << 1 | !IS_INSIDE(*g, axis, (start) + i * g->dilation[axis])
+
 INLINE entry_t window_of(const Geometry *g, Place corner) {
-    const index_t starts[3] = {corner.z, corner.y, corner.x};
     int outside = 0;
-    EACH(axis, 3) {
-#pragma unroll 1
-        for (int i = g->size[axis] - 1; i >= 0; i--)
-            outside = outside << 1 | !IS_INSIDE(*g, axis, starts[axis] + i * g->dilation[axis]);
-    }
+    APPEND_OUTSIDE(0, corner.z);
+    APPEND_OUTSIDE(1, corner.y);
+    APPEND_OUTSIDE(2, corner.x);
     return (entry_t)(corner.offset, outside);
 }
 

@@ -9,6 +9,7 @@ from math import prod
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.kernels.elements import three_axes
 from xpdispatch.backends.opencl.kernels.gemm import BATCH_AXES, Gemm, Matrices, Windows
+from xpdispatch.plugin import ConvGeometry
 
 Ints = tuple[int, ...]
 
@@ -60,31 +61,24 @@ def _batch_strides(rank: int, shape: Ints, strides: Ints) -> list[int]:
 
 @lru_cache(CACHED_PRODUCTS)
 def conv_product(
-    dtype: DType,
-    x_shape: Ints,
-    x_strides: Ints,
-    w_shape: Ints,
-    w_strides: Ints,
-    out_shape: Ints,
-    stride: Ints,
-    padding: Ints,
-    dilation: Ints,
+    dtype: DType, x_shape: Ints, x_strides: Ints, w_strides: Ints, geometry: ConvGeometry
 ) -> Gemm | None:
     """Return the product of the weights and the images, in that order.
 
     Return None if one filter's weights are not evenly spaced in memory.
     """
-    filter_axes = [axis for axis in zip(w_shape[1:], w_strides[1:], strict=True) if axis[0] > 1]
+    kernel, stride, padding, dilation, groups, out_shape = geometry
+    channels = x_shape[1] // groups
+    filter_shape = (channels, *kernel)
+    filter_axes = [axis for axis in zip(filter_shape, w_strides[1:], strict=True) if axis[0] > 1]
     for (_, outer), (size, inner) in pairwise(filter_axes):
-        if outer != size * inner and 0 not in w_shape:
+        if outer != size * inner and channels:
             return None
-    channels = w_shape[1]
-    groups = x_shape[1] // channels if channels else 1
-    m = w_shape[0] // groups
+    m = out_shape[1] // groups
     matrices = Matrices(
         m=m,
         n=prod(out_shape[2:]),
-        k=prod(w_shape[1:]),
+        k=prod(filter_shape),
         a_row=w_strides[0],
         a_step=filter_axes[-1][1] if filter_axes else 1,
         b_step=x_strides[1],
@@ -99,7 +93,7 @@ def conv_product(
         out_shape=three_axes(out_shape[2:], 1),
         stride=three_axes(stride, 1),
         padding=three_axes(padding, 0),
-        kernel=three_axes(w_shape[2:], 1),
+        kernel=three_axes(kernel, 1),
         dilation=three_axes(dilation, 1),
     )
     return Gemm("nn.conv", dtype, matrices, windows)

@@ -125,6 +125,8 @@ def _cpu_schedule(shape: Shape, traits: Traits) -> Schedule:
     cores = traits.compute_units
     # A small result cannot be shared out without packing the same inputs again and again.
     wanted = ceil_div(2 * cores, batches * ceil_div(m, 128) * ceil_div(n, 128))
+    if k > MAX_PART_DEPTH:
+        wanted = round_up(max(wanted, ceil_div(k, MAX_PART_DEPTH)), cores)
     parts, part_depth = _split(shape, traits, wanted, CPU_MIN_PART_DEPTH)
     if batches * m * n * k * (8 if is_row else 1) < CPU_MIN_SHARED_WORK:
         cores = 1
@@ -174,6 +176,8 @@ THIN_STEPS = 8
 GPU_ITEMS_PER_UNIT = 1024
 GPU_REGISTERS_PER_UNIT = 1 << 16
 GPU_MIN_PART_DEPTH = 128
+MAX_SUM_BYTES = 512
+"""What a work-item may keep in registers as sums."""
 
 
 class _Tile(NamedTuple):
@@ -199,7 +203,7 @@ class _Tile(NamedTuple):
         return (
             self.items <= traits.max_work_group
             and local_bytes <= traits.local_memory
-            and self.rows * self.columns * itemsize <= 512
+            and self.rows * self.columns * itemsize <= MAX_SUM_BYTES
         )
 
 

@@ -33,7 +33,8 @@ typedef index_t places_t;
 
 // The number of places that a window covers on one axis, padding included. With ceil_mode a
 // window may overhang the padding too, and that part is not counted.
-#define COVERED(start, axis) (min((start) + g.size[axis], g.in_shape[axis] + g.padding[axis]) - (start))
+#define COVERED(start, axis)                                                                   \
+    (min((start) + g.size[axis], g.in_shape[axis] + g.padding[axis]) - (start))
 
 __kernel void pool(const Geometry g, input_t restrict base, __global STORED *restrict out) {
     index_t rest = get_global_id(0);

@@ -20,6 +20,7 @@ from xpdispatch.backends.opencl.kernels.elements import (
     three_axes,
 )
 from xpdispatch.backends.opencl.traits import Traits
+from xpdispatch.plugin import PoolGeometry
 
 Ints = tuple[int, ...]
 
@@ -35,10 +36,7 @@ class Pooling(NamedTuple):
     dtype: DType
     shape: Ints
     strides: Ints
-    out_shape: Ints
-    size: Ints
-    stride: Ints
-    padding: Ints
+    geometry: PoolGeometry
 
     def run(self, context: Any, x: Any, offset: int, out: Any) -> None:
         """Pool the view that starts `offset` elements into buffer `x`, into buffer `out`."""
@@ -54,7 +52,7 @@ class Pooling(NamedTuple):
 
 @lru_cache(256)
 def _prepare(pooling: Pooling, traits: Traits) -> tuple[str, bytes, int]:
-    is_max, dtype, shape, strides, out_shape, size, stride, padding = pooling
+    is_max, dtype, shape, strides, (size, stride, padding, _, out_shape) = pooling
     is_vector = traits.schedule == "cpu"
     runs = ceil_div(out_shape[-1], 16 if is_vector else 1)
     items = prod(out_shape[:-1]) * runs

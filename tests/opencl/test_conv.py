@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+
+import xpdispatch
+from tests.opencl.product_helpers import assert_same, scattered, whole
+from xpdispatch.numpy import nn as reference
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def check(xp, rng, x_shape, w_shape, dtype="float32", **options):
+    x, w = whole(rng, x_shape, dtype), whole(rng, w_shape, dtype)
+    expected = reference.conv(x, w, **options)
+    assert_same(xp.nn.conv(xp.asarray(x), xp.asarray(w), **options), expected)
+    assert_same(xp.nn.conv(scattered(xp, rng, x), scattered(xp, rng, w), **options), expected)
+
+
+def test_a_worked_example(xp, schedule):
+    x, w = np.float32([[[1, 2, 3, 4, 5]]]), np.float32([[[1, 10, 100]]])
+    got = xp.nn.conv(xp.asarray(x), xp.asarray(w), stride=2, padding=1)
+    assert_same(got, np.float32([[[210, 432, 54]]]))
+
+
+@pytest.mark.parametrize(("rank", "largest"), [(1, 70), (2, 24), (3, 6)])
+def test_random_geometries(xp, schedule, rng, rank, largest):
+    for _ in range(40):
+        images, groups, channels, filters = rng.integers(1, [3, 4, 5, 9]).tolist()
+        kernel, stride, dilation = rng.integers(1, 4, (3, rank))
+        space = dilation * (kernel - 1) + rng.integers(1, largest, rank)
+        check(
+            xp,
+            rng,
+            (images, groups * channels, *space.tolist()),
+            (groups * filters, channels, *kernel.tolist()),
+            stride=stride.tolist(),
+            padding=rng.integers(0, 4, rank).tolist(),
+            dilation=dilation.tolist(),
+            groups=groups,
+        )
+
+
+@pytest.mark.parametrize(
+    ("x_shape", "w_shape", "options"),
+    [
+        ((1, 3, 64, 64), (64, 3, 7, 7), {"stride": 2, "padding": 3}),
+        ((2, 40, 14, 14), (70, 40, 3, 3), {"padding": 1}),
+        ((1, 130, 7, 7), (20, 130, 3, 3), {"padding": 1}),
+        ((2, 24, 15, 15), (24, 1, 3, 3), {"padding": 1, "groups": 24}),
+        ((1, 20, 14, 14), (9, 20, 1, 1), {"stride": 2}),
+        ((1, 2, 340), (3, 2, 200), {"padding": 30}),
+        ((1, 1, 700), (1, 1, 600), {"padding": 300}),
+        ((1, 9000, 2), (3, 9000, 2), {"padding": 1}),
+        ((1, 2, 9, 8), (3, 2, 4, 2), {"padding": "same"}),
+        ((1, 2, 1, 1), (3, 2, 3, 3), {"padding": 4}),
+        ((1, 2, 0), (3, 2, 1), {"padding": 2}),
+        ((2, 0, 5), (3, 0, 2), {}),
+        ((0, 2, 5), (3, 2, 2), {}),
+        ((1, 2, 5), (0, 2, 2), {}),
+    ],
+)
+def test_layers_and_edge_cases(xp, schedule, rng, x_shape, w_shape, options):
+    check(xp, rng, x_shape, w_shape, **options)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float64", "uint8", "complex64"])
+def test_dtypes(xp, schedule, rng, dtype):
+    check(xp, rng, (2, 3, 6, 37), (5, 3, 3, 3), dtype, padding=1, stride=(1, 2))
+
+
+def test_broadcast_inputs(xp, schedule, rng):
+    x, w = whole(rng, (1, 1, 9, 1)), whole(rng, (1, 1, 1, 1))
+    x_shape, w_shape = (2, 3, 9, 20), (4, 3, 2, 2)
+    expected = reference.conv(np.broadcast_to(x, x_shape), np.broadcast_to(w, w_shape), padding=1)
+    x, w = xp.broadcast_to(xp.asarray(x), x_shape), xp.broadcast_to(xp.asarray(w), w_shape)
+    assert_same(xp.nn.conv(x, w, padding=1), expected)
+
+
+@pytest.mark.parametrize("filters", [1, 5])
+def test_padding_is_zero_beside_non_finite_values(xp, schedule, rng, filters):
+    x, w = whole(rng, (1, 2, 9, 20)), whole(rng, (filters, 2, 3, 3))
+    x[0, 0, 3, -1], x[0, 1, 6, 0] = np.nan, np.inf  # Next in memory to another row's padding.
+    infinite = np.where(w == 3, np.inf, w)
+    for weights in (w, infinite):
+        with np.errstate(invalid="ignore"):
+            expected = reference.conv(x, weights, padding=1)
+        assert_same(xp.nn.conv(xp.asarray(x), xp.asarray(weights), padding=1), expected)
+
+
+def test_a_residual_block_is_one_launch_at_any_batch_size(xp, schedule, specialised, rng):
+    def block(xp, x, w, scale, shift):
+        return xp.maximum(xp.nn.conv(x, w, padding=1) * scale + shift + x, 0)
+
+    for images in [2, 3]:
+        shapes = [(images, 8, 7, 7), (8, 8, 3, 3), (8, 1, 1), (8, 1, 1)]
+        values = [whole(rng, shape) for shape in shapes]
+        arrays = [xp.asarray(each) for each in values]
+        with xpdispatch.profile() as counts:
+            got = np.asarray(block(xp, *arrays))
+        assert_same(got, block(xpdispatch.numpy, *values))
+        assert (counts.launches, counts.uploads) == (1, 0)
+    assert counts.builds == 0
+
+
+def test_mismatched_channels_are_named(xp):
+    with pytest.raises(ValueError, match=r"nn\.conv.*\(1, 3, 8\).*\(4, 2, 3\)"):
+        xp.nn.conv(xp.ones((1, 3, 8)), xp.ones((4, 2, 3)))
