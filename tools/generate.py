@@ -20,10 +20,8 @@ ROOT = Path(__file__).resolve().parent.parent
 OPS_PAGE = ROOT / "docs" / "ops.md"
 BACKENDS = {"numpy": "NumPy", "opencl": "OpenCL"}
 
-# For each namespace: its array and device types, and the modules that its own names come from.
 ARRAY_TYPES = {"numpy": "npt.NDArray[Any]", "opencl": "Array"}
 DEVICE_TYPES = {"numpy": 'Literal["cpu"]', "opencl": "Device | str"}
-OWN_NAMES = {"numpy": {}, "opencl": {"Array": "xpdispatch.backends.opencl.array"}}
 
 HEADER = """\
 # Written by tools/generate.py from xpdispatch/ops/.
@@ -56,6 +54,17 @@ def function_stub(op):
     return re.sub(r"\bbool\b", "builtins.bool", signature) + quotes + docstring
 
 
+def own_imports(backend):
+    """Return the import of each name that a backend adds to its namespace."""
+    imports = {}
+    for name, value in load_backend(backend).attributes().items():
+        # A class may give its public module as `__module__`, but its methods tell the true one.
+        defined = [value] if inspect.isfunction(value) else vars(value).values()
+        module = next(filter(inspect.isfunction, defined)).__module__
+        imports[name] = f"from {module} import {value.__name__} as {name}"
+    return imports
+
+
 def stub(backend, extension):
     """Return the stub of a backend's namespace, or of one of its extensions."""
     ops = {
@@ -63,11 +72,12 @@ def stub(backend, extension):
         for name, op in sorted(OPS.items())
         if name.rpartition(".")[0] == extension
     }
+    own = own_imports(backend)
     names, imports, members = list(ops), [], []
     if extension == "linalg":
         names.append("LinAlgError")
     elif not extension:
-        names += [*EXTENSIONS, *CONSTANTS, *DTYPES, *OWN_NAMES[backend]]
+        names += [*EXTENSIONS, *CONSTANTS, *DTYPES, *own]
         names += ["__array_api_version__", "__array_namespace_info__"]
         imports.append(f"from xpdispatch.{backend} import {', '.join(sorted(EXTENSIONS))}")
         members += [
@@ -87,7 +97,6 @@ def stub(backend, extension):
     body = "\n".join(lines)
 
     used = set(re.findall(r"\w+", re.sub(r'""".*?"""', "", body, flags=re.DOTALL)))
-    own = {name: f"from {module} import {name}" for name, module in OWN_NAMES[backend].items()}
     imports[:0] = [line for name, line in (IMPORTS | own).items() if name in used]
     return "\n".join([HEADER, *imports, "", body])
 

@@ -1,6 +1,6 @@
 """Where NumPy departs from the standard's special cases: one table for tests and docs.
 
-The NumPy backend keeps NumPy's values, as its operators must. Other backends follow the standard.
+The NumPy backend keeps NumPy's values, as its operators must. OpenCL follows the standard.
 """
 
 from __future__ import annotations

@@ -15,7 +15,9 @@ from xpdispatch.ops.types import UniqueCountsResult
 from xpdispatch.ops.types import UniqueInverseResult
 from xpdispatch.ops.types import FloatInfo
 from xpdispatch.ops.types import IntInfo
-from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.array import Array as Array
+from xpdispatch.backends.opencl.runtime.context import memory_info as memory_info
+from xpdispatch.backends.opencl.runtime.context import empty_cache as empty_cache
 from xpdispatch.opencl import fft, linalg, nn
 
 _Array: TypeAlias = Array
@@ -70,6 +72,7 @@ __all__ = [
     "divide",
     "e",
     "empty",
+    "empty_cache",
     "empty_like",
     "equal",
     "exp",
@@ -120,6 +123,7 @@ __all__ = [
     "max",
     "maximum",
     "mean",
+    "memory_info",
     "meshgrid",
     "min",
     "minimum",

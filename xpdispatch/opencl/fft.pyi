@@ -8,7 +8,7 @@ from typing import Literal
 from typing import TypeAlias
 import numpy as np
 from xpdispatch import Device
-from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.array import Array as Array
 
 _Array: TypeAlias = Array
 _DType: TypeAlias = np.dtype[Any] | type

@@ -14,7 +14,7 @@ from xpdispatch.ops.types import EighResult
 from xpdispatch.ops.types import QRResult
 from xpdispatch.ops.types import SlogdetResult
 from xpdispatch.ops.types import SVDResult
-from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.array import Array as Array
 
 _Array: TypeAlias = Array
 _DType: TypeAlias = np.dtype[Any] | type

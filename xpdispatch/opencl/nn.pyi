@@ -6,7 +6,7 @@ import builtins
 from collections.abc import Sequence
 from typing import Literal
 from typing import TypeAlias
-from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.array import Array as Array
 
 _Array: TypeAlias = Array
 

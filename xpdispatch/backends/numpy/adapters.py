@@ -22,6 +22,14 @@ def _adapts(name: str) -> Callable[[F], F]:
     return register
 
 
+@_adapts("astype")
+def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Any:
+    # NumPy's function conforms, but on a small array costs several times what the method does.
+    if device is None and type(x) is np.ndarray:
+        return x.astype(dtype, copy=copy)
+    return np.astype(x, dtype, copy=copy, device=device)
+
+
 @_adapts("clip")
 def clip(x: Any, /, min: Any = None, max: Any = None) -> Any:
     if min is None and max is None:

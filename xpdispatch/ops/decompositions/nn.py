@@ -54,10 +54,14 @@ def conv(
             for whole in (padded(xp, tap, axis, before, after) for tap in taps)
             for k in range(size)
         ]
-    groups, depth = geometry.groups, math.prod(w.shape[1:])
-    columns = xp.reshape(xp.stack(taps, axis=2), (batch, groups, depth, math.prod(space)))
-    weights = xp.reshape(cast(xp, w, columns.dtype), (groups, filters // groups, depth))
-    return cast(xp, xp.reshape(xp.matmul(weights, columns), geometry.out_shape), dtype)
+    # Each reshape only splits axes or only merges them, since Dask cannot do both at once.
+    groups, depth, cells = geometry.groups, math.prod(w.shape[1:]), math.prod(space)
+    columns = xp.reshape(xp.stack(taps, axis=2), (batch, groups * depth, cells))
+    columns = xp.reshape(columns, (batch, groups, depth, cells))
+    weights = xp.reshape(cast(xp, w, columns.dtype), (filters, depth))
+    weights = xp.reshape(weights, (groups, filters // groups, depth))
+    products = xp.reshape(xp.matmul(weights, columns), (batch, filters, cells))
+    return cast(xp, xp.reshape(products, geometry.out_shape), dtype)
 
 
 @decomposition("nn.max_pool")
