@@ -85,11 +85,31 @@ _FLOAT: Final = {
     "minimum": ScalarOp(2, "(a < b) | (a != a) ? a : b"),
     "select": _SELECT,
     "copysign": ScalarOp(2, "copysign(a, b)"),
+    "fma": ScalarOp(3, "fma(a, b, c)"),
     **{name: ScalarOp(1, f"{name}(a)") for name in ("floor", "ceil", "trunc", "rint", "sqrt")},
     **{name: ScalarOp(2, f"{name}(a, b)", True) for name in ("fmod", "hypot", "atan2", "pow")},
     **{
         name: ScalarOp(1, f"{name}(a)", True)
-        for name in ["exp", "expm1", "log", "log1p", "log2", "log10", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "sin", "cos", "tan"]
+        for name in [
+            "exp",
+            "expm1",
+            "log",
+            "log1p",
+            "log2",
+            "log10",
+            "asin",
+            "acos",
+            "atan",
+            "sinh",
+            "cosh",
+            "tanh",
+            "asinh",
+            "acosh",
+            "atanh",
+            "sin",
+            "cos",
+            "tan",
+        ]
     },
 }
 
