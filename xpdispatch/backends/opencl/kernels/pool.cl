@@ -33,8 +33,8 @@ typedef index_t places_t;
 
 // The number of places that a window covers on one axis, padding included. With ceil_mode a
 // window may overhang the padding too, and that part is not counted.
-#define COVERED(start, axis)                                                                   \
-    (min((start) + g.size[axis], g.in_shape[axis] + g.padding[axis]) - (start))
+#define COVERED(type, start, axis)                                                             \
+    min((type)g.size[axis], g.in_shape[axis] + g.padding[axis] - (start))
 
 __kernel void pool(const Geometry g, input_t restrict base, __global STORED *restrict out) {
     index_t rest = get_global_id(0);
@@ -51,7 +51,8 @@ __kernel void pool(const Geometry g, input_t restrict base, __global STORED *res
 
 #if IS_VECTOR
     const int count = min(g.out_shape[2] - column, (index_t)16);
-    const places_t x0 = min(column + LANE_NUMBERS, g.out_shape[2] - 1) * g.stride[2] - g.padding[2];
+    const places_t columns = column + min(LANE_NUMBERS, (places_t)(count - 1));
+    const places_t x0 = columns * g.stride[2] - g.padding[2];
     const index_t apart = count > 1 ? g.stride[2] * g.in_strides[2] : 1;
     const index_t first_tap = 0, last_tap = g.size[2];
 #else
@@ -93,7 +94,8 @@ __kernel void pool(const Geometry g, input_t restrict base, __global STORED *res
 #if IS_MAX
     total = block;
 #else
-    total = (total + block) / AS_WORKING(COVERED(x0, 2) * (COVERED(z0, 0) * COVERED(y0, 1)));
+    const index_t rows = COVERED(index_t, z0, 0) * COVERED(index_t, y0, 1);
+    total = (total + block) / AS_WORKING(rows * COVERED(places_t, x0, 2));
 #endif
 
 #if IS_HALF
