@@ -1,0 +1,153 @@
+"""What fuses into one launch, what is stored, and what needs no new build."""
+
+import numpy as np
+import pytest
+
+import xpdispatch
+import xpdispatch.numpy
+import xpdispatch.opencl
+from benchmarks import workloads
+
+pytestmark = pytest.mark.usefixtures("specialised")
+
+
+def uniform(*shapes):
+    random = np.random.default_rng(0)
+    return [random.random(shape, np.float32) * 2 - 1 for shape in shapes]
+
+
+@pytest.fixture(params=["anonymous", "named"])
+def naming(request, monkeypatch):
+    """With "named", the test holds on to every array that is made."""
+    names = []
+
+    def keep(array):
+        names.append(array)
+
+    if request.param == "named":
+        monkeypatch.setattr(xpdispatch.opencl.Array, "__del__", keep, raising=False)
+    return names
+
+
+def counted(xp, function, *shapes, rtol=1e-5):
+    """Run a function on both backends, compare, and return the profile of the OpenCL run."""
+    host = uniform(*shapes)
+    arrays = [xp.asarray(x) for x in host]
+    with xpdispatch.profile() as profile:
+        results = function(xp, *arrays)
+        results = results if isinstance(results, tuple) else (results,)
+        xpdispatch.evaluate(*results)
+    wanted = function(xpdispatch.numpy, *host)
+    for got, want in zip(results, wanted if isinstance(wanted, tuple) else (wanted,), strict=True):
+        np.testing.assert_allclose(np.asarray(got), want, rtol=rtol, atol=rtol)
+    return profile
+
+
+def adam_in_place(xp, weights, grad, mean, square, rate=0.01):
+    mean *= 0.9
+    mean += 0.1 * grad
+    square[...] = 0.999 * xp.abs(square)
+    square += 0.001 * grad * grad
+    weights -= rate * mean / (xp.sqrt(square) + 0.1)
+    return weights, mean, square
+
+
+def squared_error(xp, a, b):
+    return xp.sum((a - b) ** 2)
+
+
+def dense_layer(xp, x, w, b):
+    return xp.maximum(x @ w + b, 0)
+
+
+def residual_conv(xp, x, w, scale, shift):
+    return xp.maximum(xp.nn.conv(x, w, padding=1) * scale[:, None, None] + shift + x, 0)
+
+
+CASES = {
+    "gelu": (workloads.gelu, lambda n: [(n, 300)], 1),
+    "adam": (workloads.adam, lambda n: [(n, 300)] * 4, 1),
+    "adam in place": (adam_in_place, lambda n: [(n, 300)] * 4, 1),
+    "softmax": (workloads.softmax, lambda n: [(n, 300)], 1),
+    "softmax, long rows": (workloads.softmax, lambda n: [(n, 16384)], 1),
+    "layer norm": (workloads.layer_norm, lambda n: [(n, 300), (300,)], 1),
+    "layer norm, long rows": (workloads.layer_norm, lambda n: [(n, 16384), (16384,)], 1),
+    "squared error": (squared_error, lambda n: [(n, 30_000)] * 2, 2),
+    "distances": (workloads.distances, lambda n: [(n, 32), (50, 32)], 1),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_launches_and_no_build_for_a_nearby_batch(xp, schedule, naming, name):
+    function, shapes, launches = CASES[name]
+    assert counted(xp, function, *shapes(32)).launches == launches
+    for batch in (31, 33, 40):
+        again = counted(xp, function, *shapes(batch))
+        assert (again.launches, again.builds) == (launches, 0)
+
+
+@pytest.mark.parametrize(
+    ("function", "bare", "shapes"),
+    [
+        (dense_layer, workloads.matmul, lambda n: [(n, 70), (70, 90), (90,)]),
+        (residual_conv, workloads.conv, lambda n: [(n, 8, 9, 9), (8, 8, 3, 3), (8,), (8, 1, 1)]),
+    ],
+    ids=["matmul", "conv"],
+)
+def test_a_tail_rides_on_its_product(xp, schedule, naming, function, bare, shapes):
+    launches = counted(xp, bare, *shapes(40)[:2]).launches
+    assert counted(xp, function, *shapes(40)).launches == launches
+    again = counted(xp, function, *shapes(41))
+    assert (again.launches, again.builds) == (launches, 0)
+
+
+def test_a_new_scalar_builds_nothing(xp):
+    counted(xp, adam_in_place, *[(300,)] * 4)
+    for rate in (0.9, 0.1, 0.0, 1.0, 3):  # Some equal the other scalars.
+        profile = counted(xp, lambda *args, rate=rate: adam_in_place(*args, rate), *[(300,)] * 4)
+        assert profile.builds == 0
+
+
+def test_updates_of_one_flat_buffer_fuse(xp):
+    def step(xp, flat, grad):
+        adam_in_place(xp, flat[:300], grad, flat[300:600], flat[600:])
+        return flat
+
+    assert counted(xp, step, (900,), (300,)).launches == 1
+
+
+@pytest.mark.parametrize("tier", ["auto", "specialised"])
+def test_distances_never_allocate_three_axes(xp, schedule, naming, growth, tier, monkeypatch):
+    monkeypatch.setenv("XPDISPATCH_OPENCL_TIER", tier)
+    a, b = map(xp.asarray, uniform((300, 64), (200, 64)))
+    assert growth(lambda: xpdispatch.evaluate(workloads.distances(xp, a, b))) < 3 * 300 * 200 * 4
+
+
+def test_a_named_broadcast_is_not_stored_however_often_it_is_used(xp, growth):
+    a, b = map(xp.asarray, uniform((300, 1, 64), (1, 200, 64)))
+    gaps = a - b
+    for _ in range(3):
+        assert growth(lambda: xpdispatch.evaluate(xp.max(gaps, axis=-1))) < 2 * 300 * 200 * 4
+
+
+def test_named_temporaries_take_no_memory(xp, naming, growth):
+    (x,) = map(xp.asarray, uniform((1 << 16,)))
+    assert growth(lambda: xpdispatch.evaluate(workloads.gelu(xp, x))) == 4 << 16
+
+
+def test_a_named_product_is_not_computed_twice(xp):
+    x, w = map(xp.asarray, uniform((40, 70), (70, 90)))
+    z = x @ w
+    xpdispatch.evaluate(xp.maximum(z, 0))
+    with xpdispatch.profile() as profile:
+        xpdispatch.evaluate(z)
+    assert profile.launches == 0
+
+
+def test_state_is_stored_when_only_the_weights_are_read(xp):
+    weights, grad, mean, square = map(xp.asarray, uniform(*[(300,)] * 4))
+    for _ in range(3):
+        weights, mean, square = workloads.adam(xp, weights, grad, mean, square)
+        with xpdispatch.profile() as profile:
+            np.asarray(weights), np.asarray(mean), np.asarray(square)
+        assert profile.launches == 1

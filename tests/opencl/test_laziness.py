@@ -1,0 +1,155 @@
+"""Laziness changes no value, and what is pending stays bounded."""
+
+import gc
+import sys
+
+import numpy as np
+import pytest
+
+import xpdispatch
+
+
+def same(x, want):
+    np.testing.assert_array_equal(np.asarray(x), want, strict=True)
+
+
+WRITES = {
+    "shift right": "x[1:] = x[:-1]",
+    "shift left and add": "x[:-1] += x[1:]",
+    "reverse": "x[...] = x[::-1, ::-1]",
+    "into reversed": "x[::-1] -= x * 2",
+    "own transpose": "x -= x.T",
+    "transposed block": "x[:50, :50] += x[:50, :50].T",
+    "own row": "x[1:] *= x[2]",
+    "own reduction": "x[::2] -= x[::2].sum(axis=0)",
+    "own product": "x[:40] = x[:40] @ x",
+    "swap rows": "t = x[0].copy(); x[0] = x[1]; x[1] = t",
+    "swap elements": "x[0, 0], x[3, 4] = x[3, 4], x[0, 0]",
+    "interleaved": "x[:, ::2] += 1; x[:, 1::2] -= x[:, ::2]; x[:, 5:9] *= 3",
+    "many": "for i in range(1, 70): x[i] += x[i - 1]",
+    "through a reshape": "x.reshape(-1)[3::7] = 5",
+}
+
+
+@pytest.mark.parametrize("statement", WRITES.values(), ids=WRITES)
+@pytest.mark.parametrize("reading", ["none", "views", "whole"])
+def test_a_write_is_safe_for_its_own_operands_and_for_earlier_readers(xp, statement, reading):
+    def program(x):
+        readers = [x * 2] if reading == "whole" else []
+        if reading != "none":
+            readers += [x[1:60:3].T + 1, x[:9] @ x[:, :9], x[5].copy()]
+        exec(statement, {"x": x})
+        return [x, *readers]
+
+    host = np.random.default_rng(0).integers(-9, 9, (70, 70))
+    for got, want in zip(program(xp.asarray(host)), program(host.copy()), strict=True):
+        same(got, want)
+
+
+def test_views_share_memory_and_copies_do_not(xp):
+    x = xp.arange(12) * 2
+    view, copy, element = xp.reshape(x, (3, 4)).T[1:], xp.asarray(x, copy=True), x[1]
+    x += 1
+    view[0, 0] = -1
+    same(view, np.array([[-1, 11, 19], [5, 13, 21], [7, 15, 23]]))
+    same(x[:3], np.array([1, -1, 5]))
+    same(copy, np.arange(12) * 2)
+    same(element, np.array(2))
+
+
+def test_a_small_write_never_copies_a_large_buffer(xp, growth):
+    flat = xp.asarray(np.zeros((1000, 1000), np.float32))
+    readers = []
+
+    def fill():
+        for i in range(1, 40):
+            readers.append(flat[i] + 1)
+            flat[i] = flat[i - 1] + 1
+        xpdispatch.evaluate(flat)
+
+    assert growth(fill) < 400_000
+    same(flat[:40, 7], np.arange(40, dtype=np.float32))
+    same(xp.stack(readers), np.ones((39, 1000), np.float32))
+
+
+def test_an_upload_has_its_own_copy(xp):
+    for size in (10, 1_000_000):
+        host = np.ones(size, np.int32)
+        x = xp.asarray(host) + 1
+        host[:] = 7
+        same(x, np.full(size, 2, np.int32))
+
+
+def test_recording_launches_nothing(xp):
+    x = xp.asarray(np.ones((8, 8), np.float32))
+    with xpdispatch.profile() as profile:
+        y = xp.sum(xp.exp(x.T)[1:] * 2, axis=0)
+        y += 1
+    assert (profile.launches, profile.downloads) == (0, 0)
+
+
+def test_deep_wide_and_shared_graphs(xp):
+    def program(xp):
+        a, b = xp.arange(16), xp.ones(16, dtype=xp.int64)
+        for _ in range(2 * sys.getrecursionlimit()):
+            a, b = (a + b) % 251, xp.asarray((a * b + 1)[::-1], copy=True) % 241
+        terms = [xp.asarray(np.full(16, i)) for i in range(512)]
+        while len(terms) > 1:
+            terms = [p + q for p, q in zip(terms[::2], terms[1::2], strict=True)]
+        stencil = xp.arange(100)
+        for _ in range(42):
+            stencil = (stencil[2:] + stencil[:-2] + stencil[1:-1]) % 1009
+        return a - b + terms[0] + stencil
+
+    same(program(xp), program(np))
+
+
+def test_axes_that_cannot_merge(xp, tier):
+    host = np.arange(2**14, dtype=np.int32).reshape((2,) * 14)
+    x, want = xp.asarray(host), host
+    for shift in range(1, 14):
+        axes = tuple((3 * axis + shift) % 14 for axis in range(14))
+        x, want = x + xp.permute_dims(xp.asarray(host), axes), want + host.transpose(axes)
+    same(x, want)
+
+
+def test_dead_inputs_of_pending_results_are_bounded(run_python):
+    run_python(
+        """
+        import numpy as np, xpdispatch.opencl as xp
+        batch = np.ones(1 << 20, np.float32)
+        total, means, firsts = xp.zeros(batch.shape, dtype=xp.float32), [], []
+        for i in range(100):
+            total = total + xp.asarray(batch)
+            means.append(xp.mean(xp.asarray(batch) * i))
+            firsts.append(xp.asarray(batch)[0])
+        assert [float(mean) for mean in means] == list(range(100))
+        assert float(sum(firsts)) == float(total[5]) == 100
+        """,
+        XPDISPATCH_OPENCL_MEMORY_LIMIT="64MiB",
+    )
+
+
+def test_a_loop_settles_at_no_builds_and_flat_memory(xp):
+    x = xp.asarray(np.linspace(0, 1, 100, dtype=np.float32))
+    state = xp.zeros_like(x)
+
+    def run(steps):
+        nonlocal state
+        for step in range(steps):
+            state *= 0.5
+            state += x * (step % 7)
+            if step % 10 == 9:
+                xpdispatch.evaluate(state)
+        gc.collect()
+        return xp.memory_info().in_use, sys.getallocatedblocks()
+
+    device_bytes, host_blocks = run(28_000)
+    later = run(100_030)
+    assert later[0] == device_bytes
+    assert later[1] - host_blocks < 200
+    with xpdispatch.profile() as profile:
+        run(70)
+    assert (profile.builds, profile.launches) == (0, 7)
+    want = sum((step % 7) * 0.5 ** (69 - step) for step in range(70)) * np.asarray(x)
+    np.testing.assert_allclose(np.asarray(state), want, rtol=1e-6)

@@ -1,0 +1,53 @@
+"""Cold work needs few builds, and hot work earns its own kernel."""
+
+import os
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+EXPRESSIONS = """
+    import numpy, xpdispatch, xpdispatch.opencl
+    from benchmarks.expressions import expressions
+    with xpdispatch.profile() as profile, xpdispatch.fallback("error"):
+        for x in expressions(xpdispatch.opencl):
+            numpy.asarray(x)
+    print(profile.builds, profile.launches)
+"""
+
+
+def test_500_expressions_need_few_builds_and_then_none(run_python, tmp_path):
+    path = os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")])
+    variables = {"XPDISPATCH_CACHE_DIR": tmp_path / "cache", "PYTHONPATH": path}
+    builds, launches = map(int, run_python(EXPRESSIONS, **variables).stdout.split())
+    assert 0 < builds <= 40
+    assert launches >= 500
+    assert run_python(EXPRESSIONS, **variables).stdout.split()[0] == "0"
+
+
+PROMOTION = """
+    import numpy as np, xpdispatch, xpdispatch.opencl as xp
+
+    def run(x, scale=3):
+        with xpdispatch.profile() as profile:
+            assert (np.asarray(x * scale + 1) == scale + 1).all()
+        print("generic" if "(generic)" in str(profile) else "own", profile.builds)
+
+    small, large = xp.asarray(np.ones(100, "int32")), xp.asarray(np.ones(2**25, "int8"))
+"""
+
+
+def test_promotion_by_repeats_by_size_and_by_the_disk_cache(run_python, tmp_path):
+    cache = {"XPDISPATCH_CACHE_DIR": tmp_path / "cache", "XPDISPATCH_OPENCL_TIER": None}
+    first = run_python(
+        PROMOTION
+        + """
+    run(large)
+    run(small)
+    for i in range(5000):
+        xpdispatch.evaluate(small * i + 1)
+    run(small)
+    """,
+        **cache,
+    )
+    assert first.stdout.splitlines() == ["own 1", "generic 1", "own 0"]
+    assert run_python(PROMOTION + "    run(small, 5)", **cache).stdout == "own 0\n"
