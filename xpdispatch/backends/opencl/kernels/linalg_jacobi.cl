@@ -1,0 +1,236 @@
+// Eigenvalues and singular values of square matrices, by Jacobi rotations of disjoint pairs.
+//
+// Given: MAX_ORDER. A row of the work matrix w is a row of the input and then, if vectors are
+// wanted, that row of the product J of the rotations. Both parts are padded to whole vectors.
+
+// Ten to twenty are usual. The limit only ensures an end.
+#define MAX_SWEEPS 100
+
+// x, y = (1 - loss) x - sine y, conj(sine) x + (1 - loss) y. A cosine would round to 1 for
+// small angles, and lengthen the rows a little each time.
+typedef struct {
+    num sine;
+    real loss, shift;
+} rotation;
+
+// Returns the rotation that makes [a, g; conj(g), b] into diag(a - shift, b + shift).
+INLINE rotation diagonalising(real a, real b, num g, real size) {
+    const real gap = (b - a) / 2;
+    const real tangent = copysign(size / (fabs(gap) + hypotenuse(gap, size)), gap);
+    const real secant = sqrt(fma(tangent, tangent, (real)1)), sine = tangent / secant;
+    const rotation turn = {g / size * sine, sine * tangent / (1 + secant), tangent * size};
+    return turn;
+}
+
+INLINE void rotate_rows(__global vec *x, __global vec *y, int end, team t, rotation turn) {
+    for (int first = t.lane; first < end; first += AHEAD * t.lanes) {
+        vec a[AHEAD], b[AHEAD];
+        EACH_AHEAD(u, i, first, t.lanes, end) a[u] = x[i], b[u] = y[i];
+        EACH_AHEAD(u, i, first, t.lanes, end) {
+            x[i] = a[u] + add_scaled(-turn.loss * a[u], -turn.sine, b[u]);
+            y[i] = b[u] + add_scaled(-turn.loss * b[u], conjugate(turn.sine), a[u]);
+        }
+    }
+}
+
+INLINE void rotate_columns(__global num *x, __global num *y, int pitch, int end, team t,
+                           rotation turn) {
+    for (int first = t.index; first < end; first += AHEAD * t.count) {
+        num a[AHEAD], b[AHEAD];
+        EACH_AHEAD(u, i, first, t.count, end) a[u] = x[i * pitch], b[u] = y[i * pitch];
+        EACH_AHEAD(u, i, first, t.count, end) {
+            x[i * pitch] = a[u] - (turn.loss * a[u] + times(conjugate(turn.sine), b[u]));
+            y[i * pitch] = b[u] - (turn.loss * b[u] - times(turn.sine, a[u]));
+        }
+    }
+}
+
+// A round-robin tournament: over `rounds`, which is odd, every two of 0 to `rounds` meet once.
+INLINE int2 pair_of(int k, int round, int rounds) {
+    const int p = round + k, q = round - k;
+    return (int2)(p < rounds ? p : p - rounds, k == 0 ? rounds : q < 0 ? q + rounds : q);
+}
+
+INLINE num element(__global const num *source, const block x, int i, int j, bool is_hermitian) {
+    if (!is_hermitian || i > j) return source[i * x.row + j * x.column];
+    const num mirrored = source[j * x.row + i * x.column];
+    return i == j ? number(re(mirrored), 0) : conjugate(mirrored);
+}
+
+#define NOT_FINITE INT_MAX
+
+// Fills w, with the input scaled to just under 2^exponent. Returns the bits that it was shifted
+// by; or NOT_FINITE, and then takes it as zero.
+INLINE int load(SHARED real2 *scratch, __global num *work, const block w,
+                __global const num *source, const block x, bool is_hermitian, int exponent) {
+    const int n = x.rows, padded = CEIL_DIV(n, PER_VECTOR) * PER_VECTOR;
+    const team t = teams_across(n);
+    real largest = 0;
+    for (int i = t.index; i < n; i += t.count)
+        for (int j = t.lane; j < n; j += t.lanes)
+            largest = fmax(largest, size_of(element(source, x, i, j, is_hermitian)));
+    largest = group_best(scratch, (real2)(largest, 0)).x;
+    int found = 0;
+    if (!isinf(largest)) frexp(largest, &found);
+    for (int i = t.index; i < n; i += t.count)
+        for (int j = t.lane; j < w.columns; j += t.lanes) {
+            num value = j - padded == i ? ONE : ZERO;
+            if (j < n && !isinf(largest))
+                value = shifted(element(source, x, i, j, is_hermitian), exponent - found);
+            work[i * w.row + j] = value;
+        }
+    SYNC();
+    return isinf(largest) ? NOT_FINITE : exponent - found;
+}
+
+// Sorts by `keys`, and writes the values (the keys times `sign`) and the columns of J^H.
+INLINE void store(SHARED const real *keys, SHARED int *ranks, real sign, int bits,
+                  __global const num *work, const block w, __global real *values,
+                  __global num *vectors, const block v) {
+    const int n = w.rows, padded = CEIL_DIV(n, PER_VECTOR) * PER_VECTOR;
+    SYNC();
+    for (int k = ID; k < n; k += GROUP) {
+        int rank = 0;
+        for (int i = 0; i < n; i++) rank += keys[i] < keys[k] || (keys[i] == keys[k] && i < k);
+        ranks[k] = rank;
+        values[rank] = bits == NOT_FINITE ? NAN : ldexp(sign * keys[k], -bits);
+    }
+    SYNC();
+    const team t = teams_across(n);
+    for (int k = t.index; k < v.columns; k += t.count)
+        for (int i = t.lane; i < n; i += t.lanes)
+            vectors[i * v.row + ranks[k] * v.column] =
+                bits == NOT_FINITE ? number(NAN, NAN) : conjugate(work[k * w.row + padded + i]);
+}
+
+// Makes J x J^H diagonal, from the lower triangle of x.
+__kernel void eigh(const long units, BLOCK(x), BLOCK(w), __global real *values, BLOCK(v)) {
+    SKIP_SPARE_UNITS();
+    SHARED real2 scratch[GROUP];
+    SHARED rotation turns[MAX_ORDER / 2];
+    SHARED real diagonal[MAX_ORDER];
+    SHARED int ranks[MAX_ORDER];
+    __global num *a = START(w, UNIT);
+    const int n = x.rows, pairs = CEIL_DIV(n, 2), rounds = 2 * pairs - 1, pitch = w.row;
+    // Nothing is squared, so the matrix can lie near the top of the range.
+    const int bits = load(scratch, a, w, START(x, UNIT), x, true, MAX_EXPONENT - 16);
+    const team by_row = teams_down(pairs), by_column = teams_across(pairs);
+    // From here on, the diagonal of a is unused and holds zeros.
+    for (int i = ID; i < n; i += GROUP) {
+        diagonal[i] = re(a[i * pitch + i]);
+        a[i * pitch + i] = ZERO;
+    }
+    SYNC();
+
+    real changed = 1;
+    for (int sweep = 0; sweep < MAX_SWEEPS && changed != 0; sweep++) {
+        changed = 0;
+        for (int round = 0; round < rounds; round++) {
+            for (int k = ID; k < pairs; k += GROUP) {
+                const int2 at = pair_of(k, round, rounds);
+                rotation turn = {ZERO, 0, 0};
+                if (at.y < n) {
+                    const num g = a[at.x * pitch + at.y];
+                    const real p = diagonal[at.x], q = diagonal[at.y], size = magnitude(g);
+                    const real negligible = EPSILON / 2 * sqrt(fabs(p)) * sqrt(fabs(q));
+                    if (size > fmax(negligible, LEAST_NORMAL / EPSILON)) {
+                        turn = diagonalising(p, q, g, size);
+                        diagonal[at.x] = p - turn.shift;
+                        diagonal[at.y] = q + turn.shift;
+                        changed = 1;
+                    }
+                    a[at.x * pitch + at.y] = a[at.y * pitch + at.x] = ZERO;
+                }
+                turns[k] = turn;
+            }
+            SYNC();
+            for (int k = by_row.index; k < pairs; k += by_row.count) {
+                const int2 at = pair_of(k, round, rounds);
+                if (!is_zero(turns[k].sine))
+                    rotate_rows((__global vec *)(a + at.x * pitch),
+                                (__global vec *)(a + at.y * pitch), w.columns / PER_VECTOR, by_row,
+                                turns[k]);
+            }
+            SYNC();
+            for (int k = by_column.lane; k < pairs; k += by_column.lanes) {
+                const int2 at = pair_of(k, round, rounds);
+                if (!is_zero(turns[k].sine))
+                    rotate_columns(a + at.x, a + at.y, pitch, n, by_column, turns[k]);
+            }
+            SYNC();
+        }
+        changed = group_best(scratch, (real2)(changed, 0)).x;
+    }
+    store(diagonal, ranks, 1, bits, a, w, values + UNIT * n, START(v, UNIT), v);
+}
+
+INLINE real squared_length(__global const num *row, int end) {
+    __global const vec *x = (__global const vec *)row;
+    vec sum = 0;
+    for (int i = 0; i < end; i++) sum = fma(x[i], x[i], sum);
+    return total(sum);
+}
+
+// Makes the rows of J x orthogonal. Their lengths are the values, and z gets them in that order.
+__kernel void svd(const long units, BLOCK(x), BLOCK(w), __global real *values, BLOCK(u), BLOCK(z),
+                  __global int *flag) {
+    SKIP_SPARE_UNITS();
+    SHARED real4 sums[GROUP];
+    SHARED real keys[MAX_ORDER];
+    SHARED int ranks[MAX_ORDER];
+    SHARED real2 *scratch = (SHARED real2 *)sums;
+    __global num *a = START(w, UNIT);
+    const int n = x.rows, pairs = CEIL_DIV(n, 2), rounds = 2 * pairs - 1, pitch = w.row;
+    const int end = CEIL_DIV(n, PER_VECTOR);
+    const int bits = load(scratch, a, w, START(x, UNIT), x, false, MAX_EXPONENT / 2 - 12);
+    const team t = teams_down(pairs);
+    const real tolerance = EPSILON * fmax((real)2, sqrt((real)n) / 2);
+
+    // A row that has shrunk to rounding errors may have no direction left to be orthogonal in.
+    real shortest = INFINITY;
+    for (int i = ID; i < n; i += GROUP) {
+        const real length = squared_length(a + i * pitch, end);
+        if (length > 0) shortest = fmin(shortest, length);
+    }
+    shortest = -group_best(scratch, (real2)(-shortest, 0)).x;
+    const real noise = fmax(shortest * (EPSILON * EPSILON / 16), LEAST_NORMAL / EPSILON);
+
+    real changed = 1;
+    for (int sweep = 0; sweep < MAX_SWEEPS && changed != 0; sweep++) {
+        changed = 0;
+        for (int round = 0; round < rounds; round++) {
+            for (int top = 0; top < pairs; top += t.count) {
+                const int2 at = pair_of(min(top + t.index, pairs - 1), round, rounds);
+                const int stop = top + t.index < pairs && at.y < n ? end : 0;
+                __global vec *p = (__global vec *)(a + at.x * pitch);
+                __global vec *q = (__global vec *)(a + at.y * pitch);
+                vec pp = 0, qq = 0, dot = 0, cross = 0;
+                _Pragma("unroll 4") for (int i = t.lane; i < stop; i += t.lanes) {
+                    pp = fma(p[i], p[i], pp);
+                    qq = fma(q[i], q[i], qq);
+                    dot = fma(q[i], p[i], dot);
+                    cross = add_cross(cross, q[i], p[i]);
+                }
+                const real4 gram =
+                    team_sum(sums, t, (real4)(total(pp), total(qq), total(dot), total(cross)));
+                const num g = number(gram.z, gram.w);
+                const real size = magnitude(g);
+                if (gram.x > noise && gram.y > noise &&
+                    size > tolerance * sqrt(gram.x) * sqrt(gram.y)) {
+                    const rotation turn = diagonalising(gram.x, gram.y, g, size);
+                    rotate_rows(p, q, w.columns / PER_VECTOR, t, turn);
+                    changed = 1;
+                }
+            }
+            SYNC();
+        }
+        changed = group_best(scratch, (real2)(changed, 0)).x;
+    }
+
+    for (int i = ID; i < n; i += GROUP) keys[i] = -sqrt(squared_length(a + i * pitch, end));
+    store(keys, ranks, -1, bits, a, w, values + UNIT * n, START(u, UNIT), u);
+    __global num *sorted = START(z, UNIT);
+    for (int k = t.index; k < z.rows; k += t.count)
+        for (int i = t.lane; i < n; i += t.lanes) sorted[ranks[k] * z.row + i] = a[k * pitch + i];
+    if (bits == NOT_FINITE) report(flag);
+}

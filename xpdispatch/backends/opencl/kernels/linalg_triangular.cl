@@ -1,0 +1,156 @@
+// Cholesky, LU and substitution by rank-one updates. What they change has contiguous rows.
+
+// a[i][c] -= factors[i] * source[c]. With no FMA, a row that is a multiple of another
+// usually cancels exactly, so that a singular matrix is noticed.
+INLINE void eliminate(__global num *a, long pitch, int rows, int columns,
+                      __global const num *factors, long step, bool is_conjugate,
+                      __global const num *source) {
+#if GROUP == 1
+    for (int i = 0; i < rows; i++, a += pitch) {
+        const num factor = conjugate_if(is_conjugate, factors[i * step]);
+        int c = 0;
+        for (; c + PER_VECTOR <= columns; c += PER_VECTOR) {
+            __global real *to = (__global real *)(a + c);
+            const vec from = JOIN(vload, WIDTH)(0, (__global const real *)(source + c));
+            JOIN(vstore, WIDTH)(JOIN(vload, WIDTH)(0, to) - scaled(factor, from), 0, to);
+        }
+        for (; c < columns; c++) a[c] -= times(factor, source[c]);
+    }
+#else
+    const team t = teams_across(min(columns, 32));
+    for (int c = t.lane; c < columns; c += t.lanes) {
+        const num from = source[c];
+        for (int first = t.index; first < rows; first += AHEAD * t.count) {
+            num next[AHEAD];
+            EACH_AHEAD(u, i, first, t.count, rows)
+                next[u] = a[i * pitch + c] -
+                          times(conjugate_if(is_conjugate, factors[i * step]), from);
+            EACH_AHEAD(u, i, first, t.count, rows) a[i * pitch + c] = next[u];
+        }
+    }
+#endif
+}
+
+// Turns the upper triangle of a into U, with U^H U = a. The rest becomes meaningless.
+__kernel void cholesky(const long units, BLOCK(a), __global int *flag) {
+    SKIP_SPARE_UNITS();
+    __global num *corner = START(a, UNIT);
+    bool has_failed = false;
+    for (int rest = a.rows - 1; rest >= 0; rest--, corner += a.row + 1) {
+        const real pivot = re(*corner), root = sqrt(pivot);
+        has_failed |= pivot <= 0;
+        for (int c = 1 + ID; c <= rest; c += GROUP) corner[c] /= root;
+        SYNC();
+        if (ID == 0) *corner = number(root, 0);
+        eliminate(corner + a.row + 1, a.row, rest, rest, corner + 1, 1, true, corner + 1);
+        SYNC();
+    }
+    if (has_failed) report(flag);
+}
+
+// Factors columns `first` to `last` of a, and exchanges whole rows. `order` holds the origin of
+// each row, and then the count of exchanges.
+__kernel void lu(const long units, BLOCK(a), BLOCK_OF(int, order), __global int *flag,
+                 const int first, const int last) {
+    SKIP_SPARE_UNITS();
+    SHARED real2 scratch[GROUP];
+    __global num *matrix = START(a, UNIT);
+    __global int *origins = START(order, UNIT);
+    const int n = a.rows;
+    bool is_singular = false;
+    if (first == 0)
+        for (int i = ID; i <= n; i += GROUP) origins[i] = i < n ? i : 0;
+
+    for (int j = first; j < last; j++) {
+        __global num *row = matrix + j * a.row, *column = matrix + j;
+        real2 best = (real2)(-1, 0);
+        for (int i = j + ID; i < n; i += GROUP) {
+            const real size = size_of(column[i * a.row]);
+            if (size > best.x) best = (real2)(size, i);
+        }
+        const int chosen = group_best(scratch, best).y;
+        if (chosen != j) {
+            __global num *other = matrix + chosen * a.row;
+            for (int c = ID; c < n; c += GROUP) {
+                const num kept = row[c];
+                row[c] = other[c];
+                other[c] = kept;
+            }
+            if (ID == 0) {
+                const int kept = origins[j];
+                origins[j] = origins[chosen];
+                origins[chosen] = kept;
+                origins[n]++;
+            }
+        }
+        SYNC();
+        const num pivot = row[j];
+        is_singular |= is_zero(pivot);
+        if (!is_zero(pivot))
+            for (int i = j + 1 + ID; i < n; i += GROUP)
+                column[i * a.row] = over(column[i * a.row], pivot);
+        SYNC();
+        __global num *below = row + a.row + j;
+        eliminate(below + 1, a.row, n - j - 1, last - j - 1, below, a.row, false, row + j + 1);
+        SYNC();
+    }
+    if (is_singular) report(flag);
+}
+
+// Turns b into the solution of t x = b, for lower triangular t. A unit takes `share` columns.
+__kernel void substitute(const long units, BLOCK(t), BLOCK(b), const int share,
+                         const int has_unit_diagonal) {
+    SKIP_SPARE_UNITS();
+    const long shares = CEIL_DIV(b.columns, share), matrix = UNIT / shares;
+    const long left = UNIT % shares * share;
+    const int columns = min((long)share, b.columns - left);
+    __global const num *corner = START(t, matrix);
+    __global num *row = START(b, matrix) + left;
+    for (int rest = t.rows - 1; rest >= 0; rest--, corner += t.row + t.column, row += b.row) {
+        if (!has_unit_diagonal) {
+            const num pivot = conjugate_if(t.is_conjugate, *corner);
+            for (int c = ID; c < columns; c += GROUP) row[c] = over(row[c], pivot);
+        }
+        SYNC();
+        eliminate(row + b.row, b.row, rest, columns, corner + t.row, t.row, t.is_conjugate, row);
+        SYNC();
+    }
+}
+
+// Moves the binary exponent of a into `exponent`.
+INLINE num mantissa(num a, int *exponent) {
+    int bits = 0;
+    if (isfinite(size_of(a))) frexp(size_of(a), &bits);
+    *exponent += bits;
+    return shifted(a, -bits);
+}
+
+// Writes the determinant from the result of `lu`; or its sign, if there are `logarithms` to
+// write. The exponent is kept apart, so no partial product leaves the range.
+__kernel void determinant(const long units, BLOCK(a), BLOCK_OF(int, order), __global num *results,
+                          __global real *logarithms) {
+    const long matrix = get_global_id(0);
+    if (matrix >= units) return;
+    __global const num *diagonal = START(a, matrix);
+    num product = START(order, matrix)[a.rows] & 1 ? number(-1, 0) : ONE;
+    int exponent = 0;
+    bool is_singular = false;
+    for (int i = 0; i < a.rows; i++) {
+        const num pivot = diagonal[i * (a.row + 1)];
+        is_singular |= is_zero(pivot);
+        product = mantissa(times(product, mantissa(pivot, &exponent)), &exponent);
+    }
+    if (is_singular) product = ZERO;
+    if (!logarithms) {
+        results[matrix] = shifted(product, exponent);
+        return;
+    }
+    real size = magnitude(product);
+    const num direction = IS_COMPLEX || isnan(size) ? product / size : number(sign(re(product)), 0);
+    results[matrix] = is_singular ? ZERO : direction;
+    if (size < (real)0.75f) {  // Or a determinant just above 1 would lose its digits.
+        size *= 2;
+        exponent--;
+    }
+    logarithms[matrix] = log(size) + exponent * log((real)2);
+}
