@@ -1,0 +1,167 @@
+"""The `fft` extension against NumPy's, computed in double precision."""
+
+import numpy as np
+import pytest
+
+import xpdispatch
+from xpdispatch.plugin import OPS
+
+ONE_AXIS = ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]
+MANY_AXES = ["fftn", "ifftn", "rfftn", "irfftn"]
+HELPERS = ["fftfreq", "rfftfreq", "fftshift", "ifftshift"]
+TAKES_REALS = ("rfft", "ihfft", "rfftn")
+
+
+@pytest.fixture(params=["float32", "float64"])
+def part(request, xp):
+    if request.param not in xp.__array_namespace_info__().dtypes():
+        pytest.skip("the device has no double precision")
+    return np.dtype(request.param)
+
+
+def signal(name, shape, part):
+    real, imag = np.random.default_rng(0).normal(size=(2, *shape)).astype(part)
+    return real if name in TAKES_REALS else real + 1j * imag
+
+
+def check(xp, name, host, x=None, **options):
+    """Compare by the root mean square error, and by the worst one."""
+    got = np.asarray(getattr(xp.fft, name)(xp.asarray(host) if x is None else x, **options))
+    reference = getattr(np.fft, name)
+    want = reference(host.astype(np.promote_types(host.dtype, "float64")), **options)
+    assert (got.shape, got.dtype) == (want.shape, reference(host, **options).dtype)
+    if want.size:
+        error, unit = abs(got - want), np.finfo(got.dtype).eps * np.mean(abs(want) ** 2) ** 0.5
+        assert np.mean(error**2) ** 0.5 <= 6 * unit, (host.shape, options)
+        assert error.max() <= 30 * unit, (host.shape, options)
+
+
+def test_every_function_is_covered():
+    covered = {f"fft.{name}" for name in ONE_AXIS + MANY_AXES + HELPERS}
+    assert covered == {name for name in OPS if name.startswith("fft.")}
+
+
+@pytest.mark.parametrize("name", ONE_AXIS)
+def test_every_short_length(xp, schedule, part, name):
+    for n in range(1, 67):
+        check(xp, name, signal(name, (3, n), part), n=n)
+
+
+@pytest.mark.parametrize("n", [4096, 2 * 3 * 5 * 7 * 8 * 9, 7**5, 10_007, 2 * 4099, 1 << 17])
+def test_long_signals(xp, schedule, part, n):
+    for name in ("fft", "ifft", "rfft", "irfft"):
+        check(xp, name, signal(name, (n,), part), n=n)
+
+
+@pytest.mark.parametrize("name", ONE_AXIS)
+def test_any_axis_padded_and_cut(xp, schedule, part, name):
+    host = signal(name, (12, 11, 21), part)
+    for axis in (0, 1, -1):
+        for n in (None, 1, 2, 5, 8, 26, 45, 50):
+            check(xp, name, host, n=n, axis=axis)
+
+
+@pytest.mark.parametrize("name", ONE_AXIS + MANY_AXES)
+@pytest.mark.parametrize("norm", ["backward", "ortho", "forward"])
+def test_norms(xp, name, norm):
+    for shape in ((3, 2), (4, 22), (5, 9)):
+        check(xp, name, signal(name, shape, "float32"), norm=norm)
+
+
+@pytest.mark.parametrize("name", MANY_AXES)
+def test_several_axes(xp, schedule, part, name):
+    host = signal(name, (6, 13, 20), part)
+    check(xp, name, host)
+    check(xp, name, host, axes=(2, 0))
+    check(xp, name, host, s=(9, 7), axes=(0, 1))
+
+
+@pytest.mark.parametrize("name", ONE_AXIS)
+def test_views_and_pending_input(xp, name):
+    host = signal(name, (9, 40), "float32")
+    x = xp.asarray(host)
+    for view in (lambda a: a[::-2, 3::3], lambda a: a.T, lambda a: a[4], lambda a: a * 2):
+        check(xp, name, view(host), view(x))
+    check(xp, name, np.broadcast_to(host[0], (3, 40)), xp.broadcast_to(x[0], (3, 40)))
+    np.testing.assert_array_equal(np.asarray(x), host)
+
+
+@pytest.mark.parametrize("name", ONE_AXIS)
+def test_empty_input(xp, schedule, name):
+    check(xp, name, signal(name, (0, 6), "float32"))
+    check(xp, name, signal(name, (6, 0), "float32"), axis=0)
+    for n in (4, 5):
+        padded = getattr(xp.fft, name)(xp.asarray(signal(name, (2, 0), "float32")), n=n)
+        assert padded.size and not np.asarray(padded).any()
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint32", "int64", "float16", "float32"])
+def test_real_and_integer_input(xp, dtype):
+    host = np.random.default_rng(1).integers(0, 3, (2, 30)).astype(dtype)
+    default = xp.__array_namespace_info__().default_dtypes()["complex floating"]
+    for name in ("fft", "ifft", "rfft"):
+        got = np.asarray(getattr(xp.fft, name)(xp.asarray(host)))
+        assert got.dtype == ("complex64" if host.dtype.kind == "f" else default)
+        want = getattr(np.fft, name)(host.astype("float64"))
+        np.testing.assert_allclose(got, want, atol=200 * np.finfo(got.dtype).eps)
+
+
+def test_terms_that_must_be_real_are(xp):
+    for n in (11, 22, 3000):
+        terms = np.asarray(xp.fft.rfft(xp.asarray(signal("rfft", (n,), "float32"))))
+        assert terms[0].imag == 0 and (n % 2 or terms[-1].imag == 0)
+
+
+def test_a_nan_stays_in_its_own_signal(xp, schedule):
+    for n in (16, 11):
+        host = signal("fft", (n, 20), "float32")
+        host[3, 5] = np.nan
+        got = np.asarray(xp.fft.fft(xp.asarray(host), axis=0))
+        np.testing.assert_array_equal(np.isnan(got), np.isnan(np.fft.fft(host, axis=0)))
+
+
+def test_the_result_is_a_new_array(xp):
+    x = xp.ones(1, dtype=xp.complex64)
+    result = xp.fft.fft(x)
+    x[0] = 5
+    assert complex(result[0]) == 1
+
+
+def test_frequencies_and_shifts(xp):
+    for n in (1, 8, 301):
+        for name in HELPERS[:2]:
+            got = getattr(xp.fft, name)(n, d=0.25, dtype=xp.float32)
+            np.testing.assert_allclose(np.asarray(got), getattr(np.fft, name)(n, 0.25), rtol=3e-7)
+    host = np.arange(35, dtype="int32").reshape(5, 7)
+    for name in HELPERS[2:]:
+        for axes in (None, 0, (1,)):
+            got = getattr(xp.fft, name)(xp.asarray(host), axes=axes)
+            np.testing.assert_array_equal(np.asarray(got), getattr(np.fft, name)(host, axes))
+
+
+@pytest.mark.parametrize(("n", "most"), [(8**5, 5), (10**5, 7), (32_771, 22)])
+def test_launches_grow_with_the_logarithm_and_sizes_need_no_build(xp, n, most):
+    np.asarray(xp.fft.fft(xp.asarray(signal("fft", (11,), "float32"))))
+    x = xp.asarray(signal("fft", (n,), "float32"))
+    with xpdispatch.profile() as profile:
+        xp.fft.fft(x)
+    assert 0 < profile.launches <= most
+    assert profile.builds == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "options", "error", "message"),
+    [
+        ("fft", (4,), {"n": 0}, ValueError, "fft.fft: the signal's length is 0"),
+        ("fft", (0,), {}, ValueError, "length is 0"),
+        ("irfft", (1,), {}, ValueError, "fft.irfft: the signal's length is 0"),
+        ("ifft", (4,), {"n": 2.0}, TypeError, "fft.ifft: n must be an integer"),
+        ("fft", (4,), {"axis": 1}, IndexError, "fft.fft"),
+        ("fft", (), {}, IndexError, "fft.fft"),
+        ("hfft", (4,), {"norm": "both"}, ValueError, "fft.hfft: norm is 'both'"),
+        ("rfft", (4,), {}, TypeError, "fft.rfft: x is complex64"),
+    ],
+)
+def test_bad_input(xp, name, shape, options, error, message):
+    with pytest.raises(error, match=message):
+        getattr(xp.fft, name)(xp.zeros(shape, dtype=xp.complex64), **options)

@@ -1,0 +1,28 @@
+// What the FFT's kernels share. Every array is dense, of shape (outer, length, inner), and is
+// transformed along its middle axis. Defined before this: REAL, and PAIR, which is two of them.
+
+#define INLINE static inline __attribute__((always_inline))
+
+typedef struct {
+    long items, batch;  // A work-item takes `batch` consecutive items.
+    long how;           // A pass's radix, or a map's kind.
+    long from, to, inner;
+    long turn;                // The order of the roots of unity in the table.
+    long fine_bits, spacing;  // The table's layout, and the step between a pass's twiddles.
+    REAL sign, scale;         // The exponent's sign, and a factor for the result.
+    REAL cosines[7], sines[7];  // The roots of an odd radix.
+} Step;
+
+INLINE PAIR times(PAIR a, PAIR b) {
+    return (PAIR)(a.x) * b + (PAIR)(a.y) * (PAIR)(-b.y, b.x);
+}
+
+INLINE PAIR conjugate(PAIR a) { return (PAIR)(a.x, -a.y); }
+
+// Returns exp(sign * 2 pi i k / turn). The table holds each fine root less 1, and then the
+// coarse roots, so their product is a small correction to a correctly rounded number.
+INLINE PAIR root(global const PAIR *table, const Step *step, long k) {
+    const long fine_count = 1L << step->fine_bits;
+    const PAIR coarse = table[fine_count + (k >> step->fine_bits)];
+    return (coarse + times(coarse, table[k & (fine_count - 1)])) * (PAIR)((REAL)1, step->sign);
+}

@@ -1,0 +1,72 @@
+// The butterflies, on a vector V of interleaved complex numbers that share their twiddles.
+// Defined before this: V, SWAPPED (the swizzle that exchanges real and imaginary parts),
+// SIGNS (-1 for each real part and 1 for each imaginary one) and NAMED, which adds a suffix.
+
+typedef V __attribute__((aligned(2 * sizeof(REAL)))) NAMED(Unaligned);
+
+INLINE V NAMED(times_i)(V v, REAL factor) { return v.SWAPPED * (SIGNS * factor); }
+
+INLINE void NAMED(four)(V *v, REAL sign) {
+    const V a = v[0] + v[2], b = v[0] - v[2];
+    const V c = v[1] + v[3], d = NAMED(times_i)(v[1] - v[3], sign);
+    v[0] = a + c, v[1] = b + d, v[2] = a - c, v[3] = b - d;
+}
+
+INLINE void NAMED(eight)(V *v, REAL sign) {
+    V even[4] = {v[0], v[2], v[4], v[6]}, odd[4] = {v[1], v[3], v[5], v[7]};
+    NAMED(four)(even, sign);
+    NAMED(four)(odd, sign);
+    odd[1] = (NAMED(times_i)(odd[1], sign) + odd[1]) * ROOT_HALF;
+    odd[2] = NAMED(times_i)(odd[2], sign);
+    odd[3] = (NAMED(times_i)(odd[3], sign) - odd[3]) * ROOT_HALF;
+    _Pragma("unroll") for (int k = 0; k < 4; k++)
+        v[k] = even[k] + odd[k], v[k + 4] = even[k] - odd[k];
+}
+
+// Terms j and radix - j have conjugate roots, which halves the multiplications.
+INLINE void NAMED(odd)(V *v, const int radix, const Step *step) {
+    V sums[4], gaps[4];
+    const V first = v[0];
+    _Pragma("unroll") for (int j = 1; j < 4; j++) if (2 * j < radix) {
+        sums[j] = v[j] + v[radix - j];
+        gaps[j] = NAMED(times_i)(v[j] - v[radix - j], step->sign);
+        v[0] += sums[j];
+    }
+    _Pragma("unroll") for (int k = 1; k < 4; k++) if (2 * k < radix) {
+        V even = first, odd = (V)(0);
+        _Pragma("unroll") for (int j = 1; j < 4; j++) if (2 * j < radix) {
+            even += sums[j] * step->cosines[j * k % radix];
+            odd += gaps[j] * step->sines[j * k % radix];
+        }
+        v[k] = even + odd, v[radix - k] = even - odd;
+    }
+}
+
+// Twiddles that are all 1 are left out, which also keeps an infinity from becoming NaN.
+INLINE void NAMED(butterfly)(const int radix, const Step *step, global const PAIR *x, long x_gap,
+                             global PAIR *y, long y_gap, const PAIR *twiddles, bool is_twiddled) {
+    V v[8];
+    _Pragma("unroll") for (int j = 0; j < 8; j++) if (j < radix)
+        v[j] = *(global const NAMED(Unaligned) *)(x + j * x_gap);
+    if (radix == 8) {
+        NAMED(eight)(v, step->sign);
+    } else if (radix == 4) {
+        NAMED(four)(v, step->sign);
+    } else if (radix == 2) {
+        const V gap = v[0] - v[1];
+        v[0] += v[1], v[1] = gap;
+    } else {
+        NAMED(odd)(v, radix, step);
+    }
+    if (is_twiddled) {
+        _Pragma("unroll") for (int k = 1; k < 8; k++) if (k < radix)
+            v[k] = v[k] * twiddles[k].x + NAMED(times_i)(v[k], twiddles[k].y);
+    }
+    _Pragma("unroll") for (int k = 0; k < 8; k++) if (k < radix)
+        *(global NAMED(Unaligned) *)(y + k * y_gap) = v[k] * step->scale;
+}
+
+#undef V
+#undef SWAPPED
+#undef SIGNS
+#undef NAMED
