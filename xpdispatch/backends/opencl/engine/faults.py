@@ -17,10 +17,14 @@ MAX_FAULTS: Final = 32
 class Flag:
     """Two `long`s on the device. A kernel reports an error by making the first non-zero.
 
-    The second is free for a detail, such as the index at fault.
+    The second is free for a detail, such as the index at fault. An error that leaves the values
+    sound, as a refused write does, may be raised only `once`.
     """
 
-    def __init__(self, context: Context, describe: Callable[[int], Exception]) -> None:
+    def __init__(
+        self, context: Context, describe: Callable[[int], Exception], *, once: bool = False
+    ) -> None:
+        self._once = once
         self.buffer = context.constant(bytes(16))
         self._context = context
         self._describe = describe
@@ -39,12 +43,17 @@ class Flag:
             self._found = found.tolist()
         return self._describe(self._found[1]) if self._found[0] else None
 
+    def note_raised(self) -> None:
+        """Record that the error has reached the user."""
+        if self._once:
+            self._found = [0, 0]
+
 
 def merged(groups: Iterable[tuple[Fault, ...]]) -> tuple[Fault, ...]:
     """Return the distinct faults of several values."""
     faults = tuple({fault: None for group in groups for fault in group})
     if len(faults) > MAX_FAULTS:
-        return tuple(fault for fault in faults if fault.error() is not None)[:1]
+        return tuple(fault for fault in faults if fault.error() is not None)[:MAX_FAULTS]
     return faults
 
 
@@ -63,4 +72,5 @@ def raise_first(faults: tuple[Fault, ...]) -> None:
     """Raise the earliest error, if any kernel found one."""
     for fault in faults:
         if (error := fault.error()) is not None:
+            fault.note_raised()
             raise error

@@ -37,6 +37,9 @@ class Fault(Protocol):
     def error(self) -> Exception | None:
         """Wait for the kernel, and return its error if it found one."""
 
+    def note_raised(self) -> None:
+        """Record that the error has reached the user."""
+
 
 class Node:
     """One value: C-ordered elements in `buffer`, or else `op` applied to `args`.
