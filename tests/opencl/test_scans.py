@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+import xpdispatch
+from tests.opencl.ordering_helpers import DTYPES, assert_identical, views
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize(
+    "shape", [(1,), (129,), (3841,), (70_001,), (900, 7), (5, 4000), (3, 300, 270), (17_000, 2)]
+)
+def test_sums_along_every_axis(xp, schedule, rng, shape):
+    host = rng.integers(-9, 10, shape).astype("float32")
+    for axis in range(len(shape)):
+        for initial in (False, True):
+            options = {"axis": axis, "include_initial": initial}
+            got = xp.cumulative_sum(xp.asarray(host), **options)
+            assert_identical(got, np.cumulative_sum(host, **options))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", ["cumulative_sum", "cumulative_prod"])
+def test_each_dtype(xp, schedule, rng, name, dtype):
+    kind = np.dtype(dtype).kind
+    choices = {"b": [1] * 999 + [0], "f": [1, -1], "c": [1, -1, 1j, -1j]}.get(kind, [-3, 1, 5, 127])
+    host = rng.choice(choices, (2, 4001)).astype(dtype)
+    for x, reference, axis in [(xp.asarray(host), host, 1), (xp.asarray(host.T), host.T, 0)]:
+        for options in ({"include_initial": True}, {"dtype": np.dtype(dtype)}):
+            expected = getattr(np, name)(reference, axis=axis, **options)
+            got = np.asarray(getattr(xp, name)(x, axis=axis, **options))
+            np.testing.assert_array_equal(got, expected, strict=True)
+
+
+def test_views_and_no_axis(xp, schedule, rng):
+    for x, host in views(xp, rng.integers(-9, 9, (140, 150))):
+        for name in ("cumulative_sum", "cumulative_prod"):
+            for options in ({"axis": 0}, {"axis": -1, "include_initial": True}):
+                assert_identical(
+                    getattr(xp, name)(x, **options), getattr(np, name)(host, **options)
+                )
+    assert_identical(xp.cumulative_sum(xp.asarray(3), include_initial=True), [0, 3])
+    with pytest.raises(ValueError, match="needs an axis"):
+        xp.cumulative_sum(xp.ones((2, 2)))
+
+
+def test_long_sums_are_accurate_in_few_launches(xp, schedule):
+    host = np.full(3_000_000, 0.03, "float32")
+    host[:1_000_000] = 7.1
+    x = xp.asarray(host)
+    with xpdispatch.profile() as profile:
+        got = np.asarray(xp.cumulative_sum(x))
+    assert profile.launches <= 7
+    np.testing.assert_allclose(got, np.cumsum(host, dtype="float64"), rtol=5e-6)
+    assert_identical(xp.cumulative_sum(x), got)
+
+
+def test_float16_builds_up_in_float32(xp, schedule):
+    got = xp.cumulative_sum(xp.ones(5000, dtype=np.float16))
+    assert_identical(got, np.arange(1, 5001).astype("float16"))
+
+
+def test_special_values_reach_only_later_elements(xp, schedule):
+    host = np.full(9000, -0.0, "float32")
+    host[[4000, 5000, 8000]] = 1, np.inf, np.nan
+    assert_identical(xp.cumulative_sum(xp.asarray(host)), np.cumsum(host))
+    first = np.complex64([complex(np.inf, 2)])
+    assert_identical(xp.cumulative_prod(xp.asarray(first)), first)
+
+
+def test_products_do_not_overflow_part_way(xp, schedule):
+    host = np.full(9000, 1e30, "float32")
+    host[0] = 0
+    assert_identical(xp.cumulative_prod(xp.asarray(host)), np.cumprod(host))
+    host = np.tile(np.float32([2.0**-120, 2.0**120, 2.0**120, 2.0**-120]), 2000)
+    assert_identical(xp.cumulative_prod(xp.asarray(host)), np.cumprod(host))

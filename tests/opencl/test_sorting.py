@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+
+import xpdispatch
+from tests.opencl.ordering_helpers import DTYPES, REAL_DTYPES, assert_identical, varied, views
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def stable_order(host, axis, descending):
+    if not descending:
+        return np.argsort(host, axis, stable=True)
+    backwards = np.argsort(np.flip(host, axis), axis, stable=True)
+    return host.shape[axis] - 1 - np.flip(backwards, axis)
+
+
+def check_sorts(xp, x, host, axis=-1):
+    for descending in (False, True):
+        order = stable_order(host, axis, descending)
+        assert_identical(xp.argsort(x, axis=axis, descending=descending), order)
+        got = xp.sort(x, axis=axis, descending=descending)
+        assert_identical(got, np.take_along_axis(host, order, axis))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_each_dtype(xp, schedule, rng, dtype):
+    for shape in [(70, 37), (2, 8001)]:
+        host = varied(rng, shape, dtype)
+        check_sorts(xp, xp.asarray(host), host)
+
+
+@pytest.mark.parametrize("length", [1, 2, 16, 17, 256, 257, 2048, 2049, 3840, 3841, 2**17 + 1])
+def test_lengths_at_the_edges_of_tiles(xp, schedule, rng, length):
+    host = varied(rng, (2 + 3000 // length, length), "float32")
+    check_sorts(xp, xp.asarray(host), host)
+
+
+def test_views_along_every_axis(xp, schedule, rng):
+    for x, host in views(xp, varied(rng, (30, 300), "int32")):
+        for axis in (0, 1):
+            check_sorts(xp, x, host, axis)
+    with pytest.raises((ValueError, IndexError), match="sort"):
+        xp.sort(xp.asarray(1))
+
+
+@pytest.mark.parametrize("dtype", REAL_DTYPES)
+def test_searchsorted(xp, schedule, rng, dtype):
+    host, keys = varied(rng, (1501,), dtype), varied(rng, (20, 35), dtype)
+    ordered, sorter = np.sort(host), xp.asarray(np.argsort(host))
+    for side in ("left", "right"):
+        for length in (0, 1, 2, 1501):
+            x = xp.asarray(ordered[:length][::-1])[::-1]
+            got = xp.searchsorted(x, xp.asarray(keys).T, side=side)
+            assert_identical(got, np.searchsorted(ordered[:length], keys.T, side))
+        got = xp.searchsorted(xp.asarray(host), xp.asarray(keys), side=side, sorter=sorter)
+        assert_identical(got, np.searchsorted(ordered, keys, side))
+
+
+def test_searchsorted_promotes(xp, schedule):
+    host = np.int8([-128, 2, 2, 127])
+    for key in (2, 2.5, 127, 300, -300, True, np.nan, np.int64(200), np.float32([1.5]), host[:0]):
+        for side in ("left", "right"):
+            got = xp.searchsorted(xp.asarray(host), key, side=side)
+            assert_identical(got, np.searchsorted(host, key, side))
+
+
+def test_searchsorted_refuses(xp):
+    x = xp.arange(3)
+    with pytest.raises(ValueError, match="side is 'up'"):
+        xp.searchsorted(x, 1, side="up")
+    with pytest.raises(ValueError, match="must be 1-d"):
+        xp.searchsorted(x[None], 1)
+    with pytest.raises(TypeError, match="has no order"):
+        xp.searchsorted(x, 1j)
+    with pytest.raises(IndexError, match="index 3"):
+        int(xp.searchsorted(x, 1, sorter=x + 1))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "float16", "float32", "complex64"])
+def test_sets(xp, schedule, rng, dtype):
+    whole, members = varied(rng, (60, 90), dtype), varied(rng, (50,), dtype)
+    for x, host in [*views(xp, whole), (xp.asarray(whole)[0, 0], whole[0, 0])]:
+        expected = np.unique(host, True, True, True, equal_nan=False)
+        for got, wanted in zip(xp.unique_all(x), expected, strict=True):
+            assert_identical(got, wanted)
+        values, counts = xp.unique_counts(x)
+        assert_identical(values, expected[0])
+        assert_identical(counts, expected[3])
+        assert_identical(xp.unique_values(x), expected[0])
+        assert_identical(xp.unique_inverse(x).inverse_indices, expected[2])
+        assert_identical(xp.isin(x, xp.asarray(members)), (host[..., None] == members).any(-1))
+
+
+def test_repeat(xp, schedule, rng):
+    for x, host in views(xp, varied(rng, (30, 300), "float32")):
+        for axis in (0, 1, None):
+            counts = rng.integers(0, 4, host.size if axis is None else host.shape[axis])
+            got = xp.repeat(x, xp.asarray(counts), axis=axis)
+            assert_identical(got, np.repeat(host, counts, axis))
+
+
+def test_launches_hardly_grow_with_size(xp, schedule, rng):
+    def launches(size):
+        x = xp.asarray(rng.random(size, "float32"))
+        with xpdispatch.profile() as profile:
+            xpdispatch.evaluate(*xp.unique_counts(x))
+        assert profile.bytes_downloaded < 100
+        return profile.launches
+
+    assert launches(1_400_000) <= launches(140_000) + 10

@@ -1,0 +1,36 @@
+// The order of sorting, as a map from an element's bits to an unsigned key.
+//
+// Given: BITS (the unsigned type as wide as an element) and WORD (uint, or ulong for 8 bytes).
+// Buffers hold elements, never keys, so signed zeros and NaN payloads come through unchanged.
+
+#define INLINE static inline __attribute__((always_inline))
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+
+typedef BITS bits_t;
+typedef WORD word_t;
+
+#define SIGN ((word_t)1 << (8 * sizeof(bits_t) - 1))
+
+typedef struct {
+    ulong infinity;  // Its bits, or 0 for an integer dtype.
+    ulong flip;      // The sign bit for a signed integer, and all inverted to descend.
+} order_t;
+
+// Both zeros get one key, and so do all NaNs: the one after infinity's.
+INLINE word_t key_of(word_t bits, order_t order) {
+    const word_t infinity = order.infinity, size = min(bits & (SIGN - 1), infinity + 1);
+    const word_t negative = -(word_t)((bits >= SIGN) & (size <= infinity));
+    return (infinity ? SIGN + ((size ^ negative) - negative) : bits) ^ (word_t)order.flip;
+}
+
+INLINE uint digit_of(word_t bits, order_t order, int shift) {
+    return (key_of(bits, order) >> shift) & 255;
+}
+
+typedef struct {
+    order_t order;
+    long rows, length;
+    long tiles;  // For each row.
+    long shift;  // Of this pass's digit.
+} sort_t;

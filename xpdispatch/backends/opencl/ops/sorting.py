@@ -1,0 +1,94 @@
+"""Sorting, and searching what is sorted."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.dtypes import INT64
+from xpdispatch.backends.opencl.eager import dense, new_array, strided
+from xpdispatch.backends.opencl.graph.layout import Layout
+from xpdispatch.backends.opencl.kernels.sort import MAX_LENGTH, Sort, search
+from xpdispatch.backends.opencl.ops.arguments import (
+    PYTHON_SCALARS,
+    as_arrays,
+    available,
+    cast,
+    filled,
+    promote,
+)
+from xpdispatch.backends.opencl.ops.table import implements, xp
+from xpdispatch.plugin import normalize_axis
+
+
+def _sort(name: str, x: Array, axis: int, descending: bool) -> Array:
+    (x,) = as_arrays(name, x)
+    axis, gives_indices = normalize_axis(name, axis, x.ndim), name == "argsort"
+    length = x._shape[axis]
+    if length > MAX_LENGTH:
+        raise ValueError(f"{name}: the axis has {length} elements, but may have {MAX_LENGTH}.")
+    if x._dtype.kind == "c":
+        order = _complex_order(x, axis, descending)
+        return order if gives_indices else xp.take_along_axis(x, order, axis=axis)
+    is_last = all(size == 1 for size in x._shape[axis + 1 :])
+    source = dense(x if is_last else xp.moveaxis(x, axis, -1))
+    result, out = new_array(x._context, source.shape, INT64 if gives_indices else x._dtype, source)
+    if x.size:
+        job = Sort(x._dtype, x.size // length, length, bool(descending), gives_indices)
+        job.run(x._context, source.buffer, out)
+    return result if is_last else xp.moveaxis(result, -1, axis).copy()
+
+
+def _complex_order(x: Array, axis: int, descending: bool) -> Array:
+    """Return NumPy's order: by which parts are NaN, then by real part, then by imaginary part."""
+    real, imag = xp.real(x), xp.imag(x)
+    nan_parts = xp.astype(xp.isnan(real), xp.uint8) * 2 + xp.isnan(imag)
+    order = _sort("argsort", imag, axis, descending)
+    for key in (real, nan_parts):
+        step = _sort("argsort", xp.take_along_axis(key, order, axis=axis), axis, descending)
+        order = xp.take_along_axis(order, step, axis=axis)
+    return order
+
+
+@implements("sort")
+def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
+    return _sort("sort", x, axis, descending)
+
+
+@implements("argsort")
+def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
+    return _sort("argsort", x, axis, descending)
+
+
+@implements("searchsorted")
+def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Any = None) -> Array:
+    name = "searchsorted"
+    if side not in ("left", "right"):
+        raise ValueError(f"{name}: side is {side!r}, but must be 'left' or 'right'.")
+    is_scalar = type(x2) in PYTHON_SCALARS
+    x1, values = as_arrays(name, x1, x1 if is_scalar else x2)
+    context = x1._context
+    order = None if sorter is None else as_arrays(name, x1, sorter)[1]
+    if x1.ndim != 1 or (order is not None and order._shape != x1._shape):
+        raise ValueError(
+            f"{name}: x1 has shape {x1._shape}, but must be 1-d and of any sorter's shape."
+        )
+    if order is not None:
+        x1 = xp.take(x1, order)
+    if is_scalar:
+        dtype = available(context, np.result_type(x1._dtype, x2))
+        if dtype.kind in "iu" and not np.iinfo(dtype).min <= x2 <= np.iinfo(dtype).max:
+            x2, side = (np.iinfo(dtype).max, "right") if x2 > 0 else (np.iinfo(dtype).min, "left")
+        values = filled(name, context, (), x2, dtype)
+    dtype = promote(name, x1, values)
+    if dtype.kind == "c":
+        raise TypeError(f"{name}: {dtype} has no order. Take xp.abs or xp.real.")
+    ordered, keys = strided(cast(x1, dtype)), dense(cast(values, dtype))
+    result, out = new_array(context, keys.shape, INT64, ordered, keys)
+    if result.size:
+        layout = Layout(ordered.shape, ordered.strides, ordered.offset)
+        is_right = side == "right"
+        search(context, dtype, ordered.buffer, layout, keys.buffer, result.size, is_right, out)
+    return result
