@@ -22,7 +22,7 @@ class Bare:
         self.buffers = [cl.Buffer(self.context, flags, hostbuf=self.host) for _ in range(3)]
 
     def build(self, constant: int = 0) -> cl.Kernel:
-        source = f"""kernel void add(global const float *a, global const float *b, global float *c) {{
+        source = f"""kernel void add(global float *a, global float *b, global float *c) {{
             c[get_global_id(0)] = a[get_global_id(0)] + b[get_global_id(0)] + {constant};
         }}"""
         return cl.Kernel(cl.Program(self.context, source).build(), "add")

@@ -62,6 +62,11 @@ def backend_of(x: object) -> Backend | None:
     return None if xp is None else _backends[xp]
 
 
+def known_backend(cls: type) -> Backend | None:
+    """Return the backend of an array type that has been seen before, and None otherwise."""
+    return _backends[_by_type[cls]] if cls in _by_type else None
+
+
 def _namespace_of(x: object) -> ModuleType | None:
     cls = type(x)
     if cls in _by_type:

@@ -9,7 +9,7 @@ from typing import Any
 from xpdispatch._backend import Backend
 from xpdispatch._device import Device
 from xpdispatch._discovery import load_backend
-from xpdispatch._dispatch import backend_of
+from xpdispatch._dispatch import backend_of, known_backend
 from xpdispatch._placement import resolve_device
 
 
@@ -48,6 +48,9 @@ def evaluate(*arrays: object) -> None:
 
     No result depends on it: it serves timing, and choosing when lazy work runs.
     """
+    if len(arrays) == 1 and (only := known_backend(type(arrays[0]))) is not None:
+        only.evaluate(arrays)  # The device waits for every microsecond spent here.
+        return
     groups: dict[Backend, list[object]] = {}
     pending = list(reversed(arrays))
     while pending:

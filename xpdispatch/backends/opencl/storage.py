@@ -55,7 +55,7 @@ class Storage:
     def view(self, layout: Layout, owner: object = None) -> Node:
         """Return a node for a view. One with an `owner` is its alone, and keeps its strides."""
         reference = self._views.get((layout, owner))
-        node = reference and reference()
+        node = None if reference is None else reference()
         if node is None or node.buffer is not None:
             if len(self._views) >= self._prune_at:
                 self._prune_at = 2 * len(self._live_views()) + 16
@@ -100,7 +100,7 @@ class Storage:
             return self.node
 
     def export(self) -> Node:
-        """Return the node as `exclusive` does, and keep it for good: others will hold its buffer."""
+        """Return the node as `exclusive` does, and keep it for good: others hold its buffer."""
         with LOCK:
             node = self.exclusive()
             self.is_exported = True

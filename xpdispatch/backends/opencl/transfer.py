@@ -11,34 +11,32 @@ from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
 from xpdispatch.backends.opencl.engine.faults import raise_first
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
-from xpdispatch.backends.opencl.graph.node import VIEW, Node
-from xpdispatch.backends.opencl.runtime import Context
-from xpdispatch.backends.opencl.storage import commit
-
-
-def _base(x: Array) -> Node:
-    return x._node or x._storage.node
-
-
-def _enqueue(context: Context, arrays: Sequence[Array]) -> None:
-    with LOCK:
-        written = {x._storage: None for x in arrays if x._node is None and x._storage.writes}
-        if not written:
-            evaluate(context, map(_base, arrays))
-            return
-        others = [_base(x) for x in arrays if x._node or x._storage not in written]
-        commit(context, list(written), others)
+from xpdispatch.backends.opencl.graph.node import VIEW
+from xpdispatch.backends.opencl.storage import Storage, commit
 
 
 def compute(arrays: Sequence[Array]) -> None:
     """Evaluate arrays together, so that they can share kernels, and wait for them."""
-    contexts = {x._context: None for x in arrays}
-    for context in contexts:
-        _enqueue(context, [x for x in arrays if x._context is context])
-    for context in contexts:
-        context.finish()
-    for x in arrays:
-        raise_first(_base(x).faults)
+    context, nodes, elsewhere = arrays[0]._context, [], []
+    written: list[Storage] = []
+    with LOCK:
+        for x in arrays:
+            if x._context is not context:
+                elsewhere.append(x)
+            elif x._node is not None or not x._storage.writes:
+                nodes.append(x._node or x._storage.node)
+            elif x._storage not in written:
+                written.append(x._storage)
+        if written:
+            commit(context, written, nodes)
+        else:
+            evaluate(context, nodes)
+    if elsewhere:
+        compute(elsewhere)
+    context.finish()
+    for node in nodes + [storage.node for storage in written] if written else nodes:
+        if node.faults:
+            raise_first(node.faults)
 
 
 def to_numpy(x: Array) -> np.ndarray[Any, Any]:

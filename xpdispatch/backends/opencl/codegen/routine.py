@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import prod
 from typing import NamedTuple
@@ -65,7 +65,7 @@ class Routine:
     operands: tuple[Operand, ...]
     code: tuple[Instruction, ...]
     stores: tuple[Store, ...]
-    order: Order = Order()
+    order: Order = field(default_factory=Order)
 
     @property
     def size(self) -> int:

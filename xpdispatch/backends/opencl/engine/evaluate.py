@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any, Final
 
 from xpdispatch.backends.opencl.engine.faults import inherited, merged
@@ -15,6 +16,8 @@ from xpdispatch.backends.opencl.runtime import Context
 LOCK: Final = threading.RLock()
 """Held to change a node or a storage. Recording an op changes neither, and needs no lock."""
 
+_buffer_of = attrgetter("buffer")
+
 
 def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
     """Store each target, without waiting for the device.
@@ -23,7 +26,10 @@ def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
     those views. A write that has been enqueued is left with no arguments.
     """
     with LOCK:
-        pending = {node: None for node in targets if node.buffer is None}
+        pending: dict[Node, None] = {}
+        for node in targets:
+            if node.buffer is None:
+                pending[node] = None
         if not pending:
             return []
         traced = trace(pending)
@@ -31,7 +37,7 @@ def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
         nodes, scalars, _, _, has_faults = traced
         if unsafe:
             return [nodes[i] for i in unsafe]
-        buffers: list[Any] = [node.buffer for node in nodes] + temporaries
+        buffers: list[Any] = [*map(_buffer_of, nodes), *temporaries]
         tier, allocate = context.tier, context.allocate
         for allocations, steps, outputs, writes, releases in stages:
             faults = {i: inherited(nodes[i]) for i in outputs + writes} if has_faults else {}

@@ -36,7 +36,9 @@ class Binding:
 
     def arguments(self, buffers: list[Any], nodes: list[Any], scalars: list[bytes]) -> list[Any]:
         """Return the buffers, and then the bytes."""
-        args = [None if slot is None else buffers[slot] for slot in self._slots]
+        args: list[Any] = []
+        for slot in self._slots:
+            args.append(None if slot is None else buffers[slot])
         words = b""
         for scalar, part in self._scalars:
             words += scalars[scalar][part]

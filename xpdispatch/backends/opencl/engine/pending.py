@@ -18,8 +18,10 @@ MAX_DEPTH: Final = 64
 MEMORY_SHARE: Final = 16
 """Inputs that only pending work keeps alive may take about this fraction of a device."""
 
-_recorded: dict[ref[Node], Context] = {}
-_forget = _recorded.pop
+RECORDED: Final[dict[ref[Node], Context]] = {}
+"""The live nodes that were recorded, oldest first. Each leaves as it is collected."""
+
+_forget = RECORDED.pop
 _next_review: dict[Context, int] = {}
 
 
@@ -37,7 +39,7 @@ def record(
         _shorten(context, args)
         return record(context, op, args, shape, dtype)
     node = Node(op, args, shape, dtype, depth + 1)
-    _recorded[ref(node, _forget)] = context
+    RECORDED[ref(node, _forget)] = context
     return node
 
 
@@ -48,7 +50,7 @@ def _shorten(context: Context, args: tuple[Any, ...]) -> None:
 def watch(context: Context, view: Node) -> Node:
     """Put a view that an array takes as its own value under the same bounds."""
     _shorten(context, (view,))
-    _recorded[ref(view, _forget)] = context
+    RECORDED[ref(view, _forget)] = context
     return view
 
 
@@ -68,7 +70,7 @@ def relieve(context: Context) -> None:
 
 def _worth_evaluating(context: Context, budget: int) -> list[Node]:
     """Return, oldest first, the results that are no larger than the dead inputs they hold."""
-    alive = (reference() for reference, owner in _recorded.copy().items() if owner is context)
+    alive = (reference() for reference, owner in RECORDED.copy().items() if owner is context)
     traced = trace(node for node in alive if node is not None and node.buffer is None)
     held = dict(zip(traced.nodes, traced.held, strict=True))
     dead = {node for node in held if node.buffer is not None and not held[node]}

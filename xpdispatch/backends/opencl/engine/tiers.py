@@ -20,6 +20,9 @@ BUILD_WORK: Final = 100_000_000
 LAUNCH_WORK: Final = 50_000
 """What the generic tier's launches cost over a specialised one, in the same unit."""
 
+PRODUCT_WEIGHT: Final = 64
+"""A product's tail counts for more: even the generic tier has to build that product's kernel."""
+
 MAX_TEMPORARY: Final = 1 << 20
 """A reduction of more elements is specialised at once, so that its input is never allocated."""
 
@@ -54,7 +57,9 @@ class Step:
         self._routine = routine
         self._product = product
         self._largest_buffer = largest_buffer
-        self._work = LAUNCH_WORK + routine.size * len(routine.code)
+        self._work = LAUNCH_WORK + routine.size * len(routine.code) * (
+            PRODUCT_WEIGHT if product else 1
+        )
         if routine.reduced and routine.size > MAX_TEMPORARY:
             self._work = BUILD_WORK
 

@@ -20,9 +20,14 @@ SCALAR_COST: Final = 3
 MAX_INPUTS: Final = 12
 """The arrays that one expression may read, which leaves arguments for its outputs."""
 
-_SIMPLE = frozenset(
-    ["add", "subtract", "multiply", "negative", "positive", "square", "abs", "astype", "where", "maximum", "minimum", "equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "logical_and", "logical_or", "logical_xor", "logical_not", "bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_invert", "real", "imag", "conj", "complex"]
-)
+_SIMPLE: Final = {
+    *("add", "subtract", "multiply", "negative", "positive", "square", "abs", "astype", "where"),
+    *("maximum", "minimum", "real", "imag", "conj", "complex"),
+    *("equal", "not_equal", "less", "less_equal", "greater", "greater_equal"),
+    *("logical_and", "logical_or", "logical_xor", "logical_not"),
+    *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_invert"),
+}
+"""The ops that cost about as much as an addition."""
 
 
 @dataclass(eq=False)

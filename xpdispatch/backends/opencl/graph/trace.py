@@ -26,36 +26,38 @@ class Trace(NamedTuple):
     has_faults: bool
 
 
-def _walk(nodes: list[Node], known: int) -> tuple[list[Any], list[bytes], list[int], bool]:
-    index = {node: i for i, node in enumerate(nodes)}
-    references = [known] * len(nodes)
-    structure: list[Any] = [len(nodes)]
+def _walk(nodes: list[Node]) -> tuple[list[Any], list[bytes], list[int], bool]:
+    """Extend `nodes` with all that they need, and count the references that this explains."""
+    index = {nodes[0]: 0} if len(nodes) == 1 else {node: i for i, node in enumerate(nodes)}
+    count = len(nodes)
+    references = [_OWN_REFERENCES] * count
+    first_reference = _OWN_REFERENCES + 1
+    structure: list[Any] = [count]
     scalars: list[bytes] = []
-    note = structure.append
     has_faults = False
     for node in nodes:
-        note(node.op)
+        structure.append(node.op)
         if node.buffer is not None:
             if node.faults:
                 has_faults = True
             continue
         for arg in node.args:
-            if arg.__class__ is bytes:
+            if type(arg) is bytes:
                 scalars.append(arg)
-                note(-1)
+                structure.append(-1)
             elif arg in index:
-                i = index[arg]
+                structure.append(i := index[arg])
                 references[i] += 1
-                note(i)
             else:
-                index[arg] = i = len(nodes)
+                structure.append(count)
+                index[arg] = count
+                count += 1
                 nodes.append(arg)
-                references.append(known + 1)
-                note(i)
+                references.append(first_reference)
         if node.keep:
-            note("keep")
+            structure.append("keep")
         if node.offset and node.args[0].buffer is None:
-            note(("offset", node.offset))
+            structure.append(("offset", node.offset))
     return structure, scalars, references, has_faults
 
 
@@ -75,6 +77,6 @@ def trace(targets: Iterable[Node]) -> Trace:
     stray reference only makes a value look wanted, which is safe.
     """
     nodes = list(targets)
-    structure, scalars, references, has_faults = _walk(nodes, _OWN_REFERENCES)
+    structure, scalars, references, has_faults = _walk(nodes)
     held = tuple(map(gt, map(getrefcount, nodes), references))
-    return Trace(nodes, scalars, held, tuple(structure), has_faults)
+    return tuple.__new__(Trace, (nodes, scalars, held, tuple(structure), has_faults))

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache, partial
 from typing import Any, Final
 
 import numpy as np
@@ -13,6 +12,7 @@ from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import COMPLEX64, UINT64, part_dtype
 from xpdispatch.backends.opencl.engine.pending import record
 from xpdispatch.backends.opencl.graph.node import Rule
+from xpdispatch.backends.opencl.ops import shortcuts
 from xpdispatch.backends.opencl.ops.arguments import (
     PYTHON_SCALARS,
     as_array,
@@ -21,12 +21,11 @@ from xpdispatch.backends.opencl.ops.arguments import (
     cast,
     common_context,
     map_op,
-    quick_packer,
     scalar_bytes,
 )
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context
-from xpdispatch.plugin import OPS, broadcast_shapes
+from xpdispatch.plugin import OPS
 
 _COMPARISONS: Final = {
     "equal": (False, False),
@@ -38,7 +37,8 @@ _COMPARISONS: Final = {
 }
 """Each one's answer when x1 is the smaller operand, and when it is the larger."""
 
-_broadcast = lru_cache(maxsize=1024)(broadcast_shapes)
+_ARITHMETIC: Final = {"add": "add", "subtract": "sub", "multiply": "mul", "divide": "truediv"}
+
 _new = Array._of
 
 
@@ -70,7 +70,7 @@ def _operands(name: str, values: tuple[Any, ...]) -> tuple[Context, list[Any]]:
 
 def _record(context: Context, op: tuple[str, Rule], operands: list[Any]) -> Array:
     rule = op[1]
-    shape = _broadcast(rule.name, *(x._shape for x in operands if isinstance(x, Array)))
+    shape = shortcuts.broadcast(rule.name, *(x._shape for x in operands if isinstance(x, Array)))
     args = tuple(
         x._read() if isinstance(x, Array) else scalar_bytes(rule.name, x, dtype)
         for x, dtype in zip(operands, rule.operands, strict=True)
@@ -81,7 +81,7 @@ def _record(context: Context, op: tuple[str, Rule], operands: list[Any]) -> Arra
 def _apply(name: str, *values: Any) -> Array:
     """Record an op on any operands."""
     context, operands = _operands(name, values)
-    op = _resolve(name, context, tuple(map(_kind, operands)))
+    op = _resolve_for(name, context, *operands)
     if name in _COMPARISONS and op[1].operands[0].kind in "iu":
         return _compare_integers(context, op, *operands)
     return _record(context, op, operands)
@@ -102,70 +102,29 @@ def _compare_integers(context: Context, op: tuple[str, Rule], x1: Any, x2: Any) 
     return _record(context, op, [x1, x2])
 
 
-def _unary(name: str) -> Callable[..., Array]:
-    def function(x: Array, /) -> Array:
-        if x.__class__ is not Array:
-            return _apply(name, x)
-        context = x._context
-        op = _resolve(name, context, (x._dtype,))
-        return _new(context, record(context, op, (x._node or x._read(),), x._shape, op[1].result))
-
-    return function
+def _resolve_for(name: str, context: Context, *operands: Any) -> tuple[str, Rule]:
+    return _resolve(name, context, tuple(map(_kind, operands)))
 
 
-def _binary(name: str) -> Callable[..., Array]:
-    """Return an op with short paths for two arrays, and for an array and a Python number."""
-    shortcuts: dict[tuple[Any, ...], Any] = {}
-
-    def learn(key: tuple[Any, ...], x1: Any, x2: Any) -> Array:
-        result = _apply(name, x1, x2)
-        op = _resolve(name, result._context, (_kind(x1), _kind(x2)))
-        first, second = op[1].operands
-        pack = quick_packer(first)
-        if first == second and (pack or x1.__class__ is x2.__class__):
-            shortcuts[key] = (op, op[1].result, pack)
-        return result
-
-    def function(x1: Any, x2: Any, /) -> Array:
-        type1, type2 = x1.__class__, x2.__class__
-        if type1 is type2 is Array:
-            context, shape = x1._context, x1._shape
-            key: tuple[Any, ...] = (x1._dtype, x2._dtype, context, x2._context)
-            if (shortcut := shortcuts.get(key)) is None:
-                return learn(key, x1, x2)
-            if shape != x2._shape:
-                shape = _broadcast(name, shape, x2._shape)
-            args: tuple[Any, Any] = (x1._node or x1._read(), x2._node or x2._read())
-            return _new(context, record(context, shortcut[0], args, shape, shortcut[1]))
-        if type1 is Array and (type2 is float or type2 is int):
-            x, number = x1, x2
-        elif type2 is Array and (type1 is float or type1 is int):
-            x, number = x2, x1
-        else:
-            return _apply(name, x1, x2)
-        context = x._context
-        key = (type1, type2, x._dtype, context, None)
-        if (shortcut := shortcuts.get(key)) is None:
-            return learn(key, x1, x2)
-        try:
-            scalar = shortcut[2](number)
-        except (struct.error, OverflowError):
-            return _apply(name, x1, x2)
-        node = x._node or x._read()
-        args = (node, scalar) if type1 is Array else (scalar, node)
-        return _new(context, record(context, shortcut[0], args, x._shape, shortcut[1]))
-
+def _function(name: str) -> Callable[..., Array]:
+    quicken = shortcuts.unary if OPS[name].arity == 1 else shortcuts.binary
+    function = quicken(partial(_resolve_for, name), partial(_apply, name))
+    function.__name__ = function.__qualname__ = name
+    function.__module__ = "xpdispatch.opencl"
     return function
 
 
 for _name, _op in OPS.items():
     if _op.is_elementwise and _name not in ("clip", "where", "pow"):
-        _function = (_unary if _op.arity == 1 else _binary)(_name)
-        _function.__name__ = _function.__qualname__ = _name
-        _function.__module__ = "xpdispatch.opencl"
-        implements(_name)(_function)
+        implements(_name)(_function(_name))
 
-_general_pow = _binary("pow")
+# The operators of arithmetic take the short path themselves, rather than calling the op.
+for _name, _word in _ARITHMETIC.items():
+    for _method, _is_reflected in ((f"__{_word}__", False), (f"__r{_word}__", True)):
+        _general, _resolver = getattr(Array, _method), partial(_resolve_for, _name)
+        setattr(Array, _method, shortcuts.binary(_resolver, _general, is_reflected=_is_reflected))
+
+_general_pow = _function("pow")
 
 
 @implements("pow")

@@ -83,12 +83,14 @@ def setitem(x: Array, key: Any, value: Any) -> None:
     key = key if isinstance(key, tuple) else (key,)
     if not all(map(_is_basic, key)):
         HOOKS["scatter"](x, key, value)
+        if x._node is None and x._storage.is_exported:
+            x._context.finish()
         return
     x._check_writable("assignment")
     layout = select(x._where(), key)
-    if isinstance(value, Array) and value._node is None and x._node is None:
-        if value._storage is x._storage and value._layout == layout:
-            return  # The end of `x[key] += y`.
+    is_view = isinstance(value, Array) and value._node is None and x._node is None
+    if is_view and value._storage is x._storage and value._layout == layout:
+        return  # The end of `x[key] += y`.
     source = assigned_value(x, value, layout.shape)
     (x if layout == x._where() else x._view(layout))._write(source._read())
 
