@@ -57,7 +57,7 @@ class Context:
         self._kernels: dict[tuple[str, tuple[str, ...]], Kernel] = {}
         ptx = hardware.has_ptx and "ptx" not in disabled
         cpu, gpu = self._describe("cpu", ptx), self._describe("gpu", ptx)
-        self._traits = schedule_choice(cpu, gpu, auto=cpu if hardware.kind == "cpu" else gpu)
+        self._traits = schedule_choice(cpu, gpu, auto=cpu if hardware.has_long_loops else gpu)
 
     def __repr__(self) -> str:
         return f"<OpenCL context on {self._label}>"
@@ -221,6 +221,11 @@ def get_context(device: Device | str | None = None) -> Context:
     return _by_spec.get(spec) or _open(spec)
 
 
+def open_contexts() -> list[Context]:
+    """Return the context of each device that has been used."""
+    return list(_by_id.values())
+
+
 def memory_info(device: Device | str | None = None) -> MemoryInfo:
     """Return the bytes in use, pooled, in use at the peak, and allowed on a device."""
     return get_context(device).pool.info()
@@ -228,7 +233,7 @@ def memory_info(device: Device | str | None = None) -> MemoryInfo:
 
 def empty_cache(device: Device | str | None = None) -> None:
     """Hand the idle memory of one device, or of every open one, back to the driver."""
-    for context in list(_by_id.values()) if device is None else [get_context(device)]:
+    for context in open_contexts() if device is None else [get_context(device)]:
         context.pool.release_idle()
 
 

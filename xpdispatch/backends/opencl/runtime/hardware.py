@@ -49,6 +49,11 @@ class Hardware:
         )
 
     @property
+    def has_long_loops(self) -> bool:
+        """Whether the CPU schedule suits it. llvmpipe silently ends a work-item's long loops."""
+        return self.kind == "cpu" and "llvmpipe" not in self.name
+
+    @property
     def rank(self) -> tuple[int, ...]:
         """A sort key that puts the best device first."""
         if self.unsupported:
