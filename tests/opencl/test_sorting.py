@@ -32,7 +32,7 @@ def test_each_dtype(xp, schedule, rng, dtype):
         check_sorts(xp, xp.asarray(host), host)
 
 
-@pytest.mark.parametrize("length", [1, 2, 16, 17, 256, 257, 2048, 2049, 3840, 3841, 2**17 + 1])
+@pytest.mark.parametrize("length", [1, 2, 16, 17, 128, 129, 2048, 2049, 3840, 3841, 2**17 + 1])
 def test_lengths_at_the_edges_of_tiles(xp, schedule, rng, length):
     host = varied(rng, (2 + 3000 // length, length), "float32")
     check_sorts(xp, xp.asarray(host), host)

@@ -4,6 +4,11 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define OUTSIDE LONG_MIN
+#if IS_CPU
+#define UNROLL
+#else
+#define UNROLL _Pragma("unroll")  // Keeps the walk among the arguments, out of private memory.
+#endif
 
 // A position or a stride in each of: the indexed array, the indices, and the array that is
 // written by a gather or read by a scatter.
@@ -19,15 +24,17 @@ typedef struct {
     struct { long extent; places_t stride; } axes[RANK];  // The innermost comes first.
 } walk_t;
 
-// Runs the statement for each of this work-item's elements, with their places in `at`.
+// Runs the statement for each run of this work-item's elements along the innermost axis. The
+// `run` elements start `at` and are `stride` apart.
 #define WALK(w, ...)                                                                           \
-    long next = get_global_id(0) * (IS_CPU ? w.chunk : 1);                                     \
-    const long end = min(next + (IS_CPU ? w.chunk : 1), w.count);                              \
-    while (next < end) {                                                                       \
+    const places_t stride = w.axes[0].stride;                                                  \
+    const long size = w.size, step = w.step, chunk = IS_CPU ? w.chunk : 1;                     \
+    const int index_bytes = w.index_bytes, bytes = w.bytes;                                    \
+    const long first = get_global_id(0) * chunk, end = min(first + chunk, w.count);            \
+    for (long next = first, run = 1; next < end; next += run) {                                \
         places_t at = w.start;                                                                 \
         ulong rest = next;                                                                     \
-        long run = 1;                                                                          \
-        _Pragma("unroll") for (int a = 0; a < RANK; a++) {                                     \
+        UNROLL for (int a = 0; a < RANK; a++) {                                                \
             if (a < w.rank) {                                                                  \
                 const ulong above = a + 1 < w.rank ? quotient(rest, w.axes[a].extent) : 0;     \
                 const long digit = rest - above * w.axes[a].extent;                            \
@@ -36,8 +43,19 @@ typedef struct {
                 rest = above;                                                                  \
             }                                                                                  \
         }                                                                                      \
-        for (next += run; run > 0; run--, advance(&at, w.axes[0].stride, 1)) { __VA_ARGS__ }   \
+        __VA_ARGS__                                                                            \
     }
+#define EACH for (long left = run; left > 0; left--, advance(&at, stride, 1))
+
+// On a CPU, gives the commonest sizes a copy of the statement in which they are constants.
+#define WITH_SIZES(element, index, ...) \
+    if (IS_CPU && bytes == element && index_bytes == index) { \
+        const int bytes = element, index_bytes = index; \
+        __VA_ARGS__ \
+    } else
+#define BY_SIZES(...) \
+    WITH_SIZES(4, -8, __VA_ARGS__) WITH_SIZES(8, -8, __VA_ARGS__) \
+    WITH_SIZES(4, -4, __VA_ARGS__) WITH_SIZES(8, -4, __VA_ARGS__) { __VA_ARGS__ }
 
 INLINE ulong quotient(ulong a, ulong b) { return (a | b) >> 32 ? a / b : (uint)a / (uint)b; }
 
@@ -67,7 +85,7 @@ INLINE long checked(__global const void *indices, long i, int bytes, long size,
     return OUTSIDE;
 }
 
-#define INDEX(w, flag) checked(indices, at.index, w.index_bytes, w.size, flag)
+#define INDEX(flag) checked(indices, at.index, index_bytes, size, flag)
 
 #define MOVE(type, zero) \
     ((__global type *)to)[i] = is_valid ? ((__global const type *)from)[j] : zero
@@ -81,20 +99,37 @@ INLINE void move(__global void *to, long i, __global const void *from, long j, i
     else MOVE(uchar, 0);
 }
 
+// Whether a run is a stretch of bytes on both sides, under one index.
+#define IS_STRETCH (IS_CPU && stride.index == 0 && stride.x == 1 && stride.other == 1 && run > 8)
+
+INLINE void move_stretch(__global uchar *to, long i, __global const uchar *from, long j, int bytes,
+                         long run) {
+    to += i * bytes;
+    from += j * bytes;
+    long k = 0;
+    for (; k + 16 <= run * bytes; k += 16) vstore16(vload16(0, from + k), 0, to + k);
+    for (; k < run * bytes; k++) to[k] = from[k];
+}
+
 // Folds one more array of indices into `joint`, which starts from `origin` unless that is -1.
 __kernel void join(const walk_t w, __global const void *indices, __global long *joint,
                    const long origin, __global long *flag) {
-    WALK(w,
-        const long index = INDEX(w, flag), sum = origin < 0 ? joint[at.other] : origin;
-        joint[at.other] = index < 0 || sum < 0 ? OUTSIDE : sum + index * w.step;
-    )
+    WALK(w, EACH {
+        const long index = INDEX(flag), sum = origin < 0 ? joint[at.other] : origin;
+        joint[at.other] = index < 0 || sum < 0 ? OUTSIDE : sum + index * step;
+    })
 }
 
 __kernel void gather(const walk_t w, __global const void *indices, __global const void *x,
                      __global void *out, __global long *flag) {
     WALK(w,
-        const long index = INDEX(w, flag);
-        move(out, at.other, x, at.x + max(index, 0L) * w.step, w.bytes, index >= 0);
+        const long shared = IS_STRETCH ? INDEX(flag) : OUTSIDE;
+        if (shared >= 0) move_stretch(out, at.other, x, at.x + shared * step, bytes, run);
+        else BY_SIZES(EACH {
+            const long index = INDEX(flag);
+            if (index >= 0) move(out, at.other, x, at.x + index * step, bytes, true);
+            else move(out, at.other, x, 0, bytes, false);
+        })
     )
 }
 
@@ -102,22 +137,28 @@ __kernel void gather(const walk_t w, __global const void *indices, __global cons
 // clears the `owners` that are named, so that the rest cost nothing, and one bids for them.
 __kernel void claim(const walk_t w, __global const void *indices,
                     volatile __global uint *owners, const int is_bid, __global long *flag) {
-    WALK(w,
-        const long index = INDEX(w, flag);
+    WALK(w, EACH {
+        const long index = INDEX(flag);
         if (owners && index >= 0) {
             if (is_bid) atomic_max(owners + index, (uint)at.index);
             else atomic_xchg(owners + index, 0);
         }
-    )
+    })
 }
+
+#define IS_OWNER(index) (index >= 0 && (!owners || owners[index] == (uint)at.index))
 
 __kernel void scatter(const walk_t w, __global const void *indices, __global void *x,
                       __global const void *values, __global const uint *owners,
                       __global const long *failed) {
     if (failed && *failed) return;
     WALK(w,
-        const long index = INDEX(w, 0);
-        if (index >= 0 && (!owners || owners[index] == (uint)at.index))
-            move(x, at.x + index * w.step, values, at.other, w.bytes, true);
+        if (IS_STRETCH) {
+            const long index = INDEX(0);
+            if (IS_OWNER(index)) move_stretch(x, at.x + index * step, values, at.other, bytes, run);
+        } else BY_SIZES(EACH {
+            const long index = INDEX(0);
+            if (IS_OWNER(index)) move(x, at.x + index * step, values, at.other, bytes, true);
+        })
     )
 }

@@ -121,7 +121,7 @@ def _search_source(itemsize: int, chunk: int) -> str:
 def _schedule(itemsize: int, has_indices: bool, traits: Traits) -> _Schedule:
     order, group = _order_source(itemsize), traits.group_size
     if traits.schedule == "cpu":
-        short, tile = 256, 1 << 17
+        short, tile = 128, 1 << 17
         source = order + defines(SHORT=short, TILE=tile) + template("sort_cpu")
         return _Schedule(short, source, tile, source)
     # A GPU needs unrolled loops to keep arrays in registers. PoCL takes far longer to build them.

@@ -103,6 +103,7 @@ void move_tiles(const sort_t s, __global const bits_t *restrict x,
     __local uint shared[TILE], offsets[256];
     LOCATE_TILE;
     const int shift = s.shift;
+    for (int d = id; d < 256; d += GROUP) offsets[d] = 0;
     word_t bits[ITEMS];
     uint ranks[ITEMS];
     EACH(k) bits[k] = STRIPED(k) < count ? x[start + first + STRIPED(k)] : 0;
@@ -116,19 +117,15 @@ void move_tiles(const sort_t s, __global const bits_t *restrict x,
     EXCHANGE(indices, STRIPED(k), BLOCKED(k));
 #endif
 
-    // What pads the last tile takes the greatest digit, and so stays at the end.
-    EACH(k) ranks[k] = BLOCKED(k) < count ? digit_of(bits[k], s.order, shift) & 15 : 15;
-    rank_digits(shared, id, ranks);
-    EXCHANGE(bits, ranks[k], BLOCKED(k));
+    UNROLL for (int part = 0; part < 8; part += 4) {
+        // What pads the last tile takes the greatest digit, and so stays at the end.
+        EACH(k) ranks[k] = BLOCKED(k) < count ? digit_of(bits[k], s.order, shift + part) & 15 : 15;
+        rank_digits(shared, id, ranks);
+        EXCHANGE(bits, ranks[k], part ? STRIPED(k) : BLOCKED(k));
 #if HAS_INDICES
-    EXCHANGE(indices, ranks[k], BLOCKED(k));
+        EXCHANGE(indices, ranks[k], part ? STRIPED(k) : BLOCKED(k));
 #endif
-    EACH(k) ranks[k] = BLOCKED(k) < count ? digit_of(bits[k], s.order, shift) >> 4 : 15;
-    rank_digits(shared, id, ranks);
-    EXCHANGE(bits, ranks[k], STRIPED(k));
-#if HAS_INDICES
-    EXCHANGE(indices, ranks[k], STRIPED(k));
-#endif
+    }
 
     // A run's last element goes just before the table's entry for its digit.
     uint digits[ITEMS];
@@ -139,7 +136,6 @@ void move_tiles(const sort_t s, __global const bits_t *restrict x,
         if (next == count || (next < count && shared[next] != digits[k])) offsets[digits[k]] = next;
     }
     SYNC;
-    // The entries of digits that the tile lacks are never used.
     for (int d = id; d < 256; d += GROUP)
         offsets[d] = table[(row * 256 + d) * s.tiles + tile] - offsets[d];
     SYNC;
