@@ -127,5 +127,6 @@ def standard_result(op_name: str, *operands: Any) -> np.ndarray[Any, Any]:
             if departure.op == op_name and result.dtype.kind in "fc":
                 # A Python scalar rounds to the result's dtype first, and may become infinite.
                 arrays = [np.asarray(x, result.dtype) for x in operands]
-                np.copyto(result, departure.standard(*arrays), where=departure.applies(*arrays))
+                if np.any(applies := departure.applies(*arrays)):
+                    np.copyto(result, departure.standard(*arrays), where=applies)
     return result
