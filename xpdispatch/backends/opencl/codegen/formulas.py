@@ -171,7 +171,35 @@ _FLOAT: Final[dict[str, Formula]] = {
     **_REAL,
     **{
         op: _direct(op)
-        for op in ["divide", "floor", "ceil", "trunc", "sqrt", "copysign", "hypot", "atan2", "pow", "exp", "expm1", "log", "log1p", "log2", "log10", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"]
+        for op in [
+            "divide",
+            "floor",
+            "ceil",
+            "trunc",
+            "sqrt",
+            "copysign",
+            "hypot",
+            "atan2",
+            "pow",
+            "exp",
+            "expm1",
+            "log",
+            "log1p",
+            "log2",
+            "log10",
+            "sin",
+            "cos",
+            "tan",
+            "asin",
+            "acos",
+            "atan",
+            "sinh",
+            "cosh",
+            "tanh",
+            "asinh",
+            "acosh",
+            "atanh",
+        ]
     },
     "round": _direct("rint"),
     "isnan": isnan,
@@ -184,6 +212,9 @@ _FLOAT: Final[dict[str, Formula]] = {
     "remainder": _float_remainder,
     "logaddexp": _logaddexp,
     "nextafter": _nextafter,
+    "special.erf": _direct("erf"),
+    "special.erfc": _direct("erfc"),
+    "special.gammaln": lambda a: where(isinf(a), a, a.call("lgamma")),
 }
 
 FORMULAS: Final[dict[str, dict[str, Formula]]] = {

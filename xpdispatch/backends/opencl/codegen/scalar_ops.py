@@ -14,6 +14,7 @@ from string import Template
 from typing import Final, NamedTuple
 
 from xpdispatch.backends.opencl.codegen.ir import BYTES, FLOATS, INTEGERS, Instruction, bits_of
+from xpdispatch.backends.opencl.kernels import template
 
 
 class Signature(NamedTuple):
@@ -86,6 +87,7 @@ _FLOAT: Final = {
     "select": _SELECT,
     "copysign": ScalarOp(2, "copysign(a, b)"),
     "fma": ScalarOp(3, "fma(a, b, c)"),
+    **{name: ScalarOp(1, f"{name}(a)", True) for name in ("erf", "erfc", "lgamma")},
     **{name: ScalarOp(1, f"{name}(a)") for name in ("floor", "ceil", "trunc", "rint", "sqrt")},
     **{name: ScalarOp(2, f"{name}(a, b)", True) for name in ("fmod", "hypot", "atan2", "pow")},
     **{
@@ -130,6 +132,10 @@ def _table() -> dict[Signature, ScalarOp]:
         for result in INTEGERS + FLOATS:
             if result != type:
                 table[Signature("convert", type, result)] = _conversion(type, result)
+    # PoCL's overflows a little too soon.
+    table[Signature("exp", "double", "double")] = ScalarOp(
+        1, "exp(a > 709.5 ? a - 1.0 : a) * (a > 709.5 ? ($T)(M_E) : ($T)(1))", True
+    )
     for real, integer in (("float", "int"), ("double", "long")):
         table[Signature("reinterpret", real, integer)] = ScalarOp(1, "as_$R(a)")
         table[Signature("reinterpret", integer, real)] = ScalarOp(1, "as_$R(a)")
@@ -147,7 +153,7 @@ SCALAR_OPS: Final = _table()
 # PoCL's vector versions choose one argument reduction for all lanes, so a large or infinite
 # lane changes its neighbours, in float32 by up to 0.013. Such lanes are computed alone.
 _PERIODIC: Final = """$M is_small = fabs(a) < ($T)(%(limit)s);
-    $T result = %(op)s(is_small ? a : ($T)(0));
+    $T result = %(vector)s(is_small ? a : ($T)(0));
     if (XP_ANY$N(~is_small)) {
         $S given[$N], mended[$N];
         vstore$N(a, 0, given);
@@ -159,10 +165,19 @@ _PERIODIC: Final = """$M is_small = fabs(a) < ($T)(%(limit)s);
     return result;"""
 
 _VECTOR_FORMS: Final = {
-    Signature(op, type, type): _PERIODIC % {"op": op, "limit": limit}
-    for op in ("sin", "cos", "tan")
-    for type, limit in (("float", 8_000_000), ("double", 8_000_000))
+    **{
+        Signature(op, type, type): _PERIODIC % {"op": op, "vector": op, "limit": 8_000_000}
+        for op, type in (("tan", "float"), ("sin", "double"), ("cos", "double"), ("tan", "double"))
+    },
+    **{
+        Signature(op, "float", "float"): _PERIODIC
+        % {"op": op, "vector": f"xp_own_{op}", "limit": 2**18}
+        for op in ("sin", "cos")
+    },
+    **{Signature(op, "float", "float"): f"xp_own_{op}(a)" for op in ("exp", "log", "tanh")},
+    Signature("pow", "float", "float"): "xp_own_pow(a, b)",
 }
+"""What 16 lanes use in place of an entry. `vector_math.cl` has the `xp_own` functions."""
 
 
 def identity_bits(op: str, type: str) -> int:
@@ -197,12 +212,14 @@ def _function(signature: Signature, name: str, lanes: str, body: str) -> str:
 def definition(signature: Signature, width: int) -> str:
     """Return the C function of a scalar op, for vectors of `width` lanes.
 
-    A driver's scalar and vector built-ins may differ in the last bit. The CPU schedule
+    Scalar and vector functions may differ in the last bit. The CPU schedule
     always uses 16 lanes, and the GPU schedule always uses the scalar ones.
     """
     entry, name = SCALAR_OPS[signature], signature.name
     if width == 16:
-        return _function(signature, name, "16", _VECTOR_FORMS.get(signature, entry.c))
+        body = _VECTOR_FORMS.get(signature, entry.c)
+        library = template("vector_math") if "xp_own" in body else ""
+        return library + _function(signature, name, "16", body)
     if width == 1:
         return _function(signature, name, "", entry.c)
     calls = ", ".join(

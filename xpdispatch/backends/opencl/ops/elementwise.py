@@ -9,7 +9,8 @@ from typing import Any, Final
 import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.dtypes import COMPLEX64, UINT64, part_dtype
+from xpdispatch.backends.opencl.codegen.formulas import FORMULAS
+from xpdispatch.backends.opencl.dtypes import COMPLEX64, FLOAT32, FLOAT64, UINT64, part_dtype
 from xpdispatch.backends.opencl.engine.pending import record
 from xpdispatch.backends.opencl.graph.node import Rule
 from xpdispatch.backends.opencl.ops import shortcuts
@@ -115,7 +116,9 @@ def _function(name: str) -> Callable[..., Array]:
 
 
 for _name, _op in OPS.items():
-    if _op.is_elementwise and _name not in ("clip", "where", "pow"):
+    # An op of our extensions with no formula of its own fuses through its decomposition.
+    _is_decomposed = not _op.is_standard and _name not in FORMULAS["f"]
+    if _op.is_elementwise and _name not in ("clip", "where", "pow") and not _is_decomposed:
         implements(_name)(_function(_name))
 
 # The operators of arithmetic take the short path themselves, rather than calling the op.
@@ -129,11 +132,13 @@ _general_pow = _function("pow")
 
 @implements("pow")
 def pow(x1: Any, x2: Any, /) -> Array:
-    if x1.__class__ is Array and x2.__class__ in (int, float) and x2 == 2:
-        # One multiplication is exact to rounding, and many times faster.
+    if x1.__class__ is Array and x2.__class__ in (int, float) and x2 in (2, 3):
+        # Multiplying is many times faster, and within 2 ulp unless it rounds to float16 twice.
         dtype = _resolve("pow", x1._context, (x1._dtype, _kind(x2)))[1].result
-        squared: Array = xp.square(cast(x1, dtype))
-        return squared
+        if x2 == 2 or dtype in (FLOAT32, FLOAT64):
+            base = cast(x1, dtype)
+            power: Array = xp.square(base) if x2 == 2 else xp.square(base) * base
+            return power
     result = _general_pow(x1, x2)
     if result._dtype.kind == "i" and isinstance(x2, int | np.integer) and x2 < 0:
         raise ValueError(

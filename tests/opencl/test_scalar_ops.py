@@ -1,0 +1,129 @@
+"""The scalar ops: the same bits in both tiers, in any lane, beside any neighbours."""
+
+import numpy as np
+import pytest
+
+from tests.opencl.elementwise_helpers import (
+    assert_none,
+    edges,
+    operands,
+    precise,
+    require,
+    spread,
+    wrong,
+)
+from xpdispatch.backends.opencl.codegen.ir import FLOATS, Code
+from xpdispatch.backends.opencl.codegen.routine import Operand, Routine, Store
+from xpdispatch.backends.opencl.codegen.scalar_ops import SCALAR_OPS
+from xpdispatch.backends.opencl.engine.tiers import Step
+from xpdispatch.backends.opencl.runtime import get_context
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+DTYPES = {
+    "int": "int32",
+    "uint": "uint32",
+    "long": "int64",
+    "ulong": "uint64",
+    "float": "float32",
+    "double": "float64",
+}
+
+
+def run(signatures, inputs, tier):
+    """Return the results of one routine that applies each scalar op to (a, b, c, truth)."""
+    context, code, size = get_context(None), Code(), inputs[0].size
+    types = [signatures[0].operand] * 3 + ["int"] + [s.result for s in signatures]
+    a, b, c, truth = (code.emit("load", type, (), (i, 0)) for i, type in enumerate(types[:4]))
+    stores = []
+    for slot, signature in enumerate(signatures, 4):
+        args = (a, b, c)[: SCALAR_OPS[signature].arity]
+        if signature.op == "select":
+            args = (truth, a, b)
+        if signature.op == "divide" and a.type not in FLOATS:
+            args = (a, b & 0xFFFF | 1)
+        value = code.emit(signature.op, signature.result, tuple(x.position for x in args))
+        stores.append(Store(slot, 0, value.position, False))
+    places = tuple(Operand(slot, type, 1, (1,)) for slot, type in enumerate(types))
+    routine = Routine((size,), (), places, code.instructions, tuple(stores))
+    results = [np.empty(size, DTYPES[signature.result]) for signature in signatures]
+    buffers = [*map(context.upload, inputs), *(context.allocate(x.nbytes) for x in results)]
+    Step(context, context.traits, "test", routine, None, size).choose(tier).run(buffers, [], [])
+    for buffer, result in zip(buffers[4:], results):
+        context.download(buffer, result)
+    return results
+
+
+@pytest.mark.parametrize("type", DTYPES)
+def test_the_tiers_give_the_same_bits(xp, schedule, type):
+    require(xp, DTYPES[type])
+    fp64 = get_context(None).fp64
+    signatures = [s for s in SCALAR_OPS if s.operand == type and (fp64 or s.result != "double")]
+    a, b = operands(DTYPES[type], DTYPES[type], count=3001)
+    inputs = [a, b, np.roll(b, 5), (np.arange(a.size) % 3 == 0).astype("int32")]
+    for start in range(0, len(signatures), 28):
+        batch = signatures[start : start + 28]
+        for signature, got in zip(batch, run(batch, inputs, "specialised")):
+            (want,) = run([signature], inputs, "generic")
+            assert_none(wrong(got, want), signature, got, want, a, b)
+
+
+@pytest.mark.parametrize("type", FLOATS)
+def test_no_lane_depends_on_its_neighbours(xp, schedule, type):
+    require(xp, dtype := DTYPES[type])
+    # Vector libraries change their argument reduction at sizes such as these.
+    neighbours = np.concatenate([edges(dtype), [16, 126, 4e4, 3e5, 2**23, 1e9, 2e14]], dtype=dtype)
+    a, b = spread(dtype, 512, 1), spread(dtype, 512, 2)
+    truth = np.zeros(1, "int32")
+
+    def beside(values):
+        rows = np.empty((len(neighbours) + 1, len(values), 2), dtype)
+        rows[:-1] = neighbours[:, None, None]
+        rows[..., 0] = rows[-1, :, 1] = values
+        return rows.ravel()
+
+    # One part has each value in a whole vector of its own, and one has every other lane replaced.
+    x, y = (np.concatenate([np.repeat(v, 16), beside(v)]) for v in (a, b))
+    for signature in (s for s in SCALAR_OPS if s.operand == type == s.result):
+        (result,) = run([signature], [x, y, y, np.resize(truth, x.size)], "generic")
+        alone, mixed = result[: 16 * a.size : 16], result[16 * a.size :: 2].reshape(-1, a.size)
+        assert_none(wrong(mixed, alone), signature, mixed, alone, a, b)
+
+
+@pytest.fixture
+def own_functions(monkeypatch):
+    monkeypatch.setenv("XPDISPATCH_OPENCL_SCHEDULE", "cpu")
+    monkeypatch.setenv("XPDISPATCH_OPENCL_TIER", "generic")
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "tanh", "sin", "cos"])
+def test_our_own_functions_are_within_two_ulp(xp, own_functions, name):
+    x = np.arange(0, 2**32, 16_411).astype("uint32").view("float32")
+    x = np.concatenate([x, spread("float32", 50_000), np.linspace(-105, 90, 50_000)], dtype="f")
+    if name in ("sin", "cos"):
+        x = x[abs(x) < 2**18]  # The driver computes the rest.
+    got, want = np.asarray(getattr(xp, name)(xp.asarray(x))), getattr(np, name)(x.astype("d"))
+    assert_none(wrong(got, want, 1.5), name, got, want, x)
+
+
+def test_our_own_power_is_within_one_ulp_up_to_overflow(xp, own_functions):
+    base = abs(spread("float32", 100_000))
+    exponent = (np.random.default_rng(1).uniform(-105, 90, base.size) / np.log(base)).astype("f")
+    got = np.asarray(xp.pow(xp.asarray(base), xp.asarray(exponent)))
+    want = precise("pow", base, exponent)
+    assert_none(wrong(got, want, 0.5), "pow", got, want, base, exponent)
+
+
+def test_our_own_power_is_exact_where_it_can_be(xp, own_functions):
+    base, exponent = np.meshgrid(np.arange(-4096, 4097.0), np.arange(25.0))
+    want = base**exponent
+    fits = abs(want) <= 2**24
+    got = xp.pow(*(xp.asarray(x[fits].astype("float32")) for x in (base, exponent)))
+    np.testing.assert_array_equal(np.asarray(got), want[fits])
+
+
+def test_exp_is_finite_right_up_to_overflow(xp, schedule):
+    require(xp, "float64")
+    x = np.log(np.finfo("float64").max) - np.geomspace(1e-12, 1, 100)
+    got, want = np.asarray(xp.exp(xp.asarray(x))), precise("exp", x)
+    assert_none(wrong(got, want, 5), "exp", got, want, x)
