@@ -1,0 +1,118 @@
+"""The planner and its layout arithmetic, with no device."""
+
+import itertools
+import random
+
+import numpy as np
+
+from xpdispatch.backends.opencl.dtypes import FLOAT32
+from xpdispatch.backends.opencl.graph.layout import (
+    Layout,
+    compose,
+    contiguous,
+    may_overlap,
+    reshaped,
+)
+from xpdispatch.backends.opencl.graph.node import MAP, REDUCE, Node, Rule, stored, view
+from xpdispatch.backends.opencl.graph.planner import plan
+from xpdispatch.backends.opencl.graph.trace import trace
+
+ADD = (MAP, Rule("add", (FLOAT32, FLOAT32), FLOAT32))
+EXP = (MAP, Rule("exp", (FLOAT32,), FLOAT32))
+
+
+def data(*shape):
+    return stored(object(), shape, FLOAT32)
+
+
+def apply(op, *args):
+    shape = np.broadcast_shapes(*(arg.shape for arg in args if isinstance(arg, Node)))
+    return Node(op, args, shape, FLOAT32, 1)
+
+
+def total(x, axis):
+    shape = tuple(1 if i == axis else n for i, n in enumerate(x.shape))
+    return Node((REDUCE, "add", (axis,), shape, FLOAT32), (x,), shape, FLOAT32, 1)
+
+
+def outputs(*targets):
+    """Return the shapes that each kernel stores."""
+    return [[item.shape for item in group.outputs] for group in plan(trace(targets)).groups]
+
+
+def test_a_key_holds_structure_and_no_values():
+    def key(scalar, offset, is_shared=False):
+        x = view(data(100), contiguous((10,))._replace(offset=offset))
+        other = x if is_shared else view(data(100), contiguous((10,)))
+        return trace([apply(ADD, apply(ADD, x, scalar), other)]).structure
+
+    assert key(b"a" * 8, 3) == key(b"b" * 8, 50)
+    assert key(b"a" * 8, 3) != key(b"a" * 8, 3, is_shared=True)
+
+
+def test_a_trace_knows_what_the_program_holds():
+    named = apply(EXP, data(4))
+    traced = trace([apply(ADD, apply(ADD, named, named), apply(EXP, named))])
+    assert [node for node, held in zip(traced.nodes[1:], traced.held[1:]) if held] == [named]
+
+
+def test_rows_are_revisited_only_while_they_stay_in_cache():
+    def centred(shape, axis):
+        x = data(*shape)
+        return outputs(apply(ADD, x, total(x, axis)))
+
+    assert centred((8, 16384), 1) == [[(8, 16384)]]
+    assert centred((8, 16385), 1) == [[(8, 1)], [(8, 16385)]]
+    assert centred((1000, 1000), 0) == [[(1, 1000)], [(1000, 1000)]]
+
+
+def test_only_cheap_work_is_repeated_under_a_broadcast():
+    column, table = data(100, 1), data(100, 100)
+    assert outputs(apply(ADD, apply(ADD, column, column), table)) == [[(100, 100)]]
+    assert outputs(apply(ADD, apply(EXP, column), table)) == [[(100, 1)], [(100, 100)]]
+
+
+def test_a_kernel_keeps_within_its_arguments():
+    x = data(5)
+    for _ in range(50):
+        x = apply(ADD, data(5), x)
+    groups = plan(trace([x])).groups
+    assert len(groups) == 5
+    assert all(group.fits() for group in groups)
+
+
+def positions(layout):
+    indices = np.indices(layout.shape).reshape(len(layout.shape), -1)
+    return layout.offset + np.array(layout.strides) @ indices
+
+
+def random_view(rng, shape):
+    base = np.arange(np.prod(shape)).reshape(shape)
+    key = tuple(slice(rng.randrange(n), None, rng.choice([1, 1, 2, 3, -1, -2])) for n in shape)
+    x = base[key][tuple(slice(rng.randint(1, n)) for n in shape)]
+    x = x.transpose(rng.sample(range(len(shape)), len(shape)))
+    strides = tuple(0 if n == 1 else s // x.itemsize for n, s in zip(x.shape, x.strides))
+    return Layout(x.shape, strides, int(x.flat[0]))
+
+
+def test_layout_arithmetic_against_enumeration():
+    rng, composed, disjoint = random.Random(0), 0, 0
+    for _ in range(2000):
+        a, b = random_view(rng, (4, 6, 8)), random_view(rng, rng.choice([(4, 6, 8), (24, 8)]))
+        if not may_overlap(a, b):
+            disjoint += 1
+            assert not set(positions(a)) & set(positions(b))
+        inner = random_view(rng, rng.choice([a.shape, a.shape[::-1]]))
+        if access := compose(inner.shape, inner[1:], a):
+            composed += 1
+            assert list(positions(Layout(inner.shape, *access))) == list(
+                positions(a)[positions(inner)]
+            )
+    assert composed > 1000 and disjoint > 1000
+
+
+def test_blocks_of_columns_do_not_overlap():
+    blocks = [Layout((50, 128), (512, 1), 128 * i) for i in range(4)]
+    assert not any(may_overlap(a, b) for a, b in itertools.combinations(blocks, 2))
+    assert reshaped(blocks[1], (50, 2, 64)) == Layout((50, 2, 64), (512, 64, 1), 128)
+    assert reshaped(blocks[1], (6400,)) is None
