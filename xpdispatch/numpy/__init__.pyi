@@ -15,7 +15,7 @@ from xpdispatch.ops.types import UniqueCountsResult
 from xpdispatch.ops.types import UniqueInverseResult
 from xpdispatch.ops.types import FloatInfo
 from xpdispatch.ops.types import IntInfo
-from xpdispatch.numpy import fft, linalg, nn
+from xpdispatch.numpy import fft, linalg, nn, special
 
 _Array: TypeAlias = npt.NDArray[Any]
 _DType: TypeAlias = np.dtype[Any] | type
@@ -41,6 +41,7 @@ __all__ = [
     "atan",
     "atan2",
     "atanh",
+    "bincount",
     "bitwise_and",
     "bitwise_invert",
     "bitwise_left_shift",
@@ -67,6 +68,7 @@ __all__ = [
     "diff",
     "divide",
     "e",
+    "einsum",
     "empty",
     "empty_like",
     "equal",
@@ -118,12 +120,26 @@ __all__ = [
     "max",
     "maximum",
     "mean",
+    "median",
     "meshgrid",
     "min",
     "minimum",
     "moveaxis",
     "multiply",
     "nan",
+    "nanargmax",
+    "nanargmin",
+    "nancumprod",
+    "nancumsum",
+    "nanmax",
+    "nanmean",
+    "nanmedian",
+    "nanmin",
+    "nanprod",
+    "nanquantile",
+    "nanstd",
+    "nansum",
+    "nanvar",
     "negative",
     "newaxis",
     "nextafter",
@@ -132,11 +148,13 @@ __all__ = [
     "not_equal",
     "ones",
     "ones_like",
+    "pad",
     "permute_dims",
     "pi",
     "positive",
     "pow",
     "prod",
+    "quantile",
     "real",
     "reciprocal",
     "remainder",
@@ -151,6 +169,7 @@ __all__ = [
     "sin",
     "sinh",
     "sort",
+    "special",
     "sqrt",
     "square",
     "squeeze",
@@ -277,6 +296,9 @@ def atan2(x1: _Array | float, x2: _Array | float, /) -> _Array:
 def atanh(x: _Array, /) -> _Array:
     """Return the inverse hyperbolic tangent."""
 
+def bincount(x: _Array, /, weights: _Array | None = None, minlength: int = 0) -> _Array:
+    """Count how often each of 0, 1, ... occurs in the 1-d `x`, or sum the `weights` of each."""
+
 def bitwise_and(x1: _Array | int, x2: _Array | int, /) -> _Array:
     """Return `x1 & x2`."""
 
@@ -366,6 +388,12 @@ def diff(
 
 def divide(x1: _Array | complex, x2: _Array | complex, /) -> _Array:
     """Return `x1 / x2`."""
+
+def einsum(*operands: Any, dtype: _DType | None = None, optimize: Any = False) -> _Array:
+    """Multiply arrays and sum over labelled axes: `einsum("ij,jk->ik", a, b)` is `a @ b`.
+
+    `optimize` is a hint, which only NumPy's own function needs.
+    """
 
 def empty(
     shape: int | Sequence[int], *, dtype: _DType | None = None, device: _DeviceLike | None = None
@@ -532,6 +560,11 @@ def mean(
 ) -> _Array:
     """Return the arithmetic mean, which is NaN for no elements."""
 
+def median(
+    x: _Array, /, axis: int | tuple[int, ...] | None = None, *, keepdims: builtins.bool = False
+) -> _Array:
+    """Return the middle element or the mean of the middle two, or NaN if there is one."""
+
 def meshgrid(*arrays: _Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[_Array, ...]:
     """Spread each 1-d array over the grid of them all. `"xy"` swaps the first two axes."""
 
@@ -548,6 +581,96 @@ def moveaxis(
 
 def multiply(x1: _Array | complex, x2: _Array | complex, /) -> _Array:
     """Return `x1 * x2`."""
+
+def nanargmax(x: _Array, /, axis: int | None = None, *, keepdims: builtins.bool = False) -> _Array:
+    """Return the position of the first greatest element that is not NaN. There must be one."""
+
+def nanargmin(x: _Array, /, axis: int | None = None, *, keepdims: builtins.bool = False) -> _Array:
+    """Return the position of the first least element that is not NaN. There must be one."""
+
+def nancumprod(x: _Array, /, axis: int | None = None, dtype: _DType | None = None) -> _Array:
+    """Return the running products, with NaN counted as 1. `axis=None` flattens first."""
+
+def nancumsum(x: _Array, /, axis: int | None = None, dtype: _DType | None = None) -> _Array:
+    """Return the running sums, with NaN counted as 0. `axis=None` flattens first."""
+
+def nanmax(
+    x: _Array, /, axis: int | tuple[int, ...] | None = None, *, keepdims: builtins.bool = False
+) -> _Array:
+    """Return the greatest element that is not NaN, or NaN if there is none."""
+
+def nanmean(
+    x: _Array,
+    /,
+    axis: int | tuple[int, ...] | None = None,
+    dtype: _DType | None = None,
+    *,
+    keepdims: builtins.bool = False,
+) -> _Array:
+    """Return the `mean` of the elements that are not NaN."""
+
+def nanmedian(
+    x: _Array, /, axis: int | tuple[int, ...] | None = None, *, keepdims: builtins.bool = False
+) -> _Array:
+    """Return the `median` of the elements that are not NaN."""
+
+def nanmin(
+    x: _Array, /, axis: int | tuple[int, ...] | None = None, *, keepdims: builtins.bool = False
+) -> _Array:
+    """Return the least element that is not NaN, or NaN if there is none."""
+
+def nanprod(
+    x: _Array,
+    /,
+    axis: int | tuple[int, ...] | None = None,
+    dtype: _DType | None = None,
+    *,
+    keepdims: builtins.bool = False,
+) -> _Array:
+    """Return the `prod` of the elements that are not NaN."""
+
+def nanquantile(
+    x: _Array,
+    /,
+    q: _Array | float | Sequence[float],
+    axis: int | tuple[int, ...] | None = None,
+    *,
+    method: str = "linear",
+    keepdims: builtins.bool = False,
+) -> _Array:
+    """Return the `quantile` of the elements that are not NaN."""
+
+def nanstd(
+    x: _Array,
+    /,
+    axis: int | tuple[int, ...] | None = None,
+    dtype: _DType | None = None,
+    *,
+    ddof: float = 0,
+    keepdims: builtins.bool = False,
+) -> _Array:
+    """Return the square root of `nanvar`."""
+
+def nansum(
+    x: _Array,
+    /,
+    axis: int | tuple[int, ...] | None = None,
+    dtype: _DType | None = None,
+    *,
+    keepdims: builtins.bool = False,
+) -> _Array:
+    """Return the `sum` of the elements that are not NaN."""
+
+def nanvar(
+    x: _Array,
+    /,
+    axis: int | tuple[int, ...] | None = None,
+    dtype: _DType | None = None,
+    *,
+    ddof: float = 0,
+    keepdims: builtins.bool = False,
+) -> _Array:
+    """Return the `var` of the elements that are not NaN, with `ddof` as its correction."""
 
 def negative(x: _Array, /) -> _Array:
     """Return `-x`."""
@@ -571,6 +694,12 @@ def ones_like(
 ) -> _Array:
     """Return ones with the shape, dtype and device of `x`."""
 
+def pad(x: _Array, /, pad_width: Any, mode: str = "constant", **options: Any) -> _Array:
+    """Extend each axis by `(before, after)` elements, which `mode` says how to fill.
+
+    The options are `constant_values`, `end_values`, `stat_length` and `reflect_type`.
+    """
+
 def permute_dims(x: _Array, /, axes: Sequence[int]) -> _Array:
     """Reorder the axes: axis `i` of the result is axis `axes[i]` of `x`."""
 
@@ -589,6 +718,17 @@ def prod(
     keepdims: builtins.bool = False,
 ) -> _Array:
     """Return the product. Integers are widened to 64 bits unless `dtype` is given."""
+
+def quantile(
+    x: _Array,
+    /,
+    q: _Array | float | Sequence[float],
+    axis: int | tuple[int, ...] | None = None,
+    *,
+    method: str = "linear",
+    keepdims: builtins.bool = False,
+) -> _Array:
+    """Return the value below which a share `q` of the elements lie. The axes of `q` come first."""
 
 def real(x: _Array, /) -> _Array:
     """Return the real part."""

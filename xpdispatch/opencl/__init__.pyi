@@ -16,9 +16,11 @@ from xpdispatch.ops.types import UniqueInverseResult
 from xpdispatch.ops.types import FloatInfo
 from xpdispatch.ops.types import IntInfo
 from xpdispatch.backends.opencl.array import Array as Array
+from xpdispatch.backends.opencl.interop.sharing import to_pyopencl as to_pyopencl
+from xpdispatch.backends.opencl.interop.sharing import from_pyopencl as from_pyopencl
 from xpdispatch.backends.opencl.runtime.context import memory_info as memory_info
 from xpdispatch.backends.opencl.runtime.context import empty_cache as empty_cache
-from xpdispatch.opencl import fft, linalg, nn
+from xpdispatch.opencl import fft, linalg, nn, special
 
 _Array: TypeAlias = Array
 _DType: TypeAlias = np.dtype[Any] | type
@@ -45,6 +47,7 @@ __all__ = [
     "atan",
     "atan2",
     "atanh",
+    "bincount",
     "bitwise_and",
     "bitwise_invert",
     "bitwise_left_shift",
@@ -71,6 +74,7 @@ __all__ = [
     "diff",
     "divide",
     "e",
+    "einsum",
     "empty",
     "empty_cache",
     "empty_like",
@@ -88,6 +92,7 @@ __all__ = [
     "floor",
     "floor_divide",
     "from_dlpack",
+    "from_pyopencl",
     "full",
     "full_like",
     "greater",
@@ -123,6 +128,7 @@ __all__ = [
     "max",
     "maximum",
     "mean",
+    "median",
     "memory_info",
     "meshgrid",
     "min",
@@ -130,6 +136,19 @@ __all__ = [
     "moveaxis",
     "multiply",
     "nan",
+    "nanargmax",
+    "nanargmin",
+    "nancumprod",
+    "nancumsum",
+    "nanmax",
+    "nanmean",
+    "nanmedian",
+    "nanmin",
+    "nanprod",
+    "nanquantile",
+    "nanstd",
+    "nansum",
+    "nanvar",
     "negative",
     "newaxis",
     "nextafter",
@@ -138,11 +157,13 @@ __all__ = [
     "not_equal",
     "ones",
     "ones_like",
+    "pad",
     "permute_dims",
     "pi",
     "positive",
     "pow",
     "prod",
+    "quantile",
     "real",
     "reciprocal",
     "remainder",
@@ -157,6 +178,7 @@ __all__ = [
     "sin",
     "sinh",
     "sort",
+    "special",
     "sqrt",
     "square",
     "squeeze",
@@ -170,6 +192,7 @@ __all__ = [
     "tanh",
     "tensordot",
     "tile",
+    "to_pyopencl",
     "tril",
     "triu",
     "trunc",
@@ -283,6 +306,9 @@ def atan2(x1: _Array | float, x2: _Array | float, /) -> _Array:
 def atanh(x: _Array, /) -> _Array:
     """Return the inverse hyperbolic tangent."""
 
+def bincount(x: _Array, /, weights: _Array | None = None, minlength: int = 0) -> _Array:
+    """Count how often each of 0, 1, ... occurs in the 1-d `x`, or sum the `weights` of each."""
+
 def bitwise_and(x1: _Array | int, x2: _Array | int, /) -> _Array:
     """Return `x1 & x2`."""
 
@@ -372,6 +398,12 @@ def diff(
 
 def divide(x1: _Array | complex, x2: _Array | complex, /) -> _Array:
     """Return `x1 / x2`."""
+
+def einsum(*operands: Any, dtype: _DType | None = None, optimize: Any = False) -> _Array:
+    """Multiply arrays and sum over labelled axes: `einsum("ij,jk->ik", a, b)` is `a @ b`.
+
+    `optimize` is a hint, which only NumPy's own function needs.
+    """
 
 def empty(
     shape: int | Sequence[int], *, dtype: _DType | None = None, device: _DeviceLike | None = None
@@ -538,6 +570,11 @@ def mean(
 ) -> _Array:
     """Return the arithmetic mean, which is NaN for no elements."""
 
+def median(
+    x: _Array, /, axis: int | tuple[int, ...] | None = None, *, keepdims: builtins.bool = False
+) -> _Array:
+    """Return the middle element or the mean of the middle two, or NaN if there is one."""
+
 def meshgrid(*arrays: _Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[_Array, ...]:
     """Spread each 1-d array over the grid of them all. `"xy"` swaps the first two axes."""
 
@@ -554,6 +591,96 @@ def moveaxis(
 
 def multiply(x1: _Array | complex, x2: _Array | complex, /) -> _Array:
     """Return `x1 * x2`."""
+
+def nanargmax(x: _Array, /, axis: int | None = None, *, keepdims: builtins.bool = False) -> _Array:
+    """Return the position of the first greatest element that is not NaN. There must be one."""
+
+def nanargmin(x: _Array, /, axis: int | None = None, *, keepdims: builtins.bool = False) -> _Array:
+    """Return the position of the first least element that is not NaN. There must be one."""
+
+def nancumprod(x: _Array, /, axis: int | None = None, dtype: _DType | None = None) -> _Array:
+    """Return the running products, with NaN counted as 1. `axis=None` flattens first."""
+
+def nancumsum(x: _Array, /, axis: int | None = None, dtype: _DType | None = None) -> _Array:
+    """Return the running sums, with NaN counted as 0. `axis=None` flattens first."""
+
+def nanmax(
+    x: _Array, /, axis: int | tuple[int, ...] | None = None, *, keepdims: builtins.bool = False
+) -> _Array:
+    """Return the greatest element that is not NaN, or NaN if there is none."""
+
+def nanmean(
+    x: _Array,
+    /,
+    axis: int | tuple[int, ...] | None = None,
+    dtype: _DType | None = None,
+    *,
+    keepdims: builtins.bool = False,
+) -> _Array:
+    """Return the `mean` of the elements that are not NaN."""
+
+def nanmedian(
+    x: _Array, /, axis: int | tuple[int, ...] | None = None, *, keepdims: builtins.bool = False
+) -> _Array:
+    """Return the `median` of the elements that are not NaN."""
+
+def nanmin(
+    x: _Array, /, axis: int | tuple[int, ...] | None = None, *, keepdims: builtins.bool = False
+) -> _Array:
+    """Return the least element that is not NaN, or NaN if there is none."""
+
+def nanprod(
+    x: _Array,
+    /,
+    axis: int | tuple[int, ...] | None = None,
+    dtype: _DType | None = None,
+    *,
+    keepdims: builtins.bool = False,
+) -> _Array:
+    """Return the `prod` of the elements that are not NaN."""
+
+def nanquantile(
+    x: _Array,
+    /,
+    q: _Array | float | Sequence[float],
+    axis: int | tuple[int, ...] | None = None,
+    *,
+    method: str = "linear",
+    keepdims: builtins.bool = False,
+) -> _Array:
+    """Return the `quantile` of the elements that are not NaN."""
+
+def nanstd(
+    x: _Array,
+    /,
+    axis: int | tuple[int, ...] | None = None,
+    dtype: _DType | None = None,
+    *,
+    ddof: float = 0,
+    keepdims: builtins.bool = False,
+) -> _Array:
+    """Return the square root of `nanvar`."""
+
+def nansum(
+    x: _Array,
+    /,
+    axis: int | tuple[int, ...] | None = None,
+    dtype: _DType | None = None,
+    *,
+    keepdims: builtins.bool = False,
+) -> _Array:
+    """Return the `sum` of the elements that are not NaN."""
+
+def nanvar(
+    x: _Array,
+    /,
+    axis: int | tuple[int, ...] | None = None,
+    dtype: _DType | None = None,
+    *,
+    ddof: float = 0,
+    keepdims: builtins.bool = False,
+) -> _Array:
+    """Return the `var` of the elements that are not NaN, with `ddof` as its correction."""
 
 def negative(x: _Array, /) -> _Array:
     """Return `-x`."""
@@ -577,6 +704,12 @@ def ones_like(
 ) -> _Array:
     """Return ones with the shape, dtype and device of `x`."""
 
+def pad(x: _Array, /, pad_width: Any, mode: str = "constant", **options: Any) -> _Array:
+    """Extend each axis by `(before, after)` elements, which `mode` says how to fill.
+
+    The options are `constant_values`, `end_values`, `stat_length` and `reflect_type`.
+    """
+
 def permute_dims(x: _Array, /, axes: Sequence[int]) -> _Array:
     """Reorder the axes: axis `i` of the result is axis `axes[i]` of `x`."""
 
@@ -595,6 +728,17 @@ def prod(
     keepdims: builtins.bool = False,
 ) -> _Array:
     """Return the product. Integers are widened to 64 bits unless `dtype` is given."""
+
+def quantile(
+    x: _Array,
+    /,
+    q: _Array | float | Sequence[float],
+    axis: int | tuple[int, ...] | None = None,
+    *,
+    method: str = "linear",
+    keepdims: builtins.bool = False,
+) -> _Array:
+    """Return the value below which a share `q` of the elements lie. The axes of `q` come first."""
 
 def real(x: _Array, /) -> _Array:
     """Return the real part."""

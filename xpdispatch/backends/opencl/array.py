@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Iterator
 from math import prod
-from types import ModuleType
 from typing import Any, Final
 
 import numpy as np
@@ -15,13 +13,14 @@ from xpdispatch.backends.opencl.engine.evaluate import LOCK
 from xpdispatch.backends.opencl.engine.pending import watch
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape, contiguous
 from xpdispatch.backends.opencl.graph.node import VIEW, Node, stored
+from xpdispatch.backends.opencl.hooks import HOOKS
 from xpdispatch.backends.opencl.ops.table import xp
+from xpdispatch.backends.opencl.protocols import Protocols
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.storage import Storage
-from xpdispatch.plugin import API_VERSION, Device, namespace
+from xpdispatch.plugin import Device
 
-HOOKS: Final[dict[str, Callable[..., Any]]] = {}
-"""What the methods need that is no op. The modules that import this one fill it in."""
+__all__ = ["HOOKS", "Array"]
 
 _allocate = object.__new__
 _HOST_OPERANDS: Final = (float, int, complex, np.generic, np.ndarray, list, tuple)
@@ -47,12 +46,13 @@ def _operators(name: str) -> tuple[Callable[[Array, Any], Array], ...]:
     return forward, reflected, in_place
 
 
-class Array:
+class Array(Protocols):
     """An array on an OpenCL device, computed when its values are first needed.
 
     Make one with `xpdispatch.opencl.asarray` or `xpdispatch.to_device`.
     """
 
+    __module__ = "xpdispatch.opencl"  # Pickles name it.
     __slots__ = ("__weakref__", "_context", "_dtype", "_layout", "_node", "_shape", "_storage")
 
     _context: Context
@@ -62,9 +62,6 @@ class Array:
     """The value, until a view or a partial write needs `_storage` and `_layout` instead."""
     _storage: Storage
     _layout: Layout
-
-    # NumPy's operators then leave the op to ours, rather than downloading the array.
-    __array_priority__ = 100.0
 
     def __init__(self) -> None:
         raise TypeError("Array cannot be called. Make one with xpdispatch.opencl.asarray.")
@@ -110,12 +107,15 @@ class Array:
         view._layout = layout
         return view
 
-    def _check_writable(self, op_name: str) -> None:
+    def _is_broadcast(self) -> bool:
         shape, strides, _ = self._where()
-        if 0 not in shape and strides.count(0) > shape.count(1):
+        return 0 not in shape and strides.count(0) > shape.count(1)
+
+    def _check_writable(self, op_name: str) -> None:
+        if self._node is None and self._is_broadcast():
             raise ValueError(
-                f"{op_name}: this array of shape {shape} is a broadcast view, whose elements "
-                "share memory, so it is read-only. Write to a copy of it."
+                f"{op_name}: this array of shape {self._shape} is a broadcast view, whose "
+                "elements share memory, so it is read-only. Write to a copy of it."
             )
 
     def _write(self, value: Node) -> None:
@@ -151,6 +151,26 @@ class Array:
     def size(self) -> int:
         """The number of elements."""
         return prod(self._shape)
+
+    @property
+    def itemsize(self) -> int:
+        """The bytes of one element."""
+        return self._dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes of all the elements."""
+        return prod(self._shape) * self._dtype.itemsize
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """The bytes from one element to the next along each axis."""
+        shape, steps, _ = self._where()
+        # An axis of length 1 takes the stride of C order, by which others judge contiguity.
+        return tuple(
+            self._dtype.itemsize * (prod(shape[axis + 1 :]) if shape[axis] == 1 else step)
+            for axis, step in enumerate(steps)
+        )
 
     @property
     def device(self) -> Device:
@@ -190,20 +210,6 @@ class Array:
         result: Array = xp.asarray(self, device=device)
         return result
 
-    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
-        """Return `xpdispatch.opencl`."""
-        known = [f"{year}.12" for year in range(2021, int(API_VERSION[:4]) + 1)]
-        if api_version is not None and api_version not in known:
-            raise ValueError(f"__array_namespace__: {api_version!r} is not one of {known}.")
-        return namespace("opencl")
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        """Download the array."""
-        if copy is False:
-            raise ValueError(f"numpy.asarray: copy=False, but the array is on {self.device}.")
-        host: np.ndarray[Any, Any] = HOOKS["to_numpy"](self)
-        return host if dtype is None else host.astype(dtype, copy=False)
-
     def __getitem__(self, key: Any, /) -> Array:
         """Index as NumPy does: slices give views, and index arrays give copies."""
         result: Array = HOOKS["getitem"](self, key)
@@ -220,30 +226,6 @@ class Array:
 
     def __iter__(self) -> Iterator[Array]:
         return map(self.__getitem__, range(len(self)))
-
-    def __repr__(self) -> str:
-        text = np.array2string(np.asarray(self), separator=", ", prefix="Array(")
-        shape = f", shape={self._shape}" if "..." in text or not self.size else ""
-        return f"Array({text}{shape}, dtype={self._dtype}, device='{self.device}')"
-
-    def __bool__(self, /) -> bool:
-        return bool(self.item())
-
-    def __int__(self, /) -> int:
-        return int(self.item())
-
-    def __float__(self, /) -> float:
-        return float(self.item())
-
-    def __complex__(self, /) -> complex:
-        return complex(self.item())
-
-    def __index__(self, /) -> int:
-        if self._dtype.kind not in "iu" or self._shape:
-            raise TypeError(
-                f"An index must be a 0-d integer array, not {self._dtype} of shape {self._shape}."
-            )
-        return operator.index(self.item())
 
     def __abs__(self, /) -> Array:
         result: Array = xp.abs(self)

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl import ops, runtime, transfer
+from xpdispatch.backends.opencl import interop, ops, runtime, transfer
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import WITHOUT_FP64
+from xpdispatch.backends.opencl.interop.sharing import from_pyopencl, to_pyopencl
 from xpdispatch.backends.opencl.ops.arguments import upload
 from xpdispatch.backends.opencl.ops.table import IMPLEMENTATIONS
 from xpdispatch.plugin import STANDARD_DTYPES, Backend, Device, Finding
@@ -23,13 +24,16 @@ class OpenCLBackend(Backend):
     name = "opencl"
 
     def implementations(self) -> Mapping[str, Callable[..., Any]]:
-        for module in pkgutil.iter_modules(ops.__path__):
-            importlib.import_module(f"{ops.__name__}.{module.name}")
+        for package in (ops, interop):
+            for module in pkgutil.iter_modules(package.__path__):
+                importlib.import_module(f"{package.__name__}.{module.name}")
         return IMPLEMENTATIONS
 
     def attributes(self) -> Mapping[str, object]:
         return {
             "Array": Array,
+            "to_pyopencl": to_pyopencl,
+            "from_pyopencl": from_pyopencl,
             "memory_info": runtime.memory_info,
             "empty_cache": runtime.empty_cache,
         }

@@ -44,7 +44,9 @@ def strided(x: Array) -> Operand:
     """Compute an array, and return it where it lies."""
     node = x._node
     if node is None:
-        return _operand(x, x._storage.settled(x._layout), x._layout, x._storage)
+        if not x._storage.is_exported:
+            return _operand(x, x._storage.settled(x._layout), x._layout, x._storage)
+        node = x._read()  # A copy, since others may write while a kernel waits in the queue.
     if node.buffer is None:
         evaluate(x._context, [node])
     return _operand(x, node, contiguous(x._shape), None)
@@ -98,7 +100,4 @@ def record_product(product: Product, shape: Shape, *inputs: Operand) -> Array:
     with LOCK:
         args = tuple(map(_input_node, inputs))
         node = record(context, (PRODUCT, product, shape), args, shape, product.dtype)
-        if any(each.storage is not None and each.storage.is_exported for each in inputs):
-            evaluate(context, [node])
-            context.finish()
     return Array._of(context, node)

@@ -15,9 +15,17 @@ from xpdispatch.backends.opencl.dtypes import CANONICAL, COMPUTED, WITHOUT_FP64,
 from xpdispatch.backends.opencl.engine.pending import record, relieve
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import FILL, MAP, Rule, stored
-from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.runtime import Context, get_context
 
 PYTHON_SCALARS: Final = (bool, int, float, complex)
+
+
+def context_for(op_name: str, device: Any) -> Context:
+    """Return the context that a `device=` argument names."""
+    try:
+        return get_context(device)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{op_name}: {error}") from None
 
 
 def available(context: Context, dtype: DType) -> DType:

@@ -21,6 +21,7 @@ from xpdispatch.backends.opencl.ops.arguments import (
     available,
     cast,
     common_context,
+    context_for,
     filled,
     upload,
 )
@@ -30,13 +31,6 @@ from xpdispatch.backends.opencl.transfer import to_numpy
 from xpdispatch.plugin import normalize_shape
 
 MAX_RANK = 64
-
-
-def _context(op_name: str, device: Any) -> Context:
-    try:
-        return get_context(device)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"{op_name}: {error}") from None
 
 
 def checked_shape(op_name: str, shape: Any, dtype: DType) -> Shape:
@@ -71,7 +65,7 @@ def asarray(
 ) -> Array:
     is_ours = _holds_arrays(obj)
     context = (
-        _find_array(obj)._context if is_ours and device is None else _context("asarray", device)
+        _find_array(obj)._context if is_ours and device is None else context_for("asarray", device)
     )
     dtype = None if dtype is None else as_dtype("asarray", dtype, context)
     stays = isinstance(obj, Array) and obj._context is context
@@ -98,14 +92,14 @@ def asarray(
 @implements("astype")
 def astype(x: Array, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Array:
     (x,) = as_arrays("astype", x)
-    context = x._context if device is None else _context("astype", device)
+    context = x._context if device is None else context_for("astype", device)
     dtype = as_dtype("astype", dtype, context)
     return asarray(x, dtype=dtype, device=context.device, copy=copy or None)
 
 
 @implements("empty")
 def empty(shape: Any, *, dtype: Any = None, device: Any = None) -> Array:
-    context = _context("empty", device)
+    context = context_for("empty", device)
     dtype = available(context, FLOAT64) if dtype is None else as_dtype("empty", dtype, context)
     if dtype.kind == "b":  # Kernels rely on 0 and 1.
         return full(shape, False, device=context.device)
@@ -118,7 +112,7 @@ def full(shape: Any, fill_value: Any, *, dtype: Any = None, device: Any = None) 
         value = asarray(fill_value, dtype=dtype, device=device)
         copy: Array = xp.broadcast_to(value, checked_shape("full", shape, value.dtype)).copy()
         return copy
-    context = _context("full", device)
+    context = context_for("full", device)
     if dtype is None:
         natural = np.result_type(fill_value)
         dtype = available(context, INT64 if natural.kind == "O" else natural)
@@ -142,7 +136,7 @@ def arange(
             "Each must be a finite real number, and step must not be 0."
         )
     start, stop, step = numbers
-    context = _context("arange", device)
+    context = context_for("arange", device)
     is_whole = not any(isinstance(n, float) for n in numbers)
     if dtype is None:
         dtype = INT64 if is_whole else available(context, FLOAT64)

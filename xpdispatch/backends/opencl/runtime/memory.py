@@ -136,6 +136,13 @@ class Pool:
             self.peak = in_use
         return buffer
 
+    def borrow(self, handle: Any) -> Buffer:
+        """Return a buffer for other code's memory, which is neither counted nor reused."""
+        buffer = Buffer()
+        buffer.handle, buffer.host, buffer.nbytes = handle, None, handle.size
+        buffer._size, buffer._idle, buffer._pool = 0, None, self
+        return buffer
+
     def release_idle(self) -> None:
         """Hand every idle block back to the driver."""
         handles = []
@@ -152,7 +159,7 @@ class Pool:
         if self._in_host_memory:
             self._queue.settle()
             for handle in handles:
-                del self._host_blocks[id(handle)]
+                self._host_blocks.pop(id(handle), None)  # A borrowed one is not there.
 
     def make_room_after(self, error: Any) -> None:
         """Release the idle blocks if a pyopencl error may be for want of memory, or else raise it.

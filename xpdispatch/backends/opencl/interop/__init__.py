@@ -1,0 +1,1 @@
+"""How OpenCL arrays meet other code: NumPy, DLPack, pyopencl, pickle and printing."""

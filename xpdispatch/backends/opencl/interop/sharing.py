@@ -1,0 +1,71 @@
+"""Arrays whose buffers other code holds too, and the conversions to and from pyopencl."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.eager import new_array
+from xpdispatch.backends.opencl.engine.faults import raise_first
+from xpdispatch.backends.opencl.graph.layout import Layout, span
+from xpdispatch.backends.opencl.graph.node import stored
+from xpdispatch.backends.opencl.ops.arguments import as_arrays, as_dtype
+from xpdispatch.backends.opencl.runtime import Buffer, Context
+from xpdispatch.backends.opencl.runtime.sharing import (
+    Strided,
+    make_pyopencl_array,
+    open_pyopencl_array,
+)
+
+
+def export(x: Array) -> tuple[Buffer, Strided]:
+    """Compute an array, and return memory that it will stay in for good."""
+    if not x.size:
+        return x._context.allocate(0), Strided(x._shape, x._dtype, x.strides, 0)
+    node = x._shared().export()
+    raise_first(node.faults)
+    return node.buffer, Strided(x._shape, x._dtype, x.strides, x._layout.offset * x.itemsize)
+
+
+def adopt(op_name: str, context: Context, buffer: Buffer, where: Strided) -> Array:
+    """Return an array that lies in other code's buffer, or raise `BufferError`."""
+    shape, dtype = where.shape, as_dtype(op_name, where.dtype, context)
+    if 0 in shape:
+        return new_array(context, shape, dtype)[0]
+    size = dtype.itemsize
+    strides = [0 if n == 1 else int(stride) for n, stride in zip(shape, where.strides)]
+    if not where.dtype.isnative or any(step % size for step in (*strides, where.offset)):
+        raise BufferError(f"its elements are not whole, aligned, little-endian {dtype} values")
+    layout = Layout(shape, tuple(stride // size for stride in strides), where.offset // size)
+    (low, high), length = span(layout), buffer.nbytes // size
+    if low < 0 or high >= length:
+        raise BufferError(f"it reaches elements {low} to {high} of a buffer that holds {length}")
+    whole = Array._of(context, stored(buffer, (length,), dtype))
+    whole._shared().is_exported = True
+    return whole._view(layout)
+
+
+def to_pyopencl(x: Array, /) -> Any:
+    """Return a `pyopencl.array.Array` that shares the memory of `x`.
+
+    It is on the queue that xpdispatch uses, so the work of both runs in the order of the calls.
+    From now on, ops on `x` and its views run at once.
+    """
+    (x,) = as_arrays("to_pyopencl", x)
+    return make_pyopencl_array(x._context, *export(x))
+
+
+def from_pyopencl(array: Any, /) -> Array:
+    """Return an array that shares the memory of a `pyopencl.array.Array`.
+
+    Raises:
+        ValueError: The memory cannot be shared, as when it belongs to another OpenCL context.
+    """
+    try:
+        return adopt("from_pyopencl", *open_pyopencl_array(array))
+    except BufferError as error:
+        raise ValueError(
+            f"from_pyopencl: cannot share this array: {error}. xp.asarray(array.get()) copies it."
+        ) from None
+    except TypeError as error:
+        raise TypeError(f"from_pyopencl: {str(error).removeprefix('from_pyopencl: ')}") from None

@@ -1,0 +1,113 @@
+"""The special methods by which Python, NumPy and other libraries reach an array's values."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Collection
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from xpdispatch.backends.opencl.hooks import HOOKS
+from xpdispatch.plugin import API_VERSION, namespace
+
+if TYPE_CHECKING:
+    from xpdispatch.backends.opencl.array import Array
+
+
+class Protocols:
+    """A base of `Array`, which each `self` is. The package `interop` does the work."""
+
+    __slots__ = ()
+
+    # Libraries that ask this, and not `__array_ufunc__`, then leave an operator to us.
+    __array_priority__ = 100.0
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        """Return `xpdispatch.opencl`."""
+        if api_version is not None:
+            known = [f"{year}.12" for year in range(2021, int(API_VERSION[:4]) + 1)]
+            if api_version not in known:
+                raise ValueError(f"__array_namespace__: {api_version!r} is not one of {known}.")
+        module: ModuleType = namespace("opencl")
+        return module
+
+    def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        """Download the array."""
+        if copy is False:
+            raise ValueError(f"numpy.asarray: copy=False, but the array is on {self.device}.")
+        host: np.ndarray[Any, Any] = HOOKS["to_numpy"](self)
+        return host if dtype is None else host.astype(dtype, copy=False)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
+        """Compute a ufunc on the device, or else through the host fallback."""
+        return HOOKS["ufunc"](self, ufunc, method, inputs, kwargs)
+
+    def __array_function__(
+        self, function: Callable[..., Any], types: Collection[type], args: Any, kwargs: Any
+    ) -> Any:
+        """Compute a NumPy function on the device, or else through the host fallback."""
+        return HOOKS["function"](self, function, types, args, kwargs)
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[Any, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """Return a DLPack capsule: of the buffer itself, or of a copy for `dl_device=(1, 0)`."""
+        return HOOKS["dlpack"](self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self, /) -> tuple[int, int]:
+        """Return 4, which is DLPack's code for OpenCL, and the device's number."""
+        device: tuple[int, int] = HOOKS["dlpack_device"](self)
+        return device
+
+    def __getstate__(self) -> object:
+        return HOOKS["save"](self)
+
+    def __setstate__(self, state: object) -> None:
+        HOOKS["load"](self, state)
+
+    def __copy__(self: Any) -> Array:
+        copy: Array = self.copy()
+        return copy
+
+    def __deepcopy__(self, memo: object) -> Array:
+        return self.__copy__()
+
+    def __repr__(self) -> str:
+        return str(HOOKS["repr"](self))
+
+    def __str__(self) -> str:
+        return str(HOOKS["str"](self))
+
+    def __format__(self, spec: str, /) -> str:
+        return str(HOOKS["format"](self, spec))
+
+    def __bool__(self: Any, /) -> bool:
+        return bool(self.item())
+
+    def __int__(self: Any, /) -> int:
+        return int(self.item())
+
+    def __float__(self: Any, /) -> float:
+        return float(self.item())
+
+    def __complex__(self: Any, /) -> complex:
+        return complex(self.item())
+
+    def __round__(self: Any, ndigits: int | None = None, /) -> Any:
+        # Reductions give 0-d arrays where NumPy's give scalars, which `round` takes.
+        return round(self.item()) if ndigits is None else self.round(ndigits)
+
+    def __index__(self: Any, /) -> int:
+        if self._dtype.kind not in "iu" or self._shape:
+            raise TypeError(
+                f"An index must be a 0-d integer array, not {self._dtype} of shape {self._shape}."
+            )
+        return operator.index(self.item())

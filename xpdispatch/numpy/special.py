@@ -1,0 +1,1 @@
+"""Special functions of NumPy arrays. Importing the parent package fills this module."""

@@ -1,0 +1,39 @@
+# Written by tools/generate.py from xpdispatch/ops/.
+# ruff: noqa: E501, I001, RUF100
+# fmt: off
+
+from typing import TypeAlias
+from xpdispatch.backends.opencl.array import Array as Array
+
+_Array: TypeAlias = Array
+
+__all__ = [
+    "erf",
+    "erfc",
+    "expit",
+    "gammaln",
+    "logit",
+    "ndtr",
+    "xlogy",
+]
+
+def erf(x: _Array, /) -> _Array:
+    """Return the error function: `2 / sqrt(pi)` times the integral of `exp(-t**2)` from 0."""
+
+def erfc(x: _Array, /) -> _Array:
+    """Return `1 - erf(x)`, without its loss of precision for large `x`."""
+
+def expit(x: _Array, /) -> _Array:
+    """Return the logistic function, `1 / (1 + exp(-x))`."""
+
+def gammaln(x: _Array, /) -> _Array:
+    """Return the logarithm of the gamma function's magnitude."""
+
+def logit(x: _Array, /) -> _Array:
+    """Return `log(x / (1 - x))`, the inverse of `expit`."""
+
+def ndtr(x: _Array, /) -> _Array:
+    """Return the probability that a standard normal variable is below `x`."""
+
+def xlogy(x: _Array | complex, y: _Array | complex, /) -> _Array:
+    """Return `x * log(y)`, which is 0 where `x` is 0 and `y` is not NaN."""
