@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 import random
 from collections.abc import Iterator
 from typing import Any
@@ -47,7 +48,7 @@ class _Source:
                 continue
             if name in self.unused:
                 self.unused.remove(name)
-            x = getattr(self.xp, name)(x, *(self.array(shape, dtype) for shape in shapes))
+            x = operator.attrgetter(name)(self.xp)(x, *(self.array(shape, dtype) for shape in shapes))
             break
         return x
 

@@ -13,7 +13,8 @@ import numpy as np
 from xpdispatch._backend import STANDARD_DTYPES, Backend
 from xpdispatch._device import Device
 from xpdispatch._namespace import DTYPES, new_namespace
-from xpdispatch.ops import EXTENSIONS, OPS
+from xpdispatch.ops import OPS
+from xpdispatch.ops.declaration import STANDARD_EXTENSIONS
 
 
 class ForeignBackend(Backend):
@@ -26,8 +27,8 @@ class ForeignBackend(Backend):
         self.name = path.removeprefix("array_api_compat.").partition(".")[0].lower()
 
     def implementations(self) -> Mapping[str, Callable[..., Any]]:
-        # `nn` is our own extension: another library's module of that name means something else.
-        found = {name: self._find(name) for name in OPS if not name.startswith("nn.")}
+        # Beyond the standard a name may mean something else, as PyTorch's `median` does.
+        found = {name: self._find(name) for name, op in OPS.items() if op.is_standard}
         return {name: function for name, function in found.items() if function is not None}
 
     def attributes(self) -> Mapping[str, object]:
@@ -102,8 +103,8 @@ def _complete(source: Any) -> tuple[ModuleType, Backend]:
             xp.__all__.remove(name)
     # The library's own names beyond the standard stay within reach.
     vars(xp)["__getattr__"] = functools.partial(_forward, source)
-    for name in EXTENSIONS:
-        if name != "nn" and hasattr(source, name):
+    for name in STANDARD_EXTENSIONS:
+        if hasattr(source, name):
             vars(getattr(xp, name))["__getattr__"] = functools.partial(
                 _forward, getattr(source, name)
             )

@@ -23,7 +23,7 @@ DTYPES = {name: np.dtype(name) for name in (*STANDARD_DTYPES, "float16")}
 def fill_namespace(module_name: str, backend_name: str) -> None:
     """Make a package, which is being imported, the namespace of a backend.
 
-    The package has an empty module for each extension: `linalg`, `fft` and `nn`.
+    The package has an empty module for each extension: `linalg`, `fft`, `nn` and `special`.
     """
     backend = load_backend(backend_name)
     extensions = {name: importlib.import_module(f"{module_name}.{name}") for name in EXTENSIONS}

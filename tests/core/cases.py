@@ -240,6 +240,101 @@ def _fft():
         case("fft.fftfreq fft.rfftfreq", n, d=0.3, dtype=dtype)
 
 
+def with_gaps(shape, dtype):
+    """Return a sample with NaN in places, and throughout its first row if it has several."""
+    x = sample(shape, dtype)
+    if x.dtype.kind in "fc" and x.ndim:
+        x[_rng.random(shape) < 0.3] = NAN
+        x[: x.ndim - 1 and 1] = NAN
+    return x
+
+
+def _missing_values():
+    for dtype, keepdims in itertools.product(ALL, (False, True)):
+        for shape, axis in (((), None), ((4, 5), None), ((4, 5), 0), ((3, 4, 2), (-1, 1))):
+            x, options = with_gaps(shape, dtype), {"axis": axis, "keepdims": keepdims}
+            case("nansum nanprod nanmean nanvar nanstd", x, **options)
+            if dtype not in COMPLEX:
+                case("nanmin nanmax median nanmedian", x, **options)
+        x = with_gaps((4, 5), dtype)
+        x[-1] = 1
+        for axis in (None, 0) if dtype not in COMPLEX else ():
+            case("nanargmin nanargmax", x, axis, keepdims=keepdims)
+        case("nancumsum nancumprod", x, 1 if keepdims else None)
+    x = with_gaps((4, 3), "float32")
+    case("nanvar nanstd", x, 1, ddof=2)
+    case("nansum nanprod nanmean nanvar nanstd nancumsum nancumprod", x, 1, np.dtype("float64"))
+    case("nansum nanprod nanmean nanvar nanstd median", x[:, :0], axis=1)
+    case("nanmin nanmax", np.float32([[INF, NAN], [-INF, NAN]]), axis=1)
+    case("median", np.float32([[3e38, 3e38, 1], [INF, INF, 0]]), axis=1)
+
+
+def _quantiles():
+    methods = """linear lower higher nearest midpoint inverted_cdf averaged_inverted_cdf hazen
+        closest_observation interpolated_inverted_cdf weibull median_unbiased normal_unbiased"""
+    shares = [0, 0.125, 0.25, 0.3, 0.5, 0.75, 1]
+    for method, size in itertools.product(methods.split(), (1, 4, 11)):
+        x = _rng.uniform(1, 2, (3, size)).astype("float32")
+        case("quantile", x, shares, -1, method=method)
+        x = np.where(np.arange(size) % 3 < np.arange(3)[:, None], np.float32(NAN), x)
+        case("quantile nanquantile", x, np.delete(shares, 3).tolist(), 1, method=method)
+    for dtype in ("uint8", "int64", *FLOAT):
+        x = (sample((3, 4, 5), dtype) + 4).astype(dtype)
+        case("quantile nanquantile", x, 0.375)
+        case("quantile nanquantile", x, 0.375, (0, 2), method="lower", keepdims=True)
+        case("quantile nanquantile", x, [[0.25], [1.0]], 1, keepdims=True)
+    case("quantile nanquantile", x.astype("float32"), np.float32([0.25, 0.625]), 1)
+
+
+def _counting():
+    for dtype in ("bool", *INTEGER[:-1]):
+        case("bincount", abs(sample(40, dtype)))
+    x = _rng.integers(2, 300, 1000)
+    case("bincount", x, minlength=400)
+    case("bincount", x[:0], minlength=3)
+    case("bincount", x, sample(1000, "int8"), 2)
+    case("bincount", x % 3, sample(1000, "float32"))
+    # No bin's sum may be lost in, or spoilt by, that of another.
+    case("bincount", np.array([4, 0, 1, 2, 4]), np.float32([1, 1e30, NAN, INF, 2]))
+
+
+def _padding():
+    modes = "constant edge wrap reflect symmetric maximum minimum mean median linear_ramp"
+    for mode, dtype in itertools.product(modes.split(), ("int16", "float32")):
+        for width in (0, 1, (2, 0), ((8, 1), (4, 16), (0, 2))):
+            case("pad", sample((2, 4, 1), dtype), width, mode)
+    x = sample((4, 4), "float32")
+    case("pad", x, 2, constant_values=NAN)
+    case("pad", x, [[1], [2]], constant_values=((1, 2), (3, 4)))
+    case("pad", x, (1, 2), constant_values=np.float32([5, 6]))
+    case("pad", x, 4, "linear_ramp", end_values=(5, -3))
+    case("pad", x, 2, "mean", stat_length=((1, 2), (2, 9)))
+    case("pad", x[:0], 2)
+    case("pad", x[0, 0, ...], 2)
+    for mode in ("reflect", "symmetric"):
+        case("pad", x, (11, 2), mode, reflect_type="odd")
+    for dtype in ("bool", "uint8", "complex64"):
+        case("pad", sample(3, dtype), (1, 2), constant_values=1)
+
+
+def _einsum():
+    sizes = {"i": (2,), "j": (3,), "k": (4,), "l": (5,), "B": (2,), "z": (0,), ".": (2, 3)}
+    for subscripts in """ij ji ii ii->i ij-> iij->ji iii->i i,i i,j ij,ij->i ij,jk kj,ij->ki
+        Bij,Bjk->Bik ijB,kBj->kiB ij,jk,kl->il ij,kl,jk i,ij,j-> ij,k->i ...i,...i ...ij,jk
+        i...j,j...->...i Bi ,ij iz,zk iz,j->zj ijj,jk->ik ijkl,jl->ki""".split():
+        terms = subscripts.partition("->")[0].replace("...", ".").split(",")
+        shapes = [sum(map(sizes.get, term), ()) for term in terms]
+        for dtype in ("bool", "int8", "float32", "complex64"):
+            case("einsum", subscripts, *(sample(shape, dtype) for shape in shapes))
+    a, b = sample((3, 1, 4), "float32"), sample((2, 4), "int16")
+    case("einsum", "...i, ...i -> ...", a, b)
+    case("einsum", "ijk,jk->i", a, b, optimize=True)
+    case("einsum", a, [0, ..., 1], b, [30, 1], [30, ..., 0])
+    case("einsum", b, [30, 1])
+    case("einsum", "ij,ij", b, b, dtype=np.dtype("float32"))
+    case("einsum", ",ij", 2, b)
+
+
 for _chapter in (
     _elementwise,
     _creation,
@@ -249,6 +344,11 @@ for _chapter in (
     _searching,
     _linear_algebra,
     _fft,
+    _missing_values,
+    _quantiles,
+    _counting,
+    _padding,
+    _einsum,
 ):
     _chapter()
 assert CASES.keys() <= OPS.keys()

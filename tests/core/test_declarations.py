@@ -17,12 +17,14 @@ DTYPES = [np.dtype(name) for name in ALL]
 
 
 def test_the_whole_standard_is_declared():
-    counts = Counter(name.rpartition(".")[0] for name in OPS)
+    counts = Counter(name.rpartition(".")[0] for name, op in OPS.items() if op.is_standard)
     assert (counts[""], counts["linalg"], counts["fft"]) == (136 - 1, 25, 14)
     assert callable(xp.__array_namespace_info__)  # The 136th function, which is not an op.
 
 
-@pytest.mark.parametrize("name", [n for n, op in OPS.items() if op.is_elementwise and n != "clip"])
+@pytest.mark.parametrize(
+    "name", [n for n, op in OPS.items() if op.is_elementwise and op.is_standard and n != "clip"]
+)
 def test_elementwise_dtypes_are_numpys(name):
     op = OPS[name]
     for operands in itertools.product(

@@ -16,14 +16,14 @@ from xpdispatch.plugin import OPS
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 DECOMPOSED = [name for name, op in OPS.items() if op.decomposition and not op.alias_of]
-SIZED_BY_DATA = ("nonzero", "repeat", "unique_")
+SIZED_BY_DATA = ("nonzero", "repeat", "unique_", "bincount")
 ROUNDED = (
     *("mean", "var", "std", "linspace", "log2", "log10", "logaddexp", "hypot", "sign"),
-    *("reciprocal", "linalg.", "fft."),
+    *("reciprocal", "linalg.", "fft.", "nanmean", "nanvar", "nanstd", "quantile", "nanquantile"),
 )
 MAY_BE_VIEWS = (
     *("broadcast_arrays", "expand_dims", "squeeze", "flip", "moveaxis", "unstack", "diff"),
-    *("matrix_transpose", "linalg.diagonal"),
+    *("matrix_transpose", "linalg.diagonal", "einsum"),
 )
 
 
@@ -92,6 +92,7 @@ def test_matches_numpy(toy, name, device):
 
 def test_every_decomposition_has_cases():
     tested_elsewhere = {"finfo", "iinfo", "nn.conv", "nn.max_pool", "nn.avg_pool"}
+    tested_elsewhere |= {name for name in OPS if name.startswith("special.")}
     assert set(DECOMPOSED) == CASES.keys() | tested_elsewhere
 
 
@@ -186,6 +187,32 @@ MATRIX, VECTOR = np.ones((2, 3)), np.ones(4)
         ("fft.rfftn", [VECTOR * 1j], {}, TypeError, "complex128"),
         ("fft.fftn", [MATRIX], {"s": (2,), "axes": (0, 1)}, ValueError, r"\(2,\)"),
         ("fft.irfft", [VECTOR[:1]], {}, ValueError, "length is 0"),
+        ("einsum", ["ij,j", MATRIX, VECTOR], {}, ValueError, r"\(2, 3\) and \(4,\).*'j'"),
+        ("einsum", ["ii", MATRIX[:1]], {}, ValueError, "'i' must have the same size"),
+        ("einsum", ["i", MATRIX], {}, ValueError, "must name 2 axes"),
+        ("einsum", ["...i->i", MATRIX], {}, ValueError, "ellipsis"),
+        ("einsum", ["ij->k", MATRIX], {}, ValueError, "also in an operand"),
+        ("einsum", ["ij->ii", MATRIX], {}, ValueError, "once"),
+        ("einsum", ["i,i", VECTOR], {}, ValueError, "one term for each"),
+        ("einsum", ["i1", MATRIX], {}, ValueError, "letters"),
+        ("einsum", [VECTOR, [52]], {}, ValueError, "52"),
+        ("bincount", [VECTOR], {}, TypeError, "float64"),
+        ("bincount", [np.array([2, -3])], {}, ValueError, "-3"),
+        ("bincount", [np.array([[1]])], {}, ValueError, r"\(1, 1\)"),
+        ("bincount", [np.array([1]), VECTOR], {}, ValueError, r"\(4,\)"),
+        ("bincount", [np.array([1])], {"minlength": -1}, ValueError, "-1"),
+        ("quantile", [VECTOR, 50], {}, ValueError, "50"),
+        ("nanquantile", [VECTOR, 0.5], {"method": "cubic"}, ValueError, "'cubic'"),
+        ("median", [VECTOR * 1j], {}, TypeError, "complex128"),
+        ("nanmax", [VECTOR[:0]], {}, ValueError, "no elements"),
+        ("nanmean", [VECTOR, 0, np.dtype("int8")], {}, TypeError, "int8"),
+        ("nansum", [VECTOR, 1], {}, IndexError, "axis 1"),
+        ("pad", [VECTOR, -1], {}, ValueError, "-1"),
+        ("pad", [VECTOR, 1.5], {}, TypeError, "1.5"),
+        ("pad", [VECTOR, (1, 2, 3)], {}, ValueError, r"\(1, 2, 3\)"),
+        ("pad", [VECTOR, 1, "edge"], {"constant_values": 1}, ValueError, "constant_values"),
+        ("pad", [VECTOR[:0], 1, "wrap"], {}, ValueError, "no element"),
+        ("special.erf", [VECTOR * 1j], {}, TypeError, "complex128"),
     ],
 )
 def test_bad_input_names_the_op(toy, name, args, kwargs, error, detail):

@@ -15,9 +15,11 @@ from xpdispatch.ops import (  # noqa: F401
     linear_algebra,
     manipulation,
     nn,
+    numpy_names,
     searching,
     sets,
     sorting,
+    special,
     statistics,
     utility,
 )

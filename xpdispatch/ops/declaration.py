@@ -14,7 +14,9 @@ from xpdispatch.ops.dtype_rules import Loop, LoopRule, NumPyDType, Operand, ufun
 Function: TypeAlias = Callable[..., Any]
 F = TypeVar("F", bound=Function)
 
-EXTENSIONS = ("linalg", "fft", "nn")
+STANDARD_EXTENSIONS = ("linalg", "fft")
+EXTENSIONS = (*STANDARD_EXTENSIONS, "nn", "special")
+_OWN_CHAPTERS = ("nn", "special", "numpy_names")
 
 DECLARED: dict[str, Op] = {}
 _DECOMPOSITIONS: dict[str, Function] = {}
@@ -62,6 +64,11 @@ class Op:
     def is_elementwise(self) -> bool:
         """Whether each result depends only on the operands' elements at the same index."""
         return self._loop_rule is not None
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether the Array API standard has it, so that it means the same in every library."""
+        return _chapter(self.declaration) not in _OWN_CHAPTERS
 
     @property
     def decomposition(self) -> Function | None:
@@ -144,9 +151,13 @@ def can_decline(function: Function) -> bool:
     return getattr(function, "_xpdispatch_may_decline", False) is True
 
 
+def _chapter(declaration: Function) -> str:
+    return declaration.__module__.rpartition(".")[2]
+
+
 def _declare(declaration: F, **rules: Any) -> F:
     # An extension's module is named after it, and gives its ops their prefix.
-    chapter = declaration.__module__.rpartition(".")[2]
+    chapter = _chapter(declaration)
     prefix = f"{chapter}." if chapter in EXTENSIONS else ""
     _add(Op(prefix + declaration.__name__, declaration, **rules))
     return declaration

@@ -47,6 +47,19 @@ def round_rule(operands: tuple[Operand, ...]) -> Loop:
     return ((dtype,), dtype) if dtype.kind in "iu" else ufunc_rule(np.rint)(operands)
 
 
+def floating_rule(operands: tuple[Operand, ...]) -> Loop:
+    """The rule of `special.xlogy`, which computes integers of any width as float64."""
+    dtype = mean_dtype(promoted(*operands))
+    return (dtype,) * len(operands), dtype
+
+
+def real_floating_rule(operands: tuple[Operand, ...]) -> Loop:
+    """The rule of the other special functions, which refuse complex numbers."""
+    if promoted(*operands).kind == "c":
+        raise TypeError
+    return floating_rule(operands)
+
+
 def clip_rule(operands: tuple[Operand, ...]) -> Loop:
     """The rule of `clip`: the dtype of `x`, unless a bound is of a higher kind."""
     dtype, common = promoted(operands[0]), promoted(*operands)

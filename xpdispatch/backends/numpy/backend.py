@@ -27,7 +27,7 @@ class NumPyBackend(Backend):
         own = {
             name: functools.reduce(getattr, name.split("."), np)
             for name, op in OPS.items()
-            if not (op.alias_of or name in _DECOMPOSED or name.startswith("nn."))
+            if not (op.alias_of or name in _DECOMPOSED or name.startswith(("nn.", "special.")))
         }
         functions: dict[str, Any] = {**own, **ADAPTERS, "nn.conv": conv}
         return functions

@@ -6,15 +6,21 @@ result. What it makes goes on its input's device, in no dtype wider than that de
 """
 
 from xpdispatch.ops.decompositions import (  # noqa: F401
+    counting,
     creation,
     data_types,
+    einsum,
     elementwise,
     fft,
     linalg,
     linear_algebra,
     manipulation,
+    missing_values,
     nn,
+    padding,
+    quantiles,
     searching,
     sets,
+    special,
     statistics,
 )

@@ -5,18 +5,17 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from xpdispatch.ops.checks import broadcast_shapes
 from xpdispatch.ops.declaration import decomposition
 from xpdispatch.ops.decompositions.support import (
     as_array,
-    as_arrays,
     cast,
-    device_of,
     floating,
     fresh,
     is_complex,
     is_scalar,
     narrowed,
+    of_kind,
+    promoted,
     widened,
 )
 from xpdispatch.ops.types import Array, DType, Namespace
@@ -71,7 +70,7 @@ def bitwise_or(xp: Namespace, x1: Array | int, x2: Array | int, /) -> Array:
 
 @decomposition("bitwise_invert")
 def bitwise_invert(xp: Namespace, x: Array, /) -> Array:
-    x = _of_kind(xp, "bitwise_invert", x, "bool", "integral")
+    x = of_kind(xp, "bitwise_invert", x, "bool", "integral")
     if x.dtype == xp.bool:
         return xp.logical_not(x)
     return xp.bitwise_xor(x, xp.iinfo(x.dtype).max if xp.iinfo(x.dtype).min == 0 else -1)
@@ -79,24 +78,24 @@ def bitwise_invert(xp: Namespace, x: Array, /) -> Array:
 
 @decomposition("positive")
 def positive(xp: Namespace, x: Array, /) -> Array:
-    return fresh(xp, _of_kind(xp, "positive", x, "numeric"))
+    return fresh(xp, of_kind(xp, "positive", x, "numeric"))
 
 
 @decomposition("subtract")
 def subtract(xp: Namespace, x1: Array | complex, x2: Array | complex, /) -> Array:
-    a, b = _promoted(xp, "subtract", x1, x2, "numeric")
+    a, b = promoted(xp, "subtract", x1, x2, "numeric")
     return xp.add(a, xp.negative(b))
 
 
 @decomposition("square")
 def square(xp: Namespace, x: Array, /) -> Array:
-    x = _of_kind(xp, "square", x, "numeric")
+    x = of_kind(xp, "square", x, "numeric")
     return xp.multiply(x, x)
 
 
 @decomposition("reciprocal")
 def reciprocal(xp: Namespace, x: Array, /) -> Array:
-    x = _of_kind(xp, "reciprocal", x, "numeric")
+    x = of_kind(xp, "reciprocal", x, "numeric")
     return cast(xp, xp.divide(1, x), x.dtype)
 
 
@@ -124,13 +123,13 @@ def isfinite(xp: Namespace, x: Array, /) -> Array:
 
 @decomposition("ceil")
 def ceil(xp: Namespace, x: Array, /) -> Array:
-    x = _of_kind(xp, "ceil", x, "bool", *_REAL)
+    x = of_kind(xp, "ceil", x, "bool", *_REAL)
     return -xp.floor(-x) if xp.isdtype(x.dtype, "real floating") else fresh(xp, x)
 
 
 @decomposition("trunc")
 def trunc(xp: Namespace, x: Array, /) -> Array:
-    x = _of_kind(xp, "trunc", x, "bool", *_REAL)
+    x = of_kind(xp, "trunc", x, "bool", *_REAL)
     if not xp.isdtype(x.dtype, "real floating"):
         return fresh(xp, x)
     return xp.copysign(xp.floor(xp.abs(x)), x)
@@ -138,7 +137,7 @@ def trunc(xp: Namespace, x: Array, /) -> Array:
 
 @decomposition("round")
 def round(xp: Namespace, x: Array, /) -> Array:
-    x = _of_kind(xp, "round", x, "numeric")
+    x = of_kind(xp, "round", x, "numeric")
     if is_complex(xp, x):
         return _from_parts(xp, xp.round(xp.real(x)), xp.round(xp.imag(x)), x.dtype)
     if xp.isdtype(x.dtype, "integral"):
@@ -153,13 +152,13 @@ def round(xp: Namespace, x: Array, /) -> Array:
 
 @decomposition("copysign")
 def copysign(xp: Namespace, x1: Array | float, x2: Array | float, /) -> Array:
-    a, b = (floating(xp, x) for x in _promoted(xp, "copysign", x1, x2, *_REAL))
+    a, b = (floating(xp, x) for x in promoted(xp, "copysign", x1, x2, *_REAL))
     return xp.where(xp.signbit(a) == xp.signbit(b), a, -a)
 
 
 @decomposition("sign")
 def sign(xp: Namespace, x: Array, /) -> Array:
-    x = _of_kind(xp, "sign", x, "numeric")
+    x = of_kind(xp, "sign", x, "numeric")
     if not is_complex(xp, x):
         return xp.where(xp.isnan(x), x, xp.astype(x > 0, x.dtype) - xp.astype(x < 0, x.dtype))
     magnitude = xp.where(x == 0, 1.0, xp.abs(x))
@@ -169,13 +168,13 @@ def sign(xp: Namespace, x: Array, /) -> Array:
 
 @decomposition("maximum")
 def maximum(xp: Namespace, x1: Array | float, x2: Array | float, /) -> Array:
-    a, b = _promoted(xp, "maximum", x1, x2, "bool", *_REAL)
+    a, b = promoted(xp, "maximum", x1, x2, "bool", *_REAL)
     return xp.where((a > b) | xp.isnan(a), a, b)
 
 
 @decomposition("minimum")
 def minimum(xp: Namespace, x1: Array | float, x2: Array | float, /) -> Array:
-    a, b = _promoted(xp, "minimum", x1, x2, "bool", *_REAL)
+    a, b = promoted(xp, "minimum", x1, x2, "bool", *_REAL)
     return xp.where((a < b) | xp.isnan(a), a, b)
 
 
@@ -183,7 +182,7 @@ def minimum(xp: Namespace, x1: Array | float, x2: Array | float, /) -> Array:
 def clip(
     xp: Namespace, x: Array, /, min: Array | float | None = None, max: Array | float | None = None
 ) -> Array:
-    x = result = _of_kind(xp, "clip", x, "bool", *_REAL)
+    x = result = of_kind(xp, "clip", x, "bool", *_REAL)
     if xp.isdtype(x.dtype, "integral"):
         # A Python int beyond the dtype's range bounds nothing, and could not be converted.
         limits = xp.iinfo(x.dtype)
@@ -223,7 +222,7 @@ def _logarithm(xp: Namespace, x: Array, base: float) -> Array:
 
 @decomposition("logaddexp")
 def logaddexp(xp: Namespace, x1: Array | float, x2: Array | float, /) -> Array:
-    first, second = (floating(xp, x) for x in _promoted(xp, "logaddexp", x1, x2, *_REAL))
+    first, second = (floating(xp, x) for x in promoted(xp, "logaddexp", x1, x2, *_REAL))
     a, b = widened(xp, first), widened(xp, second)
     # Equal infinities subtract to NaN, so ties get their gap directly.
     gap = xp.where(a == b, 0.0, xp.abs(a - b))
@@ -232,34 +231,13 @@ def logaddexp(xp: Namespace, x1: Array | float, x2: Array | float, /) -> Array:
 
 @decomposition("hypot")
 def hypot(xp: Namespace, x1: Array | float, x2: Array | float, /) -> Array:
-    first, second = (floating(xp, x) for x in _promoted(xp, "hypot", x1, x2, *_REAL))
+    first, second = (floating(xp, x) for x in promoted(xp, "hypot", x1, x2, *_REAL))
     a, b = xp.abs(widened(xp, first)), xp.abs(widened(xp, second))
     longer = xp.maximum(a, b)
     ratio = xp.minimum(a, b) / xp.where(longer == 0, 1.0, longer)
     # An infinite side wins even over NaN.
     length = xp.where(xp.isinf(a) | xp.isinf(b), math.inf, longer * xp.sqrt(1 + ratio * ratio))
     return narrowed(xp, length, first)
-
-
-def _of_kind(xp: Namespace, op_name: str, x: Array, *kinds: str) -> Array:
-    x = as_array(xp, op_name, x)
-    if not xp.isdtype(x.dtype, kinds):
-        raise TypeError(
-            f"{op_name}: not defined for {x.dtype}. Convert to a dtype it takes with xp.astype."
-        )
-    return x
-
-
-def _promoted(xp: Namespace, op_name: str, x1: Any, x2: Any, *kinds: str) -> list[Array]:
-    """Return two operands, one of which may be a Python scalar, as arrays of their common dtype."""
-    operands = [x1, x2]
-    if is_scalar(x1) == is_scalar(x2):
-        operands = as_arrays(xp, op_name, x1, x2)
-        broadcast_shapes(op_name, x1.shape, x2.shape)
-    device = device_of(as_array(xp, op_name, operands[1] if is_scalar(x1) else operands[0]))
-    dtype = xp.result_type(*operands)
-    arrays = [xp.asarray(x, dtype=dtype, device=device) if is_scalar(x) else x for x in operands]
-    return [_of_kind(xp, op_name, cast(xp, x, dtype), *kinds) for x in arrays]
 
 
 def _truths(xp: Namespace, op_name: str, x1: Any, x2: Any) -> list[Any]:

@@ -14,6 +14,7 @@ from xpdispatch.ops.decompositions.support import (
     as_array,
     between,
     cast,
+    check_not_empty,
     default_dtype,
     device_of,
     flattened,
@@ -21,6 +22,7 @@ from xpdispatch.ops.decompositions.support import (
     is_scalar,
     narrowed,
     positions,
+    reduced_count,
     replaced,
     squared_magnitude,
     widened,
@@ -33,7 +35,7 @@ def min(
     xp: Namespace, x: Array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False
 ) -> Array:
     x = as_array(xp, "min", x)
-    _check_not_empty("min", x, axis)
+    check_not_empty("min", x, axis)
     # Both reverse the order exactly; negating the least integer would not.
     reverse = xp.negative if xp.isdtype(x.dtype, FLOATING) else xp.bitwise_invert
     return reverse(xp.max(reverse(x), axis=axis, keepdims=keepdims))
@@ -58,7 +60,7 @@ def _first_extreme(
     keepdims: bool,
 ) -> Array:
     x = as_array(xp, op_name, x)
-    _check_not_empty(op_name, x, axis)
+    check_not_empty(op_name, x, axis)
     if axis is None:
         index = _first_extreme(xp, op_name, extreme, flattened(xp, x), 0, False)
         return xp.reshape(index, (1,) * x.ndim) if keepdims else index
@@ -66,17 +68,6 @@ def _first_extreme(
     found = (x == extreme(x, axis=axis, keepdims=True)) | (x != x)
     candidates = xp.where(found, positions(xp, x, axis), x.shape[axis])
     return xp.min(candidates, axis=axis, keepdims=keepdims)
-
-
-def _check_not_empty(op_name: str, x: Array, axis: Any) -> None:
-    if _count(op_name, x, axis) == 0:
-        raise ValueError(
-            f"{op_name}: the shape {tuple(x.shape)} has no elements along axis={axis}."
-        )
-
-
-def _count(op_name: str, x: Array, axis: Any) -> int:
-    return math.prod([int(x.shape[a]) for a in normalize_axes(op_name, axis, x.ndim)])
 
 
 @decomposition("count_nonzero")
@@ -101,7 +92,7 @@ def any(
 def all(
     xp: Namespace, x: Array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False
 ) -> Array:
-    count = _count("all", as_array(xp, "all", x), axis)
+    count = reduced_count("all", as_array(xp, "all", x), axis)
     return xp.count_nonzero(x, axis=axis, keepdims=keepdims) == count
 
 
@@ -110,7 +101,7 @@ def mean(
     xp: Namespace, x: Array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False
 ) -> Array:
     x = floating(xp, as_array(xp, "mean", x))
-    count = _count("mean", x, axis)
+    count = reduced_count("mean", x, axis)
     return narrowed(xp, xp.sum(widened(xp, x), axis=axis, keepdims=keepdims) / count, x)
 
 
@@ -146,7 +137,7 @@ def std(
 def _variance(
     xp: Namespace, op_name: str, x: Array, axis: Any, correction: float, keepdims: bool
 ) -> Array:
-    freedom = _count(op_name, x, axis) - float(correction)
+    freedom = reduced_count(op_name, x, axis) - float(correction)
     # Two passes: the mean of the squares less the square of the mean would cancel.
     deviations = x - xp.mean(x, axis=axis, keepdims=True)
     total = xp.sum(squared_magnitude(xp, deviations), axis=axis, keepdims=keepdims)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from xpdispatch.ops.checks import broadcast_shapes, normalize_axes
 from xpdispatch.ops.types import Array, DeviceLike, DType, Namespace
 
 FLOATING = ("real floating", "complex floating")
@@ -148,3 +149,47 @@ def check_choice(op_name: str, what: str, value: object, choices: Sequence[objec
     if value not in choices:
         listed = ", ".join(map(repr, choices))
         raise ValueError(f"{op_name}: {what} is {value!r}, but must be one of {listed}.")
+
+
+def of_kind(xp: Namespace, op_name: str, x: Array, *kinds: str) -> Array:
+    """Check that `x` is an array of one of these kinds of dtype."""
+    x = as_array(xp, op_name, x)
+    if not xp.isdtype(x.dtype, kinds):
+        raise TypeError(
+            f"{op_name}: not defined for {x.dtype}. Convert to a dtype it takes with xp.astype."
+        )
+    return x
+
+
+def promoted(xp: Namespace, op_name: str, x1: Any, x2: Any, *kinds: str) -> list[Array]:
+    """Return two operands, one of which may be a Python scalar, as arrays of their common dtype."""
+    operands = [x1, x2]
+    if is_scalar(x1) == is_scalar(x2):
+        operands = as_arrays(xp, op_name, x1, x2)
+        broadcast_shapes(op_name, x1.shape, x2.shape)
+    device = device_of(as_array(xp, op_name, operands[1] if is_scalar(x1) else operands[0]))
+    dtype = xp.result_type(*operands)
+    arrays = [xp.asarray(x, dtype=dtype, device=device) if is_scalar(x) else x for x in operands]
+    return [of_kind(xp, op_name, cast(xp, x, dtype), *kinds) for x in arrays]
+
+
+def reduced_count(op_name: str, x: Array, axis: Any) -> int:
+    """Return how many elements go into each result of a reduction."""
+    return math.prod([int(x.shape[a]) for a in normalize_axes(op_name, axis, x.ndim)])
+
+
+def check_not_empty(op_name: str, x: Array, axis: Any) -> None:
+    """Check that a reduction with no identity has something to reduce."""
+    if reduced_count(op_name, x, axis) == 0:
+        raise ValueError(
+            f"{op_name}: the shape {tuple(x.shape)} has no elements along axis={axis}."
+        )
+
+
+def refused_where(xp: Namespace, is_bad: Array, x: Array) -> Array:
+    """Return `x`, with an `IndexError` if any of `is_bad` holds, without reading the device.
+
+    A lazy backend raises it when the result is read, as it does for any index out of range.
+    """
+    index = xp.astype(xp.any(is_bad), default_dtype(xp, "indexing", device_of(x)))
+    return xp.take(x[None, ...], index[None], axis=0)[0, ...]

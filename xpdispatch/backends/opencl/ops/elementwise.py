@@ -110,8 +110,8 @@ def _resolve_for(name: str, context: Context, *operands: Any) -> tuple[str, Rule
 def _function(name: str) -> Callable[..., Array]:
     quicken = shortcuts.unary if OPS[name].arity == 1 else shortcuts.binary
     function = quicken(partial(_resolve_for, name), partial(_apply, name))
-    function.__name__ = function.__qualname__ = name
-    function.__module__ = "xpdispatch.opencl"
+    function.__module__, _, function.__name__ = f"xpdispatch.opencl.{name}".rpartition(".")
+    function.__qualname__ = function.__name__
     return function
 
 

@@ -1,0 +1,69 @@
+"""`bincount` by sorting, which needs no scatter and sums each bin in a fixed order."""
+
+from __future__ import annotations
+
+from xpdispatch.ops.checks import as_integer
+from xpdispatch.ops.declaration import decomposition
+from xpdispatch.ops.decompositions.support import (
+    as_array,
+    cast,
+    default_dtype,
+    device_of,
+    is_complex,
+)
+from xpdispatch.ops.types import Array, Namespace
+
+
+@decomposition("bincount")
+def bincount(xp: Namespace, x: Array, /, weights: Array | None = None, minlength: int = 0) -> Array:
+    x = as_array(xp, "bincount", x)
+    device = device_of(x)
+    if isinstance(weights, list | tuple):
+        weights = xp.asarray(weights, device=device)
+    weights = None if weights is None else as_array(xp, "bincount", weights, device)
+    _check(xp, x, weights)
+    if (minlength := as_integer("bincount", "minlength", minlength)) < 0:
+        raise ValueError(f"bincount: minlength is {minlength}, but must not be negative.")
+    index, real = (default_dtype(xp, kind, device) for kind in ("indexing", "real floating"))
+    if x.shape[0] == 0:
+        return xp.zeros(minlength, dtype=index if weights is None else real, device=device)
+
+    x = cast(xp, x, index)
+    least = xp.min(x)
+    if (greatest := int(xp.where(least < 0, least, xp.max(x)))) < 0:
+        raise ValueError(f"bincount: x holds {greatest}, but must have no negative element.")
+    bins = xp.arange(max(greatest + 1, minlength) + 1, device=device)
+    if weights is None:
+        starts = xp.searchsorted(xp.sort(x, stable=False), bins)
+        return starts[1:] - starts[:-1]
+    order = xp.argsort(x, stable=True)
+    x = xp.take(x, order)
+    starts = xp.searchsorted(x, bins)
+    totals = _running_totals(xp, x, xp.take(cast(xp, weights, real), order))
+    return xp.where(starts[1:] > starts[:-1], xp.take(totals, xp.maximum(starts[1:] - 1, 0)), 0)
+
+
+def _check(xp: Namespace, x: Array, weights: Array | None) -> None:
+    if not xp.isdtype(x.dtype, ("bool", "integral")):
+        raise TypeError(f"bincount: x is {x.dtype}, but must hold integers. Use xp.astype.")
+    if x.ndim != 1:
+        raise ValueError(f"bincount: x has shape {tuple(x.shape)}, but must be 1-d.")
+    if weights is not None and weights.shape != x.shape:
+        raise ValueError(
+            f"bincount: weights has shape {tuple(weights.shape)}, but x {tuple(x.shape)}. "
+            "Give one weight for each element."
+        )
+    if weights is not None and is_complex(xp, weights):
+        raise TypeError(f"bincount: weights is {weights.dtype}. Count its two parts apart.")
+
+
+def _running_totals(xp: Namespace, keys: Array, values: Array) -> Array:
+    """Return a cumulative sum that starts afresh at each new key, by pairwise additions.
+
+    Differences of one plain cumulative sum would let a large or NaN bin spoil the later ones.
+    """
+    for bit in range((keys.shape[0] - 1).bit_length()):
+        gap = 1 << bit
+        earlier = xp.where(keys[gap:] == keys[:-gap], values[:-gap], 0)
+        values = xp.concat([values[:gap], values[gap:] + earlier])
+    return values

@@ -1,0 +1,197 @@
+"""Medians and quantiles, read from a sorted copy, in which NaN comes last."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from xpdispatch.ops.checks import normalize_axes
+from xpdispatch.ops.declaration import decomposition
+from xpdispatch.ops.decompositions.support import (
+    as_array,
+    cast,
+    check_choice,
+    default_dtype,
+    device_of,
+    floating,
+    is_complex,
+    is_scalar,
+    narrowed,
+    refused_where,
+    widened,
+)
+from xpdispatch.ops.types import Array, DType, Namespace
+
+# Hyndman and Fan's alpha and beta, for the methods that are plain interpolations.
+_PLOTTING_POSITIONS = {
+    "interpolated_inverted_cdf": (0, 1),
+    "hazen": (0.5, 0.5),
+    "weibull": (0, 0),
+    "median_unbiased": (1 / 3, 1 / 3),
+    "normal_unbiased": (3 / 8, 3 / 8),
+}
+_PICKING = ("lower", "higher", "nearest", "inverted_cdf", "closest_observation")
+_METHODS = ("linear", "midpoint", *_PICKING, "averaged_inverted_cdf", *_PLOTTING_POSITIONS)
+
+
+class _Rows:
+    """An array as a matrix, in which each row is one sample in ascending order."""
+
+    def __init__(self, xp: Namespace, op_name: str, x: Array, axis: Any, keepdims: bool) -> None:
+        x = as_array(xp, op_name, x)
+        if is_complex(xp, x):
+            raise TypeError(f"{op_name}: {x.dtype} has no order. Take xp.abs or xp.real.")
+        axes = normalize_axes(op_name, axis, x.ndim)
+        kept = [a for a in range(x.ndim) if a not in axes]
+        self.xp = xp
+        self.shape = tuple(
+            x.shape[a] if a in kept else 1 for a in range(x.ndim) if keepdims or a in kept
+        )
+        rows, length = math.prod(self.shape), math.prod(x.shape[a] for a in axes)
+        if length:
+            matrix = xp.reshape(xp.permute_dims(x, (*kept, *axes)), (rows, length))
+            self.matrix = xp.sort(matrix, axis=1, stable=False)
+        else:
+            dtype = floating(xp, x).dtype
+            self.matrix = xp.full((rows, 1), math.nan, dtype=dtype, device=device_of(x))
+        self.has_floats = xp.isdtype(self.matrix.dtype, "real floating")
+        self.skips_nan = self.has_floats and op_name.startswith("nan")
+
+    def count(self) -> Array | int:
+        """Return the size of the samples: a column if it differs between them. It is never 0."""
+        if not self.skips_nan:
+            return int(self.matrix.shape[1])
+        xp = self.xp
+        return xp.maximum(xp.count_nonzero(~xp.isnan(self.matrix), axis=1, keepdims=True), 1)
+
+    def at(self, rank: Array | int) -> Array:
+        """Return the elements of a rank, or of a matrix of ranks."""
+        xp, matrix = self.xp, self.matrix
+        if isinstance(rank, int):
+            found = matrix[:, rank : rank + 1]
+        else:
+            rank = xp.broadcast_to(rank, (matrix.shape[0], rank.shape[1]))
+            found = xp.take_along_axis(matrix, rank, axis=1)
+        if self.skips_nan or not self.has_floats:
+            return found
+        return xp.where(xp.isnan(matrix[:, -1:]), math.nan, found)
+
+
+@decomposition("median")
+def median(xp: Namespace, x: Array, /, axis: Any = None, *, keepdims: bool = False) -> Array:
+    return _median(xp, _Rows(xp, "median", x, axis, keepdims))
+
+
+@decomposition("nanmedian")
+def nanmedian(xp: Namespace, x: Array, /, axis: Any = None, *, keepdims: bool = False) -> Array:
+    return _median(xp, _Rows(xp, "nanmedian", x, axis, keepdims))
+
+
+def _median(xp: Namespace, rows: _Rows) -> Array:
+    count = rows.count()
+    low, high = (floating(xp, rows.at(rank)) for rank in ((count - 1) // 2, count // 2))
+    mean = narrowed(xp, (widened(xp, low) + widened(xp, high)) / 2, low)
+    # One middle element is itself the answer, even if twice it overflows.
+    return xp.reshape(xp.where(low == high, low, mean), rows.shape)
+
+
+@decomposition("quantile")
+def quantile(
+    xp: Namespace,
+    x: Array,
+    /,
+    q: Any,
+    axis: Any = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
+) -> Array:
+    return _quantile(xp, "quantile", _Rows(xp, "quantile", x, axis, keepdims), q, method)
+
+
+@decomposition("nanquantile")
+def nanquantile(
+    xp: Namespace,
+    x: Array,
+    /,
+    q: Any,
+    axis: Any = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
+) -> Array:
+    return _quantile(xp, "nanquantile", _Rows(xp, "nanquantile", x, axis, keepdims), q, method)
+
+
+def _quantile(xp: Namespace, op_name: str, rows: _Rows, q: Any, method: str) -> Array:
+    check_choice(op_name, "method", method, _METHODS)
+    device, count = device_of(rows.matrix), rows.count()
+    real, index = (default_dtype(xp, kind, device) for kind in ("real floating", "indexing"))
+    given = _as_shares(xp, op_name, q)
+    is_on_host = isinstance(given, np.ndarray)
+    dtype = _interpolated_dtype(xp, rows.matrix, None if is_scalar(q) else given, real)
+
+    # Ranks that the host can work out are found there, in a precision that a device may lack.
+    if is_on_host and isinstance(count, int):
+        ns, shares = np, given.astype(np.float64).reshape(1, given.size)
+    else:
+        ns, shares = xp, xp.asarray(given, dtype=real, device=device)
+        shares = xp.reshape(shares, (1, math.prod(given.shape)))
+        if not is_on_host:
+            shares = refused_where(xp, ~((shares >= 0) & (shares <= 1)), shares)
+    rank = _rank(ns, shares, count if isinstance(count, int) else xp.astype(count, real), method)
+
+    def element(whole: Array) -> Array:
+        whole = xp.asarray(ns.astype(whole, np.int64) if ns is np else whole, device=device)
+        return rows.at(xp.minimum(xp.maximum(cast(xp, whole, index), 0), count - 1))
+
+    found = element(ns.floor(rank))
+    if method not in _PICKING:
+        low, high = (widened(xp, cast(xp, x, dtype)) for x in (found, element(ns.ceil(rank))))
+        part = xp.asarray(rank - ns.floor(rank), dtype=low.dtype, device=device)
+        # Starting from the nearer end keeps the result between the two.
+        between = xp.where(part < 0.5, low + (high - low) * part, high - (high - low) * (1 - part))
+        found = cast(xp, xp.where(low == high, low, between), dtype)
+    return xp.reshape(xp.permute_dims(found, (1, 0)), (*given.shape, *rows.shape))
+
+
+def _as_shares(xp: Namespace, op_name: str, q: Any) -> Array:
+    """Return `q` as an array: a checked one of NumPy's if it is on the host."""
+    if not isinstance(q, int | float | list | tuple | np.ndarray | np.generic):
+        return as_array(xp, op_name, q)
+    shares = np.asarray(q)
+    if shares.dtype.kind not in "biuf" or not np.all((shares >= 0) & (shares <= 1)):
+        raise ValueError(f"{op_name}: q is {q!r}, but must lie between 0 and 1.")
+    return shares
+
+
+def _interpolated_dtype(xp: Namespace, x: Array, q: Array | None, widest: DType) -> DType:
+    """Return the dtype of a value between two elements. A Python scalar `q` is None."""
+    if not xp.isdtype(x.dtype, "real floating"):
+        return widest
+    if q is None:
+        return x.dtype
+    if isinstance(q, np.ndarray):
+        is_narrow = q.dtype.kind == "f" and q.dtype.itemsize < 8
+        return xp.result_type(x.dtype, xp.float32 if is_narrow else widest)
+    return xp.result_type(x.dtype, floating(xp, q).dtype)
+
+
+def _rank(xp: Namespace, q: Array, count: Array | int, method: str) -> Array:
+    """Return where each quantile lies among the ranks 0, 1, ..., which it may overshoot."""
+    if method in _PLOTTING_POSITIONS:
+        alpha, beta = _PLOTTING_POSITIONS[method]
+        return count * q + (alpha + q * (1 - alpha - beta)) - 1
+    if method == "inverted_cdf":
+        return xp.ceil(count * q - 1)
+    if method == "averaged_inverted_cdf":
+        return (xp.ceil(count * q) + xp.floor(count * q) - 1) / 2
+    if method == "closest_observation":
+        return xp.round(count * q) - 1
+    rank = (count - 1) * q
+    if method == "midpoint":
+        return (xp.floor(rank) + xp.ceil(rank)) / 2
+    rounding = {"lower": xp.floor, "higher": xp.ceil, "nearest": xp.round}
+    return rounding[method](rank) if method in rounding else rank

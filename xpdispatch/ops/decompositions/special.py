@@ -1,0 +1,150 @@
+"""Special functions from series whose coefficients have closed forms.
+
+Every branch is computed for every element, so NumPy's warnings about the unused ones are muted.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from xpdispatch.ops.declaration import decomposition
+from xpdispatch.ops.decompositions.support import (
+    as_array,
+    floating,
+    is_complex,
+    narrowed,
+    promoted,
+    widened,
+)
+from xpdispatch.ops.types import Array, Namespace
+
+_BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
+"""B2, B4 and so on."""
+
+
+def _zeta_less_one(s: int, cut: int = 12) -> float:
+    """Sum `n ** -s` from n = 2, with the Euler-Maclaurin formula for the terms from `cut` on."""
+    tail = [cut ** (1 - s) / (s - 1), cut**-s / 2]
+    for k, number in enumerate(_BERNOULLI, 1):
+        rising = math.perm(s + 2 * k - 2, 2 * k - 1)
+        tail.append(number * rising / math.factorial(2 * k) * cut ** (1 - s - 2 * k))
+    return math.fsum([*(n**-s for n in range(2, cut)), *tail])
+
+
+# Each series is long enough for float64. Float32 takes the first half, and one term more.
+_ERF = [2 / math.sqrt(math.pi) * (-1) ** n / math.factorial(n) / (2 * n + 1) for n in range(12)]
+_TRAPEZOIDS = [(n * n / 4, math.exp(-n * n / 4)) for n in range(1, 14)]
+_NEAR_TWO = [1 - np.euler_gamma, *((-1) ** k * _zeta_less_one(k) / k for k in range(2, 28))]
+_STIRLING = [number / (2 * k * (2 * k - 1)) for k, number in enumerate(_BERNOULLI, 1)]
+_STIRLING_FROM = 8
+
+
+def _real(xp: Namespace, op_name: str, x: Array) -> Array:
+    x = floating(xp, as_array(xp, op_name, x))
+    if is_complex(xp, x):
+        raise TypeError(f"{op_name}: not defined for {x.dtype}. It takes real numbers.")
+    return x
+
+
+def _enough(xp: Namespace, series: Sequence[Any], x: Array) -> Sequence[Any]:
+    return series if x.dtype != xp.float32 else series[: len(series) // 2 + 1]
+
+
+def _polynomial(xp: Namespace, series: Sequence[float], x: Array) -> Array:
+    *lower, total = _enough(xp, series, x)
+    for coefficient in reversed(lower):
+        total = total * x + coefficient
+    return total
+
+
+@decomposition("special.erf")
+@np.errstate(all="ignore")
+def erf(xp: Namespace, x: Array, /) -> Array:
+    x = _real(xp, "special.erf", x)
+    t = widened(xp, x)
+    far = xp.copysign(1 - _erfc_past_half(xp, xp.abs(t)), t)
+    return narrowed(xp, xp.where(xp.abs(t) < 0.5, t * _polynomial(xp, _ERF, t * t), far), x)
+
+
+@decomposition("special.erfc")
+@np.errstate(all="ignore")
+def erfc(xp: Namespace, x: Array, /) -> Array:
+    x = _real(xp, "special.erfc", x)
+    t = widened(xp, x)
+    tail = _erfc_past_half(xp, xp.abs(t))
+    near = 1 - t * _polynomial(xp, _ERF, t * t)
+    return narrowed(xp, xp.where(xp.abs(t) < 0.5, near, xp.where(t < 0, 2 - tail, tail)), x)
+
+
+def _erfc_past_half(xp: Namespace, x: Array) -> Array:
+    """Integrate `exp(-t**2) / (t**2 + x**2)` by trapezoids of width 1/2, and allow for its poles.
+
+    That integral is `pi * exp(x**2) * erfc(x) / x`, and the rule errs by `exp(-4 * pi**2)`.
+    """
+    x = xp.where(x > 28, 28.0, x)
+    square, total = x * x, 0.0
+    for node, weight in reversed(_enough(xp, _TRAPEZOIDS, x)):
+        total = total + weight / (square + node)
+    # The square of `head` is exact; rounding `x * x` would cost `x * x` ulps of the result.
+    head = xp.floor(x * 128) / 128
+    scaled = (total * x + 0.5 / x) / math.pi * xp.exp((head - x) * (head + x))
+    poles = xp.where(x < 2 * math.pi, 2 / (xp.exp(4 * math.pi * x) - 1), 0.0)
+    return scaled * xp.exp(-head * head) - poles
+
+
+@decomposition("special.ndtr")
+def ndtr(xp: Namespace, x: Array, /) -> Array:
+    x = _real(xp, "special.ndtr", x)
+    return narrowed(xp, xp.special.erfc(widened(xp, x) * -math.sqrt(0.5)) * 0.5, x)
+
+
+@decomposition("special.gammaln")
+@np.errstate(all="ignore")
+def gammaln(xp: Namespace, x: Array, /) -> Array:
+    x = _real(xp, "special.gammaln", x)
+    size = xp.abs(widened(xp, x))
+    whole = xp.round(size)
+    rest = size - whole
+    log_size = xp.log(size)
+
+    # From the series at 2 + rest, by steps of gamma(t + 1) = t * gamma(t) up or down.
+    steps = math.prod(xp.where(whole > n, rest + n, 1.0) for n in range(2, _STIRLING_FROM))
+    shift = xp.where(whole < 2, -xp.log1p(rest), xp.log(steps))
+    small = rest * _polynomial(xp, _NEAR_TWO, rest) + xp.where(whole < 1, shift - log_size, shift)
+    correction = _polynomial(xp, _STIRLING, 1 / (size * size)) / size
+    large = (size - 0.5) * (log_size - 1) + (correction + (math.log(2 * math.pi) - 1) / 2)
+    positive = xp.where(size < _STIRLING_FROM, small, large)
+
+    angle = math.pi * rest
+    reflected = xp.log(angle / xp.sin(angle)) - xp.log(xp.abs(rest)) - log_size - positive
+    result = xp.where(x < 0, xp.where(rest == 0, math.inf, reflected), positive)
+    return xp.where(xp.isinf(x), x, narrowed(xp, result, x))
+
+
+@decomposition("special.expit")
+@np.errstate(all="ignore")
+def expit(xp: Namespace, x: Array, /) -> Array:
+    x = _real(xp, "special.expit", x)
+    return narrowed(xp, 1 / (1 + xp.exp(-widened(xp, x))), x)
+
+
+@decomposition("special.logit")
+@np.errstate(all="ignore")
+def logit(xp: Namespace, x: Array, /) -> Array:
+    x = _real(xp, "special.logit", x)
+    p = widened(xp, x)
+    # Near one half the odds are near 1, and their logarithm would keep few digits.
+    upper = xp.log1p((2 * p - 1) / (1 - p))
+    return narrowed(xp, xp.where(p < 0.25, xp.log(p / (1 - p)), upper), x)
+
+
+@decomposition("special.xlogy")
+@np.errstate(all="ignore")
+def xlogy(xp: Namespace, x: Array | complex, y: Array | complex, /) -> Array:
+    a, b = (floating(xp, v) for v in promoted(xp, "special.xlogy", x, y, "bool", "numeric"))
+    product = widened(xp, a) * xp.log(widened(xp, b))
+    return narrowed(xp, xp.where((a == 0) & ~xp.isnan(b), 0, product), a)
