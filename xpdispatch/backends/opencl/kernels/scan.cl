@@ -89,6 +89,29 @@ INLINE void store(__global void *out, long i, total_t value, bool holds_totals) 
 #define STRIP 1
 #endif
 
+#define HAS_VECTORS (STRIP > 1 && !IS_PRODUCT && !IS_COMPLEX)
+#if HAS_VECTORS
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+typedef JOIN(ELEMENT, 8) vector_t;
+
+// Scans whole vectors of a contiguous segment, and returns their total.
+INLINE total_t scan_vectors(__global const element_t *x, __global element_t *out, int vectors,
+                            total_t before) {
+    const vector_t none = nothing();
+    vector_t sum = none;
+    for (int i = 0; i < vectors; i++) {
+        vector_t v = vload8(i, x);
+        v += (vector_t)(none.s0, v.s012, none.s0, v.s456);
+        v += (vector_t)(none.s01, v.s01, none.s01, v.s45);
+        v += (vector_t)(none.lo, v.s3333);
+        if (out) vstore8(before + (sum + v), i, out);
+        sum += v.s7;
+    }
+    return sum.s0;
+}
+#endif
+
 // A work-item takes one segment of STRIP neighbouring lanes. With no `out`, it fills `totals`.
 __kernel void scan_lanes(const shape_t s, __global const void *restrict x,
                          __global total_t *restrict totals, __global void *restrict out) {
@@ -103,7 +126,17 @@ __kernel void scan_lanes(const shape_t s, __global const void *restrict x,
     if (STRIP == 1 || width == 1) {
         const total_t before = out && first ? totals[own - s.inner] : nothing();
         total_t sum = nothing();
-        for (int i = 0; i < count; i++, from += s.inner, to += s.inner) {
+        int i = 0;
+#if HAS_VECTORS
+        if (s.inner == 1) {
+            __global element_t *results = out ? (__global element_t *)out + to : 0;
+            sum = scan_vectors((__global const element_t *)x + from, results, count / 8, before);
+            i = count / 8 * 8;
+            from += i;
+            to += i;
+        }
+#endif
+        for (; i < count; i++, from += s.inner, to += s.inner) {
             sum = combine(sum, load(x, from, s.holds_totals));
             if (out) store(out, to, combine(before, sum), s.holds_totals);
         }

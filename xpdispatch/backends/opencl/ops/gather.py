@@ -30,7 +30,7 @@ from xpdispatch.backends.opencl.ops.indexing import assigned_value, select
 from xpdispatch.backends.opencl.ops.keys import Key, Pick, as_index, parse
 from xpdispatch.backends.opencl.ops.nonzero import flat_nonzero, unravel
 from xpdispatch.backends.opencl.ops.table import implements, xp
-from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.runtime import Buffer, Context
 from xpdispatch.plugin import broadcast_shapes, normalize_axis
 
 _LONG_SLICE: Final = 64
@@ -49,6 +49,11 @@ class _Index(NamedTuple):
     """Where index 0 lies, from the first element of the view."""
     reports: tuple[Flag, ...] = ()
     """The flags of the arrays that were joined into this one."""
+
+    @property
+    def flag_buffer(self) -> Buffer | None:
+        """Where a kernel reports an index out of range."""
+        return self.flag.buffer if self.flag else None
 
     @property
     def flags(self) -> tuple[Flag, ...]:
@@ -120,7 +125,7 @@ def _join(op_name: str, context: Context, indices: list[_Index], shape: Shape) -
             source.buffer,
             out,
             struct.pack("q", -1 if i else origin),
-            index.flag and index.flag.buffer,
+            index.flag_buffer,
         )
     flags = tuple(flag for index in indices for flag in index.flags)
     return _Index(joint, sum(map(abs, reaches)) + 1, unit, None, -origin * unit, flags)
@@ -151,7 +156,7 @@ def _read(
     """Gather from `x`, whose other axes `view` walks in step with the result."""
     context, data, shape = x._context, strided(x), checked_shape(op_name, view.shape, x._dtype)
     result, out = new_array(context, shape, x._dtype, data, source, *index.flags)
-    flag = index.flag and index.flag.buffer
+    flag = index.flag_buffer
     if flag and 0 in shape:
         check = _index_walk(index, source, source.shape)
         check.launch(context, "claim", op_name, source.buffer, None, bytes(4), flag)
@@ -211,7 +216,7 @@ def scatter(x: Array, key: tuple[Any, ...], value: Any) -> None:
     owners = context.allocate(4 * index.size) if may_repeat and not in_order else None
     if owners and count > 2**32:
         raise ValueError(f"assignment: {count} indices are over 2**32. Assign them in parts.")
-    failed = context.constant(bytes(16)) if index.reports else index.flag and index.flag.buffer
+    failed = context.constant(bytes(16)) if index.reports else index.flag_buffer
     claim = _index_walk(index, source, source.shape)
     if owners or failed:
         claim.launch(context, "claim", "assignment", source.buffer, owners, bytes(4), failed)
