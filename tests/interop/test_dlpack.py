@@ -116,6 +116,11 @@ def test_a_capsule_keeps_the_memory_until_it_is_deleted(xp):
 
 def test_a_refused_capsule_leaves_the_consumers_error_alone(xp):
     with pytest.raises((BufferError, RuntimeError), match="Unsupported device"):
+        np.from_dlpack(LegacyProducer(xp.ones(3)))
+
+
+def test_every_numpy_refuses_to_share_with_the_standards_error(xp):
+    with pytest.raises(BufferError):
         np.from_dlpack(xp.ones(3))
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Collection
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
@@ -14,6 +15,29 @@ from xpdispatch.plugin import API_VERSION, namespace
 
 if TYPE_CHECKING:
     from xpdispatch.backends.opencl.array import Array
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _refusing_old_numpy(export: F) -> F:
+    """Make `numpy.from_dlpack(x)` raise `BufferError`, as it does by itself from NumPy 2.5.
+
+    Before that it meets a device's capsule with a `RuntimeError`, which callers that would
+    otherwise try `numpy.asarray` do not expect. Its call is known by its keywords' order.
+    """
+    if np.lib.NumpyVersion(np.__version__) >= "2.5.0":
+        return export
+
+    @functools.wraps(export)
+    def checked(self: Array, /, **options: Any) -> Any:
+        if list(options) == ["dl_device", "copy", "max_version"] and options["dl_device"] is None:
+            raise BufferError(
+                f"numpy.from_dlpack: the array is on {self.device}, which NumPy cannot share. "
+                "Pass device='cpu' for a copy."
+            )
+        return export(self, **options)
+
+    return cast(F, checked)
 
 
 class Protocols:
@@ -50,6 +74,7 @@ class Protocols:
         """Compute a NumPy function on the device, or else through the host fallback."""
         return HOOKS["function"](self, function, types, args, kwargs)
 
+    @_refusing_old_numpy
     def __dlpack__(
         self,
         /,
