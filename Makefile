@@ -48,7 +48,7 @@ conformance: $(VENV)/.has-conformance
 	    echo "    make conformance ARRAY_API_TESTS=../array-api-tests"; exit 2; } >&2
 	@test "$(BACKEND)" != opencl || "$(BIN)/python" tools/ensure_opencl.py
 	cd "$$SUITE" && "$(BIN)/python" -m pytest --disable-deadline $(SAMPLING) \
-	    $(if $(XFAILS),--xfails-file "$(abspath $(XFAILS))") $(ARGS)
+	    $(if $(XFAILS),--xfails-file="$(abspath $(XFAILS))") $(ARGS)
 
 $(VENV)/bin/pip:
 	"$(PYTHON)" tools/make_venv.py "$(VENV)"
