@@ -53,7 +53,7 @@ def fallback(policy: Literal["warn", "error", "allow"]) -> Iterator[None]:
 def run_on_host(backend: Backend, xp: Any, op_name: str, /, *args: Any, **kwargs: Any) -> Any:
     """Run an op of the namespace `xp` with NumPy, and move its results to the inputs' device."""
     device = _result_device(backend, op_name, (args, kwargs), kwargs.pop("device", None))
-    _announce(backend.name, op_name)
+    report_fallback(backend.name, op_name)
 
     dtypes = {getattr(xp, name): name for name in STANDARD_DTYPES if hasattr(xp, name)}
     dtype_types = tuple({type(dtype) for dtype in dtypes})
@@ -96,7 +96,8 @@ def _result_device(backend: Backend, op_name: str, inputs: object, asked: Any) -
     return found.pop() if found else default_device(backend)
 
 
-def _announce(backend: str, op_name: str) -> None:
+def report_fallback(backend: str, op_name: str) -> None:
+    """Apply the fallback policy to work that is about to run on the host, and count it."""
     policy = _policy.get() or _checked(_VARIABLE, os.environ.get(_VARIABLE, "").lower() or "warn")
     cause = f"{op_name}: the {backend} backend cannot compute this on its device"
     if policy == "error":

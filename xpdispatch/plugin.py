@@ -12,6 +12,7 @@ A plugin is a light module named by an entry point of the group `xpdispatch`:
 from xpdispatch._backend import STANDARD_DTYPES, Backend, BackendEntry, Finding
 from xpdispatch._device import Device
 from xpdispatch._dispatch import namespace
+from xpdispatch._fallback import report_fallback
 from xpdispatch._hooks import hookimpl
 from xpdispatch._namespace import API_VERSION, fill_namespace
 from xpdispatch._placement import requested_device, resolve_device
@@ -61,6 +62,7 @@ __all__ = [
     "normalize_axis",
     "normalize_shape",
     "pool_geometry",
+    "report_fallback",
     "requested_device",
     "resolve_device",
 ]

@@ -42,7 +42,7 @@ def test_another_driver_or_other_options_miss(folder, open_context, axpy_source,
     with monkeypatch.context() as patch:
         patch.setattr(context.hardware, "identity", context.hardware.identity + ".1")
         assert not open_context().is_built(axpy_source)
-    context._compiler._options += " -DOTHER"
+    context.compiler._options += " -DOTHER"
     assert not context.is_built(axpy_source)
 
 

@@ -16,6 +16,8 @@ from xpdispatch.ops.types import UniqueInverseResult
 from xpdispatch.ops.types import FloatInfo
 from xpdispatch.ops.types import IntInfo
 from xpdispatch.backends.opencl.array import Array as Array
+from xpdispatch.backends.opencl.custom.elementwise import elementwise as elementwise
+from xpdispatch.backends.opencl.custom.kernel import kernel as kernel
 from xpdispatch.backends.opencl.interop.sharing import to_pyopencl as to_pyopencl
 from xpdispatch.backends.opencl.interop.sharing import from_pyopencl as from_pyopencl
 from xpdispatch.backends.opencl.runtime.context import memory_info as memory_info
@@ -75,6 +77,7 @@ __all__ = [
     "divide",
     "e",
     "einsum",
+    "elementwise",
     "empty",
     "empty_cache",
     "empty_like",
@@ -110,6 +113,7 @@ __all__ = [
     "isin",
     "isinf",
     "isnan",
+    "kernel",
     "less",
     "less_equal",
     "linalg",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from math import prod
-from typing import Any, Final
+from typing import Any, Final, Literal, overload
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from xpdispatch.backends.opencl.engine.pending import watch
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape, contiguous
 from xpdispatch.backends.opencl.graph.node import VIEW, Node, stored
 from xpdispatch.backends.opencl.hooks import HOOKS
+from xpdispatch.backends.opencl.methods import Methods
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.protocols import Protocols
 from xpdispatch.backends.opencl.runtime import Context
@@ -46,7 +47,7 @@ def _operators(name: str) -> tuple[Callable[[Array, Any], Array], ...]:
     return forward, reflected, in_place
 
 
-class Array(Protocols):
+class Array(Methods, Protocols):
     """An array on an OpenCL device, computed when its values are first needed.
 
     Make one with `xpdispatch.opencl.asarray` or `xpdispatch.to_device`.
@@ -189,26 +190,24 @@ class Array(Protocols):
         result: Array = xp.matrix_transpose(self)
         return result
 
-    def copy(self) -> Array:
+    def copy(self, order: str = "C") -> Array:
         """Return an array that later writes to this one do not reach."""
         node = self._read()
         return Array._of(self._context, watch(self._context, node) if node.op[0] == VIEW else node)
 
-    def item(self) -> Any:
-        """Return the one element as a Python number."""
-        if self.size != 1:
-            raise ValueError(
-                f"An array of shape {self._shape} is not one number. "
-                "Index it, or reduce it with xp.any, xp.all or xp.sum."
-            )
-        return HOOKS["to_numpy"](self).item()
-
-    def to_device(self, device: Device | str, /, *, stream: None = None) -> Array:
-        """Return the array on another OpenCL device, or itself if it is there."""
+    @overload
+    def to_device(  # type: ignore[overload-overlap]
+        self, device: Literal["cpu", "numpy"], /, *, stream: None = None
+    ) -> np.ndarray[Any, Any]: ...
+    @overload
+    def to_device(self, device: Device | str, /, *, stream: None = None) -> Array: ...
+    def to_device(self, device: Device | str, /, *, stream: None = None) -> Any:
+        """Return the array on an OpenCL device, or as an ndarray for "numpy" or "cpu"."""
         if stream is not None:
             raise ValueError(f"to_device: got stream={stream!r}, but a device has one queue.")
-        result: Array = xp.asarray(self, device=device)
-        return result
+        if str(device).lower() in ("cpu", "numpy"):
+            return np.asarray(self)
+        return xp.asarray(self, device=device)
 
     def __getitem__(self, key: Any, /) -> Array:
         """Index as NumPy does: slices give views, and index arrays give copies."""
@@ -226,6 +225,15 @@ class Array(Protocols):
 
     def __iter__(self) -> Iterator[Array]:
         return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: Any, /) -> bool:
+        return isinstance(value, (Array, *_HOST_OPERANDS)) and bool(xp.any(self == value))
+
+    def __divmod__(self, other: Any, /) -> tuple[Array, Array]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any, /) -> tuple[Array, Array]:
+        return other // self, other % self
 
     def __abs__(self, /) -> Array:
         result: Array = xp.abs(self)

@@ -11,6 +11,8 @@ import numpy as np
 
 from xpdispatch.backends.opencl import interop, ops, runtime, transfer
 from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.custom.elementwise import elementwise
+from xpdispatch.backends.opencl.custom.kernel import kernel
 from xpdispatch.backends.opencl.dtypes import WITHOUT_FP64
 from xpdispatch.backends.opencl.interop.sharing import from_pyopencl, to_pyopencl
 from xpdispatch.backends.opencl.ops.arguments import upload
@@ -32,6 +34,8 @@ class OpenCLBackend(Backend):
     def attributes(self) -> Mapping[str, object]:
         return {
             "Array": Array,
+            "elementwise": elementwise,
+            "kernel": kernel,
             "to_pyopencl": to_pyopencl,
             "from_pyopencl": from_pyopencl,
             "memory_info": runtime.memory_info,

@@ -24,6 +24,7 @@ class Instruction(NamedTuple):
     - `scalar`: `detail` is (the trace's scalar, part);
     - `constant`: `detail` is the bits;
     - `product`: the result of the GEMM or conv;
+    - `custom`: the user's function `detail` (see `custom`), which no bytecode can call;
     - `reduce`: its argument, combined over the reduced axes by the scalar op `detail`.
     """
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from xpdispatch.backends.opencl.codegen import casts
 from xpdispatch.backends.opencl.codegen.complex_formulas import COMPLEX_FORMULAS
+from xpdispatch.backends.opencl.codegen.custom import CustomRule
 from xpdispatch.backends.opencl.codegen.formulas import FORMULAS
 from xpdispatch.backends.opencl.codegen.ir import Code, Complex, Number, Value, from_parts, parts
 from xpdispatch.backends.opencl.codegen.routine import Operand, Routine, Store
@@ -24,6 +25,8 @@ def _part_count(dtype: DType) -> int:
 
 
 def _apply(rule: Rule, args: list[Number]) -> Number:
+    if isinstance(rule, CustomRule):
+        return rule.apply(args)
     dtype = rule.operands[-1]
     if rule.name == "complex":
         return Complex(*(part for arg in args for part in parts(arg)))

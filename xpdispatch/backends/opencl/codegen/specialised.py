@@ -11,6 +11,7 @@ from math import prod
 from string import Template
 from typing import NamedTuple
 
+from xpdispatch.backends.opencl.codegen.custom import definitions
 from xpdispatch.backends.opencl.codegen.ir import BYTES, FLOATS
 from xpdispatch.backends.opencl.codegen.prelude import prelude
 from xpdispatch.backends.opencl.codegen.routine import Routine, Store
@@ -137,6 +138,7 @@ class _Writer:
         types = [operand.type for operand in operands if operand.slot is not None]
         return (
             prelude(self.width, self.index_type, types, self.signatures)
+            + definitions(self.routine.code, self.width)
             + f"typedef struct {{\n{f'ulong words[{words}];' if words else ''}\n"
             f"xp_index {', '.join(_SIZES)}, shape[{rank}], at[{len(operands)}][{rank + 1}];\n"
             "} xp_parameters;\n"
@@ -189,6 +191,8 @@ class _Writer:
             value = self._splat(type, f"{detail:#x}UL")
         elif op == "product":
             value = "result"
+        elif op == "custom":
+            value = f"{detail.name}({', '.join(f'v{arg}' for arg in args)})"
         elif op in ("load", "index"):
             i, part = detail
             at, step = self._place(i, part, self.in_loop[position])

@@ -57,6 +57,7 @@ class Step:
         self._routine = routine
         self._product = product
         self._largest_buffer = largest_buffer
+        self._is_custom = any(instruction.op == "custom" for instruction in routine.code)
         self._work = LAUNCH_WORK + routine.size * len(routine.code) * (
             PRODUCT_WEIGHT if product else 1
         )
@@ -65,6 +66,8 @@ class Step:
 
     def choose(self, tier: str) -> Launch:
         """Return the launch to use now, counting its work towards a build."""
+        if self._is_custom:
+            return self._specialised
         if tier == "auto":
             account = self._account
             account.work += self._work

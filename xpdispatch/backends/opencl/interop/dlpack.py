@@ -94,12 +94,12 @@ def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> A
         except BufferError as error:
             if not may_copy:
                 raise BufferError(f"from_dlpack: copy=False, but {error}.") from None
-    if isinstance(x, Array) and (
-        device is None or context_for("from_dlpack", device) is x._context
-    ):
+    is_ours = isinstance(x, Array)
+    context = x._context if is_ours and device is None else context_for("from_dlpack", device)
+    if is_ours and context is x._context:
         # Between two of our own arrays nothing is exported, so both stay lazy.
-        return x.copy() if copy else x._view(x._where())
-    context = context_for("from_dlpack", device)
+        result: Array = x.copy() if copy else x._view(x._where())
+        return result
     if not may_copy:
         raise _needs_copy("from_dlpack", f"this {type(x).__name__} must move to {context.device}")
     host = np.from_dlpack(x) if kind == capsules.CPU else np.from_dlpack(x, device="cpu")

@@ -54,14 +54,15 @@ def _resolve(name: str, context: Context, kinds: tuple[Any, ...]) -> tuple[str, 
     return map_op(name, loop, available(context, result))
 
 
-def _kind(value: Any) -> Any:
+def kind_of(value: Any) -> Any:
+    """Return what decides the dtypes of an op on this operand."""
     if isinstance(value, Array | np.generic):
         return value.dtype
     # In a tuple, because a dtype compares equal to a type or a name.
     return next((scalar.__name__,) for scalar in PYTHON_SCALARS if isinstance(value, scalar))
 
 
-def _operands(name: str, values: tuple[Any, ...]) -> tuple[Context, list[Any]]:
+def as_operands(name: str, values: tuple[Any, ...]) -> tuple[Context, list[Any]]:
     """Return each operand as an array or a scalar."""
     context = common_context(name, values)
     values = tuple(v[()] if type(v) is np.ndarray and not v.ndim else v for v in values)
@@ -69,7 +70,8 @@ def _operands(name: str, values: tuple[Any, ...]) -> tuple[Context, list[Any]]:
     return context, [v if isinstance(v, scalars) else as_array(name, context, v) for v in values]
 
 
-def _record(context: Context, op: tuple[str, Rule], operands: list[Any]) -> Array:
+def record_map(context: Context, op: tuple[str, Rule], operands: list[Any]) -> Array:
+    """Return the pending result of a rule on arrays and scalars."""
     rule = op[1]
     shape = shortcuts.broadcast(rule.name, *(x._shape for x in operands if isinstance(x, Array)))
     args = tuple(
@@ -81,11 +83,11 @@ def _record(context: Context, op: tuple[str, Rule], operands: list[Any]) -> Arra
 
 def _apply(name: str, *values: Any) -> Array:
     """Record an op on any operands."""
-    context, operands = _operands(name, values)
+    context, operands = as_operands(name, values)
     op = _resolve_for(name, context, *operands)
     if name in _COMPARISONS and op[1].operands[0].kind in "iu":
         return _compare_integers(context, op, *operands)
-    return _record(context, op, operands)
+    return record_map(context, op, operands)
 
 
 def _compare_integers(context: Context, op: tuple[str, Rule], x1: Any, x2: Any) -> Array:
@@ -100,11 +102,11 @@ def _compare_integers(context: Context, op: tuple[str, Rule], x1: Any, x2: Any) 
             signed, unsigned = (as_array(name, context, each) for each in (value, other))
             pair = [cast(signed, UINT64), unsigned][:: -1 if side else 1]
             return _apply("where", signed < 0, _COMPARISONS[name][side], _apply(name, *pair))
-    return _record(context, op, [x1, x2])
+    return record_map(context, op, [x1, x2])
 
 
 def _resolve_for(name: str, context: Context, *operands: Any) -> tuple[str, Rule]:
-    return _resolve(name, context, tuple(map(_kind, operands)))
+    return _resolve(name, context, tuple(map(kind_of, operands)))
 
 
 def _function(name: str) -> Callable[..., Array]:
@@ -134,7 +136,7 @@ _general_pow = _function("pow")
 def pow(x1: Any, x2: Any, /) -> Array:
     if x1.__class__ is Array and x2.__class__ in (int, float) and x2 in (2, 3):
         # Multiplying is many times faster, and within 2 ulp unless it rounds to float16 twice.
-        dtype = _resolve("pow", x1._context, (x1._dtype, _kind(x2)))[1].result
+        dtype = _resolve("pow", x1._context, (x1._dtype, kind_of(x2)))[1].result
         if x2 == 2 or dtype in (FLOAT32, FLOAT64):
             base = cast(x1, dtype)
             power: Array = xp.square(base) if x2 == 2 else xp.square(base) * base
@@ -156,15 +158,15 @@ def where(condition: Array, x1: Any, x2: Any, /) -> Array:
 def clip(x: Array, /, min: Any = None, max: Any = None) -> Array:
     (x,) = as_arrays("clip", x)
     given = {n: bound for n, bound in (("maximum", min), ("minimum", max)) if bound is not None}
-    context, (_, *bounds) = _operands("clip", (x, *given.values()))
-    rule = _resolve("clip", context, tuple(map(_kind, (x, *bounds))))[1]
+    context, (_, *bounds) = as_operands("clip", (x, *given.values()))
+    rule = _resolve("clip", context, tuple(map(kind_of, (x, *bounds))))[1]
     dtype, result = rule.operands[0], x.copy()
     for name, bound in zip(given, bounds, strict=True):
         if dtype.kind in "iu" and type(bound) is int:
             limits = np.iinfo(dtype)
             if bound <= limits.min if name == "maximum" else bound >= limits.max:
                 continue
-        result = _record(context, map_op(name, (dtype, dtype), dtype), [result, bound])
+        result = record_map(context, map_op(name, (dtype, dtype), dtype), [result, bound])
     return cast(result, rule.result)
 
 
@@ -172,4 +174,4 @@ def make_complex(real: Array, imag: Array) -> Array:
     """Join two real arrays, with none of the NaNs that `real + 1j * imag` would make."""
     dtype = available(real._context, np.result_type(real.dtype, imag.dtype, COMPLEX64))
     part = part_dtype(dtype)
-    return _record(real._context, map_op("complex", (part, part), dtype), [real, imag])
+    return record_map(real._context, map_op("complex", (part, part), dtype), [real, imag])

@@ -16,6 +16,7 @@ For the backend's hooks
 """
 
 from .cache import clear_cache, describe_cache
+from .compiler import BuildError
 from .context import Context, empty_cache, get_context, memory_info
 from .discovery import list_devices, parse_device
 from .doctor import diagnose
@@ -24,6 +25,7 @@ from .memory import Buffer, MemoryInfo
 
 __all__ = [
     "Buffer",
+    "BuildError",
     "Context",
     "Kernel",
     "MemoryInfo",

@@ -23,6 +23,11 @@ class BuildError(RuntimeError):
         self.log = log
 
 
+def _count_build() -> None:
+    for profile in active_profiles.get():
+        profile.record_build()
+
+
 class Compiler:
     """A device's programs, one for each distinct source."""
 
@@ -30,6 +35,7 @@ class Compiler:
         self._hardware = hardware
         self._device_label = device_label
         self._programs: dict[str, Any] = {}
+        self._described: dict[str, Any] = {}
         self._lock = threading.Lock()
         # -w: drivers print their warnings on the user's terminal.
         self._options = "-cl-std=CL1.2 -w"
@@ -52,19 +58,29 @@ class Compiler:
             program = self._programs.get(key) or self._load(key)
             if program is None:
                 program = self.compile(kernel_name, parts)
-                for profile in active_profiles.get():
-                    profile.record_build()
+                _count_build()
                 self._store(key, program)
             self._programs[key] = program
         return program
 
-    def compile(self, kernel_name: str, parts: tuple[str, ...]) -> Any:
+    def described(self, kernel_name: str, source: str) -> Any:
+        """Return a program whose kernels can report their parameters, which no binary need."""
+        check_not_forked()
+        with self._lock:
+            if source not in self._described:
+                self._described[source] = self.compile(
+                    kernel_name, (source,), " -cl-kernel-arg-info"
+                )
+                _count_build()
+        return self._described[source]
+
+    def compile(self, kernel_name: str, parts: tuple[str, ...], options: str = "") -> Any:
         """Build from source, whatever the caches hold."""
         cl = api()
         source, key = self._assemble(parts)
         program = cl._Program(self._hardware.context, source)
         try:
-            program._build(self._options.encode())
+            program._build((self._options + options).encode())
         except cl.Error as error:
             log = error_name(error)
             with contextlib.suppress(cl.Error, UnicodeError):

@@ -53,7 +53,7 @@ class Context:
             ) from None
         self.pool = Pool(hardware, self._label, self.queue, limit)
         self.allocate = self.pool.allocate
-        self._compiler = Compiler(hardware, self._label, fp64=self.fp64)
+        self.compiler = Compiler(hardware, self._label, fp64=self.fp64)
         self._kernels: dict[tuple[str, tuple[str, ...]], Kernel] = {}
         ptx = hardware.has_ptx and "ptx" not in disabled
         cpu, gpu = self._describe("cpu", ptx), self._describe("gpu", ptx)
@@ -83,13 +83,13 @@ class Context:
         """Return the kernel `name` of the program whose source is the parts, one after another."""
         kernel = self._kernels.get((name, source_parts))
         if kernel is None:
-            program = self._compiler.program(name, source_parts)
+            program = self.compiler.program(name, source_parts)
             kernel = self._kernels[name, source_parts] = Kernel(self, program, name)
         return kernel
 
     def is_built(self, *source_parts: str) -> bool:
         """Return whether the program can be had without compiling it."""
-        return self._compiler.has(source_parts)
+        return self.compiler.has(source_parts)
 
     def upload(self, array: NDArray[Any]) -> Buffer:
         """Return a copy of a C-contiguous array, which the caller may change straight away."""

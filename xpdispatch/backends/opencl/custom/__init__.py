@@ -1,0 +1,1 @@
+"""Users' own OpenCL C: elementwise ops that fuse, and whole kernels."""

@@ -1,0 +1,164 @@
+"""Launching a user's own kernel on arrays."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from math import prod
+from typing import Any, Final, NamedTuple
+
+import numpy as np
+
+from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.custom.text import (
+    build_error,
+    checked_code,
+    checked_name,
+    numbered,
+)
+from xpdispatch.backends.opencl.dtypes import STORED, DType
+from xpdispatch.backends.opencl.eager import dense, writable
+from xpdispatch.backends.opencl.engine.evaluate import LOCK
+from xpdispatch.backends.opencl.engine.faults import merged
+from xpdispatch.backends.opencl.graph.layout import contiguous
+from xpdispatch.backends.opencl.graph.node import Fault
+from xpdispatch.backends.opencl.ops.arguments import common_context, upload
+from xpdispatch.backends.opencl.runtime import BuildError, Context
+from xpdispatch.backends.opencl.runtime.user_kernel import LocalMemory, Parameter, UserKernel
+from xpdispatch.plugin import as_integer, as_integers
+
+_DTYPES: Final = {c: dtype for dtype, c in STORED.items() if dtype.kind in "iuf"}
+_TYPE: Final = re.compile(f"({'|'.join(_DTYPES)})(2|3|4|8|16)?")
+
+
+def kernel(source: str, name: str, /) -> Callable[..., None]:
+    """Return a function that launches the kernel `name` of an OpenCL C program.
+
+    Call it as `launch(*args, global_size, local_size=None)`, with the kernel's arguments in order:
+    an array for each `global` or `constant` pointer, a number of bytes for each `local` one, and
+    a number for each value. The kernel sees each array in C order. It may write to those whose
+    pointers are not `const`, and runs in order with all other work on them.
+
+    Example:
+        >>> source = "kernel void twice(global float *x) { x[get_global_id(0)] *= 2; }"
+        >>> xp.kernel(source, "twice")(x, global_size=x.size)
+    """
+    source, name = checked_code("kernel", source), checked_name("kernel", "name", name)
+
+    def launch(
+        *args: Any, global_size: int | Sequence[int], local_size: int | Sequence[int] | None = None
+    ) -> None:
+        context = common_context(name, args)
+        built = _build(context, source, name)
+        if len(args) != len(built.parameters):
+            names = ", ".join(parameter.name for parameter in built.parameters)
+            raise TypeError(f"{name}: takes the arguments ({names}), and got {len(args)}.")
+        sizes = _sizes(built, global_size, local_size)
+        values = [_argument(name, context, *pair) for pair in zip(built.parameters, args)]
+        wanted = sum(value.nbytes for value in values if isinstance(value, LocalMemory))
+        if wanted > context.traits.local_memory:
+            raise ValueError(
+                f"{name}: asks for {wanted} bytes of local memory, and {context.device} has "
+                f"{context.traits.local_memory}. Use smaller groups."
+            )
+        if 0 not in sizes[0]:
+            _run(context, built, sizes, values)
+
+    launch.__name__ = launch.__qualname__ = name
+    return launch
+
+
+@cache
+def _build(context: Context, source: str, name: str) -> UserKernel:
+    try:
+        return UserKernel(context, numbered("source", source), name)
+    except BuildError as error:
+        raise build_error(context, name, "source", source, error) from None
+
+
+def _sizes(built: UserKernel, global_size: Any, local_size: Any) -> tuple[Any, Any]:
+    whole = as_integers(built.name, "global_size", global_size)
+    if not 1 <= len(whole) <= 3 or min(whole) < 0 or prod(whole) >= 2**63:
+        raise ValueError(f"{built.name}: global_size is {whole}. Give 1 to 3 counts of work-items.")
+    if local_size is None:
+        return whole, None
+    group = as_integers(built.name, "local_size", local_size)
+    divides = len(group) == len(whole) and all(g > 0 and n % g == 0 for n, g in zip(whole, group))
+    if not divides or prod(group) > built.max_work_group:
+        raise ValueError(
+            f"{built.name}: local_size is {group}. It must divide global_size {whole} on each "
+            f"axis, and hold at most {built.max_work_group} work-items."
+        )
+    return whole, group
+
+
+def _argument(name: str, context: Context, parameter: Parameter, value: Any) -> Any:
+    """Return an array, local memory or bytes, having checked it against the parameter."""
+    what = f"{name}: {parameter.name}"
+    known = _TYPE.fullmatch(parameter.type)  # A typedef or a struct cannot be checked.
+    if parameter.role == "local":
+        nbytes = as_integer(name, f"{parameter.name}, a number of bytes,", value)
+        if nbytes <= 0:
+            raise ValueError(f"{what} is local memory of {nbytes} bytes. Ask for at least one.")
+        return LocalMemory(nbytes)
+    if parameter.role == "value":
+        if known and not known[2]:
+            return _number(what, value, _DTYPES[known[1]])
+        if not isinstance(value, np.generic | np.ndarray) or value.dtype.hasobject:
+            raise TypeError(
+                f"{what} is a {parameter.type}. Pass a NumPy scalar or ndarray with its bytes, "
+                f"not a {type(value).__name__}."
+            )
+        return value.tobytes()
+    if parameter.role == "read" and isinstance(value, np.ndarray):
+        value = upload(name, context, value)
+    if not isinstance(value, Array):
+        raise TypeError(
+            f"{what} is a pointer, and got a {type(value).__name__}. Pass an OpenCL array."
+        )
+    if known and STORED[value.dtype] != known[1]:
+        raise TypeError(
+            f"{what} points to {parameter.type}, and got an array of {value.dtype}. "
+            f"Convert it with xp.astype(x, xp.{_DTYPES[known[1]]})."
+        )
+    if parameter.role == "written":
+        value._check_writable(f"{what} is not const")
+    return value
+
+
+def _number(what: str, value: Any, dtype: DType) -> bytes:
+    if isinstance(value, np.generic | np.ndarray | Array) and not value.shape:
+        value = value.item()
+    if not isinstance(value, int | float if dtype.kind == "f" else int):
+        raise TypeError(f"{what} takes one {dtype}, and got a {type(value).__name__}.")
+    try:
+        return np.asarray(value, dtype).tobytes()
+    except OverflowError:
+        raise OverflowError(f"{what} takes one {dtype}, which cannot hold {value}.") from None
+
+
+class _Faults(NamedTuple):
+    faults: tuple[Fault, ...]
+
+
+def _run(context: Context, built: UserKernel, sizes: tuple[Any, Any], values: list[Any]) -> None:
+    roles = [parameter.role for parameter in built.parameters]
+    outputs = {i: values[i] for i, role in enumerate(roles) if role == "written"}
+    with LOCK:
+        # Holding these makes an output that shares their memory leave them the old elements.
+        inputs = {i: dense(values[i]) for i, role in enumerate(roles) if role == "read"}
+        stand_ins = {id(x): x.copy() for x in outputs.values() if x._where() != contiguous(x.shape)}
+        for i, operand in inputs.items():
+            values[i] = operand.buffer
+        targets = {i: stand_ins.get(id(x), x) for i, x in outputs.items()}
+        # An output is an input too, so its deferred errors may reach the others.
+        faults: Any = _Faults(merged([writable(x).faults for x in targets.values()]))
+        for i, x in targets.items():
+            values[i] = writable(x, faults, *inputs.values()).buffer
+        built.launch(built.name, *sizes, values)
+        for i, x in outputs.items():
+            if targets[i] is not x:
+                x[...] = targets[i]
+            elif x._storage.is_exported:
+                context.finish()

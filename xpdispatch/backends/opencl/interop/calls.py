@@ -1,0 +1,79 @@
+"""What NumPy's ufuncs and functions have in common: `out=`, other array types, and the host."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.ops.arguments import available, common_context, upload
+from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.transfer import to_numpy
+from xpdispatch.plugin import report_fallback
+
+
+def is_foreign(cls: type, protocol: str) -> bool:
+    """Return whether a type has its own say in a protocol, as a wrapper of our arrays does."""
+    own = getattr(np.ndarray, protocol)
+    return cls is not Array and getattr(cls, protocol, own) is not own
+
+
+def store(name: str, result: Array, out: Any, casting: Any = "same_kind", where: Any = True) -> Any:
+    """Put a result in `out`, and return that. An ndarray takes a download."""
+    if not isinstance(out, Array | np.ndarray):
+        raise TypeError(f"{name}: out is a {type(out).__name__}. Pass an array.")
+    if out.shape != result.shape:
+        raise ValueError(f"{name}: out has shape {out.shape}, and the result {result.shape}.")
+    if not np.can_cast(result.dtype, out.dtype, casting):
+        raise TypeError(
+            f"{name}: cannot store {result.dtype} values in an array of {out.dtype} with "
+            f"casting={casting!r}. Convert one of them with xp.astype."
+        )
+    if isinstance(out, np.ndarray):
+        np.copyto(out, to_numpy(result), casting, np.asarray(where))
+    elif where is True:
+        out[...] = result
+    else:
+        out[...] = np.where(where, result.astype(out.dtype), out)
+    return out
+
+
+def _map(function: Callable[[Any], Any], value: Any) -> Any:
+    if not isinstance(value, list | tuple):
+        return function(value)
+    return getattr(type(value), "_make", type(value))([_map(function, item) for item in value])
+
+
+def run_on_host(name: str, context: Context, function: Any, args: Any, kwargs: Any) -> Any:
+    """Call NumPy on copies of the arrays, as the fallback policy allows, and upload its results.
+
+    What it writes to a copy, as `numpy.put` and `out=` do, is written to the array.
+    """
+    leaves: list[Any] = []
+    _map(leaves.append, [args, list(kwargs.values())])
+    arrays = {id(x): x for x in leaves if isinstance(x, Array)}
+    if arrays:
+        context = common_context(name, arrays.values())
+    report_fallback("opencl", name)
+    originals = {key: to_numpy(x) for key, x in arrays.items()}
+    copies = {key: host.copy() for key, host in originals.items()}
+    given = {id(copies[key]): x for key, x in arrays.items()}
+    _map(lambda out: given.setdefault(id(out), out), kwargs.get("out"))
+
+    def download(value: Any) -> Any:
+        return copies.get(id(value), value)
+
+    def to_device(value: Any) -> Any:
+        if id(value) in given:
+            return given[id(value)]
+        if not isinstance(value, np.ndarray | np.generic) or value.dtype.kind not in "biufc":
+            return value
+        return upload(name, context, value, available(context, value.dtype))
+
+    result = function(*_map(download, args), **{k: _map(download, v) for k, v in kwargs.items()})
+    for key, x in arrays.items():
+        if copies[key].tobytes() != originals[key].tobytes():
+            x[...] = copies[key]
+    return _map(to_device, result)

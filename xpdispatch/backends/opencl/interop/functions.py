@@ -1,0 +1,150 @@
+"""Routes a NumPy function to its translation, or else to the op of the same name.
+
+NumPy's required arguments pass by position, and the others by name unless they have their default
+values. A call that the target cannot take in that form goes through the host fallback.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Collection
+from functools import cache, lru_cache
+from operator import attrgetter
+from typing import Any, Final, NamedTuple
+
+import numpy as np
+
+from xpdispatch.backends.opencl.array import HOOKS, Array
+from xpdispatch.backends.opencl.interop.calls import is_foreign, run_on_host, store
+from xpdispatch.backends.opencl.interop.translations import TRANSLATIONS
+from xpdispatch.backends.opencl.ops.arguments import as_array
+from xpdispatch.backends.opencl.ops.table import xp
+from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.plugin import OPS
+
+_RENAMED: Final = {"concatenate": "concat"}
+
+_UNLIKE: Final = {"linalg.eig", "linalg.eigvals"}
+"""The ops whose results differ from NumPy's: it gives real eigenvalues a real dtype."""
+
+_HINTS: Final = ("assume_unique", "kind", "optimize", "overwrite_input", "subok")
+"""The arguments that change no value, and may be dropped."""
+
+_EMPTY: Final = inspect.Parameter.empty
+_POSITIONAL: Final = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
+
+class _Route(NamedTuple):
+    name: str
+    target: Callable[..., Any] | None
+    signature: inspect.Signature
+    """The target's."""
+    positional: tuple[str, ...]
+    """NumPy's parameters that can be given by position."""
+    required: int
+    defaults: dict[str, Any]
+
+
+@cache
+def _route(function: Callable[..., Any]) -> _Route:
+    module = getattr(function, "__module__", None) or "numpy"
+    full_name = f"{module}.{function.__name__}"
+    name = full_name.removeprefix("numpy.")
+    name = _RENAMED.get(name, name)
+    target, signature = None, inspect.Signature()
+    if name in TRANSLATIONS:
+        target = TRANSLATIONS[name]
+        signature = inspect.signature(target)
+    elif name in OPS and name not in _UNLIKE:
+        target, signature = attrgetter(name)(xp), OPS[name].signature
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # Older versions of NumPy give none for what is written in C.
+        parameters = signature.parameters.values()
+    positional = tuple(p.name for p in parameters if p.kind in _POSITIONAL)
+    defaults = {p.name: p.default for p in parameters if p.default is not _EMPTY}
+    required = sum(name not in defaults for name in positional)
+    return _Route(full_name, target, signature, positional, required, defaults)
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    is_plain = type(value) is type(default) and isinstance(value, str | int | float)
+    return value is default or (is_plain and value == default)
+
+
+def _normalised(route: _Route, args: Any, kwargs: Any) -> tuple[list[Any], dict[str, Any]]:
+    named = dict(zip(route.positional, args)) | kwargs
+    required = [named.pop(name) for name in route.positional[: route.required] if name in named]
+    options = {
+        name: value
+        for name, value in named.items()
+        if not _is_default(value, route.defaults.get(name, _EMPTY))
+        and (name not in _HINTS or name in route.signature.parameters)
+    }
+    return [*required, *args[len(route.positional) :]], options
+
+
+@lru_cache(maxsize=1024)
+def _annotations(function: Any, count: int, names: tuple[str, ...]) -> list[str] | None:
+    """Return the annotation that each argument meets, or None if the target cannot take them."""
+    signature = _route(function).signature
+    try:
+        bound = signature.bind(*range(count), **{name: count + i for i, name in enumerate(names)})
+    except TypeError:
+        return None
+    found = [""] * (count + len(names))
+    for name, places in bound.arguments.items():
+        places = places.values() if isinstance(places, dict) else places
+        for place in [places] if isinstance(places, int) else places:
+            found[place] = str(signature.parameters[name].annotation)
+    return found
+
+
+def _converted(name: str, context: Context, value: Any, annotation: str) -> Any:
+    """Return an argument as its parameter wants it, or NotImplemented for an unknown option."""
+    if value.__class__ is Array or value is None:
+        return value
+    if isinstance(value, str):
+        return (
+            NotImplemented if "Literal" in annotation and repr(value) not in annotation else value
+        )
+    if annotation == "Sequence[Array]":
+        return [as_array(name, context, each) for each in value]
+    kinds = annotation.split(" | ")
+    is_data = isinstance(value, np.ndarray | list) or set(kinds) <= {"Array", "None"}
+    return as_array(name, context, value) if "Array" in kinds and is_data else value
+
+
+def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
+    route = _route(function)
+    if route.target is None:
+        return NotImplemented
+    required, options = _normalised(route, args, kwargs)
+    out = options.pop("out", None)
+    if "device" in route.signature.parameters:
+        options.setdefault("device", x.device)  # For `like=x`.
+    annotations = _annotations(function, len(required), tuple(options))
+    if annotations is None:
+        return NotImplemented
+    values = [
+        _converted(route.name, x._context, value, annotation)
+        for value, annotation in zip([*required, *options.values()], annotations)
+    ]
+    if any(value is NotImplemented for value in values):
+        return NotImplemented
+    count = len(required)
+    result = route.target(*values[:count], **dict(zip(options, values[count:])))
+    return result if out is None or result is NotImplemented else store(route.name, result, out)
+
+
+def call(x: Array, function: Any, types: Collection[type], args: Any, kwargs: Any) -> Any:
+    """Do `x.__array_function__`."""
+    if any(is_foreign(cls, "__array_function__") for cls in types):
+        return NotImplemented
+    result = _on_device(x, function, args, kwargs)
+    if result is not NotImplemented:
+        return result
+    return run_on_host(_route(function).name, x._context, function, args, kwargs)
+
+
+HOOKS["function"] = call

@@ -1,0 +1,160 @@
+"""Making, describing, comparing and filling arrays."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.graph.layout import may_overlap
+from xpdispatch.backends.opencl.interop.calls import store
+from xpdispatch.backends.opencl.interop.translations.table import TRANSLATIONS, translates
+from xpdispatch.backends.opencl.ops.table import xp
+
+TRANSLATIONS.update(
+    shape=lambda a: a.shape,
+    ndim=lambda a: a.ndim,
+    size=lambda a: a.size,
+    real=lambda a: a.real,
+    iscomplexobj=lambda a: a.dtype.kind == "c",
+    isrealobj=lambda a: a.dtype.kind != "c",
+    copy=lambda a, order=None: a.copy(),
+    result_type=lambda *values: xp.result_type(*values),
+    can_cast=lambda a, to, casting="safe": np.can_cast(a.dtype, to, casting),
+)
+
+
+@translates("asarray", "asanyarray")
+def asarray(
+    a: Any, dtype: Any = None, order: Any = None, device: Any = None, copy: Any = None
+) -> Any:
+    return xp.asarray(a, dtype=dtype, device=device, copy=copy)
+
+
+@translates("array")
+def array(
+    a: Any,
+    dtype: Any = None,
+    copy: Any = True,
+    order: Any = None,
+    ndmin: int = 0,
+    device: Any = None,
+) -> Any:
+    x = xp.asarray(a, dtype=dtype, device=device, copy=copy)
+    return x[(None,) * (ndmin - x.ndim)] if ndmin > x.ndim else x
+
+
+@translates("astype")
+def astype(x: Array, dtype: Any, copy: bool = True, device: Any = None) -> Any:
+    return xp.astype(x, dtype, copy=copy, device=device)
+
+
+def _like(
+    name: str,
+    a: Array,
+    *value: Any,
+    dtype: Any = None,
+    order: Any = None,
+    shape: Any = None,
+    device: Any = None,
+) -> Any:
+    dtype = a.dtype if dtype is None else dtype
+    if np.dtype(dtype).kind not in "biufc":
+        return NotImplemented
+    shape = a.shape if shape is None else shape
+    return getattr(xp, name)(shape, *value, dtype=dtype, device=device)
+
+
+for _name in ("empty", "zeros", "ones", "full"):
+    TRANSLATIONS[f"{_name}_like"] = partial(_like, _name)
+
+
+@translates("linspace")
+def linspace(
+    start: Any,
+    stop: Any,
+    num: int = 50,
+    endpoint: bool = True,
+    dtype: Any = None,
+    device: Any = None,
+) -> Any:
+    if np.ndim(start) or np.ndim(stop):
+        return NotImplemented
+    natural = xp.result_type(start, stop, 1.0)
+    ends = [end.item() if isinstance(end, Array | np.ndarray) else end for end in (start, stop)]
+    values = xp.linspace(*ends, num, endpoint=endpoint, dtype=natural, device=device)
+    if dtype is None:
+        return values
+    return xp.astype(xp.floor(values) if np.dtype(dtype).kind in "iu" else values, dtype)
+
+
+@translates("meshgrid")
+def meshgrid(*xi: Array, copy: bool = True, indexing: str = "xy") -> Any:
+    if indexing not in ("xy", "ij"):
+        return NotImplemented
+    axes = [1, 0, *range(2, len(xi))] if indexing == "xy" and len(xi) > 1 else range(len(xi))
+    shaped = [x.reshape([-1 if i == a else 1 for i in range(len(xi))]) for x, a in zip(xi, axes)]
+    return tuple(x.copy() if copy else x for x in xp.broadcast_arrays(*shaped))
+
+
+@translates("may_share_memory")
+def may_share_memory(a: Any, b: Any) -> bool:
+    if not (isinstance(a, Array) and isinstance(b, Array) and a.size and b.size):
+        return False
+    if a._node is not None or b._node is not None:
+        return a is b
+    if a._storage is b._storage:
+        return may_overlap(a._layout, b._layout)
+    return a._storage.is_exported and b._storage.is_exported
+
+
+@translates("copyto")
+def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> Any:
+    if not isinstance(dst, Array):
+        return NotImplemented
+    dtype = xp.result_type(dst, src) if type(src) in (bool, int, float, complex) else None
+    values = src if isinstance(src, Array) else xp.asarray(src, dtype=dtype, device=dst.device)
+    while values.ndim > dst.ndim and values.shape[0] == 1:
+        values = values[0]
+    store("numpy.copyto", xp.broadcast_to(values, dst.shape), dst, casting, where)
+    return None
+
+
+@translates("where")
+def where(condition: Array, x: Any = None, y: Any = None) -> Any:
+    if x is None and y is None:
+        return xp.nonzero(condition)
+    return xp.where(xp.astype(condition, xp.bool, copy=False), x, y)
+
+
+@translates("flatnonzero")
+def flatnonzero(a: Array) -> Any:
+    return xp.nonzero(a.ravel())[0]
+
+
+@translates("argwhere")
+def argwhere(a: Array) -> Any:
+    return xp.stack(xp.nonzero(a), axis=1) if a.ndim else NotImplemented
+
+
+@translates("isclose")
+def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
+    device = next(x.device for x in (a, b, rtol, atol) if isinstance(x, Array))
+    a, b = (x if type(x) in (int, float, complex) else xp.asarray(x, device=device) for x in (a, b))
+    b = xp.asarray(b, dtype=xp.result_type(a, b, 1.0), device=device)
+    close = ((abs(a - b) <= atol + rtol * abs(b)) & xp.isfinite(b)) | (a == b)
+    return close | ((a != a) & xp.isnan(b)) if equal_nan else close
+
+
+@translates("allclose")
+def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> bool:
+    return bool(xp.all(isclose(a, b, rtol, atol, equal_nan)))
+
+
+@translates("array_equal")
+def array_equal(a1: Array, a2: Array, equal_nan: bool = False) -> bool:
+    if a1.shape != a2.shape:
+        return False
+    return bool(xp.all((a1 == a2) | (xp.isnan(a1) & xp.isnan(a2)) if equal_nan else a1 == a2))

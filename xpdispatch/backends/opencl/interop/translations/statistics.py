@@ -1,0 +1,141 @@
+"""Reductions and scans, with NumPy's `dtype`, `ddof`, `initial` and `where`."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.interop.translations.shapes import along
+from xpdispatch.backends.opencl.interop.translations.table import TRANSLATIONS, translates
+from xpdispatch.backends.opencl.ops.table import xp
+from xpdispatch.plugin import normalize_axis
+
+
+def _masked(a: Array, where: Array | None, other: Any) -> Any:
+    """Return `a`, with `other` in the places that a reduction must pass over."""
+    if where is None:
+        return a
+    other = xp.asarray(other, dtype=a.dtype, device=a.device)
+    return xp.where(xp.broadcast_to(where, a.shape), a, other)
+
+
+def _total(
+    name: str,
+    combine: str,
+    a: Array,
+    axis: Any = None,
+    dtype: Any = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Array | None = None,
+) -> Any:
+    total = getattr(xp, name)(
+        _masked(a, where, name == "prod"), axis=axis, dtype=dtype, keepdims=keepdims
+    )
+    if initial is None:
+        return total
+    return getattr(xp, combine)(total, xp.asarray(initial, dtype=total.dtype, device=a.device))
+
+
+def _extreme(
+    name: str,
+    a: Array,
+    axis: Any = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Array | None = None,
+) -> Any:
+    if a.dtype.kind == "c" or (initial is None and where is not None):
+        return NotImplemented
+    if initial is None:
+        return getattr(xp, name)(a, axis=axis, keepdims=keepdims)
+    initial = xp.asarray(initial, dtype=a.dtype, device=a.device)
+    if not a.size:
+        return xp.broadcast_to(initial, xp.any(a, axis=axis, keepdims=keepdims).shape).copy()
+    found = getattr(xp, name)(_masked(a, where, initial), axis=axis, keepdims=keepdims)
+    return (xp.maximum if name == "max" else xp.minimum)(found, initial)
+
+
+def _truth(
+    name: str, a: Array, axis: Any = None, keepdims: bool = False, where: Array | None = None
+) -> Any:
+    return getattr(xp, name)(_masked(a, where, name == "all"), axis=axis, keepdims=keepdims)
+
+
+def _spread(
+    name: str,
+    a: Array,
+    axis: Any = None,
+    dtype: Any = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    correction: float | None = None,
+) -> Any:
+    if not _is_floating_like(a, dtype) or (ddof and correction is not None):
+        return NotImplemented
+    a = a if dtype is None else a.astype(dtype, copy=False)
+    correction = ddof if correction is None else correction
+    return getattr(xp, name)(a, axis=axis, correction=correction, keepdims=keepdims)
+
+
+def _is_floating_like(a: Array, dtype: Any) -> bool:
+    return dtype is None or np.dtype(dtype).kind == ("c" if a.dtype.kind == "c" else "f")
+
+
+def _scan(name: str, a: Array, axis: int | None = None, dtype: Any = None) -> Any:
+    a, axis = along(a, axis if a.ndim else None)
+    return getattr(xp, name)(a, axis=axis, dtype=dtype)
+
+
+TRANSLATIONS.update(
+    sum=partial(_total, "sum", "add"),
+    prod=partial(_total, "prod", "multiply"),
+    max=partial(_extreme, "max"),
+    amax=partial(_extreme, "max"),
+    min=partial(_extreme, "min"),
+    amin=partial(_extreme, "min"),
+    all=partial(_truth, "all"),
+    any=partial(_truth, "any"),
+    var=partial(_spread, "var"),
+    std=partial(_spread, "std"),
+    cumsum=partial(_scan, "cumulative_sum"),
+    cumprod=partial(_scan, "cumulative_prod"),
+)
+
+
+@translates("mean")
+def mean(
+    a: Array,
+    axis: Any = None,
+    dtype: Any = None,
+    keepdims: bool = False,
+    where: Array | None = None,
+) -> Any:
+    if not _is_floating_like(a, dtype):
+        return NotImplemented
+    a = a if dtype is None else a.astype(dtype, copy=False)
+    average = xp.mean(_masked(a, where, 0), axis=axis, keepdims=keepdims)
+    if where is None:
+        return average
+    share = xp.mean(xp.broadcast_to(where, a.shape), axis=axis, keepdims=keepdims)
+    return xp.astype(average / share, average.dtype)
+
+
+@translates("ptp")
+def ptp(a: Array, axis: Any = None, keepdims: bool = False) -> Any:
+    return xp.max(a, axis=axis, keepdims=keepdims) - xp.min(a, axis=axis, keepdims=keepdims)
+
+
+@translates("diff")
+def diff(
+    a: Array, n: int = 1, axis: int = -1, prepend: Array | None = None, append: Array | None = None
+) -> Any:
+    axis = normalize_axis("diff", axis, a.ndim)
+    edge = (*a.shape[:axis], 1, *a.shape[axis + 1 :])
+    first, last = (
+        x if x is None or x.ndim else xp.broadcast_to(x, edge) for x in (prepend, append)
+    )
+    return xp.diff(a, n=n, axis=axis, prepend=first, append=last) if n else a

@@ -1,0 +1,148 @@
+"""NumPy's and `scipy.special`'s ufuncs on OpenCL arrays."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any, Final
+
+import numpy as np
+
+from xpdispatch.backends.opencl.array import HOOKS, Array
+from xpdispatch.backends.opencl.interop.calls import is_foreign, run_on_host, store
+from xpdispatch.backends.opencl.ops.arguments import as_array, available
+from xpdispatch.backends.opencl.ops.table import xp
+from xpdispatch.plugin import OPS, broadcast_shapes
+
+_RENAMED: Final = {
+    "absolute": "abs",
+    "conjugate": "conj",
+    "invert": "bitwise_invert",
+    "left_shift": "bitwise_left_shift",
+    "right_shift": "bitwise_right_shift",
+    "power": "pow",
+    **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
+}
+
+_FORMULAS: Final[dict[str, Callable[..., Any]]] = {
+    "deg2rad": lambda x: x * (math.pi / 180),
+    "radians": lambda x: x * (math.pi / 180),
+    "rad2deg": lambda x: x * (180 / math.pi),
+    "degrees": lambda x: x * (180 / math.pi),
+    "divmod": lambda a, b: (a // b, a % b),
+    "exp2": lambda x: 2.0**x,
+    "fabs": abs,
+    "float_power": pow,
+    "fmax": lambda a, b: xp.where(xp.isnan(b), a, xp.where(xp.isnan(a), b, xp.maximum(a, b))),
+    "fmin": lambda a, b: xp.where(xp.isnan(b), a, xp.where(xp.isnan(a), b, xp.minimum(a, b))),
+    "heaviside": lambda x, at_zero: xp.where(x == 0, at_zero, xp.maximum(xp.sign(x), 0)),
+    "rint": lambda x: xp.round(x),
+}
+"""The ufuncs that are no op, on operands that have the dtypes of NumPy's loop."""
+
+_REDUCTIONS: Final[dict[np.ufunc, Callable[..., Any]]] = {
+    np.add: np.sum,
+    np.multiply: np.prod,
+    np.maximum: np.max,
+    np.minimum: np.min,
+    np.logical_and: np.all,
+    np.logical_or: np.any,
+}
+_SCANS: Final[dict[np.ufunc, Callable[..., Any]]] = {np.add: np.cumsum, np.multiply: np.cumprod}
+
+_WEAK: Final = (int, float, complex)
+
+
+@lru_cache(maxsize=1024)
+def _identify(ufunc: np.ufunc) -> tuple[str, Callable[..., Any] | None]:
+    """Return a ufunc's full name, and what computes it on the device."""
+    name = ufunc.__name__
+    if getattr(np, name, None) is ufunc:
+        full_name, op_name = f"numpy.{name}", _RENAMED.get(name, name)
+    elif getattr(sys.modules.get("scipy.special"), name, None) is ufunc:
+        full_name, op_name = f"scipy.special.{name}", f"special.{name}"
+    else:
+        return name, None
+    if op_name in OPS:
+        return full_name, attrgetter(op_name)(xp)
+    if op_name in _FORMULAS:
+        return full_name, lambda *inputs: _FORMULAS[op_name](*_in_loop(ufunc, inputs))
+    return full_name, None
+
+
+def _in_loop(ufunc: np.ufunc, inputs: Any, dtype: Any = None, casting: Any = None) -> list[Array]:
+    """Return the inputs as arrays of the dtypes in which NumPy would compute."""
+    context = next(x._context for x in inputs if isinstance(x, Array))
+    values = [x if type(x) in _WEAK else as_array(ufunc.__name__, context, x) for x in inputs]
+    outputs = (None if dtype is None else np.dtype(dtype),) * ufunc.nout
+    loop = ufunc.resolve_dtypes(
+        (*(x.dtype if isinstance(x, Array) else type(x) for x in values), *(None,) * ufunc.nout),
+        signature=(None,) * ufunc.nin + outputs,
+        casting=casting or "same_kind",
+    )
+    return [
+        xp.asarray(x, dtype=available(context, wanted), device=context.device)
+        for x, wanted in zip(values, loop)
+    ]
+
+
+def _call(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
+    name, function = _identify(ufunc)
+    known = {"out", "where", "dtype", "casting", "order", "subok"}
+    if function is None or not kwargs.keys() <= known:
+        return NotImplemented
+    dtype, casting = kwargs.get("dtype"), kwargs.get("casting")
+    if method == "outer":
+        first, second = (as_array(name, x._context, value) for value in inputs)
+        inputs = (first[(..., *(None,) * second.ndim)], second)
+    elif not any(isinstance(value, Array) for value in inputs):
+        inputs = (as_array(name, x._context, inputs[0]), *inputs[1:])
+    if dtype is not None or casting in ("no", "equiv", "safe"):
+        inputs = _in_loop(ufunc, inputs, dtype, casting)
+    results = function(*inputs)
+    if "out" not in kwargs:
+        return results
+    stored = []
+    for result, out in zip(results if ufunc.nout > 1 else [results], kwargs["out"]):
+        if out is not None:
+            if result.shape != (shape := np.shape(out)):
+                result = xp.broadcast_to(result, broadcast_shapes(name, result.shape, shape))
+            result = store(name, result, out, casting or "same_kind", kwargs.get("where", True))
+        stored.append(result)
+    return tuple(stored) if ufunc.nout > 1 else stored[0]
+
+
+def _fold(function: Any, x: Any, kwargs: dict[str, Any]) -> Any:
+    """Do `reduce` or `accumulate` by the function that NumPy has for it."""
+    if function is None or not isinstance(x, Array):
+        return NotImplemented
+    given = {name: value for name, value in kwargs.items() if value is not None or name == "axis"}
+    given.setdefault("axis", 0 if x.ndim else None)
+    if "out" in given:
+        (given["out"],) = given["out"]
+    if "dtype" in given and function in (np.max, np.min, np.all, np.any):
+        x = x.astype(given.pop("dtype"), copy=False)
+    return function(x, **given)
+
+
+def apply(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
+    """Do `x.__array_ufunc__`."""
+    for value in (*inputs, *kwargs.get("out", ())):
+        if value.__class__ is not Array and is_foreign(value.__class__, "__array_ufunc__"):
+            return NotImplemented
+    result = NotImplemented
+    if method == "__call__" or (method == "outer" and ufunc.signature is None):
+        result = _call(x, ufunc, method, inputs, kwargs)
+    elif method in ("reduce", "accumulate"):
+        functions = _REDUCTIONS if method == "reduce" else _SCANS
+        result = _fold(functions.get(ufunc), inputs[0], kwargs)
+    if result is not NotImplemented:
+        return result
+    name = _identify(ufunc)[0] + ("" if method == "__call__" else f".{method}")
+    return run_on_host(name, x._context, getattr(ufunc, method), inputs, kwargs)
+
+
+HOOKS["ufunc"] = apply

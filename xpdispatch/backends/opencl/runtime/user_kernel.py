@@ -1,0 +1,60 @@
+"""A kernel of a user's program, which knows its own parameters."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+from .context import Context
+from .driver import api
+from .kernel import Kernel
+
+
+class Parameter(NamedTuple):
+    """A kernel's parameter, as the driver reports it."""
+
+    name: str
+    type: str
+    """Without qualifiers, and for a pointer what it points to."""
+    role: Literal["read", "written", "local", "value"]
+
+
+class LocalMemory(NamedTuple):
+    """The argument of a `local` pointer."""
+
+    nbytes: int
+
+
+class UserKernel(Kernel):
+    """A kernel whose launch also takes `LocalMemory`."""
+
+    __slots__ = ("parameters",)
+
+    def __init__(self, context: Context, source: str, name: str) -> None:
+        program = context.compiler.described(name, source)
+        names = [
+            each for each in program.get_info(api().program_info.KERNEL_NAMES).split(";") if each
+        ]
+        if name not in names:
+            raise ValueError(f"kernel: the source defines no kernel {name!r}, only {names}.")
+        super().__init__(context, program, name)
+        self.parameters = [self._describe(index) for index in range(self._arity)]
+        self._set_bytes = self._set_value
+
+    def _set_value(self, index: int, value: Any) -> None:
+        if isinstance(value, LocalMemory):
+            self._handle.set_arg(index, api().LocalMemory(value.nbytes))
+        else:
+            self._handle._set_arg_buf(index, value)
+
+    def _describe(self, index: int) -> Parameter:
+        cl = api()
+        spaces = cl.kernel_arg_address_qualifier
+        name, type, space, qualifiers = (
+            self._handle.get_arg_info(index, getattr(cl.kernel_arg_info, query))
+            for query in ("NAME", "TYPE_NAME", "ADDRESS_QUALIFIER", "TYPE_QUALIFIER")
+        )
+        type = type.rstrip("* \0").replace("unsigned ", "u")
+        if space in (spaces.PRIVATE, spaces.LOCAL):
+            return Parameter(name, type, "local" if space == spaces.LOCAL else "value")
+        is_const = space == spaces.CONSTANT or qualifiers & cl.kernel_arg_type_qualifier.CONST
+        return Parameter(name, type, "read" if is_const else "written")
