@@ -11,7 +11,11 @@ FLOATS = ["float16", "float32", "float64"]
 COMPLEX = ["complex64", "complex128"]
 REALS = ["bool", *INTEGERS, *FLOATS]
 
-ELEMENTWISE = [n for n, op in OPS.items() if op.is_elementwise and n not in ("clip", "where")]
+ELEMENTWISE = [
+    name
+    for name, op in OPS.items()
+    if op.is_elementwise and op.is_standard and name not in ("clip", "where")
+]
 
 # What the OpenCL specification allows a device. The other ops must be exact.
 ULPS = {

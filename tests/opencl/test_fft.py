@@ -1,5 +1,9 @@
 """The `fft` extension against NumPy's, computed in double precision."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -165,3 +169,30 @@ def test_launches_grow_with_the_logarithm_and_sizes_need_no_build(xp, n, most):
 def test_bad_input(xp, name, shape, options, error, message):
     with pytest.raises(error, match=message):
         getattr(xp.fft, name)(xp.zeros(shape, dtype=xp.complex64), **options)
+
+
+UNDER_OCLGRIND = """
+import numpy as np
+import xpdispatch.opencl as xp
+
+host = np.random.default_rng(0).normal(size=(3, 20, 2))
+for dtype in ("float32", "float64"):
+    x = xp.asarray(host, dtype=dtype)
+    assert "Oclgrind" in x.device.name
+    for name in ("fft", "rfft", "irfft"):
+        for axis, n in ((1, 1), (1, 11), (1, 30), (1, 56), (2, 2), (2, 35), (2, 64)):
+            got = np.asarray(getattr(xp.fft, name)(x, n=n, axis=axis))
+            np.testing.assert_allclose(got, getattr(np.fft, name)(host, n, axis), atol=1e-4)
+"""
+
+
+def test_no_race_and_no_stray_access():
+    checks = ["--data-races", "--uniform-writes", "--max-wgsize", "64", "--local-mem-size", "16384"]
+    result = subprocess.run(
+        ["oclgrind", *checks, sys.executable, "-c", UNDER_OCLGRIND],
+        env={**os.environ, "XPDISPATCH_OPENCL_SCHEDULE": "gpu", "XPDISPATCH_DEVICE": "opencl"},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert (result.returncode, result.stderr) == (0, "")

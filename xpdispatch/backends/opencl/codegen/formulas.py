@@ -8,6 +8,7 @@ from typing import Final, TypeAlias
 
 from xpdispatch.backends.opencl.codegen.casts import from_memory, to_memory
 from xpdispatch.backends.opencl.codegen.ir import Value, where
+from xpdispatch.backends.opencl.codegen.scalar_ops import UNARY_TRANSCENDENTALS
 from xpdispatch.backends.opencl.dtypes import FLOAT16
 
 Formula: TypeAlias = Callable[..., Value]
@@ -169,38 +170,8 @@ _INTEGER: Final[dict[str, Formula]] = {
 
 _FLOAT: Final[dict[str, Formula]] = {
     **_REAL,
-    **{
-        op: _direct(op)
-        for op in [
-            "divide",
-            "floor",
-            "ceil",
-            "trunc",
-            "sqrt",
-            "copysign",
-            "hypot",
-            "atan2",
-            "pow",
-            "exp",
-            "expm1",
-            "log",
-            "log1p",
-            "log2",
-            "log10",
-            "sin",
-            "cos",
-            "tan",
-            "asin",
-            "acos",
-            "atan",
-            "sinh",
-            "cosh",
-            "tanh",
-            "asinh",
-            "acosh",
-            "atanh",
-        ]
-    },
+    **{op: _direct(op) for op in ("divide", "floor", "ceil", "trunc", "sqrt", "copysign")},
+    **{op: _direct(op) for op in ("hypot", "atan2", "pow", *UNARY_TRANSCENDENTALS)},
     "round": _direct("rint"),
     "isnan": isnan,
     "isinf": isinf,

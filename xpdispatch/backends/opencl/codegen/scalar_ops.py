@@ -75,6 +75,12 @@ _INTEGER: Final = {
     ),
 }
 
+UNARY_TRANSCENDENTALS: Final = (
+    *("exp", "expm1", "log", "log1p", "log2", "log10"),
+    *("sin", "cos", "tan", "asin", "acos", "atan"),
+    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+)
+
 _FLOAT: Final = {
     "add": ScalarOp(2, "a + b"),
     "subtract": ScalarOp(2, "a - b"),
@@ -82,37 +88,15 @@ _FLOAT: Final = {
     "divide": ScalarOp(2, "a / b"),
     "negative": ScalarOp(1, "-a"),
     "abs": ScalarOp(1, "as_$T(as_$U(a) << 1 >> 1)"),
-    "maximum": ScalarOp(2, "(a > b) | (a != a) ? a : b"),
-    "minimum": ScalarOp(2, "(a < b) | (a != a) ? a : b"),
+    "maximum": ScalarOp(2, "((a > b) | (a != a)) ? a : b"),
+    "minimum": ScalarOp(2, "((a < b) | (a != a)) ? a : b"),
     "select": _SELECT,
     "copysign": ScalarOp(2, "copysign(a, b)"),
     "fma": ScalarOp(3, "fma(a, b, c)"),
     **{name: ScalarOp(1, f"{name}(a)", True) for name in ("erf", "erfc", "lgamma")},
     **{name: ScalarOp(1, f"{name}(a)") for name in ("floor", "ceil", "trunc", "rint", "sqrt")},
     **{name: ScalarOp(2, f"{name}(a, b)", True) for name in ("fmod", "hypot", "atan2", "pow")},
-    **{
-        name: ScalarOp(1, f"{name}(a)", True)
-        for name in [
-            "exp",
-            "expm1",
-            "log",
-            "log1p",
-            "log2",
-            "log10",
-            "asin",
-            "acos",
-            "atan",
-            "sinh",
-            "cosh",
-            "tanh",
-            "asinh",
-            "acosh",
-            "atanh",
-            "sin",
-            "cos",
-            "tan",
-        ]
-    },
+    **{name: ScalarOp(1, f"{name}(a)", True) for name in UNARY_TRANSCENDENTALS},
 }
 
 
@@ -132,7 +116,7 @@ def _table() -> dict[Signature, ScalarOp]:
         for result in INTEGERS + FLOATS:
             if result != type:
                 table[Signature("convert", type, result)] = _conversion(type, result)
-    # PoCL's overflows a little too soon.
+    # PoCL's exp overflows a little too soon.
     table[Signature("exp", "double", "double")] = ScalarOp(
         1, "exp(a > 709.5 ? a - 1.0 : a) * (a > 709.5 ? ($T)(M_E) : ($T)(1))", True
     )

@@ -21,8 +21,11 @@ Domain: TypeAlias = Literal["complex", "real", "half"]
 _RADICES: Final = (8, 4, 2, 7, 5, 3)
 """In the order of their passes: after a radix of 8, butterflies fill whole vectors."""
 
+_ODD_PARTS: Final = (1, 3, 5, 7, 15, 25, 35, 49, 245)
+"""The length of a convolution is one of these times a power of two."""
+
 _CPU_BATCH: Final = 2048
-"""The items that one of a CPU's work-items takes."""
+"""The items that one of a CPU's work-items takes: a whole number of vectors."""
 
 _DIRECT_BITS: Final = 10
 """A table of up to `2 ** _DIRECT_BITS` roots holds every one of them."""
@@ -143,7 +146,7 @@ def _complex_steps(outer: int, n: int, inner: int, sign: int) -> list[_Step]:
 
 def _bluestein(outer: int, n: int, inner: int, sign: int) -> list[_Step]:
     """Return a transform of any length, as a convolution of a length that has passes."""
-    size = min(odd << (ceil_div(2 * n - 1, odd) - 1).bit_length() for odd in (1, 3, 5, 7))
+    size = min(odd << (ceil_div(2 * n - 1, odd) - 1).bit_length() for odd in _ODD_PARTS)
     weights = [_Step(_Map.FILTER, n, size, 1, 1, sign, 2 * n), *_complex_steps(1, size, 1, -1)]
     return [
         _Step(_Map.CHIRP, n, size, inner, outer, sign, 2 * n),
@@ -223,7 +226,7 @@ def _source(part: DType, is_cpu: bool) -> str:
 
     return "".join(
         [
-            defines(REAL=real, PAIR=f"{real}2", LANES=lanes),
+            defines(REAL=real, PAIR=f"{real}2", WIDE=f"{real}{2 * lanes}", LANES=lanes),
             defines(ROOT_HALF="M_SQRT1_2_F" if real == "float" else "M_SQRT1_2"),
             defines(**{kind.name: kind.value for kind in _Map}),
             template("fft"),

@@ -42,10 +42,11 @@ INLINE void NAMED(odd)(V *v, const int radix, const Step *step) {
     }
 }
 
-// Twiddles that are all 1 are left out, which also keeps an infinity from becoming NaN.
-INLINE void NAMED(butterfly)(const int radix, const Step *step, global const PAIR *x, long x_gap,
-                             global PAIR *y, long y_gap, const PAIR *twiddles, bool is_twiddled) {
-    V v[8];
+INLINE V NAMED(twiddled)(V v, PAIR w) { return v * w.x + NAMED(times_i)(v, w.y); }
+
+// Fills v with the transform of `radix` elements that lie `x_gap` apart.
+INLINE void NAMED(combine)(const int radix, const Step *step, global const PAIR *x, long x_gap,
+                           V *v) {
     _Pragma("unroll") for (int j = 0; j < 8; j++) if (j < radix)
         v[j] = *(global const NAMED(Unaligned) *)(x + j * x_gap);
     if (radix == 8) {
@@ -58,9 +59,16 @@ INLINE void NAMED(butterfly)(const int radix, const Step *step, global const PAI
     } else {
         NAMED(odd)(v, radix, step);
     }
+}
+
+// Twiddles that are all 1 are left out, which also keeps an infinity from becoming NaN.
+INLINE void NAMED(butterfly)(const int radix, const Step *step, global const PAIR *x, long x_gap,
+                             global PAIR *y, long y_gap, const PAIR *twiddles, bool is_twiddled) {
+    V v[8];
+    NAMED(combine)(radix, step, x, x_gap, v);
     if (is_twiddled) {
         _Pragma("unroll") for (int k = 1; k < 8; k++) if (k < radix)
-            v[k] = v[k] * twiddles[k].x + NAMED(times_i)(v[k], twiddles[k].y);
+            v[k] = NAMED(twiddled)(v[k], twiddles[k]);
     }
     _Pragma("unroll") for (int k = 0; k < 8; k++) if (k < radix)
         *(global NAMED(Unaligned) *)(y + k * y_gap) = v[k] * step->scale;

@@ -1,6 +1,6 @@
 // One Stockham pass: (outer, radix, to, inner) becomes (outer, to, radix, inner). The next pass
 // takes radix * inner as its inner size, so the last leaves the result in order.
-// An item is one butterfly. LANES of them go at once where they share their twiddles.
+// An item is one butterfly. LANES of them fill a vector of type WIDE.
 
 INLINE void butterflies(const int radix, const Step *step, global const PAIR *x, global PAIR *y,
                         global const PAIR *table) {
@@ -28,9 +28,46 @@ INLINE void butterflies(const int radix, const Step *step, global const PAIR *x,
     }
 }
 
+#if LANES > 1
+typedef union { WIDE vector; PAIR lanes[LANES]; } Lanes;
+
+// The first pass along a last axis has no inner size to fill vectors with, so they take
+// neighbouring butterflies. A lane's twiddle is the first lane's times a root that never changes.
+INLINE void first_pass(const Step *step, global const PAIR *x, global PAIR *y,
+                       global const PAIR *table) {
+    Lanes cosines[8], sines[8];
+    _Pragma("unroll 1") for (int i = 0; i < 8 * LANES; i++) {
+        const PAIR w = root(table, step, i / LANES * (i % LANES));
+        cosines[i / LANES].lanes[i % LANES] = w.xx;
+        sines[i / LANES].lanes[i % LANES] = w.yy;
+    }
+    long item = get_global_id(0) * step->batch, p = item % step->to;
+    const long end = min(item + step->batch, step->items);
+    for (; item < end; item += LANES) {
+        WIDE v[8];
+        combine_wide(8, step, x + (item - p) * 8 + p, step->to, v);
+        _Pragma("unroll") for (int k = 0; k < 8; k++) {
+            Lanes out = {v[k]};
+            if (k) {
+                v[k] = v[k] * cosines[k].vector + times_i_wide(v[k], 1) * sines[k].vector;
+                out.vector = twiddled_wide(v[k], root(table, step, p * k));
+            }
+            _Pragma("unroll") for (int i = 0; i < LANES; i++) y[(item + i) * 8 + k] = out.lanes[i];
+        }
+        p = p + LANES < step->to ? p + LANES : 0;
+    }
+}
+#endif
+
 kernel void fft_pass(const Step given, global const PAIR *x, global PAIR *restrict y,
                      global const PAIR *table) {
     const Step step = given;
+#if LANES > 1
+    if (step.how == 8 && step.inner == 1 && step.to % LANES == 0) {
+        first_pass(&step, x, y, table);
+        return;
+    }
+#endif
     switch ((int)step.how) {
     case 2: butterflies(2, &step, x, y, table); break;
     case 3: butterflies(3, &step, x, y, table); break;
