@@ -39,6 +39,7 @@ IMPORTS = {
     "npt": "import numpy.typing as npt",
     "LinAlgError": "from numpy.linalg import LinAlgError",
     "Device": "from xpdispatch import Device",
+    "Generator": "from xpdispatch.ops.decompositions.random.generator import Generator",
     "NamespaceInfo": "from xpdispatch._inspection import NamespaceInfo",
     **{name: f"from xpdispatch.ops.types import {name}" for name in RESULT_TYPES},
 }
@@ -70,7 +71,7 @@ def stub(backend, extension):
     ops = {
         name.rpartition(".")[2]: op
         for name, op in sorted(OPS.items())
-        if name.rpartition(".")[0] == extension
+        if name.rpartition(".")[0] == extension and op.is_public
     }
     own = own_imports(backend)
     names, imports, members = list(ops), [], []
@@ -125,6 +126,7 @@ def coverage_table():
             *(route[name] for route in routes),
         ]
         for name in sorted(OPS, key=lambda name: ("." in name, name))
+        if OPS[name].is_public
     ]
     return table(["Op", "Primitive", *BACKENDS.values()], rows)
 

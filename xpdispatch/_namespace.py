@@ -23,7 +23,7 @@ DTYPES = {name: np.dtype(name) for name in (*STANDARD_DTYPES, "float16")}
 def fill_namespace(module_name: str, backend_name: str) -> None:
     """Make a package, which is being imported, the namespace of a backend.
 
-    The package has an empty module for each extension: `linalg`, `fft`, `nn` and `special`.
+    The package has an empty module for each extension, such as `linalg` and `nn`.
     """
     backend = load_backend(backend_name)
     extensions = {name: importlib.import_module(f"{module_name}.{name}") for name in EXTENSIONS}
@@ -60,4 +60,5 @@ def _fill(xp: ModuleType, extensions: dict[str, ModuleType], backend: Backend) -
             for path, value in contents.items()
             if path.rpartition(".")[0] == extension
         }
-        vars(module).update(members, __all__=sorted(members))
+        public = [name for name in members if name[0] != "_" or name.endswith("__")]
+        vars(module).update(members, __all__=sorted(public))

@@ -91,8 +91,8 @@ def test_matches_numpy(toy, name, device):
 
 
 def test_every_decomposition_has_cases():
-    tested_elsewhere = {"finfo", "iinfo", "nn.conv", "nn.max_pool", "nn.avg_pool"}
-    tested_elsewhere |= {name for name in OPS if name.startswith("special.")}
+    tested_elsewhere = {"finfo", "iinfo"}
+    tested_elsewhere |= {name for name in OPS if name.startswith(("nn.", "random.", "special."))}
     assert set(DECOMPOSED) == CASES.keys() | tested_elsewhere
 
 

@@ -15,7 +15,7 @@ from xpdispatch.ops.types import UniqueCountsResult
 from xpdispatch.ops.types import UniqueInverseResult
 from xpdispatch.ops.types import FloatInfo
 from xpdispatch.ops.types import IntInfo
-from xpdispatch.numpy import fft, linalg, nn, special
+from xpdispatch.numpy import fft, linalg, nn, random, special
 
 _Array: TypeAlias = npt.NDArray[Any]
 _DType: TypeAlias = np.dtype[Any] | type
@@ -155,6 +155,7 @@ __all__ = [
     "pow",
     "prod",
     "quantile",
+    "random",
     "real",
     "reciprocal",
     "remainder",

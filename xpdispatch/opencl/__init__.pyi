@@ -22,7 +22,7 @@ from xpdispatch.backends.opencl.interop.sharing import to_pyopencl as to_pyopenc
 from xpdispatch.backends.opencl.interop.sharing import from_pyopencl as from_pyopencl
 from xpdispatch.backends.opencl.runtime.context import memory_info as memory_info
 from xpdispatch.backends.opencl.runtime.context import empty_cache as empty_cache
-from xpdispatch.opencl import fft, linalg, nn, special
+from xpdispatch.opencl import fft, linalg, nn, random, special
 
 _Array: TypeAlias = Array
 _DType: TypeAlias = np.dtype[Any] | type
@@ -168,6 +168,7 @@ __all__ = [
     "pow",
     "prod",
     "quantile",
+    "random",
     "real",
     "reciprocal",
     "remainder",

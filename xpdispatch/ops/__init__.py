@@ -16,6 +16,7 @@ from xpdispatch.ops import (  # noqa: F401
     manipulation,
     nn,
     numpy_names,
+    random,
     searching,
     sets,
     sorting,

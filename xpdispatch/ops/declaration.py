@@ -15,8 +15,8 @@ Function: TypeAlias = Callable[..., Any]
 F = TypeVar("F", bound=Function)
 
 STANDARD_EXTENSIONS = ("linalg", "fft")
-EXTENSIONS = (*STANDARD_EXTENSIONS, "nn", "special")
-_OWN_CHAPTERS = ("nn", "special", "numpy_names")
+EXTENSIONS = (*STANDARD_EXTENSIONS, "nn", "random", "special")
+_OWN_CHAPTERS = ("nn", "random", "special", "numpy_names")
 
 DECLARED: dict[str, Op] = {}
 _DECOMPOSITIONS: dict[str, Function] = {}
@@ -64,6 +64,11 @@ class Op:
     def is_elementwise(self) -> bool:
         """Whether each result depends only on the operands' elements at the same index."""
         return self._loop_rule is not None
+
+    @property
+    def is_public(self) -> bool:
+        """Whether users may call it. The others are hooks for backends."""
+        return not self.declaration.__name__.startswith("_")
 
     @property
     def is_standard(self) -> bool:

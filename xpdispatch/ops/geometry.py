@@ -1,11 +1,11 @@
-"""The checked arguments and result shapes of convolution and pooling."""
+"""The checked arguments and result shapes of convolution, pooling and scatter."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from xpdispatch.ops.checks import as_integer, as_integers
+from xpdispatch.ops.checks import as_integer, as_integers, normalize_axis
 
 
 class ConvGeometry(NamedTuple):
@@ -93,6 +93,47 @@ def pool_geometry(
     padded = tuple([n + 2 * p for n, p in zip(x_shape[2:], pads, strict=True)])
     _check_fit(op_name, sizes, padded, [count > 0 for count in space])
     return PoolGeometry(sizes, strides, pads, bool(ceil_mode), (*x_shape[:2], *space))
+
+
+def window_geometry(
+    op_name: str, x_shape: Sequence[int], size: Any, stride: Any, padding: Any, dilation: Any
+) -> ConvGeometry:
+    """Check the arguments of `unfold` or `fold`, as those of a conv with one filter."""
+    kernel = _per_axis(op_name, "kernel_size", size, _spatial_rank(op_name, x_shape), least=1)
+    return conv_geometry(op_name, x_shape, (1, x_shape[1], *kernel), stride, padding, dilation, 1)
+
+
+def scatter_geometry(
+    op_name: str,
+    x_shape: Sequence[int],
+    axis: Any,
+    index_shape: Sequence[int],
+    source_shape: Sequence[int],
+) -> tuple[int, bool]:
+    """Check the shapes of a scatter. Return its axis, and whether an index places a whole slice."""
+    axis = normalize_axis(op_name, axis, len(x_shape))
+    slices = (*x_shape[:axis], *index_shape, *x_shape[axis + 1 :])
+    if tuple(source_shape) == slices:
+        return axis, True
+    if len(x_shape) == len(index_shape) == len(source_shape) and all(
+        n <= source_shape[i] and (i == axis or n <= x_shape[i]) for i, n in enumerate(index_shape)
+    ):
+        return axis, False
+    raise ValueError(
+        f"{op_name}: x has shape {tuple(x_shape)}, index {tuple(index_shape)} and source "
+        f"{tuple(source_shape)}. To add whole slices along axis {axis}, source must be {slices}. "
+        "To add elements, index must have the rank of both, and fit in source and, on the other "
+        "axes, in x."
+    )
+
+
+def check_grad_shape(op_name: str, grad_shape: Sequence[int], out_shape: Sequence[int]) -> None:
+    """Check that a gradient has the shape of the result that it belongs to."""
+    if tuple(grad_shape) != tuple(out_shape):
+        raise ValueError(
+            f"{op_name}: grad has shape {tuple(grad_shape)}, but must have that of the result, "
+            f"{tuple(out_shape)}. Pass the same arguments as in the forward call."
+        )
 
 
 def _spatial_rank(op_name: str, x_shape: Sequence[int]) -> int:

@@ -16,6 +16,7 @@ _HOST = Device("numpy", "", f"NumPy {np.__version__}", "cpu")
 
 # NumPy's two take no array, and its finfo holds NumPy scalars where Python floats are due.
 _DECOMPOSED = ("finfo", "iinfo")
+_NOT_NUMPYS = ("nn.", "random.", "special.")
 
 
 class NumPyBackend(Backend):
@@ -27,7 +28,7 @@ class NumPyBackend(Backend):
         own = {
             name: functools.reduce(getattr, name.split("."), np)
             for name, op in OPS.items()
-            if not (op.alias_of or name in _DECOMPOSED or name.startswith(("nn.", "special.")))
+            if not (op.alias_of or name in _DECOMPOSED or name.startswith(_NOT_NUMPYS))
         }
         functions: dict[str, Any] = {**own, **ADAPTERS, "nn.conv": conv}
         return functions

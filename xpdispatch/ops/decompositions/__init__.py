@@ -19,6 +19,7 @@ from xpdispatch.ops.decompositions import (  # noqa: F401
     nn,
     padding,
     quantiles,
+    random,
     searching,
     sets,
     special,

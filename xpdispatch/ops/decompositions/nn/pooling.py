@@ -1,4 +1,4 @@
-"""Convolution and pooling made from slices, `matmul` and reductions."""
+"""Pooling and its gradients, from slices along one axis at a time."""
 
 from __future__ import annotations
 
@@ -8,11 +8,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from xpdispatch.ops.declaration import decomposition
+from xpdispatch.ops.decompositions.nn.shared import Sliding, gradient, real_input
 from xpdispatch.ops.decompositions.support import (
     as_array,
-    as_arrays,
     between,
-    cast,
     floating,
     fresh,
     is_complex,
@@ -22,46 +21,8 @@ from xpdispatch.ops.decompositions.support import (
     positions,
     widened,
 )
-from xpdispatch.ops.geometry import PoolGeometry, conv_geometry, pool_geometry
+from xpdispatch.ops.geometry import PoolGeometry, pool_geometry
 from xpdispatch.ops.types import Array, Namespace
-
-
-@decomposition("nn.conv")
-def conv(
-    xp: Namespace,
-    x: Array,
-    w: Array,
-    /,
-    *,
-    stride: int | Sequence[int] = 1,
-    padding: int | Sequence[int] | str = 0,
-    dilation: int | Sequence[int] = 1,
-    groups: int = 1,
-) -> Array:
-    x, w = as_arrays(xp, "nn.conv", x, w)
-    geometry = conv_geometry("nn.conv", x.shape, w.shape, stride, padding, dilation, groups)
-    batch, filters, *space = geometry.out_shape
-    dtype = xp.result_type(x, w)
-    taps = [widened(xp, cast(xp, x, dtype))]
-    axes = zip(
-        space, geometry.kernel, geometry.stride, geometry.padding, geometry.dilation, strict=True
-    )
-    for axis, (count, size, step, before, gap) in enumerate(axes, 2):
-        reach = (count - 1) * step + 1
-        after = reach + (size - 1) * gap - before - x.shape[axis]
-        taps = [
-            between(whole, axis, k * gap, k * gap + reach, step)
-            for whole in (padded(xp, tap, axis, before, after) for tap in taps)
-            for k in range(size)
-        ]
-    # Each reshape only splits axes or only merges them, since Dask cannot do both at once.
-    groups, depth, cells = geometry.groups, math.prod(w.shape[1:]), math.prod(space)
-    columns = xp.reshape(xp.stack(taps, axis=2), (batch, groups * depth, cells))
-    columns = xp.reshape(columns, (batch, groups, depth, cells))
-    weights = xp.reshape(cast(xp, w, columns.dtype), (filters, depth))
-    weights = xp.reshape(weights, (groups, filters // groups, depth))
-    products = xp.reshape(xp.matmul(weights, columns), (batch, filters, cells))
-    return cast(xp, xp.reshape(products, geometry.out_shape), dtype)
 
 
 @decomposition("nn.max_pool")
@@ -99,15 +60,79 @@ def avg_pool(
     x = floating(xp, as_array(xp, "nn.avg_pool", x))
     geometry = pool_geometry("nn.avg_pool", x.shape, size, stride, padding, ceil_mode)
     totals = _pooled(xp, widened(xp, x), geometry, 0, xp.add, xp.sum)
+    return narrowed(xp, _averaged(xp, totals, x.shape, geometry), x)
+
+
+@decomposition("nn.max_pool_grad")
+def max_pool_grad(
+    xp: Namespace,
+    grad: Array,
+    x: Array,
+    size: int | Sequence[int],
+    /,
+    *,
+    stride: int | Sequence[int] | None = None,
+    padding: int | Sequence[int] = 0,
+    ceil_mode: bool = False,
+) -> Array:
+    name = "nn.max_pool_grad"
+    x = real_input(xp, name, x)
+    geometry = pool_geometry(name, x.shape, size, stride, padding, ceil_mode)
+    grad = gradient(xp, name, grad, x, geometry.out_shape)
+    # Pooling the last axis first makes the winner of a tie the first in C order.
+    best, stages = x, []
+    for sliding in reversed(_slidings(x.shape, geometry)):
+        best, *rivals = sliding.taps(xp, best, -math.inf)
+        winner = xp.maximum(sliding.before - positions(xp, best, sliding.axis) * sliding.step, 0)
+        winner = xp.astype(winner, xp.int8 if sliding.size < 128 else winner.dtype)
+        for k, rival in enumerate(rivals, 1):
+            winner = xp.where((rival > best) | xp.isnan(rival), k, winner)
+            best = xp.maximum(best, rival)
+        stages.append((sliding, winner))
+    for sliding, winner in reversed(stages):
+        shares = [xp.where(winner == k, grad, 0) for k in range(sliding.size)]
+        grad = sliding.overlap_add(xp, shares)
+    return narrowed(xp, grad, x)
+
+
+@decomposition("nn.avg_pool_grad")
+def avg_pool_grad(
+    xp: Namespace,
+    grad: Array,
+    x: Array,
+    size: int | Sequence[int],
+    /,
+    *,
+    stride: int | Sequence[int] | None = None,
+    padding: int | Sequence[int] = 0,
+    ceil_mode: bool = False,
+) -> Array:
+    name = "nn.avg_pool_grad"
+    x = real_input(xp, name, x)
+    geometry = pool_geometry(name, x.shape, size, stride, padding, ceil_mode)
+    grad = _averaged(xp, gradient(xp, name, grad, x, geometry.out_shape), x.shape, geometry)
+    for sliding in _slidings(x.shape, geometry):
+        grad = sliding.overlap_add(xp, [grad] * sliding.size)
+    return narrowed(xp, grad, x)
+
+
+def _slidings(shape: Sequence[int], geometry: PoolGeometry) -> list[Sliding]:
+    size, stride, padding, _, out_shape = geometry
+    axes = zip(shape[2:], out_shape[2:], size, stride, padding, strict=True)
+    return [Sliding(axis, *fields) for axis, fields in enumerate(axes, 2)]
+
+
+def _averaged(xp: Namespace, totals: Array, shape: Sequence[int], geometry: PoolGeometry) -> Array:
+    """Divide by the number of each window's cells in an input of `shape` or in its padding."""
     cells: Any = 1
     axes = zip(geometry.size, geometry.stride, geometry.padding, strict=True)
     for axis, (width, step, pad) in enumerate(axes, 2):
-        extent = x.shape[axis] + 2 * pad
+        extent = shape[axis] + 2 * pad
         if (totals.shape[axis] - 1) * step + width <= extent:
             cells = cells * width
         else:
             cells = cells * xp.minimum(extent - positions(xp, totals, axis) * step, width)
-    return narrowed(xp, totals / (cells if is_scalar(cells) else xp.astype(cells, totals.dtype)), x)
+    return totals / (cells if is_scalar(cells) else xp.astype(cells, totals.dtype))
 
 
 def _pooled(

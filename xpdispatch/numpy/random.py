@@ -1,0 +1,1 @@
+"""Random NumPy arrays. Importing the parent package fills this module."""

@@ -1,0 +1,1 @@
+"""Random OpenCL arrays. Importing the parent package fills this module."""

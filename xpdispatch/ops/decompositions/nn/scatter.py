@@ -1,0 +1,64 @@
+"""`scatter_add` by sorting, which adds each target's terms in a fixed order."""
+
+from __future__ import annotations
+
+import math
+
+from xpdispatch.ops.declaration import decomposition
+from xpdispatch.ops.decompositions.support import (
+    as_arrays,
+    cast,
+    device_of,
+    flattened,
+    fresh,
+    positions,
+    widened,
+)
+from xpdispatch.ops.geometry import scatter_geometry
+from xpdispatch.ops.types import Array, Namespace
+
+
+@decomposition("nn.scatter_add")
+def scatter_add(xp: Namespace, x: Array, axis: int, index: Array, source: Array, /) -> Array:
+    name = "nn.scatter_add"
+    x, index, source = as_arrays(xp, name, x, index, source)
+    if not xp.isdtype(index.dtype, "integral"):
+        raise TypeError(f"{name}: index is {index.dtype}, but must hold integers. Use xp.astype.")
+    axis, is_slices = scatter_geometry(name, x.shape, axis, index.shape, source.shape)
+    dtype = xp.result_type(x, source)
+    x, source = cast(xp, x, dtype), cast(xp, source, dtype)
+    if 0 in index.shape:
+        return fresh(xp, x)
+    # `take` counts negative indices from the end, and refuses those that are out of range.
+    places = xp.arange(x.shape[axis], device=device_of(x))
+    keys = xp.take(places, flattened(xp, index))
+    if is_slices:
+        outer, inner = math.prod(x.shape[:axis]), math.prod(x.shape[axis + 1 :])
+        shape = (outer, x.shape[axis], inner)
+        source = xp.reshape(source, (outer, keys.shape[0], inner))
+    else:
+        along, keys = xp.reshape(keys, index.shape), 0
+        for i, size in enumerate(x.shape):
+            keys = keys * size + (along if i == axis else positions(xp, index, i))
+        keys, shape = flattened(xp, keys), (1, math.prod(x.shape), 1)
+        source = xp.reshape(source[tuple(map(slice, index.shape))], (1, keys.shape[0], 1))
+    sums = _add_rows(xp, widened(xp, xp.reshape(x, shape)), keys, widened(xp, source))
+    return cast(xp, xp.reshape(sums, x.shape), dtype)
+
+
+def _add_rows(xp: Namespace, x: Array, keys: Array, rows: Array) -> Array:
+    """Add `rows[:, i, :]` to `x[:, keys[i], :]`. The keys are in range, and there is one or more.
+
+    Running totals restart at each key. Differences of one plain cumulative sum would let a large
+    or NaN target spoil the later ones.
+    """
+    order = xp.argsort(keys, stable=True)
+    keys, rows = xp.take(keys, order), xp.take(rows, order, axis=1)
+    for bit in range((keys.shape[0] - 1).bit_length()):
+        gap = 1 << bit
+        is_same = (keys[gap:] == keys[:-gap])[:, None]
+        later = xp.where(is_same, rows[:, gap:, :] + rows[:, :-gap, :], rows[:, gap:, :])
+        rows = xp.concat([rows[:, :gap, :], later], axis=1)
+    targets = xp.arange(x.shape[1], device=device_of(x))
+    last = xp.maximum(xp.searchsorted(keys, targets, side="right") - 1, 0)
+    return xp.where((xp.take(keys, last) == targets)[:, None], x + xp.take(rows, last, axis=1), x)

@@ -1,0 +1,3 @@
+"""The `random` extension."""
+
+from xpdispatch.ops.decompositions.random import generator, words  # noqa: F401
