@@ -3,6 +3,7 @@
 import importlib as _importlib
 import typing as _typing
 
+from xpdispatch._compile import compile
 from xpdispatch._device import Device
 from xpdispatch._dispatch import get_namespace
 from xpdispatch._fallback import FallbackError, FallbackWarning, fallback
@@ -14,6 +15,7 @@ __all__ = [
     "Device",
     "FallbackError",
     "FallbackWarning",
+    "compile",
     "devices",
     "evaluate",
     "fallback",

@@ -88,6 +88,10 @@ class Backend(ABC):
         """Compute these arrays, which may be on several devices, and wait for them."""
         return None
 
+    def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Return what `xpdispatch.compile(function)` calls for this backend's arrays."""
+        return function
+
     def attributes(self) -> Mapping[str, object]:
         """Return further public names for the namespace, such as `Array`.
 

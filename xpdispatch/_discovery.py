@@ -91,6 +91,11 @@ def load_backend(name: str) -> Backend:
     return _loaded.get(name) or _loaded.setdefault(name, find_entry(name).load())
 
 
+def loaded_backends() -> list[Backend]:
+    """Return the backends that have been used so far."""
+    return list(_loaded.values())
+
+
 def owner_of(cls: type) -> str | None:
     """Return the name of the backend that claims the array type `cls`, if one does."""
     for entry in discover().entries.values():

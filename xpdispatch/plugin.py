@@ -17,6 +17,7 @@ from xpdispatch._hooks import hookimpl
 from xpdispatch._namespace import API_VERSION, fill_namespace
 from xpdispatch._placement import requested_device, resolve_device
 from xpdispatch._profile import Profile, active_profiles
+from xpdispatch._transfer import map_leaves
 from xpdispatch.ops import OPS
 from xpdispatch.ops.checks import (
     as_integer,
@@ -55,6 +56,7 @@ __all__ = [
     "conv_geometry",
     "fill_namespace",
     "hookimpl",
+    "map_leaves",
     "matmul_shape",
     "may_decline",
     "namespace",

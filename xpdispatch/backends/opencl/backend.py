@@ -13,6 +13,7 @@ from xpdispatch.backends.opencl import interop, ops, runtime, transfer
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.custom.elementwise import elementwise
 from xpdispatch.backends.opencl.custom.kernel import kernel
+from xpdispatch.backends.opencl.compiled.function import Compiled
 from xpdispatch.backends.opencl.dtypes import WITHOUT_FP64
 from xpdispatch.backends.opencl.interop.sharing import from_pyopencl, to_pyopencl
 from xpdispatch.backends.opencl.ops.arguments import upload
@@ -63,6 +64,9 @@ class OpenCLBackend(Backend):
 
     def evaluate(self, arrays: Sequence[Array]) -> None:
         transfer.compute(arrays)
+
+    def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return Compiled(function)
 
     def diagnose(self) -> Iterable[Finding]:
         return runtime.diagnose()

@@ -18,6 +18,7 @@ from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
 from xpdispatch.backends.opencl.graph.layout import Layout, contiguous, may_overlap, span
 from xpdispatch.backends.opencl.graph.node import WRITE, Node, stored, view
 from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.runtime.tape import TAPE
 
 MAX_WRITES: Final = 8
 """The writes that may wait: as many as one kernel can do."""
@@ -39,6 +40,7 @@ class Storage:
     def read(self, layout: Layout) -> Node:
         """Return the present value of a non-empty view."""
         with LOCK:
+            self.touch()
             if self.writes:
                 if layout in self.writes:
                     value: Node = self.writes[layout].args[0]
@@ -66,12 +68,13 @@ class Storage:
     def write(self, layout: Layout, value: Node) -> None:
         """Give a non-empty view a value of its shape and dtype."""
         with LOCK:
+            self.touch()
             is_whole = layout == contiguous(layout.shape) and prod(layout.shape) == prod(
                 self.node.shape
             )
             if is_whole and not self.is_exported:
                 self.writes.clear()
-                self._replace(value)
+                self.replace(value)
                 return
             if layout not in self.writes:
                 if len(self.writes) >= MAX_WRITES:
@@ -82,21 +85,46 @@ class Storage:
                 commit(self.context, [self])
                 self.context.finish()
 
+    def patch(self, layout: Layout, data: bytes) -> bool:
+        """Write one element with no kernel, and return True, if nothing pending involves it."""
+        with LOCK:
+            if self.node.buffer is None or self.is_exported or TAPE.get():
+                return False
+            involved = [*self.writes, *(seen for seen, _ in self._live_views())]
+            if self._other_references() or any(may_overlap(layout, each) for each in involved):
+                return False
+            self.context.patch(self.node.buffer, layout.offset * len(data), data)
+            return True
+
     def settled(self, layout: Layout) -> Node:
         """Return the stored node in whose buffer a view's elements are up to date."""
         with LOCK:
+            self.touch()
             self._finish_writes_to(layout)
             if self.node.buffer is None:
                 evaluate(self.context, [self.node])
             return self.node
 
+    def whole(self) -> Node:
+        """Return the stored node, with no write pending."""
+        is_settled = self.node.buffer is not None and not self.writes
+        return self.node if is_settled else self.settled(contiguous(self.node.shape))
+
+    def touch(self) -> None:
+        """Let a recording know that the storage is being used."""
+        if tape := TAPE.get():
+            tape.touched(self)
+
     def exclusive(self) -> Node:
         """Return the stored node, with no write pending and no reader, for a kernel to change."""
         with LOCK:
+            self.touch()
             commit(self.context, [self])
             evaluate(self.context, [self.node])
             if self._live_views() or self._other_references():
                 self._move()
+            if tape := TAPE.get():
+                tape.changed_in_place(self)
             return self.node
 
     def export(self) -> Node:
@@ -114,7 +142,8 @@ class Storage:
                 commit(self.context, [self])
                 return
 
-    def _replace(self, node: Node) -> None:
+    def replace(self, node: Node) -> None:
+        """Take a new value for all the elements. No write may be pending."""
         if node is not self.node:
             self.node, self._views = node, {}
 
@@ -138,7 +167,7 @@ class Storage:
         old = self.node
         buffer = self.context.allocate(old.nbytes)
         self.context.copy(buffer, old.buffer, old.nbytes)
-        self._replace(stored(buffer, old.shape, old.dtype, old.faults))
+        self.replace(stored(buffer, old.shape, old.dtype, old.faults))
 
     def _prepare_writes(self) -> None:
         """Protect all readers but views that a write covers exactly, which the planner judges."""
@@ -155,6 +184,8 @@ class Storage:
             self._move()
         else:
             self._detach(at_risk)
+        if tape := TAPE.get():
+            tape.changed_in_place(self)
         for layout, write in self.writes.items():
             write.args = (write.args[0], self.view(layout))
 

@@ -12,6 +12,7 @@ from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
 from xpdispatch.backends.opencl.engine.faults import raise_first
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
 from xpdispatch.backends.opencl.graph.node import VIEW
+from xpdispatch.backends.opencl.runtime.tape import TAPE
 from xpdispatch.backends.opencl.storage import Storage, commit
 
 
@@ -19,8 +20,11 @@ def compute(arrays: Sequence[Array]) -> None:
     """Evaluate arrays together, so that they can share kernels, and wait for them."""
     context, nodes, elsewhere = arrays[0]._context, [], []
     written: list[Storage] = []
+    is_recording = TAPE.get() is not None
     with LOCK:
         for x in arrays:
+            if is_recording:
+                x._shared().touch()
             if x._context is not context:
                 elsewhere.append(x)
             elif x._node is not None or not x._storage.writes:
@@ -35,7 +39,7 @@ def compute(arrays: Sequence[Array]) -> None:
         compute(elsewhere)
     context.finish()
     for node in nodes + [storage.node for storage in written] if written else nodes:
-        if node.faults:
+        if node.faults and not is_recording:
             raise_first(node.faults)
 
 

@@ -12,6 +12,7 @@ from xpdispatch.backends.opencl.engine.plans import plan_for
 from xpdispatch.backends.opencl.graph.node import Node
 from xpdispatch.backends.opencl.graph.trace import trace
 from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.runtime.tape import TAPE
 
 LOCK: Final = threading.RLock()
 """Held to change a node or a storage. Recording an op changes neither, and needs no lock."""
@@ -39,6 +40,8 @@ def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
             return [nodes[i] for i in unsafe]
         buffers: list[Any] = [*map(_buffer_of, nodes), *temporaries]
         tier, allocate = context.tier, context.allocate
+        if tier == "auto" and TAPE.get():
+            tier = "specialised"  # What is recorded will be repeated.
         for allocations, steps, outputs, writes, releases in stages:
             faults = {i: inherited(nodes[i]) for i in outputs + writes} if has_faults else {}
             for slot, nbytes in allocations:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterable
 from typing import Final
 
 import numpy as np
 
 from xpdispatch.backends.opencl.graph.node import Fault, Node
-from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.runtime import Buffer, Context
+from xpdispatch.backends.opencl.runtime.tape import TAPE
 
 MAX_FAULTS: Final = 32
 """A value that carries more waits for them, so a loop that never reads stays bounded."""
@@ -43,6 +45,12 @@ class Flag:
             self._found = found.tolist()
         return self._describe(self._found[1]) if self._found[0] else None
 
+    def again(self, buffer: Buffer) -> Flag:
+        """Return the flag of a replay of the same kernel."""
+        flag = copy.copy(self)
+        flag.buffer, flag._found = buffer, None
+        return flag
+
     def note_raised(self) -> None:
         """Record that the error has reached the user."""
         if self._once:
@@ -52,7 +60,7 @@ class Flag:
 def merged(groups: Iterable[tuple[Fault, ...]]) -> tuple[Fault, ...]:
     """Return the distinct faults of several values."""
     faults = tuple({fault: None for group in groups for fault in group})
-    if len(faults) > MAX_FAULTS:
+    if len(faults) > MAX_FAULTS and not TAPE.get():
         return tuple(fault for fault in faults if fault.error() is not None)[:MAX_FAULTS]
     return faults
 

@@ -10,6 +10,7 @@ from xpdispatch.backends.opencl.graph.items import Item
 from xpdispatch.backends.opencl.graph.node import VIEW
 from xpdispatch.backends.opencl.graph.product import Product
 from xpdispatch.backends.opencl.runtime import Context, Kernel
+from xpdispatch.backends.opencl.runtime.tape import TAPE
 from xpdispatch.backends.opencl.traits import Traits
 
 _PART = (slice(0, 8), slice(8, 16))
@@ -45,6 +46,8 @@ class Binding:
         for view in self._views:
             words += nodes[view].offset.to_bytes(8, "little")
         args.append(words + self._tail)
+        if tape := TAPE.get():
+            tape.bound(args[-1], [(scalars[i], part) for i, part in self._scalars])
         return args
 
 

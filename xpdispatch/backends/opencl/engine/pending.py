@@ -11,6 +11,7 @@ from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import Node, stored
 from xpdispatch.backends.opencl.graph.trace import trace
 from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.runtime.tape import TAPE
 
 MAX_DEPTH: Final = 64
 """The longest chain of pending ops. The planner recurses along it."""
@@ -62,6 +63,8 @@ def relieve(context: Context) -> None:
         if in_use + budget < due:
             _next_review[context] = in_use + budget
         return
+    if TAPE.get():
+        return  # Other pending work would end up in the recording.
     with LOCK:
         for node in _worth_evaluating(context, budget):
             evaluate(context, [node])

@@ -11,11 +11,13 @@ import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.codegen.ir import PACKING
+from xpdispatch.backends.opencl.compiled.symbols import Symbol
 from xpdispatch.backends.opencl.dtypes import CANONICAL, COMPUTED, WITHOUT_FP64, DType
 from xpdispatch.backends.opencl.engine.pending import record, relieve
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import FILL, MAP, Rule, stored
 from xpdispatch.backends.opencl.runtime import Context, get_context
+from xpdispatch.backends.opencl.runtime.tape import TAPE
 
 PYTHON_SCALARS: Final = (bool, int, float, complex)
 
@@ -32,6 +34,11 @@ def available(context: Context, dtype: DType) -> DType:
     """Return the dtype that a default or a promotion gives on a device."""
     dtype = CANONICAL[dtype]
     return dtype if context.fp64 else WITHOUT_FP64.get(dtype, dtype)
+
+
+def example_of(value: Any) -> Any:
+    """Return what `numpy.result_type` should see of a value: it does not know symbols."""
+    return 0.0 if type(value) is Symbol else value
 
 
 def as_dtype(op_name: str, dtype: Any, context: Context) -> DType:
@@ -101,7 +108,9 @@ def as_array(op_name: str, context: Context, value: Any) -> Array:
     if isinstance(value, Array):
         return value
     if isinstance(value, (*PYTHON_SCALARS, np.number, np.bool_)):
-        return filled(op_name, context, (), value, available(context, np.result_type(value)))
+        return filled(
+            op_name, context, (), value, available(context, np.result_type(example_of(value)))
+        )
     if isinstance(value, np.ndarray | list | tuple | range):
         return upload(op_name, context, value)
     raise TypeError(
@@ -146,17 +155,25 @@ def quick_packer(dtype: DType) -> Callable[[Any], bytes] | None:
     return struct.Struct(f"<{PACKING[COMPUTED[dtype]]}{8 - dtype.itemsize}x").pack
 
 
-def scalar_bytes(op_name: str, value: Any, dtype: DType) -> bytes:
-    """Return a Python or NumPy scalar, converted to `dtype`, as a node's argument."""
+def as_number(op_name: str, value: Any, dtype: DType) -> np.ndarray[Any, Any]:
+    """Return a Python or NumPy scalar as a 0-d ndarray of `dtype`."""
     if dtype.kind not in "bc" and isinstance(value, complex | np.complexfloating):
         raise TypeError(f"{op_name}: {value!r} does not fit in {dtype}. Take its real part.")
     try:
         with np.errstate(all="ignore"):
-            number = np.asarray(value, dtype).item()
+            return np.asarray(value, dtype)
     except (OverflowError, ValueError) as error:
         raise type(error)(
             f"{op_name}: {value!r} does not fit in {dtype}. Convert to a wider dtype first."
         ) from None
+
+
+def scalar_bytes(op_name: str, value: Any, dtype: DType) -> bytes:
+    """Return a Python or NumPy scalar, converted to `dtype`, as a node's argument."""
+    if type(value) is Symbol and (tape := TAPE.get()):
+        data: bytes = tape.packed(value, dtype, lambda plain: scalar_bytes(op_name, plain, dtype))
+        return data
+    number = as_number(op_name, value, dtype).item()
     parts = (number.real, number.imag) if dtype.kind == "c" else (number,)
     return b"".join(struct.pack("<" + PACKING[COMPUTED[dtype]], p).ljust(8, b"\0") for p in parts)
 

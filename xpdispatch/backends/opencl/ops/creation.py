@@ -22,6 +22,7 @@ from xpdispatch.backends.opencl.ops.arguments import (
     cast,
     common_context,
     context_for,
+    example_of,
     filled,
     upload,
 )
@@ -84,7 +85,7 @@ def asarray(
     if is_ours:
         stacked: Array = xp.stack([asarray(o, dtype=dtype, device=context.device) for o in obj])
         return stacked
-    if type(obj) in PYTHON_SCALARS:
+    if type(example_of(obj)) in PYTHON_SCALARS:
         return full((), obj, dtype=dtype, device=context.device)
     return upload("asarray", context, obj, dtype)
 
@@ -114,7 +115,7 @@ def full(shape: Any, fill_value: Any, *, dtype: Any = None, device: Any = None) 
         return copy
     context = context_for("full", device)
     if dtype is None:
-        natural = np.result_type(fill_value)
+        natural = np.result_type(example_of(fill_value))
         dtype = available(context, INT64 if natural.kind == "O" else natural)
     dtype = as_dtype("full", dtype, context)
     return filled("full", context, checked_shape("full", shape, dtype), fill_value, dtype)
@@ -155,7 +156,7 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
     arrays = [x for x in arrays_and_dtypes if isinstance(x, Array)]
     dtypes = [x.dtype if isinstance(x, Array) else x for x in arrays_and_dtypes]
     try:
-        dtype = np.result_type(*dtypes)
+        dtype = np.result_type(*map(example_of, dtypes))
         return available(common_context("result_type", arrays) if arrays else get_context(), dtype)
     except (TypeError, KeyError):
         raise TypeError(f"result_type: {dtypes} have no common numeric dtype.") from None

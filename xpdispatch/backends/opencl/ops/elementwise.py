@@ -134,7 +134,7 @@ _general_pow = _function("pow")
 
 @implements("pow")
 def pow(x1: Any, x2: Any, /) -> Array:
-    if x1.__class__ is Array and x2.__class__ in (int, float) and x2 in (2, 3):
+    if x1.__class__ is Array and type(x2) in (int, float) and x2 in (2, 3):
         # Multiplying is many times faster, and within 2 ulp unless it rounds to float16 twice.
         dtype = _resolve("pow", x1._context, (x1._dtype, kind_of(x2)))[1].result
         if x2 == 2 or dtype in (FLOAT32, FLOAT64):

@@ -16,6 +16,7 @@ from xpdispatch.backends.opencl.ops.arguments import (
     as_arrays,
     available,
     cast,
+    example_of,
     filled,
     promote,
 )
@@ -67,7 +68,7 @@ def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Any = Non
     name = "searchsorted"
     if side not in ("left", "right"):
         raise ValueError(f"{name}: side is {side!r}, but must be 'left' or 'right'.")
-    is_scalar = type(x2) in PYTHON_SCALARS
+    is_scalar = type(example_of(x2)) in PYTHON_SCALARS
     x1, values = as_arrays(name, x1, x1 if is_scalar else x2)
     context = x1._context
     order = None if sorter is None else as_arrays(name, x1, sorter)[1]
@@ -78,7 +79,7 @@ def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Any = Non
     if order is not None:
         x1 = xp.take(x1, order)
     if is_scalar:
-        dtype = available(context, np.result_type(x1._dtype, x2))
+        dtype = available(context, np.result_type(x1._dtype, example_of(x2)))
         if dtype.kind in "iu" and not np.iinfo(dtype).min <= x2 <= np.iinfo(dtype).max:
             x2, side = (np.iinfo(dtype).max, "right") if x2 > 0 else (np.iinfo(dtype).min, "left")
         values = filled(name, context, (), x2, dtype)

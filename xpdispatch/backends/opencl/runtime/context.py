@@ -17,6 +17,7 @@ from .kernel import Kernel
 from .memory import Buffer, MemoryInfo, Pool
 from .queue import BATCH, Queue
 from .settings import TIER, Tier, disabled_features, memory_limit, schedule_choice
+from .tape import TAPE
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -108,6 +109,8 @@ class Context:
         nbytes = out.nbytes
         if not nbytes:
             return
+        if tape := TAPE.get():
+            raise tape.refuse_read()
         end = byte_offset + nbytes
         if byte_offset < 0 or end > buffer.nbytes:
             raise ValueError(f"download: bytes {byte_offset}:{end} of only {buffer.nbytes}.")
@@ -125,11 +128,22 @@ class Context:
         for profile in active_profiles.get():
             profile.record_download(nbytes)
 
+    def patch(self, buffer: Buffer, byte_offset: int, data: bytes) -> None:
+        """Overwrite a few bytes, in order with queued work. Profiles do not count it."""
+        if buffer.host is None or self.queue.is_busy:
+            write, size = self._cl._enqueue_write_buffer, len(data)
+            self._enqueue("Writing", size, write, buffer.handle, data, byte_offset, None, False)
+        else:
+            self.finish()
+            buffer.host[byte_offset : byte_offset + len(data)] = data
+
     def copy(self, dst: Buffer, src: Buffer, nbytes: int) -> None:
         """Enqueue a copy of the first `nbytes` of `src` to the start of `dst`."""
         if not 0 <= nbytes <= min(dst.nbytes, src.nbytes):
             raise ValueError(f"copy: {nbytes} bytes from only {src.nbytes} to {dst.nbytes}.")
         if nbytes and dst is not src:
+            if tape := TAPE.get():
+                tape.copied(self, dst, src, nbytes)
             copy = self._cl._enqueue_copy_buffer
             self._enqueue("Copying an array", nbytes, copy, src.handle, dst.handle, nbytes)
 
@@ -162,6 +176,8 @@ class Context:
         else:
             self.finish()  # A queued kernel may still use the block's last contents.
             buffer.host[:nbytes] = data
+        if tape := TAPE.get():
+            tape.filled(self, buffer)
         return buffer
 
     def _enqueue(self, action: str, nbytes: int, command: Any, *args: Any) -> None:

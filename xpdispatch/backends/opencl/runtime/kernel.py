@@ -12,6 +12,7 @@ from xpdispatch.plugin import active_profiles
 from .driver import api
 from .memory import Buffer
 from .queue import BATCH
+from .tape import TAPE
 
 if TYPE_CHECKING:
     from .context import Context
@@ -75,6 +76,8 @@ class Kernel:
             raise TypeError(
                 f"{label}: kernel {self.name!r} takes {self._arity} arguments, not {len(args)}."
             )
+        if tape := TAPE.get():
+            tape.launched(self.launch, (label, global_size, local_size), args)
         set_pointer = self._set_pointer
         index = 0
         try:

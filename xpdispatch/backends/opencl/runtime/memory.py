@@ -16,6 +16,7 @@ from .driver import api, check_not_forked, error_name, is_exhaustion
 from .hardware import Hardware
 from .queue import Queue
 from .settings import format_size
+from .tape import TAPE
 
 _ALIGNMENT = 128
 
@@ -134,6 +135,8 @@ class Pool:
         self.in_use = in_use = self.in_use + size
         if in_use > self.peak:
             self.peak = in_use
+        if tape := TAPE.get():
+            tape.allocated(self.allocate, buffer)
         return buffer
 
     def borrow(self, handle: Any) -> Buffer:

@@ -1,0 +1,1 @@
+"""`xpdispatch.compile`: a function's launches, recorded as it runs and then replayed."""

@@ -1,0 +1,115 @@
+"""Finds the recording for a call's signature, or makes one."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from typing import Any, Final
+
+import numpy as np
+
+from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.compiled.recording import Recording, record, storage_of
+from xpdispatch.backends.opencl.runtime.tape import TAPE
+from xpdispatch.plugin import map_leaves
+
+MAX_RECORDINGS: Final = 16
+"""For each function. The one that was used longest ago makes way."""
+
+
+def _flatten(value: Any, leaves: list[Any], nesting: list[Any]) -> None:
+    """Collect the leaves in `map_leaves`'s order."""
+    if isinstance(value, list | tuple):
+        nesting.append((type(value), len(value)))
+        for item in value:
+            _flatten(item, leaves, nesting)
+    elif isinstance(value, dict):
+        nesting.append((type(value), *value))
+        for item in value.values():
+            _flatten(item, leaves, nesting)
+    else:
+        nesting.append(None)
+        leaves.append(value)
+
+
+def _describe(leaf: Any, seen: dict[int, int]) -> Any:
+    """Return a leaf's part of the signature."""
+    if type(leaf) is Array:
+        aliases = (seen.setdefault(id(each), len(seen)) for each in (leaf, storage_of(leaf)))
+        return (leaf._shape, leaf._dtype, leaf._where().strides, leaf._context, *aliases)
+    if type(leaf) is float:
+        return None
+    if isinstance(leaf, np.generic | complex):
+        return type(leaf), np.asarray(leaf).tobytes()  # Zeros differ, and NaN equals itself.
+    try:
+        hash(leaf)
+    except TypeError:
+        raise TypeError(
+            f"compile: an argument is a {type(leaf).__name__}, whose value a recording would "
+            "freeze. Pass hashable values, or move an array with xpdispatch.to_device."
+        ) from None
+    return type(leaf), leaf
+
+
+class Compiled:
+    """A function and its recordings."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._recordings: dict[Recording, Any] = {}
+        """Each one's signature, with the latest used last."""
+        self._lock = threading.Lock()
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if TAPE.get() is not None:  # An outer recording takes this call in.
+            return self._function(*args, **kwargs)
+        leaves: list[Any] = []
+        nesting: list[Any] = []
+        _flatten((args, kwargs), leaves, nesting)
+        return self._call((args, kwargs), leaves, nesting)
+
+    def _call(
+        self, arguments: Any, leaves: list[Any], nesting: list[Any], may_copy: bool = True
+    ) -> Any:
+        seen: dict[int, int] = {}
+        signature = (nesting, [_describe(leaf, seen) for leaf in leaves])
+        floats = [leaf for leaf in leaves if type(leaf) is float]
+        with self._lock:
+            candidates = [r for r in reversed(self._recordings) if self._recordings[r] == signature]
+        to_copy: list[int] = []
+        for recording in candidates:
+            if recording.is_empty:
+                return self._run(arguments, nesting, leaves)
+            if moved := recording.moved(leaves):
+                to_copy = recording.copyable(moved, leaves) or to_copy
+            elif (result := recording.replay(leaves, floats)) is not NotImplemented:
+                self._remember(recording, signature)
+                return result
+        if to_copy and may_copy:
+            # Offsets are fixed in a recording, so a window that slides is copied to one place.
+            copies = {id(leaves[i]): leaves[i].copy() for i in to_copy}
+            return self._call(arguments, [copies.get(id(x), x) for x in leaves], nesting, False)
+        recording, result = record(lambda given: self._run(arguments, nesting, given), leaves)
+        self._remember(recording, signature)
+        return result
+
+    def _run(self, arguments: Any, nesting: list[Any], leaves: list[Any]) -> Any:
+        remaining = iter(leaves)
+        args, kwargs = map_leaves(lambda _: next(remaining), arguments)
+        result = self._function(*args, **kwargs)
+        after: list[Any] = []
+        nesting_after: list[Any] = []
+        _flatten((args, kwargs), after, nesting_after)
+        if nesting_after != nesting or any(a is not b for a, b in zip(after, leaves, strict=True)):
+            raise TypeError(
+                "compile: the function changed a list or dict that it was given, which a replay "
+                "cannot repeat. Update the arrays in place (x[...] = y), or return new ones."
+            )
+        return result
+
+    def _remember(self, recording: Recording, signature: Any) -> None:
+        with self._lock:
+            self._recordings.pop(recording, None)
+            self._recordings[recording] = signature
+            if len(self._recordings) > MAX_RECORDINGS:
+                del self._recordings[next(iter(self._recordings))]
