@@ -3,7 +3,9 @@
 // Given: MAX_ORDER. A row of the work matrix w is a row of the input and then, if vectors are
 // wanted, that row of the product J of the rotations. Both parts are padded to whole vectors.
 
-// Ten to twenty are usual. The limit only ensures an end.
+// The first sweeps refine even the smallest values, which can take long if rows and columns differ
+// hugely in scale. Later ones leave alone what is negligible beside the largest element.
+#define STRICT_SWEEPS 30
 #define MAX_SWEEPS 100
 
 // x, y = (1 - loss) x - sine y, conj(sine) x + (1 - loss) y. A cosine would round to 1 for
@@ -57,10 +59,11 @@ INLINE num element(__global const num *source, const block x, int i, int j, bool
     return i == j ? number(re(mirrored), 0) : conjugate(mirrored);
 }
 
-#define NOT_FINITE INT_MAX
+// In place of a count of bits, for input that is not finite or does not converge.
+#define FAILED INT_MAX
 
 // Fills w, with the input scaled to just under 2^exponent. Returns the bits that it was shifted
-// by; or NOT_FINITE, and then takes it as zero.
+// by; or FAILED, and then takes it as zero.
 INLINE int load(SHARED real2 *scratch, __global num *work, const block w,
                 __global const num *source, const block x, bool is_hermitian, int exponent) {
     const int n = x.rows, padded = CEIL_DIV(n, PER_VECTOR) * PER_VECTOR;
@@ -80,7 +83,7 @@ INLINE int load(SHARED real2 *scratch, __global num *work, const block w,
             work[i * w.row + j] = value;
         }
     SYNC();
-    return isinf(largest) ? NOT_FINITE : exponent - found;
+    return isinf(largest) ? FAILED : exponent - found;
 }
 
 // Sorts by `keys`, and writes the values (the keys times `sign`) and the columns of J^H.
@@ -93,14 +96,14 @@ INLINE void store(SHARED const real *keys, SHARED int *ranks, real sign, int bit
         int rank = 0;
         for (int i = 0; i < n; i++) rank += keys[i] < keys[k] || (keys[i] == keys[k] && i < k);
         ranks[k] = rank;
-        values[rank] = bits == NOT_FINITE ? NAN : ldexp(sign * keys[k], -bits);
+        values[rank] = bits == FAILED ? NAN : ldexp(sign * keys[k], -bits);
     }
     SYNC();
     const team t = teams_across(n);
     for (int k = t.index; k < v.columns; k += t.count)
         for (int i = t.lane; i < n; i += t.lanes)
             vectors[i * v.row + ranks[k] * v.column] =
-                bits == NOT_FINITE ? number(NAN, NAN) : conjugate(work[k * w.row + padded + i]);
+                bits == FAILED ? number(NAN, NAN) : conjugate(work[k * w.row + padded + i]);
 }
 
 // Makes J x J^H diagonal, from the lower triangle of x.
@@ -112,8 +115,8 @@ __kernel void eigh(const long units, BLOCK(x), BLOCK(w), __global real *values, 
     SHARED int ranks[MAX_ORDER];
     __global num *a = START(w, UNIT);
     const int n = x.rows, pairs = CEIL_DIV(n, 2), rounds = 2 * pairs - 1, pitch = w.row;
-    // Nothing is squared, so the matrix can lie near the top of the range.
-    const int bits = load(scratch, a, w, START(x, UNIT), x, true, MAX_EXPONENT - 16);
+    const int exponent = MAX_EXPONENT - 16;  // Nothing is squared.
+    int bits = load(scratch, a, w, START(x, UNIT), x, true, exponent);
     const team by_row = teams_down(pairs), by_column = teams_across(pairs);
     // From here on, the diagonal of a is unused and holds zeros.
     for (int i = ID; i < n; i += GROUP) {
@@ -124,6 +127,8 @@ __kernel void eigh(const long units, BLOCK(x), BLOCK(w), __global real *values, 
 
     real changed = 1;
     for (int sweep = 0; sweep < MAX_SWEEPS && changed != 0; sweep++) {
+        const real noise =
+            sweep < STRICT_SWEEPS ? LEAST_NORMAL / EPSILON : ldexp(EPSILON / 8, exponent);
         changed = 0;
         for (int round = 0; round < rounds; round++) {
             for (int k = ID; k < pairs; k += GROUP) {
@@ -133,7 +138,7 @@ __kernel void eigh(const long units, BLOCK(x), BLOCK(w), __global real *values, 
                     const num g = a[at.x * pitch + at.y];
                     const real p = diagonal[at.x], q = diagonal[at.y], size = magnitude(g);
                     const real negligible = EPSILON / 2 * sqrt(fabs(p)) * sqrt(fabs(q));
-                    if (size > fmax(negligible, LEAST_NORMAL / EPSILON)) {
+                    if (size > fmax(negligible, noise)) {
                         turn = diagonalising(p, q, g, size);
                         diagonal[at.x] = p - turn.shift;
                         diagonal[at.y] = q + turn.shift;
@@ -161,6 +166,7 @@ __kernel void eigh(const long units, BLOCK(x), BLOCK(w), __global real *values, 
         }
         changed = group_best(scratch, (real2)(changed, 0)).x;
     }
+    if (changed != 0) bits = FAILED;
     store(diagonal, ranks, 1, bits, a, w, values + UNIT * n, START(v, UNIT), v);
 }
 
@@ -182,9 +188,9 @@ __kernel void svd(const long units, BLOCK(x), BLOCK(w), __global real *values, B
     __global num *a = START(w, UNIT);
     const int n = x.rows, pairs = CEIL_DIV(n, 2), rounds = 2 * pairs - 1, pitch = w.row;
     const int end = CEIL_DIV(n, PER_VECTOR);
-    const int bits = load(scratch, a, w, START(x, UNIT), x, false, MAX_EXPONENT / 2 - 12);
+    const int exponent = MAX_EXPONENT / 2 - 12;
+    int bits = load(scratch, a, w, START(x, UNIT), x, false, exponent);
     const team t = teams_down(pairs);
-    const real tolerance = EPSILON * fmax((real)2, sqrt((real)n) / 2);
 
     // A row that has shrunk to rounding errors may have no direction left to be orthogonal in.
     real shortest = INFINITY;
@@ -193,10 +199,15 @@ __kernel void svd(const long units, BLOCK(x), BLOCK(w), __global real *values, B
         if (length > 0) shortest = fmin(shortest, length);
     }
     shortest = -group_best(scratch, (real2)(-shortest, 0)).x;
-    const real noise = fmax(shortest * (EPSILON * EPSILON / 16), LEAST_NORMAL / EPSILON);
+    real noise = fmax(shortest * (EPSILON * EPSILON / 16), LEAST_NORMAL / EPSILON);
+    real tolerance = EPSILON * fmax((real)2, sqrt((real)n) / 2);
 
     real changed = 1;
     for (int sweep = 0; sweep < MAX_SWEEPS && changed != 0; sweep++) {
+        if (sweep == STRICT_SWEEPS) {
+            noise = fmax(noise, ldexp(EPSILON * EPSILON / 16, 2 * exponent));
+            tolerance *= 2;
+        }
         changed = 0;
         for (int round = 0; round < rounds; round++) {
             for (int top = 0; top < pairs; top += t.count) {
@@ -205,7 +216,7 @@ __kernel void svd(const long units, BLOCK(x), BLOCK(w), __global real *values, B
                 __global vec *p = (__global vec *)(a + at.x * pitch);
                 __global vec *q = (__global vec *)(a + at.y * pitch);
                 vec pp = 0, qq = 0, dot = 0, cross = 0;
-                _Pragma("unroll 4") for (int i = t.lane; i < stop; i += t.lanes) {
+                for (int i = t.lane; i < stop; i += t.lanes) {
                     pp = fma(p[i], p[i], pp);
                     qq = fma(q[i], q[i], qq);
                     dot = fma(q[i], p[i], dot);
@@ -226,11 +237,12 @@ __kernel void svd(const long units, BLOCK(x), BLOCK(w), __global real *values, B
         }
         changed = group_best(scratch, (real2)(changed, 0)).x;
     }
+    if (changed != 0) bits = FAILED;
 
     for (int i = ID; i < n; i += GROUP) keys[i] = -sqrt(squared_length(a + i * pitch, end));
     store(keys, ranks, -1, bits, a, w, values + UNIT * n, START(u, UNIT), u);
     __global num *sorted = START(z, UNIT);
     for (int k = t.index; k < z.rows; k += t.count)
         for (int i = t.lane; i < n; i += t.lanes) sorted[ranks[k] * z.row + i] = a[k * pitch + i];
-    if (bits == NOT_FINITE) report(flag);
+    if (bits == FAILED) report(flag);
 }

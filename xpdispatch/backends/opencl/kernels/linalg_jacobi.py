@@ -14,7 +14,7 @@ def eigh(x: Block, values: Buffer, vectors: Block | None = None) -> None:
 
 
 def svd(x: Block, values: Buffer, flag: Buffer, vectors: tuple[Block, Block] | None = None) -> None:
-    """Write the descending singular values, and any U and Vh. Set `flag` if `x` is not finite."""
+    """Write the descending singular values, and any U and Vh. Set `flag` if there are none."""
     if x.rows < x.columns:
         svd(x.transposed, values, flag, vectors and (vectors[1].transposed, vectors[0].transposed))
         return

@@ -35,7 +35,7 @@ from xpdispatch.plugin import (
 
 _SINGULAR = "Singular matrix. For a least-squares answer, use linalg.pinv."
 _INDEFINITE = "Matrix is not positive definite. If it nearly is, add a little to its diagonal."
-_NOT_FINITE = "SVD did not converge, as x holds NaN or infinity. Replace those with xp.where."
+_NO_CONVERGENCE = "SVD did not converge. Check x for NaN or infinity with xp.isfinite."
 
 
 class _Call:
@@ -221,7 +221,7 @@ def svd(x: Array, /, *, full_matrices: bool = True) -> Any:
     u = call.matrices(batch, a.rows, a.rows if full_matrices else k)
     values = call.numbers((*batch, k), is_real=True)
     vh = call.matrices(batch, a.columns if full_matrices else k, a.columns)
-    linalg_jacobi.svd(a, values, call.flag(_NOT_FINITE), (u, vh))
+    linalg_jacobi.svd(a, values, call.flag(_NO_CONVERGENCE), (u, vh))
     return SVDResult(*call.finish())
 
 
@@ -232,5 +232,5 @@ def svdvals(x: Array, /) -> Any:
         return NotImplemented
     call, a, batch = _begin("linalg.svdvals", x, square=False)
     values = call.numbers((*batch, min(a.rows, a.columns)), is_real=True)
-    linalg_jacobi.svd(a, values, call.flag(_NOT_FINITE))
+    linalg_jacobi.svd(a, values, call.flag(_NO_CONVERGENCE))
     return call.finish()[0]

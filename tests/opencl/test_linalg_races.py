@@ -1,0 +1,44 @@
+"""The GPU schedule of the factorisations, under Oclgrind's memory and race checks."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+PROGRAM = """
+import numpy as np
+import xpdispatch.opencl as xp
+from tests.opencl import linalg_helpers as checks
+from xpdispatch.backends.opencl.kernels import linalg_blocks, linalg_householder, linalg_triangular
+
+assert "Oclgrind" in xp.zeros(1).device.name
+rng = np.random.default_rng(0)
+checks.check_all(xp, rng, (2, 5, 3), "complex128")
+checks.check_all(xp, rng, (6, 9), "float32")
+
+# The simulator is slow, so small matrices are sent down the paths of large ones and of many.
+linalg_triangular.DIRECT_ORDER = linalg_triangular.PANEL
+linalg_householder.PANEL, linalg_householder.DIRECT_ELEMENTS = 4, 0
+linalg_householder.SLAB_ROWS, linalg_householder.SLAB_ASPECT = 8, 2
+linalg_blocks.MANY = 3
+x = checks.definite(rng, (19, 19))
+checks.check_solve(xp, x, x)
+checks.check_cholesky(xp, x)
+checks.check_qr(xp, checks.normal(rng, (27, 6)), ["reduced"])
+checks.check_all(xp, rng, (3, 4, 3), "float32")
+"""
+
+
+def test_no_race_and_no_stray_access():
+    limits = ["--max-wgsize", "64", "--local-mem-size", "16384"]
+    result = subprocess.run(
+        ["oclgrind", "--data-races", "--uniform-writes", *limits, sys.executable, "-c", PROGRAM],
+        cwd=Path(__file__).parents[2],
+        env={**os.environ, "XPDISPATCH_OPENCL_SCHEDULE": "gpu", "XPDISPATCH_DEVICE": "opencl"},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    # The compiler prints a count of its warnings there too.
+    reports = [line for line in result.stderr.splitlines() if not line.endswith(" generated.")]
+    assert (result.returncode, reports) == (0, [])
