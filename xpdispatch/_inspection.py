@@ -8,6 +8,18 @@ from xpdispatch._backend import Backend
 from xpdispatch._placement import default_device, own_device
 
 
+class _Devices(tuple[Any, ...]):
+    """A tuple that can be joined to a list, as the list of the standard before 2025.12 could."""
+
+    __slots__ = ()
+
+    def __add__(self, other: Any) -> Any:
+        return [*self, *other] if isinstance(other, list) else tuple(self) + other
+
+    def __radd__(self, other: list[Any]) -> list[Any]:
+        return [*other, *self] if isinstance(other, list) else NotImplemented
+
+
 class NamespaceInfo:
     """What `xp.__array_namespace_info__()` returns."""
 
@@ -29,7 +41,7 @@ class NamespaceInfo:
 
     def devices(self) -> tuple[Any, ...]:
         """Return the backend's usable devices."""
-        return tuple(map(self._backend.native_device, self._backend.devices()))
+        return _Devices(map(self._backend.native_device, self._backend.devices()))
 
     def default_dtypes(self, *, device: Any = None) -> dict[str, Any]:
         """Return the dtype of each kind that ops choose on `device` when none is named."""

@@ -1,5 +1,6 @@
 """The ops in which the NumPy backend differs from NumPy."""
 
+import operator
 import pickle
 
 import numpy as np
@@ -54,3 +55,11 @@ def test_frequencies_take_a_dtype():
 def test_functions_pickle_and_have_docstrings(function):
     assert pickle.loads(pickle.dumps(function)) is function
     assert function.__doc__.startswith(("Return", "Cross-correlate"))
+
+
+def test_the_devices_are_a_tuple_that_older_code_can_join_to_a_list():
+    devices = xp.__array_namespace_info__().devices()
+    assert isinstance(devices, tuple)
+    assert operator.add(devices, (None,)) == ("cpu", None)
+    assert operator.add(devices, [None]) == ["cpu", None]
+    assert operator.add([None], devices) == [None, "cpu"]
