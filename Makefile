@@ -9,7 +9,7 @@ SAMPLING ?= --max-examples 20 --derandomize
 BIN := $(abspath $(VENV))/bin
 XFAILS := $(wildcard tests/conformance/$(BACKEND)-xfails.txt)
 
-.PHONY: help demo test lint bench conformance
+.PHONY: help demo test lint bench conformance downstream
 
 help:
 	@echo "make demo    classify a photograph with ResNet-18, on NumPy and on OpenCL"
@@ -18,6 +18,8 @@ help:
 	@echo "make bench   run the benchmarks"
 	@echo "make conformance ARRAY_API_TESTS=path [BACKEND=opencl]"
 	@echo "             run a checkout of data-apis/array-api-tests"
+	@echo "make downstream ARRAY_API_EXTRA=path"
+	@echo "             run the Array API tests of scikit-learn, SciPy and array-api-extra"
 	@echo "ARGS='...' passes arguments to the program that a target runs."
 
 demo: $(VENV)/.has-examples
@@ -49,6 +51,10 @@ conformance: $(VENV)/.has-conformance
 	@test "$(BACKEND)" != opencl || "$(BIN)/python" tools/ensure_opencl.py
 	cd "$$SUITE" && "$(BIN)/python" -m pytest --disable-deadline $(SAMPLING) \
 	    $(if $(XFAILS),--xfails-file="$(abspath $(XFAILS))") $(ARGS)
+
+downstream: $(VENV)/.has-test
+	@"$(BIN)/python" tools/ensure_opencl.py
+	"$(BIN)/python" -m tools.downstream $(ARGS) $${ARRAY_API_EXTRA:+--extra "$$ARRAY_API_EXTRA"}
 
 $(VENV)/bin/pip:
 	"$(PYTHON)" tools/make_venv.py "$(VENV)"
