@@ -26,8 +26,8 @@ def sample_photograph() -> Path:
     return Path(spec.origin).parent / "datasets" / "images" / "china.jpg"
 
 
-def load_photograph(path: Path) -> np.ndarray:
-    """Return the middle of an image, upright and normalised, as (3, 224, 224) float32."""
+def load_photograph(path: Path, side: int = SIDE) -> np.ndarray:
+    """Return the middle of an image, upright and normalised, as (3, side, side) float32."""
     try:
         with Image.open(path) as stored:
             image = _to_rgb(ImageOps.exif_transpose(stored))
@@ -38,7 +38,7 @@ def load_photograph(path: Path) -> np.ndarray:
     half = CROP * min(image.size) / 2
     x, y = image.width / 2, image.height / 2
     box = (x - half, y - half, x + half, y + half)
-    pixels = np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BICUBIC, box), np.float32)
+    pixels = np.asarray(image.resize((side, side), Image.Resampling.BICUBIC, box), np.float32)
     return np.ascontiguousarray(((pixels / 255 - MEAN) / DEVIATION).transpose(2, 0, 1))
 
 
