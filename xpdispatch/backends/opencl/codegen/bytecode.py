@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from array import array
+from collections.abc import Iterable
 from functools import cache, lru_cache
+from itertools import groupby
 from math import prod
 from string import Template
 from typing import Final, NamedTuple
@@ -67,6 +69,18 @@ class Needs(NamedTuple):
     registers: int
 
 
+def _switch(signatures: Iterable[Signature]) -> str:
+    cases = "\n".join(f"case {_OPCODES[s]}: {_CASES[s]} break;" for s in signatures)
+    return f"switch (opcode) {{\n{cases}\n}}"
+
+
+def _nested_switch(signatures: list[Signature]) -> str:
+    # Mesa turns a switch into nested ifs, and llvmpipe silently skips those past a depth of 80.
+    groups = groupby(signatures, lambda signature: _OPCODES[signature] >> 4)
+    cases = "\n".join(f"case {high}: {_switch(group)} break;" for high, group in groups)
+    return f"switch (opcode >> 4) {{\n{cases}\n}}"
+
+
 @cache
 def interpreter_source(needs: Needs, width: int, fp64: bool) -> str:
     """Return the source of the kernel `interpret`."""
@@ -87,7 +101,7 @@ def interpreter_source(needs: Needs, width: int, fp64: bool) -> str:
         + f"#define XP_REGISTERS {needs.registers}\n"
         + Template(template("interpreter")).substitute(
             members=" ".join(f"XP_VECTOR({type}) {type}_;" for type in types),
-            cases="\n".join(f"case {_OPCODES[s]}: {_CASES[s]} break;" for s in included),
+            switch=_switch(included) if width > 1 else _nested_switch(included),
             parameters=", ".join(f"global uchar *{name}" for name in buffers),
             buffers=", ".join(buffers),
         )

@@ -86,8 +86,8 @@ class _Writer:
         numbers = [*sizes, *self.shape]
         for operand in self.routine.operands:
             numbers += (*operand.strides, operand.offset)
-        packed = struct.pack(f"<{len(numbers)}{'i' if self.index_type == 'int' else 'q'}", *numbers)
-        return packed + bytes(-len(packed) % 8 if self.routine.word_count else 0)
+        numbers += [0] * (len(numbers) % 2)
+        return struct.pack(f"<{len(numbers)}{'i' if self.index_type == 'int' else 'q'}", *numbers)
 
     def kernel(self) -> str:
         routine, group = self.routine, self.traits.group_size
@@ -135,12 +135,15 @@ class _Writer:
 
     def _header(self) -> str:
         operands, words, rank = self.routine.operands, self.routine.word_count, len(self.shape)
+        # Mesa gets a struct's size wrong if it has padding at its end, or an array of arrays.
+        count = len(operands) * (rank + 1)
+        count += (len(_SIZES) + rank + count) % 2
         types = [operand.type for operand in operands if operand.slot is not None]
         return (
             prelude(self.width, self.index_type, types, self.signatures)
             + definitions(self.routine.code, self.width)
             + f"typedef struct {{\n{f'ulong words[{words}];' if words else ''}\n"
-            f"xp_index {', '.join(_SIZES)}, shape[{rank}], at[{len(operands)}][{rank + 1}];\n"
+            f"xp_index {', '.join(_SIZES)}, shape[{rank}], at[{count}];\n"
             "} xp_parameters;\n"
         )
 
@@ -162,7 +165,11 @@ class _Writer:
             return "1"  # Any stride would do, and this one is shared with longer arrays.
         if axis == self.vector_axis and stride in (0, 1):
             return str(stride)
-        return f"xp.at[{operand}][{axis}]"
+        return self._entry(operand, axis)
+
+    def _entry(self, operand: int, axis: int) -> str:
+        """Return an operand's stride, or its offset for the axis after the last."""
+        return f"xp.at[{operand * (len(self.shape) + 1) + axis}]"
 
     def _place(self, operand: int, part: int, in_loop: bool, shift: str = "") -> tuple[str, str]:
         """Return an operand's position, and the step between its lanes."""
@@ -221,7 +228,7 @@ class _Writer:
         routine, lines = self.routine, []
         views = iter(range(len(self.words), routine.word_count))
         for i, operand in enumerate(routine.operands):
-            terms = [f"xp.at[{i}][{len(self.shape)}]"]
+            terms = [self._entry(i, len(self.shape))]
             terms += [f"i{axis} * {self._stride(i, axis)}" for axis in range(self.rank)]
             if operand.view is not None:
                 terms.append(f"(xp_index)xp.words[{next(views)}]")

@@ -125,7 +125,7 @@ class Generic:
         rows, result = prod(routine.kept), self._result(position, stores)
         runs, length = prod(routine.reduced[:-1]), routine.reduced[-1]
         lanes, steps, chunks = order.lanes, order.steps, order.chunks
-        if not self._traits.is_cpu and lanes > 1 and lanes * steps > _SERIAL_LIMIT:
+        if self._traits.schedule == "gpu" and lanes > 1 and lanes * steps > _SERIAL_LIMIT:
             by_lane = temporary(self._new_slot, type, chunks * rows * lanes, ())
             self._reduce(op, source, by_lane, (rows, runs, length, lanes, 1, steps, chunks))
             source, rows, runs, length, steps, chunks = by_lane, chunks * rows, 1, lanes, 1, 1

@@ -35,9 +35,8 @@ XP_OUTLINE void xp_run(global const long *program, global uchar **memory, const 
 
     xp_register registers[XP_REGISTERS];
     for (int i = 0; i < length; i++, code += 5) {
-        switch ((int)code[0]) {
-$cases
-        }
+        const int opcode = code[0];
+$switch
     }
 }
 
