@@ -260,7 +260,8 @@ def _missing_values():
         x[-1] = 1
         for axis in (None, 0) if dtype not in COMPLEX else ():
             case("nanargmin nanargmax", x, axis, keepdims=keepdims)
-        case("nancumsum nancumprod", x, 1 if keepdims else None)
+        case("nancumsum nancumprod cumsum cumprod", x, 1 if keepdims else None)
+        case("transpose", x, (0, -1) if keepdims else None)
     x = with_gaps((4, 3), "float32")
     case("nanvar nanstd", x, 1, ddof=2)
     case("nansum nanprod nanmean nanvar nanstd nancumsum nancumprod", x, 1, np.dtype("float64"))

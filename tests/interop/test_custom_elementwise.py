@@ -80,6 +80,8 @@ def test_a_compile_error_is_raised_at_the_call_against_the_users_lines(xp, same)
         ("x", ["x"], {"dtype": complex}, TypeError),
         ("return x; } float f(float x) { return x;", ["x"], {}, ValueError),
         ("#define v1 0\nx", ["x"], {}, ValueError),
+        ("if (x > 0) return x;", ["x"], {}, ValueError),
+        ("x += 1; x", ["x"], {}, ValueError),
         (" ", ["x"], {}, ValueError),
         (None, ["x"], {}, TypeError),
     ],

@@ -71,6 +71,8 @@ __all__ = [
     "cos",
     "cosh",
     "count_nonzero",
+    "cumprod",
+    "cumsum",
     "cumulative_prod",
     "cumulative_sum",
     "diff",
@@ -198,6 +200,7 @@ __all__ = [
     "tensordot",
     "tile",
     "to_pyopencl",
+    "transpose",
     "tril",
     "triu",
     "trunc",
@@ -369,6 +372,12 @@ def count_nonzero(
     x: _Array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: builtins.bool = False
 ) -> _Array:
     """Count the elements that are not zero."""
+
+def cumprod(x: _Array, /, axis: int | None = None, dtype: _DType | None = None) -> _Array:
+    """Return the running products. `axis=None` flattens first."""
+
+def cumsum(x: _Array, /, axis: int | None = None, dtype: _DType | None = None) -> _Array:
+    """Return the running sums. `axis=None` flattens first."""
 
 def cumulative_prod(
     x: _Array,
@@ -853,6 +862,9 @@ def tensordot(
 
 def tile(x: _Array, repetitions: Sequence[int], /) -> _Array:
     """Repeat the whole array along each axis: `[1, 2]` twice is `[1, 2, 1, 2]`."""
+
+def transpose(x: _Array, /, axes: Sequence[int] | None = None) -> _Array:
+    """Put the axes in another order, by default reversed."""
 
 def tril(x: _Array, /, *, k: int = 0) -> _Array:
     """Return each matrix with zeros above its `k`-th diagonal."""

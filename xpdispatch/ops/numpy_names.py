@@ -63,6 +63,21 @@ def nanargmin(x: Array, /, axis: int | None = None, *, keepdims: bool = False) -
 
 
 @op
+def cumprod(x: Array, /, axis: int | None = None, dtype: DType | None = None) -> Array:
+    """Return the running products. `axis=None` flattens first."""
+
+
+@op
+def cumsum(x: Array, /, axis: int | None = None, dtype: DType | None = None) -> Array:
+    """Return the running sums. `axis=None` flattens first."""
+
+
+@op
+def transpose(x: Array, /, axes: Sequence[int] | None = None) -> Array:
+    """Put the axes in another order, by default reversed."""
+
+
+@op
 def nancumprod(x: Array, /, axis: int | None = None, dtype: DType | None = None) -> Array:
     """Return the running products, with NaN counted as 1. `axis=None` flattens first."""
 

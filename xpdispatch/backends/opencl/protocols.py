@@ -92,6 +92,10 @@ class Protocols:
         device: tuple[int, int] = HOOKS["dlpack_device"](self)
         return device
 
+    def __dask_tokenize__(self) -> object:
+        """Name the values for Dask, which would otherwise download them all to hash them."""
+        return HOOKS["fingerprint"](self)
+
     def __getstate__(self) -> object:
         return HOOKS["save"](self)
 

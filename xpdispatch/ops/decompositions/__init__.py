@@ -17,6 +17,7 @@ from xpdispatch.ops.decompositions import (  # noqa: F401
     manipulation,
     missing_values,
     nn,
+    older_names,
     padding,
     quantiles,
     random,

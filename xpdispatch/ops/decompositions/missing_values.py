@@ -13,7 +13,6 @@ from xpdispatch.ops.decompositions.support import (
     as_array,
     cast,
     check_not_empty,
-    flattened,
     floating,
     narrowed,
     refused_where,
@@ -63,14 +62,12 @@ def nanprod(
 
 @decomposition("nancumsum")
 def nancumsum(xp: Namespace, x: Array, /, axis: Any = None, dtype: DType | None = None) -> Array:
-    x = _filled(xp, _checked(xp, "nancumsum", x, axis), 0)
-    return xp.cumulative_sum(flattened(xp, x) if axis is None else x, axis=axis, dtype=dtype)
+    return xp.cumsum(_filled(xp, _checked(xp, "nancumsum", x, axis), 0), axis, dtype)
 
 
 @decomposition("nancumprod")
 def nancumprod(xp: Namespace, x: Array, /, axis: Any = None, dtype: DType | None = None) -> Array:
-    x = _filled(xp, _checked(xp, "nancumprod", x, axis), 1)
-    return xp.cumulative_prod(flattened(xp, x) if axis is None else x, axis=axis, dtype=dtype)
+    return xp.cumprod(_filled(xp, _checked(xp, "nancumprod", x, axis), 1), axis, dtype)
 
 
 @decomposition("nanmax")

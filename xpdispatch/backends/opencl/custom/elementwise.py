@@ -93,11 +93,15 @@ def _body(name: str, code: str) -> str:
             f"elementwise: the code of {name} has unmatched braces or a preprocessor directive. "
             "It is the inside of one function; xp.kernel takes a whole program."
         )
-    if re.search(r"\breturn\b", bare):
-        # With warnings off, a path that returns nothing would give any value.
-        check = '_Pragma("clang diagnostic error \\"-Wreturn-type\\"")'
-        return f'{check}{numbered(name, code)}#line 1 "xpdispatch"'
-    return f'return{numbered(name, code)};\n#line 1 "xpdispatch"'
+    if not re.search(r"\breturn\b|;.*[^\s;]", bare, re.S):
+        return f'return{numbered(name, code)};\n#line 1 "xpdispatch"'
+    # C lets a path return nothing, which would give any value.
+    if not re.search(r"(^|[;}])\s*return\b[^;]*;?\s*$", bare):
+        raise ValueError(
+            f"elementwise: the code of {name} is neither one expression nor statements that end "
+            "in a `return` outside any `if` or loop."
+        )
+    return f'{numbered(name, code)};\n#line 1 "xpdispatch"'
 
 
 @cache

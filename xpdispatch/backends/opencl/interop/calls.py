@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.dtypes import CANONICAL
 from xpdispatch.backends.opencl.ops.arguments import available, common_context, upload
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.transfer import to_numpy
@@ -68,7 +69,7 @@ def run_on_host(name: str, context: Context, function: Any, args: Any, kwargs: A
     def to_device(value: Any) -> Any:
         if id(value) in given:
             return given[id(value)]
-        if not isinstance(value, np.ndarray | np.generic) or value.dtype.kind not in "biufc":
+        if not isinstance(value, np.ndarray | np.generic) or value.dtype not in CANONICAL:
             return value
         return upload(name, context, value, available(context, value.dtype))
 

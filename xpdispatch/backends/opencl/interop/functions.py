@@ -111,8 +111,10 @@ def _converted(name: str, context: Context, value: Any, annotation: str) -> Any:
     if annotation == "Sequence[Array]":
         return [as_array(name, context, each) for each in value]
     kinds = annotation.split(" | ")
-    is_data = isinstance(value, np.ndarray | list) or set(kinds) <= {"Array", "None"}
-    return as_array(name, context, value) if "Array" in kinds and is_data else value
+    if "Array" not in kinds or "[" in annotation:  # That takes sequences as they are.
+        return value
+    is_data = isinstance(value, np.ndarray | list | tuple) or set(kinds) <= {"Array", "None"}
+    return as_array(name, context, value) if is_data else value
 
 
 def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:

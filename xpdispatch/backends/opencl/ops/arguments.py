@@ -61,13 +61,14 @@ def as_dtype(op_name: str, dtype: Any, context: Context) -> DType:
 
 def upload(op_name: str, context: Context, values: Any, dtype: DType | None = None) -> Array:
     """Return a copy on the device of an ndarray, a buffer or nested sequences."""
-    if isinstance(values, np.ma.MaskedArray):
-        raise TypeError(f"{op_name}: a masked array would lose its mask. Pass x.filled(value).")
     is_python = isinstance(values, list | tuple | range)
+    types = {*map(type, values)} if isinstance(values, list | tuple) else {type(values)}
+    if any(issubclass(each, np.ma.MaskedArray) for each in types):
+        raise TypeError(f"{op_name}: a masked array would lose its mask. Pass x.filled(value).")
     try:
         host = np.asarray(values, dtype if is_python else None)
     except (ValueError, TypeError, OverflowError) as error:
-        raise type(error)(f"{op_name}: not a regular array of numbers: {error}") from None
+        raise type(error)(f"{op_name}: ragged input, or not numbers that fit: {error}") from None
     if host.dtype.kind not in "biufc":
         raise TypeError(
             f"{op_name}: got a {type(values).__name__} of {host.dtype.name} elements. "
@@ -78,7 +79,7 @@ def upload(op_name: str, context: Context, values: Any, dtype: DType | None = No
     dtype = dtype or as_dtype(op_name, host.dtype, context)
     if host.dtype.kind == "b":
         host = host.view(np.uint8) != 0  # Kernels rely on 0 and 1; a view may hold any byte.
-    host = np.require(host, dtype, "CAE")
+    host = np.require(host, dtype, ("C", "A", "E"))
     relieve(context)
     return Array._of(context, stored(context.upload(host), host.shape, dtype))
 

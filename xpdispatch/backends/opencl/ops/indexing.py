@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.backends.opencl.array import HOOKS, Array
-from xpdispatch.backends.opencl.dtypes import DType
+from xpdispatch.backends.opencl.dtypes import CANONICAL, DType
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape
 from xpdispatch.backends.opencl.ops.arguments import (
     PYTHON_SCALARS,
     as_array,
+    as_number,
     cast,
     common_context,
     filled,
     upload,
 )
 from xpdispatch.backends.opencl.ops.manipulation import broadcast_to, reshape
+
+_NUMBERS = {*PYTHON_SCALARS, *(dtype.type for dtype in CANONICAL)}
 
 
 def _is_basic(index: Any) -> bool:
@@ -88,6 +91,10 @@ def setitem(x: Array, key: Any, value: Any) -> None:
         return
     x._check_writable("assignment")
     layout = select(x._where(), key)
+    if not layout.shape and type(value) in _NUMBERS:
+        data = as_number("assignment", value, x._dtype).tobytes()
+        if x._shared().patch(layout, data):
+            return
     is_view = isinstance(value, Array) and value._node is None and x._node is None
     if is_view and value._storage is x._storage and value._layout == layout:
         return  # The end of `x[key] += y`.
@@ -119,7 +126,7 @@ def assigned_value(x: Array, value: Any, shape: Shape) -> Array:
 
 def _unsafe_cast(op_name: str, source: DType, target: DType) -> TypeError:
     return TypeError(
-        f"{op_name}: cannot store {source} values in an array of {target}. "
+        f"{op_name}: cannot cast {source} values to the array's dtype, {target}. "
         "Convert one of them with xp.astype."
     )
 

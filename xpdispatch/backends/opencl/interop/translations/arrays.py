@@ -6,17 +6,18 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.graph.layout import may_overlap
 from xpdispatch.backends.opencl.interop.calls import store
 from xpdispatch.backends.opencl.interop.translations.table import TRANSLATIONS, translates
 from xpdispatch.backends.opencl.ops.table import xp
+from xpdispatch.backends.opencl.runtime.sharing import pointer_of
 
 TRANSLATIONS.update(
     shape=lambda a: a.shape,
     ndim=lambda a: a.ndim,
-    size=lambda a: a.size,
+    size=lambda a, axis=None: np.size(np.broadcast_to(0, a.shape), axis),
     real=lambda a: a.real,
     iscomplexobj=lambda a: a.dtype.kind == "c",
     isrealobj=lambda a: a.dtype.kind != "c",
@@ -61,8 +62,6 @@ def _like(
     device: Any = None,
 ) -> Any:
     dtype = a.dtype if dtype is None else dtype
-    if np.dtype(dtype).kind not in "biufc":
-        return NotImplemented
     shape = a.shape if shape is None else shape
     return getattr(xp, name)(shape, *value, dtype=dtype, device=device)
 
@@ -99,15 +98,27 @@ def meshgrid(*xi: Array, copy: bool = True, indexing: str = "xy") -> Any:
     return tuple(x.copy() if copy else x for x in xp.broadcast_arrays(*shaped))
 
 
-@translates("may_share_memory")
-def may_share_memory(a: Any, b: Any) -> bool:
-    if not (isinstance(a, Array) and isinstance(b, Array) and a.size and b.size):
+def _memory_of(x: Array) -> object:
+    storage = x._shared()
+    return pointer_of(storage.node.buffer) if storage.is_exported else storage
+
+
+def _share(function: Any, a: Any, b: Any, max_work: Any = None) -> bool:
+    if not (isinstance(a, Array) and isinstance(b, Array)) or _memory_of(a) != _memory_of(b):
         return False
-    if a._node is not None or b._node is not None:
-        return a is b
-    if a._storage is b._storage:
-        return may_overlap(a._layout, b._layout)
-    return a._storage.is_exported and b._storage.is_exported
+    # NumPy compares addresses and reads nothing, so these need no memory behind them.
+    origin = np.empty(16, np.uint8)
+    stand_ins = [
+        as_strided(origin.view(x.dtype), (2, *x.shape), (x._layout.offset * x.itemsize, *x.strides))
+        for x in (a, b)
+    ]
+    return bool(function(*(each[1, ...] for each in stand_ins), max_work=max_work))
+
+
+TRANSLATIONS.update(
+    may_share_memory=partial(_share, np.may_share_memory),
+    shares_memory=partial(_share, np.shares_memory),
+)
 
 
 @translates("copyto")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
+from math import prod
 from typing import Any, Literal
 
 import numpy as np
@@ -20,7 +21,7 @@ TRANSLATIONS.update(
 )
 
 
-def along(a: Array, axis: int | None) -> tuple[Array, int]:
+def _along(a: Array, axis: int | None) -> tuple[Array, int]:
     """Return an array and an axis of it, where None means the only one of the flattened array."""
     return (xp.reshape(a, (-1,)), 0) if axis is None else (a, axis)
 
@@ -37,11 +38,6 @@ def ravel(a: Array, order: Literal["C", "F"] = "C") -> Any:
     flat = xp.reshape(a.T if order == "F" else a, (-1,))
     # NumPy's is contiguous, and so never a read-only broadcast view.
     return flat if flat.strides == (a.itemsize,) else flat.copy()
-
-
-@translates("transpose")
-def transpose(a: Array, axes: Any = None) -> Any:
-    return a.T if axes is None else xp.permute_dims(a, axes)
 
 
 @translates("swapaxes")
@@ -132,7 +128,7 @@ def split(a: Array, sections: Any, axis: int = 0) -> Any:
 
 @translates("take")
 def take(a: Array, indices: Array, axis: int | None = None) -> Any:
-    a, axis = along(a, axis)
+    a, axis = _along(a, axis)
     if indices.dtype.kind == "b" or not indices.size:
         indices = xp.astype(indices, xp.int64)
     return a[(*[slice(None)] * normalize_axis("take", axis, a.ndim), indices)]
@@ -140,19 +136,42 @@ def take(a: Array, indices: Array, axis: int | None = None) -> Any:
 
 @translates("take_along_axis")
 def take_along_axis(a: Array, indices: Array, axis: int | None = -1) -> Any:
-    a, axis = along(a, axis)
+    a, axis = _along(a, axis)
     return xp.take_along_axis(a, indices, axis=axis)
+
+
+def _check_bounds(name: str, indices: Sequence[Any], sizes: Sequence[int]) -> None:
+    for index, size in zip(indices, sizes, strict=True):
+        if index.dtype.kind not in "iu":
+            raise TypeError(f"{name}: the indices are {index.dtype}. Pass integers.")
+        if xp.any((index < 0) | (index >= size)):
+            raise ValueError(f"{name}: an index is negative, or not less than {size}.")
+
+
+@translates("unravel_index")
+def unravel_index(indices: Array, shape: Any) -> Any:
+    sizes = as_integers("unravel_index", "each size", shape)
+    _check_bounds("unravel_index", [indices], [prod(sizes)])
+    flat = xp.astype(indices, xp.int64)
+    return tuple(flat // prod(sizes[axis + 1 :]) % size for axis, size in enumerate(sizes))
+
+
+@translates("ravel_multi_index")
+def ravel_multi_index(indices: Sequence[Array], shape: Any) -> Any:
+    sizes = as_integers("ravel_multi_index", "each size", shape)
+    _check_bounds("ravel_multi_index", indices, sizes)
+    return sum(xp.astype(x, xp.int64) * prod(sizes[axis + 1 :]) for axis, x in enumerate(indices))
 
 
 @translates("sort")
 def sort(a: Array, axis: int | None = -1, stable: Any = None) -> Any:
-    a, axis = along(a, axis)
+    a, axis = _along(a, axis)
     return xp.sort(a, axis=axis)
 
 
 @translates("argsort")
 def argsort(a: Array, axis: int | None = -1, stable: Any = None) -> Any:
-    a, axis = along(a, axis)
+    a, axis = _along(a, axis)
     return xp.argsort(a, axis=axis)
 
 

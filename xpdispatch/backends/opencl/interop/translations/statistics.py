@@ -1,4 +1,4 @@
-"""Reductions and scans, with NumPy's `dtype`, `ddof`, `initial` and `where`."""
+"""Reductions and differences, with NumPy's `dtype`, `ddof`, `initial` and `where`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.interop.translations.shapes import along
 from xpdispatch.backends.opencl.interop.translations.table import TRANSLATIONS, translates
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.plugin import normalize_axis
@@ -85,11 +84,6 @@ def _is_floating_like(a: Array, dtype: Any) -> bool:
     return dtype is None or np.dtype(dtype).kind == ("c" if a.dtype.kind == "c" else "f")
 
 
-def _scan(name: str, a: Array, axis: int | None = None, dtype: Any = None) -> Any:
-    a, axis = along(a, axis if a.ndim else None)
-    return getattr(xp, name)(a, axis=axis, dtype=dtype)
-
-
 TRANSLATIONS.update(
     sum=partial(_total, "sum", "add"),
     prod=partial(_total, "prod", "multiply"),
@@ -101,8 +95,6 @@ TRANSLATIONS.update(
     any=partial(_truth, "any"),
     var=partial(_spread, "var"),
     std=partial(_spread, "std"),
-    cumsum=partial(_scan, "cumulative_sum"),
-    cumprod=partial(_scan, "cumulative_prod"),
 )
 
 

@@ -1,0 +1,59 @@
+import copy
+import pickle
+
+import numpy as np
+import pytest
+
+import xpdispatch
+
+VALUES = np.arange(6).reshape(2, 3)
+
+# `xp.asarray([[1, -2]], dtype=xp.int16)` on the device opencl:7. It must load for ever.
+FORMAT_1 = (
+    b"\x80\x03cxpdispatch.opencl\nArray\n)\x81(K\x01X\x03\x00\x00\x00<i2K\x01K\x02\x86K\x07"
+    b"C\x04\x01\x00\xfe\xfftb."
+)
+
+
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_round_trip(xp, same, protocol):
+    hosts = [VALUES.astype(dtype).T for dtype in ("bool", "uint8", "float16", "complex64")]
+    hosts += [np.array(-0.0), np.empty((0, 3), "int8")]
+    same(pickle.loads(pickle.dumps([*map(xp.asarray, hosts)], protocol)), hosts)
+
+
+def test_equal_arrays_give_equal_bytes(xp):
+    x = xp.asarray(VALUES)
+    equal = [xp.asarray(VALUES.T).T, x + 0, xp.arange(12)[:6].reshape(2, 3), x.copy()]
+    assert {pickle.dumps([x, each]) for each in equal} == {pickle.dumps([x + 0, x + 0])}
+    assert pickle.dumps(x) != pickle.dumps(x + 1)
+
+
+def test_format_1_loads_where_its_device_is_missing(xp, same):
+    same(pickle.loads(FORMAT_1), np.array([[1, -2]], "int16"))
+
+
+def test_a_later_format_and_a_damaged_state_are_refused(xp):
+    with pytest.raises(ValueError, match=r"format 2.*Upgrade"):
+        pickle.loads(FORMAT_1.replace(b"(K\x01", b"(K\x02"))
+    with pytest.raises(ValueError, match="4 bytes are not int32"):
+        pickle.loads(FORMAT_1.replace(b"<i2", b"<i4"))
+
+
+def test_float64_loads_with_a_warning_on_a_device_without_it(xp, run_python):
+    data = pickle.dumps(xp.asarray([0.1]))
+    program = f"import pickle; print(repr(pickle.loads({data!r})))"
+    result = run_python(program, XPDISPATCH_OPENCL_DISABLE="fp64")
+    assert "[0.1], dtype=float32" in result.stdout
+    assert "float64 is loaded as float32" in result.stderr
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_copy_is_independent_and_made_on_the_device(xp, same, duplicate):
+    x = xp.asarray(VALUES)
+    with xpdispatch.profile() as counts:
+        y = duplicate(x[:, 1:])
+        x[0, 1], y[1, 1] = -1, -2
+    assert counts.downloads == counts.uploads == 0
+    same(x, np.array([[0, -1, 2], [3, 4, 5]]))
+    same(y, np.array([[1, 2], [4, -2]]))

@@ -1,0 +1,68 @@
+"""What xarray and Dask ask of an array type beyond NumPy's protocols and the standard."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Final
+
+import numpy as np
+
+from xpdispatch.backends.opencl.array import HOOKS, Array
+from xpdispatch.backends.opencl.dtypes import UINT64
+from xpdispatch.backends.opencl.eager import dense
+from xpdispatch.backends.opencl.graph.node import stored
+from xpdispatch.backends.opencl.ops.arguments import cast
+from xpdispatch.backends.opencl.ops.creation import iota
+from xpdispatch.backends.opencl.ops.table import implements, xp
+from xpdispatch.plugin import OPS
+
+_SEEDS: Final = (0x9E3779B97F4A7C15, 0xD1B54A32D192ED03)
+
+
+def _mixed(word: Array) -> Array:
+    """Apply SplitMix64's finaliser: a bijection in which each bit affects all the others."""
+    word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9
+    word = (word ^ word >> 27) * 0x94D049BB133111EB
+    return word ^ word >> 31
+
+
+def fingerprint(x: Array) -> tuple[Any, ...]:
+    """Return what tells an array from others, with a 128-bit hash of its bits made in place."""
+    description = ("xpdispatch.opencl.Array", str(x.device), str(x.dtype), x.shape)
+    if not x.size:
+        return description
+    source, dtype = dense(x), np.dtype(f"u{min(x.itemsize, 8)}")
+    shape = (x.nbytes // dtype.itemsize,)
+    words = cast(Array._of(x._context, stored(source.buffer, shape, dtype, source.faults)), UINT64)
+    position = cast(iota(x._context, shape), UINT64) + 1
+    halves = [xp.sum(_mixed(words + _mixed(position * seed))) for seed in _SEEDS]
+    return *description, *xp.stack(halves).tolist()
+
+
+HOOKS["fingerprint"] = fingerprint
+
+
+def _with_ddof(name: str) -> Callable[..., Any]:
+    """Return `var` or `std`, which xarray always calls with NumPy's name for `correction`."""
+    compute: Any = OPS[name].decomposition
+
+    def function(
+        x: Array,
+        /,
+        *,
+        axis: Any = None,
+        correction: float = 0.0,
+        keepdims: bool = False,
+        ddof: float = 0,
+    ) -> Any:
+        if ddof and correction:
+            raise ValueError(f"{name}: got both correction and ddof, which are one. Pass either.")
+        return compute(xp, x, axis=axis, correction=correction or ddof, keepdims=keepdims)
+
+    function.__name__ = function.__qualname__ = name
+    function.__module__ = "xpdispatch.opencl"
+    return function
+
+
+for _name in ("var", "std"):
+    implements(_name)(_with_ddof(_name))
