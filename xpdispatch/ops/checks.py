@@ -68,7 +68,7 @@ def broadcast_shapes(op_name: str, *shapes: Sequence[int]) -> tuple[int, ...]:
             elif size not in (1, result[axis]):
                 listed = " and ".join(str(tuple(shape)) for shape in shapes)
                 raise ValueError(
-                    f"{op_name}: the shapes {listed} do not broadcast. "
+                    f"{op_name}: the shapes {listed} cannot be broadcast together. "
                     "Counted from the end, each pair of sizes must be equal or include a 1."
                 )
     return tuple(result)
