@@ -12,7 +12,7 @@ from tools.downstream.report import report
 from tools.downstream.results import BASELINE, OPENCL
 
 ROOT = Path(__file__).resolve().parents[2]
-HANG_SECONDS = 300
+HANG_SECONDS = 600
 
 
 def parse_arguments():

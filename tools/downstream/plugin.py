@@ -3,14 +3,18 @@
 Tests that already have a result are left out, so a run carries on after a crash.
 """
 
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
-import xpdispatch
 from tools.downstream import results
 from tools.downstream.libraries import LIBRARIES
 from tools.downstream.results import OPENCL, Result
+from xpdispatch import _fallback
+from xpdispatch.plugin import Profile
 
 
 def pytest_addoption(parser):
@@ -54,14 +58,23 @@ class Run:
         cpu_only = any(mark.kwargs.get("cpu_only") for mark in marks)
         self._save(Result(item.nodeid, "crashed", "The process died or hung.", cpu_only))
         self.reports = []
-        with xpdispatch.profile() as counts, xpdispatch.fallback("allow"):
+        with _counted_fallbacks() as fallbacks:
             handled = yield
-        self._save(Result(item.nodeid, *_verdict(self.reports), cpu_only, tuple(counts.fallbacks)))
+        self._save(Result(item.nodeid, *_verdict(self.reports), cpu_only, tuple(fallbacks)))
         return handled
 
     def _save(self, result):
         if self.path:
             results.append(self.path, result)
+
+
+@contextmanager
+def _counted_fallbacks():
+    """Allow and count host fallbacks. `profile()` would also wait for every launch."""
+    counts = Profile()
+    profiles = ContextVar("profiles", default=(counts,))
+    with mock.patch.object(_fallback, "active_profiles", profiles), _fallback.fallback("allow"):
+        yield counts.fallbacks
 
 
 def _verdict(reports):
