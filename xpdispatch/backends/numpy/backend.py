@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.backends.numpy.adapters import ADAPTERS
-from xpdispatch.backends.numpy.conv import conv
+from xpdispatch.backends.numpy.conv import conv, conv_grad_input, conv_grad_weight
+from xpdispatch.backends.numpy.philox import philox
+from xpdispatch.backends.numpy.scatter_add import scatter_add
 from xpdispatch.plugin import OPS, Backend, Device
 
 _HOST = Device("numpy", "", f"NumPy {np.__version__}", "cpu")
@@ -30,7 +32,15 @@ class NumPyBackend(Backend):
             for name, op in OPS.items()
             if not (op.alias_of or name in _DECOMPOSED or name.startswith(_NOT_NUMPYS))
         }
-        functions: dict[str, Any] = {**own, **ADAPTERS, "nn.conv": conv}
+        functions: dict[str, Any] = {
+            **own,
+            **ADAPTERS,
+            "nn.conv": conv,
+            "nn.conv_grad_input": conv_grad_input,
+            "nn.conv_grad_weight": conv_grad_weight,
+            "nn.scatter_add": scatter_add,
+            "random._philox": philox,
+        }
         return functions
 
     def devices(self) -> Sequence[Device]:

@@ -8,6 +8,7 @@ from typing import Final, TypeAlias
 
 from xpdispatch.backends.opencl.codegen.casts import from_memory, to_memory
 from xpdispatch.backends.opencl.codegen.ir import Value, where
+from xpdispatch.backends.opencl.codegen.philox import philox
 from xpdispatch.backends.opencl.codegen.scalar_ops import UNARY_TRANSCENDENTALS
 from xpdispatch.backends.opencl.dtypes import FLOAT16
 
@@ -191,7 +192,7 @@ _FLOAT: Final[dict[str, Formula]] = {
 FORMULAS: Final[dict[str, dict[str, Formula]]] = {
     "b": {**_INTEGER, "bitwise_invert": lambda a: ~a},
     "i": _INTEGER,
-    "u": {**_INTEGER, "sign": lambda a: a.call("minimum", 1)},
+    "u": {**_INTEGER, "sign": lambda a: a.call("minimum", 1), "philox": philox},
     "f": _FLOAT,
     "e": {**_FLOAT, "nextafter": _half_nextafter},
 }

@@ -29,6 +29,17 @@ _SIMPLE: Final = {
 }
 """The ops that cost about as much as an addition."""
 
+_PHILOX_COST: Final = 40
+"""Ten rounds of two wide products and two three-way XORs."""
+
+_COMPLEX_COSTS: Final = {
+    **dict.fromkeys(("exp", "expm1", "sin", "cos", "tan", "sinh", "cosh", "tanh"), 40),
+    **dict.fromkeys(("log", "log1p", "log2", "log10", "atan", "atanh"), 48),
+    **dict.fromkeys(("asin", "acos", "asinh", "acosh"), 72),
+    "pow": 160,
+}
+"""The complex functions that lower to several real ones, and to 40 to 300 instructions."""
+
 
 @dataclass(eq=False)
 class Item:
@@ -73,8 +84,9 @@ class Item:
 
 
 def _rule_cost(rule: Rule) -> int:
-    cost = 1 if rule.name in _SIMPLE else 6
-    return cost * 4 if any(dtype.kind == "c" for dtype in rule.operands) else cost
+    cost = 1 if rule.name in _SIMPLE else _PHILOX_COST if rule.name == "philox" else 6
+    is_complex = any(dtype.kind == "c" for dtype in rule.operands)
+    return _COMPLEX_COSTS.get(rule.name, 4 * cost) if is_complex else cost
 
 
 def _own_cost(item: Item) -> int:

@@ -1,10 +1,11 @@
 // Where the elements of a conv's matrix b lie in an image. Padding reads as zero and is
 // multiplied like any element, so an infinite weight gives NaN there.
 
-// A step of k, as its indices into one filter.
+// A tap, as its channel and its indices in the kernel; or a window, as its image and its indices
+// in the result.
 typedef struct {
-    index_t channel, z, y, x;
-} Tap;
+    index_t outer, z, y, x;
+} Digits;
 
 // A place in an image, or a distance between two: in memory, and along each spatial axis.
 typedef struct {
@@ -18,40 +19,53 @@ typedef struct {
 typedef JOIN(u, INDEX) unsigned_t;
 #define IS_INSIDE(g, axis, coordinate) ((unsigned_t)(coordinate) < (unsigned_t)(g).in_shape[axis])
 
-INLINE Tap tap_of(const Geometry *g, index_t k) {
-    Tap tap;
-    tap.x = take_digit(&k, g->size[2]);
-    tap.y = take_digit(&k, g->size[1]);
-    tap.z = take_digit(&k, g->size[0]);
-    tap.channel = k;
-    return tap;
+INLINE Digits digits_of(const index_t *shape, index_t number) {
+    Digits digits;
+    digits.x = take_digit(&number, shape[2]);
+    digits.y = take_digit(&number, shape[1]);
+    digits.z = take_digit(&number, shape[0]);
+    digits.outer = number;
+    return digits;
 }
 
-// Return tap_of(i + j), given tap_of(i) and tap_of(j), with no division.
-INLINE Tap add_taps(const Geometry *g, Tap tap, Tap more) {
-    tap.channel += more.channel, tap.z += more.z, tap.y += more.y, tap.x += more.x;
-    if (tap.x >= g->size[2]) tap.x -= g->size[2], tap.y++;
-    if (tap.y >= g->size[1]) tap.y -= g->size[1], tap.z++;
-    if (tap.z >= g->size[0]) tap.z -= g->size[0], tap.channel++;
-    return tap;
+// Return the digits of i + j, given those of i and j, with no division.
+INLINE Digits add_digits(const index_t *shape, Digits digits, Digits more) {
+    digits.outer += more.outer, digits.z += more.z, digits.y += more.y, digits.x += more.x;
+    if (digits.x >= shape[2]) digits.x -= shape[2], digits.y++;
+    if (digits.y >= shape[1]) digits.y -= shape[1], digits.z++;
+    if (digits.z >= shape[0]) digits.z -= shape[0], digits.outer++;
+    return digits;
 }
 
 // Return how far a tap is from the corner of its window.
-INLINE Place distance_of(const Geometry *g, Tap tap) {
+INLINE Place distance_of(const Geometry *g, Digits tap) {
     Place place = {0, tap.z * g->dilation[0], tap.y * g->dilation[1], tap.x * g->dilation[2]};
-    place.offset = tap.channel * g->b_step + SPATIAL_OFFSET(*g, place.z, place.y, place.x);
+    place.offset = tap.outer * g->b_step + SPATIAL_OFFSET(*g, place.z, place.y, place.x);
     return place;
 }
 
-// Return where the window of one output position starts, which may be in the padding.
-INLINE Place corner_of(const Geometry *g, index_t position) {
-    Place corner;
-    corner.x = take_digit(&position, g->out_shape[2]) * g->stride[2] - g->padding[2];
-    corner.y = take_digit(&position, g->out_shape[1]) * g->stride[1] - g->padding[1];
-    corner.z = position * g->stride[0] - g->padding[0];
+// Return where a window starts, which may be in the padding.
+INLINE Place corner_of(const Geometry *g, Digits window) {
+    Place corner = {0, window.z * g->stride[0] - g->padding[0],
+                    window.y * g->stride[1] - g->padding[1],
+                    window.x * g->stride[2] - g->padding[2]};
     corner.offset = SPATIAL_OFFSET(*g, corner.z, corner.y, corner.x);
+    if (OF_WEIGHTS) corner.offset += window.outer * g->b_column;
     return corner;
 }
+
+// An element of b lies at the sum of its step's place and its column's.
+#if OF_WEIGHTS
+#define STEP_SHAPE out_shape
+#define STEP_PLACE corner_of
+#define COLUMN_SHAPE size
+#define COLUMN_PLACE distance_of
+#else
+#define STEP_SHAPE size
+#define STEP_PLACE distance_of
+#define COLUMN_SHAPE out_shape
+#define COLUMN_PLACE corner_of
+#endif
 
 INLINE scalar_t read_tap(const Geometry *g, input_t image, Place corner, Place tap) {
     const bool is_inside = IS_INSIDE(*g, 0, corner.z + tap.z) & IS_INSIDE(*g, 1, corner.y + tap.y) &

@@ -21,9 +21,11 @@ typedef __global const STORED *input_t;
 #if IS_HALF
 #define READ(p, i) vload_half(i, p)
 #define READ_VECTOR(p) VECTOR(vload_half)(0, p)
+#define WRITE(p, i, value) vstore_half(value, i, p)
 #else
 #define READ(p, i) ((scalar_t)(p)[i])
 #define READ_VECTOR(p) CONVERT(VECTOR(WORKING))(VLOAD(0, p))
+#define WRITE(p, i, value) ((p)[i] = (STORED)(value))
 #endif
 
 #if WIDTH == 16

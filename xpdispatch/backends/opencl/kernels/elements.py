@@ -48,6 +48,11 @@ def defines(**macros: object) -> str:
     )
 
 
+def sum_type(dtype: DType) -> str:
+    """Return the type that sums build up in: for integers unsigned, where overflow wraps."""
+    return COMPUTED[dtype] if dtype.kind == "f" else "ulong" if dtype.itemsize == 8 else "uint"
+
+
 def elements_source(dtype: DType, working: str, *, width: int, wide_index: bool) -> str:
     """Return `elements.cl` for arrays of `dtype` whose results build up in type `working`."""
     return defines(

@@ -9,7 +9,7 @@ from itertools import chain
 from math import prod
 from typing import Any, NamedTuple
 
-from xpdispatch.backends.opencl.dtypes import COMPUTED, DType
+from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import (
     MAX_INT_INDEX,
@@ -19,6 +19,7 @@ from xpdispatch.backends.opencl.kernels.elements import (
     extent,
     pack_indices,
     round_up,
+    sum_type,
 )
 from xpdispatch.backends.opencl.kernels.gemm_schedule import Shape, schedule
 from xpdispatch.backends.opencl.traits import Traits
@@ -48,9 +49,10 @@ class Matrices(NamedTuple):
 
 
 class Windows(NamedTuple):
-    """How a conv finds the columns of b in an image. Each field has three spatial axes.
+    """How a conv finds the columns of b in an image. Each tuple has three spatial axes.
 
     The batch axes are then (1, images, groups), and `b_step` is the stride of the channels.
+    For a weight gradient they are (1, 1, groups), and `b_column` is the stride of the images.
     """
 
     in_shape: tuple[int, ...]
@@ -60,6 +62,13 @@ class Windows(NamedTuple):
     padding: tuple[int, ...]
     kernel: tuple[int, ...]
     dilation: tuple[int, ...]
+    a_image: int | None = None
+    """For a weight gradient, whose steps are windows: the stride of the images in a."""
+
+    @property
+    def of_weights(self) -> bool:
+        """Whether the product is a weight gradient."""
+        return self.a_image is not None
 
 
 class _Launch(NamedTuple):
@@ -141,7 +150,7 @@ class Gemm:
             *matrices.b_batch,
             groups or 1,
             *_b_extent(matrices, windows),
-            *(chain(*windows) if windows else [0] * 3 * len(Windows._fields)),
+            *_window_fields(matrices, windows),
             a_along_k,
             b_along_k,
             batches,
@@ -151,15 +160,16 @@ class Gemm:
         wide = largest > MAX_INT_INDEX
 
         macros: dict[str, object] = {**plan.macros, "IS_CPU": traits.is_cpu}
-        macros["A_ALONG_K"] = a_along_k if plan.fixes_layout else "g.a_along_k"
+        of_weights = windows is not None and windows.of_weights
+        macros["A_ALONG_K"] = a_along_k if plan.fixes_layout or of_weights else "g.a_along_k"
         macros["B_ALONG_K"] = b_along_k if plan.fixes_layout or windows else "g.b_along_k"
         if windows and plan.template == "gemm_gpu":
             macros["HAS_TAP_BITS"] = sum(windows.kernel) <= MAX_TAP_BITS
         is_split = plan.cut.parts > 1
         kind = (dtype, traits.width, wide, windows is not None)
-        main = _source(*kind, is_split, plan.template, defines(**macros))
+        main = _source(*kind, of_weights, is_split, plan.template, defines(**macros))
         launch = self._launches[traits] = _Launch(
-            source=_source(*kind, False, "gemm_parts", "") if is_split else main,
+            source=_source(*kind, False, False, "gemm_parts", "") if is_split else main,
             geometry=pack_indices(fields, wide),
             global_size=(plan.work_groups * plan.group_size,),
             local_size=(plan.group_size,),
@@ -172,16 +182,23 @@ class Gemm:
 
 @cache
 def _source(
-    dtype: DType, width: int, wide: bool, is_conv: bool, is_split: bool, name: str, macros: str
+    dtype: DType,
+    width: int,
+    wide: bool,
+    is_conv: bool,
+    of_weights: bool,
+    is_split: bool,
+    name: str,
+    macros: str,
 ) -> str:
-    working = COMPUTED[dtype] if dtype.kind == "f" else "ulong" if dtype.itemsize == 8 else "uint"
     return "".join(
         (
-            elements_source(dtype, working, width=width, wide_index=wide),
-            defines(IS_CONV=is_conv, IS_SPLIT=is_split),
+            elements_source(dtype, sum_type(dtype), width=width, wide_index=wide),
+            defines(IS_CONV=is_conv, OF_WEIGHTS=of_weights, IS_SPLIT=is_split),
             macros,
             template("gemm_common"),
             template("conv_windows") if is_conv else "",
+            template("conv_cpu") if is_conv and name == "gemm_cpu" else "",
             template(name),
         )
     )
@@ -189,19 +206,39 @@ def _source(
 
 def _layout(matrices: Matrices, windows: Windows | None) -> tuple[bool, bool]:
     """Return whether the closest elements of a, and of b, are neighbours along k."""
+    if windows and windows.of_weights:
+        return True, True
     m, n, _, a_row, a_step, b_step, b_column = matrices[:7]
     b_along_k = not windows and (n == 1 or abs(b_step) < abs(b_column))
     return m == 1 or abs(a_step) <= abs(a_row), b_along_k
+
+
+def _window_fields(matrices: Matrices, windows: Windows | None) -> list[int]:
+    """Return the fields of `Geometry` from `in_shape` to `a_skip`."""
+    if windows is None:
+        return [0] * 23
+    count = prod(windows.out_shape)
+    skip = 0 if windows.a_image is None else windows.a_image - count * matrices.a_step
+    return [*chain(*windows[:7]), count, skip]
+
+
+def _outer_axes(matrices: Matrices, windows: Windows) -> list[tuple[int, int]]:
+    """Return the size and stride in b of a group's channels, and of any images along k."""
+    taps = prod(windows.kernel)
+    if not windows.of_weights:
+        return [(matrices.k // taps, matrices.b_step)]
+    images = matrices.k // prod(windows.out_shape)
+    return [(matrices.n // taps, matrices.b_step), (images, matrices.b_column)]
 
 
 def _b_extent(matrices: Matrices, windows: Windows | None) -> tuple[int, int]:
     """Return the offsets between which a conv may load whole vectors of its images."""
     if windows is None:
         return 0, 0
-    channels = matrices.k // prod(windows.kernel)
+    sizes, strides = zip(*_outer_axes(matrices, windows), strict=True)
     return extent(
-        (*matrices.batch_shape, channels, *windows.in_shape),
-        (*matrices.b_batch, matrices.b_step, *windows.in_strides),
+        (*matrices.batch_shape, *sizes, *windows.in_shape),
+        (*matrices.b_batch, *strides, *windows.in_strides),
     )
 
 
@@ -214,7 +251,9 @@ def _reach(matrices: Matrices, windows: Windows | None) -> int:
     if windows is None:
         b_axes += [(n, b_column), (steps, b_step)]
     else:
-        b_axes.append((k // prod(windows.kernel) + 32, b_step))
-        for size, stride, padding in zip(*windows[:2], windows.padding, strict=True):
-            b_axes.append((size + 2 * padding + 1, stride or 1))
+        b_axes += [(size + 32, stride) for size, stride in _outer_axes(matrices, windows)]
+        for _, stride, count, step, padding, size, gap in zip(*windows[:7], strict=True):
+            b_axes.append((count * step + size * gap + abs(padding), stride or 1))
+        if windows.a_image is not None:
+            a_axes += [(steps, a_step), (k // prod(windows.out_shape) + 1, windows.a_image)]
     return max(sum(size * abs(stride) for size, stride in axes) for axes in (a_axes, b_axes))

@@ -1,6 +1,8 @@
 // What every GEMM and conv kernel shares. Each computes, for every batch, the product of a
 // (m x k) and b (k x n). When IS_CONV, a holds one group's weights and b is never stored: its
 // columns are the windows of an image, and its rows the taps of the kernel in each channel.
+// When OF_WEIGHTS too, the product is that conv's weight gradient. Then a is the gradient of its
+// result and b is transposed: the rows are the windows of all the images, and the columns taps.
 
 #define BATCH_AXES 3
 
@@ -11,8 +13,10 @@ typedef struct {
     index_t batch_shape[BATCH_AXES], a_batch[BATCH_AXES], b_batch[BATCH_AXES];
     index_t groups;         // Batches that share the result's first index.
     index_t b_low, b_high;  // The offsets of b's elements lie in [b_low, b_high).
-    // Conv only. b_step then goes from one channel to the next.
+    // Conv only. b_step then goes from one channel to the next, and b_column between images.
     index_t in_shape[3], in_strides[3], out_shape[3], stride[3], padding[3], size[3], dilation[3];
+    index_t windows;  // In one image.
+    index_t a_skip;   // OF_WEIGHTS: what a's offset gains at each new image, beyond a_step.
     index_t a_along_k, b_along_k;  // Whether neighbours in memory are neighbours along k.
     // How the work is cut up.
     index_t batches, tile_m, tile_n, tiles_m, tiles_n, parts, part_depth, depth;

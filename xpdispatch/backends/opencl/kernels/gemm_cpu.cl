@@ -43,66 +43,7 @@ INLINE void copy_block(__local scalar_t *to, int pitch, input_t from, index_t do
     }
 }
 
-#if IS_CONV
-
-#define ARE_INSIDE(axis, coordinates)                                                          \
-    (JOIN(as_u, VECTOR(INDEX))(coordinates) < (unsigned_t)g->in_shape[axis])
-
-// Pack rows [k, k + depth) of the 16 windows that start at `position`. Which lanes fall in the
-// padding depends only on the tap, so the taps are the outer loop and the channels the inner.
-INLINE void pack_windows(const Geometry *g, __local vector_t *panel, input_t b, index_t b_start,
-                         index_t position, index_t k, int depth) {
-    index_t zs[16], ys[16], xs[16];
-    index_t z = position, x = take_digit(&z, g->out_shape[2]), y = take_digit(&z, g->out_shape[1]);
-#pragma unroll 1
-    for (int lane = 0; lane < 16; lane++) {
-        zs[lane] = z, ys[lane] = y, xs[lane] = x;
-        if (position + lane + 1 >= g->n || ++x < g->out_shape[2]) continue;
-        x = 0;
-        if (++y == g->out_shape[1]) y = 0, z++;
-    }
-    const indices_t corner_z = vload16(0, zs) * g->stride[0] - g->padding[0];
-    const indices_t corner_y = vload16(0, ys) * g->stride[1] - g->padding[1];
-    const indices_t corner_x = vload16(0, xs) * g->stride[2] - g->padding[2];
-    const indices_t corners = b_start + SPATIAL_OFFSET(*g, corner_z, corner_y, corner_x);
-    const indices_t is_unused = LANE_NUMBERS >= g->n - position;
-    const indices_t apart = corners - corners.s0;
-    const bool is_dense = all(is_unused | (apart == LANE_NUMBERS));
-    const bool is_alternate = all(is_unused | (apart == 2 * LANE_NUMBERS));
-
-    const index_t taps = g->size[0] * g->size[1] * g->size[2], channel_stride = g->b_step;
-    const index_t low = g->b_low, high = g->b_high;
-    const Tap one = {0, 0, 0, 1};
-    Tap tap = tap_of(g, k);
-#pragma unroll 1
-    for (int first = 0; first < min((index_t)depth, taps); first++, tap = add_taps(g, tap, one)) {
-        const Place distance = distance_of(g, tap);
-        const indices_t is_inside = ARE_INSIDE(0, corner_z + distance.z) &
-                                    ARE_INSIDE(1, corner_y + distance.y) &
-                                    ARE_INSIDE(2, corner_x + distance.x);
-        const mask_t keep = CONVERT(VECTOR(MASK))(is_inside);
-        index_t shift = distance.offset;
-#pragma unroll 1
-        for (index_t row = first; row < depth; row += taps, shift += channel_stride) {
-            // A vector load may take in elements of other rows, but never leaves the array.
-            const index_t at = corners.s0 + shift;
-            vector_t values;
-            if (is_dense && at >= low && at + 16 <= high) {
-                values = READ_VECTOR(b + at);
-            } else if (is_alternate && at >= low && at + 32 <= high) {
-                values = READ_EVEN(b + at);
-            } else if (low < high) {
-                const indices_t offsets = (corners + shift) & is_inside;
-                values = GATHER(b, offsets);
-            } else {
-                values = 0;
-            }
-            panel[row] = JOIN(as_, VECTOR(WORKING))(JOIN(as_, VECTOR(MASK))(values) & keep);
-        }
-    }
-}
-
-#else
+#if !IS_CONV
 
 INLINE void pack_matrix(__local vector_t *panels, int pitch, input_t b, index_t step,
                         index_t across, int depth, int width) {
@@ -253,7 +194,9 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void product(PRODUCT_PAR
 #pragma unroll 1
     for (index_t k = part * g.part_depth; k < end; k += g.depth) {
         const int depth = min(g.depth, end - k);
-#if IS_CONV
+#if OF_WEIGHTS
+        pack_taps(&g, panels, panel_pitch, b, b_start, left, width, k, depth);
+#elif IS_CONV
 #pragma unroll 1
         for (int j = 0; 16 * j < width; j++)
             pack_windows(&g, panels + j * panel_pitch, b, b_start, left + 16 * j, k, depth);
@@ -271,7 +214,20 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void product(PRODUCT_PAR
 #pragma unroll 1
         for (int i = 0; i < height; i += ROWS) {
             input_t rows = a + i * g.a_row + k * g.a_step;
-            copy_block(strip, MAX_DEPTH, rows, g.a_row, g.a_step, min(ROWS, height - i), depth);
+            const int strip_rows = min(ROWS, height - i);
+#if OF_WEIGHTS
+            index_t image = k, position = take_digit(&image, g.windows);
+            rows += image * g.a_skip;
+            input_t from = rows;
+#pragma unroll 1
+            for (int done = 0, run; done < depth; done += run, position = 0) {
+                run = min(g.windows - position, (index_t)(depth - done));
+                copy_block(strip + done, MAX_DEPTH, from, g.a_row, g.a_step, strip_rows, run);
+                from += run * g.a_step + g.a_skip;
+            }
+#else
+            copy_block(strip, MAX_DEPTH, rows, g.a_row, g.a_step, strip_rows, depth);
+#endif
             // The next strip is fetched a few rows per tile, behind the arithmetic.
             int next = g.a_step == 1 ? ROWS : 2 * ROWS;
 #pragma unroll 1

@@ -28,24 +28,41 @@
 
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
-#define READ_A(e) READ(a, a_at[e])
+#define READ_A(e) READ(a, a_at[e] + A_SKIP(e))
 
 #if !IS_CONV
+#define A_SKIP(e) 0
 #define READ_B(e) READ(b, b_at[e])
 #else
-// Finding a tap takes divisions, so the work-items find one each, into a ring in local memory.
+// Locating a step takes divisions, so the work-items locate one each, into a ring in local memory.
 #define RING (2 * ITEMS)
 #define FILL_RING(first)                                                                       \
-    ring[((first) + item) & (RING - 1)] = entry_of(&g, clamp(k_first + (first) + item, start, end))
-#define READ_B(e) read_entry(&g, b, corner, entries[e])
+    do {                                                                                       \
+        const Digits step = digits_of(g.STEP_SHAPE, clamp(k_first + (first) + item, start, end)); \
+        const int slot = ((first) + item) & (RING - 1);                                        \
+        ring[slot] = STEP_ENTRY(&g, step);                                                     \
+        if (OF_WEIGHTS) skip_ring[slot] = step.outer * g.a_skip;                               \
+    } while (0)
+#define READ_RING(first)                                                                       \
+    EACH(e, B_LOADS) steps_of_b[e] = ring[(first) + B_STEP(e)];                                \
+    EACH(e, A_LOADS) skips[e] = OF_WEIGHTS ? skip_ring[(first) + A_STEP(e)] : 0
+#define A_SKIP(e) skips[e]
+#define READ_B(e) read_entry(&g, b, columns_of_b[e], steps_of_b[e])
+
+#if OF_WEIGHTS
+#define STEP_ENTRY window_entry
+#define COLUMN_ENTRY tap_entry
+#else
+#define STEP_ENTRY tap_entry
+#define COLUMN_ENTRY window_entry
+#endif
 
 #if HAS_TAP_BITS
 // Each index along each axis of a small kernel has a bit. A tap holds the bits of its three
 // indices, and a window those of the indices that fall in the padding.
 typedef JOIN(INDEX, 2) entry_t;
 
-INLINE entry_t entry_of(const Geometry *g, index_t k) {
-    const Tap tap = tap_of(g, k);
+INLINE entry_t tap_entry(const Geometry *g, Digits tap) {
     const int bits = 1 << tap.x | (1 << tap.y | 1 << tap.z << g->size[1]) << g->size[2];
     return (entry_t)(distance_of(g, tap).offset, bits);
 }
@@ -54,7 +71,8 @@ INLINE entry_t entry_of(const Geometry *g, index_t k) {
     _Pragma("unroll 1") for (int i = g->size[axis] - 1; i >= 0; i--) outside =                 \
         outside << 1 | !IS_INSIDE(*g, axis, (start) + i * g->dilation[axis])
 
-INLINE entry_t window_of(const Geometry *g, Place corner) {
+INLINE entry_t window_entry(const Geometry *g, Digits window) {
+    const Place corner = corner_of(g, window);
     int outside = 0;
     APPEND_OUTSIDE(0, corner.z);
     APPEND_OUTSIDE(1, corner.y);
@@ -62,11 +80,11 @@ INLINE entry_t window_of(const Geometry *g, Place corner) {
     return (entry_t)(corner.offset, outside);
 }
 
-#define read_entry(g, image, window, tap) (window.y & tap.y ? 0 : READ(image, window.x + tap.x))
+#define read_entry(g, image, one, other) (one.y & other.y ? 0 : READ(image, one.x + other.x))
 #else
 typedef Place entry_t;
-#define entry_of(g, k) distance_of(g, tap_of(g, k))
-#define window_of(g, corner) (corner)
+#define tap_entry distance_of
+#define window_entry corner_of
 #define read_entry read_tap
 #endif
 
@@ -127,16 +145,25 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(PRODUCT
     const index_t image_columns = CEIL_DIV(g.n, 4) * 4, images = g.batches / g.groups;
     index_t image = left + B_COLUMN(0);
     const index_t position = min(take_digit(&image, image_columns), g.n - 1);
-    const entry_t corner = window_of(&g, corner_of(&g, position));
+    entry_t columns_of_b[B_LOADS], steps_of_b[B_LOADS];
+    EACH(e, B_LOADS) {
+        // A work-item that reads along k has several columns, and they share the one image.
+        const index_t column = OF_WEIGHTS ? min(left + B_COLUMN(e), g.n - 1) : position;
+        if (e > 0 && B_COLUMN(e) == B_COLUMN(e - 1))
+            columns_of_b[e] = columns_of_b[e - 1];
+        else
+            columns_of_b[e] = COLUMN_ENTRY(&g, digits_of(g.COLUMN_SHAPE, column));
+    }
     // As an integer, so that the compiler does not redo this 64-bit sum for every load.
     const long image_offset = g.b_offset + b_start + min(image, images - 1) * g.b_batch[1];
     input_t b = (input_t)((size_t)b_base + image_offset * sizeof(STORED));
 
     __local entry_t ring[RING];
-    entry_t entries[B_LOADS];
+    __local index_t skip_ring[OF_WEIGHTS ? RING : 1];
+    index_t skips[A_LOADS];
     FILL_RING(0);
     barrier(CLK_LOCAL_MEM_FENCE);
-    EACH(e, B_LOADS) entries[e] = ring[B_STEP(e)];
+    READ_RING(0);
 #else
     input_t b = b_base + g.b_offset + b_start + k_first * g.b_step;
     index_t b_at[B_LOADS];
@@ -158,9 +185,11 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(PRODUCT
         // Loads that follow the barrier get moved behind the arithmetic that should hide them.
         if (loaded < steps) {
             a += DEPTH * g.a_step;
+#if IS_CONV
+            READ_RING(loaded & (RING - 1));
+#endif
             EACH(e, A_LOADS) a_next[e] = READ_A(e);
 #if IS_CONV
-            EACH(e, B_LOADS) entries[e] = ring[(loaded & (RING - 1)) + B_STEP(e)];
             if ((loaded & (ITEMS - 1)) == DEPTH) FILL_RING(loaded - DEPTH + ITEMS);
 #else
             b += DEPTH * g.b_step;

@@ -27,10 +27,10 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(PRODUCT
         const index_t end = min(g.k, (part + 1) * g.part_depth);
         index_t k = part * g.part_depth + member;
 #if IS_CONV
-#define LOCATE_COLUMN(j) corner_of(&g, min(column + j, g.n - 1))
-#define READ_B(j) read_tap(&g, b, columns[j], distance)
-        const Tap stride = tap_of(&g, members);
-        Tap tap = tap_of(&g, k);
+#define LOCATE_COLUMN(j) COLUMN_PLACE(&g, digits_of(g.COLUMN_SHAPE, min(column + j, g.n - 1)))
+#define READ_B(j) read_tap(&g, b, columns[j], place)
+        const Digits stride = digits_of(g.STEP_SHAPE, members);
+        Digits step = digits_of(g.STEP_SHAPE, k);
         const Place
 #else
 #define LOCATE_COLUMN(j) (min(column + j, g.n - 1) * g.b_column)
@@ -45,12 +45,14 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(PRODUCT
 #pragma unroll 4
 #endif
             for (; k < stop; k += members) {
+                index_t a_at = k * g.a_step;
 #if IS_CONV
-                const Place distance = distance_of(&g, tap);
-                tap = add_taps(&g, tap, stride);
+                const Place place = STEP_PLACE(&g, step);
+                if (OF_WEIGHTS) a_at += step.outer * g.a_skip;
+                step = add_digits(g.STEP_SHAPE, step, stride);
 #endif
                 const vector_t values = (vector_t)(READ_B(0), READ_B(1), READ_B(2), READ_B(3));
-                block = MULTIPLY_ADD((vector_t)READ(a, k * g.a_step), values, block);
+                block = MULTIPLY_ADD((vector_t)READ(a, a_at), values, block);
             }
             total = ADD(total, block);
         }

@@ -61,39 +61,82 @@ def _batch_strides(rank: int, shape: Ints, strides: Ints) -> list[int]:
 
 @lru_cache(CACHED_PRODUCTS)
 def conv_product(
-    dtype: DType, x_shape: Ints, x_strides: Ints, w_strides: Ints, geometry: ConvGeometry
+    label: str,
+    dtype: DType,
+    x_shape: Ints,
+    x_strides: Ints,
+    w_strides: Ints,
+    geometry: ConvGeometry,
 ) -> Gemm | None:
     """Return the product of the weights and the images, in that order.
 
     Return None if one filter's weights are not evenly spaced in memory.
     """
-    kernel, stride, padding, dilation, groups, out_shape = geometry
-    channels = x_shape[1] // groups
-    filter_shape = (channels, *kernel)
-    filter_axes = [axis for axis in zip(filter_shape, w_strides[1:], strict=True) if axis[0] > 1]
-    for (_, outer), (size, inner) in pairwise(filter_axes):
-        if outer != size * inner and channels:
-            return None
-    m = out_shape[1] // groups
+    groups, out_shape = geometry.groups, geometry.out_shape
+    m, channels = out_shape[1] // groups, x_shape[1] // groups
+    filter_shape = (channels, *geometry.kernel)
+    a_step = _even_step(filter_shape, w_strides[1:])
+    if a_step is None:
+        return None
     matrices = Matrices(
         m=m,
         n=prod(out_shape[2:]),
         k=prod(filter_shape),
         a_row=w_strides[0],
-        a_step=filter_axes[-1][1] if filter_axes else 1,
+        a_step=a_step,
         b_step=x_strides[1],
         b_column=0,
         batch_shape=(1, x_shape[0], groups),
         a_batch=(0, 0, m * w_strides[0]),
         b_batch=(0, x_strides[0], channels * x_strides[1]),
     )
-    windows = Windows(
+    return Gemm(label, dtype, matrices, _windows(x_shape, x_strides, geometry))
+
+
+@lru_cache(CACHED_PRODUCTS)
+def weight_gradient_product(
+    label: str, dtype: DType, x_shape: Ints, x_strides: Ints, strides: Ints, geometry: ConvGeometry
+) -> Gemm | None:
+    """Return the product of a conv's gradient, which has `strides`, and the images.
+
+    Return None if one plane of the gradient is not evenly spaced in memory.
+    """
+    groups, out_shape = geometry.groups, geometry.out_shape
+    m, channels = out_shape[1] // groups, x_shape[1] // groups
+    a_step = _even_step(out_shape[2:], strides[2:])
+    if a_step is None:
+        return None
+    matrices = Matrices(
+        m=m,
+        n=channels * prod(geometry.kernel),
+        k=x_shape[0] * prod(out_shape[2:]),
+        a_row=strides[1],
+        a_step=a_step,
+        b_step=x_strides[1],
+        b_column=x_strides[0],
+        batch_shape=(1, 1, groups),
+        a_batch=(0, 0, m * strides[1]),
+        b_batch=(0, 0, channels * x_strides[1]),
+    )
+    windows = _windows(x_shape, x_strides, geometry)._replace(a_image=strides[0])
+    return Gemm(label, dtype, matrices, windows)
+
+
+def _even_step(shape: Ints, strides: Ints) -> int | None:
+    """Return the one stride that walks these axes in C order, if there is one."""
+    axes = [axis for axis in zip(shape, strides, strict=True) if axis[0] > 1 and 0 not in shape]
+    if any(outer != size * inner for (_, outer), (size, inner) in pairwise(axes)):
+        return None
+    return axes[-1][1] if axes else 1
+
+
+def _windows(x_shape: Ints, x_strides: Ints, geometry: ConvGeometry) -> Windows:
+    return Windows(
         in_shape=three_axes(x_shape[2:], 1),
         in_strides=three_axes(x_strides[2:], 0),
-        out_shape=three_axes(out_shape[2:], 1),
-        stride=three_axes(stride, 1),
-        padding=three_axes(padding, 0),
-        kernel=three_axes(kernel, 1),
-        dilation=three_axes(dilation, 1),
+        out_shape=three_axes(geometry.out_shape[2:], 1),
+        stride=three_axes(geometry.stride, 1),
+        padding=three_axes(geometry.padding, 0),
+        kernel=three_axes(geometry.kernel, 1),
+        dilation=three_axes(geometry.dilation, 1),
     )
-    return Gemm("nn.conv", dtype, matrices, windows)

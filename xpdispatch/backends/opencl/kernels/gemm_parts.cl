@@ -12,6 +12,10 @@ __kernel void product(const Geometry g, __global const vector_t *restrict partia
     for (index_t start = 0; start < g.parts; start += PARTS_PER_BLOCK) {
         const index_t end = min(start + PARTS_PER_BLOCK, g.parts);
         vector_t block = 0;
+        // A GPU needs many loads in flight: a weight gradient has few results and many parts.
+#if WIDTH < 16
+#pragma unroll 8
+#endif
         for (index_t part = start; part < end; part++)
             block = ADD(block, partial_sums[part * part_size + item]);
         total = ADD(total, block);

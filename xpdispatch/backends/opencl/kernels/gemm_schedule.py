@@ -15,7 +15,8 @@ from xpdispatch.backends.opencl.traits import Traits
 class Shape(NamedTuple):
     """`batches` products of (m x k) by (k x n), summed in elements of `itemsize` bytes.
 
-    A conv has one batch for each image and group, and `groups` is 0 for a plain GEMM.
+    A conv has one batch for each image and group, and its weight gradient one for each group.
+    `groups` is 0 for a plain GEMM.
     """
 
     batches: int
@@ -199,7 +200,7 @@ class _Tile(NamedTuple):
     def fits(self, traits: Traits, itemsize: int, *, is_conv: bool) -> bool:
         local_bytes = 2 * self.depth * (self.tile_m + self.tile_n + 8) * itemsize
         if is_conv:
-            local_bytes += 2 * self.items * 32  # The ring of taps, at its largest.
+            local_bytes += 2 * self.items * 40  # The rings of steps, at their largest.
         return (
             self.items <= traits.max_work_group
             and local_bytes <= traits.local_memory

@@ -1,5 +1,6 @@
 // Max pooling (IS_MAX, with LOWEST) and average pooling over three spatial axes. A work-item
 // computes a run of results along the last axis: a vector of 16 on a CPU, and one on a GPU.
+// FOR_GRADIENT, the result is where each maximum lies in its plane, counted in C order.
 
 typedef struct {
     long offset;
@@ -12,11 +13,22 @@ typedef struct {
 typedef vector_t run_t;
 typedef indices_t places_t;
 #define AS_WORKING CONVERT(VECTOR(WORKING))
+#define AS_PLACES CONVERT(VECTOR(INDEX))
 #else
 typedef scalar_t run_t;
 typedef index_t places_t;
 #define AS_WORKING CONVERT(WORKING)
+#define AS_PLACES CONVERT(INDEX)
 #endif
+
+#if FOR_GRADIENT
+#define RESULT INDEX
+#define LANE INDEX
+#else
+#define RESULT STORED
+#define LANE WORKING
+#endif
+#define PLACE(z, y, x) (((z) * g.in_shape[1] + (y)) * g.in_shape[2] + (x))
 
 #if !IS_MAX
 #define IDENTITY 0
@@ -26,7 +38,8 @@ typedef index_t places_t;
 #define COMBINE(a, b) max(a, b)
 #else
 #define IDENTITY LOWEST
-#define COMBINE(a, b) (((b) > (a)) | ((b) != (b)) ? (b) : (a))
+#define BEATS(b, a) (((b) > (a)) | ((b) != (b)))
+#define COMBINE(a, b) (BEATS(b, a) ? (b) : (a))
 #endif
 
 #define TAPS_PER_BLOCK 128
@@ -36,7 +49,7 @@ typedef index_t places_t;
 #define COVERED(type, start, axis)                                                             \
     min((type)g.size[axis], g.in_shape[axis] + g.padding[axis] - (start))
 
-__kernel void pool(const Geometry g, input_t restrict base, __global STORED *restrict out) {
+__kernel void pool(const Geometry g, input_t restrict base, __global RESULT *restrict out) {
     index_t rest = get_global_id(0);
     if (rest >= g.items) return;
     const index_t column = rest % g.runs * (IS_VECTOR ? 16 : 1);
@@ -62,6 +75,7 @@ __kernel void pool(const Geometry g, input_t restrict base, __global STORED *res
 
     // Sums are taken in blocks, so that a large window stays accurate.
     run_t total = IDENTITY, block = IDENTITY;
+    places_t winners = PLACE(max(z0, (index_t)0), max(y0, (index_t)0), max(x0, (places_t)0));
     int taps = 0;
     for (index_t z = max(z0, (index_t)0); z < min(z0 + g.size[0], g.in_shape[0]); z++) {
         for (index_t y = max(y0, (index_t)0); y < min(y0 + g.size[1], g.in_shape[1]); y++) {
@@ -86,6 +100,9 @@ __kernel void pool(const Geometry g, input_t restrict base, __global STORED *res
 #else
                 values = READ(x, at);
 #endif
+#if FOR_GRADIENT
+                winners = AS_PLACES(BEATS(values, block)) ? PLACE(z, y, places) : winners;
+#endif
                 block = COMBINE(block, values);
                 if (!IS_MAX && ++taps == TAPS_PER_BLOCK) total += block, block = 0, taps = 0;
             }
@@ -98,23 +115,29 @@ __kernel void pool(const Geometry g, input_t restrict base, __global STORED *res
     total = (total + block) / AS_WORKING(rows * COVERED(places_t, x0, 2));
 #endif
 
-#if IS_HALF
-#define WRITE(i, value) vstore_half(value, i, out)
-#define WRITE_VECTOR(value) vstore_half16(value, 0, out)
+#if FOR_GRADIENT
+#define RESULTS winners
+#define WRITE_RESULT(i, value) out[i] = (value)
+#define WRITE_RESULTS(value) vstore16(value, 0, out)
 #else
-#define WRITE(i, value) out[i] = (STORED)(value)
-#define WRITE_VECTOR(value) vstore16(CONVERT(VECTOR(STORED))(value), 0, out)
+#define RESULTS total
+#define WRITE_RESULT(i, value) WRITE(out, i, value)
+#if IS_HALF
+#define WRITE_RESULTS(value) vstore_half16(value, 0, out)
+#else
+#define WRITE_RESULTS(value) vstore16(CONVERT(VECTOR(STORED))(value), 0, out)
+#endif
 #endif
 #if IS_VECTOR
     if (count == 16) {
-        WRITE_VECTOR(total);
+        WRITE_RESULTS(RESULTS);
         return;
     }
-    scalar_t lanes[16];
-    vstore16(total, 0, lanes);
+    LANE lanes[16];
+    vstore16(RESULTS, 0, lanes);
 #pragma unroll 1
-    for (int i = 0; i < count; i++) WRITE(i, lanes[i]);
+    for (int i = 0; i < count; i++) WRITE_RESULT(i, lanes[i]);
 #else
-    WRITE(0, total);
+    WRITE_RESULT(0, RESULTS);
 #endif
 }

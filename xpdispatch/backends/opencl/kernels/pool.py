@@ -1,4 +1,4 @@
-"""The launcher of the pooling kernel."""
+"""The launcher of the pooling kernels."""
 
 from __future__ import annotations
 
@@ -26,6 +26,9 @@ Ints = tuple[int, ...]
 
 _pack_offset = struct.Struct("q").pack
 
+_GRADIENT_RUN = {True: 128, False: 4}
+"""The inputs that a work-item owns in the CPU schedule, and in the GPU's."""
+
 _LOWEST = {"float": "(-INFINITY)", "double": "(-INFINITY)", "int": "INT_MIN", "long": "LONG_MIN"}
 
 
@@ -40,24 +43,39 @@ class Pooling(NamedTuple):
 
     def run(self, context: Any, x: Any, offset: int, out: Any) -> None:
         """Pool the view that starts `offset` elements into buffer `x`, into buffer `out`."""
-        traits = context.traits
-        source, geometry, items = _prepare(self, traits)
-        context.kernel("pool", source).launch(
-            "nn.max_pool" if self.is_max else "nn.avg_pool",
-            (items,),
-            (traits.group_size,),
-            (_pack_offset(offset) + geometry, x, out),
-        )
+        source, _, forward, _ = _prepare(self, context.traits, False)
+        label = "nn.max_pool" if self.is_max else "nn.avg_pool"
+        forward.run(context.kernel("pool", source), label, offset, x, out)
+
+    def run_gradient(self, context: Any, x: Any, offset: int, grad: Any, out: Any) -> None:
+        """Turn the dense gradient of the result into that of the input. An average needs no `x`."""
+        source, index_bytes, forward, backward = _prepare(self, context.traits, True)
+        label, winners = "nn.max_pool_grad" if self.is_max else "nn.avg_pool_grad", None
+        if self.is_max:
+            winners = context.allocate(prod(self.geometry.out_shape) * index_bytes)
+            forward.run(context.kernel("pool", source), label, offset, x, winners)
+        backward.run(context.kernel("pool_gradient", source), label, 0, grad, winners, out)
+
+
+class _Launch(NamedTuple):
+    geometry: bytes
+    items: int
+    group_size: int
+
+    def run(self, kernel: Any, label: str, offset: int, *buffers: Any) -> None:
+        args = (_pack_offset(offset) + self.geometry, *buffers)
+        kernel.launch(label, (round_up(self.items, self.group_size),), (self.group_size,), args)
 
 
 @lru_cache(256)
-def _prepare(pooling: Pooling, traits: Traits) -> tuple[str, bytes, int]:
+def _prepare(
+    pooling: Pooling, traits: Traits, for_gradient: bool
+) -> tuple[str, int, _Launch, _Launch]:
+    """Return the source, the size of an index, and the launches of its two kernels."""
     is_max, dtype, shape, strides, (size, stride, padding, _, out_shape) = pooling
     is_vector = traits.schedule == "cpu"
     runs = ceil_div(out_shape[-1], 16 if is_vector else 1)
-    items = prod(out_shape[:-1]) * runs
     fields = [
-        items,
         runs,
         shape[1],
         *strides[:2],
@@ -71,16 +89,26 @@ def _prepare(pooling: Pooling, traits: Traits) -> tuple[str, bytes, int]:
     ]
     spans = (*shape[:2], *(n + 2 * window for n, window in zip(shape[2:], size, strict=True)))
     reach = sum(span * abs(step or 1) for span, step in zip(spans, strides, strict=True))
-    wide = max(*map(abs, fields), reach, prod(size), prod(out_shape)) > MAX_INT_INDEX
-    source = _source(dtype, is_max, is_vector, wide)
-    return source, pack_indices(fields, wide), round_up(items, traits.group_size)
+    wide = max(*map(abs, fields), reach, prod(size), prod(out_shape), prod(shape)) > MAX_INT_INDEX
+
+    def launch(items: int) -> _Launch:
+        return _Launch(pack_indices([items, *fields], wide), items, traits.group_size)
+
+    return (
+        _source(dtype, is_max, is_vector, wide, for_gradient),
+        8 if wide else 4,
+        launch(prod(out_shape[:-1]) * runs),
+        launch(prod(shape[:-1]) * ceil_div(shape[-1], _GRADIENT_RUN[is_vector])),
+    )
 
 
 @cache
-def _source(dtype: DType, is_max: bool, is_vector: bool, wide: bool) -> str:
+def _source(dtype: DType, is_max: bool, is_vector: bool, wide: bool, for_gradient: bool) -> str:
     working = COMPUTED[dtype]
     return (
         elements_source(dtype, working, width=16, wide_index=wide)
         + defines(IS_MAX=is_max, IS_VECTOR=is_vector, LOWEST=_LOWEST.get(working, 0))
+        + defines(FOR_GRADIENT=for_gradient and is_max, RUN=_GRADIENT_RUN[is_vector])
         + template("pool")
+        + (template("pool_gradient") if for_gradient else "")
     )

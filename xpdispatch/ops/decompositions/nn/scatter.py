@@ -32,17 +32,16 @@ def scatter_add(xp: Namespace, x: Array, axis: int, index: Array, source: Array,
     # `take` counts negative indices from the end, and refuses those that are out of range.
     places = xp.arange(x.shape[axis], device=device_of(x))
     keys = xp.take(places, flattened(xp, index))
-    if is_slices:
-        outer, inner = math.prod(x.shape[:axis]), math.prod(x.shape[axis + 1 :])
-        shape = (outer, x.shape[axis], inner)
-        source = xp.reshape(source, (outer, keys.shape[0], inner))
-    else:
+    if not is_slices:
         along, keys = xp.reshape(keys, index.shape), 0
         for i, size in enumerate(x.shape):
             keys = keys * size + (along if i == axis else positions(xp, index, i))
-        keys, shape = flattened(xp, keys), (1, math.prod(x.shape), 1)
-        source = xp.reshape(source[tuple(map(slice, index.shape))], (1, keys.shape[0], 1))
-    sums = _add_rows(xp, widened(xp, xp.reshape(x, shape)), keys, widened(xp, source))
+        used = source[tuple(map(slice, index.shape))]
+        return xp.reshape(xp.nn.scatter_add(flattened(xp, x), 0, keys, used), x.shape)
+    outer, inner = math.prod(x.shape[:axis]), math.prod(x.shape[axis + 1 :])
+    base = widened(xp, xp.reshape(x, (outer, x.shape[axis], inner)))
+    rows = widened(xp, xp.reshape(source, (outer, keys.shape[0], inner)))
+    sums = _add_rows(xp, base, keys, rows)
     return cast(xp, xp.reshape(sums, x.shape), dtype)
 
 

@@ -1,47 +1,19 @@
-"""Convolution and pooling."""
+"""Pooling and its gradients."""
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import FLOAT64
-from xpdispatch.backends.opencl.eager import dense, new_array, record_product, strided
-from xpdispatch.backends.opencl.kernels.gemm_layout import conv_product
+from xpdispatch.backends.opencl.eager import dense, new_array, strided
+from xpdispatch.backends.opencl.graph.layout import contiguous_strides
 from xpdispatch.backends.opencl.kernels.pool import Pooling
 from xpdispatch.backends.opencl.ops import table
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, available, cast, promote
 from xpdispatch.backends.opencl.ops.elementwise import make_complex
-from xpdispatch.backends.opencl.ops.linear_algebra import complex_product
 from xpdispatch.backends.opencl.ops.table import implements
-from xpdispatch.plugin import ConvGeometry, PoolGeometry, conv_geometry, pool_geometry
-
-
-@implements("nn.conv")
-def conv(
-    x: Array, w: Array, /, *, stride: Any = 1, padding: Any = 0, dilation: Any = 1, groups: int = 1
-) -> Array:
-    x, w = as_arrays("nn.conv", x, w)
-    geometry = conv_geometry("nn.conv", x.shape, w.shape, stride, padding, dilation, groups)
-    dtype = promote("nn.conv", x, w)
-    if 0 in geometry.out_shape:
-        return new_array(x._context, geometry.out_shape, dtype)[0]
-    x, w = cast(x, dtype), cast(w, dtype)
-    if dtype.kind == "c":
-        return complex_product(partial(_real_conv, geometry), x, w)
-    return _real_conv(geometry, x, w)
-
-
-def _real_conv(geometry: ConvGeometry, x: Array, w: Array) -> Array:
-    images, weights = strided(x), strided(w)
-    describe = partial(conv_product, x.dtype, x.shape, images.strides)
-    product = describe(weights.strides, geometry)
-    if product is None:
-        weights = dense(w)
-        product = describe(weights.strides, geometry)
-        assert product is not None
-    return record_product(product, geometry.out_shape, weights, images)
+from xpdispatch.plugin import PoolGeometry, may_decline, pool_geometry
 
 
 @implements("nn.max_pool")
@@ -80,3 +52,52 @@ def _pool(x: Array, geometry: PoolGeometry, *, is_max: bool) -> Array:
     pooling = Pooling(is_max, x.dtype, source.shape, source.strides, geometry)
     pooling.run(source.context, source.buffer, source.offset, buffer)
     return result
+
+
+@implements("nn.max_pool_grad")
+@may_decline
+def max_pool_grad(
+    grad: Array,
+    x: Array,
+    size: Any,
+    /,
+    *,
+    stride: Any = None,
+    padding: Any = 0,
+    ceil_mode: bool = False,
+) -> Any:
+    return _pool_grad("nn.max_pool_grad", grad, x, size, stride, padding, ceil_mode)
+
+
+@implements("nn.avg_pool_grad")
+@may_decline
+def avg_pool_grad(
+    grad: Array,
+    x: Array,
+    size: Any,
+    /,
+    *,
+    stride: Any = None,
+    padding: Any = 0,
+    ceil_mode: bool = False,
+) -> Any:
+    return _pool_grad("nn.avg_pool_grad", grad, x, size, stride, padding, ceil_mode)
+
+
+def _pool_grad(name: str, grad: Array, x: Array, *options: Any) -> Any:
+    grad, x = as_arrays(name, grad, x)
+    geometry = pool_geometry(name, x.shape, *options)
+    if grad.shape != geometry.out_shape or not x.dtype.kind == grad.dtype.kind == "f" or not x.size:
+        return NotImplemented
+    dtype, context = promote(name, grad, x), x._context
+    given = dense(cast(grad, dtype))
+    if name == "nn.max_pool_grad":
+        source = strided(cast(x, dtype))
+        result, out = new_array(context, x.shape, dtype, given, source)
+        pooling = Pooling(True, dtype, x.shape, source.strides, geometry)
+        pooling.run_gradient(context, source.buffer, source.offset, given.buffer, out)
+    else:
+        result, out = new_array(context, x.shape, dtype, given)
+        pooling = Pooling(False, dtype, x.shape, contiguous_strides(x.shape), geometry)
+        pooling.run_gradient(context, None, 0, given.buffer, out)
+    return cast(result, x.dtype)

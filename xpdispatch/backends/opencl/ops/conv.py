@@ -1,0 +1,167 @@
+"""Convolution and its gradients, as implicit GEMMs."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from functools import lru_cache, partial
+from math import gcd, prod
+from typing import Any, NamedTuple
+
+from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.eager import dense, new_array, record_product, strided
+from xpdispatch.backends.opencl.graph.layout import Shape
+from xpdispatch.backends.opencl.kernels.gemm import Gemm
+from xpdispatch.backends.opencl.kernels.gemm_layout import (
+    CACHED_PRODUCTS,
+    conv_product,
+    weight_gradient_product,
+)
+from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, filled, promote
+from xpdispatch.backends.opencl.ops.linear_algebra import complex_product
+from xpdispatch.backends.opencl.ops.table import implements, xp
+from xpdispatch.plugin import ConvGeometry, conv_geometry, may_decline, normalize_shape
+
+
+@implements("nn.conv")
+def conv(
+    x: Array, w: Array, /, *, stride: Any = 1, padding: Any = 0, dilation: Any = 1, groups: int = 1
+) -> Array:
+    name = "nn.conv"
+    x, w = as_arrays(name, x, w)
+    geometry = conv_geometry(name, x.shape, w.shape, stride, padding, dilation, groups)
+    shape = geometry.out_shape
+    return _bilinear(name, shape, partial(_product, conv_product, name, geometry, shape), w, x)
+
+
+@implements("nn.conv_grad_input")
+@may_decline
+def conv_grad_input(
+    grad: Array,
+    w: Array,
+    input_shape: Any,
+    /,
+    *,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: int = 1,
+) -> Any:
+    name = "nn.conv_grad_input"
+    (grad, w), shape = as_arrays(name, grad, w), normalize_shape(name, input_shape)
+    geometry = conv_geometry(name, shape, w.shape, stride, padding, dilation, groups)
+    if grad.shape != geometry.out_shape:
+        return NotImplemented  # The decomposition has the words for it.
+    return _bilinear(name, shape, partial(_input_gradient, geometry, shape), grad, _conjugate(w))
+
+
+@implements("nn.conv_grad_weight")
+@may_decline
+def conv_grad_weight(
+    grad: Array,
+    x: Array,
+    weight_shape: Any,
+    /,
+    *,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: int = 1,
+) -> Any:
+    name = "nn.conv_grad_weight"
+    (grad, x), shape = as_arrays(name, grad, x), normalize_shape(name, weight_shape)
+    geometry = conv_geometry(name, x.shape, shape, stride, padding, dilation, groups)
+    if grad.shape != geometry.out_shape:
+        return NotImplemented
+    product = partial(_product, weight_gradient_product, name, geometry, shape)
+    return _bilinear(name, shape, product, grad, _conjugate(x))
+
+
+def _conjugate(x: Array) -> Array:
+    return xp.conj(x) if x.dtype.kind == "c" else x
+
+
+def _bilinear(
+    name: str, shape: Shape, real: Callable[[Array, Array], Array], a: Array, b: Array
+) -> Array:
+    """Return a product of `shape`, given that of real arrays of one dtype."""
+    dtype = promote(name, a, b)
+    if 0 in shape:
+        return new_array(a._context, shape, dtype)[0]
+    a, b = cast(a, dtype), cast(b, dtype)
+    return complex_product(real, a, b) if dtype.kind == "c" else real(a, b)
+
+
+def _product(
+    describe: Callable[..., Gemm | None],
+    name: str,
+    geometry: ConvGeometry,
+    shape: Shape,
+    a: Array,
+    x: Array,
+) -> Array:
+    """Multiply `a` by the windows of `x`."""
+    images, left = strided(x), strided(a)
+    describe = partial(describe, name, x.dtype, x.shape, images.strides)
+    product = describe(left.strides, geometry)
+    if product is None:
+        left = dense(a)
+        product = describe(left.strides, geometry)
+        assert product is not None
+    return record_product(product, shape, left, images)
+
+
+class _Phase(NamedTuple):
+    """The inputs that are alike modulo a conv's stride, and so meet the same taps.
+
+    Their gradient is a conv of stride 1 with those taps reversed, so no zeros are multiplied.
+    """
+
+    places: tuple[slice, ...]
+    taps: tuple[slice, ...]
+    geometry: ConvGeometry
+
+
+def _axis_phases(length: int, size: int, step: int, pad: int, gap: int) -> list[tuple[Any, ...]]:
+    """Return the places, taps, kernel size, padding, dilation and length of each phase."""
+    period, phases = step // gcd(step, gap), []
+    for last in range(max(size - period, 0), size):
+        padding, first = divmod(last * gap - pad, step)
+        if count := len(range(first, length, step)):
+            places, taps = slice(first, None, step), slice(last, None, -period)
+            phases.append((places, taps, last // period + 1, padding, gap * period // step, count))
+    return phases
+
+
+@lru_cache(CACHED_PRODUCTS)
+def _phases(geometry: ConvGeometry, shape: Shape) -> list[_Phase]:
+    phases = []
+    for axes in itertools.product(*map(_axis_phases, shape[2:], *geometry[:4])):
+        places, taps, kernel, padding, dilation, space = zip(*axes, strict=True)
+        stride, out_shape = (1,) * len(axes), (*shape[:2], *space)
+        own = ConvGeometry(kernel, stride, padding, dilation, geometry.groups, out_shape)
+        phases.append(_Phase(places, taps, own))
+    return phases
+
+
+def _input_gradient(geometry: ConvGeometry, shape: Shape, grad: Array, w: Array) -> Array:
+    name, groups = "nn.conv_grad_input", geometry.groups
+    filters = w.shape[0] // groups
+    strided(w)  # So that a pending cast is computed once, and not for each phase.
+    swapped = xp.moveaxis(xp.reshape(w, (groups, filters, *w.shape[1:])), 1, 2)
+
+    def convolved(phase: _Phase) -> Array:
+        own = phase.geometry
+        weights = xp.reshape(swapped[(..., *phase.taps)], (shape[1], filters, *own.kernel))
+        return _product(conv_product, name, own, own.out_shape, weights, grad)
+
+    phases = _phases(geometry, shape)
+    if len(phases) == 1 and phases[0].geometry.out_shape == shape:
+        return convolved(phases[0])
+    if sum(prod(phase.geometry.out_shape) for phase in phases) == prod(shape):
+        result = new_array(w._context, shape, w.dtype)[0]
+    else:
+        result = filled(name, w._context, shape, 0, w.dtype)
+    for phase in phases:
+        result[(..., *phase.places)] = convolved(phase)
+    return result
