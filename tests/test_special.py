@@ -77,7 +77,8 @@ def test_xlogy_is_zero_wherever_x_is_unless_y_is_nan(ns):
 def test_integers_become_floats_and_complex_numbers_are_refused(ns, name):
     function, x = getattr(ns.special, name), np.arange(3, dtype="int8")
     got = np.asarray(function(ns.asarray(x)))
-    np.testing.assert_allclose(got, getattr(scipy.special, name)(x), rtol=1e-15, strict=True)
+    want = getattr(scipy.special, name)(x.astype("float64"))
+    np.testing.assert_allclose(got, want, rtol=1e-15, strict=True)
     with pytest.raises(TypeError, match=f"^special.{name}: not defined for complex64"):
         function(ns.asarray([1j], dtype=ns.complex64))
     assert pickle.loads(pickle.dumps(function)) is function

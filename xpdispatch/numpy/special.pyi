@@ -9,6 +9,7 @@ import numpy.typing as npt
 _Array: TypeAlias = npt.NDArray[Any]
 
 __all__ = [
+    "entr",
     "erf",
     "erfc",
     "expit",
@@ -17,6 +18,9 @@ __all__ = [
     "ndtr",
     "xlogy",
 ]
+
+def entr(x: _Array, /) -> _Array:
+    """Return `-x * log(x)`, a term of an entropy. It is 0 at 0, and -inf below."""
 
 def erf(x: _Array, /) -> _Array:
     """Return the error function: `2 / sqrt(pi)` times the integral of `exp(-t**2)` from 0."""

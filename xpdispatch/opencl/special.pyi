@@ -8,6 +8,7 @@ from xpdispatch.backends.opencl.array import Array as Array
 _Array: TypeAlias = Array
 
 __all__ = [
+    "entr",
     "erf",
     "erfc",
     "expit",
@@ -16,6 +17,9 @@ __all__ = [
     "ndtr",
     "xlogy",
 ]
+
+def entr(x: _Array, /) -> _Array:
+    """Return `-x * log(x)`, a term of an entropy. It is 0 at 0, and -inf below."""
 
 def erf(x: _Array, /) -> _Array:
     """Return the error function: `2 / sqrt(pi)` times the integral of `exp(-t**2)` from 0."""

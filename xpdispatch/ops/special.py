@@ -10,6 +10,11 @@ from xpdispatch.ops.types import Array
 
 
 @elementwise(real_floating_rule)
+def entr(x: Array, /) -> Array:
+    """Return `-x * log(x)`, a term of an entropy. It is 0 at 0, and -inf below."""
+
+
+@elementwise(real_floating_rule)
 def erf(x: Array, /) -> Array:
     """Return the error function: `2 / sqrt(pi)` times the integral of `exp(-t**2)` from 0."""
 

@@ -148,3 +148,9 @@ def xlogy(xp: Namespace, x: Array | complex, y: Array | complex, /) -> Array:
     a, b = (floating(xp, v) for v in promoted(xp, "special.xlogy", x, y, "bool", "numeric"))
     product = widened(xp, a) * xp.log(widened(xp, b))
     return narrowed(xp, xp.where((a == 0) & ~xp.isnan(b), 0, product), a)
+
+
+@decomposition("special.entr")
+def entr(xp: Namespace, x: Array, /) -> Array:
+    x = _real(xp, "special.entr", x)
+    return xp.where(x < 0, -math.inf, xp.special.xlogy(-x, x))
