@@ -6,7 +6,16 @@ import argparse
 import importlib
 import os
 
-SUITES = ("throughput", "resnet", "overhead", "cold_start", "scaling")
+SUITES = (
+    "throughput",
+    "resnet",
+    "overhead",
+    "elements",
+    "cold_start",
+    "scaling",
+    "estimators",
+    "training",
+)
 
 
 def main() -> None:
@@ -21,6 +30,7 @@ def main() -> None:
     # These pin OpenBLAS to an old kernel, which would flatter us. NumPy is not imported yet.
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
+    os.environ["SCIPY_ARRAY_API"] = "1"
 
     import xpdispatch
     from benchmarks.timing import print_table

@@ -23,7 +23,7 @@ ROUNDED = (
 )
 MAY_BE_VIEWS = (
     *("broadcast_arrays", "expand_dims", "squeeze", "flip", "moveaxis", "unstack", "diff"),
-    *("matrix_transpose", "linalg.diagonal", "einsum"),
+    *("matrix_transpose", "linalg.diagonal", "einsum", "transpose"),
 )
 
 

@@ -62,6 +62,8 @@ def test_a_compile_error_is_raised_at_the_call_against_the_users_lines(xp, same)
     with pytest.raises(RuntimeError, match=r"(?s)broken: .*x as float32.*broken:2:") as caught:
         broken(x)
     assert "2 | return y + missing;" in str(caught.value)
+    with pytest.raises(RuntimeError, match=r"1 \| x \+"):
+        xp.elementwise("x +", ["x"])(x)
     same(x + 1, X + 1)
 
 

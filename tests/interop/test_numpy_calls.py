@@ -70,7 +70,7 @@ np.add.reduce(x)
 np.subtract.outer(v, x); np.multiply.outer(h, v); scipy.special.erf(x); scipy.special.xlogy(v, 2)
 """
 METHODS = """
-x.nbytes; x.itemsize; x.strides; t[:, ::-2].T.strides; z.real; z.imag; x.real; i.imag;
+x.nbytes; x.itemsize; x.strides; t[:, ::-2].T.strides; z.real; z.imag; x.real; i.imag
 i.item(-2); i.item(1, 2); i.item((2, 1)); i.tolist(); x.tobytes("F"); x.astype(int); x.copy("C")
 x.reshape(2, -1); x.reshape([12]); x.reshape(6, 2, order="F"); x.T.flatten(); x.ravel("F")
 t.transpose(); t.transpose(1, 2, 0); t.transpose((0, 2, 1)); z.conj(); m.conjugate(); i.nonzero()

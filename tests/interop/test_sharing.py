@@ -58,10 +58,10 @@ def test_writes_go_in_place_at_once(xp):
 
 
 def test_exported_memory_outlives_the_array_and_is_never_pooled(xp):
-    shared = xp.to_pyopencl(xp.asarray(np.full(1000, 3, "int32")))[10:]
+    shared = xp.to_pyopencl(xp.asarray(np.full(1024, 3, "int32")))[10:]
     gc.collect()
     for _ in range(3):
-        xp.asarray(np.zeros(1000, "int32"))
+        xp.asarray(np.zeros(1024, "int32"))
     assert (shared.get() == 3).all()
     before = xp.memory_info()
     del shared

@@ -101,11 +101,11 @@ class Array(Methods, Protocols):
             return Array._of(self._context, nothing)
         view = _allocate(Array)
         view._context = self._context
-        view._node = None
         view._shape = layout.shape
         view._dtype = self._dtype
         view._storage = self._shared()
         view._layout = layout
+        view._node = None  # Last, since a recording on another thread may find any array with one.
         return view
 
     def _is_broadcast(self) -> bool:

@@ -94,14 +94,14 @@ def _body(name: str, code: str) -> str:
             "It is the inside of one function; xp.kernel takes a whole program."
         )
     if not re.search(r"\breturn\b|;.*[^\s;]", bare, re.S):
-        return f'return{numbered(name, code)};\n#line 1 "xpdispatch"'
+        return "return" + numbered(name, f"{code}\n;")
     # C lets a path return nothing, which would give any value.
     if not re.search(r"(^|[;}])\s*return\b[^;]*;?\s*$", bare):
         raise ValueError(
             f"elementwise: the code of {name} is neither one expression nor statements that end "
             "in a `return` outside any `if` or loop."
         )
-    return f'{numbered(name, code)};\n#line 1 "xpdispatch"'
+    return numbered(name, f"{code}\n;")
 
 
 @cache

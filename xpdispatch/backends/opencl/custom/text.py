@@ -9,6 +9,9 @@ from xpdispatch.backends.opencl.runtime import BuildError, Context
 
 _IDENTIFIER: Final = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
+_PLACE: Final = re.compile(r"([^\s:]+):(\d+)(?=:\d+)")
+_OUR_FILE: Final = "<xpdispatch>"
+
 _RESERVED: Final = re.compile(
     r"(u?(char|short|int|long)|half|float|double)(2|3|4|8|16)?|bool|void|size_t|signed|unsigned"
     r"|if|else|for|while|do|switch|case|default|break|continue|return|goto|sizeof|true|false"
@@ -40,19 +43,25 @@ def checked_code(op_name: str, code: Any) -> str:
 
 def numbered(name: str, code: str) -> str:
     """Return code that the compiler will count from line 1 of a file called `name`."""
-    return f'\n#line 1 "{name}"\n{code}\n\n'
+    return f'\n#line 1 "{name}"\n{code}\n\n#line 1 "{_OUR_FILE}"\n'
 
 
 def build_error(
     context: Context, name: str, file: str, code: str, error: BuildError, note: str = ""
 ) -> Exception:
     """Return an error with the driver's log, and under each message the line that it is about."""
-    lines, report = code.splitlines(), []
+    lines, report = code.split("\n"), []
+    # Some drivers pay no heed to `#line`, and count from the start of all that they were given.
+    skipped = error.source.partition(f'#line 1 "{file}"')[0].count("\n") + 1
     for message in error.log.splitlines():
-        report.append(message)
-        place = re.search(rf'\b{file}"?(?::|, line |\()(\d+)', message)
-        if place and 0 < int(place[1]) <= len(lines):
-            report.append(f"{place[1]:>5} | {lines[int(place[1]) - 1]}")
+        place = _PLACE.search(message)
+        number = int(place[2]) - (0 if place[1] == file else skipped) if place else 0
+        if place and place[1] != _OUR_FILE and 0 < number <= len(lines) + 1:
+            number = min(number, len(lines))  # Unfinished code shows just after its end.
+            report.append(f"{message[: place.start()]}{file}:{number}{message[place.end() :]}")
+            report.append(f"{number:>5} | {lines[number - 1]}")
+        else:
+            report.append(message)
     device = context.device
     return BuildError(
         f"{name}: the OpenCL C does not compile on {device} ({device.name}){note}. "

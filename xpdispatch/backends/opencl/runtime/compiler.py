@@ -16,11 +16,12 @@ _LOG_LINES_SHOWN = 20
 
 
 class BuildError(RuntimeError):
-    """The driver refused a program. `log` has all that it said."""
+    """The driver refused a program. `log` has all that it said about `source`."""
 
-    def __init__(self, message: str, log: str = "") -> None:
+    def __init__(self, message: str, log: str = "", source: str = "") -> None:
         super().__init__(message)
         self.log = log
+        self.source = source
 
 
 def _count_build() -> None:
@@ -93,6 +94,7 @@ class Compiler:
                 f"Kernel {kernel_name!r} failed to build on {self._device_label}.{saved} "
                 f"`xpdispatch doctor` tests the driver, which said:\n{excerpt}",
                 log,
+                source,
             ) from None
         return program
 
