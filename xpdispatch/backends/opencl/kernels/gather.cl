@@ -26,7 +26,7 @@ typedef struct {
 
 // Runs the statement for each run of this work-item's elements along the innermost axis. The
 // `run` elements start `at` and are `stride` apart.
-#define WALK(w, ...)                                                                           \
+#define WALK(w, statement)                                                                     \
     const places_t stride = w.axes[0].stride;                                                  \
     const long size = w.size, step = w.step, chunk = IS_CPU ? w.chunk : 1;                     \
     const int index_bytes = w.index_bytes, bytes = w.bytes;                                    \
@@ -43,19 +43,19 @@ typedef struct {
                 rest = above;                                                                  \
             }                                                                                  \
         }                                                                                      \
-        __VA_ARGS__                                                                            \
+        statement                                                                              \
     }
 #define EACH for (long left = run; left > 0; left--, advance(&at, stride, 1))
 
 // On a CPU, gives the commonest sizes a copy of the statement in which they are constants.
-#define WITH_SIZES(element, index, ...) \
+#define WITH_SIZES(element, index, statement) \
     if (IS_CPU && bytes == element && index_bytes == index) { \
         const int bytes = element, index_bytes = index; \
-        __VA_ARGS__ \
+        statement \
     } else
-#define BY_SIZES(...) \
-    WITH_SIZES(4, -8, __VA_ARGS__) WITH_SIZES(8, -8, __VA_ARGS__) \
-    WITH_SIZES(4, -4, __VA_ARGS__) WITH_SIZES(8, -4, __VA_ARGS__) { __VA_ARGS__ }
+#define BY_SIZES(statement) \
+    WITH_SIZES(4, -8, statement) WITH_SIZES(8, -8, statement) \
+    WITH_SIZES(4, -4, statement) WITH_SIZES(8, -4, statement) { statement }
 
 INLINE ulong quotient(ulong a, ulong b) { return (a | b) >> 32 ? a / b : (uint)a / (uint)b; }
 
