@@ -1,0 +1,67 @@
+"""Train an LSTM that reads MNIST's handwritten digits row by row, or pixel by pixel.
+
+Its parameters, its states at every step and the optimiser's moments are all slices and reshapes of
+one flat buffer, and are written in place.
+"""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+import command_line
+import mnist
+from layers import LSTM, Array, Backward, Chain, Dense, Store
+from trainer import Adam, Trainer
+
+from xpdispatch import get_namespace
+
+WIDTH = 128
+
+
+def build(
+    xp: Any, steps: int, inputs: int, batch: int, classes: int, *, seed: int, compiled: bool
+) -> Trainer:
+    """Return a trainer for images that are read in `steps` runs of `inputs` pixels."""
+
+    def as_sequence(images: Array, training: bool) -> tuple[Array, Backward]:
+        runs = xp.reshape(images, (-1, steps, inputs))
+        return xp.permute_dims(runs, (1, 0, 2)), lambda grad: None
+
+    def assemble(store: Store) -> Trainer:
+        projection = Dense(store, inputs, 4 * WIDTH, first=True)
+        # The cells start with memories of every length up to the whole sequence's.
+        memory = xp.log(xp.linspace(1, steps, WIDTH, dtype=xp.float32))
+        projection.bias.value[: 2 * WIDTH] = xp.concat([-memory, memory])
+        lstm = LSTM(store, WIDTH, steps, batch, carry=False)
+        network = Chain(as_sequence, projection, lstm, last_step, Dense(store, WIDTH, classes))
+        return Trainer(store, network, Adam, compiled=compiled)
+
+    capacity = assemble(Store(xp, seed)).store.size
+    return assemble(Store(xp, seed, capacity))
+
+
+def last_step(x: Array, training: bool) -> tuple[Array, Backward]:
+    def backward(grad: Array) -> Array:
+        every_step = get_namespace(x).zeros_like(x)
+        every_step[-1] = grad
+        return every_step
+
+    return x[-1], backward
+
+
+def main(xp: Any, options: argparse.Namespace) -> None:
+    training, held_out = mnist.load_digits(options.data)
+    _, height, width = training.images.shape
+    steps, inputs = (height * width, 1) if options.pixels else (height, width)
+    classes = mnist.count_classes(training, held_out)
+    trainer = build(
+        xp, steps, inputs, options.batch, classes, seed=options.seed, compiled=options.compile
+    )
+    mnist.fit(trainer, training, held_out, options)
+
+
+if __name__ == "__main__":
+    parser = mnist.make_parser(__doc__, steps=400, rate=1e-2)
+    parser.add_argument("--pixels", action="store_true", help="read one pixel a step, not one row")
+    command_line.run(main, parser)

@@ -1,0 +1,93 @@
+"""Text to learn from: a user's file, or the prose that comes with Python."""
+
+from __future__ import annotations
+
+import ast
+import codecs
+import contextlib
+import re
+import sysconfig
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from files import read_bytes
+
+# UTF-32's little-endian mark begins with UTF-16's, so it goes first.
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8",
+}
+
+
+def read_text(path: Path, encoding: str | None = None) -> tuple[str, str]:
+    """Return a file's text, with plain newlines and composed accents, and its encoding."""
+    data = read_bytes(path)
+    encoding = encoding or _detect_encoding(data)
+    try:
+        text = data.decode(encoding) if encoding else "\0"
+    except LookupError:
+        raise ValueError(f"--encoding {encoding} is unknown; try one such as cp1252") from None
+    except UnicodeDecodeError as error:
+        raise OSError(
+            f"cannot read {path}: byte {error.start:,} is not {encoding}; set --encoding"
+        ) from None
+    if "\0" in text:
+        raise OSError(f"cannot read {path}: it does not look like text; if it is, set --encoding")
+    text = re.sub("\r+\n|\r", "\n", text.replace("\ufeff", ""))
+    return unicodedata.normalize("NFC", text), encoding
+
+
+def _detect_encoding(data: bytes) -> str | None:
+    for mark, encoding in _BYTE_ORDER_MARKS.items():
+        if data.startswith(mark):
+            return encoding
+    if b"\0" not in data:  # With zeros, it may be UTF-16 that happens to be valid UTF-8.
+        with contextlib.suppress(UnicodeDecodeError):
+            data.decode("utf-8")
+            return "utf-8"
+
+    import charset_normalizer
+
+    guesses = charset_normalizer.from_bytes(data)
+    if (best := guesses.best()) is None:
+        return None
+    # Western text fits many code pages about equally well, and this one is by far the commonest.
+    for guess in guesses:
+        if "cp1252" in guess.could_be_from_charset and guess.chaos <= best.chaos:
+            return "cp1252"
+    return best.encoding
+
+
+def python_prose() -> str:
+    """Return the paragraphs of Python's language reference and of its modules' docstrings.
+
+    Code, tables and headings are left out. So are repeats, which would leak into held-out text.
+    """
+    paragraphs = []
+    for document in _python_documents():
+        for block in re.split(r"\n\s*\n", document):
+            words = " ".join(block.split())
+            is_indented = re.search(r"^[ \t]", block, re.MULTILINE)
+            is_wordy = len(re.findall("[A-Za-z ,.]", words)) > 0.9 * len(words)
+            if len(words) >= 40 and words.endswith((".", ":")) and is_wordy and not is_indented:
+                paragraphs.append(words)
+    return "\n".join(dict.fromkeys(paragraphs))
+
+
+def _python_documents() -> Iterator[str]:
+    from pydoc_data.topics import topics
+
+    yield from topics.values()
+    for module in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py")):
+        yield from _docstrings(ast.parse(module.read_bytes()))
+
+
+def _docstrings(node: ast.Module | ast.ClassDef | ast.FunctionDef) -> Iterator[str]:
+    yield ast.get_docstring(node) or ""
+    for child in node.body:
+        if isinstance(child, ast.ClassDef | ast.FunctionDef):
+            yield from _docstrings(child)
