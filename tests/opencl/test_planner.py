@@ -5,7 +5,8 @@ import random
 
 import numpy as np
 
-from xpdispatch.backends.opencl.dtypes import FLOAT32
+from xpdispatch.backends.opencl.codegen.lower import lower
+from xpdispatch.backends.opencl.dtypes import COMPLEX64, FLOAT32
 from xpdispatch.backends.opencl.graph.layout import (
     Layout,
     compose,
@@ -14,6 +15,7 @@ from xpdispatch.backends.opencl.graph.layout import (
     reshaped,
 )
 from xpdispatch.backends.opencl.graph.node import MAP, REDUCE, Node, Rule, stored, view
+from xpdispatch.backends.opencl.graph.pattern import pattern_of
 from xpdispatch.backends.opencl.graph.planner import plan
 from xpdispatch.backends.opencl.graph.trace import trace
 
@@ -81,6 +83,24 @@ def test_a_kernel_keeps_within_its_arguments():
     assert all(group.fits() for group in groups)
 
 
+def test_views_of_views_are_cut_before_they_multiply():
+    x = data(1 << 40)
+    while (half := x.shape[0] // 2) > 0:
+        x = apply(ADD, *(view(x, Layout((half,), (2 * (half > 1),), i)) for i in range(2)))
+    groups = plan(trace([x])).groups
+    assert len(groups) <= 14
+    assert all(group.fits() for group in groups)
+
+
+def test_complex_functions_keep_a_kernel_short():
+    for name, arity in [("pow", 2), ("asin", 1), ("log10", 1), ("expm1", 1), ("divide", 2)]:
+        op = (MAP, Rule(name, (COMPLEX64,) * arity, COMPLEX64))
+        x = other = stored(object(), (9,), COMPLEX64)
+        for _ in range(12):
+            x = Node(op, (x, other)[:arity], x.shape, COMPLEX64, 1)
+        assert max(len(lower(group).code) for group in plan(trace([x])).groups) < 400, name
+
+
 def positions(layout):
     indices = np.indices(layout.shape).reshape(len(layout.shape), -1)
     return layout.offset + np.array(layout.strides) @ indices
@@ -116,3 +136,34 @@ def test_blocks_of_columns_do_not_overlap():
     assert not any(may_overlap(a, b) for a, b in itertools.combinations(blocks, 2))
     assert reshaped(blocks[1], (50, 2, 64)) == Layout((50, 2, 64), (512, 64, 1), 128)
     assert reshaped(blocks[1], (6400,)) is None
+
+
+def test_a_pattern_matches_exactly_the_traces_with_its_key():
+    def graph(seed):
+        """Return small graphs, which often differ in one respect, and the nodes that are held."""
+        rng = random.Random(seed)
+        nodes = [data(4), data(4)]
+        for _ in range(2):
+            a, b = rng.choices(nodes, k=2)
+            shifted = view(a, Layout((4,), (0,), rng.randrange(2)))
+            choices = [apply(ADD, a, b), apply(ADD, a, bytes([seed % 256] * 8)), shifted]
+            nodes.append(rng.choice(choices))
+            nodes[-1].keep = rng.random() < 0.1
+        return nodes[-1], [node for node in nodes if rng.random() < 0.3]
+
+    def key_and_contents(target):
+        traced = trace([target])
+        return (traced.structure, traced.held[1:]), ([*map(id, traced.nodes)], traced.scalars)
+
+    def matched(pattern, target):
+        found = pattern(target)
+        return found and ([*map(id, found[0])], found[1])
+
+    graphs, matches = [graph(seed) for seed in range(300)], 0
+    for first, _ in graphs:
+        pattern, (key, _) = pattern_of(trace([first])), key_and_contents(first)
+        for second, _ in graphs:
+            other_key, contents = key_and_contents(second)
+            assert matched(pattern, second) == (contents if other_key == key else None)
+            matches += other_key == key and second is not first
+    assert matches > 500

@@ -9,8 +9,7 @@ from typing import Any, Final
 
 from xpdispatch.backends.opencl.engine.faults import inherited, merged
 from xpdispatch.backends.opencl.engine.plans import plan_for
-from xpdispatch.backends.opencl.graph.node import Node
-from xpdispatch.backends.opencl.graph.trace import trace
+from xpdispatch.backends.opencl.graph.node import Fault, Node
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.runtime.tape import TAPE
 
@@ -18,6 +17,10 @@ LOCK: Final = threading.RLock()
 """Held to change a node or a storage. Recording an op changes neither, and needs no lock."""
 
 _buffer_of = attrgetter("buffer")
+
+
+def _inherited(nodes: list[Node], slots: list[int]) -> dict[int, tuple[Fault, ...]]:
+    return {i: inherited(nodes[i]) for i in slots}
 
 
 def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
@@ -33,9 +36,8 @@ def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
                 pending[node] = None
         if not pending:
             return []
-        traced = trace(pending)
-        stages, temporaries, recomputed, unsafe = plan_for(context, traced)
-        nodes, scalars, _, _, has_faults = traced
+        plan, nodes, scalars, has_faults = plan_for(context, [*pending])
+        stages, temporaries, recomputed, unsafe = plan
         if unsafe:
             return [nodes[i] for i in unsafe]
         buffers: list[Any] = [*map(_buffer_of, nodes), *temporaries]
@@ -43,7 +45,7 @@ def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
         if tier == "auto" and TAPE.get():
             tier = "specialised"  # What is recorded will be repeated.
         for allocations, steps, outputs, writes, releases in stages:
-            faults = {i: inherited(nodes[i]) for i in outputs + writes} if has_faults else {}
+            faults = _inherited(nodes, outputs + writes) if has_faults else {}
             for slot, nbytes in allocations:
                 buffers[slot] = allocate(nbytes)
             for step in steps:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any, Final, NamedTuple
 
 from xpdispatch.backends.opencl.codegen.lower import lower
@@ -9,12 +10,16 @@ from xpdispatch.backends.opencl.codegen.schedule import scheduled
 from xpdispatch.backends.opencl.engine.tiers import Step
 from xpdispatch.backends.opencl.graph import planner
 from xpdispatch.backends.opencl.graph.group import LOAD, Group
-from xpdispatch.backends.opencl.graph.node import MAP, REDUCE, WRITE
-from xpdispatch.backends.opencl.graph.trace import Trace
+from xpdispatch.backends.opencl.graph.node import MAP, REDUCE, WRITE, Node
+from xpdispatch.backends.opencl.graph.pattern import Pattern, pattern_of
+from xpdispatch.backends.opencl.graph.trace import Trace, trace
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.traits import Traits
 
 MAX_PLANS: Final = 4096
+
+FREQUENT: Final = 64
+"""The uses after which a plan gets a pattern, which takes about as long as that many traces."""
 
 _REDUCTION_NAMES: Final = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min"}
 
@@ -43,19 +48,41 @@ class Plan(NamedTuple):
     """See `planner.Grouping`. A plan with any has no stages."""
 
 
-_plans: dict[tuple[Any, ...], Plan] = {}
+@dataclass(slots=True)
+class _Entry:
+    traits: Traits
+    plan: Plan
+    uses: int = 0
+    pattern: Pattern | None = None
 
 
-def plan_for(context: Context, traced: Trace) -> Plan:
-    """Return the plan of a trace, under the schedule now in force."""
+_plans: dict[tuple[Any, ...], _Entry] = {}
+
+_likely: dict[tuple[Any, ...], _Entry] = {}
+"""For a glance at some targets, the frequent plan that last served ones like them."""
+
+
+def plan_for(context: Context, targets: list[Node]) -> tuple[Plan, list[Any], list[bytes], bool]:
+    """Return the plan for distinct pending nodes, and their trace's nodes, scalars and faults."""
     traits = context.traits
+    glance = (targets[0].op, targets[0].depth, len(targets))
+    entry = _likely.get(glance)
+    if entry and entry.traits is traits and entry.pattern and (found := entry.pattern(*targets)):
+        return entry.plan, found[0], found[1], False
+    traced = trace(targets)
     key = (traits, traced.held, traced.structure)
-    plan = _plans.get(key)
-    if plan is None:
+    entry = _plans.get(key)
+    if entry is None:
         if len(_plans) >= MAX_PLANS:
             del _plans[next(iter(_plans))]
-        plan = _plans[key] = _make(context, traits, traced)
-    return plan
+        entry = _plans[key] = _Entry(traits, _make(context, traits, traced))
+    entry.uses += 1
+    if entry.uses >= FREQUENT:
+        if len(_likely) >= MAX_PLANS:
+            _likely.clear()
+        entry.pattern = entry.pattern or pattern_of(traced)
+        _likely[glance] = entry
+    return entry.plan, traced.nodes, traced.scalars, traced.has_faults
 
 
 def _label(group: Group) -> str:
