@@ -115,7 +115,8 @@ INLINE void move_stretch(__global uchar *to, long i, __global const uchar *from,
 __kernel void join(const walk_t w, __global const void *indices, __global long *joint,
                    const long origin, __global long *flag) {
     WALK(w, EACH {
-        const long index = INDEX(flag), sum = origin < 0 ? joint[at.other] : origin;
+        const long index = INDEX(flag);
+        const long sum = origin < 0 ? joint[at.other] : origin;
         joint[at.other] = index < 0 || sum < 0 ? OUTSIDE : sum + index * step;
     })
 }
