@@ -29,6 +29,9 @@ MAX_COLUMN: Final = 64
 CHEAP: Final = 5
 """The cost up to which an item is recomputed rather than stored: one op with a scalar."""
 
+_MAX_TERMS: Final = 3 * MAX_COST
+"""Fusing gives up here, since views of views can double the terms at each level."""
+
 _PARAMETER_BYTES: Final = 1024  # the least that OpenCL allows a device
 _PRODUCT_BYTES: Final = 384  # what a GEMM or conv keeps of them for itself
 
@@ -164,6 +167,8 @@ class _Fuser:
     def _should_compute(self, item: Item, access: Access) -> bool:
         group = self.group
         if item.kind == STORED or item.is_cut or self.placement.is_taken(item, self.original):
+            return False
+        if len(group.terms) >= _MAX_TERMS and not item.is_input:
             return False
         if self.placement.is_wanted(item) and not item.is_input:
             return access == group.identity(item)

@@ -16,6 +16,9 @@ _NEIGHBOURS: Final = 8
 _COSTLY: Final = 8 * CHEAP
 """The cost above which a second kernel loads an item rather than computing it again."""
 
+_MAX_ROUTES: Final = 8
+"""The ways through views by which a kernel that has to be cut may still reach one item."""
+
 
 class Grouping(NamedTuple):
     """The planner's answer."""
@@ -58,6 +61,7 @@ class _Planner:
 
     def __init__(self, items: list[Item], targets: list[Item]) -> None:
         self.items = items
+        self.rank = {item: i for i, item in enumerate(items)}
         self.groups: list[Group] = []
         self.home: dict[Item, int] = {}
         self.computed_in: dict[Item, int] = {}
@@ -145,9 +149,27 @@ class _Planner:
                     found.append(child)
 
     def _cut_below(self, root: Item) -> None:
-        """Views have multiplied the root's cone beyond a kernel: store its costliest part."""
+        """Views have multiplied the root's cone beyond a kernel: store a part of it."""
         fused = [c for c in root.children if c.kind != STORED and not c.is_cut]
-        max(fused, key=lambda child: child.cost).is_cut = True
+        (self._most_viewed(root) or max(fused, key=lambda child: child.cost)).is_cut = True
+
+    def _most_viewed(self, root: Item) -> Item | None:
+        """Return the nearest item that the root reaches by the most routes, up to a limit."""
+        routes: dict[Item, set[tuple[Item, ...]]] = {root: {()}}
+        best, most = None, 1
+        while routes:
+            item = max(routes, key=self.rank.__getitem__)  # Its consumers have all been seen.
+            own = routes.pop(item)
+            if len(own) > _MAX_ROUTES:
+                continue
+            if item.kind == VIEW:
+                own = {(*route, item) for route in own}
+            elif len(own) > most:
+                best, most = item, len(own)
+            for child in item.children:
+                if not (child.is_input or child.is_cut or child in self.home):
+                    routes.setdefault(child, set()).update(own)
+        return best
 
     def _needs(self, group: Group) -> set[int]:
         return {
