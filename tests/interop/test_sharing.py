@@ -115,3 +115,22 @@ def test_what_cannot_be_shared_is_refused(xp):
 def test_export_raises_a_deferred_error(xp):
     with pytest.raises(IndexError):
         xp.to_pyopencl(xp.arange(3)[xp.asarray([5])])
+
+
+@pytest.mark.parametrize("view", ["x[2:]", "x.T", "x[::-1, 1::2]", "x[:, 3]"])
+def test_index_arrays_on_a_view_of_exported_memory(xp, view):
+    host = np.arange(42, dtype=np.int32).reshape(6, 7)
+    x = xp.asarray(host)
+    shared = xp.to_pyopencl(x)
+    part, want = eval(view, {"x": x}), eval(view, {"x": host})
+    rows = np.array([3, 0, 2])
+    along = rows.reshape(-1, *[1] * (want.ndim - 1))
+    results = [
+        (part[xp.asarray(rows)], want[rows]),
+        (part[part % 3 == 0], want[want % 3 == 0]),
+        (xp.take(part, rows, axis=0), want[rows]),
+        (xp.take_along_axis(part, along, axis=0), want[rows]),
+    ]
+    shared.set(np.zeros_like(host))
+    for got, wanted in results:
+        np.testing.assert_array_equal(np.asarray(got), wanted, strict=True)

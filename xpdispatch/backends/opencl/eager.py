@@ -40,11 +40,14 @@ def _operand(x: Array, node: Node, layout: Layout, storage: Storage | None) -> O
     return Operand(node.buffer, *layout, x._dtype, x._context, node, storage)
 
 
-def strided(x: Array) -> Operand:
-    """Compute an array, and return it where it lies."""
+def strided(x: Array, *, may_copy: bool = True) -> Operand:
+    """Compute an array, and return it where it lies, or a copy of it if it is exported.
+
+    With `may_copy` false, the caller must wait for its kernel if the array is exported.
+    """
     node = x._node
     if node is None:
-        if not x._storage.is_exported:
+        if not (may_copy and x._storage.is_exported):
             return _operand(x, x._storage.settled(x._layout), x._layout, x._storage)
         node = x._read()  # A copy, since others may write while a kernel waits in the queue.
     if node.buffer is None:

@@ -154,7 +154,8 @@ def _read(
     op_name: str, x: Array, index: _Index, source: Operand, view: Layout, index_strides: Strides
 ) -> Array:
     """Gather from `x`, whose other axes `view` walks in step with the result."""
-    context, data, shape = x._context, strided(x), checked_shape(op_name, view.shape, x._dtype)
+    context, shape = x._context, checked_shape(op_name, view.shape, x._dtype)
+    data = strided(x, may_copy=False)  # `view` counts in the array's own buffer.
     result, out = new_array(context, shape, x._dtype, data, source, *index.flags)
     flag = index.flag_buffer
     if flag and 0 in shape:
@@ -169,6 +170,8 @@ def _read(
         x._dtype.itemsize,
         (view.offset + index.offset, source.offset, 0),
     ).launch(context, "gather", op_name, source.buffer, data.buffer, out, flag)
+    if data.storage and data.storage.is_exported:
+        context.finish()
     return result
 
 
