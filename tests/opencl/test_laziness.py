@@ -2,11 +2,14 @@
 
 import gc
 import sys
+import threading
 
 import numpy as np
 import pytest
 
 import xpdispatch
+from xpdispatch.backends.opencl import storage
+from xpdispatch.backends.opencl.graph.layout import may_overlap
 
 
 def same(x, want):
@@ -128,6 +131,78 @@ def test_dead_inputs_of_pending_results_are_bounded(run_python):
         """,
         XPDISPATCH_OPENCL_MEMORY_LIMIT="64MiB",
     )
+
+
+def test_old_versions_that_pending_results_hold_are_bounded(run_python):
+    run_python(
+        """
+        import numpy as np, xpdispatch, xpdispatch.opencl as xp
+        index, compiled = xp.asarray([0, 9]), xpdispatch.compile(lambda x: x.__iadd__(1))
+        for step in (
+            "x += 1; xpdispatch.evaluate(x)",
+            "x += 1; np.asarray(x)",
+            "x[:5] += 1",
+            "x[index] = i + 1",
+            "x += 1\\nfor _ in range(70): x *= 1",
+            "compiled(x)",
+        ):
+            x, peaks = xp.asarray(np.zeros(1 << 16, np.int32)), []
+            for i in range(40):
+                exec(step)
+                peaks.append(xp.max(x))
+            assert [int(peak) for peak in peaks] == list(range(1, 41)), step
+        """,
+        XPDISPATCH_OPENCL_MEMORY_LIMIT="4MiB",
+        XPDISPATCH_OPENCL_TIER="generic",
+    )
+
+
+def test_halving_takes_few_launches(xp, monkeypatch):
+    monkeypatch.setenv("XPDISPATCH_OPENCL_TIER", "generic")
+    host = np.arange(1 << 18)
+    x = xp.asarray(host)
+    with xpdispatch.profile() as profile:
+        while x.size > 1:
+            x = x[::2] + x[1::2]
+        same(x, host.sum(keepdims=True))
+    assert profile.launches <= 6
+    same(xp.prod(xp.asarray(np.full(100_001, 1j, np.complex64))), np.array(1j, np.complex64))
+
+
+def test_writes_do_not_look_at_every_pending_element(xp, monkeypatch):
+    looks = []
+    monkeypatch.setattr(storage, "may_overlap", lambda a, b: looks.append(a) or may_overlap(a, b))
+    x = xp.asarray(np.arange(1000))
+    elements = list(x)
+    for i in range(1000):
+        x[i] = elements[-1 - i]
+    same(x, np.arange(1000)[::-1])
+    elements = list(x[:500])
+    for i in range(500, 1000):
+        x[i] = 0
+    same(xp.stack(elements) + x[500:], np.arange(999, 499, -1))
+    assert len(looks) < 20_000
+
+
+def test_threads_write_to_their_own_rows_of_one_array(xp):
+    x, index = xp.asarray(np.zeros((2, 4), np.int64)), xp.asarray([0, 2])
+
+    def count(row, key):
+        for _ in range(500):
+            x[row][key] += 1
+            xpdispatch.evaluate(x)
+
+    threads = [threading.Thread(target=count, args=each) for each in ((0, index), (1, ...))]
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    finally:
+        sys.setswitchinterval(interval)
+    same(x, np.array([[500, 0, 500, 0], [500] * 4]))
 
 
 def test_a_loop_settles_at_no_builds_and_flat_memory(xp):

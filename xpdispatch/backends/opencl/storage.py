@@ -15,6 +15,7 @@ from weakref import ref
 
 from xpdispatch.backends.opencl.dtypes import BOOL
 from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
+from xpdispatch.backends.opencl.engine.pending import relieve
 from xpdispatch.backends.opencl.graph.layout import Layout, contiguous, may_overlap, span
 from xpdispatch.backends.opencl.graph.node import WRITE, Node, stored, view
 from xpdispatch.backends.opencl.runtime import Context
@@ -22,6 +23,12 @@ from xpdispatch.backends.opencl.runtime.tape import TAPE
 
 MAX_WRITES: Final = 8
 """The writes that may wait: as many as one kernel can do."""
+
+MAX_VIEWS: Final = 128
+"""The pending views that a write leaves pending. Every write has to look at each of them."""
+
+_LAUNCH_ELEMENTS: Final = 4096
+"""The elements that can be copied in the time of a launch, at the least."""
 
 
 class Storage:
@@ -90,8 +97,10 @@ class Storage:
         with LOCK:
             if self.node.buffer is None or self.is_exported or TAPE.get():
                 return False
-            involved = [*self.writes, *(seen for seen, _ in self._live_views())]
-            if self._other_references() or any(may_overlap(layout, each) for each in involved):
+            viewed = [seen for seen, _ in self._live_views()]
+            if len(viewed) > MAX_VIEWS or self._other_references():
+                return False
+            if any(may_overlap(layout, each) for each in (*self.writes, *viewed)):
                 return False
             self.context.patch(self.node.buffer, layout.offset * len(data), data)
             return True
@@ -174,12 +183,14 @@ class Storage:
         for write in self.writes.values():
             write.args = write.args[:1]
         at_risk = [
-            (layout, owner)
-            for layout, owner in self._live_views()
-            if (owner or layout not in self.writes)
-            and any(may_overlap(layout, written) for written in self.writes)
+            (at, owner) for at, owner in self._live_views() if owner or at not in self.writes
         ]
-        cost = sum(prod(layout.shape) for layout, _ in at_risk)
+        if len(at_risk) > MAX_VIEWS:
+            cost = _LAUNCH_ELEMENTS * len(at_risk)
+        else:
+            cost = 0
+            at_risk = [k for k in at_risk if any(may_overlap(k[0], at) for at in self.writes)]
+        cost += sum(prod(layout.shape) for layout, _ in at_risk)
         if self._other_references() or cost > prod(self.node.shape):
             self._move()
         else:
@@ -215,6 +226,7 @@ _OWN_REFERENCES: Final = _own_references()
 def commit(context: Context, storages: Sequence[Storage], also: Sequence[Node] = ()) -> None:
     """Enqueue the pending writes of distinct storages, and evaluate other nodes with them."""
     with LOCK:
+        relieve(context)
         storages = [storage for storage in storages if storage.writes]
         evaluate(context, [storage.node for storage in storages])
         try:

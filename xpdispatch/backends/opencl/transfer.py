@@ -10,6 +10,7 @@ import numpy as np
 from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
 from xpdispatch.backends.opencl.engine.faults import raise_first
+from xpdispatch.backends.opencl.engine.pending import relieve
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
 from xpdispatch.backends.opencl.graph.node import VIEW
 from xpdispatch.backends.opencl.runtime.tape import TAPE
@@ -19,7 +20,7 @@ from xpdispatch.backends.opencl.storage import Storage, commit
 def compute(arrays: Sequence[Array]) -> None:
     """Evaluate arrays together, so that they can share kernels, and wait for them."""
     context, nodes, elsewhere = arrays[0]._context, [], []
-    written: list[Storage] = []
+    written: dict[Storage, None] = {}
     is_recording = TAPE.get() is not None
     with LOCK:
         for x in arrays:
@@ -29,11 +30,12 @@ def compute(arrays: Sequence[Array]) -> None:
                 elsewhere.append(x)
             elif x._node is not None or not x._storage.writes:
                 nodes.append(x._node or x._storage.node)
-            elif x._storage not in written:
-                written.append(x._storage)
+            else:
+                written[x._storage] = None
         if written:
-            commit(context, written, nodes)
+            commit(context, list(written), nodes)
         else:
+            relieve(context)
             evaluate(context, nodes)
     if elsewhere:
         compute(elsewhere)
@@ -49,6 +51,7 @@ def to_numpy(x: Array) -> np.ndarray[Any, Any]:
     with LOCK:
         node = x._node or x._read()
         if node.buffer is None:
+            relieve(context)
             if node.op[0] == VIEW and node.op[2] == contiguous_strides(node.shape):
                 # One element, or one row, is read from where it lies.
                 node, offset = node.args[0], node.offset

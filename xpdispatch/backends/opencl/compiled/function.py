@@ -10,6 +10,9 @@ import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.compiled.recording import Recording, record, storage_of
+from xpdispatch.backends.opencl.eager import new_array
+from xpdispatch.backends.opencl.graph.layout import coalesce
+from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.runtime.tape import TAPE
 from xpdispatch.plugin import map_leaves
 
@@ -51,6 +54,17 @@ def _describe(leaf: Any, seen: dict[int, int]) -> Any:
     return type(leaf), leaf
 
 
+def _copy_of(x: Array) -> Array:
+    """Return a copy with gaps where `x` has them, so a reshape is a view of both or of neither."""
+    runs, _ = coalesce(x._shape, [x._where().strides])
+    if len(runs) < 2:
+        return x.copy()
+    padded, _ = new_array(x._context, (runs[0], *(n + 1 for n in runs[1:])), x._dtype)
+    copy: Array = xp.reshape(padded[tuple(map(slice, runs))], x._shape)
+    copy[...] = x
+    return copy
+
+
 class Compiled:
     """A function and its recordings."""
 
@@ -81,13 +95,13 @@ class Compiled:
             if recording.is_empty:
                 return self._run(arguments, nesting, leaves)
             if moved := recording.moved(leaves):
-                to_copy = recording.copyable(moved, leaves) or to_copy
+                to_copy = recording.copyable(moved, leaves, floats) or to_copy
             elif (result := recording.replay(leaves, floats)) is not NotImplemented:
                 self._remember(recording, signature)
                 return result
         if to_copy and may_copy:
             # Offsets are fixed in a recording, so a window that slides is copied to one place.
-            copies = {id(leaves[i]): leaves[i].copy() for i in to_copy}
+            copies = {id(leaves[i]): _copy_of(leaves[i]) for i in to_copy}
             return self._call(arguments, [copies.get(id(x), x) for x in leaves], nesting, False)
         recording, result = record(lambda given: self._run(arguments, nesting, given), leaves)
         self._remember(recording, signature)

@@ -13,6 +13,7 @@ from xpdispatch.backends.opencl.compiled.replay import Replay
 from xpdispatch.backends.opencl.compiled.symbols import Symbol
 from xpdispatch.backends.opencl.compiled.tape import Input, Tape, recording_on
 from xpdispatch.backends.opencl.engine.evaluate import LOCK
+from xpdispatch.backends.opencl.engine.pending import relieve
 from xpdispatch.backends.opencl.graph.layout import Layout
 from xpdispatch.backends.opencl.storage import Storage, commit
 from xpdispatch.plugin import Device, map_leaves
@@ -119,9 +120,11 @@ class Recording:
         for x in returned:
             if type(x) is Array:
                 x._shared().touch()
-        storages = list(tape.inputs)
-        storages += {storage_of(x): None for x in returned if type(x) is Array}.keys() - {*storages}
-        for context in {storage.context: None for storage in storages}:
+        # In a fixed order, which decides the grouping and so the bits of sums.
+        shown = {storage_of(x): None for x in returned if type(x) is Array}
+        storages = list({**tape.inputs, **shown})
+        self._contexts = {storage.context: None for storage in storages}
+        for context in self._contexts:
             here = [storage for storage in storages if storage.context is context]
             commit(context, here, [s.node for s in here if not s.writes and s.node.buffer is None])
 
@@ -144,9 +147,9 @@ class Recording:
         ]
         self._replay = Replay(tape, [storages[i].node for i, _ in self._outliving])
         self._result = map_leaves(lambda x: self._maker(x, tape, stand_ins, storages), result)
-        shown = {storage_of(x) for x in returned if type(x) is Array}
         changed = {e.storage for e, is_changed in zip(inputs, self._is_changed) if is_changed}
-        self._may_copy = {i for i in self._places if storage_of(leaves[i]) not in shown | changed}
+        fixed = changed.union(shown)
+        self._may_copy = {i for i in self._places if storage_of(leaves[i]) not in fixed}
         self.is_empty = not storages
         """Whether the function used no OpenCL array at all."""
         for storage in storages:
@@ -177,8 +180,10 @@ class Recording:
         """Return the arguments that lie elsewhere in their storages than the recorded ones did."""
         return [i for i, place in self._places.items() if place_of(leaves[i]) != place]
 
-    def copyable(self, moved: list[int], leaves: Sequence[Any]) -> list[int]:
+    def copyable(self, moved: list[int], leaves: Sequence[Any], floats: list[float]) -> list[int]:
         """Return `moved` if copies would do for those arguments, and else nothing."""
+        if self._arithmetic.replay(floats) is None:
+            return []  # The function may take another branch, and write to them.
         is_alike = all(self._alias(leaves[i]) is alias for i, alias in self._aliases.items())
         return moved if is_alike and self._may_copy.issuperset(moved) else []
 
@@ -191,6 +196,8 @@ class Recording:
         if [storage.is_exported for storage in storages] != self._exported:
             return NotImplemented
         with LOCK:
+            for context in self._contexts:
+                relieve(context)
             nodes = self._replay.run(storages, values)
             for (i, context), node in zip(self._outliving, nodes, strict=True):
                 if i < len(self._sources):

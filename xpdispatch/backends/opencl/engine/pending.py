@@ -45,7 +45,9 @@ def record(
 
 
 def _shorten(context: Context, args: tuple[Any, ...]) -> None:
-    evaluate(context, [arg for arg in args if arg.__class__ is Node and arg.depth >= MAX_DEPTH])
+    if deep := [arg for arg in args if arg.__class__ is Node and arg.depth >= MAX_DEPTH]:
+        relieve(context)
+        evaluate(context, deep)
 
 
 def watch(context: Context, view: Node) -> Node:

@@ -8,6 +8,7 @@ import numpy as np
 
 from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.dtypes import CANONICAL, DType
+from xpdispatch.backends.opencl.engine.evaluate import LOCK
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape
 from xpdispatch.backends.opencl.ops.arguments import (
     PYTHON_SCALARS,
@@ -18,6 +19,7 @@ from xpdispatch.backends.opencl.ops.arguments import (
     filled,
     upload,
 )
+from xpdispatch.backends.opencl.ops.creation import MAX_RANK
 from xpdispatch.backends.opencl.ops.manipulation import broadcast_to, reshape
 
 _NUMBERS = {*PYTHON_SCALARS, *(dtype.type for dtype in CANONICAL)}
@@ -67,6 +69,8 @@ def select(layout: Layout, key: tuple[Any, ...]) -> Layout:
         else:
             raise IndexError(f"index: {index} is out of range for axis {axis} of shape {extents}.")
         axis += 1
+    if len(shape) + len(extents) - axis > MAX_RANK:
+        raise IndexError(f"index: {key} would give shape {extents} more than {MAX_RANK} axes.")
     return Layout((*shape, *extents[axis:]), (*strides, *steps[axis:]), offset)
 
 
@@ -85,7 +89,8 @@ def setitem(x: Array, key: Any, value: Any) -> None:
     """Do `x[key] = value`."""
     key = key if isinstance(key, tuple) else (key,)
     if not all(map(_is_basic, key)):
-        HOOKS["scatter"](x, key, value)
+        with LOCK:  # Another thread's write to other elements may move the buffer.
+            HOOKS["scatter"](x, key, value)
         if x._node is None and x._storage.is_exported:
             x._context.finish()
         return
