@@ -323,3 +323,48 @@ def test_random_programs_with_captured_state(xp):
         with np.errstate(all="ignore"):
             for got, want in zip(run(xp, lines), run(xpdispatch.numpy, lines), strict=True):
                 np.testing.assert_array_equal(got, want, err_msg="\n".join(lines))
+
+
+def test_a_window_is_not_copied_for_a_branch_that_writes_to_it(xp):
+    @xpdispatch.compile
+    def step(window, amount):
+        if amount:
+            window += amount
+        return xp.sum(window)
+
+    data = xp.zeros(8, dtype=xp.float32)
+    for start, amount in zip(range(0, 8, 2), (0.0, 0.0, 3.0, 3.0), strict=True):
+        step(data[start : start + 2], amount)
+    same(data, [0, 0, 0, 0, 3, 3, 3, 3])
+
+
+def test_a_copied_window_reshapes_as_the_window_would(xp):
+    def function(window):
+        flat = window.reshape(-1)  # A copy, since the window has gaps.
+        flat += 100
+        return window * 2, flat
+
+    host = np.arange(48).reshape(2, 3, 8)
+    data, compiled = xp.asarray(host), Counted(function)
+    for i in range(5):
+        for got, want in zip(compiled(data[..., i : i + 2]), function(host[..., i : i + 2])):
+            same(got, want)
+    assert compiled.runs == 2
+
+
+def test_tables_made_for_earlier_work_are_not_taken_for_dead_temporaries(xp):
+    for size in range(211, 217):
+        base = xp.asarray(np.arange(size))
+        captured = base * 3
+
+        def function(x, captured=captured):
+            temporaries = [xp.empty(3) for _ in range(500)]
+            del temporaries[::2]
+            xpdispatch.evaluate(captured)  # Work from before the call, which is not recorded.
+            y = x * 3
+            xpdispatch.evaluate(y)
+            return y
+
+        compiled = xpdispatch.compile(function)
+        for value in (1, 2):
+            same(compiled(xp.asarray(np.full(size, value))), np.full(size, 3 * value))

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from xpdispatch.backends.opencl.compiled.symbols import Arithmetic, Symbol
 from xpdispatch.backends.opencl.dtypes import DType
@@ -96,27 +97,27 @@ class Tape:
         self.inputs: dict[Storage, Input] = {}
         self.through_argument = False
         self._existing = existing
-        self._slot_by_id: dict[int, int] = {}
+        self._slot_of: WeakKeyDictionary[Buffer, int] = WeakKeyDictionary()
         self._symbols: dict[int, tuple[bytes, int, DType]] = {}
         self._patched: Patched | None = None
 
     def slot_of(self, buffer: Buffer) -> int:
         """Return the slot that a buffer is in now."""
-        slot = self._slot_by_id.get(id(buffer))
+        slot = self._slot_of.get(buffer)
         return self._add(buffer, buffer) if slot is None else slot
 
     def is_fresh(self, buffer: Buffer) -> bool:
         """Whether the function allocated a buffer."""
-        slot = self._slot_by_id.get(id(buffer))
+        slot = self._slot_of.get(buffer)
         return slot is not None and isinstance(self.slots[slot], Fresh)
 
     def _add(self, buffer: Buffer, slot: Fresh | Buffer) -> int:
-        self._slot_by_id[id(buffer)] = len(self.slots)
+        self._slot_of[buffer] = len(self.slots)
         self.slots.append(slot)
         return len(self.slots) - 1
 
     def allocated(self, allocate: Callable[[int], Buffer], buffer: Buffer) -> None:
-        """Note a new buffer, which may have the id of a dead one."""
+        """Note a new buffer."""
         self._add(buffer, Fresh(allocate, buffer.nbytes))
 
     def filled(self, context: Context, buffer: Buffer) -> None:

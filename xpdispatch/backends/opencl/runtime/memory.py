@@ -37,7 +37,7 @@ class MemoryInfo(NamedTuple):
 class Buffer:
     """At least `nbytes` of device memory, which return to the pool when this is dropped."""
 
-    __slots__ = ("_idle", "_pool", "_size", "handle", "host", "nbytes")
+    __slots__ = ("__weakref__", "_idle", "_pool", "_size", "handle", "host", "nbytes")
 
     nbytes: int
     handle: Any
