@@ -107,3 +107,9 @@ def test_the_dtype_is_applied_before_reducing(xp):
     for dtype in (xp.uint8, xp.int64, xp.bool, xp.complex64):
         check(xp, "sum", host, dtype=dtype)
     assert float(xp.mean(xp.full(100_000, 3.0, dtype=xp.float16))) == 3.0
+
+
+def test_complex_products_of_any_rank(xp):
+    for shape in [(3, *[1] * 62, 2), (3, 0)]:
+        for keepdims in (False, True):
+            check(xp, "prod", np.full(shape, 1 + 1j, np.complex64), axis=0, keepdims=keepdims)

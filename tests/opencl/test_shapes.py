@@ -103,6 +103,8 @@ def test_assignment_broadcasts_the_value_and_never_the_target(xp):
         ("xp.max(x * 1j)", TypeError, "max.*complex128"),
         ("x[2]", IndexError, r"2 is out of range for axis 0 of shape \(2, 3\)"),
         ("x[0, 0, 0]", IndexError, r"\(0, 0, 0\).*\(2, 3\)"),
+        ("x[(None,) * 63]", IndexError, r"\(2, 3\) more than 64 axes"),
+        ("xp.expand_dims(x, tuple(range(63)))", ValueError, "expand_dims.*64 axes"),
         ("x[::0]", ValueError, "axis 0.*zero"),
         ("xp.reshape(x, (4, -1))", ValueError, r"reshape.*\(2, 3\).*\(4, -1\)"),
         ("xp.reshape(x.T, (6,), copy=False)", ValueError, "reshape.*copy=False"),

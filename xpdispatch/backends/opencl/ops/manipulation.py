@@ -78,6 +78,7 @@ def broadcast_to(x: Array, /, shape: Any) -> Array:
 def expand_dims(x: Array, /, axis: Any = 0) -> Array:
     (x,) = as_arrays("expand_dims", x)
     ndim = x.ndim + len(as_integers("expand_dims", "axis", axis))
+    checked_shape("expand_dims", (1,) * (ndim - x.ndim) + x._shape, x._dtype)
     new, old = normalize_axes("expand_dims", axis, ndim), iter(range(x.ndim))
     return _with_axes(x, [None if i in new else next(old) for i in range(ndim)])
 

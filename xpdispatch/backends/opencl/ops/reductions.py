@@ -70,18 +70,16 @@ def sum(x: Array, /, *, axis: Any = None, dtype: Any = None, keepdims: bool = Fa
 @implements("prod")
 def prod(x: Array, /, *, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Array:
     call = _Reduction("prod", x, axis, keepdims, dtype)
-    if call.dtype.kind != "c" or call.count < 2:
+    if call.dtype.kind != "c" or call.count < 2 or not x.size:
         return call.record("multiply", x, call.dtype, 1)
     # A fused reduction has one register, and a complex product mixes two.
     kept = [i for i in range(x.ndim) if i not in call.axes]
-    rest = xp.reshape(
-        xp.permute_dims(cast(x, call.dtype), call.axes + kept), (call.count, *call.shape)
-    )
+    rest = xp.reshape(xp.permute_dims(cast(x, call.dtype), call.axes + kept), (call.count, -1))
     odd = []
     while (length := rest.shape[0]) > 1:
         odd += [rest[-1, ...]] * (length % 2)
         rest = rest[: length // 2] * rest[length // 2 : length // 2 * 2]
-    result: Array = math.prod(odd, start=rest[0, ...])
+    result: Array = xp.reshape(math.prod(odd, start=rest[0, ...]), call.shape)
     return result
 
 
