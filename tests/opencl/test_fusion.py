@@ -151,3 +151,12 @@ def test_state_is_stored_when_only_the_weights_are_read(xp):
         with xpdispatch.profile() as profile:
             np.asarray(weights), np.asarray(mean), np.asarray(square)
         assert profile.launches == 1
+
+
+@pytest.mark.parametrize("shape", [(16, 16), (37, 70), (3, 50), (2, 33, 19)])
+def test_transposed_operands_and_outputs(xp, schedule, shape):
+    def function(xp, a, b, out):
+        out.T[...] = a * 2
+        return a + b.T, out
+
+    counted(xp, function, shape, shape[::-1], shape[::-1], rtol=0)

@@ -66,6 +66,9 @@ class Routine:
     code: tuple[Instruction, ...]
     stores: tuple[Store, ...]
     order: Order = field(default_factory=Order)
+    tile: int = 1
+    """The indices of the last kept axis but one that are taken together, for an operand that
+    lies along that axis."""
 
     @property
     def size(self) -> int:

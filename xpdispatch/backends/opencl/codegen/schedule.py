@@ -18,6 +18,9 @@ NewSlot: TypeAlias = Callable[[int], int]
 _THREADS_PER_UNIT: Final = 2048
 """The work-items that keep one of a GPU's compute units busy."""
 
+_TILE: Final = 16
+"""The float32 elements in a cache line."""
+
 _CPU_STREAMS: Final = 32
 """The rows that a CPU reads side by side before its prefetcher loses track of them."""
 
@@ -84,6 +87,21 @@ def arranged(routine: Routine, width: int) -> Routine:
     return (
         routine if kept + reduced == sorted(kept + reduced) else _reordered(routine, kept, reduced)
     )
+
+
+def _tiled(routine: Routine, traits: Traits) -> Routine:
+    """If vectors cut across a large operand, visit its neighbouring elements together."""
+    *outer, last = range(len(routine.kept))
+    # A GPU gives a tile's every index a work-item, and short tiles would leave most idle.
+    shortest = _TILE if traits.schedule == "gpu" else 2
+    for operand in routine.operands:
+        if abs(operand.strides[last]) > 1 and 2 * _footprint(routine, operand) >= routine.size:
+            for axis in outer:
+                if abs(operand.strides[axis]) == 1 and routine.kept[axis] >= shortest:
+                    outer.remove(axis)
+                    routine = _reordered(routine, [*outer, axis, last], [])
+                    return replace(routine, tile=_TILE) if len(routine.kept) > 1 else routine
+    return routine
 
 
 def _goes_along(routine: Routine, width: int) -> bool:
@@ -192,7 +210,7 @@ def scheduled(routine: Routine, traits: Traits, new_slot: NewSlot) -> list[Routi
     """Return the one or two launches of an elementwise routine or a reduction."""
     routine = arranged(routine, traits.width)
     if not routine.reduced:
-        return [routine]
+        return [_tiled(routine, traits)]
     may_split = bool(routine.reductions) and not _revisits(routine)
     routine = replace(routine, order=_order(routine, traits, may_split))
     if routine.order.chunks == 1:

@@ -37,8 +37,10 @@ def fused_kernel(routine: Routine, traits: Traits, largest_buffer: int) -> Speci
     writer = _Writer(routine, traits, largest_buffer)
     order, kept = routine.order, routine.kept
     columns = kept[-1] if order.along else ceil_div(kept[-1], traits.width)
-    slots = order.chunks * prod(kept[:-1]) * columns
-    global_size, batch = spread(slots, routine.size * len(routine.code), traits, order.threads)
+    outer = [*kept[:-2], *(ceil_div(extent, routine.tile) for extent in kept[-2:-1])]
+    slots = order.chunks * prod(outer) * columns
+    threads = order.threads * routine.tile
+    global_size, batch = spread(slots, routine.size * len(routine.code), traits, threads)
     reduced = routine.reduced or (1,)
     sizes = (
         slots,
@@ -91,18 +93,14 @@ class _Writer:
 
     def kernel(self) -> str:
         routine, group = self.routine, self.traits.group_size
-        locate = [
-            f"const xp_index i{axis} = rest % xp.shape[{axis}]; rest /= xp.shape[{axis}];"
-            for axis in reversed(range(self.rank - 1))
-        ]
-        if routine.order.chunks == 1 and locate:
-            locate[-1] = "const xp_index i0 = rest; rest = 0;"
         last = self.rank - 1
         if routine.order.along:
             body = [f"const xp_index i{last} = column;", "const int n = 1;"]
         else:
             body = [f"const xp_index i{last} = column * {self.width};", self._lanes(last)]
         body += self._rows()
+        if routine.tile > 1:
+            body = [f"XP_EACH_IN_TILE(i{last - 1}, xp.shape[{last - 1}]) {{", *body, "}"]
         widest = max((BYTES[routine.code[i].type] for i in routine.reductions), default=4)
         settings = {
             "XP_GROUP": group,
@@ -114,10 +112,24 @@ class _Writer:
             + ("" if routine.order.along else "4"),
         }
         kernel = Template(template(f"fused_{self.traits.schedule}")).substitute(
-            parameters=self._parameters(), locate="\n".join(locate), body="\n".join(body)
+            parameters=self._parameters(), locate=self._locate(), body="\n".join(body)
         )
         defines = "".join(f"#define {name} {value}\n" for name, value in settings.items())
-        return self._header() + (defines if self.traits.schedule == "gpu" else "") + kernel
+        defines = defines if self.traits.schedule == "gpu" else ""
+        return f"{self._header()}{defines}#define XP_TILE {routine.tile}\n{kernel}"
+
+    def _locate(self) -> str:
+        """Return the code that takes `rest` apart into indices, and leaves the chunk in it."""
+        lines = []
+        for axis in reversed(range(self.rank - 1)):
+            name, extent = f"i{axis}", f"xp.shape[{axis}]"
+            if axis == self.rank - 2 and self.routine.tile > 1:
+                name, extent = "tile", f"(({extent} + XP_TILE - 1) / XP_TILE)"
+            if axis == 0 and self.routine.order.chunks == 1:
+                lines.append(f"const xp_index {name} = rest; rest = 0;")
+            else:
+                lines.append(f"const xp_index {name} = rest % {extent}; rest /= {extent};")
+        return "\n".join(lines)
 
     def epilogue(self) -> str:
         routine = self.routine

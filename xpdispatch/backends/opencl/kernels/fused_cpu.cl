@@ -1,5 +1,8 @@
 // The CPU schedule of a fused kernel. A slot is one row, or one vector of rows. A work-item
 // takes a batch of slots, and divides to find its place only once for each run of them.
+#define XP_EACH_IN_TILE(i, extent) \
+    for (xp_index i = tile * XP_TILE; i < min((tile + 1) * XP_TILE, extent); i++)
+
 kernel void fused($parameters) {
     const int thread = 0, threads = 1;
     const bool is_first = true;

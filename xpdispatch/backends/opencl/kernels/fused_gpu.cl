@@ -1,5 +1,10 @@
 // The GPU schedule of a fused kernel. A slot is one row, or one vector of rows, and `threads`
 // work-items share it. Neighbouring work-items read neighbouring vectors.
+// In a tile they read neighbouring rows first, so a transposed operand's sectors are used whole.
+#define XP_EACH_IN_TILE(i, extent) \
+    const xp_index i = tile * XP_TILE + member % XP_TILE; \
+    if (i < extent)
+
 kernel void fused($parameters) {
     const int member = get_local_id(0);
 #if XP_REDUCES
@@ -13,7 +18,7 @@ kernel void fused($parameters) {
     const bool is_live = slot < xp.slots, is_first = is_live && thread == 0;
     slot = min(slot, xp.slots - 1);
 #else
-    const xp_index slot = get_global_id(0);
+    const xp_index slot = get_global_id(0) / XP_TILE;
     const bool is_live = true, is_first = true;
     if (slot >= xp.slots) return;
 #endif

@@ -65,51 +65,46 @@ def binary(
     resolve: Resolve, general: Callable[[Any, Any], Any], *, is_reflected: bool = False
 ) -> Callable[[Any, Any], Any]:
     """Return a quicker `general`. A reflected one gets its operands in reverse order."""
-    known: dict[Any, dict[Any, tuple[Any, ...]]] = {Array: {}, float: {}, int: {}}
-    with_arrays, unknown = known[Array], (None, None, None)
+    with_arrays: dict[Any, tuple[Any, ...]] = {}
+    with_numbers: dict[type, dict[Any, tuple[Any, ...]]] = {float: {}, int: {}}
+    unknown = (None, None, None)
 
-    def learn(x: Array, other: Any) -> None:
-        op = resolve(x._context, x, other)
-        first, second = op[1].operands
-        pack = quick_packer(first)
-        if first == second and (pack or type(other) is Array):
-            known[type(other)][x._dtype] = x._context, op, pack
+    def learn(x: Array, other: Any, result: Any) -> Any:
+        is_array = type(other) is Array
+        if not is_array or other._dtype is x._dtype:
+            op = resolve(x._context, x, other)
+            first, second = op[1].operands
+            pack = quick_packer(first)
+            if first == second and (pack or is_array):
+                rules = with_arrays if is_array else with_numbers[type(other)]
+                rules[x._dtype] = x._context, op, pack
+        return result
 
     def function(x1: Any, x2: Any, /) -> Any:
-        if type(x1) is not Array:
-            if type(x2) is not Array or type(x1) not in (float, int):
-                return general(x1, x2)
-            x, other, is_first = x2, x1, is_reflected
-        else:
-            x, other, is_first = x1, x2, not is_reflected
-        kind = type(other)
-        if kind is Array:
-            if x._dtype is not other._dtype or x._context is not other._context:
-                return general(x1, x2)
-            context, op, pack = with_arrays.get(x._dtype, unknown)
-        elif kind is float or kind is int:
-            context, op, pack = known[kind].get(x._dtype, unknown)
-        else:
+        if type(x1) is type(x2) is Array:
+            context, op, _ = with_arrays.get(x1._dtype, unknown)
+            if x1._dtype is not x2._dtype or not context is x1._context is x2._context:
+                return learn(x1, x2, general(x1, x2))
+            a, b = x1._node or x1._read(), x2._node or x2._read()
+            shape = a.shape if a.shape == b.shape else broadcast(op[1].name, a.shape, b.shape)
+            depth = a.depth if a.depth > b.depth else b.depth
+            if depth < MAX_DEPTH and 0 not in shape:
+                return _result(context, op, (b, a) if is_reflected else (a, b), shape, depth)
             return general(x1, x2)
+        x, number = (x1, x2) if type(x1) is Array else (x2, x1)
+        rules = with_numbers.get(type(number))
+        if rules is None or type(x) is not Array:
+            return general(x1, x2)
+        context, op, pack = rules.get(x._dtype, unknown)
         if context is not x._context:
-            result = general(x1, x2)
-            learn(x, other)
-            return result
+            return learn(x, number, general(x1, x2))
         a = x._node or x._read()
-        shape, depth = a.shape, a.depth
-        if kind is Array:
-            b = other._node or other._read()
-            if b.depth > depth:
-                depth = b.depth
-            if b.shape != shape:
-                shape = broadcast(op[1].name, x1._shape, x2._shape)
-        else:
-            try:
-                b = pack(other)
-            except (struct.error, OverflowError):
-                return general(x1, x2)
-        if depth >= MAX_DEPTH or 0 in shape:
+        if a.depth >= MAX_DEPTH or 0 in a.shape:
             return general(x1, x2)
-        return _result(context, op, (a, b) if is_first else (b, a), shape, depth)
+        try:
+            args = (pack(number), a) if (x is x1) is is_reflected else (a, pack(number))
+        except (struct.error, OverflowError):
+            return general(x1, x2)
+        return _result(context, op, args, a.shape, a.depth)
 
     return function
