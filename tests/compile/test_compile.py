@@ -368,3 +368,21 @@ def test_tables_made_for_earlier_work_are_not_taken_for_dead_temporaries(xp):
         compiled = xpdispatch.compile(function)
         for value in (1, 2):
             same(compiled(xp.asarray(np.full(size, value))), np.full(size, 3 * value))
+
+
+def test_an_export_inside_is_refused(xp):
+    with pytest.raises(RuntimeError, match="to_pyopencl"):
+        xpdispatch.compile(lambda x: xp.to_pyopencl(x).size)(xp.ones(3))
+
+
+def test_a_window_on_exported_memory_sees_a_write_through_another_array(xp):
+    x = xp.zeros(8, dtype=xp.int32)
+    alias = xp.from_pyopencl(xp.to_pyopencl(x))
+
+    @xpdispatch.compile
+    def step(window):
+        alias[...] += 1
+        return window * 10
+
+    for i in range(1, 4):
+        same(step(x[i : i + 2]), [10 * i] * 2)

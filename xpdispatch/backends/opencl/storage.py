@@ -138,6 +138,8 @@ class Storage:
 
     def export(self) -> Node:
         """Return the node as `exclusive` does, and keep it for good: others hold its buffer."""
+        if tape := TAPE.get():
+            raise tape.refuse_read()  # A replay cannot repeat what others do with it.
         with LOCK:
             node = self.exclusive()
             self.is_exported = True

@@ -184,6 +184,8 @@ class Recording:
         """Return `moved` if copies would do for those arguments, and else nothing."""
         if self._arithmetic.replay(floats) is None:
             return []  # The function may take another branch, and write to them.
+        if any(storage_of(leaves[i]).is_exported for i in moved):
+            return []  # Any other exported array may be the same memory.
         is_alike = all(self._alias(leaves[i]) is alias for i, alias in self._aliases.items())
         return moved if is_alike and self._may_copy.issuperset(moved) else []
 
