@@ -1,6 +1,7 @@
 """Laziness changes no value, and what is pending stays bounded."""
 
 import gc
+import itertools
 import sys
 import threading
 
@@ -10,6 +11,7 @@ import pytest
 import xpdispatch
 from xpdispatch.backends.opencl import storage
 from xpdispatch.backends.opencl.graph.layout import may_overlap
+from xpdispatch.backends.opencl.runtime import Context
 
 
 def same(x, want):
@@ -203,6 +205,26 @@ def test_threads_write_to_their_own_rows_of_one_array(xp):
     finally:
         sys.setswitchinterval(interval)
     same(x, np.array([[500, 0, 500, 0], [500] * 4]))
+
+
+@pytest.mark.parametrize("builds", range(4))
+def test_an_interrupted_build_does_not_repeat_a_write(xp, monkeypatch, builds):
+    monkeypatch.setenv("XPDISPATCH_OPENCL_TIER", "generic")
+    size = 300_000 + builds  # A new plan, for a sum that takes two steps.
+    x = xp.asarray(np.zeros(size + 1, np.int32))
+    x[1:] += 1
+    total = xp.sum(x[1:])
+    kernel, calls = Context.kernel, itertools.count()
+
+    def interrupted(*args):
+        if next(calls) == builds:
+            raise KeyboardInterrupt
+        return kernel(*args)
+
+    monkeypatch.setattr(Context, "kernel", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        xpdispatch.evaluate(total, x)
+    assert (int(total), int(xp.max(x))) == (size, 1)
 
 
 def test_a_loop_settles_at_no_builds_and_flat_memory(xp):

@@ -48,6 +48,8 @@ def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
             faults = _inherited(nodes, outputs + writes) if has_faults else {}
             for slot, nbytes in allocations:
                 buffers[slot] = allocate(nbytes)
+            if writes and len(steps) > 1:
+                steps[-1].choose(tier)  # Ctrl-C in a build between steps would repeat the write.
             for step in steps:
                 step.choose(tier).run(buffers, nodes, scalars)
             for i in writes:
