@@ -28,6 +28,7 @@ demo: $(VENV)/.has-examples
 
 test: $(VENV)/.has-test
 	@"$(BIN)/python" tools/ensure_opencl.py
+	@"$(BIN)/python" tools/ensure_oclgrind.py
 	"$(BIN)/python" -m pytest -n 2 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.has-dev

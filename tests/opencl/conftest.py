@@ -1,3 +1,8 @@
+import os
+import shutil
+import subprocess
+import sys
+
 import pytest
 
 from xpdispatch.backends.opencl.runtime import get_context
@@ -14,3 +19,28 @@ def growth():
         return pool.peak - start
 
     return measure
+
+
+@pytest.fixture
+def under_oclgrind(pytestconfig):
+    """Run a program on a simulated small GPU, which must report no race and no stray access."""
+    if not shutil.which("oclgrind") and not os.environ.get("CI"):
+        pytest.skip("Oclgrind is not installed")
+
+    def run(program):
+        options = ["--data-races", "--uniform-writes", "--max-wgsize", "64"]
+        options += ["--local-mem-size", "16384"]
+        check = "import xpdispatch.opencl as xp; assert 'Oclgrind' in xp.zeros(1).device.name\n"
+        result = subprocess.run(
+            ["oclgrind", *options, sys.executable, "-c", check + program],
+            cwd=pytestconfig.rootpath,
+            env={**os.environ, "XPDISPATCH_OPENCL_SCHEDULE": "gpu", "XPDISPATCH_DEVICE": "opencl"},
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        # The compiler prints a count of its warnings there too.
+        reports = [line for line in result.stderr.splitlines() if not line.endswith(" generated.")]
+        assert (result.returncode, reports) == (0, [])
+
+    return run

@@ -1,9 +1,5 @@
 """The `fft` extension against NumPy's, computed in double precision."""
 
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -178,7 +174,6 @@ import xpdispatch.opencl as xp
 host = np.random.default_rng(0).normal(size=(3, 20, 2))
 for dtype in ("float32", "float64"):
     x = xp.asarray(host, dtype=dtype)
-    assert "Oclgrind" in x.device.name
     for name in ("fft", "rfft", "irfft"):
         for axis, n in ((1, 1), (1, 11), (1, 30), (1, 56), (2, 2), (2, 35), (2, 64)):
             got = np.asarray(getattr(xp.fft, name)(x, n=n, axis=axis))
@@ -186,13 +181,5 @@ for dtype in ("float32", "float64"):
 """
 
 
-def test_no_race_and_no_stray_access():
-    checks = ["--data-races", "--uniform-writes", "--max-wgsize", "64", "--local-mem-size", "16384"]
-    result = subprocess.run(
-        ["oclgrind", *checks, sys.executable, "-c", UNDER_OCLGRIND],
-        env={**os.environ, "XPDISPATCH_OPENCL_SCHEDULE": "gpu", "XPDISPATCH_DEVICE": "opencl"},
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    assert (result.returncode, result.stderr) == (0, "")
+def test_no_race_and_no_stray_access(under_oclgrind):
+    under_oclgrind(UNDER_OCLGRIND)

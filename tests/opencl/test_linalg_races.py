@@ -1,17 +1,11 @@
 """The GPU schedule of the factorisations, under Oclgrind's memory and race checks."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 PROGRAM = """
 import numpy as np
 import xpdispatch.opencl as xp
 from tests.opencl import linalg_helpers as checks
 from xpdispatch.backends.opencl.kernels import linalg_blocks, linalg_householder, linalg_triangular
 
-assert "Oclgrind" in xp.zeros(1).device.name
 rng = np.random.default_rng(0)
 checks.check_all(xp, rng, (2, 5, 3), "complex128")
 checks.check_all(xp, rng, (6, 9), "float32")
@@ -29,16 +23,5 @@ checks.check_all(xp, rng, (3, 4, 3), "float32")
 """
 
 
-def test_no_race_and_no_stray_access():
-    limits = ["--max-wgsize", "64", "--local-mem-size", "16384"]
-    result = subprocess.run(
-        ["oclgrind", "--data-races", "--uniform-writes", *limits, sys.executable, "-c", PROGRAM],
-        cwd=Path(__file__).parents[2],
-        env={**os.environ, "XPDISPATCH_OPENCL_SCHEDULE": "gpu", "XPDISPATCH_DEVICE": "opencl"},
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    # The compiler prints a count of its warnings there too.
-    reports = [line for line in result.stderr.splitlines() if not line.endswith(" generated.")]
-    assert (result.returncode, reports) == (0, [])
+def test_no_race_and_no_stray_access(under_oclgrind):
+    under_oclgrind(PROGRAM)

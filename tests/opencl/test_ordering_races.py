@@ -1,14 +1,9 @@
 """The GPU schedules of indexing, scans and sorting, under Oclgrind's memory and race checks."""
 
-import os
-import subprocess
-import sys
-
 PROGRAM = """
 import numpy as np
 import xpdispatch.opencl as xp
 
-assert "Oclgrind" in xp.zeros(1).device.name
 rng = np.random.default_rng(0)
 same = np.testing.assert_array_equal
 
@@ -43,13 +38,5 @@ for key in [bad, (rows, bad)]:
 """
 
 
-def test_no_race_and_no_stray_access():
-    limits = ["--max-wgsize", "64", "--local-mem-size", "16384"]
-    result = subprocess.run(
-        ["oclgrind", "--data-races", "--uniform-writes", *limits, sys.executable, "-c", PROGRAM],
-        env={**os.environ, "XPDISPATCH_OPENCL_SCHEDULE": "gpu", "XPDISPATCH_DEVICE": "opencl"},
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    assert (result.returncode, result.stderr) == (0, "")
+def test_no_race_and_no_stray_access(under_oclgrind):
+    under_oclgrind(PROGRAM)

@@ -1,0 +1,35 @@
+"""Fused kernels and products, in both tiers, under Oclgrind."""
+
+PROGRAM = """
+import os
+import numpy as np
+import xpdispatch.numpy
+from benchmarks import workloads
+
+def in_place(xp, x, y):
+    x[1:] -= xp.max(x[1:], axis=-1, keepdims=True)
+    x[:, 0] += xp.sum(y, axis=1)
+    return x
+
+for tier in ("generic", "specialised"):
+    os.environ["XPDISPATCH_OPENCL_TIER"] = tier
+    for function, *shapes in [
+        (workloads.gelu, (131,)),
+        (workloads.softmax, (3, 301)),
+        (workloads.layer_norm, (11, 21), (21,)),
+        (workloads.distances, (5, 3), (7, 3)),
+        (lambda xp, x: xp.sum(x[::-1] * 2), (9001,)),
+        (lambda xp, x: xp.min(x, axis=0), (301, 9)),
+        (lambda xp, a, b: a + b.T, (17, 19), (19, 17)),
+        (in_place, (5, 70), (5, 40)),
+        (lambda xp, a, b, c: xp.maximum(a @ b + c, 0), (9, 11), (11, 13), (13,)),
+        (lambda xp, x, w: workloads.conv(xp, x, w) * x, (2, 2, 5, 5), (2, 2, 3, 3)),
+    ]:
+        host = [np.random.default_rng(0).random(shape, np.float32) for shape in shapes]
+        got = np.asarray(function(xp, *map(xp.asarray, host)))
+        np.testing.assert_allclose(got, function(xpdispatch.numpy, *host), rtol=1e-4, atol=1e-5)
+"""
+
+
+def test_no_race_and_no_stray_access(under_oclgrind):
+    under_oclgrind(PROGRAM)
