@@ -86,7 +86,8 @@ def max_pool_grad(
         winner = xp.maximum(sliding.before - positions(xp, best, sliding.axis) * sliding.step, 0)
         winner = xp.astype(winner, xp.int8 if sliding.size < 128 else winner.dtype)
         for k, rival in enumerate(rivals, 1):
-            winner = xp.where((rival > best) | xp.isnan(rival), k, winner)
+            wins = (rival > best) | xp.isnan(rival)
+            winner = xp.maximum(winner, xp.astype(wins, winner.dtype) * k)  # Quicker than `where`.
             best = xp.maximum(best, rival)
         stages.append((sliding, winner))
     for sliding, winner in reversed(stages):

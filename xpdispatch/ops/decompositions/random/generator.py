@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 import math
-import secrets
+import operator
 from typing import Any
 
 import numpy as np
 
-from xpdispatch.ops.checks import as_integer, broadcast_shapes, normalize_axis, normalize_shape
+from xpdispatch.ops.checks import as_integer, normalize_axis, normalize_shape
 from xpdispatch.ops.declaration import decomposition
 from xpdispatch.ops.decompositions.random import words
+from xpdispatch.ops.decompositions.random.arguments import (
+    Shape,
+    compared,
+    draw_shape,
+    is_array_like,
+    is_known,
+    is_on_host,
+    key_of,
+)
 from xpdispatch.ops.decompositions.support import (
     cast,
     default_dtype,
@@ -20,8 +29,6 @@ from xpdispatch.ops.decompositions.support import (
 )
 from xpdispatch.ops.types import Array, DeviceLike, DType, Namespace
 
-Shape = tuple[int, ...]
-
 _WEIGHT_SCALE = 2.0**61
 _SUM_TOLERANCE = 1e-3
 
@@ -30,24 +37,7 @@ _SUM_TOLERANCE = 1e-3
 def default_rng(xp: Namespace, seed: Any = None, *, device: DeviceLike = None) -> Generator:
     if isinstance(seed, Generator):
         return seed
-    return Generator(_key(seed), xp.zeros((), dtype=xp.int64, device=device), xp)
-
-
-def _key(seed: Any) -> int:
-    if seed is None:
-        return secrets.randbits(64)
-    if isinstance(seed, int | np.integer) and 0 <= int(seed) < 2**64:
-        return int(seed)
-    try:
-        sequence = (
-            seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
-        )
-    except (TypeError, ValueError) as error:
-        raise type(error)(
-            f"random.default_rng: seed is {seed!r}, but must be None, an integer that is not "
-            "negative, or a sequence of them."
-        ) from None
-    return int(sequence.generate_state(1, np.uint64)[0])
+    return Generator(key_of(seed), xp.zeros((), dtype=xp.int64, device=device), xp)
 
 
 class Generator:
@@ -86,6 +76,13 @@ class Generator:
     ) -> Array:
         """Return floats that are uniform between `low` and `high`."""
         xp, dtype = self._xp, self._float_dtype("uniform", dtype)
+        if is_known(low) and is_known(high):
+            widths = np.asarray(high, float) - np.asarray(low, float)
+            if not np.all(np.isfinite(widths) & (widths >= 0)):
+                raise (ValueError if np.all(np.isfinite(widths)) else OverflowError)(
+                    f"random.uniform: low is {low} and high is {high}, but high - low must be "
+                    "finite and not negative."
+                )
         shape, low, high = self._parameters("uniform", size, self._working(dtype), low, high)
         units = words.unit_floats(xp, self._draw(shape), self._working(dtype))
         return self._shaped(cast(xp, units * (high - low) + low, dtype), shape)
@@ -95,7 +92,7 @@ class Generator:
     ) -> Array:
         """Return normal floats of mean `loc` and standard deviation `scale`."""
         xp, dtype = self._xp, self._float_dtype("normal", dtype)
-        if (type(scale) in (int, float) or _is_on_host(scale)) and np.any(np.asarray(scale) < 0):
+        if is_known(scale) and np.any(np.asarray(scale) < 0):
             raise ValueError(f"random.normal: scale is {scale!r}, but must not be negative.")
         shape, loc, scale = self._parameters("normal", size, self._working(dtype), loc, scale)
         normals = words.normal_floats(xp, self._draw(shape), self._working(dtype))
@@ -117,7 +114,7 @@ class Generator:
         dtype = self._dtype("integers", xp.int64 if dtype is None else dtype, "bool", "integral")
         low, high = (0, low) if high is None else (low, high)
         low, high = (self._bound(value) for value in (low, high))
-        shape = _shape("integers", size, low, high)
+        shape = draw_shape("integers", size, low, high)
         is_bad = self._bad_bounds(low, high, dtype, endpoint) if 0 not in shape else None
         start, stop = (
             words.signed(v) if type(v) is int else cast(xp, self._moved(v), xp.int64)[None, ...]
@@ -151,7 +148,7 @@ class Generator:
         """
         xp = self._xp
         count, values, axis = self._population("choice", a, axis)
-        shape = _shape("choice", size)
+        shape = draw_shape("choice", size)
         wanted = math.prod(shape)
         if wanted > count and not (replace and count):
             raise ValueError(
@@ -208,8 +205,8 @@ class Generator:
 
     def _destination(self, method: str, size: Any, dtype: Any, out: Array) -> tuple[Shape, DType]:
         if out is None:
-            return _shape(method, size), self._float_dtype(method, dtype)
-        shape = tuple(out.shape) if size is None else _shape(method, size)
+            return draw_shape(method, size), self._float_dtype(method, dtype)
+        shape = tuple(out.shape) if size is None else draw_shape(method, size)
         dtype = self._float_dtype(method, out.dtype if dtype is None else dtype)
         if (shape, dtype) != (tuple(out.shape), out.dtype):
             raise ValueError(
@@ -220,15 +217,20 @@ class Generator:
 
     def _parameters(self, method: str, size: Any, dtype: DType, *given: Any) -> tuple[Any, ...]:
         """Return the result's shape, then each parameter as a Python number or an array."""
+        for value in given:
+            if not (is_array_like(value) or hasattr(value, "__float__")):
+                raise TypeError(
+                    f"random.{method}: got a {type(value).__name__}. Pass a number or an array."
+                )
         values = [v.item() if isinstance(v, np.generic) else v for v in given]
-        values = [self._moved(v, dtype) if _is_array_like(v) else v for v in values]
-        return _shape(method, size, *values), *values
+        values = [self._moved(v, dtype) if is_array_like(v) else v for v in values]
+        return draw_shape(method, size, *values), *values
 
     def _bound(self, value: Any) -> Any:
         """Return a bound of `integers` as an int, an ndarray or an array on the device."""
-        if not _is_array_like(value):
+        if not is_array_like(value):
             return as_integer("random.integers", "each bound", value)
-        xp, value = (np, np.asarray(value)) if _is_on_host(value) else (self._xp, value)
+        xp, value = (np, np.asarray(value)) if is_on_host(value) else (self._xp, value)
         if not xp.isdtype(value.dtype, "integral"):
             raise TypeError(f"random.integers: a bound is {value.dtype}, but must hold integers.")
         return int(value) if xp is np and not value.ndim else value
@@ -237,8 +239,13 @@ class Generator:
         """Refuse bounds that the host can see to be bad. Return where the others are, or None."""
         xp = self._xp
         least, most = (0, 1) if dtype == xp.bool else (xp.iinfo(dtype).min, xp.iinfo(dtype).max)
-        is_empty = low > high if endpoint else low >= high
-        is_bad = is_empty | (low < least) | (high > most + (not endpoint))
+        if not all(map(is_known, (low, high))):
+            low, high = (v if type(v) is int else self._moved(v) for v in (low, high))
+        is_bad = (
+            compared(xp, operator.gt if endpoint else operator.ge, low, high)
+            | compared(xp, operator.lt, low, least)
+            | compared(xp, operator.gt, high, most + (not endpoint))
+        )
         if not isinstance(is_bad, bool | np.ndarray):
             return is_bad
         if np.any(is_bad):
@@ -251,7 +258,7 @@ class Generator:
     def _population(self, method: str, x: Any, axis: Any) -> tuple[int, Array, int]:
         """Return how many there are to draw from, their array (None for a range), and its axis."""
         name = f"random.{method}"
-        if not _is_array_like(x) or getattr(x, "ndim", 1) == 0:
+        if not is_array_like(x) or getattr(x, "ndim", 1) == 0:
             (count,) = normalize_shape(name, x)
             return count, None, 0
         values = self._moved(x)
@@ -259,18 +266,18 @@ class Generator:
         return values.shape[axis], values, axis
 
     def _weighted_picks(self, p: Any, count: int, wanted: int, replace: bool) -> Array:
-        xp, is_on_host = self._xp, _is_on_host(p)
-        library, p = (np, np.asarray(p, np.float64)) if is_on_host else (xp, self._moved(p))
+        xp, is_checked_now = self._xp, is_on_host(p)
+        library, p = (np, np.asarray(p, np.float64)) if is_checked_now else (xp, self._moved(p))
         if tuple(p.shape) != (count,):
             raise ValueError(
                 f"random.choice: p has shape {tuple(p.shape)}, but must be ({count},)."
             )
-        if not is_on_host and not (p.dtype == xp.float32 or p.dtype == xp.float64):
+        if not is_checked_now and not (p.dtype == xp.float32 or p.dtype == xp.float64):
             p = xp.astype(p, xp.float32)
         is_bad = library.any(p < 0) | ~(library.abs(library.sum(p) - 1) <= _SUM_TOLERANCE)
         if not replace:
             is_bad = is_bad | (library.count_nonzero(p) < wanted)
-        if is_on_host and is_bad:
+        if is_checked_now and is_bad:
             raise ValueError(
                 "random.choice: p must sum to 1 and have no negative element, and without "
                 f"replacement {wanted} or more that are not zero. Its sum is {p.sum()}."
@@ -285,31 +292,13 @@ class Generator:
             waits = -words.log_unit_floats(xp, self._draw((count,)), xp.float32)
             rates = xp.astype(xp.maximum(weights, 1), xp.float32)
             picks = xp.argsort(xp.where(weights > 0, waits / rates, math.inf))[:wanted]
-        return picks if is_on_host else refused_where(xp, is_bad, picks)
+        return picks if is_checked_now else refused_where(xp, is_bad, picks)
 
 
 def _restored(key: int, counter: Array) -> Generator:
     from xpdispatch._dispatch import get_namespace  # It imports every op, this module included.
 
     return Generator(key, counter, get_namespace(counter))
-
-
-def _is_on_host(value: Any) -> bool:
-    return isinstance(value, list | tuple | range | np.ndarray | np.generic)
-
-
-def _is_array_like(value: Any) -> bool:
-    return isinstance(value, list | tuple | range) or hasattr(value, "shape")
-
-
-def _shape(method: str, size: Any, *parameters: Any) -> Shape:
-    name, shapes = f"random.{method}", [p.shape for p in parameters if hasattr(p, "shape")]
-    if size is None:
-        return broadcast_shapes(name, *shapes)
-    shape = normalize_shape(name, size)
-    if shapes and broadcast_shapes(name, shape, *shapes) != shape:
-        raise ValueError(f"{name}: parameters of shapes {shapes} do not broadcast to size={shape}.")
-    return shape
 
 
 def _into(out: Array, values: Array) -> Array:
