@@ -15,6 +15,7 @@ SUITES = (
     "scaling",
     "estimators",
     "training",
+    "training_ops",
 )
 
 

@@ -2,9 +2,10 @@
 // computes a run of results along the last axis: a vector of 16 on a CPU, and one on a GPU.
 // FOR_GRADIENT, the result is where each maximum lies in its plane, counted in C order.
 
+// The number of index_t fields is even: rusticl refuses a struct that ends in padding.
 typedef struct {
     long offset;
-    index_t items, runs, channels, image_stride, channel_stride;
+    index_t items, runs, in_runs, channels, image_stride, channel_stride;
     index_t low, high;  // The offsets of x's elements lie in [low, high).
     index_t in_shape[3], in_strides[3], out_shape[3], size[3], stride[3], padding[3];
 } Geometry;

@@ -75,8 +75,10 @@ def _prepare(
     is_max, dtype, shape, strides, (size, stride, padding, _, out_shape) = pooling
     is_vector = traits.schedule == "cpu"
     runs = ceil_div(out_shape[-1], 16 if is_vector else 1)
+    in_runs = ceil_div(shape[-1], _GRADIENT_RUN[is_vector])
     fields = [
         runs,
+        in_runs,
         shape[1],
         *strides[:2],
         *extent(shape, strides),
@@ -98,7 +100,7 @@ def _prepare(
         _source(dtype, is_max, is_vector, wide, for_gradient),
         8 if wide else 4,
         launch(prod(out_shape[:-1]) * runs),
-        launch(prod(shape[:-1]) * ceil_div(shape[-1], _GRADIENT_RUN[is_vector])),
+        launch(prod(shape[:-1]) * in_runs),
     )
 
 

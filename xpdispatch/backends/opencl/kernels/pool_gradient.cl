@@ -4,17 +4,17 @@
 // The windows that reach inputs [first, last] along an axis are [FIRST_WINDOW, END_WINDOW).
 #define FIRST_WINDOW(axis, first)                                                              \
     (max((first) + g.padding[axis] - g.size[axis] + g.stride[axis], (index_t)0) / g.stride[axis])
-#define END_WINDOW(axis, last) min(((last) + g.padding[axis]) / g.stride[axis] + 1, g.out_shape[axis])
+#define END_WINDOW(axis, last)                                                                 \
+    min(((last) + g.padding[axis]) / g.stride[axis] + 1, g.out_shape[axis])
 #define START(axis, window) ((window) * g.stride[axis] - g.padding[axis])
 
 __kernel void pool_gradient(const Geometry g, input_t restrict grad,
                             __global const index_t *restrict winners,
                             __global STORED *restrict out) {
-    const index_t runs = CEIL_DIV(g.in_shape[2], RUN);
     index_t rest = get_global_id(0);
     if (rest >= g.items) return;
-    const index_t x = rest % runs * RUN;
-    rest /= runs;
+    const index_t x = rest % g.in_runs * RUN;
+    rest /= g.in_runs;
     out += rest * g.in_shape[2] + x;
     const index_t y = rest % g.in_shape[1];
     rest /= g.in_shape[1];
@@ -27,7 +27,8 @@ __kernel void pool_gradient(const Geometry g, input_t restrict grad,
     const index_t i_first = FIRST_WINDOW(2, x), i_end = END_WINDOW(2, x + count - 1);
     for (index_t k = FIRST_WINDOW(0, z); k < k_end; k++) {
         for (index_t j = j_first; j < j_end; j++) {
-            const index_t row = ((plane * g.out_shape[0] + k) * g.out_shape[1] + j) * g.out_shape[2];
+            const index_t row =
+                ((plane * g.out_shape[0] + k) * g.out_shape[1] + j) * g.out_shape[2];
             for (index_t i = i_first; i < i_end; i++) {
 #if IS_MAX
                 const scalar_t share = READ(grad, row + i);
