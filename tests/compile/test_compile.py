@@ -386,3 +386,24 @@ def test_a_window_on_exported_memory_sees_a_write_through_another_array(xp):
 
     for i in range(1, 4):
         same(step(x[i : i + 2]), [10 * i] * 2)
+
+
+def test_memory_pressure_takes_no_work_out_of_a_recording(run_python):
+    run_python(
+        """
+        import numpy as np, xpdispatch, xpdispatch.opencl as xp
+        totals = [xp.zeros(()) for _ in range(8)]
+
+        @xpdispatch.compile
+        def step(x):
+            # Each sum is pending, and holds a large dead input, when its total is first touched.
+            sums = [xp.sum(xp.cumulative_sum(x)) for _ in totals]
+            for total, value in zip(totals, sums):
+                total += value
+
+        for value in (0, 1, 2):
+            step(xp.full(1 << 17, float(value)))
+        assert [float(total) for total in totals] == [3 * sum(range(1, 1 + (1 << 17)))] * 8
+        """,
+        XPDISPATCH_OPENCL_MEMORY_LIMIT="32MiB",
+    )

@@ -59,7 +59,8 @@ class Storage:
                 evaluate(self.context, [copy])
                 self.context.finish()
                 return copy
-            return self.node if layout == contiguous(self.node.shape) else self.view(layout)
+            is_whole = layout[0] == self.node.shape and layout == contiguous(layout[0])
+            return self.node if is_whole else self.view(layout)
 
     def view(self, layout: Layout, owner: object = None) -> Node:
         """Return a node for a view. One with an `owner` is its alone, and keeps its strides."""
@@ -76,10 +77,8 @@ class Storage:
         """Give a non-empty view a value of its shape and dtype."""
         with LOCK:
             self.touch()
-            is_whole = layout == contiguous(layout.shape) and prod(layout.shape) == prod(
-                self.node.shape
-            )
-            if is_whole and not self.is_exported:
+            is_all = prod(layout.shape) == prod(self.node.shape)
+            if is_all and layout == contiguous(layout.shape) and not self.is_exported:
                 self.writes.clear()
                 self.replace(value)
                 return

@@ -184,6 +184,7 @@ _FLOAT: Final[dict[str, Formula]] = {
     "remainder": _float_remainder,
     "logaddexp": _logaddexp,
     "nextafter": _nextafter,
+    "special.expit": lambda a: 1 / (1 + (-a).call("exp")),
     "special.erf": _direct("erf"),
     "special.erfc": _direct("erfc"),
     "special.gammaln": lambda a: where(isinf(a), a, a.call("lgamma")),

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any, Final
 
-from xpdispatch.backends.opencl.engine.faults import inherited, merged
+from xpdispatch.backends.opencl.engine.faults import merged
 from xpdispatch.backends.opencl.engine.plans import plan_for
 from xpdispatch.backends.opencl.graph.node import Fault, Node
 from xpdispatch.backends.opencl.runtime import Context
@@ -19,8 +19,8 @@ LOCK: Final = threading.RLock()
 _buffer_of = attrgetter("buffer")
 
 
-def _inherited(nodes: list[Node], slots: list[int]) -> dict[int, tuple[Fault, ...]]:
-    return {i: inherited(nodes[i]) for i in slots}
+def _inherited(nodes: list[Node], sources: dict[int, list[int]]) -> dict[int, tuple[Fault, ...]]:
+    return {slot: merged([nodes[i].faults for i in read]) for slot, read in sources.items()}
 
 
 def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
@@ -36,7 +36,7 @@ def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
                 pending[node] = None
         if not pending:
             return []
-        plan, nodes, scalars, has_faults = plan_for(context, [*pending])
+        plan, nodes, scalars = plan_for(context, [*pending])
         stages, temporaries, recomputed, unsafe = plan
         if unsafe:
             return [nodes[i] for i in unsafe]
@@ -44,8 +44,12 @@ def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
         tier, allocate = context.tier, context.allocate
         if tier == "auto" and TAPE.get():
             tier = "specialised"  # What is recorded will be repeated.
-        for allocations, steps, outputs, writes, releases in stages:
-            faults = _inherited(nodes, outputs + writes) if has_faults else {}
+        for allocations, steps, outputs, writes, inputs, sources, releases in stages:
+            faults: dict[int, tuple[Fault, ...]] = {}
+            for i in inputs:
+                if nodes[i].faults:
+                    faults = _inherited(nodes, sources)
+                    break
             for slot, nbytes in allocations:
                 buffers[slot] = allocate(nbytes)
             if writes and len(steps) > 1:
@@ -53,7 +57,7 @@ def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
             for step in steps:
                 step.choose(tier).run(buffers, nodes, scalars)
             for i in writes:
-                if has_faults:
+                if faults.get(i):
                     base = nodes[i].args[1].args[0]
                     base.faults = merged((base.faults, faults[i]))
                 nodes[i].args = ()

@@ -8,7 +8,7 @@ from typing import Final
 
 import numpy as np
 
-from xpdispatch.backends.opencl.graph.node import Fault, Node
+from xpdispatch.backends.opencl.graph.node import Fault
 from xpdispatch.backends.opencl.runtime import Buffer, Context
 from xpdispatch.backends.opencl.runtime.tape import TAPE
 
@@ -31,6 +31,7 @@ class Flag:
         self._context = context
         self._describe = describe
         self._found: list[int] | None = None
+        self.is_clear = False
 
     @property
     def faults(self) -> tuple[Fault, ...]:
@@ -43,37 +44,34 @@ class Flag:
             found = np.empty(2, np.int64)
             self._context.download(self.buffer, found)
             self._found = found.tolist()
+            self.is_clear = not self._found[0]
         return self._describe(self._found[1]) if self._found[0] else None
 
     def again(self, buffer: Buffer) -> Flag:
         """Return the flag of a replay of the same kernel."""
         flag = copy.copy(self)
-        flag.buffer, flag._found = buffer, None
+        flag.buffer, flag._found, flag.is_clear = buffer, None, False
         return flag
 
     def note_raised(self) -> None:
         """Record that the error has reached the user."""
         if self._once:
-            self._found = [0, 0]
+            self._found, self.is_clear = [0, 0], True
+
+
+def _unsettled(groups: list[tuple[Fault, ...]]) -> tuple[Fault, ...]:
+    return tuple({fault: None for group in groups for fault in group if not fault.is_clear})
 
 
 def merged(groups: Iterable[tuple[Fault, ...]]) -> tuple[Fault, ...]:
-    """Return the distinct faults of several values."""
-    faults = tuple({fault: None for group in groups for fault in group})
+    """Return the distinct faults of several values, without those known to be clear."""
+    distinct = [*filter(None, dict.fromkeys(groups))]
+    if len(distinct) < 2:
+        return distinct[0] if distinct and not distinct[0][-1].is_clear else _unsettled(distinct)
+    faults = _unsettled(distinct)
     if len(faults) > MAX_FAULTS and not TAPE.get():
         return tuple(fault for fault in faults if fault.error() is not None)[:MAX_FAULTS]
     return faults
-
-
-def inherited(node: Node) -> tuple[Fault, ...]:
-    """Return the faults of the stored values that a pending one is made from."""
-    found, seen = [node], {node}
-    for each in found:
-        for arg in each.args:
-            if isinstance(arg, Node) and arg not in seen:
-                seen.add(arg)
-                found.append(arg)
-    return merged(each.faults for each in found if each.buffer is not None)
 
 
 def raise_first(faults: tuple[Fault, ...]) -> None:

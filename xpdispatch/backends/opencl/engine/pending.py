@@ -11,7 +11,7 @@ from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import Node, stored
 from xpdispatch.backends.opencl.graph.trace import trace
 from xpdispatch.backends.opencl.runtime import Context
-from xpdispatch.backends.opencl.runtime.tape import TAPE
+from xpdispatch.backends.opencl.runtime.tape import OPEN_TAPES
 
 MAX_DEPTH: Final = 64
 """The longest chain of pending ops. The planner recurses along it."""
@@ -65,9 +65,9 @@ def relieve(context: Context) -> None:
         if in_use + budget < due:
             _next_review[context] = in_use + budget
         return
-    if TAPE.get():
-        return  # Other pending work would end up in the recording.
     with LOCK:
+        if OPEN_TAPES:
+            return  # A recording would gain work that is not its own, or miss some that is.
         for node in _worth_evaluating(context, budget):
             evaluate(context, [node])
         _next_review[context] = context.pool.in_use + budget

@@ -9,8 +9,8 @@ from xpdispatch.backends.opencl.codegen.lower import lower
 from xpdispatch.backends.opencl.codegen.schedule import scheduled
 from xpdispatch.backends.opencl.engine.tiers import Step
 from xpdispatch.backends.opencl.graph import planner
-from xpdispatch.backends.opencl.graph.group import LOAD, Group
-from xpdispatch.backends.opencl.graph.node import MAP, REDUCE, WRITE, Node
+from xpdispatch.backends.opencl.graph.group import LOAD, LOAD_VIEW, Group, Term
+from xpdispatch.backends.opencl.graph.node import MAP, PRODUCT, REDUCE, VIEW, WRITE, Node
 from xpdispatch.backends.opencl.graph.pattern import Pattern, pattern_of
 from xpdispatch.backends.opencl.graph.trace import Trace, trace
 from xpdispatch.backends.opencl.runtime import Context
@@ -32,6 +32,10 @@ class Stage(NamedTuple):
     steps: list[Step]
     outputs: list[int]
     writes: list[int]
+    inputs: list[int]
+    """The stored nodes that it reads."""
+    sources: dict[int, list[int]]
+    """Those that each output and write is made from, and so takes deferred errors from."""
     releases: list[int]
     """The slots that no later stage needs."""
 
@@ -62,13 +66,13 @@ _likely: dict[tuple[Any, ...], _Entry] = {}
 """For a glance at some targets, the frequent plan that last served ones like them."""
 
 
-def plan_for(context: Context, targets: list[Node]) -> tuple[Plan, list[Any], list[bytes], bool]:
-    """Return the plan for distinct pending nodes, and their trace's nodes, scalars and faults."""
+def plan_for(context: Context, targets: list[Node]) -> tuple[Plan, list[Any], list[bytes]]:
+    """Return the plan for distinct pending nodes, and their trace's nodes and scalars."""
     traits = context.traits
     glance = (targets[0].op, targets[0].depth, len(targets))
     entry = _likely.get(glance)
     if entry and entry.traits is traits and entry.pattern and (found := entry.pattern(*targets)):
-        return entry.plan, found[0], found[1], False
+        return entry.plan, found[0], found[1]
     traced = trace(targets)
     key = (traits, traced.held, traced.structure)
     entry = _plans.get(key)
@@ -82,7 +86,7 @@ def plan_for(context: Context, targets: list[Node]) -> tuple[Plan, list[Any], li
             _likely.clear()
         entry.pattern = entry.pattern or pattern_of(traced)
         _likely[glance] = entry
-    return entry.plan, traced.nodes, traced.scalars, traced.has_faults
+    return entry.plan, traced.nodes, traced.scalars
 
 
 def _label(group: Group) -> str:
@@ -92,6 +96,21 @@ def _label(group: Group) -> str:
         if term.kind in (MAP, REDUCE)
     }
     return ", ".join([*names][:6] + ["..."] * (len(names) > 6)) or "copy"
+
+
+def _sources(root: Term) -> list[int]:
+    terms, seen, items = [root], set(), []
+    for term in terms:
+        if term.kind == LOAD:
+            items.append(term.item)
+        elif term.kind == LOAD_VIEW:
+            items.append(term.item.children[0])
+        elif term.kind == PRODUCT:
+            items += [c.children[0] if c.kind == VIEW else c for c in term.item.children]
+        new = [arg for arg in term.args if isinstance(arg, Term) and arg not in seen]
+        seen.update(new)
+        terms += new
+    return sorted({item.index for item in items})
 
 
 def _make(context: Context, traits: Traits, traced: Trace) -> Plan:
@@ -114,7 +133,10 @@ def _make(context: Context, traits: Traits, traced: Trace) -> Plan:
         outputs = [item for item in group.outputs if item.kind != WRITE]
         writes = [item.index for item in group.outputs if item.kind == WRITE]
         allocations = [(item.index, item.nbytes) for item in outputs]
-        stages.append(Stage(allocations, [], [item.index for item in outputs], writes, []))
+        sources = {item.index: _sources(term) for item, (term, _) in group.outputs.items()}
+        inputs = sorted(set().union(*sources.values()))
+        stored = [item.index for item in outputs]
+        stages.append(Stage(allocations, [], stored, writes, inputs, sources, []))
         used = {term.item for term in group.terms.values()}
         used.update(c for t in group.terms.values() if t.kind != LOAD for c in t.item.children)
         used.update(base for item in list(used) if item.is_input for base in item.children)

@@ -94,7 +94,7 @@ def compose(domain: Shape, access: Access, layout: Layout) -> Access | None:
 
 def reshaped(layout: Layout, shape: Shape) -> Layout | None:
     """Return a non-empty view's elements in another shape, or None if that takes a copy."""
-    access = compose(shape, (contiguous_strides(shape), 0), layout._replace(offset=0))
+    access = compose(shape, (contiguous_strides(shape), 0), Layout(layout[0], layout[1], 0))
     return None if access is None else Layout(shape, access[0], layout.offset)
 
 
@@ -111,6 +111,14 @@ def span(layout: Layout, below: float = float("inf")) -> tuple[int, int]:
 
 def may_overlap(a: Layout, b: Layout) -> bool:
     """Return False only if two non-empty views of one buffer share no element."""
+    return _may_overlap(a[0], a[1], b[0], b[1], b[2] - a[2])
+
+
+@lru_cache(maxsize=4096)
+def _may_overlap(
+    a_shape: Shape, a_strides: Strides, b_shape: Shape, b_strides: Strides, distance: int
+) -> bool:
+    a, b = Layout(a_shape, a_strides, 0), Layout(b_shape, b_strides, distance)
     (a_low, a_high), (b_low, b_high) = span(a), span(b)
     if a_high < b_low or b_high < a_low:
         return False

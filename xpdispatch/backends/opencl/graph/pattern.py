@@ -15,8 +15,8 @@ from xpdispatch.backends.opencl.graph.node import VIEW
 from xpdispatch.backends.opencl.graph.trace import Trace
 
 Pattern: TypeAlias = Callable[..., tuple[list[Any], list[bytes]] | None]
-"""Takes distinct targets. If `trace` would find the same structure and the same nodes held, and
-no faults, it returns the nodes and scalars that `trace` would."""
+"""Takes distinct targets. If `trace` would find the same structure and the same nodes held, it
+returns the nodes and scalars that `trace` would."""
 
 
 def _own_references() -> int:
@@ -38,9 +38,7 @@ def pattern_of(traced: Trace) -> Pattern:
     for node, name in names.items():
         scope[f"op_{name}"] = node.op
         tests = [f"{name}.op != op_{name}"]
-        if node.buffer is not None:
-            tests.append(f"{name}.faults")
-        else:
+        if node.buffer is None:
             tests.append(f"{name}.keep is not {node.keep}")
         if node.op[0] == VIEW and node.args[0].buffer is None:
             tests.append(f"{name}.offset != {node.offset}")

@@ -23,10 +23,9 @@ class Trace(NamedTuple):
     structure: tuple[Any, ...]
     """Equal for two traces only if they differ in nothing but data, scalars and the
     offsets of views on stored nodes."""
-    has_faults: bool
 
 
-def _walk(nodes: list[Node]) -> tuple[list[Any], list[bytes], list[int], bool]:
+def _walk(nodes: list[Node]) -> tuple[list[Any], list[bytes], list[int]]:
     """Extend `nodes` with all that they need, and count the references that this explains."""
     index = {nodes[0]: 0} if len(nodes) == 1 else {node: i for i, node in enumerate(nodes)}
     count = len(nodes)
@@ -34,12 +33,9 @@ def _walk(nodes: list[Node]) -> tuple[list[Any], list[bytes], list[int], bool]:
     first_reference = _OWN_REFERENCES + 1
     structure: list[Any] = [count]
     scalars: list[bytes] = []
-    has_faults = False
     for node in nodes:
         structure.append(node.op)
         if node.buffer is not None:
-            if node.faults:
-                has_faults = True
             continue
         for arg in node.args:
             if type(arg) is bytes:
@@ -58,7 +54,7 @@ def _walk(nodes: list[Node]) -> tuple[list[Any], list[bytes], list[int], bool]:
             structure.append("keep")
         if node.offset and node.args[0].buffer is None:
             structure.append(("offset", node.offset))
-    return structure, scalars, references, has_faults
+    return structure, scalars, references
 
 
 def _own_references() -> int:
@@ -77,6 +73,6 @@ def trace(targets: Iterable[Node]) -> Trace:
     stray reference only makes a value look wanted, which is safe.
     """
     nodes = list(targets)
-    structure, scalars, references, has_faults = _walk(nodes)
+    structure, scalars, references = _walk(nodes)
     held = tuple(map(gt, map(getrefcount, nodes), references))
-    return tuple.__new__(Trace, (nodes, scalars, held, tuple(structure), has_faults))
+    return tuple.__new__(Trace, (nodes, scalars, held, tuple(structure)))

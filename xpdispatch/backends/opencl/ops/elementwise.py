@@ -151,6 +151,13 @@ def pow(x1: Any, x2: Any, /) -> Array:
 
 @implements("where")
 def where(condition: Array, x1: Any, x2: Any, /) -> Array:
+    if type(condition) is type(x1) is type(x2) is Array:
+        context = x1._context
+        if condition._context is context is x2._context:
+            op = _resolve("where", context, (condition._dtype, x1._dtype, x2._dtype))
+            shape = shortcuts.broadcast("where", condition._shape, x1._shape, x2._shape)
+            args = (condition._read(), x1._read(), x2._read())
+            return _new(context, record(context, op, args, shape, op[1].result))
     return _apply("where", condition, x1, x2)
 
 

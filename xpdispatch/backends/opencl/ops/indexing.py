@@ -35,8 +35,9 @@ def _is_basic(index: Any) -> bool:
 def select(layout: Layout, key: tuple[Any, ...]) -> Layout:
     """Apply a key of integers, slices, None and at most one ellipsis."""
     extents, steps, offset = layout
-    spare = len(extents) - len(key) + key.count(None) + key.count(...)
-    if spare < 0 or key.count(...) > 1:
+    ellipses = key.count(...)
+    spare = len(extents) - len(key) + key.count(None) + ellipses
+    if spare < 0 or ellipses > 1:
         raise IndexError(
             f"index: {key} does not suit an array of shape {extents}. "
             "Give at most one index for each axis, and at most one ellipsis."
@@ -71,11 +72,21 @@ def select(layout: Layout, key: tuple[Any, ...]) -> Layout:
         axis += 1
     if len(shape) + len(extents) - axis > MAX_RANK:
         raise IndexError(f"index: {key} would give shape {extents} more than {MAX_RANK} axes.")
-    return Layout((*shape, *extents[axis:]), (*strides, *steps[axis:]), offset)
+    return tuple.__new__(Layout, ((*shape, *extents[axis:]), (*strides, *steps[axis:]), offset))
+
+
+def _row(layout: Layout, index: int) -> Layout:
+    """Return `select(layout, (index,))`, sooner: loops over the first axis are common."""
+    shape, strides, offset = layout
+    if not -shape[0] <= index < shape[0]:
+        return select(layout, (index,))
+    return tuple.__new__(Layout, (shape[1:], strides[1:], offset + index % shape[0] * strides[0]))
 
 
 def getitem(x: Array, key: Any) -> Array:
     """Return `x[key]`."""
+    if type(key) is int and len(x._shape) > 1:
+        return x._view(_row(x._where(), key))
     key = key if isinstance(key, tuple) else (key,)
     if not all(map(_is_basic, key)):
         gathered: Array = HOOKS["gather"](x, key)
@@ -87,6 +98,11 @@ def getitem(x: Array, key: Any) -> Array:
 
 def setitem(x: Array, key: Any, value: Any) -> None:
     """Do `x[key] = value`."""
+    is_alike = type(value) is Array and value._dtype is x._dtype and value._context is x._context
+    if is_alike and type(key) is int and x._shape and value._shape == x._shape[1:]:
+        x._check_writable("assignment")
+        x._view(_row(x._where(), key))._write(value._read())
+        return
     key = key if isinstance(key, tuple) else (key,)
     if not all(map(_is_basic, key)):
         with LOCK:  # Another thread's write to other elements may move the buffer.
