@@ -224,7 +224,7 @@ def resnet50(store: Store, side: int, classes: int, *, groups: int = 1, base: in
             normed(store, inputs, width, 1),
             normed(store, width, width, 3, stride=stride, groups=groups),
             Conv(store, width, outputs, 1, bias=False),
-            BatchNorm(store, outputs, scale=0.0),  # So that each block starts as its shortcut.
+            BatchNorm(store, outputs, scale=0.1),  # So that a block starts near its shortcut.
         )
         shortcut = Chain()
         if inputs != outputs:

@@ -62,6 +62,6 @@ def main(xp: Any, options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parser = mnist.make_parser(__doc__, steps=400, rate=1e-2)
+    parser = mnist.make_parser(__doc__, steps=200, rate=1e-2)
     parser.add_argument("--pixels", action="store_true", help="read one pixel a step, not one row")
     command_line.run(main, parser)

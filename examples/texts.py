@@ -55,11 +55,9 @@ def _detect_encoding(data: bytes) -> str | None:
     guesses = charset_normalizer.from_bytes(data)
     if (best := guesses.best()) is None:
         return None
-    # Western text fits many code pages about equally well, and this one is by far the commonest.
-    for guess in guesses:
-        if "cp1252" in guess.could_be_from_charset and guess.chaos <= best.chaos:
-            return "cp1252"
-    return best.encoding
+    # Text often fits many code pages equally well, and then these two are by far the likeliest.
+    ties = {name for g in guesses if g.chaos <= best.chaos for name in g.could_be_from_charset}
+    return next((name for name in ("cp1252", "cp1251") if name in ties), best.encoding)
 
 
 def python_prose() -> str:
