@@ -19,7 +19,7 @@ from xpdispatch.backends.opencl.engine.pending import relieve
 from xpdispatch.backends.opencl.graph.layout import Layout, contiguous, may_overlap, span
 from xpdispatch.backends.opencl.graph.node import WRITE, Node, stored, view
 from xpdispatch.backends.opencl.runtime import Context
-from xpdispatch.backends.opencl.runtime.tape import TAPE
+from xpdispatch.backends.opencl.runtime.tape import OPEN_TAPES, TAPE
 
 MAX_WRITES: Final = 8
 """The writes that may wait: as many as one kernel can do."""
@@ -46,8 +46,14 @@ class Storage:
 
     def read(self, layout: Layout) -> Node:
         """Return the present value of a non-empty view."""
+        node = self.node
+        is_whole = layout[0] == node.shape and layout == contiguous(node.shape)
+        if is_whole and not (self.writes or self.is_exported or OPEN_TAPES):
+            return node
+        del node  # It would count as a reader.
         with LOCK:
-            self.touch()
+            if OPEN_TAPES:
+                self.touch()
             if self.writes:
                 if layout in self.writes:
                     value: Node = self.writes[layout].args[0]
@@ -59,7 +65,7 @@ class Storage:
                 evaluate(self.context, [copy])
                 self.context.finish()
                 return copy
-            is_whole = layout[0] == self.node.shape and layout == contiguous(layout[0])
+            is_whole = is_whole and layout[0] == self.node.shape
             return self.node if is_whole else self.view(layout)
 
     def view(self, layout: Layout, owner: object = None) -> Node:

@@ -20,7 +20,14 @@ _buffer_of = attrgetter("buffer")
 
 
 def _inherited(nodes: list[Node], sources: dict[int, list[int]]) -> dict[int, tuple[Fault, ...]]:
-    return {slot: merged([nodes[i].faults for i in read]) for slot, read in sources.items()}
+    faults = {}
+    for slot, read in sources.items():
+        first: tuple[Fault, ...] = ()
+        for i in read:
+            if (other := nodes[i].faults) and other is not first:
+                first = merged((first, other)) if first else other
+        faults[slot] = first
+    return faults
 
 
 def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
@@ -59,7 +66,8 @@ def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
             for i in writes:
                 if faults.get(i):
                     base = nodes[i].args[1].args[0]
-                    base.faults = merged((base.faults, faults[i]))
+                    if base.faults is not faults[i]:
+                        base.faults = merged((base.faults, faults[i]))
                 nodes[i].args = ()
             for i in outputs:
                 nodes[i].store(buffers[i], faults.get(i, ()))

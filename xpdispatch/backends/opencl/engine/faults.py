@@ -59,19 +59,17 @@ class Flag:
             self._found, self.is_clear = [0, 0], True
 
 
-def _unsettled(groups: list[tuple[Fault, ...]]) -> tuple[Fault, ...]:
-    return tuple({fault: None for group in groups for fault in group if not fault.is_clear})
-
-
 def merged(groups: Iterable[tuple[Fault, ...]]) -> tuple[Fault, ...]:
     """Return the distinct faults of several values, without those known to be clear."""
-    distinct = [*filter(None, dict.fromkeys(groups))]
-    if len(distinct) < 2:
-        return distinct[0] if distinct and not distinct[0][-1].is_clear else _unsettled(distinct)
-    faults = _unsettled(distinct)
-    if len(faults) > MAX_FAULTS and not TAPE.get():
-        return tuple(fault for fault in faults if fault.error() is not None)[:MAX_FAULTS]
-    return faults
+    union: tuple[Fault, ...] = ()
+    for group in groups:
+        # Most often one group holds the others. Keeping that very tuple makes later merges quick.
+        for fault in group:
+            if fault not in union and not fault.is_clear:
+                union = group if {*union} <= {*group} else (*union, fault)
+    if len(union) > MAX_FAULTS and not TAPE.get():
+        return tuple(fault for fault in union if fault.error() is not None)[:MAX_FAULTS]
+    return union
 
 
 def raise_first(faults: tuple[Fault, ...]) -> None:

@@ -22,6 +22,7 @@ from xpdispatch.backends.opencl.ops.arguments import (
 from xpdispatch.backends.opencl.ops.creation import MAX_RANK
 from xpdispatch.backends.opencl.ops.manipulation import broadcast_to, reshape
 
+_BASIC = {int, slice, type(None), type(...)}
 _NUMBERS = {*PYTHON_SCALARS, *(dtype.type for dtype in CANONICAL)}
 
 
@@ -88,7 +89,7 @@ def getitem(x: Array, key: Any) -> Array:
     if type(key) is int and len(x._shape) > 1:
         return x._view(_row(x._where(), key))
     key = key if isinstance(key, tuple) else (key,)
-    if not all(map(_is_basic, key)):
+    if not _BASIC.issuperset(map(type, key)) and not all(map(_is_basic, key)):
         gathered: Array = HOOKS["gather"](x, key)
         return gathered
     view = x._view(select(x._where(), key))

@@ -1,18 +1,30 @@
-"""Ops that rearrange elements. All but `concat` give views wherever strides allow."""
+"""Ops that rearrange elements. All but `concat` and `stack` give views wherever strides allow."""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
+from functools import lru_cache
 from math import prod
 from typing import Any
 
 from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.eager import new_array
-from xpdispatch.backends.opencl.graph.layout import Layout, broadcast_strides, contiguous, reshaped
-from xpdispatch.backends.opencl.ops.arguments import as_arrays, promote
+from xpdispatch.backends.opencl.engine.evaluate import evaluate
+from xpdispatch.backends.opencl.graph.layout import (
+    Layout,
+    Shape,
+    broadcast_strides,
+    contiguous,
+    contiguous_strides,
+    reshaped,
+)
+from xpdispatch.backends.opencl.graph.node import WRITE, Node, view
+from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
 from xpdispatch.backends.opencl.ops.creation import checked_shape
 from xpdispatch.backends.opencl.ops.table import implements
+from xpdispatch.backends.opencl.storage import MAX_WRITES
 from xpdispatch.plugin import as_integers, normalize_axes, normalize_axis
 
 
@@ -28,18 +40,23 @@ def _with_axes(x: Array, axes: Sequence[int | None]) -> Array:
     )
 
 
-@implements("reshape")
-def reshape(x: Array, /, shape: Any, *, copy: bool | None = None) -> Array:
-    (x,) = as_arrays("reshape", x)
-    sizes = given = as_integers("reshape", "each size in the shape", shape)
+@lru_cache(maxsize=1024)
+def _new_shape(old: Shape, given: Shape, dtype: DType) -> Shape:
+    sizes = given
     if given.count(-1) == 1 and 0 not in given:
-        sizes = tuple(x.size // -prod(given) if n == -1 else n for n in given)
-    if prod(sizes) != x.size or min(sizes, default=0) < 0:
+        sizes = tuple(prod(old) // -prod(given) if n == -1 else n for n in given)
+    if prod(sizes) != prod(old) or min(sizes, default=0) < 0:
         raise ValueError(
-            f"reshape: an array of shape {x._shape} cannot take the shape {given}. "
+            f"reshape: an array of shape {old} cannot take the shape {given}. "
             "The sizes must multiply to the same number, and one of them may be -1."
         )
-    sizes = checked_shape("reshape", sizes, x._dtype)
+    return checked_shape("reshape", sizes, dtype)
+
+
+@implements("reshape")
+def reshape(x: Array, /, shape: Any, *, copy: bool | None = None) -> Array:
+    x = x if type(x) is Array else as_arrays("reshape", x)[0]
+    sizes = _new_shape(x._shape, as_integers("reshape", "each size in the shape", shape), x._dtype)
     layout = None if copy or 0 in sizes else reshaped(x._where(), sizes)
     if layout is not None:
         return x._view(layout)
@@ -133,8 +150,35 @@ def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:
                 f"concat: the shapes {first} and {x._shape} must be equal on all axes but {axis}."
             )
     shape = (*before, sum(x._shape[axis] for x in pieces), *after)
-    result, start = new_array(pieces[0]._context, shape, dtype)[0], 0
-    for x in pieces:
-        result[(*[slice(None)] * axis, slice(start, start + x._shape[axis]))] = x
-        start += x._shape[axis]
+    return _assembled(pieces, shape, dtype, axis, [x._shape[axis] for x in pieces])
+
+
+@implements("stack")
+def stack(arrays: Sequence[Array], /, *, axis: int = 0) -> Array:
+    pieces = as_arrays("stack", *arrays) if len(arrays) else ()
+    shapes = [*{x._shape: None for x in pieces}]
+    if len(shapes) != 1:
+        raise ValueError(f"stack: needs one or more arrays of the same shape, got shapes {shapes}.")
+    axis, dtype = normalize_axis("stack", axis, len(shapes[0]) + 1), promote("stack", *pieces)
+    shape = checked_shape("stack", (*shapes[0][:axis], len(pieces), *shapes[0][axis:]), dtype)
+    return _assembled(pieces, shape, dtype, axis, None)
+
+
+def _assembled(
+    pieces: Sequence[Array], shape: Shape, dtype: DType, axis: int, lengths: list[int] | None
+) -> Array:
+    """Write pieces one after another along an axis. With no `lengths`, they lack that axis."""
+    context, strides = pieces[0]._context, contiguous_strides(shape)
+    result = new_array(context, shape, dtype)[0]
+    base, start, writes = result._read(), 0, []
+    for x, length in zip(pieces, lengths or [1] * len(pieces), strict=True):
+        if 0 not in x._shape:
+            middle = (strides[axis] if length > 1 else 0,) if lengths else ()
+            own = strides[:axis] + middle + strides[axis + 1 :]
+            place = view(base, Layout(x._shape, own, start * strides[axis]))
+            writes.append(Node((WRITE,), (cast(x, dtype)._read(), place), x._shape, dtype, 0))
+        start += length
+    # Nothing else can see the new buffer yet, so these writes need none of a storage's care.
+    for first in range(0, len(writes), MAX_WRITES):
+        evaluate(context, writes[first : first + MAX_WRITES])
     return result
