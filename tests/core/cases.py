@@ -240,6 +240,12 @@ def _fft():
         case("fft.fftfreq fft.rfftfreq", n, d=0.3, dtype=dtype)
 
 
+def _numpys_positions():
+    # The standard takes `n` by name alone, but scikit-learn's `roc_curve` passes it like this.
+    case("diff", sample((4, 5), "float32"), 2)
+    case("diff", sample((4, 5), "float32"), 2, 0)
+
+
 def with_gaps(shape, dtype):
     """Return a sample with NaN in places, and throughout its first row if it has several."""
     x = sample(shape, dtype)
@@ -320,9 +326,10 @@ def _padding():
 
 def _einsum():
     sizes = {"i": (2,), "j": (3,), "k": (4,), "l": (5,), "B": (2,), "z": (0,), ".": (2, 3)}
-    for subscripts in """ij ji ii ii->i ij-> iij->ji iii->i i,i i,j ij,ij->i ij,jk kj,ij->ki
+    listed = """ij ji ii ii->i ij-> iij->ji iii->i i,i i,j ij,ij->i ij,jk kj,ij->ki
         Bij,Bjk->Bik ijB,kBj->kiB ij,jk,kl->il ij,kl,jk i,ij,j-> ij,k->i ...i,...i ...ij,jk
-        i...j,j...->...i Bi ,ij iz,zk iz,j->zj ijj,jk->ik ijkl,jl->ki""".split():
+        i...j,j...->...i Bi ,ij iz,zk iz,j->zj ijj,jk->ik ijkl,jl->ki"""
+    for subscripts in listed.split():
         terms = subscripts.partition("->")[0].replace("...", ".").split(",")
         shapes = [sum(map(sizes.get, term), ()) for term in terms]
         for dtype in ("bool", "int8", "float32", "complex64"):
@@ -345,6 +352,7 @@ for _chapter in (
     _searching,
     _linear_algebra,
     _fft,
+    _numpys_positions,
     _missing_values,
     _quantiles,
     _counting,

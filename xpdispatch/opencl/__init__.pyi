@@ -402,9 +402,9 @@ def cumulative_sum(
 def diff(
     x: _Array,
     /,
-    *,
-    axis: int = -1,
     n: int = 1,
+    axis: int = -1,
+    *,
     prepend: _Array | None = None,
     append: _Array | None = None,
 ) -> _Array:

@@ -49,7 +49,7 @@ def count_nonzero(x: Any, /, *, axis: Any = None, keepdims: bool = False) -> Any
 
 
 @_adapts("diff")
-def diff(x: Any, /, *, axis: int = -1, n: int = 1, prepend: Any = None, append: Any = None) -> Any:
+def diff(x: Any, /, n: int = 1, axis: int = -1, *, prepend: Any = None, append: Any = None) -> Any:
     if prepend is None:
         return np.diff(x, n, axis) if append is None else np.diff(x, n, axis, append=append)
     return np.diff(x, n, axis, prepend) if append is None else np.diff(x, n, axis, prepend, append)
