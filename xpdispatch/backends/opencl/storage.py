@@ -92,7 +92,7 @@ class Storage:
                 if len(self.writes) >= MAX_WRITES:
                     commit(self.context, [self])
                 self._finish_writes_to(layout)
-            self.writes[layout] = Node((WRITE,), (value,), layout.shape, value.dtype, 0)
+            self.writes[layout] = Node((WRITE, True), (value,), layout.shape, value.dtype, 0)
             if self.is_exported:
                 commit(self.context, [self])
                 self.context.finish()

@@ -18,7 +18,7 @@ MAP: Final = "map"  # (MAP, rule) of nodes and scalars, which broadcast
 VIEW: Final = "view"  # (VIEW, shape, strides) of one node, from `offset`
 REDUCE: Final = "reduce"  # (REDUCE, how, axes, shape, dtype) of one node
 PRODUCT: Final = "product"  # (PRODUCT, product, shape) of stored nodes or views of them
-WRITE: Final = "write"  # (WRITE,) of a value and the view of a stored node that receives it
+WRITE: Final = "write"  # (WRITE, may be read) of a value and the stored node's view that takes it
 
 
 @dataclass(frozen=True, eq=False)

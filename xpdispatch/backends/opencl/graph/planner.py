@@ -241,7 +241,7 @@ class _Planner:
         survivors = self._survivors()
         unsafe = []
         for write, position in self.home.items():
-            if write.kind != WRITE:
+            if write.op != (WRITE, True):
                 continue
             view, writer = write.children[1], self.groups[position]
             reads = [(g, t) for g in self.groups for t in g.loads() if t.item is view]

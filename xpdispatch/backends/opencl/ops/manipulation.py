@@ -176,7 +176,8 @@ def _assembled(
             middle = (strides[axis] if length > 1 else 0,) if lengths else ()
             own = strides[:axis] + middle + strides[axis + 1 :]
             place = view(base, Layout(x._shape, own, start * strides[axis]))
-            writes.append(Node((WRITE,), (cast(x, dtype)._read(), place), x._shape, dtype, 0))
+            value = cast(x, dtype)._read()
+            writes.append(Node((WRITE, False), (value, place), x._shape, dtype, 0))
         start += length
     # Nothing else can see the new buffer yet, so these writes need none of a storage's care.
     for first in range(0, len(writes), MAX_WRITES):
