@@ -48,7 +48,9 @@ class _Source:
                 continue
             if name in self.unused:
                 self.unused.remove(name)
-            x = operator.attrgetter(name)(self.xp)(x, *(self.array(shape, dtype) for shape in shapes))
+            x = operator.attrgetter(name)(self.xp)(
+                x, *(self.array(shape, dtype) for shape in shapes)
+            )
             break
         return x
 

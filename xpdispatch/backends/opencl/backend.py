@@ -11,9 +11,9 @@ import numpy as np
 
 from xpdispatch.backends.opencl import interop, ops, runtime, transfer
 from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.compiled.function import Compiled
 from xpdispatch.backends.opencl.custom.elementwise import elementwise
 from xpdispatch.backends.opencl.custom.kernel import kernel
-from xpdispatch.backends.opencl.compiled.function import Compiled
 from xpdispatch.backends.opencl.dtypes import WITHOUT_FP64
 from xpdispatch.backends.opencl.interop.sharing import from_pyopencl, to_pyopencl
 from xpdispatch.backends.opencl.ops.arguments import upload
