@@ -64,6 +64,22 @@ def test_six_estimators_stay_on_the_device(run_python):
         assert found["error"] < (1e-2 if name == "LogisticRegression" else 1e-4), name
 
 
+def test_a_roc_curve_is_numpys(run_python):
+    # It calls `diff` and `where` as NumPy allows and the standard does not.
+    program = """
+        import numpy as np, sklearn, xpdispatch
+        from sklearn.metrics import roc_curve
+
+        rng = np.random.default_rng(0)
+        data = rng.integers(0, 2, 50), rng.random(50)
+        want = roc_curve(*data)
+        sklearn.set_config(array_api_dispatch=True)
+        got = roc_curve(*xpdispatch.to_device(data, "opencl"))
+        np.testing.assert_allclose(xpdispatch.to_device(got, "numpy"), want, strict=True)
+    """
+    run_python(program, SCIPY_ARRAY_API=1, XPDISPATCH_FALLBACK="error")
+
+
 def test_the_example_is_as_accurate_as_on_numpy(run_python):
     lines = run_python([EXAMPLE], SCIPY_ARRAY_API=None, XPDISPATCH_FALLBACK="error").stdout
     accuracies = [float(part.split("%")[0]) for part in lines.split("accuracy ")[1:]]

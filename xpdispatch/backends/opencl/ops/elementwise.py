@@ -150,7 +150,7 @@ def pow(x1: Any, x2: Any, /) -> Array:
 
 
 @implements("where")
-def where(condition: Array, x1: Any, x2: Any, /) -> Array:
+def where(condition: Array, x1: Any = None, x2: Any = None, /) -> Any:
     if type(condition) is type(x1) is type(x2) is Array:
         context = x1._context
         if condition._context is context is x2._context:
@@ -158,6 +158,8 @@ def where(condition: Array, x1: Any, x2: Any, /) -> Array:
             shape = shortcuts.broadcast("where", condition._shape, x1._shape, x2._shape)
             args = (condition._read(), x1._read(), x2._read())
             return _new(context, record(context, op, args, shape, op[1].result))
+    if x1 is None and x2 is None:
+        return xp.nonzero(condition)  # NumPy's meaning, which scikit-learn's `roc_curve` needs.
     return _apply("where", condition, x1, x2)
 
 
