@@ -136,3 +136,16 @@ def test_format(xp):
     assert f"{xp.asarray(VALUES).mean():6.2f}|{xp.asarray(7):03d}" == "  5.50|007"
     with pytest.raises(TypeError, match=r"format: .*shape \(2,\)"):
         f"{xp.ones(2):.2f}"
+
+
+def test_a_mask_is_never_dropped(xp):
+    x, masked = xp.ones(2), np.ma.array([True, True], mask=[0, 1])
+    for call in (
+        lambda: xpdispatch.to_device(masked, "opencl"),
+        lambda: xpdispatch.to_device({"data": [masked]}, "opencl"),
+        lambda: x[masked],
+        lambda: x.__setitem__(masked, xp.ones(2)),
+    ):
+        with pytest.raises(TypeError, match="masked"):
+            call()
+    assert xpdispatch.to_device(masked, "numpy") is masked

@@ -58,6 +58,8 @@ class NumPyBackend(Backend):
         return "cpu"
 
     def to_numpy(self, x: Any) -> np.ndarray[Any, Any]:
+        if type(x) is not np.ndarray and isinstance(x, np.ma.MaskedArray):
+            raise TypeError("to_device: a masked array would lose its mask. Pass x.filled(value).")
         return np.asarray(x)
 
     def from_numpy(self, x: np.ndarray[Any, Any], device: Device) -> Any:

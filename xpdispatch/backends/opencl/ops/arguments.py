@@ -59,12 +59,17 @@ def as_dtype(op_name: str, dtype: Any, context: Context) -> DType:
     return found
 
 
-def upload(op_name: str, context: Context, values: Any, dtype: DType | None = None) -> Array:
-    """Return a copy on the device of an ndarray, a buffer or nested sequences."""
-    is_python = isinstance(values, list | tuple | range)
+def refuse_masked(op_name: str, values: Any) -> None:
+    """Check that a value is no masked array, nor a sequence that holds one."""
     types = {*map(type, values)} if isinstance(values, list | tuple) else {type(values)}
     if any(issubclass(each, np.ma.MaskedArray) for each in types):
         raise TypeError(f"{op_name}: a masked array would lose its mask. Pass x.filled(value).")
+
+
+def upload(op_name: str, context: Context, values: Any, dtype: DType | None = None) -> Array:
+    """Return a copy on the device of an ndarray, a buffer or nested sequences."""
+    is_python = isinstance(values, list | tuple | range)
+    refuse_masked(op_name, values)
     try:
         host = np.asarray(values, dtype if is_python else None)
     except (ValueError, TypeError, OverflowError) as error:

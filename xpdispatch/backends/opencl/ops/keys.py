@@ -9,7 +9,7 @@ import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape, Strides
-from xpdispatch.backends.opencl.ops.arguments import common_context
+from xpdispatch.backends.opencl.ops.arguments import common_context, refuse_masked
 from xpdispatch.backends.opencl.ops.indexing import select
 from xpdispatch.backends.opencl.ops.table import xp
 
@@ -43,6 +43,8 @@ class Key(NamedTuple):
 def as_index(op_name: str, x: Array, index: Any) -> Values:
     """Return an index as an array of integers or bools, wherever it lives."""
     values = index
+    if type(index) is not Array:
+        refuse_masked(op_name, index)
     if isinstance(index, list | tuple) and any(isinstance(each, Array) for each in index):
         values = xp.asarray(index, device=x.device)
     elif isinstance(index, list | tuple | range | int | np.generic):
