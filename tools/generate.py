@@ -125,8 +125,7 @@ def coverage_table():
             "" if OPS[name].decomposition or OPS[name].alias_of else "yes",
             *(route[name] for route in routes),
         ]
-        for name in sorted(OPS, key=lambda name: ("." in name, name))
-        if OPS[name].is_public
+        for name in sorted(routes[0], key=lambda name: ("." in name, name))
     ]
     return table(["Op", "Primitive", *BACKENDS.values()], rows)
 

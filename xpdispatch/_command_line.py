@@ -97,7 +97,8 @@ def _devices(_: argparse.Namespace) -> int:
 def _ops(arguments: argparse.Namespace) -> int:
     named = {name.lower(): load_backend(name.lower()) for name in arguments.backends}
     routes = {name: coverage(backend) for name, backend in (named or _loadable()).items()}
-    rows = [(op, *(column[op] for column in routes.values())) for op in OPS]
+    public = [name for name, op in OPS.items() if op.is_public]
+    rows = [(op, *(column[op] for column in routes.values())) for op in public]
     rows = [row for row in rows if arguments.only is None or arguments.only in row[1:]]
     if arguments.markdown:
         header = [("op", *routes), ("---",) * (1 + len(routes))]

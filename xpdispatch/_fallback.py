@@ -78,7 +78,13 @@ def run_on_host(backend: Backend, xp: Any, op_name: str, /, *args: Any, **kwargs
     function = namespace("numpy")
     for part in op_name.split("."):
         function = getattr(function, part)
-    result = function(*map_leaves(download, args), **map_leaves(download, kwargs))
+    args, kwargs = map_leaves(download, (args, kwargs))
+    try:
+        result = function(*args, **kwargs)
+    except (TypeError, ValueError) as error:
+        if len(error.args) == 1 and not str(error).startswith(f"{op_name}: "):
+            error.args = (f"{op_name}: {error}",)
+        raise
     return map_leaves(upload, result)
 
 

@@ -18,9 +18,10 @@ Route: TypeAlias = Literal["native", "decomposed", "host"]
 
 
 def coverage(backend: Backend) -> dict[str, Route]:
-    """Return, for every op, how `backend` first tries to compute it."""
+    """Return, for every public op, how `backend` first tries to compute it."""
     natives = _natives(backend)
-    return {name: _routes(_source(op, natives), natives)[0] for name, op in OPS.items()}
+    public = (op for op in OPS.values() if op.is_public)
+    return {op.name: _routes(_source(op, natives), natives)[0] for op in public}
 
 
 def resolve(backend: Backend, xp: Any) -> dict[str, Function]:
@@ -82,20 +83,32 @@ def _bind(op: Op, natives: Mapping[str, Function], backend: Backend, xp: Any) ->
         steps.append(functools.partial(op.decomposition, xp))
     if "host" in routes:
         steps.append(on_host)
-    return _presented(_first_to_accept(steps), op, xp.__name__)
+    return _presented(_first_to_accept(op.name, steps), op, xp.__name__)
 
 
-def _first_to_accept(steps: list[Function]) -> Function:
+def _first_to_accept(op_name: str, steps: list[Function]) -> Function:
     *declining, last = steps
 
     def function(*args: Any, **kwargs: Any) -> Any:
-        for step in declining:
-            result = step(*args, **kwargs)
-            if result is not NotImplemented:
-                return result
-        return last(*args, **kwargs)
+        try:
+            for step in declining:
+                result = step(*args, **kwargs)
+                if result is not NotImplemented:
+                    return result
+            return last(*args, **kwargs)
+        except (TypeError, ValueError, OverflowError) as error:
+            _attribute(error, op_name)
+            raise
 
     return function
+
+
+def _attribute(error: Exception, op_name: str) -> None:
+    """Make an error name the op that was called, and not one that it is made of."""
+    if len(error.args) == 1 and isinstance(message := error.args[0], str):
+        culprit, _, problem = message.partition(": ")
+        if culprit in OPS:
+            error.args = (f"{op_name}: {problem}",)
 
 
 def _presented(function: Any, op: Op, module: str) -> Function:

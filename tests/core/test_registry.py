@@ -37,7 +37,7 @@ def test_a_declined_call_passes_to_the_decomposition_or_the_host(install):
 
 def test_coverage_gives_each_ops_first_route():
     routes = coverage(ToyBackend(without=["matmul"], var=plugin.may_decline(lambda x: x)))
-    assert routes.keys() == plugin.OPS.keys()
+    assert routes.keys() == {name for name, op in plugin.OPS.items() if op.is_public}
     names = ("add", "var", "std", "matmul", "linalg.matmul")
     assert [routes[name] for name in names] == ["native", "native", "decomposed", "host", "host"]
 
