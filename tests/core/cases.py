@@ -288,6 +288,8 @@ def _quantiles():
     for dtype in ("uint8", "int64", *FLOAT):
         x = (sample((3, 4, 5), dtype) + 4).astype(dtype)
         case("quantile nanquantile", x, 0.375)
+        case("quantile nanquantile", x, [0, 1], 1)
+        case("quantile nanquantile", x, 1)
         case("quantile nanquantile", x, 0.375, (0, 2), method="lower", keepdims=True)
         case("quantile nanquantile", x, [[0.25], [1.0]], 1, keepdims=True)
     case("quantile nanquantile", x.astype("float32"), np.float32([0.25, 0.625]), 1)

@@ -131,6 +131,8 @@ def _quantile(xp: Namespace, op_name: str, rows: _Rows, q: Any, method: str) -> 
     real, index = (default_dtype(xp, kind, device) for kind in ("real floating", "indexing"))
     given = _as_shares(xp, op_name, q)
     is_on_host = isinstance(given, np.ndarray)
+    if method == "linear" and is_on_host and given.dtype.kind in "iu":
+        method = "lower"  # An integer `q` falls on an element, which keeps its dtype.
     dtype = _interpolated_dtype(xp, rows.matrix, None if is_scalar(q) else given, real)
 
     # Ranks that the host can work out are found there, in a precision that a device may lack.
