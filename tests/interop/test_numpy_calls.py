@@ -57,7 +57,10 @@ np.einsum("ij,j", x, h, optimize=True); np.quantile(x, [0.1, 0.5], 1); np.nanstd
 np.pad(x, 1, constant_values=2); np.bincount(i[2], v)
 np.linspace(v[1], 4, 3, dtype=int); np.ptp(x, 0); np.size(x, 1); np.isin(i, (0, 25))
 np.shares_memory(x[:, ::2], x[:, 1::2]); np.shares_memory(x[::-1], x[0]); np.shares_memory(x, h)
-np.shares_memory(x, x.copy())
+np.shares_memory(x, x.copy()); np.ravel(x.T, "K"); np.ravel(t.swapaxes(0, 2)[::-1], "K")
+np.ravel(x.T, "A"); np.ravel(x.T[::2], "A"); np.reshape(x.T, (2, 6), order="A")
+np.ravel(np.broadcast_to(v, (2, 4)), "K"); np.isin(v.astype("float32"), 0.50000001)
+np.searchsorted(np.sort(v.astype("float32")), 0.50000001); np.isin(i, range(3))
 """
 UFUNCS = """
 np.exp(x); np.abs(z); np.arctan2(x, h); np.power(i, 2); np.invert(i); np.left_shift(i, 1)
@@ -99,6 +102,12 @@ FALLBACKS = {
     "np.unique(n[[1, 1, 0]])": "numpy.unique",
     "np.linalg.qr(x, 'r')": "numpy.linalg.qr",
     "np.linalg.eigvals(x[:, :3] * 0)": "numpy.linalg.eigvals",
+    "np.argmax(z)": "numpy.argmax",
+    "np.nanmax(z)": "numpy.nanmax",
+    "np.tril(v)": "numpy.tril",
+    "np.linalg.matrix_rank(v)": "numpy.linalg.matrix_rank",
+    "np.sum(v[0, ...], axis=-1)": "numpy.sum",
+    "np.array_equal(v, None)": "numpy.array_equal",
     "np.array2string(v)": "numpy.array2string",
 }
 
@@ -147,6 +156,14 @@ def test_what_we_lack_goes_through_the_counted_fallback(xp, same, case, name):
     assert_same_effects(got, want)
 
 
+def test_integers_round_exactly_without_double_precision(run_python):
+    program = """
+        import numpy as np, xpdispatch.opencl as xp
+        assert np.round(xp.asarray([123456789]), -1).tolist() == [123456790]
+    """
+    run_python(program, XPDISPATCH_OPENCL_DISABLE="fp64", XPDISPATCH_FALLBACK="allow")
+
+
 def test_the_fallback_warns_at_the_callers_line(xp):
     with xpdispatch.fallback("warn"), pytest.warns(xpdispatch.FallbackWarning) as caught:
         np.i0(xp.ones(2))
@@ -183,6 +200,7 @@ def test_a_wrapper_of_arrays_gets_its_turn(xp):
         ("np.copyto(i, 0.5)", TypeError),
         ("x.astype(int, casting='safe')", TypeError),
         ("np.split(x, 3, 1)", ValueError),
+        ("np.where(m, 1)", ValueError),
         ("x.item()", ValueError),
         ("x.item(12)", IndexError),
     ],

@@ -59,11 +59,11 @@ class Methods:
         """Return the only element, or the one at a flat index or at indices, as a Python number."""
         if index:
             key = _packed(index)
-            self = (
-                self[key]
-                if isinstance(key, tuple)
-                else self[np.unravel_index(range(self.size)[key], self._shape)]
-            )
+            if not isinstance(key, tuple):
+                if not -self.size <= key < self.size:
+                    raise IndexError(f"item: index {key} is out of range for size {self.size}.")
+                key = np.unravel_index(range(self.size)[key], self._shape)
+            self = self[key]
         if self._shape and self.size != 1:
             raise ValueError(
                 f"An array of shape {self._shape} is not one number. "

@@ -30,6 +30,15 @@ _UNLIKE: Final = {"linalg.eig", "linalg.eigvals"}
 _HINTS: Final = ("assume_unique", "kind", "optimize", "overwrite_input", "subok")
 """The arguments that change no value, and may be dropped."""
 
+_ORDERING: Final = frozenset(
+    {"argmax", "argmin", "clip", "median", "searchsorted", "ptp"}
+    | {"nanargmax", "nanargmin", "nanmax", "nanmedian", "nanmin"}
+)
+"""The functions for which NumPy, unlike the ops, puts complex numbers in order."""
+
+_LEAST_NDIM: Final = {"argsort": 1, "linalg.matrix_rank": 2, "tril": 2, "triu": 2}
+"""The rank that an op needs, where NumPy also gives a meaning to a lower one."""
+
 _EMPTY: Final = inspect.Parameter.empty
 _POSITIONAL: Final = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
@@ -101,7 +110,9 @@ def _annotations(function: Any, count: int, names: tuple[str, ...]) -> list[str]
 
 
 def _converted(name: str, context: Context, value: Any, annotation: str) -> Any:
-    """Return an argument as its parameter wants it, or NotImplemented for an unknown option."""
+    """Return an argument as its parameter wants it, or NotImplemented if it cannot take it."""
+    if annotation == "Array" and (value is None or isinstance(value, str)):
+        return NotImplemented
     if value.__class__ is Array or value is None:
         return value
     if isinstance(value, str):
@@ -117,11 +128,24 @@ def _converted(name: str, context: Context, value: Any, annotation: str) -> Any:
     return as_array(name, context, value) if is_data else value
 
 
+def _is_numpys_alone(name: str, first: Any, options: dict[str, Any]) -> bool:
+    """Return whether the ops refuse a call to which NumPy may give a meaning."""
+    if first.__class__ is not Array:
+        return False
+    name = name.removeprefix("numpy.")
+    if first.dtype.kind == "c" and name in _ORDERING:
+        return True
+    # NumPy lets most reductions name an axis of a 0-d array.
+    return bool(first.ndim < _LEAST_NDIM.get(name, type(options.get("axis")) is int))
+
+
 def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
     route = _route(function)
     if route.target is None:
         return NotImplemented
     required, options = _normalised(route, args, kwargs)
+    if required and _is_numpys_alone(route.name, required[0], options):
+        return NotImplemented
     out = options.pop("out", None)
     if "device" in route.signature.parameters:
         options.setdefault("device", x.device)  # For `like=x`.

@@ -32,6 +32,8 @@ def round(a: Array, decimals: int = 0) -> Any:
         return a.copy()
     if a.dtype.kind == "b" or abs(decimals) > 22:  # Higher powers of ten are not exact.
         return NotImplemented
+    if a.dtype.kind in "iu" and a.itemsize > 2 and not a._context.fp64:
+        return NotImplemented  # float32 would lose digits.
     scale = 10.0 ** abs(decimals)
     if decimals < 0:
         return xp.astype(xp.round(a / scale) * scale, a.dtype)

@@ -137,6 +137,8 @@ def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) ->
 def where(condition: Array, x: Any = None, y: Any = None) -> Any:
     if x is None and y is None:
         return xp.nonzero(condition)
+    if x is None or y is None:
+        raise ValueError("where: got only one of x and y. Pass both, or neither.")
     return xp.where(xp.astype(condition, xp.bool, copy=False), x, y)
 
 

@@ -8,6 +8,7 @@ from math import prod
 from typing import Any, Literal
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.interop.translations.table import TRANSLATIONS, translates
@@ -26,16 +27,29 @@ def _along(a: Array, axis: int | None) -> tuple[Array, int]:
     return (xp.reshape(a, (-1,)), 0) if axis is None else (a, axis)
 
 
+def _is_fortran(a: Array, order: str) -> bool:
+    """Return whether `order` means Fortran's, as "A" does for an array that is laid out so."""
+    if order != "A":
+        return order == "F"
+    # NumPy's flags read no memory, so this needs none behind it.
+    return as_strided(np.empty(1, a.dtype), a.shape, a.strides).flags.fnc
+
+
 @translates("reshape")
-def reshape(a: Array, shape: Any, order: Literal["C", "F"] = "C", copy: Any = None) -> Any:
-    if order == "F":
+def reshape(a: Array, shape: Any, order: Literal["C", "F", "A"] = "C", copy: Any = None) -> Any:
+    if _is_fortran(a, order):
         return xp.reshape(a.T, as_integers("reshape", "each size", shape)[::-1], copy=copy).T
     return xp.reshape(a, shape, copy=copy)
 
 
 @translates("ravel")
-def ravel(a: Array, order: Literal["C", "F"] = "C") -> Any:
-    flat = xp.reshape(a.T if order == "F" else a, (-1,))
+def ravel(a: Array, order: Literal["C", "F", "A", "K"] = "C") -> Any:
+    if order == "K":
+        # A broadcast axis has no place in memory, and keeps its own.
+        stored = [axis for axis, step in enumerate(a.strides) if step]
+        slowest = iter(sorted(stored, key=lambda axis: -abs(a.strides[axis])))
+        a = xp.permute_dims(a, [next(slowest) if i in stored else i for i in range(a.ndim)])
+    flat = xp.reshape(a.T if _is_fortran(a, order) else a, (-1,))
     # NumPy's is contiguous, and so never a read-only broadcast view.
     return flat if flat.strides == (a.itemsize,) else flat.copy()
 
@@ -173,6 +187,17 @@ def sort(a: Array, axis: int | None = -1, stable: Any = None) -> Any:
 def argsort(a: Array, axis: int | None = -1, stable: Any = None) -> Any:
     a, axis = _along(a, axis)
     return xp.argsort(a, axis=axis)
+
+
+# These two take arrays alone, because NumPy does not round a Python float to the other's dtype.
+@translates("searchsorted")
+def searchsorted(a: Array, v: Array, side: str = "left", sorter: Array | None = None) -> Any:
+    return xp.searchsorted(a, v, side=side, sorter=sorter)
+
+
+@translates("isin")
+def isin(element: Array, test_elements: Array, invert: bool = False) -> Any:
+    return xp.isin(element, test_elements, invert=invert)
 
 
 @translates("unique")
