@@ -88,7 +88,7 @@ def main(xp: Any, options: argparse.Namespace) -> None:
         text, source = texts.python_prose(), "Python's documentation"
     if len(text) < (needed := 2 * (options.batch + 1) * (LENGTH + 1)):
         raise ValueError(
-            f"{source}, has {len(text):,} characters, and a batch of {options.batch} needs "
+            f"{source}: it has {len(text):,} characters, and a batch of {options.batch} needs "
             f"{needed:,}; take a longer text or lower --batch"
         )
     alphabet, codes = encode(text)

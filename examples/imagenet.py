@@ -62,8 +62,12 @@ def main(xp: Any, options: argparse.Namespace) -> None:
     dtype = getattr(xp, options.dtype)
     batches = ((xp.astype(xp.asarray(x), dtype, copy=False), xp.asarray(y)) for x, y in source)
     if options.overfit:
-        batches = itertools.repeat(next(batches))
+        images, answers = next(batches)
+        batches = itertools.repeat((images, answers))
     train(trainer, batches, options.steps, options.rate, "images")
+    if options.overfit:
+        guesses = xp.argmax(trainer.predict(images)[:, :classes], axis=1)
+        print(f"right afterwards: {int(xp.count_nonzero(guesses == answers))} of {options.batch}")
 
 
 if __name__ == "__main__":

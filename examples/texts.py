@@ -26,18 +26,17 @@ _BYTE_ORDER_MARKS = {
 def read_text(path: Path, encoding: str | None = None) -> tuple[str, str]:
     """Return a file's text, with plain newlines and composed accents, and its encoding."""
     data = read_bytes(path)
-    encoding = encoding or _detect_encoding(data)
+    if not (encoding := encoding or _detect_encoding(data)):
+        raise OSError(f"cannot read {path}: it does not look like text; if it is, set --encoding")
     try:
-        text = data.decode(encoding) if encoding else "\0"
+        text = data.decode(encoding)
     except LookupError:
         raise ValueError(f"--encoding {encoding} is unknown; try one such as cp1252") from None
     except UnicodeDecodeError as error:
         raise OSError(
             f"cannot read {path}: byte {error.start:,} is not {encoding}; set --encoding"
         ) from None
-    if "\0" in text:
-        raise OSError(f"cannot read {path}: it does not look like text; if it is, set --encoding")
-    text = re.sub("\r+\n|\r", "\n", text.replace("\ufeff", ""))
+    text = re.sub("\r+\n|\r", "\n", re.sub("[\0\ufeff]", "", text))
     return unicodedata.normalize("NFC", text), encoding
 
 
@@ -45,7 +44,7 @@ def _detect_encoding(data: bytes) -> str | None:
     for mark, encoding in _BYTE_ORDER_MARKS.items():
         if data.startswith(mark):
             return encoding
-    if b"\0" not in data:  # With zeros, it may be UTF-16 that happens to be valid UTF-8.
+    if data.count(0) <= len(data) / 100:  # With more, it may be UTF-16 that is also valid UTF-8.
         with contextlib.suppress(UnicodeDecodeError):
             data.decode("utf-8")
             return "utf-8"

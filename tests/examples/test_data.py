@@ -93,8 +93,8 @@ def test_encodings_are_detected(tmp_path, text, encoding):
     assert texts.read_text(path)[0] == text
 
 
-def test_gzip_and_decomposed_accents_give_the_same_text(tmp_path):
-    data = gzip.compress(unicodedata.normalize("NFD", FRENCH).encode())
+def test_gzip_decomposed_accents_and_a_stray_zero_give_the_same_text(tmp_path):
+    data = gzip.compress(unicodedata.normalize("NFD", FRENCH).encode() + b"\0")
     (path := tmp_path / "a.txt.gz").write_bytes(data)
     assert texts.read_text(path) == (FRENCH, "utf-8")
 

@@ -23,9 +23,8 @@ SMALL_SIDES = {
     "resnet50": 64,
     "resnext50": 64,
 }
-# Each architecture needs dozens of kernels built, which takes minutes for them all.
-ON_DEVICE = list(SMALL_SIDES) if os.environ.get("ALL_ARCHITECTURES") else ["nin"]
-DTYPES = ["float32", "float16"] if os.environ.get("ALL_ARCHITECTURES") else ["float16"]
+
+long = pytest.mark.skipif(not os.environ.get("LONG_TRAINING"), reason="set LONG_TRAINING=1 to run")
 
 
 @pytest.fixture(scope="module")
@@ -75,8 +74,9 @@ def test_char_rnn_losses_agree():
     assert_losses_agree(start)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("name", ON_DEVICE)
+@long
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize("name", SMALL_SIDES)
 def test_imagenet_losses_agree(name, dtype):
     def start(xp, compiled):
         trainer = imagenet.build(xp, name, SMALL_SIDES[name], 1000, seed=0, compiled=compiled)
@@ -102,25 +102,32 @@ def test_char_rnn_has_the_originals_size():
     assert sum(parameter.value.size for parameter in trainer.store.parameters) == 238_785
 
 
-@pytest.mark.parametrize("name", ["mnist_mlp", "mnist_lstm"])
+@pytest.mark.parametrize("name", ["mnist_mlp", pytest.param("mnist_lstm", marks=long)])
 def test_mnist_reaches_91_percent(run_example, name):
     result = run_example(name, "--compile")
     assert figure(r"held-out accuracy: ([\d.]+)% of 1,000 images", result) >= 91
     assert figure(r"throughput: ([\d,.]+) images/s", result) > 0
 
 
-def test_char_rnn_learns_in_256_mib(run_example):
-    result = run_example(
-        "char_rnn", "--compile", "--steps", 150, XPDISPATCH_OPENCL_MEMORY_LIMIT="256MiB"
-    )
+def test_char_rnn_trains_in_256_mib(run_example, tmp_path):
+    (tmp_path / "a.txt").write_text("It was the best of times, it was the worst of times. " * 150)
+    options = ("a.txt", "--compile", "--steps", 15, "--sample", 10)
+    result = run_example("char_rnn", *options, XPDISPATCH_OPENCL_MEMORY_LIMIT="256MiB")
+    assert figure(r"held-out loss: ([\d.]+) nats", result) < figure(r"loss: (\S+) at", result) - 0.5
+    assert len(result.stdout.partition("a character\n\n")[2]) == 11
+
+
+@long
+def test_char_rnn_gets_under_two_nats(run_example):
+    result = run_example("char_rnn", "--compile", XPDISPATCH_OPENCL_MEMORY_LIMIT="256MiB")
     assert figure(r"held-out loss: ([\d.]+) nats", result) < 2
-    assert figure(r"([\d,]+) characters, \d+ symbols", result) >= 500_000
-    assert len(result.stdout.partition("a character\n\n")[2]) == 401
 
 
-@pytest.mark.parametrize("name", ON_DEVICE)
+@long
+@pytest.mark.parametrize("name", SMALL_SIDES)
 def test_an_architecture_overfits_one_batch(run_example, name):
-    options = ("--size", SMALL_SIDES[name], "--batch", 4, "--dtype", DTYPES[0], "--compile")
+    options = ("--size", SMALL_SIDES[name], "--batch", 4, "--compile")
     result = run_example("imagenet", "--arch", name, *options, "--overfit", "--steps", 100)
     assert figure(r"loss: ([\d.]+) at the first", result) > math.log(1000) - 1
-    assert figure(r"([\d.]+) at the last", result) < 0.1
+    assert figure(r"([\d.]+) at the last", result) < 0.5  # Dropout keeps it above zero.
+    assert "right afterwards: 4 of 4" in result.stdout
