@@ -39,8 +39,9 @@ def _dispatch(x: np.ndarray) -> Iterator[Row]:
     yield Row("get_namespace", ours, "array_namespace", theirs, 1)
     for name, args in {
         "add": (x, x),
-        "sum": (x,),
-        "reshape": (x, (2, -1)),
+        "asarray": (x,),
+        "var": (x,),
+        "sort": (x,),
         "clip": (x, 0, 1),
     }.items():
         a, b = getattr(xpdispatch.numpy, name), getattr(array_api_compat.numpy, name)

@@ -27,14 +27,16 @@ class Row(NamedTuple):
 def side_by_side(*rivals: Callable[[], object], calls: int = 1) -> list[float]:
     """Return each one's warm median time. They take turns, so a noisy spell hits them all.
 
-    A sample is the mean of `calls` calls, for work that is short beside the clock's cost.
+    A sample is the mean of `calls` calls, for work that is short beside the clock's cost. The
+    turns are then short too.
     """
     samples: list[list[float]] = [[] for _ in rivals]
-    for _ in range(ROUNDS):
+    turns, pause = (1, SETTLE_SECONDS) if calls == 1 else (40, 0)
+    for _ in range(ROUNDS * turns):
         for rival, times in zip(rivals, samples):
-            time.sleep(SETTLE_SECONDS)
+            time.sleep(pause)
             rival()
-            end = time.perf_counter() + ROUND_SECONDS
+            end = time.perf_counter() + ROUND_SECONDS / turns
             while (start := time.perf_counter()) < end:
                 for _ in range(calls):
                     rival()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import importlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -93,16 +95,18 @@ def unique_values(x: Any, /) -> Any:
 
 @_adapts("linalg.eig")
 def eig(x: Any, /) -> EigResult:
-    return EigResult(*map(_as_complex, np.linalg.eig(x)))
+    return EigResult(*_compat().eig(x))
 
 
 @_adapts("linalg.eigvals")
 def eigvals(x: Any, /) -> Any:
-    return _as_complex(np.linalg.eigvals(x))
+    return _compat().eigvals(x)
 
 
-def _as_complex(x: Any) -> Any:
-    return x.astype(np.promote_types(x.dtype, np.complex64), copy=False)
+@functools.cache
+def _compat() -> Any:
+    """Return array-api-compat's `linalg`, whose `eig` skips NumPy's round trip through reals."""
+    return importlib.import_module("array_api_compat.numpy.linalg")
 
 
 @_adapts("linalg.pinv")
