@@ -96,14 +96,15 @@ class Array(Methods, Protocols):
 
     def _view(self, layout: Layout) -> Array:
         """Return an array that shares this one's memory."""
-        if 0 in layout.shape:
-            nothing = stored(self._context.allocate(0), layout.shape, self._dtype)
+        shape = layout[0]
+        if 0 in shape:
+            nothing = stored(self._context.allocate(0), shape, self._dtype)
             return Array._of(self._context, nothing)
         view = _allocate(Array)
         view._context = self._context
-        view._shape = layout.shape
+        view._shape = shape
         view._dtype = self._dtype
-        view._storage = self._shared()
+        view._storage = self._storage if self._node is None else self._shared()
         view._layout = layout
         view._node = None  # Last, since a recording on another thread may find any array with one.
         return view

@@ -37,7 +37,7 @@ class Operand(NamedTuple):
 
 
 def _operand(x: Array, node: Node, layout: Layout, storage: Storage | None) -> Operand:
-    return Operand(node.buffer, *layout, x._dtype, x._context, node, storage)
+    return tuple.__new__(Operand, (node.buffer, *layout, x._dtype, x._context, node, storage))
 
 
 def strided(x: Array, *, may_copy: bool = True) -> Operand:
@@ -90,10 +90,12 @@ def new_array(
 
 
 def _input_node(operand: Operand) -> Node:
-    layout = Layout(operand.shape, operand.strides, operand.offset)
-    if operand.storage is not None and operand.storage.node is operand.node:
-        return operand.storage.view(layout, owner=object())
-    return view(operand.node, layout) if layout.offset else operand.node
+    _, shape, strides, offset, _, _, node, storage = operand
+    if storage is None and not offset:
+        return node
+    layout = tuple.__new__(Layout, (shape, strides, offset))
+    is_current = storage is not None and storage.node is node
+    return storage.view(layout, object()) if storage and is_current else view(node, layout)
 
 
 def record_product(product: Product, shape: Shape, *inputs: Operand) -> Array:

@@ -42,7 +42,7 @@ class Storage:
         self.writes: dict[Layout, Node] = {}
         self.is_exported = False
         self._views: dict[tuple[Layout, object], ref[Node]] = {}
-        self._prune_at = 16
+        self._prune_at = 64
 
     def read(self, layout: Layout) -> Node:
         """Return the present value of a non-empty view."""
@@ -70,21 +70,23 @@ class Storage:
 
     def view(self, layout: Layout, owner: object = None) -> Node:
         """Return a node for a view. One with an `owner` is its alone, and keeps its strides."""
-        reference = self._views.get((layout, owner))
+        key = (layout, owner)
+        reference = self._views.get(key)
         node = None if reference is None else reference()
         if node is None or node.buffer is not None:
             if len(self._views) >= self._prune_at:
-                self._prune_at = 2 * len(self._live_views()) + 16
+                self._prune_at = 2 * len(self._live_views()) + 64
             node = view(self.node, layout)
-            self._views[layout, owner] = ref(node)
+            self._views[key] = ref(node)
         return node
 
     def write(self, layout: Layout, value: Node) -> None:
         """Give a non-empty view a value of its shape and dtype."""
         with LOCK:
-            self.touch()
-            is_all = prod(layout.shape) == prod(self.node.shape)
-            if is_all and layout == contiguous(layout.shape) and not self.is_exported:
+            if OPEN_TAPES:
+                self.touch()
+            is_all = not layout[2] and prod(layout[0]) == prod(self.node.shape)
+            if is_all and layout == contiguous(layout[0]) and not self.is_exported:
                 self.writes.clear()
                 self.replace(value)
                 return
@@ -113,8 +115,10 @@ class Storage:
     def settled(self, layout: Layout) -> Node:
         """Return the stored node in whose buffer a view's elements are up to date."""
         with LOCK:
-            self.touch()
-            self._finish_writes_to(layout)
+            if OPEN_TAPES:
+                self.touch()
+            if self.writes:
+                self._finish_writes_to(layout)
             if self.node.buffer is None:
                 evaluate(self.context, [self.node])
             return self.node
@@ -164,9 +168,11 @@ class Storage:
             self.node, self._views = node, {}
 
     def _live_views(self) -> dict[tuple[Layout, object], Node]:
-        found = {key: reference() for key, reference in self._views.items()}
-        live = {key: n for key, n in found.items() if n is not None and n.buffer is None}
-        self._views = {key: self._views[key] for key in live}
+        live, views = {}, {}
+        for key, reference in self._views.items():
+            if (node := reference()) is not None and node.buffer is None:
+                live[key], views[key] = node, reference
+        self._views = views
         return live
 
     def _references(self) -> int:
@@ -189,23 +195,27 @@ class Storage:
         """Protect all readers but views that a write covers exactly, which the planner judges."""
         for write in self.writes.values():
             write.args = write.args[:1]
-        at_risk = [
-            (at, owner) for at, owner in self._live_views() if owner or at not in self.writes
-        ]
+        views = [*self._live_views()]
+        if self._references() - _OWN_REFERENCES > len(views):
+            self._move()
+        elif views:
+            self._protect([(at, owner) for at, owner in views if owner or at not in self.writes])
+        if tape := TAPE.get():
+            tape.changed_in_place(self)
+        for layout, write in self.writes.items():
+            write.args = (write.args[0], self.view(layout))
+
+    def _protect(self, at_risk: list[tuple[Layout, object]]) -> None:
+        """Copy the views that a write would change, or the whole buffer if that is less."""
         if len(at_risk) > MAX_VIEWS:
             cost = _LAUNCH_ELEMENTS * len(at_risk)
         else:
             cost = 0
             at_risk = [k for k in at_risk if any(may_overlap(k[0], at) for at in self.writes)]
-        cost += sum(prod(layout.shape) for layout, _ in at_risk)
-        if self._other_references() or cost > prod(self.node.shape):
+        if cost + sum(prod(layout.shape) for layout, _ in at_risk) > prod(self.node.shape):
             self._move()
         else:
             self._detach(at_risk)
-        if tape := TAPE.get():
-            tape.changed_in_place(self)
-        for layout, write in self.writes.items():
-            write.args = (write.args[0], self.view(layout))
 
     def _detach(self, keys: Sequence[tuple[Layout, object]]) -> None:
         """Give views their own copy of the elements that they see."""
@@ -234,18 +244,23 @@ def commit(context: Context, storages: Sequence[Storage], also: Sequence[Node] =
     """Enqueue the pending writes of distinct storages, and evaluate other nodes with them."""
     with LOCK:
         relieve(context)
-        storages = [storage for storage in storages if storage.writes]
-        evaluate(context, [storage.node for storage in storages])
+        for storage in storages:
+            if storage.writes and storage.node.buffer is None:
+                evaluate(context, [storage.node])
         try:
             while True:
+                writes: list[Node] = []
                 for storage in storages:
-                    storage._prepare_writes()
-                writes = [write for storage in storages for write in storage.writes.values()]
-                unsafe = evaluate(context, [*writes, *also])
-                if not unsafe:
-                    return
+                    if storage.writes:
+                        storage._prepare_writes()
+                        writes += storage.writes.values()
+                if not (unsafe := evaluate(context, [*writes, *also])):
+                    break
                 evaluate(context, unsafe)
-        finally:
-            # After an error, the writes that were not enqueued stay pending.
+            for storage in storages:
+                storage.writes = {}
+        except BaseException:
+            # The writes that were not enqueued stay pending.
             for storage in storages:
                 storage.writes = {at: write for at, write in storage.writes.items() if write.args}
+            raise

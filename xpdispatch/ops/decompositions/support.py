@@ -61,7 +61,9 @@ def default_dtype(xp: Namespace, kind: str, device: DeviceLike) -> DType:
 
 def is_complex(xp: Namespace, x: Array) -> bool:
     """Return whether `x` has a complex dtype."""
-    return bool(xp.isdtype(x.dtype, "complex floating"))
+    if isinstance(dtype := x.dtype, np.dtype):  # Ten times quicker than asking.
+        return dtype.kind == "c"
+    return bool(xp.isdtype(dtype, "complex floating"))
 
 
 def cast(xp: Namespace, x: Array, dtype: DType) -> Array:
@@ -76,7 +78,7 @@ def fresh(xp: Namespace, x: Array) -> Array:
 
 def floating(xp: Namespace, x: Array) -> Array:
     """Return `x`, in the default float dtype if it holds integers or bools."""
-    if xp.isdtype(x.dtype, FLOATING):
+    if getattr(x.dtype, "kind", None) == "f" or xp.isdtype(x.dtype, FLOATING):
         return x
     return xp.astype(x, default_dtype(xp, "real floating", device_of(x)))
 

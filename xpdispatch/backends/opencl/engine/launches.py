@@ -97,9 +97,8 @@ class ProductLaunch:
 
     def run(self, buffers: list[Any], nodes: list[Any], scalars: list[bytes]) -> None:
         """Enqueue the product's kernels."""
-        inputs = [
-            (buffers[slot], 0 if view is None else nodes[view].offset)
-            for slot, view in self._inputs
-        ]
+        inputs = []
+        for slot, view in self._inputs:
+            inputs.append((buffers[slot], 0 if view is None else nodes[view].offset))
         args = self._binding.arguments(buffers, nodes, scalars)
         self._product.run(self._context, self._traits, inputs, self._kernel, args)

@@ -62,17 +62,17 @@ class _Entry:
 
 _plans: dict[tuple[Any, ...], _Entry] = {}
 
-_likely: dict[tuple[Any, ...], _Entry] = {}
-"""For a glance at some targets, the frequent plan that last served ones like them."""
+_likely: dict[tuple[Any, ...], tuple[_Entry, ...]] = {}
+"""For a glance at some targets, the few frequent plans that last served ones like them."""
 
 
 def plan_for(context: Context, targets: list[Node]) -> tuple[Plan, list[Any], list[bytes]]:
     """Return the plan for distinct pending nodes, and their trace's nodes and scalars."""
     traits = context.traits
     glance = (targets[0].op, targets[0].depth, len(targets))
-    entry = _likely.get(glance)
-    if entry and entry.traits is traits and entry.pattern and (found := entry.pattern(*targets)):
-        return entry.plan, found[0], found[1]
+    for likely in _likely.get(glance, ()):
+        if likely.traits is traits and likely.pattern and (found := likely.pattern(*targets)):
+            return likely.plan, found[0], found[1]
     traced = trace(targets)
     key = (traits, traced.held, traced.structure)
     entry = _plans.get(key)
@@ -85,7 +85,7 @@ def plan_for(context: Context, targets: list[Node]) -> tuple[Plan, list[Any], li
         if len(_likely) >= MAX_PLANS:
             _likely.clear()
         entry.pattern = entry.pattern or pattern_of(traced)
-        _likely[glance] = entry
+        _likely[glance] = (*_likely.get(glance, ())[-2:], entry)
     return entry.plan, traced.nodes, traced.scalars
 
 

@@ -110,7 +110,13 @@ def stored(buffer: Any, shape: Shape, dtype: DType, faults: tuple[Fault, ...] = 
 
 def view(base: Node, layout: Layout) -> Node:
     """Return a node for some of `base`'s elements."""
-    shape, strides, offset = layout
-    node = Node((VIEW, shape, strides), (base,), shape, base.dtype, base.depth + 1)
-    node.offset = offset
+    # Loops make many, and the constructor would double the cost.
+    node = object.__new__(Node)
+    node.shape, strides, node.offset = layout
+    node.op = (VIEW, node.shape, strides)
+    node.args = (base,)
+    node.dtype = base.dtype
+    node.depth = base.depth + 1
+    node.buffer = None
+    node.keep = False
     return node

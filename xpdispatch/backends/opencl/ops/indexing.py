@@ -62,7 +62,7 @@ def select(layout: Layout, key: tuple[Any, ...]) -> Layout:
                 start, stop, step = index.indices(extent)
             except (TypeError, ValueError) as error:
                 raise type(error)(f"index: {index} on axis {axis}: {error}") from None
-            length = len(range(start, stop, step))
+            length = stop - start if step == 1 and start <= stop else len(range(start, stop, step))
             shape.append(length)
             strides.append(0 if length == 1 else stride * step)
             offset += start * stride
@@ -71,9 +71,11 @@ def select(layout: Layout, key: tuple[Any, ...]) -> Layout:
         else:
             raise IndexError(f"index: {index} is out of range for axis {axis} of shape {extents}.")
         axis += 1
-    if len(shape) + len(extents) - axis > MAX_RANK:
+    shape += extents[axis:]
+    strides += steps[axis:]
+    if len(shape) > MAX_RANK:
         raise IndexError(f"index: {key} would give shape {extents} more than {MAX_RANK} axes.")
-    return tuple.__new__(Layout, ((*shape, *extents[axis:]), (*strides, *steps[axis:]), offset))
+    return tuple.__new__(Layout, (tuple(shape), tuple(strides), offset))
 
 
 def _row(layout: Layout, index: int) -> Layout:
@@ -87,12 +89,12 @@ def _row(layout: Layout, index: int) -> Layout:
 def getitem(x: Array, key: Any) -> Array:
     """Return `x[key]`."""
     if type(key) is int and len(x._shape) > 1:
-        return x._view(_row(x._where(), key))
+        return x._view(_row(x._layout if x._node is None else x._where(), key))
     key = key if isinstance(key, tuple) else (key,)
     if not _BASIC.issuperset(map(type, key)) and not all(map(_is_basic, key)):
         gathered: Array = HOOKS["gather"](x, key)
         return gathered
-    view = x._view(select(x._where(), key))
+    view = x._view(select(x._layout if x._node is None else x._where(), key))
     # One element is a value, as NumPy's scalar is, so `x[i], x[j] = x[j], x[i]` swaps.
     return view if view._shape or ... in key else view.copy()
 
@@ -101,8 +103,10 @@ def setitem(x: Array, key: Any, value: Any) -> None:
     """Do `x[key] = value`."""
     is_alike = type(value) is Array and value._dtype is x._dtype and value._context is x._context
     if is_alike and type(key) is int and x._shape and value._shape == x._shape[1:]:
-        x._check_writable("assignment")
-        x._view(_row(x._where(), key))._write(value._read())
+        layout = x._layout if x._node is None else x._where()
+        if 0 in layout[1]:
+            x._check_writable("assignment")
+        x._view(_row(layout, key))._write(value._node or value._read())
         return
     key = key if isinstance(key, tuple) else (key,)
     if not all(map(_is_basic, key)):
@@ -169,3 +173,5 @@ def update(op_name: str, x: Array, result: Array) -> Array:
 
 
 HOOKS.update(getitem=getitem, setitem=setitem, update=update)
+# Loops index all the time, so the operators skip the hooks once there is something to call.
+Array.__getitem__, Array.__setitem__ = getitem, setitem  # type: ignore[assignment, method-assign]

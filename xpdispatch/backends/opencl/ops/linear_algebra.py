@@ -18,10 +18,11 @@ from xpdispatch.plugin import matmul_shape
 
 @implements("matmul")
 def matmul(x1: Array, x2: Array, /) -> Array:
-    x1, x2 = as_arrays("matmul", x1, x2)
-    shape, batch_shape, rows = _shapes(x1.shape, x2.shape)
-    dtype = x1.dtype
-    if dtype != x2.dtype:
+    if not (type(x1) is type(x2) is Array and x1._context is x2._context):
+        x1, x2 = as_arrays("matmul", x1, x2)
+    shape, batch_shape, rows = _shapes(x1._shape, x2._shape)
+    dtype = x1._dtype
+    if dtype is not x2._dtype:
         dtype = promote("matmul", x1, x2)
         x1, x2 = cast(x1, dtype), cast(x2, dtype)
     if 0 in shape:
