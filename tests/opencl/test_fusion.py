@@ -132,7 +132,8 @@ def test_a_named_broadcast_is_not_stored_however_often_it_is_used(xp, growth):
 
 def test_named_temporaries_take_no_memory(xp, naming, growth):
     (x,) = map(xp.asarray, uniform((1 << 16,)))
-    assert growth(lambda: xpdispatch.evaluate(workloads.gelu(xp, x))) == 4 << 16
+    # Only the result. A new plan may push out an old one, which frees its small tables.
+    assert 3 << 16 < growth(lambda: xpdispatch.evaluate(workloads.gelu(xp, x))) <= 4 << 16
 
 
 def test_a_named_product_is_not_computed_twice(xp):
