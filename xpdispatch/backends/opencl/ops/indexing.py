@@ -174,4 +174,4 @@ def update(op_name: str, x: Array, result: Array) -> Array:
 
 HOOKS.update(getitem=getitem, setitem=setitem, update=update)
 # Loops index all the time, so the operators skip the hooks once there is something to call.
-Array.__getitem__, Array.__setitem__ = getitem, setitem  # type: ignore[assignment, method-assign]
+Array.__getitem__, Array.__setitem__ = getitem, setitem  # type: ignore[method-assign]
