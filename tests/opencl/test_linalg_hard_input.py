@@ -174,3 +174,13 @@ def test_bad_arguments(xp):
         xp.linalg.qr(square, mode="r")
     with pytest.raises(TypeError, match=r"linalg\.eigh"):
         xp.linalg.eigh([[1.0]])
+
+
+def test_what_only_rounding_makes_singular_is_solved_as_numpy_solves_it(xp):
+    host = np.array([[3, 1], [1, 1 / 3]], np.float32)  # The second pivot is 0 in float32.
+    x, ones = xp.asarray(host), np.ones(2, np.float32)
+    for got, want in [
+        (xp.linalg.inv(x), np.linalg.inv(host)),
+        (xp.linalg.solve(x, ones), np.linalg.solve(host, ones)),
+    ]:
+        np.testing.assert_allclose(np.asarray(got), want, rtol=1e-5, strict=True)

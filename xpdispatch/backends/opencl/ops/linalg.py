@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import typing
+from collections.abc import Callable
 from math import prod
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -33,6 +36,8 @@ from xpdispatch.plugin import (
     may_decline,
 )
 
+F = TypeVar("F", bound=Callable[..., Array])
+
 _SINGULAR = "Singular matrix. For a least-squares answer, use linalg.pinv."
 _INDEFINITE = "Matrix is not positive definite. If it nearly is, add a little to its diagonal."
 _NO_CONVERGENCE = "SVD did not converge. Check x for NaN or infinity with xp.isfinite."
@@ -45,8 +50,8 @@ class _Call:
         self._op_name = op_name
         self._context = context = arrays[0]._context
         dtypes = (x.dtype if x.dtype.kind in "fc" else FLOAT64 for x in arrays)
-        self._dtype = available(context, np.result_type(*dtypes))
-        self._working = FLOAT32 if self._dtype == FLOAT16 else self._dtype
+        self.dtype = available(context, np.result_type(*dtypes))
+        self._working = FLOAT32 if self.dtype == FLOAT16 else self.dtype
         self._sources: list[Operand] = []
         self._results: list[Array] = []
         self._flag: Flag | None = None
@@ -89,9 +94,9 @@ class _Call:
             raise error
         if any(each.storage is not None and each.storage.is_exported for each in self._sources):
             self._context.finish()
-        if self._dtype == self._working:
+        if self.dtype == self._working:
             return self._results
-        return [cast(result, self._dtype) for result in self._results]
+        return [cast(result, self.dtype) for result in self._results]
 
 
 def _check_matrices(op_name: str, x: Array, *, square: bool, name: str = "x") -> None:
@@ -110,7 +115,26 @@ def _begin(op_name: str, x: Array, *, square: bool = True) -> tuple[_Call, Block
     return call, call.read(x), x.shape[:-2]
 
 
+def _trying_double(op: F) -> F:
+    """Repeat a single-precision call that fails in double, which NumPy uses from the start."""
+
+    @functools.wraps(op)
+    def patient(*given: Any, **options: Any) -> Array:
+        try:
+            return op(*given, **options)
+        except np.linalg.LinAlgError:
+            arrays = as_arrays(f"linalg.{op.__name__}", *given)
+            dtype = _Call(op.__name__, *arrays).dtype
+            double = available(arrays[0]._context, np.result_type(dtype, FLOAT64))
+            if double.itemsize <= max(dtype.itemsize, FLOAT32.itemsize):
+                raise
+        return cast(op(*(cast(x, double) for x in arrays), **options), dtype)
+
+    return typing.cast(F, patient)
+
+
 @implements("linalg.cholesky")
+@_trying_double
 def cholesky(x: Array, /, *, upper: bool = False) -> Array:
     call, a, batch = _begin("linalg.cholesky", x)
     result = call.matrices(batch, a.rows, a.rows)
@@ -119,6 +143,7 @@ def cholesky(x: Array, /, *, upper: bool = False) -> Array:
 
 
 @implements("linalg.solve")
+@_trying_double
 def solve(x1: Array, x2: Array, /) -> Array:
     x1, x2 = as_arrays("linalg.solve", x1, x2)
     _check_matrices("linalg.solve", x1, square=True, name="x1")
@@ -148,6 +173,7 @@ def _for_batch(x: Array, batch: Shape) -> Array:
 
 
 @implements("linalg.inv")
+@_trying_double
 def inv(x: Array, /) -> Array:
     call, a, batch = _begin("linalg.inv", x)
     factors = linalg_triangular.lu(a, call.flag(_SINGULAR))
