@@ -15,11 +15,12 @@ from xpdispatch.backends.opencl.codegen.ir import FLOATS, INTEGERS, Instruction
 from xpdispatch.backends.opencl.codegen.prelude import prelude
 from xpdispatch.backends.opencl.codegen.routine import Routine, Store
 from xpdispatch.backends.opencl.codegen.scalar_ops import SCALAR_OPS, Signature, signature_of
-from xpdispatch.backends.opencl.codegen.schedule import ceil_div, spread
+from xpdispatch.backends.opencl.codegen.schedule import spread
 from xpdispatch.backends.opencl.dtypes import STORED
 from xpdispatch.backends.opencl.graph.group import MAX_OPERANDS
 from xpdispatch.backends.opencl.graph.items import MAX_COST, SCALAR_COST
 from xpdispatch.backends.opencl.kernels import template
+from xpdispatch.backends.opencl.kernels.elements import ceil_div
 from xpdispatch.backends.opencl.traits import Traits
 
 WORDS: Final = MAX_COST // SCALAR_COST + MAX_OPERANDS

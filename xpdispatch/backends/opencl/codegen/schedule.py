@@ -10,6 +10,7 @@ from typing import Final, TypeAlias
 from xpdispatch.backends.opencl.codegen.ir import BYTES
 from xpdispatch.backends.opencl.codegen.routine import Operand, Order, Routine, Store
 from xpdispatch.backends.opencl.graph.layout import Shape, coalesce, contiguous_strides
+from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
 from xpdispatch.backends.opencl.traits import Traits
 
 NewSlot: TypeAlias = Callable[[int], int]
@@ -26,11 +27,6 @@ _CPU_STREAMS: Final = 32
 
 _CPU_CHUNK: Final = 1 << 16
 """The fewest elements that are worth a CPU's work-item."""
-
-
-def ceil_div(a: int, b: int) -> int:
-    """Divide, rounding up."""
-    return -(-a // b)
 
 
 def _power_of_two(n: int) -> int:
@@ -124,7 +120,7 @@ def spread(slots: int, work: int, traits: Traits, threads: int = 1) -> tuple[int
     `work` is the elements times the instructions.
     """
     if traits.schedule == "gpu":
-        return ceil_div(slots * threads, traits.group_size) * traits.group_size, 1
+        return round_up(slots * threads, traits.group_size), 1
     batch = ceil_div(slots, min(ceil_div(work, 2 * _CPU_CHUNK), 16 * traits.compute_units))
     return ceil_div(slots, batch), batch
 

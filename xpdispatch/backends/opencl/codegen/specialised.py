@@ -16,9 +16,10 @@ from xpdispatch.backends.opencl.codegen.ir import BYTES, FLOATS
 from xpdispatch.backends.opencl.codegen.prelude import prelude
 from xpdispatch.backends.opencl.codegen.routine import Routine, Store
 from xpdispatch.backends.opencl.codegen.scalar_ops import Signature, identity_bits, signature_of
-from xpdispatch.backends.opencl.codegen.schedule import ceil_div, spread, total_steps
+from xpdispatch.backends.opencl.codegen.schedule import spread, total_steps
 from xpdispatch.backends.opencl.graph.layout import Layout, span
 from xpdispatch.backends.opencl.kernels import template
+from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines
 from xpdispatch.backends.opencl.traits import Traits
 
 _SIZES = ("slots", "batch", "columns", "steps", "total_steps", "run_steps", "rows", "log_threads")
@@ -114,9 +115,8 @@ class _Writer:
         kernel = Template(template(f"fused_{self.traits.schedule}")).substitute(
             parameters=self._parameters(), locate=self._locate(), body="\n".join(body)
         )
-        defines = "".join(f"#define {name} {value}\n" for name, value in settings.items())
-        defines = defines if self.traits.schedule == "gpu" else ""
-        return f"{self._header()}{defines}#define XP_TILE {routine.tile}\n{kernel}"
+        macros = settings if self.traits.schedule == "gpu" else {}
+        return self._header() + defines(**macros, XP_TILE=routine.tile) + kernel
 
     def _locate(self) -> str:
         """Return the code that takes `rest` apart into indices, and leaves the chunk in it."""

@@ -15,11 +15,12 @@ from xpdispatch.backends.opencl.codegen import bytecode, specialised
 from xpdispatch.backends.opencl.codegen.ir import Instruction
 from xpdispatch.backends.opencl.codegen.routine import Operand, Order, Routine, Store
 from xpdispatch.backends.opencl.codegen.scalar_ops import identity_bits
-from xpdispatch.backends.opencl.codegen.schedule import arranged, ceil_div, temporary
+from xpdispatch.backends.opencl.codegen.schedule import arranged, temporary
 from xpdispatch.backends.opencl.engine.launches import Binding, KernelLaunch, Launch, ProductLaunch
 from xpdispatch.backends.opencl.graph.group import MAX_OPERANDS
 from xpdispatch.backends.opencl.graph.items import Item
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
+from xpdispatch.backends.opencl.kernels.elements import round_up
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.traits import Traits
 
@@ -137,5 +138,5 @@ class Generic:
         parameters = struct.pack("<Q8q", identity_bits(op, source.type), how, *sizes)
         binding = Binding(Routine((), (), (source, result), (), ()), parameters)
         kernel = self._context.kernel("reduce_plain", bytecode.reduction_source(source.type))
-        global_size = ceil_div(chunks * rows * lanes // together, group) * group
+        global_size = round_up(chunks * rows * lanes // together, group)
         self._launches.append(KernelLaunch(self._label, kernel, self._traits, global_size, binding))
