@@ -6,10 +6,9 @@ import contextlib
 import hashlib
 import os
 import re
-import sys
-import tempfile
 from pathlib import Path
 
+from .files import is_writable, read_private, write_private
 from .settings import cache_folder, format_size
 
 SIZE_CAP = 512 * 1024**2
@@ -36,13 +35,7 @@ def contains(key: str) -> bool:
 def load(key: str) -> bytes | None:
     """Return the binary stored under `key`, or None unless it is there, intact and ours."""
     path = cache_folder() / f"{key}.bin"
-    try:
-        with open(path, "rb") as file:
-            if not _is_private(os.fstat(file.fileno())):
-                return None
-            data = file.read()
-    except OSError:
-        return None
+    data = read_private(path) or b""
     binary = data[len(_HEADER) + _CHECKSUM_BYTES :]
     if data != _entry(key, binary):
         return None
@@ -71,7 +64,7 @@ def describe_cache() -> str:
     text = f"{_count(programs, 'program')}, {size} of at most {format_size(SIZE_CAP)}, in {folder}"
     if not is_writable(folder):
         text += (
-            "\nThat folder cannot be written, so each process builds its programs again. "
+            "\nThat folder is full or cannot be written, so each process builds again. "
             "Set XPDISPATCH_CACHE_DIR to another."
         )
     return text
@@ -81,19 +74,15 @@ def clear_cache() -> str:
     """Remove every cached file, and return a line that says what went."""
     folder = cache_folder()
     files = _list_files(folder)
-    for _, _, path in files:
-        path.unlink(missing_ok=True)
+    removed = []
+    for _, size, path in files:
+        with contextlib.suppress(OSError):
+            path.unlink(missing_ok=True)
+            removed.append(size)
     _known_size.pop(folder, None)
-    size = format_size(sum(size for _, size, _ in files))
-    return f"removed {_count(len(files), 'file')} ({size}) from {folder}"
-
-
-def is_writable(folder: Path) -> bool:
-    """Return whether files can be put in `folder`, once it has been made."""
-    for path in (folder, *folder.absolute().parents):
-        if os.path.exists(path):
-            return os.path.isdir(path) and os.access(path, os.W_OK | os.X_OK)
-    return False
+    text = f"removed {_count(len(removed), 'file')} ({format_size(sum(removed))}) from {folder}"
+    left = len(files) - len(removed)
+    return f"{text}; {left} could not be removed: check who may write there" if left else text
 
 
 def _count(number: int, noun: str) -> str:
@@ -104,28 +93,11 @@ def _entry(key: str, binary: bytes) -> bytes:
     return _HEADER + hashlib.sha256(key.encode() + binary).digest() + binary
 
 
-def _is_private(status: os.stat_result) -> bool:
-    # On a CPU device a binary is native code, so nobody else may have had the means to write it.
-    if sys.platform == "win32":
-        return True
-    return status.st_uid in (os.geteuid(), 0) and not status.st_mode & 0o022
-
-
 def _write(key: str, suffix: str, data: bytes) -> Path | None:
-    """Write a file whole or not at all, so that other processes never read a part of it."""
-    folder = cache_folder()
-    path = folder / f"{key}.{suffix}"
+    path = cache_folder() / f"{key}.{suffix}"
     try:
-        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder.mkdir(mode=0o700, exist_ok=True)
-        descriptor, temporary = tempfile.mkstemp(".tmp", f"{key}.", folder)
-        try:
-            with open(descriptor, "wb") as file:
-                file.write(data)
-            os.replace(temporary, path)
-        finally:
-            Path(temporary).unlink(missing_ok=True)
-        _keep_under_cap(folder, len(data))
+        write_private(path, data)
+        _keep_under_cap(path.parent, len(data))
     except OSError:
         return None
     return path

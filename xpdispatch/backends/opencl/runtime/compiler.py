@@ -56,7 +56,7 @@ class Compiler:
         check_not_forked()
         _, key = self._assemble(parts)
         with self._lock:
-            program = self._programs.get(key) or self._load(key)
+            program = self._programs.get(key) or self._load(key, kernel_name)
             if program is None:
                 program = self.compile(kernel_name, parts)
                 _count_build()
@@ -102,13 +102,14 @@ class Compiler:
         source = self._preamble + "\n".join(parts)
         return source, cache.make_key(self._hardware.identity, self._options, source)
 
-    def _load(self, key: str) -> Any:
+    def _load(self, key: str, kernel_name: str) -> Any:
         cl, binary = api(), cache.load(key)
         if binary is None:
             return None
         try:
             program = cl._Program(self._hardware.context, [self._hardware.handle], [binary])
             program._build(self._options.encode())
+            cl.Kernel(program, kernel_name)  # NVIDIA's driver builds any bytes into nothing.
         except cl.Error:
             return None
         return program

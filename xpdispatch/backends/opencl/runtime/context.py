@@ -14,6 +14,7 @@ from .discovery import listed_hardware, parse_device
 from .driver import api, error_name, is_exhaustion
 from .hardware import Hardware
 from .kernel import Kernel
+from .limits import check_local_memory, group_excess
 from .memory import Buffer, MemoryInfo, Pool
 from .queue import BATCH, Queue
 from .settings import TIER, Tier, disabled_features, memory_limit, schedule_choice
@@ -80,12 +81,21 @@ class Context:
         offered = wanted & self.hardware.handle.queue_properties
         return self._cl.CommandQueue(self.hardware.context, None, offered)
 
-    def kernel(self, name: str, *source_parts: str) -> Kernel:
-        """Return the kernel `name` of the program whose source is the parts, one after another."""
+    def kernel(self, name: str, *source_parts: str, label: str = "") -> Kernel:
+        """Return the kernel `name` of the program whose source is the parts, one after another.
+
+        An error names the ops in `label`, as `Kernel.launch` does.
+        """
         kernel = self._kernels.get((name, source_parts))
         if kernel is None:
-            program = self.compiler.program(name, source_parts)
-            kernel = self._kernels[name, source_parts] = Kernel(self, program, name)
+            try:
+                kernel = Kernel(self, self.compiler.program(name, source_parts), name)
+                check_local_memory(self, name, kernel._handle)
+            except RuntimeError as error:
+                if label:
+                    error.args = (f"{label}: {error}",)
+                raise
+            self._kernels[name, source_parts] = kernel
         return kernel
 
     def is_built(self, *source_parts: str) -> bool:
@@ -161,6 +171,14 @@ class Context:
             return self.pool.exhausted(wanted, f" {action} gave {name}.")
         meaning = _MEANINGS.get(name, "`xpdispatch doctor` tests the driver")
         return RuntimeError(f"{action} failed on {self._label} with {name}: {meaning}.")
+
+    def explain_launch(
+        self, action: str, error: Any, wanted: int, kernel: Any, group: tuple[int, ...] | None
+    ) -> Exception:
+        """Return why a `pyopencl.Kernel` was not launched: a limit of its own, if it broke one."""
+        if not is_exhaustion(error) and (excess := group_excess(self, kernel, group)):
+            return RuntimeError(f"{action} failed on {self._label}: {excess}")
+        return self.explain(action, error, wanted)
 
     def _copy_in(self, data: memoryview) -> Buffer:
         nbytes = len(data)

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from .cache import is_writable
+from .files import is_writable
 from .settings import user_cache_home
 
 FORKED = (
@@ -20,6 +20,9 @@ FORKED = (
 )
 
 _EXHAUSTED = {"MEM_OBJECT_ALLOCATION_FAILURE", "OUT_OF_HOST_MEMORY", "INVALID_BUFFER_SIZE"}
+
+_POCL_ROOM = 16 * 1024**2
+"""The free space that PoCL's largest builds need."""
 
 _loaded_in: int | None = None
 
@@ -81,7 +84,8 @@ def _configure_pocl() -> None:
     # loop over explicit vectors run as fast.
     os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
     # PoCL builds in its cache folder, and offers no device if it cannot make one.
-    if "POCL_CACHE_DIR" not in os.environ and not is_writable(user_cache_home() / "pocl"):
+    usual = user_cache_home() / "pocl"
+    if "POCL_CACHE_DIR" not in os.environ and not is_writable(usual, _POCL_ROOM):
         folder = os.environ["POCL_CACHE_DIR"] = tempfile.mkdtemp(prefix="xpdispatch-pocl-")
         atexit.register(_remove_in_owner, folder, os.getpid())
 

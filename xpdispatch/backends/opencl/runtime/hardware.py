@@ -32,6 +32,7 @@ class Hardware:
         self.extensions = frozenset(handle.extensions.split())
         self.fp64 = "cl_khr_fp64" in self.extensions
         self.is_pocl = self.platform == "Portable Computing Language"
+        self.is_nvidia = "NVIDIA" in self.platform
         self.unsupported = _why_unsupported(handle)
 
     @cached_property
@@ -43,7 +44,7 @@ class Hardware:
     def has_ptx(self) -> bool:
         """Whether inline PTX can reach tensor cores and asynchronous copies (Ampere and later)."""
         return (
-            "NVIDIA" in self.platform
+            self.is_nvidia
             and "cl_nv_device_attribute_query" in self.extensions
             and self.handle.compute_capability_major_nv >= 8
         )
