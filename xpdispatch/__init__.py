@@ -7,6 +7,7 @@ from xpdispatch._compile import compile
 from xpdispatch._device import Device
 from xpdispatch._dispatch import get_namespace
 from xpdispatch._fallback import FallbackError, FallbackWarning, fallback
+from xpdispatch._overrides import dispatchable, use_plugin
 from xpdispatch._placement import devices, use_device
 from xpdispatch._profile import profile
 from xpdispatch._transfer import evaluate, to_device
@@ -17,12 +18,14 @@ __all__ = [
     "FallbackWarning",
     "compile",
     "devices",
+    "dispatchable",
     "evaluate",
     "fallback",
     "get_namespace",
     "profile",
     "to_device",
     "use_device",
+    "use_plugin",
 ]
 
 if _typing.TYPE_CHECKING:

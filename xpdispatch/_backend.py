@@ -38,12 +38,13 @@ class Finding(NamedTuple):
 class Backend(ABC):
     """An array type, its devices and the ops it implements. One instance serves a process.
 
-    The core calls `implementations` and `attributes` once, to build the namespace. Neither they
-    nor the constructor should open a device: `xpdispatch ops` works without a driver.
+    The core calls `implementations` and `attributes` to check the backend and build its
+    namespace. Neither they nor the constructor may ask for that namespace, and none should open
+    a device: `xpdispatch ops` works without a driver.
     """
 
     name: str
-    """The name in device specs: that of the `BackendEntry`, in lower case."""
+    """The name in device specs: that of the `Plugin`."""
 
     max_dimensions: int = 64
     """The highest rank of an array, for the inspection API."""
@@ -53,8 +54,9 @@ class Backend(ABC):
         """Return the backend's own functions by op name, such as `"add"` or `"linalg.solve"`.
 
         Each takes the op's declared signature and is put in the namespace as it is, unless it
-        is marked with `may_decline`. An op that is left out gets its decomposition, or else
-        runs on the host. `linalg.matmul` and the other aliases follow the op they stand for.
+        is marked with `may_decline`. Every primitive is needed, but for those of `linalg` and
+        `fft`, which can run on the host. Any other op that is left out gets its decomposition.
+        `linalg.matmul` and the other aliases follow the op they stand for.
         """
 
     @abstractmethod
@@ -84,6 +86,10 @@ class Backend(ABC):
         """Copy one of this backend's arrays to another of its devices."""
         return self.from_numpy(self.to_numpy(x), device)
 
+    def move_out(self, x: Any, device: Device) -> Any:
+        """Answer `to_device` for another backend's device; `NotImplemented` goes through NumPy."""
+        return NotImplemented
+
     def evaluate(self, arrays: Sequence[Any]) -> None:
         """Compute these arrays, which may be on several devices, and wait for them."""
         return None
@@ -96,6 +102,7 @@ class Backend(ABC):
         """Return further public names for the namespace, such as `Array`.
 
         They also replace the core's: by default `xp.float32` and the rest are NumPy dtypes.
+        None takes a name away.
         """
         return {}
 
@@ -121,22 +128,3 @@ class Backend(ABC):
     def clear_cache(self) -> str | None:
         """Empty the disk cache and say what was removed; None if the backend keeps none."""
         return None
-
-
-class BackendEntry(NamedTuple):
-    """What the core knows of a backend before loading it.
-
-    Attributes:
-        name: The name in device specs, in lower case.
-        load: Imports the backend and returns it. It is called at first use, and raises
-            `ImportError` with the way out if a dependency is missing.
-        array_types: The classes it owns, with their subclasses, each as `"module.Class"`.
-            The core never imports these modules.
-        module: The importable module that is the backend's namespace and fills itself with
-            `fill_namespace`. If None, the core makes one.
-    """
-
-    name: str
-    load: Callable[[], Backend]
-    array_types: tuple[str, ...]
-    module: str | None = None

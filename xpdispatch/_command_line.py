@@ -12,7 +12,8 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import get_args
 
 from xpdispatch._backend import Backend, Finding
-from xpdispatch._discovery import discover, load_backend
+from xpdispatch._discovery import backend_names, discover, find_plugin, load_backend
+from xpdispatch._overrides import VARIABLE, active_overrides, load_overrides
 from xpdispatch._placement import devices, requested_device
 from xpdispatch._registry import Route, coverage
 from xpdispatch.ops import OPS
@@ -60,12 +61,13 @@ def _parser() -> argparse.ArgumentParser:
 def _doctor(_: argparse.Namespace) -> int:
     python = f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"
     print(f"{_version_of('xpdispatch')}, {_version_of('numpy')}, {python}")
-    entries, problems = discover()
+    plugins, problems = discover()
     healthy = True
-    for name in [*entries, *(name for name in problems if name not in entries)] or ["numpy"]:
+    names = [*plugins, *(name for name in problems if name not in plugins)] or ["numpy"]
+    for name in [*names, VARIABLE] if os.environ.get(VARIABLE) else names:
         print(f"\n{name}", flush=True)
         findings = _examine(name)
-        if name in entries and name in problems:
+        if name in plugins and name in problems:
             findings.append(Finding(False, problems[name]))
         for ok, text in findings:
             print(f"  {'' if ok else 'PROBLEM: '}" + text.replace("\n", "\n      "))
@@ -77,9 +79,17 @@ def _doctor(_: argparse.Namespace) -> int:
 def _examine(name: str) -> list[Finding]:
     findings: list[Finding] = []
     try:
-        findings += load_backend(name).diagnose()
-        if device := requested_device(name):
-            findings.append(Finding(True, f"XPDISPATCH_DEVICE selects {device}"))
+        if name == VARIABLE:
+            active_overrides()
+            return [Finding(True, f"switches on {os.environ[VARIABLE]}")]
+        plugin = find_plugin(name)
+        if plugin.backend is not None:
+            findings += load_backend(name).diagnose()
+            if device := requested_device(name):
+                findings.append(Finding(True, f"XPDISPATCH_DEVICE selects {device}"))
+        load_overrides(name)
+        for backend, ops in plugin.overrides.items():
+            findings.append(Finding(True, f"can override on {backend}: {', '.join(ops)}"))
     except Exception as error:  # A backend may fail in any way, and the others are still wanted.
         findings.append(Finding(False, str(error) or type(error).__name__))
     return findings
@@ -88,8 +98,7 @@ def _examine(name: str) -> list[Finding]:
 def _devices(_: argparse.Namespace) -> int:
     found = devices()
     _print_table([("device", "kind", "name"), *((str(d), d.kind, d.name) for d in found)])
-    entries, problems = discover()
-    for name in sorted({*entries, *problems} - {device.backend for device in found}):
+    for name in sorted({*backend_names(), *discover().problems} - {d.backend for d in found}):
         print(f"{name} has no usable device; `xpdispatch doctor` says why.", file=sys.stderr)
     return 0
 
@@ -124,7 +133,7 @@ def _cache(arguments: argparse.Namespace) -> int:
 def _loadable() -> dict[str, Backend]:
     """Return the backends that load, and say on standard error why the others do not."""
     backends = {}
-    for name in discover().entries:
+    for name in backend_names():
         try:
             backends[name] = load_backend(name)
         except Exception as error:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from xpdispatch._backend import Backend
-from xpdispatch._discovery import find_entry, load_backend, owner_of
+from xpdispatch._discovery import find_plugin, load_backend, owner_of
 
 _PYTHON_SCALARS = (bool, int, float, complex, type(None))
 
@@ -45,14 +45,18 @@ def namespace(name: str) -> Any:
     """Return the namespace of the backend `name`, building it on the first call."""
     if name in _by_name:
         return _by_name[name]
-    module = find_entry(name).module
-    if module is None:
-        from xpdispatch._namespace import new_namespace
+    from xpdispatch._namespace import fill_package, new_namespace
 
-        xp = new_namespace(load_backend(name))
+    module = find_plugin(name, with_backend=True).module
+    backend = load_backend(name)
+    if module is None:
+        xp = new_namespace(backend)
     else:
+        # The package calls back here, and so is filled while other threads wait for its import.
         xp = importlib.import_module(module)
-    _backends[xp] = load_backend(name)
+        if name not in _by_name:
+            fill_package(xp, backend)
+    _backends[xp] = backend
     return _by_name.setdefault(name, xp)
 
 
@@ -60,6 +64,17 @@ def backend_of(x: object) -> Backend | None:
     """Return the backend of an array or NumPy scalar, and None for anything else."""
     xp = _namespace_of(x)
     return None if xp is None else _backends[xp]
+
+
+def backends_in(value: object, found: dict[Backend, None] | None = None) -> dict[Backend, None]:
+    """Return, in order, the backends of the arrays in nested lists, tuples and dicts."""
+    found = {} if found is None else found
+    if isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            backends_in(item, found)
+    elif not isinstance(value, np.generic) and (backend := backend_of(value)) is not None:
+        found[backend] = None
+    return found
 
 
 def known_backend(cls: type) -> Backend | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pluggy
 
-from xpdispatch._backend import BackendEntry
+from xpdispatch._manifest import Plugin
 
 GROUP = "xpdispatch"
 
@@ -13,5 +13,5 @@ hookimpl = pluggy.HookimplMarker(GROUP)
 
 
 @hookspec
-def xpdispatch_backend() -> BackendEntry | None:
-    """Describe the backend that this plugin supplies, without importing it."""
+def xpdispatch_plugin() -> Plugin | None:
+    """Describe the plugin, without importing its libraries."""

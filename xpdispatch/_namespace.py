@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import importlib
 import math
-import sys
+import os
 from types import ModuleType
 
 import numpy as np
 
 from xpdispatch._backend import STANDARD_DTYPES, Backend
-from xpdispatch._discovery import load_backend
 from xpdispatch._inspection import NamespaceInfo
+from xpdispatch._overrides import VARIABLE, listed_plugins
 from xpdispatch._registry import resolve
 from xpdispatch.ops import EXTENSIONS
 
@@ -20,14 +20,10 @@ CONSTANTS = {"e": math.e, "inf": math.inf, "nan": math.nan, "newaxis": None, "pi
 DTYPES = {name: np.dtype(name) for name in (*STANDARD_DTYPES, "float16")}
 
 
-def fill_namespace(module_name: str, backend_name: str) -> None:
-    """Make a package, which is being imported, the namespace of a backend.
-
-    The package has an empty module for each extension, such as `linalg` and `nn`.
-    """
-    backend = load_backend(backend_name)
-    extensions = {name: importlib.import_module(f"{module_name}.{name}") for name in EXTENSIONS}
-    _fill(sys.modules[module_name], extensions, backend)
+def fill_package(xp: ModuleType, backend: Backend) -> None:
+    """Make a package, which has an empty module for each extension, a backend's namespace."""
+    extensions = {name: importlib.import_module(f"{xp.__name__}.{name}") for name in EXTENSIONS}
+    _fill(xp, extensions, backend)
 
 
 def new_namespace(backend: Backend) -> ModuleType:
@@ -38,7 +34,9 @@ def new_namespace(backend: Backend) -> ModuleType:
 
 
 def _fill(xp: ModuleType, extensions: dict[str, ModuleType], backend: Backend) -> None:
-    info = NamespaceInfo(backend, xp)
+    # A plugin that is absent or broken has no dispatcher that could complain later.
+    listed_plugins(os.environ.get(VARIABLE, ""))
+    info, attributes = NamespaceInfo(backend, xp), backend.attributes()
 
     def __array_namespace_info__() -> NamespaceInfo:
         """Return the object that describes this namespace's devices and dtypes."""
@@ -52,13 +50,13 @@ def _fill(xp: ModuleType, extensions: dict[str, ModuleType], backend: Backend) -
         **DTYPES,
         **extensions,
         **resolve(backend, xp),
-        **backend.attributes(),
+        **attributes,
     }
     for extension, module in {"": xp, **extensions}.items():
         members = {
             path.rpartition(".")[2]: value
             for path, value in contents.items()
-            if path.rpartition(".")[0] == extension
+            if path.rpartition(".")[0] == extension and attributes.get(path, ...) is not None
         }
-        public = [name for name in members if name[0] != "_" or name.endswith("__")]
+        public = [name for name in members if name[0] != "_" or name.startswith("__array")]
         vars(module).update(members, __all__=sorted(public))

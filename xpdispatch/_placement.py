@@ -11,7 +11,7 @@ from typing import Any
 
 from xpdispatch._backend import Backend
 from xpdispatch._device import Device
-from xpdispatch._discovery import discover, find_entry, load_backend
+from xpdispatch._discovery import backend_names, find_plugin, load_backend
 from xpdispatch._dispatch import namespace
 
 _VARIABLE = "XPDISPATCH_DEVICE"
@@ -25,7 +25,7 @@ def devices() -> list[Device]:
     A backend that cannot be loaded has none; `xpdispatch doctor` says why.
     """
     found: list[Device] = []
-    for name in discover().entries:
+    for name in backend_names():
         with suppress(Exception):
             found += load_backend(name).devices()
     return found
@@ -96,7 +96,7 @@ def own_device(op_name: str, backend: Backend, asked: Any) -> Device:
 def _from_environment(spec: str, backend: str) -> Device | None:
     with _blaming(_VARIABLE, spec):
         name, rest = _split(spec)
-        find_entry(name)
+        find_plugin(name, with_backend=True)
         return load_backend(name).parse_device(rest) if rest and name == backend else None
 
 

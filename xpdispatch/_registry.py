@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeAlias
 
 from xpdispatch._backend import Backend
 from xpdispatch._fallback import run_on_host
+from xpdispatch._overrides import overridable_ops, with_overrides
 from xpdispatch.ops import OPS
 from xpdispatch.ops.declaration import Op, can_decline
 
@@ -19,28 +20,26 @@ Route: TypeAlias = Literal["native", "decomposed", "host"]
 
 def coverage(backend: Backend) -> dict[str, Route]:
     """Return, for every public op, how `backend` first tries to compute it."""
-    natives = _natives(backend)
+    natives = backend.implementations()
     public = (op for op in OPS.values() if op.is_public)
     return {op.name: _routes(_source(op, natives), natives)[0] for op in public}
 
 
 def resolve(backend: Backend, xp: Any) -> dict[str, Function]:
     """Return the function for every op of the namespace `xp`, which may still be empty."""
-    natives = _natives(backend)
+    natives = backend.implementations()
+    overridable = overridable_ops(backend.name)
     functions: dict[str, Function] = {}
     for name, op in OPS.items():
         source = _source(op, natives)
         if source.name not in functions:
-            functions[source.name] = _bind(source, natives, backend, xp)
+            function = _bind(source, natives, backend, xp)
+            if (target := source.alias_of or source.name) in overridable:
+                function = with_overrides(backend.name, target, function)
+                function = _presented(function, source, xp.__name__)
+            functions[source.name] = function
         functions[name] = functions[source.name]
     return functions
-
-
-def _natives(backend: Backend) -> Mapping[str, Function]:
-    natives = backend.implementations()
-    if unknown := sorted(natives.keys() - OPS.keys()):
-        raise ValueError(f"the backend {backend.name!r} implements unknown ops: {unknown}.")
-    return natives
 
 
 def _source(op: Op, natives: Mapping[str, Function]) -> Op:

@@ -33,11 +33,10 @@ def to_device(x: Any, spec: Device | str) -> Any:
         if source is None or (source is target and source.device_of(leaf) == device):
             return leaf
         if id(leaf) not in moved:
-            moved[id(leaf)] = (
-                target.move(leaf, device)
-                if source is target
-                else target.from_numpy(source.to_numpy(leaf), device)
-            )
+            result = (source.move if source is target else source.move_out)(leaf, device)
+            if result is NotImplemented:
+                result = target.from_numpy(source.to_numpy(leaf), device)
+            moved[id(leaf)] = result
         return moved[id(leaf)]
 
     return map_leaves(move, x)

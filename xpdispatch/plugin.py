@@ -1,20 +1,20 @@
-"""What a backend is built with: its only door to the core.
+"""What a plugin is built with: its only door to the core. See docs/backend-authors.md.
 
 A plugin is a light module named by an entry point of the group `xpdispatch`:
 
     @hookimpl
-    def xpdispatch_backend() -> BackendEntry:
-        return BackendEntry("mine", load=_load, array_types=("mine.Array",))
-
-`_load` imports the library and returns a `Backend`.
+    def xpdispatch_plugin() -> Plugin:
+        return Plugin("mine", interface=1, backend="mine:MyBackend", array_types=("mine:Array",))
 """
 
-from xpdispatch._backend import STANDARD_DTYPES, Backend, BackendEntry, Finding
+from xpdispatch._backend import STANDARD_DTYPES, Backend, Finding
+from xpdispatch._compat import CompatBackend
 from xpdispatch._device import Device
 from xpdispatch._dispatch import namespace
 from xpdispatch._fallback import report_fallback
 from xpdispatch._hooks import hookimpl
-from xpdispatch._namespace import API_VERSION, fill_namespace
+from xpdispatch._manifest import INTERFACE_VERSION, Plugin
+from xpdispatch._overrides import overridable_ops
 from xpdispatch._placement import requested_device, resolve_device
 from xpdispatch._profile import Profile, active_profiles
 from xpdispatch._transfer import map_leaves
@@ -30,41 +30,40 @@ from xpdispatch.ops.checks import (
 )
 from xpdispatch.ops.declaration import Op, may_decline
 from xpdispatch.ops.geometry import ConvGeometry, PoolGeometry, conv_geometry, pool_geometry
-from xpdispatch.ops.types import EighResult, EigResult, QRResult, SlogdetResult, SVDResult
 
 __all__ = [
-    "API_VERSION",
-    "OPS",
-    "STANDARD_DTYPES",
+    # Declaring a plugin
+    "INTERFACE_VERSION",
+    "Plugin",
+    "hookimpl",
+    # Writing a backend
     "Backend",
-    "BackendEntry",
-    "ConvGeometry",
+    "CompatBackend",
     "Device",
-    "EigResult",
-    "EighResult",
     "Finding",
+    "OPS",
     "Op",
-    "PoolGeometry",
+    "STANDARD_DTYPES",
+    "may_decline",
+    # Asking and telling the core
     "Profile",
-    "QRResult",
-    "SVDResult",
-    "SlogdetResult",
     "active_profiles",
+    "map_leaves",
+    "namespace",
+    "overridable_ops",
+    "report_fallback",
+    "requested_device",
+    "resolve_device",
+    # Checking arguments
+    "ConvGeometry",
+    "PoolGeometry",
     "as_integer",
     "as_integers",
     "broadcast_shapes",
     "conv_geometry",
-    "fill_namespace",
-    "hookimpl",
-    "map_leaves",
     "matmul_shape",
-    "may_decline",
-    "namespace",
     "normalize_axes",
     "normalize_axis",
     "normalize_shape",
     "pool_geometry",
-    "report_fallback",
-    "requested_device",
-    "resolve_device",
 ]

@@ -16,8 +16,9 @@ def install(monkeypatch):
     """Make a backend the owner of toy arrays for one test, and return its namespace."""
 
     def register(backend):
-        entry = plugin.BackendEntry("toy", lambda: backend, (f"{Toy.__module__}.Toy",))
-        monkeypatch.setitem(_discovery.discover().entries, "toy", entry)
+        types = (f"{Toy.__module__}:Toy",)
+        entry = plugin.Plugin("toy", interface=1, backend=lambda: backend, array_types=types)
+        monkeypatch.setitem(_discovery.discover().plugins, "toy", entry)
         return plugin.namespace("toy")
 
     yield register

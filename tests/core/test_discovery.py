@@ -3,26 +3,26 @@
 import textwrap
 
 HEADER = """
-from xpdispatch.plugin import BackendEntry, hookimpl
+from xpdispatch.plugin import Plugin, hookimpl
 from xpdispatch.backends.numpy.backend import NumPyBackend
 """
 PLUGINS = {
     "crashes": "raise RuntimeError('no luck')",
     "misspelt": "@hookimpl\ndef xpdispatch_bakend(): pass",
-    "confused": "@hookimpl\ndef xpdispatch_backend(): return 'me'",
-    "impostor": "@hookimpl\ndef xpdispatch_backend(): return BackendEntry('numpy', dict, ())",
+    "confused": "@hookimpl\ndef xpdispatch_plugin(): return 'me'",
+    "impostor": "@hookimpl\ndef xpdispatch_plugin(): return Plugin('numpy', interface=1)",
     "unloadable": """
         @hookimpl
-        def xpdispatch_backend():
-            return BackendEntry('unloadable', lambda: __import__('absent_library'), ())
+        def xpdispatch_plugin():
+            return Plugin('unloadable', interface=1, backend='absent_library:Backend')
     """,
     "greedy": """
         class Own: pass
         class Greedy(NumPyBackend):
             name = 'greedy'
         @hookimpl
-        def xpdispatch_backend():
-            return BackendEntry('greedy', Greedy, ('numpy.ndarray', 'plugin_greedy.Own'))
+        def xpdispatch_plugin():
+            return Plugin('greedy', interface=1, backend=Greedy, array_types=('plugin_greedy:Own',))
     """,
 }
 
@@ -50,7 +50,6 @@ def test_bad_plugins_are_reported_and_change_nothing(tmp_path, run_python):
         with pytest.raises(ImportError, match="absent_library"):
             xpdispatch.get_namespace(backend="unloadable")
         """,
-        PYTHONPATH=tmp_path,
     )
 
 

@@ -36,14 +36,16 @@ def test_a_declined_call_passes_to_the_decomposition_or_the_host(install):
 
 
 def test_coverage_gives_each_ops_first_route():
-    routes = coverage(ToyBackend(without=["matmul"], var=plugin.may_decline(lambda x: x)))
+    backend = ToyBackend(var=plugin.may_decline(lambda x: x))
+    del backend.functions["matmul"]
+    routes = coverage(backend)
     assert routes.keys() == {name for name, op in plugin.OPS.items() if op.is_public}
     names = ("add", "var", "std", "matmul", "linalg.matmul")
     assert [routes[name] for name in names] == ["native", "native", "decomposed", "host", "host"]
 
 
 def test_an_unknown_op_is_refused_by_name(install):
-    with pytest.raises(ValueError, match=r"'toy' implements unknown ops: \['sqaure'\]"):
+    with pytest.raises(ValueError, match=r"'toy' .* unknown ops: sqaure\. Did it mean square"):
         install(ToyBackend(sqaure=abs))
 
 

@@ -15,7 +15,7 @@ from xpdispatch._transfer import map_leaves
 WIDE = plugin.Device("toy", "wide", "with float64", "cpu")
 NARROW = plugin.Device("toy", "narrow", "without float64", "gpu")
 NARROWER = {"float64": "float32", "complex128": "complex64"}
-PRIMITIVES = [name for name, op in plugin.OPS.items() if not (op.decomposition or op.alias_of)]
+PRIMITIVES = [name for name, op in plugin.OPS.items() if op.is_primitive]
 
 
 class Toy:
@@ -96,12 +96,17 @@ def primitive(op_name, /, *args, device=None, **kwargs):
     return map_leaves(wrap, function(*args, **kwargs))
 
 
+@plugin.may_decline
+def decline(*args, **kwargs):
+    return NotImplemented
+
+
 class ToyBackend(plugin.Backend):
     name = "toy"
 
     def __init__(self, without=(), **functions):
-        names = [name for name in PRIMITIVES if name not in without]
-        self.functions = {name: functools.partial(primitive, name) for name in names} | functions
+        self.functions = {name: functools.partial(primitive, name) for name in PRIMITIVES}
+        self.functions |= dict.fromkeys(without, decline) | functions
         self.evaluated = []
 
     def implementations(self):

@@ -1,5 +1,5 @@
 """The Array API namespace of NumPy arrays."""
 
-from xpdispatch._namespace import fill_namespace as _fill_namespace
+from xpdispatch.plugin import namespace as _namespace
 
-_fill_namespace(__name__, "numpy")
+_namespace("numpy")

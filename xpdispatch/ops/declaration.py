@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -76,9 +76,22 @@ class Op:
         return _chapter(self.declaration) not in _OWN_CHAPTERS
 
     @property
+    def is_primitive(self) -> bool:
+        """Whether it has no decomposition, so that a backend must supply it."""
+        return self.alias_of is None and self.name not in _DECOMPOSITIONS
+
+    @property
     def decomposition(self) -> Function | None:
         """The op in terms of others, taking `xp` first; None for a primitive."""
         return _DECOMPOSITIONS.get(self.alias_of or self.name)
+
+    def named_tuple(self, *results: Any) -> tuple[Any, ...]:
+        """Return the results of an op such as `linalg.svd` with the standard's field names."""
+        kind = self.declaration.__globals__.get(self.signature.return_annotation)
+        if not hasattr(kind, "_fields"):
+            raise TypeError(f"{self.name} does not return a named tuple.")
+        packed: tuple[Any, ...] = cast(Any, kind)(*results)
+        return packed
 
     def loop_dtypes(self, *operands: Operand) -> Loop:
         """Return the dtypes that an elementwise op casts its operands to, and its result's.

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from xpdispatch.plugin import OPS, EigResult
+from xpdispatch.plugin import OPS
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -94,8 +94,8 @@ def unique_values(x: Any, /) -> Any:
 
 
 @_adapts("linalg.eig")
-def eig(x: Any, /) -> EigResult:
-    return EigResult(*_compat().eig(x))
+def eig(x: Any, /) -> tuple[Any, ...]:
+    return OPS["linalg.eig"].named_tuple(*_compat().eig(x))
 
 
 @_adapts("linalg.eigvals")

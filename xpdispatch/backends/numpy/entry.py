@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from xpdispatch.plugin import Backend, BackendEntry, hookimpl
+from xpdispatch.plugin import Plugin, hookimpl
 
 
 @hookimpl
-def xpdispatch_backend() -> BackendEntry:
+def xpdispatch_plugin() -> Plugin:
     """Describe the NumPy backend."""
-    array_types = ("numpy.ndarray", "numpy.generic")
-    return BackendEntry("numpy", _load, array_types, module="xpdispatch.numpy")
-
-
-def _load() -> Backend:
-    from xpdispatch.backends.numpy.backend import NumPyBackend
-
-    return NumPyBackend()
+    return Plugin(
+        "numpy",
+        interface=1,
+        backend="xpdispatch.backends.numpy.backend:NumPyBackend",
+        array_types=("numpy:ndarray", "numpy:generic"),
+        module="xpdispatch.numpy",
+    )

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import importlib.util
 
-from xpdispatch.plugin import Backend, BackendEntry, hookimpl
+from xpdispatch.plugin import Backend, Plugin, hookimpl
 
 
 @hookimpl
-def xpdispatch_backend() -> BackendEntry:
+def xpdispatch_plugin() -> Plugin:
     """Describe the OpenCL backend."""
-    array_types = ("xpdispatch.backends.opencl.array.Array",)
-    return BackendEntry("opencl", _load, array_types, module="xpdispatch.opencl")
+    return Plugin(
+        "opencl",
+        interface=1,
+        backend=f"{__name__}:_load",
+        array_types=("xpdispatch.backends.opencl.array:Array",),
+        module="xpdispatch.opencl",
+    )
 
 
 def _load() -> Backend:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import numpy as np
 
 from xpdispatch.backends.opencl.hooks import HOOKS
-from xpdispatch.plugin import API_VERSION, namespace
+from xpdispatch.plugin import namespace
 
 if TYPE_CHECKING:
     from xpdispatch.backends.opencl.array import Array
@@ -50,11 +50,12 @@ class Protocols:
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         """Return `xpdispatch.opencl`."""
+        module: ModuleType = namespace("opencl")
         if api_version is not None:
-            known = [f"{year}.12" for year in range(2021, int(API_VERSION[:4]) + 1)]
+            latest = int(module.__array_api_version__[:4])
+            known = [f"{year}.12" for year in range(2021, latest + 1)]
             if api_version not in known:
                 raise ValueError(f"__array_namespace__: {api_version!r} is not one of {known}.")
-        module: ModuleType = namespace("opencl")
         return module
 
     def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:

@@ -26,7 +26,7 @@ from xpdispatch.backends.opencl.ops.arguments import (
 )
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context
-from xpdispatch.plugin import OPS
+from xpdispatch.plugin import OPS, overridable_ops
 
 _COMPARISONS: Final = {
     "equal": (False, False),
@@ -125,6 +125,8 @@ for _name, _op in OPS.items():
 
 # The operators of arithmetic take the short path themselves, rather than calling the op.
 for _name, _word in _ARITHMETIC.items():
+    if _name in overridable_ops("opencl"):
+        continue
     for _method, _is_reflected in ((f"__{_word}__", False), (f"__r{_word}__", True)):
         _general, _resolver = getattr(Array, _method), partial(_resolve_for, _name)
         setattr(Array, _method, shortcuts.binary(_resolver, _general, is_reflected=_is_reflected))

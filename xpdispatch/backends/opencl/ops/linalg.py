@@ -28,10 +28,7 @@ from xpdispatch.backends.opencl.ops.arguments import as_arrays, available, cast
 from xpdispatch.backends.opencl.ops.table import implements
 from xpdispatch.backends.opencl.runtime import Buffer
 from xpdispatch.plugin import (
-    EighResult,
-    QRResult,
-    SlogdetResult,
-    SVDResult,
+    OPS,
     broadcast_shapes,
     may_decline,
 )
@@ -189,15 +186,15 @@ def det(x: Array, /) -> Array:
 
 
 @implements("linalg.slogdet")
-def slogdet(x: Array, /) -> SlogdetResult:
+def slogdet(x: Array, /) -> tuple[Array, ...]:
     call, a, batch = _begin("linalg.slogdet", x)
     signs, logarithms = call.numbers(batch, is_real=False), call.numbers(batch, is_real=True)
     linalg_triangular.lu(a).determinant(signs, logarithms)
-    return SlogdetResult(*call.finish())
+    return OPS["linalg.slogdet"].named_tuple(*call.finish())
 
 
 @implements("linalg.qr")
-def qr(x: Array, /, *, mode: str = "reduced") -> QRResult:
+def qr(x: Array, /, *, mode: str = "reduced") -> tuple[Array, ...]:
     if mode not in ("reduced", "complete"):
         raise ValueError(f"linalg.qr: mode is {mode!r}, but must be 'reduced' or 'complete'.")
     call, a, batch = _begin("linalg.qr", x, square=False)
@@ -206,7 +203,7 @@ def qr(x: Array, /, *, mode: str = "reduced") -> QRResult:
     q, r = call.matrices(batch, a.rows, k), call.matrices(batch, k, a.columns)
     linalg_householder.factor(a, r.cut(slice(least)), is_complete=k > least).times(nothing(a), q)
     copy(r.cut(slice(least, None)), nothing(a))
-    return QRResult(*call.finish())
+    return OPS["linalg.qr"].named_tuple(*call.finish())
 
 
 def _is_too_large(x: Array, *, square: bool) -> bool:
@@ -224,7 +221,7 @@ def eigh(x: Array, /) -> Any:
     call, a, batch = _begin("linalg.eigh", x)
     values = call.numbers((*batch, a.rows), is_real=True)
     linalg_jacobi.eigh(a, values, call.matrices(batch, a.rows, a.rows))
-    return EighResult(*call.finish())
+    return OPS["linalg.eigh"].named_tuple(*call.finish())
 
 
 @implements("linalg.eigvalsh")
@@ -248,7 +245,7 @@ def svd(x: Array, /, *, full_matrices: bool = True) -> Any:
     values = call.numbers((*batch, k), is_real=True)
     vh = call.matrices(batch, a.columns if full_matrices else k, a.columns)
     linalg_jacobi.svd(a, values, call.flag(_NO_CONVERGENCE), (u, vh))
-    return SVDResult(*call.finish())
+    return OPS["linalg.svd"].named_tuple(*call.finish())
 
 
 @implements("linalg.svdvals")
