@@ -78,3 +78,31 @@ def test_new_sizes_and_ranks_build_nothing(xp, schedule, rng):
 def test_complex_numbers_have_no_max(xp):
     with pytest.raises(TypeError, match=r"nn\.max_pool.*complex64"):
         xp.nn.max_pool(xp.ones((1, 1, 4), dtype=xp.complex64), 2)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "size", "stride", "padding"),
+    [
+        ((2, 3, 21, 24), "float32", 3, 2, 1),
+        ((1, 2, 9, 31), "float16", (2, 4), (1, 3), (1, 2)),
+        ((2, 2, 37), "float32", 2, 4, 0),
+    ],
+)
+@pytest.mark.parametrize("name", ["max_pool", "avg_pool"])
+def test_a_small_window_has_kernels_of_its_own_with_the_same_bits(
+    xp, rng, monkeypatch, name, shape, dtype, size, stride, padding
+):
+    monkeypatch.setenv("XPDISPATCH_OPENCL_SCHEDULE", "gpu")
+    host = whole(rng, shape, dtype) / 3
+    host.flat[rng.integers(0, host.size, 9)] = [np.nan, np.inf, -np.inf] * 3
+    host[0, 0, :3] = -np.inf
+    forward, backward = getattr(xp.nn, name), getattr(xp.nn, f"{name}_grad")
+    for ceil_mode, x in [(False, xp.asarray(host)), (True, scattered(xp, rng, host))]:
+        options, results = {"stride": stride, "padding": padding, "ceil_mode": ceil_mode}, []
+        for tier in ("generic", "specialised"):
+            monkeypatch.setenv("XPDISPATCH_OPENCL_TIER", tier)
+            pooled = forward(x, size, **options)
+            grad = xp.asarray(np.random.default_rng(1).normal(size=pooled.shape).astype(dtype))
+            results.append([np.asarray(pooled), np.asarray(backward(grad, x, size, **options))])
+        for general, own in zip(*results):
+            np.testing.assert_array_equal(own, general, strict=True)

@@ -77,3 +77,50 @@ def test_products_do_not_overflow_part_way(xp, schedule):
     assert_identical(xp.cumulative_prod(xp.asarray(host)), np.cumprod(host))
     host = np.tile(np.float32([2.0**-120, 2.0**120, 2.0**120, 2.0**-120]), 2000)
     assert_identical(xp.cumulative_prod(xp.asarray(host)), np.cumprod(host))
+
+
+PENDING = {
+    "square": lambda m, x: x * x,
+    "scalars": lambda m, x: x * 0.37 + 1.5,
+    "views": lambda m, x: m.reshape(x, (-1,))[::-2] - m.reshape(x, (-1,))[::2],
+    "mask": lambda m, x: x > 0,
+    "positions": lambda m, x: m.arange(x.size) % 3,
+}
+
+
+@pytest.mark.parametrize("make", PENDING.values(), ids=PENDING)
+def test_a_pending_input_is_computed_inside_the_scan(xp, schedule, rng, monkeypatch, make):
+    for shape in [(20_001,), (7, 1003), (500, 3)]:
+        host = rng.normal(size=shape).astype("float32")
+        x, results = xp.asarray(host), []
+        for tier in ("generic", "specialised"):
+            monkeypatch.setenv("XPDISPATCH_OPENCL_TIER", tier)
+            with xpdispatch.profile() as profile:
+                results.append(np.asarray(xp.cumulative_sum(make(xp, x), axis=-1)))
+        assert profile.launches in (1, 3)
+        assert_identical(*results)
+        np.testing.assert_allclose(results[1], np.cumsum(make(np, host), -1), rtol=1e-4, atol=1e-4)
+
+
+def test_a_large_pending_input_is_never_stored(xp, schedule, growth):
+    x = xp.asarray(np.full(1 << 20, 2, "float32"))
+    assert growth(lambda: xp.cumulative_sum(x * x)) < 1.1 * x.nbytes
+    assert_identical(xp.cumulative_prod(x * 0.5), np.ones(x.size, "float32"))
+
+
+def test_a_fused_input_keeps_its_promises(xp, schedule, specialised):
+    x = xp.asarray(np.float32([1, 2, 3]))
+    square = x * x
+    sums = xp.cumulative_sum(square, include_initial=True)
+    x[1] = 0
+    assert_identical(sums, np.float32([0, 1, 5, 14]))
+    assert_identical(square, np.float32([1, 4, 9]))
+
+    bad = xp.take(x, xp.asarray([0, 7]))
+    with pytest.raises(IndexError):
+        np.asarray(xp.cumulative_sum(bad * bad))
+
+    scaled = xpdispatch.compile(lambda x, rate: xp.cumulative_sum(x * rate))
+    for rate in (2.0, 3.0, 5.0):
+        got = scaled(xp.asarray(np.ones(20_000, "float32")), rate)
+        assert_identical(got, np.arange(1, 20_001, dtype="float32") * rate)

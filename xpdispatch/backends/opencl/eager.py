@@ -16,6 +16,8 @@ from xpdispatch.backends.opencl.graph.product import Product
 from xpdispatch.backends.opencl.runtime import Buffer, Context
 from xpdispatch.backends.opencl.storage import Storage
 
+_WORTH_A_BUILD = 1 << 20
+
 
 class Operand(NamedTuple):
     """A computed array. Strides and offset count elements; an axis of length 1 has stride 0."""
@@ -87,6 +89,12 @@ def new_array(
     buffer = context.allocate(prod(shape) * dtype.itemsize)
     faults = merged(source.faults for source in sources) if sources else ()
     return Array._of(context, stored(buffer, shape, dtype, faults)), buffer
+
+
+def deserves_build(context: Context, size: int) -> bool:
+    """Whether work on so many elements gets a kernel of its own, in place of its family's."""
+    tier = context.tier
+    return size >= _WORTH_A_BUILD if tier == "auto" else tier == "specialised"
 
 
 def _input_node(operand: Operand) -> Node:

@@ -7,6 +7,7 @@ arrive in one struct, because each argument costs host time.
 from __future__ import annotations
 
 import struct
+from dataclasses import replace
 from math import prod
 from string import Template
 from typing import NamedTuple
@@ -60,6 +61,15 @@ def epilogue(routine: Routine, traits: Traits, largest_buffer: int) -> Specialis
     """Return the macros that `graph.product` describes, for a routine over a product's grid."""
     writer = _Writer(routine, traits, largest_buffer)
     return Specialised(writer.epilogue(), writer.geometry((0,) * len(_SIZES)), 0)
+
+
+def prologue(routine: Routine, traits: Traits, largest_buffer: int) -> Specialised:
+    """Return the macros that `engine.prologue` describes, for a routine over one axis."""
+    (store,) = routine.stores
+    operands = list(routine.operands)
+    operands[store.operand] = operands[store.operand]._replace(slot=None)
+    writer = _Writer(replace(routine, operands=tuple(operands), stores=()), traits, largest_buffer)
+    return Specialised(writer.prologue(store.value), writer.geometry((0,) * len(_SIZES)), 0)
 
 
 class _Writer:
@@ -143,6 +153,17 @@ class _Writer:
             f"#define EPILOGUE_PARAMS {self._parameters()}\n"
             "#define EPILOGUE(i0, i1, i2, n, value) "
             f"xp_epilogue({', '.join(buffers)}, xp, i0, i1, i2, n, value)\n"
+        )
+
+    def prologue(self, result: int) -> str:
+        body = "\n".join(self._rows())
+        buffers = [f"xp_m{i}" for i, o in enumerate(self.routine.operands) if o.slot is not None]
+        return (
+            f"{self._header()}XP_INLINE {self.routine.code[result].type}{self.width} "
+            f"xp_prologue({self._parameters()}, xp_index i0, int n) {{\n"
+            f"const bool is_first = true;\n{body}\nreturn v{result};\n}}\n"
+            f"#define PROLOGUE_PARAMS {self._parameters()}\n"
+            f"#define PROLOGUE(i, n) xp_prologue({', '.join([*buffers, 'xp'])}, i, n)\n"
         )
 
     def _header(self) -> str:

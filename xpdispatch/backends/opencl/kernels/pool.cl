@@ -1,14 +1,6 @@
-// Max pooling (IS_MAX, with LOWEST) and average pooling over three spatial axes. A work-item
-// computes a run of results along the last axis: a vector of 16 on a CPU, and one on a GPU.
+// Pooling over three spatial axes; it follows pool_common.cl. A work-item computes a run of results
+// along the last axis: a vector of 16 on a CPU, and one on a GPU.
 // FOR_GRADIENT, the result is where each maximum lies in its plane, counted in C order.
-
-// The number of index_t fields is even: rusticl refuses a struct that ends in padding.
-typedef struct {
-    long offset;
-    index_t items, runs, in_runs, channels, image_stride, channel_stride;
-    index_t low, high;  // The offsets of x's elements lie in [low, high).
-    index_t in_shape[3], in_strides[3], out_shape[3], size[3], stride[3], padding[3];
-} Geometry;
 
 #if IS_VECTOR
 typedef vector_t run_t;
@@ -31,24 +23,7 @@ typedef index_t places_t;
 #endif
 #define PLACE(z, y, x) (((z) * g.in_shape[1] + (y)) * g.in_shape[2] + (x))
 
-#if !IS_MAX
-#define IDENTITY 0
-#define COMBINE(a, b) ((a) + (b))
-#elif IS_BOOL || IS_INTEGER
-#define IDENTITY LOWEST
-#define COMBINE(a, b) max(a, b)
-#else
-#define IDENTITY LOWEST
-#define BEATS(b, a) (((b) > (a)) | ((b) != (b)))
-#define COMBINE(a, b) (BEATS(b, a) ? (b) : (a))
-#endif
-
 #define TAPS_PER_BLOCK 128
-
-// The number of places that a window covers on one axis, padding included. With ceil_mode a
-// window may overhang the padding too, and that part is not counted.
-#define COVERED(type, start, axis)                                                             \
-    min((type)g.size[axis], g.in_shape[axis] + g.padding[axis] - (start))
 
 __kernel void pool(const Geometry g, input_t restrict base, __global RESULT *restrict out) {
     index_t rest = get_global_id(0);

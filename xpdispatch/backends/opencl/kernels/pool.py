@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import struct
-from functools import cache, lru_cache
-from math import prod
+from functools import lru_cache
+from math import lcm, prod
 from typing import Any, NamedTuple
 
 from xpdispatch.backends.opencl.dtypes import COMPUTED, DType
@@ -29,6 +29,12 @@ _pack_offset = struct.Struct("q").pack
 _GRADIENT_RUN = {True: 128, False: 4}
 """The inputs that a work-item owns in the CPU schedule, and in the GPU's."""
 
+_SMALL = 4
+"""The largest size and stride of a window that may have kernels of its own."""
+
+_TALL = 4
+"""The rows of results that a work-item then takes."""
+
 _LOWEST = {"float": "(-INFINITY)", "double": "(-INFINITY)", "int": "INT_MIN", "long": "LONG_MIN"}
 
 
@@ -40,6 +46,8 @@ class Pooling(NamedTuple):
     shape: Ints
     strides: Ints
     geometry: PoolGeometry
+    may_specialise: bool
+    """Whether a small window may have kernels of its own."""
 
     def run(self, context: Any, x: Any, offset: int, out: Any) -> None:
         """Pool the view that starts `offset` elements into buffer `x`, into buffer `out`."""
@@ -71,46 +79,38 @@ class _Launch(NamedTuple):
 def _prepare(
     pooling: Pooling, traits: Traits, for_gradient: bool
 ) -> tuple[str, int, _Launch, _Launch]:
-    """Return the source, the size of an index, and the launches of its two kernels."""
-    is_max, dtype, shape, strides, (size, stride, padding, _, out_shape) = pooling
+    """Return the source, the bytes of a maximum's place, and the launches of its two kernels."""
+    is_max, dtype, shape, strides, (size, stride, padding, _, out_shape), may_specialise = pooling
     is_vector = traits.schedule == "cpu"
-    runs = ceil_div(out_shape[-1], 16 if is_vector else 1)
-    in_runs = ceil_div(shape[-1], _GRADIENT_RUN[is_vector])
-    fields = [
-        runs,
-        in_runs,
-        shape[1],
-        *strides[:2],
-        *extent(shape, strides),
-        *three_axes(shape[2:], 1),
-        *three_axes(strides[2:], 0),
-        *three_axes(out_shape[2:], 1),
-        *three_axes(size, 1),
-        *three_axes(stride, 1),
-        *three_axes(padding, 0),
-    ]
-    spans = (*shape[:2], *(n + 2 * window for n, window in zip(shape[2:], size, strict=True)))
+    size, stride, padding = three_axes(size, 1), three_axes(stride, 1), three_axes(padding, 0)
+    space, out_space = three_axes(shape[2:], 1), three_axes(out_shape[2:], 1)
+    fields = [shape[1], *strides[:2], *extent(shape, strides), *space]
+    fields += [*three_axes(strides[2:], 0), *out_space, *size, *stride, *padding]
+    spans = (*shape[:2], *(n + 2 * window for n, window in zip(shape[2:], size[5 - len(shape) :])))
     reach = sum(span * abs(step or 1) for span, step in zip(spans, strides, strict=True))
     wide = max(*map(abs, fields), reach, prod(size), prod(out_shape), prod(shape)) > MAX_INT_INDEX
 
-    def launch(items: int) -> _Launch:
-        return _Launch(pack_indices([items, *fields], wide), items, traits.group_size)
+    def launch(space: Ints, rows: int, columns: int) -> _Launch:
+        """Give each work-item so many rows and columns of a plane."""
+        bands, runs = ceil_div(space[1], rows), ceil_div(space[2], columns)
+        items = prod(shape[:2]) * space[0] * bands * runs
+        return _Launch(pack_indices([items, runs, bands, *fields], wide), items, traits.group_size)
 
-    return (
-        _source(dtype, is_max, is_vector, wide, for_gradient),
-        8 if wide else 4,
-        launch(prod(out_shape[:-1]) * runs),
-        launch(prod(shape[:-1]) * in_runs),
-    )
-
-
-@cache
-def _source(dtype: DType, is_max: bool, is_vector: bool, wide: bool, for_gradient: bool) -> str:
     working = COMPUTED[dtype]
-    return (
+    source = (
         elements_source(dtype, working, width=16, wide_index=wide)
         + defines(IS_MAX=is_max, IS_VECTOR=is_vector, LOWEST=_LOWEST.get(working, 0))
-        + defines(FOR_GRADIENT=for_gradient and is_max, RUN=_GRADIENT_RUN[is_vector])
-        + template("pool")
-        + (template("pool_gradient") if for_gradient else "")
+        + defines(FOR_GRADIENT=for_gradient and is_max)
+        + template("pool_common")
     )
+    if may_specialise and not is_vector and len(shape) < 5 and max(*size, *stride) <= _SMALL:
+        tall, columns = (_TALL if len(shape) == 4 else 1), lcm(4, stride[2])
+        for name, (_, y, x) in {"SIZE": size, "STRIDE": stride, "PADDING": padding}.items():
+            source += defines(**{f"{name}_Y": y, f"{name}_X": x})
+        source += defines(TALL=tall) + defines(WIDE=columns) * for_gradient
+        forward, backward = launch(out_space, tall, 1), launch(space, tall * stride[1], columns)
+        return source + template("pool_small_gpu"), 1, forward, backward
+    run = _GRADIENT_RUN[is_vector]
+    source += defines(RUN=run) + template("pool") + template("pool_gradient") * for_gradient
+    forward = launch(out_space, 1, 16 if is_vector else 1)
+    return source, 8 if wide else 4, forward, launch(space, 1, run)

@@ -13,8 +13,8 @@ __kernel void pool_gradient(const Geometry g, input_t restrict grad,
                             __global STORED *restrict out) {
     index_t rest = get_global_id(0);
     if (rest >= g.items) return;
-    const index_t x = rest % g.in_runs * RUN;
-    rest /= g.in_runs;
+    const index_t x = rest % g.runs * RUN;
+    rest /= g.runs;
     out += rest * g.in_shape[2] + x;
     const index_t y = rest % g.in_shape[1];
     rest /= g.in_shape[1];

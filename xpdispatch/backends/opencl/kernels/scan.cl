@@ -1,13 +1,15 @@
-// Running sums and products of a dense (outer, length, inner) array along its middle axis.
+// What the running sums and products of a dense (outer, length, inner) array are made from.
 //
-// The axis is cut into segments. One launch finds their totals, which are scanned in the same
-// way, and another scans each segment onto the total before it. No work-group waits for another,
-// and the shape and the schedule alone fix the order of operations.
+// The middle axis is cut into segments. One launch finds their totals, which are scanned in the
+// same way, and another scans each segment onto the total before it. No work-group waits for
+// another, and the shape and the schedule alone fix the order of operations.
 //
-// Given: ELEMENT, PART (its real type), IS_PRODUCT, IS_FLOAT, IS_COMPLEX, and for the CPU
-// schedule STRIP, or for the GPU schedule GROUP and ITEMS.
+// Given: ELEMENT, PART (its real type), IS_PRODUCT, IS_FLOAT, IS_COMPLEX, WIDTH, and perhaps the
+// macros of a prologue, which then computes the elements.
 
 #define INLINE static inline __attribute__((always_inline))
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
 
 typedef ELEMENT element_t;
 
@@ -71,9 +73,12 @@ typedef struct {
     long outer, length, inner;
     long segment, segments;
     long lead;          // The elements that `out` has before the first result, along the axis.
-    long holds_totals;  // Whether `x` and `out` hold total_t.
-    long team;          // The work-items that share a segment in `scan_tiles`.
+    long holds_totals;  // Whether the input and `out` hold total_t.
+    long share;         // How work is dealt out, which each kernel explains.
 } shape_t;
+
+// With no `out`, a kernel fills `totals`. Otherwise they hold their own running totals.
+#define SCAN_PARAMS const shape_t s, __global total_t *restrict totals, __global void *restrict out
 
 INLINE total_t load(__global const void *x, long i, bool holds_totals) {
     if (IS_PRODUCT && holds_totals) return ((__global const total_t *)x)[i];
@@ -85,127 +90,13 @@ INLINE void store(__global void *out, long i, total_t value, bool holds_totals) 
     else ((__global element_t *)out)[i] = lowered(value);
 }
 
-#ifndef STRIP
-#define STRIP 1
+#if !IS_COMPLEX
+typedef JOIN(ELEMENT, WIDTH) vector_t;
+#define AS_VECTOR JOIN(convert_, JOIN(ELEMENT, WIDTH))
 #endif
 
-#define HAS_VECTORS (STRIP > 1 && !IS_PRODUCT && !IS_COMPLEX)
-#if HAS_VECTORS
-#define PASTE(a, b) a##b
-#define JOIN(a, b) PASTE(a, b)
-typedef JOIN(ELEMENT, 8) vector_t;
-
-// Scans whole vectors of a contiguous segment, and returns their total.
-INLINE total_t scan_vectors(__global const element_t *x, __global element_t *out, int vectors,
-                            total_t before) {
-    const vector_t none = nothing();
-    vector_t sum = none;
-    for (int i = 0; i < vectors; i++) {
-        vector_t v = vload8(i, x);
-        v += (vector_t)(none.s0, v.s012, none.s0, v.s456);
-        v += (vector_t)(none.s01, v.s01, none.s01, v.s45);
-        v += (vector_t)(none.lo, v.s3333);
-        if (out) vstore8(before + (sum + v), i, out);
-        sum += v.s7;
-    }
-    return sum.s0;
-}
-#endif
-
-// A work-item takes one segment of STRIP neighbouring lanes. With no `out`, it fills `totals`.
-__kernel void scan_lanes(const shape_t s, __global const void *restrict x,
-                         __global total_t *restrict totals, __global void *restrict out) {
-    const long strips = (s.inner + STRIP - 1) / STRIP, piece = get_global_id(0) / strips;
-    const long lane = (get_global_id(0) - piece * strips) * STRIP;
-    const long row = piece / s.segments, first = (piece - row * s.segments) * s.segment;
-    if (row >= s.outer) return;
-    const int count = min(s.segment, s.length - first), width = min((long)STRIP, s.inner - lane);
-    long from = (row * s.length + first) * s.inner + lane;
-    long to = from + (row + 1) * s.lead * s.inner;
-    const long own = piece * s.inner + lane;
-    if (STRIP == 1 || width == 1) {
-        const total_t before = out && first ? totals[own - s.inner] : nothing();
-        total_t sum = nothing();
-        int i = 0;
-#if HAS_VECTORS
-        if (s.inner == 1) {
-            __global element_t *results = out ? (__global element_t *)out + to : 0;
-            sum = scan_vectors((__global const element_t *)x + from, results, count / 8, before);
-            i = count / 8 * 8;
-            from += i;
-            to += i;
-        }
-#endif
-        for (; i < count; i++, from += s.inner, to += s.inner) {
-            sum = combine(sum, load(x, from, s.holds_totals));
-            if (out) store(out, to, combine(before, sum), s.holds_totals);
-        }
-        if (!out) totals[own] = sum;
-        return;
-    }
-    total_t before[STRIP], sums[STRIP];
-    for (int j = 0; j < width; j++) {
-        before[j] = out && first ? totals[own - s.inner + j] : nothing();
-        sums[j] = nothing();
-    }
-    for (int i = 0; i < count; i++, from += s.inner, to += s.inner) {
-        for (int j = 0; j < width; j++)
-            sums[j] = combine(sums[j], load(x, from + j, s.holds_totals));
-        for (int j = 0; out && j < width; j++)
-            store(out, to + j, combine(before[j], sums[j]), s.holds_totals);
-    }
-    for (int j = 0; !out && j < width; j++) totals[own + j] = sums[j];
-}
-
-#ifdef GROUP
-// The same for inner == 1. A team of work-items moves a segment through local memory, so that
-// neighbours touch neighbouring elements. ITEMS is odd, which avoids bank conflicts.
-__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void scan_tiles(const shape_t s, __global const void *restrict x,
-                __global total_t *restrict totals, __global void *restrict out) {
-    __local total_t tile[GROUP * ITEMS], sums[GROUP];
-    const int id = get_local_id(0), team = s.team, member = id & (team - 1);
-    const int base = (id - member) * ITEMS;
-    const long piece = get_global_id(0) >> (31 - clz(team));
-    const long row = piece / s.segments, first = (piece - row * s.segments) * s.segment;
-    const int count = row < s.outer ? min(s.segment, s.length - first) : 0;
-    const long from = row * s.length + first, to = from + (row + 1) * s.lead;
-
-    total_t own[ITEMS];
-    #pragma unroll
-    for (int k = 0; k < ITEMS; k++) {
-        const int i = k * team + member;
-        own[k] = i < count ? load(x, from + i, s.holds_totals) : nothing();
-    }
-    #pragma unroll
-    for (int k = 0; k < ITEMS; k++) tile[base + k * team + member] = own[k];
-    barrier(CLK_LOCAL_MEM_FENCE);
-    total_t sum = nothing();
-    #pragma unroll
-    for (int k = 0; k < ITEMS; k++) own[k] = sum = combine(sum, tile[id * ITEMS + k]);
-    sums[id] = sum;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (int gap = 1; gap < team; gap *= 2) {
-        if (member >= gap) sum = combine(sums[id - gap], sum);
-        barrier(CLK_LOCAL_MEM_FENCE);
-        sums[id] = sum;
-        barrier(CLK_LOCAL_MEM_FENCE);
-    }
-    if (out) {
-        const total_t left = member ? sums[id - 1] : nothing();
-        #pragma unroll
-        for (int k = 0; k < ITEMS; k++) tile[id * ITEMS + k] = combine(left, own[k]);
-    } else if (count && member == team - 1) {
-        totals[piece] = sum;
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (out) {
-        const total_t before = count && first ? totals[piece - 1] : nothing();
-        #pragma unroll
-        for (int k = 0; k < ITEMS; k++) {
-            const int i = k * team + member;
-            if (i < count) store(out, to + i, combine(before, tile[base + i]), s.holds_totals);
-        }
-    }
-}
+#ifdef PROLOGUE
+#define INPUT_PARAMS PROLOGUE_PARAMS
+#else
+#define INPUT_PARAMS __global const void *restrict x
 #endif

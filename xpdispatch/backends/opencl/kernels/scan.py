@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import struct
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from typing import Final, NamedTuple
 
 from xpdispatch.backends.opencl.dtypes import STORED, DType
@@ -12,11 +13,17 @@ from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round
 from xpdispatch.backends.opencl.runtime import Buffer, Context
 from xpdispatch.backends.opencl.traits import Traits
 
-_SEGMENT: Final = 128
+_CHAIN: Final = 128
 """The longest chain of additions, which bounds the rounding error."""
 
 _STRIP: Final = 256
 """The neighbouring lanes that a work-item takes in the CPU schedule."""
+
+_CPU_SHARE: Final = 1 << 14
+"""The elements of short rows that are worth a CPU's work-item."""
+
+_FEW_TILES: Final = 4
+"""A work-group goes through this many tiles in less time than two more launches take."""
 
 _pack_shape = struct.Struct("8q").pack
 
@@ -29,54 +36,98 @@ class Scan(NamedTuple):
     is_product: bool = False
 
     def run(
-        self, context: Context, x: Buffer, out: Buffer, shape: tuple[int, int, int], lead: int = 0
-    ) -> None:
-        """Scan the middle axis of a non-empty dense array, into `out` from position `lead` on."""
-        self._level(context, x, out, shape, lead, holds_totals=False)
-
-    def _level(
         self,
         context: Context,
-        x: Buffer,
+        inputs: Sequence[Buffer | bytes],
         out: Buffer,
         shape: tuple[int, int, int],
-        lead: int,
-        holds_totals: bool,
+        lead: int = 0,
+        prologue: str = "",
     ) -> None:
-        traits, (outer, length, inner) = context.traits, shape
-        source, total_bytes, items = _program(self.dtype, self.is_product, traits)
-        is_cpu = traits.schedule == "cpu"
-        if is_cpu or inner > 1:
-            name, segment, team = "scan_lanes", _SEGMENT, ceil_div(inner, _STRIP if is_cpu else 1)
+        """Scan the middle axis of a non-empty dense array, into `out` from position `lead` on.
+
+        `inputs` holds the array's buffer. Real rows, whose `shape` ends in 1, may instead come
+        from a prologue, and `inputs` then holds its arguments.
+        """
+        last_passes = []
+        for level in _levels(self.dtype, self.is_product, context.traits, shape, lead):
+            kernel = context.kernel("scan", prologue, level.source)
+            totals = running = None
+            if level.total_bytes:
+                totals = context.allocate(level.total_bytes)
+                running = context.allocate(level.total_bytes)
+                kernel.launch(self.label, *level.sizes, (level.shape, totals, None, *inputs))
+            last_passes.append((kernel, level.sizes, (level.shape, running, out, *inputs)))
+            if totals and running:
+                inputs, out, prologue = (totals,), running, ""
+        for kernel, sizes, arguments in reversed(last_passes):
+            kernel.launch(self.label, *sizes, arguments)
+
+
+class _Level(NamedTuple):
+    """The scan of an array, or of the totals of the level before."""
+
+    source: str
+    shape: bytes
+    sizes: tuple[tuple[int], tuple[int]]
+    total_bytes: int
+    """Those of its segments' totals, or 0 if a segment is the whole axis."""
+
+
+@lru_cache(256)
+def _levels(
+    dtype: DType, is_product: bool, traits: Traits, shape: tuple[int, int, int], lead: int
+) -> list[_Level]:
+    (outer, length, inner), group = shape, traits.group_size
+    source, total_size, runs = _program(dtype, is_product, traits, inner > 1)
+    levels: list[_Level] = []
+    while not levels or length > 1:
+        if inner > 1:
+            segment, share = _CHAIN, 0
+            items = ceil_div(inner, _STRIP if traits.schedule == "cpu" else 1)
+            if traits.schedule == "gpu" and length > _CHAIN:
+                segment //= 4  # More work-items, each with fewer loads to wait for.
+            items *= outer * ceil_div(length, segment)
+        elif traits.schedule == "cpu":
+            segment = _CHAIN * traits.width
+            share = _CPU_SHARE // min(segment, length)
+            items = ceil_div(outer * ceil_div(length, segment), share)
         else:
-            team = min(traits.group_size, 1 << (ceil_div(length, items) - 1).bit_length())
-            name, segment = "scan_tiles", team * items
+            share = min(group, 1 << (ceil_div(length, 4 * runs) - 1).bit_length())
+            tiles = ceil_div(length, 4 * runs * share)
+            is_whole = tiles <= (_CHAIN if outer >= 2 * traits.compute_units else _FEW_TILES)
+            segment = 4 * runs * share * (tiles if is_whole else 1)
+            items = outer * ceil_div(length, segment) * share
         segments = ceil_div(length, segment)
-        kernel = context.kernel(name, source)
-        sizes = (round_up(outer * segments * team, traits.group_size),), (traits.group_size,)
-        packed = _pack_shape(*shape, segment, segments, lead, holds_totals, team)
-        running = None
-        if segments > 1:
-            totals = context.allocate(outer * segments * inner * total_bytes)
-            running = context.allocate(totals.nbytes)
-            kernel.launch(self.label, *sizes, (packed, x, totals, None))
-            self._level(context, totals, running, (outer, segments, inner), 0, holds_totals=True)
-        kernel.launch(self.label, *sizes, (packed, x, running, out))
+        packed = _pack_shape(outer, length, inner, segment, segments, lead, bool(levels), share)
+        total_bytes = outer * segments * inner * total_size if segments > 1 else 0
+        levels.append(_Level(source, packed, ((round_up(items, group),), (group,)), total_bytes))
+        length, lead = segments, 0
+    return levels
 
 
 @cache
-def _program(dtype: DType, is_product: bool, traits: Traits) -> tuple[str, int, int]:
-    """Return the source, the bytes of a total, and a work-item's elements of a tile."""
+def _program(
+    dtype: DType, is_product: bool, traits: Traits, has_lanes: bool
+) -> tuple[str, int, int]:
+    """Return the source, the bytes of a total, and a GPU work-item's runs of a tile."""
     is_float, is_complex = dtype.kind in "fc", dtype.kind == "c"
-    total_bytes = round_up(dtype.itemsize + 8, 16) if is_product and is_float else dtype.itemsize
-    items = 64 // total_bytes - 1  # With one more for the sums, 256 work-items fill 16 KiB.
-    is_cpu = traits.schedule == "cpu"
-    source = defines(STRIP=_STRIP) if is_cpu else defines(GROUP=traits.group_size, ITEMS=items)
-    source += defines(
+    total_size = round_up(dtype.itemsize + 8, 16) if is_product and is_float else dtype.itemsize
+    # With one more for the sums, 256 work-items take at most 10 KiB, or 16 for the widest totals.
+    runs = min(4, 32 // total_size)
+    source = defines(
         ELEMENT=STORED[dtype] + "2" * is_complex,
         PART=STORED[dtype],
         IS_PRODUCT=is_product,
         IS_FLOAT=is_float,
         IS_COMPLEX=is_complex,
-    )
-    return source + template("scan"), total_bytes, items
+        WIDTH=traits.width,
+    ) + template("scan")
+    if has_lanes:
+        strip, burst = (_STRIP, 1) if traits.schedule == "cpu" else (1, 2 * runs)
+        source += defines(STRIP=strip, BURST=burst) + template("scan_lanes")
+    elif traits.schedule == "cpu":
+        source += template("scan_rows_cpu")
+    else:
+        source += defines(GROUP=traits.group_size, RUNS=runs) + template("scan_rows_gpu")
+    return source, total_size, runs

@@ -63,7 +63,7 @@ class Sort(NamedTuple):
             if counts and ends:
                 count = context.kernel("count_tiles", schedule.radix_source)
                 count.launch(label, *sizes, (shape, x, counts))
-                Scan(label, _UINT32).run(context, counts, ends, (self.rows, 256 * tiles, 1))
+                Scan(label, _UINT32).run(context, (counts,), ends, (self.rows, 256 * tiles, 1))
             # `out` is the scratch space of every second pass, counting back from the last.
             moved = elements if left % 2 == 0 else None
             moved = moved or (context.allocate(size * self.dtype.itemsize) if left else None)

@@ -32,7 +32,7 @@ def flat_nonzero(x: Array) -> Array:
     counts = ends if chunks == 1 else context.allocate(8 * chunks)
     context.kernel("count_true", *source).launch("nonzero", *sizes, (shape, mask.buffer, counts))
     if chunks > 1:
-        Scan("nonzero", UINT64).run(context, counts, ends, (1, chunks, 1))
+        Scan("nonzero", UINT64).run(context, (counts,), ends, (1, chunks, 1))
     result, out = new_array(context, (int(running[-1, ...]),), INT64)
     if result.size:
         arguments = (shape, mask.buffer, ends, out)

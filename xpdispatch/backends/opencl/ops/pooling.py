@@ -6,7 +6,7 @@ from typing import Any
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import FLOAT64
-from xpdispatch.backends.opencl.eager import dense, new_array, strided
+from xpdispatch.backends.opencl.eager import dense, deserves_build, new_array, strided
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
 from xpdispatch.backends.opencl.kernels.pool import Pooling
 from xpdispatch.backends.opencl.ops import table
@@ -44,12 +44,16 @@ def avg_pool(
     return _pool(x, geometry, is_max=False)
 
 
+def _is_large(x: Array) -> bool:
+    return deserves_build(x._context, x.size)
+
+
 def _pool(x: Array, geometry: PoolGeometry, *, is_max: bool) -> Array:
     if 0 in geometry.out_shape:
         return new_array(x._context, geometry.out_shape, x.dtype)[0]
     source = strided(x)
     result, buffer = new_array(source.context, geometry.out_shape, x.dtype, source)
-    pooling = Pooling(is_max, x.dtype, source.shape, source.strides, geometry)
+    pooling = Pooling(is_max, x.dtype, source.shape, source.strides, geometry, _is_large(x))
     pooling.run(source.context, source.buffer, source.offset, buffer)
     return result
 
@@ -94,10 +98,12 @@ def _pool_grad(name: str, grad: Array, x: Array, *options: Any) -> Any:
     if name == "nn.max_pool_grad":
         source = strided(cast(x, dtype))
         result, out = new_array(context, x.shape, dtype, given, source)
-        pooling = Pooling(True, dtype, x.shape, source.strides, geometry)
+        pooling = Pooling(True, dtype, x.shape, source.strides, geometry, _is_large(x))
         pooling.run_gradient(context, source.buffer, source.offset, given.buffer, out)
     else:
         result, out = new_array(context, x.shape, dtype, given)
-        pooling = Pooling(False, dtype, x.shape, contiguous_strides(x.shape), geometry)
+        pooling = Pooling(
+            False, dtype, x.shape, contiguous_strides(x.shape), geometry, _is_large(x)
+        )
         pooling.run_gradient(context, None, 0, given.buffer, out)
     return cast(result, x.dtype)

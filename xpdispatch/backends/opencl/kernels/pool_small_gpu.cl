@@ -1,0 +1,105 @@
+// Pooling over two axes and its gradient, for a GPU and one small window. Follows pool_common.cl,
+// and gives the bits of the general kernels.
+//
+// Given: SIZE_Y, SIZE_X, STRIDE_Y, STRIDE_X, PADDING_Y and PADDING_X, so that every loop unrolls
+// and overlapping windows share their loads; TALL, the rows of results that a work-item takes; and
+// WIDE, the columns of inputs whose gradient it takes, a multiple of 4 and of STRIDE_X.
+// FOR_GRADIENT, `pool` gives each maximum's place in its window, as a byte.
+
+#define SPAN(k, first, end) _Pragma("unroll") for (int k = first; k < end; k++)
+#define EACH(k, n) SPAN(k, 0, n)
+#define IS_UNDER(i, end) ((JOIN(u, INDEX))(i) < (JOIN(u, INDEX))(end))
+#define CELLS(y0, x0) (scalar_t)(COVERED(index_t, y0, 1) * COVERED(index_t, x0, 2))
+#define ROWS_READ ((TALL - 1) * STRIDE_Y + SIZE_Y)
+
+#if FOR_GRADIENT
+typedef uchar result_t;
+#else
+typedef STORED result_t;
+#endif
+
+// Gives a work-item's place among the `g.runs` by `g.bands` that a plane has.
+#define LOCATE                                                                                 \
+    const JOIN(u, INDEX) id = get_global_id(0), band = id / g.runs, plane = band / g.bands;  \
+    if (id >= g.items) return;                                                                 \
+    const index_t column = id - band * g.runs, row = (band - plane * g.bands) * TALL
+
+__kernel void pool(const Geometry g, input_t restrict base, __global result_t *restrict out) {
+    LOCATE;
+    const index_t image = plane / g.channels, channel = plane - image * g.channels;
+    const index_t y0 = row * STRIDE_Y - PADDING_Y, x0 = column * STRIDE_X - PADDING_X;
+    input_t x = base + g.offset;
+    const index_t corner = image * g.image_stride + channel * g.channel_stride +
+                           y0 * g.in_strides[1] + x0 * g.in_strides[2];
+    scalar_t values[ROWS_READ][SIZE_X];
+    EACH(j, ROWS_READ) EACH(i, SIZE_X) {
+        const bool is_inside = IS_UNDER(y0 + j, g.in_shape[1]) && IS_UNDER(x0 + i, g.in_shape[2]);
+        const index_t at = corner + j * g.in_strides[1] + i * g.in_strides[2];
+        values[j][i] = is_inside ? READ(x, at) : IDENTITY;
+    }
+    out += (plane * g.out_shape[1] + row) * g.out_shape[2] + column;
+    EACH(k, TALL) {
+        const index_t top = y0 + k * STRIDE_Y;
+        scalar_t total = IDENTITY;
+        int winner = max(-top, (index_t)0) * SIZE_X + max(-x0, (index_t)0);
+        EACH(j, SIZE_Y) EACH(i, SIZE_X) {
+            const scalar_t value = values[k * STRIDE_Y + j][i];
+#if FOR_GRADIENT
+            winner = BEATS(value, total) ? j * SIZE_X + i : winner;
+#endif
+            total = COMBINE(total, value);
+        }
+        if (row + k >= g.out_shape[1]) return;
+#if FOR_GRADIENT
+        out[k * g.out_shape[2]] = winner;
+#else
+        WRITE(out, k * g.out_shape[2], IS_MAX ? total : total / CELLS(top, x0));
+#endif
+    }
+}
+
+#ifdef WIDE
+#define HIGH (TALL * STRIDE_Y)
+
+// The windows that reach `n` inputs along an axis, counted from the one at their start.
+#define FIRST(AXIS) -((SIZE_##AXIS - 1 - PADDING_##AXIS) / STRIDE_##AXIS)
+#define END(AXIS, n) ((n) - 1 + PADDING_##AXIS) / STRIDE_##AXIS + 1
+
+__kernel void pool_gradient(const Geometry g, input_t restrict grad,
+                            __global const uchar *restrict winners, __global STORED *restrict out) {
+    LOCATE;
+    const index_t y = row * STRIDE_Y, x = column * WIDE, left = column * (WIDE / STRIDE_X);
+    const index_t corner = (plane * g.out_shape[1] + row) * g.out_shape[2] + left;
+    scalar_t sums[HIGH][WIDE];
+    EACH(j, HIGH) EACH(i, WIDE) sums[j][i] = 0;
+    SPAN(v, FIRST(Y), END(Y, HIGH)) SPAN(u, FIRST(X), END(X, WIDE)) {
+        const bool is_there = IS_UNDER(row + v, g.out_shape[1]) && IS_UNDER(left + u, g.out_shape[2]);
+        const index_t at = corner + v * g.out_shape[2] + u;
+        const int top = v * STRIDE_Y - PADDING_Y, side = u * STRIDE_X - PADDING_X;
+        scalar_t share = is_there ? READ(grad, at) : 0;
+#if IS_MAX
+        const int winner = is_there ? winners[at] : 0;
+#else
+        if (is_there) share /= CELLS(y + top, x + side);
+#define winner (j * SIZE_X + i)
+#endif
+        EACH(j, SIZE_Y) EACH(i, SIZE_X) {
+            if (top + j >= 0 && top + j < HIGH && side + i >= 0 && side + i < WIDE)
+                sums[top + j][side + i] += winner == j * SIZE_X + i ? share : 0;
+        }
+    }
+    out += (plane * g.in_shape[1] + y) * g.in_shape[2] + x;
+    EACH(j, HIGH) EACH(run, WIDE / 4) {
+        const index_t at = j * g.in_shape[2] + 4 * run, n = g.in_shape[2] - x - 4 * run;
+        const scalar_t *four = sums[j] + 4 * run;
+        if (y + j >= g.in_shape[1]) return;
+#if !IS_HALF
+        if (n > 0 && g.in_shape[2] % 4 == 0)
+            *(__global JOIN(STORED, 4) *)(out + at) =
+                (JOIN(STORED, 4))(four[0], four[1], four[2], four[3]);
+        else
+#endif
+            EACH(i, 4) if (i < n) WRITE(out, at + i, four[i]);
+    }
+}
+#endif
