@@ -1,0 +1,82 @@
+"""Kernels that notice when Mesa's llvmpipe has cut their loops short.
+
+llvmpipe gives a work-item 65,535 turns for all its loops together. After that every loop runs once,
+and nothing is reported. So each kernel ends with a loop of two turns, and counts them.
+"""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Final
+
+import numpy as np
+
+from .driver import api
+from .kernel import Kernel
+from .memory import Buffer
+
+if TYPE_CHECKING:
+    from .context import Context
+
+_HEAD: Final = re.compile(r"^((?:__)?kernel\s[^{;]*)\)\s*\{", re.MULTILINE)
+
+# The first word of `xp_watch` is the alarm. The second is 2, which the compiler cannot know.
+_CHECK: Final = """
+typedef volatile __global int *xp_watch_t;
+void xp_count_turns(xp_watch_t *watch) {
+    int turns = 0;
+    do turns++; while (turns < (*watch)[1]);
+    if (turns < 2) (*watch)[0] = 1;
+}
+"""
+_WATCHED_HEAD: Final = (
+    r"\1, xp_watch_t xp_watch) {"
+    " xp_watch_t xp_at_exit __attribute__((cleanup(xp_count_turns))) = xp_watch;"
+)
+
+
+def watched(source_parts: tuple[str, ...]) -> tuple[str, ...]:
+    """Return a source whose kernels suit `WatchedKernel`."""
+    return (_CHECK, *(_HEAD.sub(_WATCHED_HEAD, part) for part in source_parts))
+
+
+class WatchedKernel(Kernel):
+    """A kernel whose launch waits for it, and raises if its loops did not all run."""
+
+    __slots__ = ("_turn", "_watch")
+
+    def __init__(self, context: Context, program: Any, name: str) -> None:
+        super().__init__(context, program, name)
+        self._arity -= 1
+        self._turn = threading.Lock()
+        self._rearm()
+
+    def _rearm(self) -> None:
+        cl = api()
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+        words = np.array([0, 2], np.int32)
+        self._watch = cl.Buffer(self._context.hardware.context, flags, hostbuf=words)
+        self._handle.set_arg(self._arity, self._watch)
+
+    def launch(
+        self,
+        label: str,
+        global_size: tuple[int, ...],
+        local_size: tuple[int, ...] | None,
+        args: Sequence[Buffer | bytes | None],
+    ) -> None:
+        """Run the kernel. It has finished when this returns."""
+        alarm = np.zeros(1, np.int32)
+        with self._turn:
+            super().launch(label, global_size, local_size, args)
+            api()._enqueue_read_buffer(self._queue.handle, self._watch, alarm)
+            if not alarm[0]:
+                return
+            self._rearm()
+        raise RuntimeError(
+            f"{label}: {self._context.device} is Mesa's llvmpipe, which stops a work-item's loops "
+            f"after 65,535 turns, and kernel {self.name!r} needs more at this size. Use smaller "
+            "arrays, or another driver for the CPU, such as PoCL."
+        )
