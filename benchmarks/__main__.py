@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import itertools
 import os
+from pathlib import Path
 
 SUITES = (
     "throughput",
@@ -23,18 +25,40 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="NAME", help=f"any of {', '.join(SUITES)}")
     parser.add_argument("--device", default="opencl", help="an OpenCL device spec")
-    parser.add_argument("--only", nargs="+", default=(), help="the workloads of `throughput`")
+    parser.add_argument(
+        "--output",
+        type=Path,
+        default=Path("build/benchmarks"),
+        help="the folder for the tables, figures and chart (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        default=(),
+        metavar="WORK",
+        help="rows of `throughput`, such as 'matmul*'",
+    )
+    parser.add_argument(
+        "--nearby", type=int, default=3, help="how many more shapes `throughput` tries (default: 3)"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="of those shapes")
     parser.add_argument("--weights", help="a folder that holds ResNet-18's model.safetensors")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no benchmark is named {', '.join(sorted(unknown))}")
+    if options.nearby < 0 or options.seed < 0:
+        parser.error("--nearby and --seed must not be negative")
+    try:
+        options.output.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        parser.error(f"--output: {error}")
     # These pin OpenBLAS to an old kernel, which would flatter us. NumPy is not imported yet.
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
     os.environ["SCIPY_ARRAY_API"] = "1"
 
     import xpdispatch
-    from benchmarks.timing import print_table
+    from benchmarks.timing import table
 
     with xpdispatch.use_device(options.device) as xp, xpdispatch.fallback("error"):
         device = xp.__array_namespace_info__().default_device()
@@ -42,7 +66,15 @@ def main() -> None:
         print(f"{device}: {device.name}")
         for name in options.suites or SUITES:
             suite = importlib.import_module(f"benchmarks.{name}")
-            print_table(name, suite.rows(xp, device, options))
+            if hasattr(suite, "lines"):
+                lines = suite.lines(xp, device, options)
+            else:
+                lines = table(name, suite.rows(xp, device, options))
+            first = next(lines)  # So that a suite which cannot start keeps its last table.
+            with (options.output / f"{name}.md").open("w", encoding="utf-8") as file:
+                for line in itertools.chain([first], lines):
+                    print(line, flush=True)
+                    print(line, file=file, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A trivial kernel through pyopencl alone: the least that a build or a call can cost."""
+"""The device through pyopencl alone: the least that a build, a call or a copy can cost."""
 
 from __future__ import annotations
 

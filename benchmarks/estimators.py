@@ -18,7 +18,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import StandardScaler
 
 import xpdispatch
-from benchmarks.peers import Peer, gpu_peers, numpy_peer
+from benchmarks.peers import Peer, installed, numpy_peer, our_peer
 from benchmarks.timing import Row
 
 # With no tolerance, the iterative ones do the same number of steps on every library.
@@ -53,9 +53,7 @@ def _measure(peer: Peer, data: dict[str, Any], case: tuple[Any, ...]) -> tuple[f
         with sklearn.config_context(array_api_dispatch=peer.name != "NumPy"):
             fitted = sklearn.clone(estimator).fit(data["x"], data.get(target))
             result = getattr(fitted, method)(data["x"])
-        if peer.name == "ours":
-            xpdispatch.evaluate(result)
-        peer.wait()
+        peer.wait(result)
         times.append(time.perf_counter() - start)
     return statistics.median(times[-3:]), peer.get(result)
 
@@ -63,9 +61,9 @@ def _measure(peer: Peer, data: dict[str, Any], case: tuple[Any, ...]) -> tuple[f
 def rows(xp: Any, device: xpdispatch.Device, options: Any) -> Iterator[Row]:
     warnings.simplefilter("ignore", ConvergenceWarning)
     on_gpu = device.kind != "cpu"
-    peers = [peer for peer in (gpu_peers() if on_gpu else []) if peer.name == "CuPy"]
+    peers = installed("CuPy") if on_gpu else []
     peers += [numpy_peer()]
-    ours = Peer("ours", xp, xp.asarray, np.asarray, tuple)
+    ours = our_peer(xp)
     host = _data(1_000_000 if on_gpu else 100_000)
     data = {peer.name: {key: peer.put(x) for key, x in host.items()} for peer in [ours, *peers]}
     times: dict[str, list[float]] = {name: [] for name in data}

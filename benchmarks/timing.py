@@ -1,16 +1,27 @@
-"""Times rivals side by side, and prints the comparison."""
+"""Times rivals side by side, and makes a table of the comparison."""
 
 from __future__ import annotations
 
+import itertools
 import statistics
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 ROUNDS = 5
-ROUND_SECONDS = 0.2
-SETTLE_SECONDS = 0.15
+
+
+class Pace(NamedTuple):
+    """The seconds that a rival runs for in a round, and those of the pause before it."""
+
+    turn: float
+    pause: float
+
+
+CPU_PACE = Pace(0.2, 0.15)
 """OpenBLAS's threads spin for a while after a call, on the cores that the next rival needs."""
+
+GPU_PACE = Pace(0.01, 0)
 
 
 class Row(NamedTuple):
@@ -24,19 +35,21 @@ class Row(NamedTuple):
     note: str = ""
 
 
-def side_by_side(*rivals: Callable[[], object], calls: int = 1) -> list[float]:
+def side_by_side(
+    *rivals: Callable[[], object], calls: int = 1, pace: Pace = CPU_PACE
+) -> list[float]:
     """Return each one's warm median time. They take turns, so a noisy spell hits them all.
 
     A sample is the mean of `calls` calls, for work that is short beside the clock's cost. The
     turns are then short too.
     """
     samples: list[list[float]] = [[] for _ in rivals]
-    turns, pause = (1, SETTLE_SECONDS) if calls == 1 else (40, 0)
+    turns, pause = (1, pace.pause) if calls == 1 else (40, 0)
     for _ in range(ROUNDS * turns):
         for rival, times in zip(rivals, samples):
             time.sleep(pause)
             rival()
-            end = time.perf_counter() + ROUND_SECONDS / turns
+            end = time.perf_counter() + pace.turn / turns
             while (start := time.perf_counter()) < end:
                 for _ in range(calls):
                     rival()
@@ -44,18 +57,29 @@ def side_by_side(*rivals: Callable[[], object], calls: int = 1) -> list[float]:
     return [statistics.median(times) for times in samples]
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     for unit, scale in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
         if seconds >= scale:
             return f"{seconds / scale:.3g} {unit}"
     return f"{seconds * 1e9:.3g} ns"
 
 
-def print_table(title: str, rows: Iterable[Row]) -> None:
-    """Print each row as it arrives, in Markdown."""
-    print(f"\n| {title} | ours | peer | its time | ratio | mark | |\n" + "| --- " * 7 + "|")
-    for work, ours, peer, theirs, mark, note in rows:
-        ratio = theirs / ours
-        verdict = "" if mark is None else f"{mark:.3g}{'' if ratio >= mark else ', missed'}"
-        cells = (work, _duration(ours), peer, _duration(theirs), f"{ratio:.2f}", verdict, note)
-        print(f"| {' | '.join(cells)} |", flush=True)
+def verdict(ratio: float, mark: float | None) -> str:
+    return "" if mark is None else f"{mark:.3g}{'' if ratio >= mark else ', missed'}"
+
+
+def markdown(heads: Iterable[str], rows: Iterable[Iterable[str]]) -> Iterator[str]:
+    """Yield the lines of a table, each as soon as its row arrives."""
+    heads = list(heads)
+    yield ""
+    for cells in itertools.chain((heads, ["---"] * len(heads)), rows):
+        yield f"| {' | '.join(cells)} |"
+
+
+def table(title: str, rows: Iterable[Row]) -> Iterator[str]:
+    def cells(row: Row) -> tuple[str, ...]:
+        ratio = row.theirs / row.ours
+        times = (duration(row.ours), row.peer, duration(row.theirs))
+        return (row.work, *times, f"{ratio:.2f}", verdict(ratio, row.mark), row.note)
+
+    return markdown((title, "ours", "peer", "its time", "ratio", "mark", ""), map(cells, rows))

@@ -3,21 +3,15 @@
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import xpdispatch
-from benchmarks.peers import gpu_peers, numpy_peer
+from benchmarks.models import char_rnn, imagenet
+from benchmarks.peers import installed, numpy_peer
 from benchmarks.timing import Row, side_by_side
-
-sys.path.append(str(Path(__file__).parents[1] / "examples"))  # They import each other by name.
-
-import char_rnn
-import imagenet
 
 SYMBOLS = 65
 BATCH = 50
@@ -28,7 +22,7 @@ Step = Callable[[], float]
 
 def rows(xp: Any, device: xpdispatch.Device, options: Any) -> Iterator[Row]:
     on_gpu = device.kind != "cpu"
-    peer = next((p for p in gpu_peers() if p.name == "CuPy"), None) if on_gpu else None
+    peer = next(iter(installed("CuPy")), None) if on_gpu else None
     marks = (5, 1.5) if peer else (None, None) if on_gpu else (1, None)
     peer = peer or numpy_peer()
     peer_xp = xpdispatch.get_namespace(peer.put(np.zeros(1)))

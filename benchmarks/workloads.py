@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -26,12 +27,28 @@ def layer_norm(xp: Any, x: Any, gain: Any) -> Any:
     return centred / xp.sqrt(xp.mean(centred * centred, axis=-1, keepdims=True) + 1e-5) * gain
 
 
+def column_var(xp: Any, x: Any) -> Any:
+    return xp.var(x, axis=0)
+
+
+def add_transposed(xp: Any, a: Any, b: Any) -> Any:
+    return a + b.T
+
+
 def distances(xp: Any, a: Any, b: Any) -> Any:
     return xp.sqrt(xp.sum((a[:, None, :] - b[None, :, :]) ** 2, axis=-1))
 
 
 def matmul(xp: Any, a: Any, b: Any) -> Any:
     return a @ b
+
+
+def sort(xp: Any, x: Any) -> Any:
+    return xp.sort(x)
+
+
+def scan(xp: Any, x: Any) -> Any:
+    return xp.cumulative_sum(x * x)
 
 
 def conv(xp: Any, x: Any, w: Any) -> Any:
@@ -50,31 +67,61 @@ def lstm(xp: Any, inputs: Any, w: Any, u: Any, hidden: Any, cell: Any) -> Any:
     return hidden
 
 
+Shapes = list[tuple[int, ...]]
+
+
 class Workload(NamedTuple):
-    """A function of a namespace and of float32 arrays, uniform in [-1, 1), of these shapes."""
+    """A function of a namespace and of float32 arrays that are uniform in [-1, 1).
+
+    `layout` makes the arrays' shapes from the `sizes` that are free to vary.
+    """
 
     function: Callable[..., Any]
-    shapes: list[tuple[int, ...]]
+    sizes: tuple[int, ...]
+    layout: Callable[..., Shapes]
+
+    def shapes(self, seed: int = 0) -> Shapes:
+        """Return the nominal shapes, or with a seed ones whose sizes are each within a tenth."""
+        draw = random.Random(f"{seed} {self.function.__name__} {self.sizes}").uniform
+        return self.layout(*(round(n * draw(0.9, 1.1)) if seed else n for n in self.sizes))
 
 
 def workloads(on_gpu: bool) -> dict[str, Workload]:
     """Return the workloads by name, at sizes that fill a GPU or a CPU."""
     size, rows, side, batch = (10**8, 22_000, 4096, 32) if on_gpu else (8 * 10**6, 1500, 1024, 2)
     table = (rows, 4096)
+
+    def one(*shape: int) -> Shapes:
+        return [shape]
+
     return {
-        "gelu_16M": Workload(gelu, [(16 * 10**6,)]),
-        "gelu": Workload(gelu, [(size,)]),
-        "adam": Workload(adam, [(size // 2,)] * 4),
-        "softmax": Workload(softmax, [table]),
-        "layer_norm": Workload(layer_norm, [table, table[1:]]),
-        "column_var": Workload(lambda xp, x: xp.var(x, axis=0), [table]),
-        "add_transposed": Workload(lambda xp, a, b: a + b.T, [table, table[::-1]]),
-        "distances": Workload(distances, [(rows // 2, 32), (512, 32)]),
-        "matmul": Workload(matmul, [(side, side)] * 2),
-        "matmul_odd": Workload(matmul, [(side - 97, side - 201), (side - 201, side // 2 - 45)]),
-        "matmul_batched": Workload(matmul, [(12 * batch, 200, 64), (12 * batch, 64, 200)]),
-        "conv": Workload(conv, [(2 * batch, 128, 28, 28), (192, 128, 3, 3)]),
-        "sort": Workload(lambda xp, x: xp.sort(x), [(size // 6,)]),
-        "scan": Workload(lambda xp, x: xp.cumulative_sum(x * x), [(size // 6,)]),
-        "lstm": Workload(lstm, [(40, 50, 65), (65, 512), (128, 512), (50, 128), (50, 128)]),
+        "gelu": Workload(gelu, (size,), one),
+        "adam": Workload(adam, (size // 2,), lambda n: [(n,)] * 4),
+        "softmax": Workload(softmax, table, one),
+        "layer_norm": Workload(layer_norm, table, lambda m, n: [(m, n), (n,)]),
+        "column_var": Workload(column_var, table, one),
+        "add_transposed": Workload(add_transposed, table, lambda m, n: [(m, n), (n, m)]),
+        "distances": Workload(distances, (rows // 2, 512, 32), lambda m, n, k: [(m, k), (n, k)]),
+        "matmul": Workload(matmul, (side,), lambda n: [(n, n)] * 2),
+        "matmul_odd": Workload(
+            matmul,
+            (side - 97, side // 2 - 45, side - 201),
+            lambda m, n, k: [(m | 1, k | 1), (k | 1, n | 1)],
+        ),
+        "matmul_batched": Workload(
+            matmul, (12 * batch, 200, 64), lambda count, n, k: [(count, n, k), (count, k, n)]
+        ),
+        "conv": Workload(
+            conv,
+            (2 * batch, 128, 28, 192),
+            lambda count, inputs, n, outputs: [(count, inputs, n, n), (outputs, inputs, 3, 3)],
+        ),
+        "sort": Workload(sort, (size // 6,), one),
+        "scan": Workload(scan, (size // 6,), one),
+        "lstm": Workload(
+            lstm,
+            (50, 65, 128),
+            lambda m, k, n: [(40, m, k), (k, 4 * n), (n, 4 * n), (m, n), (m, n)],
+        ),
+        "gelu_16M": Workload(gelu, (16 * 10**6,), one),
     }

@@ -64,7 +64,7 @@ class Store:
 
 
 class Chain:
-    """Applies layers one after another."""
+    """Applies layers one after another. Outside training it keeps nothing for a backward pass."""
 
     def __init__(self, *layers: Layer) -> None:
         self.layers = layers
@@ -73,9 +73,12 @@ class Chain:
         tape = []
         for layer in self.layers:
             x, undo = layer(x, training)
-            tape.append(undo)
+            if training:
+                tape.append(undo)
 
         def backward(grad: Array) -> Array:
+            if not training:
+                raise RuntimeError("a backward pass needs a forward pass with training=True")
             while tape:  # Popping frees each layer's activations as soon as it is done.
                 grad = tape.pop()(grad)
             return grad
