@@ -14,6 +14,7 @@ from xpdispatch._dispatch import namespace
 from xpdispatch._fallback import report_fallback
 from xpdispatch._hooks import hookimpl
 from xpdispatch._manifest import INTERFACE_VERSION, Plugin
+from xpdispatch._mixin import ArrayMixin
 from xpdispatch._overrides import overridable_ops
 from xpdispatch._placement import requested_device, resolve_device
 from xpdispatch._profile import Profile, active_profiles
@@ -37,6 +38,7 @@ __all__ = [
     "Plugin",
     "hookimpl",
     # Writing a backend
+    "ArrayMixin",
     "Backend",
     "CompatBackend",
     "Device",
