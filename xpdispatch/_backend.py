@@ -86,10 +86,6 @@ class Backend(ABC):
         """Copy one of this backend's arrays to another of its devices."""
         return self.from_numpy(self.to_numpy(x), device)
 
-    def move_out(self, x: Any, device: Device) -> Any:
-        """Answer `to_device` for another backend's device; `NotImplemented` goes through NumPy."""
-        return NotImplemented
-
     def evaluate(self, arrays: Sequence[Any]) -> None:
         """Compute these arrays, which may be on several devices, and wait for them."""
         return None

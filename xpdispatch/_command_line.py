@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import fnmatch
 import os
 import platform
 import sys
@@ -14,7 +15,8 @@ from typing import get_args
 from xpdispatch._backend import Backend, Finding
 from xpdispatch._discovery import backend_names, discover, find_plugin, load_backend
 from xpdispatch._overrides import VARIABLE, active_overrides, load_overrides
-from xpdispatch._placement import devices, requested_device
+from xpdispatch._placement import devices, requested_device, resolve_device
+from xpdispatch._profile import profile
 from xpdispatch._registry import Route, coverage
 from xpdispatch.ops import OPS
 
@@ -51,6 +53,11 @@ def _parser() -> argparse.ArgumentParser:
     ops.add_argument("--only", choices=get_args(Route), help="just the ops computed this way")
     ops.add_argument("--markdown", action="store_true", help="print a Markdown table")
     ops.set_defaults(run=_ops)
+
+    check = commands.add_parser("check", help="compare each op of a backend with NumPy")
+    check.add_argument("backend", metavar="BACKEND", help="a name, or a device such as opencl:cpu")
+    check.add_argument("--ops", nargs="+", metavar="PATTERN", help="just these, such as 'fft.*'")
+    check.set_defaults(run=_check)
 
     cache = commands.add_parser("cache", help="show or clear the cache of built programs")
     cache.add_argument("action", nargs="?", choices=("show", "clear"), default="show")
@@ -120,6 +127,39 @@ def _ops(arguments: argparse.Namespace) -> int:
         counts = Counter(column.values())
         print(f"{name}: " + ", ".join(f"{counts[route]} {route}" for route in get_args(Route)))
     return 0
+
+
+def _check(arguments: argparse.Namespace) -> int:
+    from xpdispatch._check.compare import check_op
+
+    names = [name for name, op in OPS.items() if op.is_public]
+    matches = {pattern: fnmatch.filter(names, pattern) for pattern in arguments.ops or ["*"]}
+    for pattern, found in matches.items():
+        if not found:
+            raise ValueError(f"no op matches {pattern!r}. `xpdispatch ops` lists them.")
+    names = list(dict.fromkeys(name for found in matches.values() for name in found))
+    device = resolve_device("BACKEND", arguments.backend)
+    active_overrides()
+    dtypes = load_backend(device.backend).dtypes(device)
+    print(f"{device} ({device.name}), on {', '.join(dtypes)}", flush=True)
+    calls, wrong, unchecked, on_host = 0, [], [], set[str]()
+    for name in names:
+        with profile() as counts:
+            outcomes = list(check_op(name, device))
+        on_host.update(counts.fallbacks)
+        calls += len(outcomes)
+        if not outcomes:
+            unchecked.append(name)
+        if differences := [outcome for outcome in outcomes if outcome]:
+            wrong.append(name)
+            print("\n".join(f"{name}: {difference}" for difference in differences), flush=True)
+    if unchecked:
+        print(f"Not run, for want of a dtype: {', '.join(unchecked)}")
+    if on_host:
+        print(f"Ran on the host: {', '.join(sorted(on_host))}")
+    verdict = f"These differ from NumPy: {', '.join(wrong)}" if wrong else "All agree with NumPy."
+    print(f"{len(names) - len(unchecked)} ops, {calls:,} calls. {verdict}")
+    return 1 if wrong else 0
 
 
 def _cache(arguments: argparse.Namespace) -> int:

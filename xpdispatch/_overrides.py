@@ -104,6 +104,17 @@ def _call(override: Function, args: Any, kwargs: Any) -> Any:
         _running.reset(token)
 
 
+@contextmanager
+def without_overrides() -> Iterator[None]:
+    """Pass over every override that is switched on by now."""
+    every = (f for functions in active_overrides().values() for f in functions.values())
+    token = _running.set(tuple(every))
+    try:
+        yield
+    finally:
+        _running.reset(token)
+
+
 def active_overrides() -> Table:
     """Return the overrides that are switched on."""
     return _table(_switched_on.get(), os.environ.get(VARIABLE, ""))

@@ -33,10 +33,11 @@ def to_device(x: Any, spec: Device | str) -> Any:
         if source is None or (source is target and source.device_of(leaf) == device):
             return leaf
         if id(leaf) not in moved:
-            result = (source.move if source is target else source.move_out)(leaf, device)
-            if result is NotImplemented:
-                result = target.from_numpy(source.to_numpy(leaf), device)
-            moved[id(leaf)] = result
+            moved[id(leaf)] = (
+                target.move(leaf, device)
+                if source is target
+                else target.from_numpy(source.to_numpy(leaf), device)
+            )
         return moved[id(leaf)]
 
     return map_leaves(move, x)

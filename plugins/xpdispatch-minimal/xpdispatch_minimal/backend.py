@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -38,8 +39,18 @@ class Array(ArrayMixin):
     def _assign(self, value: Array, /) -> None:
         self.elements = value.elements
 
-    def __dlpack__(self, /, **options: Any) -> Any:
-        return self.elements.__dlpack__(**options)
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: Any = None,
+        dl_device: Any = None,
+        copy: Any = None,
+    ) -> Any:
+        return self.elements.__dlpack__(
+            stream=stream, max_version=max_version, dl_device=dl_device, copy=copy
+        )
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self.elements.__dlpack_device__()
@@ -50,6 +61,7 @@ def primitive(op_name: str) -> Callable[..., Any]:
     compute = operator.attrgetter(op_name)(namespace("numpy"))
     is_conversion = op_name in ("asarray", "astype")
 
+    @functools.wraps(OPS[op_name].declaration)  # Its name, signature and docstring
     def function(*args: Any, **options: Any) -> Any:
         if "device" in options and (device := options.pop("device")) not in (
             None,

@@ -1,0 +1,1 @@
+"""`xpdispatch check`: every op of a backend against the NumPy backend."""
