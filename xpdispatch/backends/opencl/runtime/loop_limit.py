@@ -1,7 +1,7 @@
 """Kernels that notice when Mesa's llvmpipe has cut their loops short.
 
 llvmpipe gives a work-item 65,535 turns for all its loops together. After that every loop runs once,
-and nothing is reported. So each kernel ends with a loop of two turns, and counts them.
+and nothing is reported. So each kernel ends with a loop of 8 turns, and counts them.
 """
 
 from __future__ import annotations
@@ -20,26 +20,44 @@ from .memory import Buffer
 if TYPE_CHECKING:
     from .context import Context
 
+_COMMENT: Final = re.compile(r"//.*")
 _HEAD: Final = re.compile(r"^((?:__)?kernel\s[^{;]*)\)\s*\{", re.MULTILINE)
+_BRACE: Final = re.compile(r"[{}]")
 
-# The first word of `xp_watch` is the alarm. The second is 2, which the compiler cannot know.
+# The first word of `watch` is the alarm. The second is 8, which the compiler cannot know.
 _CHECK: Final = """
-typedef volatile __global int *xp_watch_t;
-void xp_count_turns(xp_watch_t *watch) {
+static inline __attribute__((always_inline)) bool xp_count_turns(volatile __global int *watch) {
     int turns = 0;
-    do turns++; while (turns < (*watch)[1]);
-    if (turns < 2) (*watch)[0] = 1;
+    do turns++; while (turns < watch[1]);
+    if (turns < 8) watch[0] = 1;
+    return false;
 }
 """
-_WATCHED_HEAD: Final = (
-    r"\1, xp_watch_t xp_watch) {"
-    " xp_watch_t xp_at_exit __attribute__((cleanup(xp_count_turns))) = xp_watch;"
-)
+_WATCHED: Final = """{head}, volatile __global int *xp_watch) {{
+#define return if (xp_count_turns(xp_watch)) {{}} else return
+{body}
+return;
+#undef return
+"""
 
 
 def watched(source_parts: tuple[str, ...]) -> tuple[str, ...]:
     """Return a source whose kernels suit `WatchedKernel`."""
-    return (_CHECK, *(_HEAD.sub(_WATCHED_HEAD, part) for part in source_parts))
+    parts, rest = [_CHECK], _COMMENT.sub("", "\n".join(source_parts))
+    while head := _HEAD.search(rest):
+        end = _closing_brace(rest, head.end())
+        parts += rest[: head.start()], _WATCHED.format(head=head[1], body=rest[head.end() : end])
+        rest = rest[end:]
+    return (*parts, rest)
+
+
+def _closing_brace(source: str, start: int) -> int:
+    depth = 1
+    for brace in _BRACE.finditer(source, start):
+        depth += 1 if brace[0] == "{" else -1
+        if not depth:
+            return brace.start()
+    return len(source)
 
 
 class WatchedKernel(Kernel):
@@ -56,7 +74,7 @@ class WatchedKernel(Kernel):
     def _rearm(self) -> None:
         cl = api()
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-        words = np.array([0, 2], np.int32)
+        words = np.array([0, 8], np.int32)
         self._watch = cl.Buffer(self._context.hardware.context, flags, hostbuf=words)
         self._handle.set_arg(self._arity, self._watch)
 
