@@ -9,6 +9,7 @@ from xpdispatch._dispatch import get_namespace
 from xpdispatch._fallback import FallbackError, FallbackWarning, fallback
 from xpdispatch._overrides import dispatchable, use_plugin
 from xpdispatch._placement import devices, use_device
+from xpdispatch._precision import matmul_precision
 from xpdispatch._profile import profile
 from xpdispatch._transfer import evaluate, to_device
 
@@ -22,6 +23,7 @@ __all__ = [
     "evaluate",
     "fallback",
     "get_namespace",
+    "matmul_precision",
     "profile",
     "to_device",
     "use_device",

@@ -17,6 +17,7 @@ from xpdispatch._manifest import INTERFACE_VERSION, Plugin
 from xpdispatch._mixin import ArrayMixin
 from xpdispatch._overrides import overridable_ops
 from xpdispatch._placement import requested_device, resolve_device
+from xpdispatch._precision import requested_precision
 from xpdispatch._profile import Profile, active_profiles
 from xpdispatch._transfer import map_leaves
 from xpdispatch.ops import OPS
@@ -55,6 +56,7 @@ __all__ = [
     "overridable_ops",
     "report_fallback",
     "requested_device",
+    "requested_precision",
     "resolve_device",
     # Checking arguments
     "ConvGeometry",

@@ -18,7 +18,8 @@ class Traits:
     is_cpu: bool
     """Whether the hardware is a CPU, whichever schedule runs on it."""
     fp64: bool
-    ptx: bool
+    ptx: int
+    """NVIDIA's compute capability, as in 90 for Hopper, if inline PTX may be used. Else 0."""
     compute_units: int
     max_work_group: int
     local_memory: int

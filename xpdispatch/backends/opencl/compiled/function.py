@@ -14,7 +14,7 @@ from xpdispatch.backends.opencl.eager import new_array
 from xpdispatch.backends.opencl.graph.layout import coalesce
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.runtime.tape import TAPE
-from xpdispatch.plugin import map_leaves
+from xpdispatch.plugin import map_leaves, requested_precision
 
 MAX_RECORDINGS: Final = 16
 """For each function. The one that was used longest ago makes way."""
@@ -86,7 +86,7 @@ class Compiled:
         self, arguments: Any, leaves: list[Any], nesting: list[Any], may_copy: bool = True
     ) -> Any:
         seen: dict[int, int] = {}
-        signature = (nesting, [_describe(leaf, seen) for leaf in leaves])
+        signature = (nesting, [_describe(leaf, seen) for leaf in leaves], requested_precision())
         floats = [leaf for leaf in leaves if type(leaf) is float]
         with self._lock:
             candidates = [r for r in reversed(self._recordings) if self._recordings[r] == signature]

@@ -106,9 +106,8 @@ class Generic:
         bare = (Instruction("product", result.type),)
         routine = Routine(grid, (), (result,), bare, (Store(0, 0, 0, False),))
         source, geometry, _ = specialised.epilogue(routine, self._traits, 0)
-        kernel = self._context.kernel("product", source, item.op[1].source(self._traits))
         binding = Binding(routine, geometry)
-        self._launches.append(ProductLaunch(self._context, self._traits, item, kernel, binding))
+        self._launches.append(ProductLaunch(self._context, self._traits, item, source, binding))
 
     def _reduction(self, position: int, stores: list[Store]) -> None:
         routine, order = self._routine, self._routine.order

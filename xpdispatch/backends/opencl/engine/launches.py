@@ -83,16 +83,14 @@ class ProductLaunch:
     """A GEMM or conv, whose epilogue takes a binding's arguments."""
 
     def __init__(
-        self, context: Context, traits: Traits, item: Item, kernel: Kernel, binding: Binding
+        self, context: Context, traits: Traits, item: Item, epilogue: str, binding: Binding
     ) -> None:
-        self._context = context
-        self._traits = traits
-        self._product: Product = item.op[1]
+        product: Product = item.op[1]
+        self._run = product.build(context, traits, epilogue)
         self._inputs = [
             (arg.children[0].index, arg.index) if arg.kind == VIEW else (arg.index, None)
             for arg in item.children
         ]
-        self._kernel = kernel
         self._binding = binding
 
     def run(self, buffers: list[Any], nodes: list[Any], scalars: list[bytes]) -> None:
@@ -100,5 +98,4 @@ class ProductLaunch:
         inputs = []
         for slot, view in self._inputs:
             inputs.append((buffers[slot], 0 if view is None else nodes[view].offset))
-        args = self._binding.arguments(buffers, nodes, scalars)
-        self._product.run(self._context, self._traits, inputs, self._kernel, args)
+        self._run(inputs, self._binding.arguments(buffers, nodes, scalars))

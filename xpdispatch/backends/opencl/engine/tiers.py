@@ -93,9 +93,9 @@ class Step:
     @cached_property
     def _specialised(self) -> Launch:
         context, traits, (written, source) = self._context, self._traits, self._written
-        kernel = context.kernel("product" if self._product else "fused", *source)
         self._account.work = BUILD_WORK
         binding = Binding(self._routine, written.geometry)
         if self._product:
-            return ProductLaunch(context, traits, self._product, kernel, binding)
+            return ProductLaunch(context, traits, self._product, written.source, binding)
+        kernel = context.kernel("fused", *source)
         return KernelLaunch(self._label, kernel, traits, written.global_size, binding)

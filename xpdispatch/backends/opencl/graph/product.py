@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeAlias
 
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.traits import Traits
+
+RunProduct: TypeAlias = Callable[[Sequence[tuple[Any, int]], Sequence[Any]], None]
+"""Launches a product, given each input's buffer and offset, and the epilogue's arguments."""
 
 
 class Product(Protocol):
@@ -42,15 +45,5 @@ class Product(Protocol):
     def source(self, traits: Traits) -> str:
         """Return the source of the kernel `product`. It holds no size or stride."""
 
-    def run(
-        self,
-        context: Any,
-        traits: Traits,
-        inputs: Sequence[tuple[Any, int]],
-        kernel: Any,
-        epilogue_args: Sequence[Any],
-    ) -> None:
-        """Launch any packing kernels and then `kernel`, with `epilogue_args` last.
-
-        `inputs` holds each input's buffer and its offset in elements.
-        """
+    def build(self, context: Any, traits: Traits, epilogue: str) -> RunProduct:
+        """Build its kernels, with the source `epilogue` in front of the last."""

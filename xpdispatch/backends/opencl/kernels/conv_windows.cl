@@ -72,3 +72,43 @@ INLINE scalar_t read_tap(const Geometry *g, input_t image, Place corner, Place t
                            IS_INSIDE(*g, 2, corner.x + tap.x);
     return is_inside ? READ(image, corner.offset + tap.offset) : 0;
 }
+
+// The GPU kernels keep those places as entries.
+#if OF_WEIGHTS
+#define STEP_ENTRY window_entry
+#define COLUMN_ENTRY tap_entry
+#else
+#define STEP_ENTRY tap_entry
+#define COLUMN_ENTRY window_entry
+#endif
+
+#if HAS_TAP_BITS
+// Each index along each axis of a small kernel has a bit. A tap holds the bits of its three
+// indices, and a window those of the indices that fall in the padding.
+typedef JOIN(INDEX, 2) entry_t;
+
+INLINE entry_t tap_entry(const Geometry *g, Digits tap) {
+    const int bits = 1 << tap.x | (1 << tap.y | 1 << tap.z << g->size[1]) << g->size[2];
+    return (entry_t)(distance_of(g, tap).offset, bits);
+}
+
+#define APPEND_OUTSIDE(axis, start)                                                            \
+    _Pragma("unroll 1") for (int i = g->size[axis] - 1; i >= 0; i--) outside =                 \
+        outside << 1 | !IS_INSIDE(*g, axis, (start) + i * g->dilation[axis])
+
+INLINE entry_t window_entry(const Geometry *g, Digits window) {
+    const Place corner = corner_of(g, window);
+    int outside = 0;
+    APPEND_OUTSIDE(0, corner.z);
+    APPEND_OUTSIDE(1, corner.y);
+    APPEND_OUTSIDE(2, corner.x);
+    return (entry_t)(corner.offset, outside);
+}
+
+#define read_entry(g, image, one, other) (one.y & other.y ? 0 : READ(image, one.x + other.x))
+#else
+typedef Place entry_t;
+#define tap_entry distance_of
+#define window_entry corner_of
+#define read_entry read_tap
+#endif

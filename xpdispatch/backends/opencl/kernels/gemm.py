@@ -10,6 +10,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 from xpdispatch.backends.opencl.dtypes import DType
+from xpdispatch.backends.opencl.graph.product import RunProduct
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import (
     MAX_INT_INDEX,
@@ -110,28 +111,26 @@ class Gemm:
         """Return the source of the kernel `product`."""
         return (self._launches.get(traits) or self._prepare(traits)).source
 
-    def run(
-        self,
-        context: Any,
-        traits: Traits,
-        inputs: Sequence[tuple[Any, int]],
-        kernel: Any,
-        epilogue_args: Sequence[Any],
-    ) -> None:
-        """Launch `kernel`, after the kernel of the parts if the sum is split."""
+    def build(self, context: Any, traits: Traits, epilogue: str) -> RunProduct:
+        """Return what launches the product, with the tail whose source is `epilogue`."""
         launch = self._launches.get(traits) or self._prepare(traits)
-        (a, a_offset), (b, b_offset) = inputs
-        geometry = _pack_offsets(a_offset, b_offset) + launch.geometry
-        if not launch.split_source:
-            args = (geometry, a, b, *epilogue_args)
-            kernel.launch(self.label, launch.global_size, launch.local_size, args)
-            return
-        partial_sums = context.allocate(launch.partial_bytes)
-        context.kernel("product", launch.split_source).launch(
-            self.label, launch.global_size, launch.local_size, (geometry, a, b, partial_sums)
-        )
-        args = (geometry, partial_sums, *epilogue_args)
-        kernel.launch(self.label, launch.sum_size, (traits.group_size,), args)
+        kernel = context.kernel("product", epilogue, launch.source)
+        split = context.kernel("product", launch.split_source) if launch.split_source else None
+        label = self.label
+
+        def run(inputs: Sequence[tuple[Any, int]], epilogue_args: Sequence[Any]) -> None:
+            (a, a_offset), (b, b_offset) = inputs
+            geometry = _pack_offsets(a_offset, b_offset) + launch.geometry
+            if split is None:
+                args = (geometry, a, b, *epilogue_args)
+                kernel.launch(label, launch.global_size, launch.local_size, args)
+                return
+            sums = context.allocate(launch.partial_bytes)
+            split.launch(label, launch.global_size, launch.local_size, (geometry, a, b, sums))
+            args = (geometry, sums, *epilogue_args)
+            kernel.launch(label, launch.sum_size, (traits.group_size,), args)
+
+        return run
 
     def _prepare(self, traits: Traits) -> _Launch:
         matrices, windows, dtype = self._matrices, self._windows, self.dtype

@@ -213,7 +213,7 @@ def _multiply(target: Block, a: Block, b: Block, sign: int, accumulates: bool) -
     gemm = _gemm(
         part_dtype(target.dtype), target.shape, a.columns, _strides(a, parts), _strides(b, parts)
     )
-    kernel = context.kernel("product", _tail(gemm.dtype, traits.width), gemm.source(traits))
+    run = gemm.build(context, traits, _tail(gemm.dtype, traits.width))
     # Each part of a complex result is the sum of two real products.
     for i in range(parts):
         for j in range(parts):
@@ -225,7 +225,7 @@ def _multiply(target: Block, a: Block, b: Block, sign: int, accumulates: bool) -
                 accumulates or i,
             )
             inputs = ((a.buffer, parts * a.offset + i), (b.buffer, parts * b.offset + j))
-            gemm.run(context, traits, inputs, kernel, (at, target.buffer))
+            run(inputs, (at, target.buffer))
 
 
 def _strides(block: Block, parts: int) -> tuple[int, int, int]:

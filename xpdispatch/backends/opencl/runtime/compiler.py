@@ -8,7 +8,7 @@ from typing import Any
 
 from xpdispatch.plugin import active_profiles
 
-from . import cache
+from . import cache, ptx
 from .driver import api, check_not_forked, error_name
 from .hardware import Hardware
 
@@ -82,8 +82,12 @@ class Compiler:
         program = cl._Program(self._hardware.context, source)
         try:
             program._build((self._options + options).encode())
-        except cl.Error as error:
-            log = error_name(error)
+            if ptx.HOPPER_ONLY in source:
+                binary = ptx.for_hopper(bytes(program.get_info(cl.program_info.BINARIES)[0]))
+                program = cl._Program(self._hardware.context, [self._hardware.handle], [binary])
+                program._build(self._options.encode())
+        except (cl.Error, ValueError) as error:
+            log = str(error) if isinstance(error, ValueError) else error_name(error)
             with contextlib.suppress(cl.Error, UnicodeError):
                 said = program.get_build_info(self._hardware.handle, cl.program_build_info.LOG)
                 log = said.strip() or log

@@ -57,7 +57,7 @@ class Context:
         self.allocate = self.pool.allocate
         self.compiler = Compiler(hardware, self._label, fp64=self.fp64)
         self._kernels: dict[tuple[str, tuple[str, ...]], Kernel] = {}
-        ptx = hardware.has_ptx and "ptx" not in disabled
+        ptx = 0 if "ptx" in disabled else hardware.ptx
         cpu, gpu = self._describe("cpu", ptx), self._describe("gpu", ptx)
         self._traits = schedule_choice(cpu, gpu, auto=cpu if hardware.has_long_loops else gpu)
 
@@ -212,7 +212,7 @@ class Context:
         except self._cl.Error as error:
             raise self.explain(action, error, nbytes) from None
 
-    def _describe(self, schedule: Literal["cpu", "gpu"], ptx: bool) -> Traits:
+    def _describe(self, schedule: Literal["cpu", "gpu"], ptx: int) -> Traits:
         handle = self.hardware.handle
         return Traits(
             schedule=schedule,

@@ -41,13 +41,15 @@ class Hardware:
         return api().Context([self.handle])
 
     @property
-    def has_ptx(self) -> bool:
-        """Whether inline PTX can reach tensor cores and asynchronous copies (Ampere and later)."""
-        return (
-            self.is_nvidia
-            and "cl_nv_device_attribute_query" in self.extensions
-            and self.handle.compute_capability_major_nv >= 8
+    def ptx(self) -> int:
+        """The compute capability if inline PTX can reach tensor cores (80 and up), else 0."""
+        if not self.is_nvidia or "cl_nv_device_attribute_query" not in self.extensions:
+            return 0
+        major, minor = (
+            self.handle.compute_capability_major_nv,
+            self.handle.compute_capability_minor_nv,
         )
+        return int(10 * major + minor) if major >= 8 else 0
 
     @property
     def has_long_loops(self) -> bool:
