@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from math import prod
-from typing import Any, Final, Literal, overload
+from typing import TYPE_CHECKING, Any, Final, Literal, overload
 
 import numpy as np
 
@@ -120,14 +120,17 @@ class Array(Methods, Protocols):
                 "elements share memory, so it is read-only. Write to a copy of it."
             )
 
-    def _write(self, value: Node) -> None:
-        """Take a value of this array's shape and dtype."""
-        if 0 in self._shape:
+    def _write(self, value: Node, part: Layout | None = None) -> None:
+        """Take a value of this array's dtype for all its elements, or for a part of them."""
+        if 0 in value.shape:
             return
         if value.op[0] == VIEW:
             watch(self._context, value)
         else:
             value.keep = True  # What is updated in place is state, which outlives a step.
+        if part is not None:
+            self._shared().write(part, value)
+            return
         with LOCK:
             if self._node is None:
                 self._storage.write(self._layout, value)
@@ -210,14 +213,10 @@ class Array(Methods, Protocols):
             return np.asarray(self)
         return xp.asarray(self, device=device)
 
-    def __getitem__(self, key: Any, /) -> Array:
-        """Index as NumPy does: slices give views, and index arrays give copies."""
-        result: Array = HOOKS["getitem"](self, key)
-        return result
+    if TYPE_CHECKING:  # `ops.indexing` supplies these.
 
-    def __setitem__(self, key: Any, value: Any, /) -> None:
-        """Assign as NumPy does."""
-        HOOKS["setitem"](self, key, value)
+        def __getitem__(self, key: Any, /) -> Array: ...
+        def __setitem__(self, key: Any, value: Any, /) -> None: ...
 
     def __len__(self) -> int:
         if not self._shape:

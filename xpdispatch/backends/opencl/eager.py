@@ -39,7 +39,9 @@ class Operand(NamedTuple):
 
 
 def _operand(x: Array, node: Node, layout: Layout, storage: Storage | None) -> Operand:
-    return tuple.__new__(Operand, (node.buffer, *layout, x._dtype, x._context, node, storage))
+    shape, strides, offset = layout
+    fields = (node.buffer, shape, strides, offset, x._dtype, x._context, node, storage)
+    return tuple.__new__(Operand, fields)
 
 
 def strided(x: Array, *, may_copy: bool = True) -> Operand:
@@ -49,8 +51,9 @@ def strided(x: Array, *, may_copy: bool = True) -> Operand:
     """
     node = x._node
     if node is None:
-        if not (may_copy and x._storage.is_exported):
-            return _operand(x, x._storage.settled(x._layout), x._layout, x._storage)
+        storage = x._storage
+        if not (may_copy and storage.is_exported):
+            return _operand(x, storage.settled(x._layout), x._layout, storage)
         node = x._read()  # A copy, since others may write while a kernel waits in the queue.
     if node.buffer is None:
         evaluate(x._context, [node])
@@ -97,20 +100,16 @@ def deserves_build(context: Context, size: int) -> bool:
     return size >= _WORTH_A_BUILD if tier == "auto" else tier == "specialised"
 
 
-def _input_node(operand: Operand) -> Node:
-    _, shape, strides, offset, _, _, node, storage = operand
-    if storage is None and not offset:
-        return node
-    layout = tuple.__new__(Layout, (shape, strides, offset))
-    is_current = storage is not None and storage.node is node
-    return storage.view(layout, object()) if storage and is_current else view(node, layout)
-
-
 def record_product(product: Product, shape: Shape, *inputs: Operand) -> Array:
     """Return the pending result of a GEMM or conv, which elementwise ops may still join."""
-    context = inputs[0].context
+    context, args = inputs[0].context, []
     relieve(context)
-    with LOCK:
-        args = tuple(map(_input_node, inputs))
-        node = record(context, (PRODUCT, product, shape), args, shape, product.dtype)
+    for operand in inputs:
+        node, storage = operand.node, operand.storage
+        if storage is not None:
+            node = storage.pinned(node, operand[1:4])
+        elif operand.offset:
+            node = view(node, operand[1:4])
+        args.append(node)
+    node = record(context, (PRODUCT, product, shape), tuple(args), shape, product.dtype)
     return Array._of(context, node)

@@ -8,6 +8,7 @@ old elements has been given a copy of them.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import repeat
 from math import prod
 from sys import getrefcount
 from typing import Any, Final
@@ -16,7 +17,16 @@ from weakref import ref
 from xpdispatch.backends.opencl.dtypes import BOOL
 from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
 from xpdispatch.backends.opencl.engine.pending import relieve
-from xpdispatch.backends.opencl.graph.layout import Layout, contiguous, may_overlap, span
+from xpdispatch.backends.opencl.graph.layout import (
+    Layout,
+    Shape,
+    Strides,
+    contiguous,
+    contiguous_strides,
+    may_overlap,
+    reach,
+    span,
+)
 from xpdispatch.backends.opencl.graph.node import WRITE, Node, stored, view
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.runtime.tape import OPEN_TAPES, TAPE
@@ -30,27 +40,33 @@ MAX_VIEWS: Final = 128
 _LAUNCH_ELEMENTS: Final = 4096
 """The elements that can be copied in the time of a launch, at the least."""
 
+_WRITE: Final = (WRITE, True)
+
+
+def _assign(target: object, **fields: object) -> None:
+    """Set attributes in one call of C, so that Ctrl-C cannot come between them."""
+    any(map(setattr, repeat(target), fields, fields.values()))
+
 
 class Storage:
     """A node, the disjoint writes that have not reached it yet, and its live views."""
 
-    __slots__ = ("_prune_at", "_views", "context", "is_exported", "node", "writes")
+    __slots__ = ("_hull", "_prune_at", "_views", "context", "is_exported", "node", "writes")
+
+    _hull: tuple[int, int]
+    """The first and last position that the writes may reach, while there are any."""
 
     def __init__(self, context: Context, node: Node) -> None:
         self.context = context
         self.node = node
         self.writes: dict[Layout, Node] = {}
         self.is_exported = False
-        self._views: dict[tuple[Layout, object], ref[Node]] = {}
+        self._views: dict[Any, ref[Node]] = {}
+        """By layout, or for a pinned one by a key of its own."""
         self._prune_at = 64
 
     def read(self, layout: Layout) -> Node:
         """Return the present value of a non-empty view."""
-        node = self.node
-        is_whole = layout[0] == node.shape and layout == contiguous(node.shape)
-        if is_whole and not (self.writes or self.is_exported or OPEN_TAPES):
-            return node
-        del node  # It would count as a reader.
         with LOCK:
             if OPEN_TAPES:
                 self.touch()
@@ -65,36 +81,55 @@ class Storage:
                 evaluate(self.context, [copy])
                 self.context.finish()
                 return copy
-            is_whole = is_whole and layout[0] == self.node.shape
-            return self.node if is_whole else self.view(layout)
+            if layout[0] == self.node.shape and layout == contiguous(layout[0]):
+                return self.node
+            return self._view(layout)
 
-    def view(self, layout: Layout, owner: object = None) -> Node:
-        """Return a node for a view. One with an `owner` is its alone, and keeps its strides."""
-        key = (layout, owner)
-        reference = self._views.get(key)
-        node = None if reference is None else reference()
-        if node is None or node.buffer is not None:
-            if len(self._views) >= self._prune_at:
-                self._prune_at = 2 * len(self._live_views()) + 64
-            node = view(self.node, layout)
-            self._views[key] = ref(node)
+    def pinned(self, base: Node, place: tuple[Shape, Strides, int]) -> Node:
+        """Return a view of what `settled` gave, which keeps its strides whatever is written."""
+        node = view(base, place)
+        with LOCK:
+            if base is self.node:
+                if len(self._views) >= self._prune_at:
+                    self._prune()
+                self._views[object()] = ref(node)
+        return node
+
+    def _view(self, layout: Layout) -> Node:
+        node = view(self.node, layout)
+        reference = self._views.setdefault(layout, ref(node))
+        if (earlier := reference()) is not node:
+            if earlier is not None and earlier.buffer is None:
+                return earlier
+            self._views[layout] = ref(node)
+        elif len(self._views) >= self._prune_at:
+            self._prune()
         return node
 
     def write(self, layout: Layout, value: Node) -> None:
         """Give a non-empty view a value of its shape and dtype."""
+        shape, strides, offset = layout
         with LOCK:
             if OPEN_TAPES:
                 self.touch()
-            is_all = not layout[2] and prod(layout[0]) == prod(self.node.shape)
-            if is_all and layout == contiguous(layout[0]) and not self.is_exported:
-                self.writes.clear()
+            is_all = not offset and prod(shape) == prod(self.node.shape)
+            if is_all and strides == contiguous_strides(shape) and not self.is_exported:
+                if self.writes:
+                    _assign(self, _views={}, node=value, writes={})
                 self.replace(value)
                 return
-            if layout not in self.writes:
+            low, high = reach(shape, strides)
+            low, high = low + offset, high + offset
+            if self.writes and layout not in self.writes:
                 if len(self.writes) >= MAX_WRITES:
                     commit(self.context, [self])
-                self._finish_writes_to(layout)
-            self.writes[layout] = Node((WRITE, True), (value,), layout.shape, value.dtype, 0)
+                elif low <= self._hull[1] and self._hull[0] <= high:
+                    self._finish_writes_to(layout)
+            if self.writes:
+                first, last = self._hull
+                low, high = first if first < low else low, last if last > high else high
+            self._hull = low, high
+            self.writes[layout] = Node(_WRITE, (value,), shape, value.dtype, 0)
             if self.is_exported:
                 commit(self.context, [self])
                 self.context.finish()
@@ -104,7 +139,7 @@ class Storage:
         with LOCK:
             if self.node.buffer is None or self.is_exported or TAPE.get():
                 return False
-            viewed = [seen for seen, _ in self._live_views()]
+            viewed = [node.layout for node in self._live_views().values()]
             if len(viewed) > MAX_VIEWS or self._other_references():
                 return False
             if any(may_overlap(layout, each) for each in (*self.writes, *viewed)):
@@ -158,22 +193,26 @@ class Storage:
 
     def _finish_writes_to(self, layout: Layout) -> None:
         for written in self.writes:
-            if may_overlap(layout, written):
+            if layout == written or may_overlap(layout, written):
                 commit(self.context, [self])
                 return
 
     def replace(self, node: Node) -> None:
-        """Take a new value for all the elements. No write may be pending."""
+        """Take a new value for all the elements, which any pending writes will then go to."""
         if node is not self.node:
-            self.node, self._views = node, {}
+            self._views = {}  # First: a view that is not listed only costs a copy.
+            self.node = node
 
-    def _live_views(self) -> dict[tuple[Layout, object], Node]:
+    def _live_views(self) -> dict[Any, Node]:
         live, views = {}, {}
         for key, reference in self._views.items():
             if (node := reference()) is not None and node.buffer is None:
                 live[key], views[key] = node, reference
         self._views = views
         return live
+
+    def _prune(self) -> None:
+        self._prune_at = 2 * len(self._live_views()) + 64
 
     def _references(self) -> int:
         return getrefcount(self.node)
@@ -193,44 +232,50 @@ class Storage:
 
     def _prepare_writes(self) -> None:
         """Protect all readers but views that a write covers exactly, which the planner judges."""
-        for write in self.writes.values():
+        writes = self.writes
+        for write in writes.values():
             write.args = write.args[:1]
-        views = [*self._live_views()]
-        if self._references() - _OWN_REFERENCES > len(views):
+        keys = [*self._live_views()]
+        if self._references() - _OWN_REFERENCES > len(keys):
             self._move()
-        elif views:
-            self._protect([(at, owner) for at, owner in views if owner or at not in self.writes])
+        elif keys:
+            self._protect(keys)
         if tape := TAPE.get():
             tape.changed_in_place(self)
-        for layout, write in self.writes.items():
-            write.args = (write.args[0], self.view(layout))
+        for layout, write in writes.items():
+            write.args = (write.args[0], self._view(layout))
 
-    def _protect(self, at_risk: list[tuple[Layout, object]]) -> None:
+    def _protect(self, keys: list[Any]) -> None:
         """Copy the views that a write would change, or the whole buffer if that is less."""
-        if len(at_risk) > MAX_VIEWS:
-            cost = _LAUNCH_ELEMENTS * len(at_risk)
-        else:
-            cost = 0
-            at_risk = [k for k in at_risk if any(may_overlap(k[0], at) for at in self.writes)]
-        if cost + sum(prod(layout.shape) for layout, _ in at_risk) > prod(self.node.shape):
+        are_many, (first, last) = len(keys) > MAX_VIEWS, self._hull
+        at_risk, cost = [], 0
+        for key in keys:
+            if key in self.writes or (node := self._views[key]()) is None:
+                continue
+            low, high = reach(node.shape, node.op[2])
+            is_near = node.offset + low <= last and first <= node.offset + high
+            if are_many or (is_near and any(may_overlap(node.layout, at) for at in self.writes)):
+                at_risk.append(key)
+                cost += prod(node.shape) + are_many * _LAUNCH_ELEMENTS
+        if cost and cost > prod(self.node.shape):
             self._move()
         else:
-            self._detach(at_risk)
+            for key in at_risk:
+                self._detach(key)
 
-    def _detach(self, keys: Sequence[tuple[Layout, object]]) -> None:
-        """Give views their own copy of the elements that they see."""
-        for key in keys:
-            (layout, owner), node = key, self._views[key]()
-            low, high = span(layout)
-            if node is None:
-                continue
-            if owner or high - low < prod(layout.shape) - 1:
-                stretch = view(self.node, contiguous((high - low + 1,))._replace(offset=low))
-                evaluate(self.context, [stretch])
-                node.args, node.offset = (stretch,), layout.offset - low
-            else:
-                evaluate(self.context, [node])
+    def _detach(self, key: Any) -> None:
+        """Give a view its own copy of the elements that it sees."""
+        node = self._views[key]()
+        if node is None:
+            return
+        low, high = span(node.layout)
+        if type(key) is not Layout or high - low < prod(node.shape) - 1:
+            stretch = view(self.node, contiguous((high - low + 1,))._replace(offset=low))
+            evaluate(self.context, [stretch])
             del self._views[key]
+            _assign(node, args=(stretch,), offset=node.offset - low)
+        else:
+            evaluate(self.context, [node])
 
 
 def _own_references(unused: Any = None) -> int:
@@ -256,11 +301,15 @@ def commit(context: Context, storages: Sequence[Storage], also: Sequence[Node] =
                         writes += storage.writes.values()
                 if not (unsafe := evaluate(context, [*writes, *also])):
                     break
+                _forget_enqueued(storages)
                 evaluate(context, unsafe)
             for storage in storages:
                 storage.writes = {}
         except BaseException:
-            # The writes that were not enqueued stay pending.
-            for storage in storages:
-                storage.writes = {at: write for at, write in storage.writes.items() if write.args}
+            _forget_enqueued(storages)
             raise
+
+
+def _forget_enqueued(storages: Sequence[Storage]) -> None:
+    for storage in storages:
+        storage.writes = {at: write for at, write in storage.writes.items() if write.args}

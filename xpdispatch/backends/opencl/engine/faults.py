@@ -8,7 +8,7 @@ from typing import Final
 
 import numpy as np
 
-from xpdispatch.backends.opencl.graph.node import Fault
+from xpdispatch.backends.opencl.graph.node import Fault, Node
 from xpdispatch.backends.opencl.runtime import Buffer, Context
 from xpdispatch.backends.opencl.runtime.tape import TAPE
 
@@ -70,6 +70,25 @@ def merged(groups: Iterable[tuple[Fault, ...]]) -> tuple[Fault, ...]:
     if len(union) > MAX_FAULTS and not TAPE.get():
         return tuple(fault for fault in union if fault.error() is not None)[:MAX_FAULTS]
     return union
+
+
+def inherited(
+    nodes: list[Node], carriers: list[int], sources: dict[int, int]
+) -> dict[int, tuple[Fault, ...]]:
+    """Return the faults of a plan's results, given those of its inputs that carry any."""
+    bits: dict[tuple[Fault, ...], int] = {}
+    for i in carriers:
+        group = nodes[i].faults
+        if group[-1].is_clear and all(fault.is_clear for fault in group):
+            nodes[i].faults = ()
+        else:
+            bits[group] = bits.get(group, 0) | 1 << i
+    found: dict[int, tuple[Fault, ...]] = {}
+    for group, carried in bits.items():
+        for slot, read in sources.items():
+            if read & carried:
+                found[slot] = merged((found[slot], group)) if slot in found else group
+    return found
 
 
 def raise_first(faults: tuple[Fault, ...]) -> None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from struct import Struct
+from typing import Any, Final, Protocol
 
 from xpdispatch.backends.opencl.codegen.routine import Routine
 from xpdispatch.backends.opencl.graph.items import Item
@@ -11,9 +12,13 @@ from xpdispatch.backends.opencl.graph.node import VIEW
 from xpdispatch.backends.opencl.graph.product import Product
 from xpdispatch.backends.opencl.runtime import Context, Kernel
 from xpdispatch.backends.opencl.runtime.tape import TAPE
+from xpdispatch.backends.opencl.straight_line import define
 from xpdispatch.backends.opencl.traits import Traits
 
 _PART = (slice(0, 8), slice(8, 16))
+
+OVERWRITTEN: Final[list[Any]] = []
+"""Gains an entry at the instant when a kernel that writes over its own input is enqueued."""
 
 
 class Launch(Protocol):
@@ -26,35 +31,46 @@ class Launch(Protocol):
 class Binding:
     """Picks a routine's buffers and words out of a run."""
 
-    __slots__ = ("_scalars", "_slots", "_tail", "_views")
+    __slots__ = ("_scalars", "arguments", "overwrites")
+
+    arguments: Callable[[list[Any], list[Any], list[bytes]], list[Any]]
+    """Takes what `Launch.run` does. Returns the buffers, and then the bytes."""
 
     def __init__(self, routine: Routine, tail: bytes, *, gaps: bool = False) -> None:
         """`tail` follows the words. With `gaps`, an operand with no buffer gets a null one."""
-        self._slots = [o.slot for o in routine.operands if gaps or o.slot is not None]
-        self._scalars = [(scalar, _PART[part]) for scalar, part in routine.scalars]
-        self._views = routine.views
-        self._tail = tail
+        operands = routine.operands
+        loaded = {operands[i.detail[0]].view for i in routine.code if i.op == "load"} - {None}
+        self.overwrites = any(operands[store.operand].view in loaded for store in routine.stores)
+        self._scalars = routine.scalars
+        slots = [operand.slot for operand in operands if gaps or operand.slot is not None]
+        picked = "".join("None, " if slot is None else f"buffers[{slot}], " for slot in slots)
+        words = [f"scalars[{i}]{'[8:]' * part}" for i, part in routine.scalars]
+        words += [f"nodes[{view}].offset" for view in routine.views]
+        packing = f"<{'8s' * len(routine.scalars)}{len(routine.views)}q{len(tail)}s"
+        lines = [
+            f"data = pack({', '.join(words)}, tail)" if words else "data = tail",
+            *["if tape := TAPE.get(): report(tape, data, scalars)"] * bool(routine.scalars),
+            f"return [{picked}data]",
+        ]
+        scope = {"pack": Struct(packing).pack, "tail": tail, "TAPE": TAPE, "report": self._report}
+        self.arguments = define("buffers, nodes, scalars", lines, **scope)
 
-    def arguments(self, buffers: list[Any], nodes: list[Any], scalars: list[bytes]) -> list[Any]:
-        """Return the buffers, and then the bytes."""
-        args: list[Any] = []
-        for slot in self._slots:
-            args.append(None if slot is None else buffers[slot])
-        words = b""
-        for scalar, part in self._scalars:
-            words += scalars[scalar][part]
-        for view in self._views:
-            words += nodes[view].offset.to_bytes(8, "little")
-        args.append(words + self._tail)
-        if tape := TAPE.get():
-            tape.bound(args[-1], [(scalars[i], part) for i, part in self._scalars])
-        return args
+    def _report(self, tape: Any, data: bytes, scalars: list[bytes]) -> None:
+        tape.bound(data, [(scalars[i], _PART[part]) for i, part in self._scalars])
 
 
 class KernelLaunch:
     """A one-dimensional kernel that takes a binding's arguments, and then fixed ones."""
 
-    __slots__ = ("_binding", "_fixed", "_global_size", "_kernel", "_label", "_local_size")
+    __slots__ = (
+        "_binding",
+        "_fixed",
+        "_global_size",
+        "_kernel",
+        "_label",
+        "_local_size",
+        "_receipts",
+    )
 
     def __init__(
         self,
@@ -71,12 +87,13 @@ class KernelLaunch:
         self._local_size = (traits.group_size,)
         self._binding = binding
         self._fixed = fixed
+        self._receipts = OVERWRITTEN if binding.overwrites else None
 
     def run(self, buffers: list[Any], nodes: list[Any], scalars: list[bytes]) -> None:
         """Enqueue the kernel."""
         args = self._binding.arguments(buffers, nodes, scalars)
         args += self._fixed
-        self._kernel.launch(self._label, self._global_size, self._local_size, args)
+        self._kernel.launch(self._label, self._global_size, self._local_size, args, self._receipts)
 
 
 class ProductLaunch:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Final, NamedTuple
+from functools import reduce
+from operator import or_
+from typing import Any, Final
 
 from xpdispatch.backends.opencl.codegen.lower import lower
 from xpdispatch.backends.opencl.codegen.schedule import scheduled
@@ -24,7 +26,8 @@ FREQUENT: Final = 64
 _REDUCTION_NAMES: Final = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min"}
 
 
-class Stage(NamedTuple):
+@dataclass(slots=True)
+class Stage:
     """One group's work. A slot is a node's place in the trace, or a temporary's after them."""
 
     allocations: list[tuple[int, int]]
@@ -32,20 +35,21 @@ class Stage(NamedTuple):
     steps: list[Step]
     outputs: list[int]
     writes: list[int]
-    inputs: list[int]
-    """The stored nodes that it reads."""
-    sources: dict[int, list[int]]
-    """Those that each output and write is made from, and so takes deferred errors from."""
     releases: list[int]
     """The slots that no later stage needs."""
 
 
-class Plan(NamedTuple):
+@dataclass(slots=True)
+class Plan:
     """How to evaluate every trace of one structure."""
 
     stages: list[Stage]
-    temporaries: list[None]
-    """One empty slot for each."""
+    slots: list[Any]
+    """None for each."""
+    inputs: list[int]
+    """The nodes that are stored already."""
+    sources: dict[int, int]
+    """For each output and write, a bit for each input that it takes deferred errors from."""
     recomputed: list[int]
     """The nodes that are computed but stay pending while the program holds them."""
     unsafe: list[int]
@@ -66,22 +70,24 @@ _likely: dict[tuple[Any, ...], tuple[_Entry, ...]] = {}
 """For a glance at some targets, the few frequent plans that last served ones like them."""
 
 
-def plan_for(context: Context, targets: list[Node]) -> tuple[Plan, list[Any], list[bytes]]:
+def plan_for(
+    context: Context, targets: list[Node], is_frugal: bool
+) -> tuple[Plan, list[Any], list[bytes]]:
     """Return the plan for distinct pending nodes, and their trace's nodes and scalars."""
     traits = context.traits
     glance = (targets[0].op, targets[0].depth, len(targets))
-    for likely in _likely.get(glance, ()):
+    for likely in () if is_frugal else _likely.get(glance, ()):
         if likely.traits is traits and likely.pattern and (found := likely.pattern(*targets)):
             return likely.plan, found[0], found[1]
     traced = trace(targets)
-    key = (traits, traced.held, traced.structure)
+    key = (traits, traced.held, traced.structure, is_frugal)
     entry = _plans.get(key)
     if entry is None:
         if len(_plans) >= MAX_PLANS:
             del _plans[next(iter(_plans))]
-        entry = _plans[key] = _Entry(traits, _make(context, traits, traced))
+        entry = _plans[key] = _Entry(traits, _make(context, traits, traced, is_frugal))
     entry.uses += 1
-    if entry.uses >= FREQUENT:
+    if entry.uses >= FREQUENT and not is_frugal:
         if len(_likely) >= MAX_PLANS:
             _likely.clear()
         entry.pattern = entry.pattern or pattern_of(traced)
@@ -113,18 +119,20 @@ def _sources(root: Term) -> list[int]:
     return sorted({item.index for item in items})
 
 
-def _make(context: Context, traits: Traits, traced: Trace) -> Plan:
-    groups, unsafe = planner.plan(traced)
+def _make(context: Context, traits: Traits, traced: Trace, is_frugal: bool) -> Plan:
+    groups, unsafe = planner.plan(traced, is_frugal)
     if unsafe:
-        return Plan([], [], [], [view.index for view in unsafe])
+        return Plan([], [], [], {}, [], [view.index for view in unsafe])
     stages: list[Stage] = []
-    temporaries: list[None] = []
+    slots: list[Any] = [None] * len(traced.nodes)
+    inputs = [i for i, node in enumerate(traced.nodes) if node.buffer is not None]
+    sources = {i: 1 << i for i in inputs}
     last_use: dict[int, int] = {}
     recomputed: set[int] = set()
 
     def new_slot(nbytes: int) -> int:
-        slot = len(traced.nodes) + len(temporaries)
-        temporaries.append(None)
+        slot = len(slots)
+        slots.append(None)
         stages[-1].allocations.append((slot, nbytes))
         last_use[slot] = len(stages) - 1
         return slot
@@ -133,10 +141,10 @@ def _make(context: Context, traits: Traits, traced: Trace) -> Plan:
         outputs = [item for item in group.outputs if item.kind != WRITE]
         writes = [item.index for item in group.outputs if item.kind == WRITE]
         allocations = [(item.index, item.nbytes) for item in outputs]
-        sources = {item.index: _sources(term) for item, (term, _) in group.outputs.items()}
-        inputs = sorted(set().union(*sources.values()))
+        for item, (term, _) in group.outputs.items():
+            sources[item.index] = reduce(or_, map(sources.__getitem__, _sources(term)), 0)
         stored = [item.index for item in outputs]
-        stages.append(Stage(allocations, [], stored, writes, inputs, sources, []))
+        stages.append(Stage(allocations, [], stored, writes, []))
         used = {term.item for term in group.terms.values()}
         used.update(c for t in group.terms.values() if t.kind != LOAD for c in t.item.children)
         used.update(base for item in list(used) if item.is_input for base in item.children)
@@ -152,4 +160,5 @@ def _make(context: Context, traits: Traits, traced: Trace) -> Plan:
         if position < len(stages) - 1 and slot not in recomputed:
             stages[position].releases.append(slot)
     recomputed.difference_update(*(stage.outputs + stage.writes for stage in stages))
-    return Plan(stages, temporaries, sorted(recomputed), [])
+    made = {slot: bits for slot, bits in sources.items() if slot not in inputs}
+    return Plan(stages, slots, inputs, made, sorted(recomputed), [])

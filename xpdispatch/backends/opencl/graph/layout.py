@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import Final, NamedTuple, TypeAlias
+
+MAX_RANK: Final = 64
 
 Shape: TypeAlias = tuple[int, ...]
 Strides: TypeAlias = tuple[int, ...]
@@ -94,8 +96,14 @@ def compose(domain: Shape, access: Access, layout: Layout) -> Access | None:
 
 def reshaped(layout: Layout, shape: Shape) -> Layout | None:
     """Return a non-empty view's elements in another shape, or None if that takes a copy."""
-    access = compose(shape, (contiguous_strides(shape), 0), Layout(layout[0], layout[1], 0))
-    return None if access is None else Layout(shape, access[0], layout.offset)
+    strides = _reshaped(layout[0], layout[1], shape)
+    return None if strides is None else tuple.__new__(Layout, (shape, strides, layout[2]))
+
+
+@lru_cache(maxsize=4096)
+def _reshaped(old: Shape, strides: Strides, shape: Shape) -> Strides | None:
+    access = compose(shape, (contiguous_strides(shape), 0), Layout(old, strides, 0))
+    return None if access is None else access[0]
 
 
 def span(layout: Layout, below: float = float("inf")) -> tuple[int, int]:
@@ -107,6 +115,12 @@ def span(layout: Layout, below: float = float("inf")) -> tuple[int, int]:
         elif 0 < -stride < below:
             low += stride * (extent - 1)
     return low, high
+
+
+@lru_cache(maxsize=4096)
+def reach(shape: Shape, strides: Strides) -> tuple[int, int]:
+    """Return a view's `span`, counted from its offset."""
+    return span(Layout(shape, strides, 0))
 
 
 def may_overlap(a: Layout, b: Layout) -> bool:

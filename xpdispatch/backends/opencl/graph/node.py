@@ -7,7 +7,7 @@ from math import prod
 from typing import Any, Final, Protocol
 
 from xpdispatch.backends.opencl.dtypes import DType
-from xpdispatch.backends.opencl.graph.layout import Layout, Shape
+from xpdispatch.backends.opencl.graph.layout import Layout, Shape, Strides
 
 # A node's `op` is a hashable tuple that starts with one of these. With the ops of the
 # node's arguments it fixes the shape and dtype, and it never holds a scalar's value.
@@ -19,6 +19,8 @@ VIEW: Final = "view"  # (VIEW, shape, strides) of one node, from `offset`
 REDUCE: Final = "reduce"  # (REDUCE, how, axes, shape, dtype) of one node
 PRODUCT: Final = "product"  # (PRODUCT, product, shape) of stored nodes or views of them
 WRITE: Final = "write"  # (WRITE, may be read) of a value and the stored node's view that takes it
+
+_allocate = object.__new__
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,10 +110,10 @@ def stored(buffer: Any, shape: Shape, dtype: DType, faults: tuple[Fault, ...] = 
     return node
 
 
-def view(base: Node, layout: Layout) -> Node:
+def view(base: Node, layout: tuple[Shape, Strides, int]) -> Node:
     """Return a node for some of `base`'s elements."""
     # Loops make many, and the constructor would double the cost.
-    node = object.__new__(Node)
+    node = _allocate(Node)
     node.shape, strides, node.offset = layout
     node.op = (VIEW, node.shape, strides)
     node.args = (base,)

@@ -11,8 +11,9 @@ from collections.abc import Callable
 from sys import getrefcount
 from typing import Any, TypeAlias
 
-from xpdispatch.backends.opencl.graph.node import VIEW
+from xpdispatch.backends.opencl.graph.node import MAP, VIEW
 from xpdispatch.backends.opencl.graph.trace import Trace
+from xpdispatch.backends.opencl.straight_line import define, listed
 
 Pattern: TypeAlias = Callable[..., tuple[list[Any], list[bytes]] | None]
 """Takes distinct targets. If `trace` would find the same structure and the same nodes held, it
@@ -34,30 +35,36 @@ def pattern_of(traced: Trace) -> Pattern:
     names = {node: f"n{i}" for i, node in enumerate(traced.nodes)}
     known, uses = set(traced.nodes[:count]), Counter[Any]()
     scope: dict[str, Any] = {"getrefcount": getrefcount}
-    lines, scalars = [], []
+    lines: list[str] = []
+    scalars: list[str] = []
+    spare: set[str] = set()
     for node, name in names.items():
         scope[f"op_{name}"] = node.op
-        tests = [f"{name}.op != op_{name}"]
+        tests = [f"{name}.op {'is not' if node.op[0] == MAP else '!='} op_{name}"]
         if node.buffer is None:
-            tests.append(f"{name}.keep is not {node.keep}")
+            tests.append(f"{'not ' * node.keep}{name}.keep")
         if node.op[0] == VIEW and node.args[0].buffer is None:
             tests.append(f"{name}.offset != {node.offset}")
-        steps = []
+        lines.append(f"if {' or '.join(tests)}: return None")
+        # The op fixes the number of arguments.
+        args, tests = [], []
         for i, arg in enumerate(node.args):
-            place = f"{name}.args[{i}]"
             if isinstance(arg, bytes):
-                scalars.append(place)
-                tests.append(f"type({place}) is not bytes")
+                scalars.append(f"s{len(scalars)}")
+                args.append(scalars[-1])
+                tests.append(f"type({scalars[-1]}) is not bytes")
                 continue
             uses[arg] += 1
             if arg in known:
-                tests.append(f"{place} is not {names[arg]}")
+                args.append(f"again{i}")
+                tests.append(f"again{i} is not {names[arg]}")
+                spare.add(f"again{i}")
             else:
                 known.add(arg)
-                steps += [f"if {' or '.join(tests)}: return None"] * bool(tests)
-                steps.append(f"{names[arg]} = {place}")
-                tests = []
-        lines += steps + [f"if {' or '.join(tests)}: return None"] * bool(tests)
+                args.append(names[arg])
+        lines += [f"{listed(args)} = {name}.args"] * bool(args)
+        lines += [f"if {' or '.join(tests)}: return None"] * bool(tests)
+    lines += [f"del {name}" for name in sorted(spare)]
 
     # A node that nothing else holds cannot stand in two places: its count would be too high.
     held = [*traced.nodes[:count]]
@@ -71,12 +78,6 @@ def pattern_of(traced: Trace) -> Pattern:
             f"if len({{{', '.join(map(names.__getitem__, held))}}}) < {len(held)}: return None"
         )
     lines.append(f"return [{', '.join(names.values())}], [{', '.join(scalars)}]")
-    body = "".join(f"\n        {line}" for line in lines)
-    targets = ", ".join(list(names.values())[:count])
     # A scalar has no `op`, where the pattern has a node.
-    exec(
-        f"def match({targets}):\n    try:{body}\n    except AttributeError:\n        return None",
-        scope,
-    )
-    pattern: Pattern = scope["match"]
-    return pattern
+    body = ["try:", *(f"    {line}" for line in lines), "except AttributeError: return None"]
+    return define(", ".join(list(names.values())[:count]), body, **scope)

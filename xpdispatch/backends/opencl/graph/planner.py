@@ -30,15 +30,17 @@ class Grouping(NamedTuple):
     be copied and the work planned again."""
 
 
-def plan(traced: Trace) -> Grouping:
-    """Group the work that a trace's targets need."""
+def plan(traced: Trace, is_frugal: bool = False) -> Grouping:
+    """Group the work that a trace's targets need. A frugal plan stores only what it must."""
     items = describe(traced)
     targets = [item for item in items if item.index < traced.structure[0]]
-    planner = _Planner(items, targets)
+    state = [i for i in items if i.keep and i.held and not (is_frugal or _is_expansion(i))]
+    planner = _Planner(items, targets + state)
     # Consumers go first, so that a target that feeds another becomes its second output.
     for target in reversed(targets):
         planner.place(target)
-    planner.store_what_is_held()
+    if not is_frugal:
+        planner.store_what_is_held()
     return Grouping(planner.in_order(), planner.unsafe_views())
 
 
@@ -56,17 +58,28 @@ def _is_expansion(item: Item) -> bool:
     return bool(item.inputs) and item.size > 2 * sum(map(_distinct, item.inputs))
 
 
+def _is_sound(group: Group) -> bool:
+    """Whether a group fits, and is a single launch in either tier if it overwrites an input.
+
+    Such work cannot be repeated, so an error or Ctrl-C must find all of it done or none.
+    """
+    if group.axes or group.product:
+        written = {item.children[1] for item in group.outputs if item.kind == WRITE}
+        if written and any(term.item in written for term in group.loads()):
+            return False
+    return group.fits()
+
+
 class _Planner:
     """Places roots one by one. A group is known by its position in `groups`."""
 
-    def __init__(self, items: list[Item], targets: list[Item]) -> None:
+    def __init__(self, items: list[Item], wanted: list[Item]) -> None:
         self.items = items
         self.rank = {item: i for i, item in enumerate(items)}
         self.groups: list[Group] = []
         self.home: dict[Item, int] = {}
         self.computed_in: dict[Item, int] = {}
-        self.wanted = set(targets)
-        self.wanted.update(i for i in items if i.keep and i.held and not _is_expansion(i))
+        self.wanted = set(wanted)
 
     def is_wanted(self, item: Item) -> bool:
         return item in self.wanted or item in self.home
@@ -114,7 +127,7 @@ class _Planner:
         for position in first or latest:
             before = self.groups[position]
             after = before.extended(root, self)
-            if after is None or self._missing(after) or not after.fits():
+            if after is None or self._missing(after) or not _is_sound(after):
                 continue
             is_related = root.kind == WRITE or _shares_work(before, after, root)
             if is_related and not self._depends(after, position):
@@ -130,7 +143,7 @@ class _Planner:
             else:
                 empty = Group(anchor.children[0].shape, anchor.op[2])
             group = empty.extended(root, self)
-            if group is not None and group.computes(anchor) and group.fits():
+            if group is not None and group.computes(anchor) and _is_sound(group):
                 return group
         group = Group(root.shape).extended(root, self)
         return group if group is not None and group.fits() else None

@@ -12,7 +12,7 @@ from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import FLOAT64, INT64, UINT64, DType
 from xpdispatch.backends.opencl.eager import new_array
 from xpdispatch.backends.opencl.engine.pending import record
-from xpdispatch.backends.opencl.graph.layout import Shape
+from xpdispatch.backends.opencl.graph.layout import MAX_RANK, Shape
 from xpdispatch.backends.opencl.graph.node import IOTA
 from xpdispatch.backends.opencl.ops.arguments import (
     PYTHON_SCALARS,
@@ -30,8 +30,6 @@ from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context, get_context
 from xpdispatch.backends.opencl.transfer import to_numpy
 from xpdispatch.plugin import normalize_shape
-
-MAX_RANK = 64
 
 
 def checked_shape(op_name: str, shape: Any, dtype: DType) -> Shape:

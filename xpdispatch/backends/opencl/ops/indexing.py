@@ -9,7 +9,8 @@ import numpy as np
 from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.dtypes import CANONICAL, DType
 from xpdispatch.backends.opencl.engine.evaluate import LOCK
-from xpdispatch.backends.opencl.graph.layout import Layout, Shape
+from xpdispatch.backends.opencl.graph.layout import Shape, contiguous
+from xpdispatch.backends.opencl.graph.selection import selector
 from xpdispatch.backends.opencl.ops.arguments import (
     PYTHON_SCALARS,
     as_array,
@@ -19,113 +20,54 @@ from xpdispatch.backends.opencl.ops.arguments import (
     filled,
     upload,
 )
-from xpdispatch.backends.opencl.ops.creation import MAX_RANK
 from xpdispatch.backends.opencl.ops.manipulation import broadcast_to, reshape
 
-_BASIC = {int, slice, type(None), type(...)}
 _NUMBERS = {*PYTHON_SCALARS, *(dtype.type for dtype in CANONICAL)}
 
 
-def _is_basic(index: Any) -> bool:
-    kind = index.__class__
-    if kind is int or kind is slice or index is None or index is ...:
-        return True
-    return isinstance(index, int | np.integer) and kind is not bool
-
-
-def select(layout: Layout, key: tuple[Any, ...]) -> Layout:
-    """Apply a key of integers, slices, None and at most one ellipsis."""
-    extents, steps, offset = layout
-    ellipses = key.count(...)
-    spare = len(extents) - len(key) + key.count(None) + ellipses
-    if spare < 0 or ellipses > 1:
-        raise IndexError(
-            f"index: {key} does not suit an array of shape {extents}. "
-            "Give at most one index for each axis, and at most one ellipsis."
-        )
-    shape: list[int] = []
-    strides: list[int] = []
-    axis = 0
-    for index in key:
-        if index is None:
-            shape.append(1)
-            strides.append(0)
-            continue
-        if index is ...:
-            shape += extents[axis : axis + spare]
-            strides += steps[axis : axis + spare]
-            axis += spare
-            continue
-        extent, stride = extents[axis], steps[axis]
-        if index.__class__ is slice:
-            try:
-                start, stop, step = index.indices(extent)
-            except (TypeError, ValueError) as error:
-                raise type(error)(f"index: {index} on axis {axis}: {error}") from None
-            length = stop - start if step == 1 and start <= stop else len(range(start, stop, step))
-            shape.append(length)
-            strides.append(0 if length == 1 else stride * step)
-            offset += start * stride
-        elif -extent <= index < extent:
-            offset += int(index) % extent * stride
-        else:
-            raise IndexError(f"index: {index} is out of range for axis {axis} of shape {extents}.")
-        axis += 1
-    shape += extents[axis:]
-    strides += steps[axis:]
-    if len(shape) > MAX_RANK:
-        raise IndexError(f"index: {key} would give shape {extents} more than {MAX_RANK} axes.")
-    return tuple.__new__(Layout, (tuple(shape), tuple(strides), offset))
-
-
-def _row(layout: Layout, index: int) -> Layout:
-    """Return `select(layout, (index,))`, sooner: loops over the first axis are common."""
-    shape, strides, offset = layout
-    if not -shape[0] <= index < shape[0]:
-        return select(layout, (index,))
-    return tuple.__new__(Layout, (shape[1:], strides[1:], offset + index % shape[0] * strides[0]))
-
-
-def getitem(x: Array, key: Any) -> Array:
-    """Return `x[key]`."""
-    if type(key) is int and len(x._shape) > 1:
-        return x._view(_row(x._layout if x._node is None else x._where(), key))
-    key = key if isinstance(key, tuple) else (key,)
-    if not _BASIC.issuperset(map(type, key)) and not all(map(_is_basic, key)):
+def getitem(x: Array, key: Any, /) -> Array:
+    """Index as NumPy does: slices give views, and index arrays give copies."""
+    if isinstance(key, tuple):
+        select = selector(len(x._shape), *map(type, key))
+    else:
+        select, key = selector(len(x._shape), type(key)), (key,)
+    if select is None:
         gathered: Array = HOOKS["gather"](x, key)
         return gathered
-    view = x._view(select(x._layout if x._node is None else x._where(), key))
+    view = x._view(select(x._layout if x._node is None else contiguous(x._shape), key))
     # One element is a value, as NumPy's scalar is, so `x[i], x[j] = x[j], x[i]` swaps.
     return view if view._shape or ... in key else view.copy()
 
 
-def setitem(x: Array, key: Any, value: Any) -> None:
-    """Do `x[key] = value`."""
-    is_alike = type(value) is Array and value._dtype is x._dtype and value._context is x._context
-    if is_alike and type(key) is int and x._shape and value._shape == x._shape[1:]:
-        layout = x._layout if x._node is None else x._where()
-        if 0 in layout[1]:
-            x._check_writable("assignment")
-        x._view(_row(layout, key))._write(value._node or value._read())
-        return
-    key = key if isinstance(key, tuple) else (key,)
-    if not all(map(_is_basic, key)):
+def setitem(x: Array, key: Any, value: Any, /) -> None:
+    """Assign as NumPy does."""
+    if isinstance(key, tuple):
+        select = selector(len(x._shape), *map(type, key))
+    else:
+        select, key = selector(len(x._shape), type(key)), (key,)
+    if select is None:
         with LOCK:  # Another thread's write to other elements may move the buffer.
             HOOKS["scatter"](x, key, value)
         if x._node is None and x._storage.is_exported:
             x._context.finish()
         return
-    x._check_writable("assignment")
-    layout = select(x._where(), key)
-    if not layout.shape and type(value) in _NUMBERS:
+    whole = x._layout if x._node is None else contiguous(x._shape)
+    if 0 in whole[1]:
+        x._check_writable("assignment")
+    layout = select(whole, key)
+    shape, is_ready = layout[0], False
+    if type(value) is Array:
+        is_view = value._node is None and x._node is None
+        if is_view and value._storage is x._storage and value._layout == layout:
+            return  # The end of `x[key] += y`.
+        is_alike = value._dtype is x._dtype and value._context is x._context
+        is_ready = is_alike and value._shape == shape
+    elif not shape and type(value) in _NUMBERS:
         data = as_number("assignment", value, x._dtype).tobytes()
         if x._shared().patch(layout, data):
             return
-    is_view = isinstance(value, Array) and value._node is None and x._node is None
-    if is_view and value._storage is x._storage and value._layout == layout:
-        return  # The end of `x[key] += y`.
-    source = assigned_value(x, value, layout.shape)
-    (x if layout == x._where() else x._view(layout))._write(source._read())
+    source = value if is_ready else assigned_value(x, value, shape)
+    x._write(source._node or source._read(), None if layout == whole else layout)
 
 
 def assigned_value(x: Array, value: Any, shape: Shape) -> Array:
@@ -172,6 +114,6 @@ def update(op_name: str, x: Array, result: Array) -> Array:
     return x
 
 
-HOOKS.update(getitem=getitem, setitem=setitem, update=update)
-# Loops index all the time, so the operators skip the hooks once there is something to call.
+HOOKS["update"] = update
+# Loops index all the time, so these are the methods themselves, with no hook in between.
 Array.__getitem__, Array.__setitem__ = getitem, setitem  # type: ignore[method-assign]

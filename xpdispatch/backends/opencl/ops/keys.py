@@ -9,8 +9,8 @@ import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape, Strides
+from xpdispatch.backends.opencl.graph.selection import select
 from xpdispatch.backends.opencl.ops.arguments import common_context, refuse_masked
-from xpdispatch.backends.opencl.ops.indexing import select
 from xpdispatch.backends.opencl.ops.table import xp
 
 Values: TypeAlias = Array | np.ndarray[Any, Any]

@@ -54,8 +54,10 @@ def unary(resolve: Resolve, general: Callable[[Any], Any]) -> Callable[[Any], An
             context, op = known.get(x._dtype, (None, None))
             if context is not x._context:
                 known[x._dtype] = x._context, resolve(x._context, x)
-            elif (a := x._node or x._read()).depth < MAX_DEPTH and 0 not in a.shape:
-                return _result(x._context, op, (a,), a.shape, a.depth)
+            else:
+                a = x._node or x._storage.read(x._layout)
+                if a.depth < MAX_DEPTH and 0 not in a.shape:
+                    return _result(x._context, op, (a,), a.shape, a.depth)
         return general(x)
 
     return function
@@ -85,7 +87,8 @@ def binary(
             context, op, _ = with_arrays.get(x1._dtype, unknown)
             if x1._dtype is not x2._dtype or not context is x1._context is x2._context:
                 return learn(x1, x2, general(x1, x2))
-            a, b = x1._node or x1._read(), x2._node or x2._read()
+            a = x1._node or x1._storage.read(x1._layout)
+            b = x2._node or x2._storage.read(x2._layout)
             shape = a.shape if a.shape == b.shape else broadcast(op[1].name, a.shape, b.shape)
             depth = a.depth if a.depth > b.depth else b.depth
             if depth < MAX_DEPTH and 0 not in shape:
@@ -98,7 +101,7 @@ def binary(
         context, op, pack = rules.get(x._dtype, unknown)
         if context is not x._context:
             return learn(x, number, general(x1, x2))
-        a = x._node or x._read()
+        a = x._node or x._storage.read(x._layout)
         if a.depth >= MAX_DEPTH or 0 in a.shape:
             return general(x1, x2)
         try:

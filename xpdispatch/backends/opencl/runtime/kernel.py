@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Sequence
+from functools import partial
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 from xpdispatch.plugin import active_profiles
@@ -44,7 +46,7 @@ class Kernel:
         self._context = context
         self._queue = context.queue
         self._arity: int = self._handle.num_args
-        self._lock = threading.Lock()  # An OpenCL kernel holds its arguments.
+        self._lock = threading.RLock()  # An OpenCL kernel holds its arguments.
         self._enqueue = cl.enqueue_nd_range_kernel
         self._error = cl.Error
         self._set_pointer = self._handle.set_arg
@@ -63,10 +65,12 @@ class Kernel:
         global_size: tuple[int, ...],
         local_size: tuple[int, ...] | None,
         args: Sequence[Buffer | bytes | None],
+        receipts: list[Any] | None = None,
     ) -> None:
         """Enqueue the kernel. Bytes go by value and None is a null pointer; profiles show `label`.
 
-        An empty range launches nothing.
+        An empty range launches nothing. `receipts` gains an entry if and only if the kernel is
+        enqueued, wherever Ctrl-C may strike.
         """
         if 0 in global_size:
             return
@@ -78,6 +82,7 @@ class Kernel:
             )
         if tape := TAPE.get():
             tape.launched(self.launch, (label, global_size, local_size), args)
+        enqueue = self._enqueue if receipts is None else partial(self._with_receipt, receipts)
         set_pointer = self._set_pointer
         index = 0
         try:
@@ -92,35 +97,40 @@ class Kernel:
                         self._set_bytes(index, arg)
                     index += 1
                 if active_profiles.get():
-                    self._run_timed(label, global_size, local_size)
+                    self._run_timed(enqueue, label, global_size, local_size)
                     return
                 try:
-                    event = self._enqueue(target, self._handle, global_size, local_size)
+                    event = enqueue(target, self._handle, global_size, local_size)
                 except self._error as error:
                     self._context.pool.make_room_after(error)
-                    event = self._enqueue(target, self._handle, global_size, local_size)
+                    event = enqueue(target, self._handle, global_size, local_size)
             batch = queue.batch
             batch.append(event)
             if len(batch) >= BATCH:
                 queue.submit()
         except self._error as error:
+            context = self._context
+            wanted = sum(arg.nbytes for arg in args if isinstance(arg, Buffer))
             if index < len(args):
                 action = f"{label}: setting argument {index} of kernel {self.name!r}"
-            else:
-                action = f"{label}: kernel {self.name!r} over {global_size} in groups {local_size}"
-            wanted = sum(arg.nbytes for arg in args if isinstance(arg, Buffer))
-            raise self._context.explain(action, error, wanted) from None
+                raise context.explain(action, error, wanted) from None
+            action = f"{label}: kernel {self.name!r} over {global_size} in groups {local_size}"
+            raise context.explain_launch(action, error, wanted, self._handle, local_size) from None
 
-    def _run_timed(self, label: str, *sizes: tuple[int, ...] | None) -> None:
+    def _with_receipt(self, receipts: list[Any], *call: Any) -> Any:
+        receipts.extend(starmap(self._enqueue, [call]))  # No bytecode runs in between.
+        return receipts[-1]
+
+    def _run_timed(self, enqueue: Any, label: str, *sizes: tuple[int, ...] | None) -> None:
         # Timestamps can slow every command of a queue, so only a second queue takes them. Waiting
         # before and after keeps the order.
         self._queue.finish()
         target = self._context.timing_queue
         try:
-            event = self._enqueue(target, self._handle, *sizes)
+            event = enqueue(target, self._handle, *sizes)
         except self._error as error:
             self._context.pool.make_room_after(error)
-            event = self._enqueue(target, self._handle, *sizes)
+            event = enqueue(target, self._handle, *sizes)
         finally:
             target.finish()
         try:
