@@ -53,13 +53,14 @@ def run_python(tmp_path):
     """Run Python in a new process and an empty folder. Keywords set variables; None unsets one.
 
     The first argument is a program's text, or a list of the interpreter's arguments.
+    `launcher` is a command to put before the interpreter.
     """
 
-    def run(program, *, status=0, **variables):
+    def run(program, *, status=0, launcher=(), **variables):
         arguments = ["-c", textwrap.dedent(program)] if isinstance(program, str) else program
         merged = {**os.environ, **variables}
         result = subprocess.run(
-            [sys.executable, *map(str, arguments)],
+            [*launcher, sys.executable, *map(str, arguments)],
             cwd=tmp_path,
             env={name: str(value) for name, value in merged.items() if value is not None},
             capture_output=True,

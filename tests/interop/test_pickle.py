@@ -1,5 +1,6 @@
 import copy
 import pickle
+import pickletools
 
 import numpy as np
 import pytest
@@ -12,6 +13,11 @@ VALUES = np.arange(6).reshape(2, 3)
 FORMAT_1 = (
     b"\x80\x03cxpdispatch.opencl\nArray\n)\x81(K\x01X\x03\x00\x00\x00<i2K\x01K\x02\x86K\x07"
     b"C\x04\x01\x00\xfe\xfftb."
+)
+# The same, where opencl:7 is a GPU.
+FORMAT_2 = (
+    b"\x80\x03cxpdispatch.backends.opencl.pickled\nload\n(K\x02X\x03\x00\x00\x00<i2K\x01K\x02\x86"
+    b"K\x07X\x03\x00\x00\x00gpuC\x04\x01\x00\xfe\xfftR."
 )
 
 
@@ -29,15 +35,39 @@ def test_equal_arrays_give_equal_bytes(xp):
     assert pickle.dumps(x) != pickle.dumps(x + 1)
 
 
-def test_format_1_loads_where_its_device_is_missing(xp, same):
-    same(pickle.loads(FORMAT_1), np.array([[1, -2]], "int16"))
-
-
-def test_a_later_format_and_a_damaged_state_are_refused(xp):
-    with pytest.raises(ValueError, match=r"format 2.*Upgrade"):
-        pickle.loads(FORMAT_1.replace(b"(K\x01", b"(K\x02"))
+@pytest.mark.parametrize("sample", [FORMAT_1, FORMAT_2], ids=["format 1", "format 2"])
+def test_stored_samples_load_where_their_device_is_missing(xp, same, sample):
+    same(pickle.loads(sample), np.array([[1, -2]], "int16"))
     with pytest.raises(ValueError, match="4 bytes are not int32"):
-        pickle.loads(FORMAT_1.replace(b"<i2", b"<i4"))
+        pickle.loads(sample.replace(b"<i2", b"<i4"))
+
+
+def test_what_is_written_is_the_stored_sample(xp):
+    x = xp.asarray([[1, -2]], dtype=xp.int16)
+    device = b"K%cX%c\0\0\0%s" % (int(x.device.id), len(x.device.kind), x.device.kind.encode())
+    expected = FORMAT_2.replace(b"K\x07X\x03\0\0\0gpu", device)
+    assert pickletools.optimize(pickle.dumps(x, 3)) == expected
+
+
+def test_a_later_format_is_refused(xp):
+    with pytest.raises(ValueError, match=r"format 3.*Upgrade"):
+        pickle.loads(FORMAT_2.replace(b"(K\x02", b"(K\x03"))
+
+
+@pytest.mark.parametrize("missing", ["driver", "pyopencl"])
+def test_without_opencl_an_array_loads_as_an_ndarray(run_python, tmp_path, missing):
+    program = f"""
+        import pickle, sys
+        if {missing == "pyopencl"}:
+            sys.modules["pyopencl"] = None
+        x = pickle.loads({FORMAT_2!r})
+        x[0, 0] += 1
+        print(repr(x))
+    """
+    unset = dict.fromkeys(["OCL_ICD_FILENAMES", "XPDISPATCH_DEVICE"])
+    result = run_python(program, OCL_ICD_VENDORS=tmp_path, **unset)
+    assert result.stdout == "array([[ 2, -2]], dtype=int16)\n"
+    assert "loaded as a NumPy array" in result.stderr
 
 
 def test_float64_loads_with_a_warning_on_a_device_without_it(xp, run_python):

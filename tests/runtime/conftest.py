@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from xpdispatch.backends.opencl.runtime import Context, get_context
+from xpdispatch.backends.opencl.runtime import Context, get_context, staging
 
 AXPY = """
 kernel void axpy(global int *out, global const int *x, global const int *y, int a) {
@@ -14,6 +14,7 @@ kernel void axpy(global int *out, global const int *x, global const int *y, int 
 PRELUDE = f"""
 import numpy as np
 import xpdispatch
+import xpdispatch.opencl as xp
 from xpdispatch.backends.opencl.runtime import *
 
 def triple(context, n=4):
@@ -33,13 +34,28 @@ def open_context():
     return lambda: Context(shared.device, shared.hardware)
 
 
-@pytest.fixture(params=["own choice", "driver's memory"])
-def context(request, open_context):
-    """A fresh context, also with buffers that only the driver can reach, as on a GPU."""
+@pytest.fixture
+def card(open_context, monkeypatch):
+    """A fresh context that works as a GPU's does, with slabs so small that most data needs many."""
+    for name, value in {"MIN_BYTES": 2**17, "SLAB_BYTES": 2**18, "PIECE_BYTES": 2**14}.items():
+        monkeypatch.setattr(staging, name, value)
     context = open_context()
-    if request.param == "driver's memory":
-        context.pool._in_host_memory = False
+    context.pool._in_host_memory = False
+    context.staging = staging.Staging(context)
     return context
+
+
+@pytest.fixture(params=["own choice", "as a card"])
+def context(request, open_context):
+    """A fresh context, also with buffers that only the driver can reach."""
+    return request.getfixturevalue("card") if request.param == "as a card" else open_context()
+
+
+@pytest.fixture
+def refusal():
+    """Make the error by which pyopencl reports a status code."""
+    cl = get_context(None)._cl
+    return lambda status: cl.MemoryError(cl._ErrorRecord("cl", getattr(cl.status_code, status), ""))
 
 
 @pytest.fixture

@@ -1,6 +1,10 @@
 import os
+import pickle
 import re
+import shutil
 import stat
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -54,27 +58,100 @@ def test_a_damaged_program_is_rebuilt_and_replaced(folder, open_context, axpy_so
     assert count_builds(open_context(), axpy_source) == 0
 
 
-def test_a_binary_that_the_driver_refuses_is_rebuilt(folder, open_context, axpy_source):
-    open_context().kernel("axpy", axpy_source)
+@pytest.mark.parametrize("binary", ["garbage", "another program's"])
+def test_a_binary_that_the_driver_refuses_is_rebuilt(folder, open_context, axpy_source, binary):
+    context, data = open_context(), b"no driver made this" * 10
+    if binary == "another program's":
+        context.kernel("other", "kernel void other(global int *x) { *x = 1; }")
+        data = cache.load(next(folder.iterdir()).stem)
+        clear_cache()
+    elif context.hardware.platform == "rusticl":
+        pytest.skip("rusticl aborts on garbage, which only the checksum keeps from it")
+    context.kernel("axpy", axpy_source)
     (path,) = folder.iterdir()
-    cache.store(path.stem, b"no driver made this" * 10)
+    cache.store(path.stem, data)
     assert count_builds(open_context(), axpy_source) == 1
+    assert count_builds(open_context(), axpy_source) == 0
 
 
-def test_a_second_process_builds_nothing_even_with_the_drivers_cache_empty(run_runtime, tmp_path):
+def test_eight_processes_share_it_and_the_next_builds_nothing(run_runtime, tmp_path):
     program = """
         with xpdispatch.profile() as counts:
             triple(get_context(None))
         print(counts.builds)
     """
 
-    def run(driver_cache):
-        options = {"XPDISPATCH_CACHE_DIR": tmp_path / "ours", "POCL_CACHE_DIR": driver_cache}
-        return int(run_runtime(program, **options).stdout)
+    def run(**options):
+        return int(run_runtime(program, XPDISPATCH_CACHE_DIR=tmp_path / "ours", **options).stdout)
 
-    with ThreadPoolExecutor(3) as threads:
-        assert max(threads.map(run, [tmp_path / "first"] * 3)) == 1
-    assert run(tmp_path / "second") == 0
+    with ThreadPoolExecutor(8) as threads:
+        assert max(threads.map(lambda _: run(), range(8))) == 1
+    assert run(POCL_CACHE_DIR=tmp_path / "empty") == 0
+
+
+def test_no_process_reads_part_of_an_entry_that_others_replace_and_evict(run_python, tmp_path):
+    program = """
+        import os, time
+        from pathlib import Path
+        from xpdispatch.backends.opencl.runtime import cache
+
+        Path(f"ready-{os.getpid()}").touch()
+        deadline = time.time() + 60
+        while len(list(Path().glob("ready-*"))) < 8 and time.time() < deadline:
+            time.sleep(0.01)
+        cache.SIZE_CAP, hits = 300_000, 0
+        for step in range(300):
+            key, binary = cache.make_key(str(step % 7)), bytes([step % 7]) * 50_000
+            cache.store(key, binary)
+            whole = cache.read_private(cache.cache_folder() / f"{key}.bin")
+            assert whole in (None, cache._entry(key, binary))
+            hits += cache.load(key) == binary
+        assert hits
+    """
+    with ThreadPoolExecutor(8) as threads:
+        [*threads.map(lambda _: run_python(program, XPDISPATCH_CACHE_DIR=tmp_path), range(8))]
+    assert {path.suffix for path in (tmp_path / "opencl").iterdir()} == {".bin"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="drops Linux capabilities")
+def test_a_read_only_cache_is_still_read(folder, open_context, axpy_source, run_runtime):
+    open_context().kernel("axpy", axpy_source)
+    folder.chmod(0o500)
+    result = run_runtime("""
+        import ctypes
+
+        # Root obeys permissions once it has no capabilities.
+        header, nothing = (ctypes.c_uint32 * 2)(0x20080522), (ctypes.c_uint32 * 6)()
+        assert ctypes.CDLL(None).capset(header, nothing) == 0
+        with xpdispatch.profile() as counts:
+            triple(get_context(None))
+            assert counts.builds == 0
+            get_context(None).kernel("new", "kernel void new(global int *x) { *x = 1; }")
+        print(describe_cache(), clear_cache())
+    """)
+    folder.chmod(0o700)
+    assert "cannot be written" in result.stdout and "1 could not be removed" in result.stdout
+    assert len([*folder.iterdir()]) == 1
+
+
+def test_a_full_disk_costs_only_builds(run_runtime, tmp_path):
+    # The program has a mount namespace of its own, where its home is a tiny file system.
+    launcher = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=64k none "$0" && exec "$@"']
+    (home := tmp_path / "home").mkdir()
+    if not shutil.which("unshare") or subprocess.run([*launcher, home, "true"]).returncode:
+        pytest.skip("this system allows no mount namespace")
+    program = """
+        import contextlib
+        from pathlib import Path
+
+        with contextlib.suppress(OSError):
+            (Path.home() / "ballast").write_bytes(bytes(10**6))
+        triple(get_context(None))
+        print(describe_cache(), [*Path.home().glob(".cache/xpdispatch/opencl/*")])
+    """
+    unset = dict.fromkeys(["XPDISPATCH_CACHE_DIR", "XDG_CACHE_HOME", "POCL_CACHE_DIR"])
+    result = run_runtime(program, launcher=[*launcher, home], HOME=home, **unset)
+    assert "is full" in result.stdout and result.stdout.endswith(" []\n")
 
 
 def test_no_writable_folder_costs_only_builds(run_runtime, tmp_path):
@@ -118,6 +195,28 @@ def test_entries_are_private_and_others_are_not_trusted(folder):
     assert cache.load(KEY) is None
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_another_users_entry_is_not_trusted(folder):
+    cache.store(KEY, b"binary")
+    os.chown(folder / f"{KEY}.bin", 12345, -1)
+    assert cache.load(KEY) is None
+
+
+def test_other_things_in_an_entrys_place_are_misses(folder):
+    class Marker:
+        def __reduce__(self):
+            return os.mkdir, (folder / "unpickled",)
+
+    path = folder / f"{KEY}.bin"
+    cache.store(KEY, b"binary")
+    for make in (lambda path: path.write_bytes(pickle.dumps(Marker())), os.mkfifo, os.mkdir):
+        path.unlink()
+        make(path)
+        assert cache.load(KEY) is None
+    cache.store(KEY, b"binary")
+    assert [*folder.iterdir()] == [path]
+
+
 def test_the_least_recently_used_go_first(folder, monkeypatch):
     monkeypatch.setattr(cache, "SIZE_CAP", 5500)
     keys = [cache.make_key(str(number)) for number in range(6)]
@@ -137,10 +236,10 @@ def test_clearing_leaves_other_files_alone(folder):
     assert [path.name for path in folder.iterdir()] == ["notes.bin"]
 
 
-def test_a_failed_build_names_kernel_and_device_and_saves_source_and_log(folder, open_context):
+def test_a_failed_build_names_op_and_device_and_saves_source_and_log(folder, open_context):
     context, source = open_context(), "kernel void broken(global int *x) { x[0] = missing; }"
-    with pytest.raises(RuntimeError, match=r"(?s)'broken' .* on opencl:\d.*missing") as caught:
-        context.kernel("broken", source)
+    with pytest.raises(RuntimeError, match=r"(?s)^exp: .* on opencl:\d.*missing") as caught:
+        context.kernel("broken", source, label="exp")
     saved = Path(re.search(r"saved as (.*\.cl),", str(caught.value))[1])
     assert saved.read_text().endswith(source)
     assert "missing" in saved.with_suffix(".log").read_text()

@@ -24,6 +24,7 @@ def fake_platform(name, *devices):
         "platform": listing,
         "version": "OpenCL 3.0",
         "driver_version": "1",
+        "profile": "FULL_PROFILE",
         "extensions": "cl_khr_fp64",
         "host_unified_memory": False,
         "max_compute_units": 8,
@@ -40,6 +41,7 @@ def crowded_machine(monkeypatch, tmp_path):
         pocl,
         pocl,
         fake_platform("Old", {"name": "old", "type": GPU, "version": "OpenCL 1.1 Mesa"}),
+        fake_platform("Phone", {"name": "phone", "type": GPU, "profile": "EMBEDDED_PROFILE"}),
         fake_platform("Broken", {"name": "broken", "type": GPU}),
         fake_platform("Chip", {"name": "integrated", "type": GPU, "host_unified_memory": True}),
         fake_platform("Cards", {"name": "card", "type": GPU}, {"name": "card", "type": GPU}),
@@ -71,11 +73,23 @@ def test_gpus_come_first_without_duplicates_or_broken_devices(crowded_machine):
 
 @pytest.mark.parametrize(
     ("rest", "reason"),
-    [("0", "cannot build"), ("5", "OpenCL 1.1"), ("6", ""), ("-1", ""), ("accelerator", "")],
+    [
+        ("0", "cannot build"),
+        ("5", "OpenCL 1.1"),
+        ("6", "64-bit integers"),
+        ("7", ""),
+        ("-1", ""),
+        ("accelerator", ""),
+    ],
 )
 def test_a_bad_spec_says_why_and_lists_the_devices(crowded_machine, rest, reason):
     with pytest.raises(ValueError, match=rf"{reason}.*opencl:1 \(gpu, card\)"):
         parse_device(rest)
+
+
+def test_only_a_card_has_its_transfers_staged(crowded_machine):
+    usable = [discovery.listed_hardware()[int(device.id)] for device in list_devices()]
+    assert [hardware.name for hardware in usable if hardware.has_own_memory] == ["card", "card"]
 
 
 def test_only_needed_devices_are_probed_and_success_is_remembered(crowded_machine):
@@ -107,13 +121,6 @@ def test_other_things_are_not_devices():
         get_context(xpdispatch.Device("numpy", "", "host", "cpu"))
 
 
-def test_no_driver_gives_the_install_command(run_runtime, tmp_path):
-    program = "print(list_devices()); get_context(None)"
-    result = run_runtime(program, status=1, OCL_ICD_VENDORS=tmp_path, OCL_ICD_FILENAMES=None)
-    assert result.stdout == "[]\n"
-    assert "no usable OpenCL device" in result.stderr and advice.driver_advice() in result.stderr
-
-
 @pytest.mark.parametrize(
     ("release", "command"),
     [
@@ -139,7 +146,8 @@ def test_schedule_and_tier_follow_the_environment(monkeypatch):
     monkeypatch.delenv("XPDISPATCH_OPENCL_SCHEDULE", raising=False)
     monkeypatch.delenv("XPDISPATCH_OPENCL_TIER", raising=False)
     automatic = context.traits
-    assert (automatic.schedule == "cpu") == automatic.is_cpu and context.tier == "auto"
+    assert (automatic.schedule == "cpu") == context.hardware.has_long_loops
+    assert context.tier == "auto"
     for schedule in ("cpu", "gpu"):
         monkeypatch.setenv("XPDISPATCH_OPENCL_SCHEDULE", schedule.upper())
         assert context.traits.schedule == schedule

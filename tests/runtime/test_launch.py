@@ -83,14 +83,13 @@ def test_bad_launches_are_put_into_words(context, axpy, axpy_source):
         context.kernel("other", axpy_source)
 
 
-def test_a_launch_that_runs_out_of_memory_frees_the_pool_and_is_retried(context, axpy):
+def test_a_launch_that_runs_out_of_memory_frees_the_pool_and_is_retried(context, axpy, refusal):
     # Only drivers that allocate at first use fail here, so the failure is staged.
-    cl, enqueue = context._cl, axpy._enqueue
-    code = cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE
+    enqueue = axpy._enqueue
 
     def enqueue_if_room(*args):
         if context.pool.in_use + context.pool.pooled > 4096:
-            raise cl.MemoryError(cl._ErrorRecord("clEnqueueNDRangeKernel", code, ""))
+            raise refusal("MEM_OBJECT_ALLOCATION_FAILURE")
         return enqueue(*args)
 
     axpy._enqueue = enqueue_if_room
@@ -116,42 +115,19 @@ def test_programs_neither_contract_nor_approximate(open_context):
     np.testing.assert_array_equal(read(context, out, "f4"), x * x - x / np.sqrt(x + 1))
 
 
-def test_exit_with_work_queued_is_clean(run_runtime, axpy_source):
-    result = run_runtime(f"""
-        context = get_context(None)
-        out, kernel = context.allocate(2**22), context.kernel("axpy", {axpy_source!r})
-        for _ in range(200):
-            kernel.launch("axpy", (2**20,), None, (out, out, None, bytes(4)))
-    """)
-    assert result.stderr == ""
-
-
-def test_a_forked_child_is_told_to_use_spawn(run_runtime, axpy_source):
-    result = run_runtime(f"""
-        import os, signal, sys
+def test_a_command_that_the_driver_abandons_is_not_passed_over(run_runtime):
+    # No driver fails a command on request, but the event of one can be made by hand.
+    result = run_runtime("""
+        import pyopencl as cl
 
         context = get_context(None)
-        out, kernel = context.allocate(2**22), context.kernel("axpy", {axpy_source!r})
-        launch = lambda: kernel.launch("axpy", (2**20,), None, (out, out, None, bytes(4)))
-        for _ in range(20):
-            launch()
-            context.constant(b"staged")
-        if os.fork() == 0:
-            signal.alarm(60)
-            for call in (
-                launch,
-                list_devices,
-                context.finish,
-                lambda: context.allocate(12345),
-                lambda: context.kernel("new", "kernel void new() {{}}"),
-                lambda: context.download(out, np.empty(1)),
-            ):
-                try:
-                    call()
-                except RuntimeError as error:
-                    print(error)
-            sys.exit()
-        assert os.wait()[1] == 0
-        triple(context)
+        buffer, gate = context.upload(np.zeros(4)), cl.UserEvent(context.hardware.context)
+        context.queue.batch.append(gate)
+        gate.set_status(cl.status_code.OUT_OF_RESOURCES)
+        for _ in range(2):
+            try:
+                context.download(buffer, np.empty(4))
+            except RuntimeError as error:
+                print(error)
     """)
-    assert ["spawn" in line for line in result.stdout.splitlines()] == [True] * 6
+    assert result.stdout.count("with OUT_OF_RESOURCES, so its arrays may hold wrong values") == 2

@@ -97,11 +97,11 @@ class Protocols:
         """Name the values for Dask, which would otherwise download them all to hash them."""
         return HOOKS["fingerprint"](self)
 
-    def __getstate__(self) -> object:
+    def __reduce__(self) -> Any:
         return HOOKS["save"](self)
 
     def __setstate__(self, state: object) -> None:
-        HOOKS["load"](self, state)
+        HOOKS["load_format_1"](self, state)
 
     def __copy__(self: Any) -> Array:
         copy: Array = self.copy()

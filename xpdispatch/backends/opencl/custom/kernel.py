@@ -56,7 +56,8 @@ def kernel(source: str, name: str, /) -> Callable[..., None]:
             raise TypeError(f"{name}: takes the arguments ({names}), and got {len(args)}.")
         sizes = _sizes(built, global_size, local_size)
         values = [_argument(name, context, *pair) for pair in zip(built.parameters, args)]
-        wanted = sum(value.nbytes for value in values if isinstance(value, LocalMemory))
+        wanted = built.local_bytes
+        wanted += sum(value.nbytes for value in values if isinstance(value, LocalMemory))
         if wanted > context.traits.local_memory:
             raise ValueError(
                 f"{name}: asks for {wanted} bytes of local memory, and {context.device} has "

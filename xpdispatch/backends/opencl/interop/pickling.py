@@ -4,56 +4,58 @@ from __future__ import annotations
 
 import contextlib
 import warnings
-from math import prod
-from typing import Any, Final
+from typing import Any
 
 import numpy as np
 
+from xpdispatch.backends.opencl import pickled
 from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.ops.arguments import available, upload
 from xpdispatch.backends.opencl.runtime import Context, get_context
 from xpdispatch.backends.opencl.transfer import to_numpy
 from xpdispatch.plugin import requested_device
 
-FORMAT: Final = 1
-
 
 def save(x: Array) -> tuple[Any, ...]:
-    """Return an array's state."""
-    # Pickle writes an object that it meets twice as a reference. Each of these is new, so that
-    # the bytes do not depend on what equal arrays happen to share.
+    """Do `x.__reduce__`."""
+    # Pickle writes an object that it meets twice as a reference. Each of these is new, or else
+    # is the device's own, so that the bytes do not depend on what equal arrays happen to share.
     dtype, shape = f"<{x._dtype.kind}{x._dtype.itemsize}", tuple(iter(x._shape))
-    return (FORMAT, dtype, shape, int(x.device.id), to_numpy(x).astype(dtype, copy=False).tobytes())
+    data = to_numpy(x).astype(dtype, copy=False).tobytes()
+    return pickled.load, (pickled.FORMAT, dtype, shape, int(x.device.id), x.device.kind, data)
 
 
-def _destination(number: int) -> Context:
+def destination(number: int, kind: str | None = None) -> Context:
+    """Return where an array loads that was saved on a device of this number and kind."""
     if requested_device("opencl") is None:
         with contextlib.suppress(ValueError):
-            return get_context(f"opencl:{number}")
+            context = get_context(f"opencl:{number}")
+            # Another machine's second GPU may have the number of this one's CPU.
+            if kind in (None, context.device.kind):
+                return context
     return get_context(None)
 
 
-def load(x: Array, state: tuple[Any, ...]) -> None:
-    """Fill in a blank array."""
-    if state[0] != FORMAT:
-        raise ValueError(
-            f"pickle: this array was saved in format {state[0]!r}, and this xpdispatch reads "
-            f"format {FORMAT}. Upgrade xpdispatch."
-        )
-    _, name, shape, number, data = state
-    saved = np.dtype(name)
-    if len(data) != prod(shape) * saved.itemsize:
-        raise ValueError(f"pickle: {len(data)} bytes are not {saved} of shape {shape}.")
-    context = _destination(number)
-    dtype = available(context, saved.newbyteorder("="))
-    if dtype.itemsize != saved.itemsize:
+def place(context: Context, values: np.ndarray[Any, Any]) -> Array:
+    """Upload saved elements, in the nearest dtype that the device has."""
+    dtype = available(context, values.dtype.newbyteorder("="))
+    if dtype.itemsize != values.itemsize:
         warnings.warn(
-            f"pickle: {context.device} has no double precision, so {saved} is loaded as {dtype}.",
+            f"pickle: {context.device} has no double precision, so {values.dtype} is loaded as "
+            f"{dtype}.",
             RuntimeWarning,
             stacklevel=3,
         )
-    loaded = upload("pickle", context, np.frombuffer(data, saved).reshape(shape), dtype)
-    x._context, x._node, x._shape, x._dtype = context, loaded._node, loaded._shape, dtype
+    return upload("pickle", context, values, dtype)
 
 
-HOOKS.update(save=save, load=load)
+def load_format_1(x: Array, state: tuple[Any, ...]) -> None:
+    """Do `x.__setstate__`."""
+    pickled.check_format(state[0], 1)
+    _, dtype, shape, number, data = state
+    loaded = place(destination(number), pickled.elements(dtype, shape, data))
+    x._context, x._node = loaded._context, loaded._node
+    x._shape, x._dtype = loaded._shape, loaded._dtype
+
+
+HOOKS.update(save=save, destination=destination, place=place, load_format_1=load_format_1)

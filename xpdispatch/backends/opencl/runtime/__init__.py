@@ -18,7 +18,7 @@ For the backend's hooks
 from .cache import clear_cache, describe_cache
 from .compiler import BuildError
 from .context import Context, empty_cache, get_context, memory_info
-from .discovery import list_devices, parse_device
+from .discovery import NoDeviceError, list_devices, parse_device
 from .doctor import diagnose
 from .kernel import Kernel
 from .memory import Buffer, MemoryInfo
@@ -29,6 +29,7 @@ __all__ = [
     "Context",
     "Kernel",
     "MemoryInfo",
+    "NoDeviceError",
     "clear_cache",
     "describe_cache",
     "diagnose",

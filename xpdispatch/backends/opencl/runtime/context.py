@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from xpdispatch.plugin import Device, active_profiles, requested_device
 
 from ..traits import Traits
+from . import lifetime, staging
 from .compiler import Compiler
 from .discovery import listed_hardware, parse_device
 from .driver import api, error_name, is_exhaustion
@@ -23,7 +24,7 @@ from .tape import TAPE
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-_STAGED_BYTES = 64 * 1024
+_SET_ASIDE_BYTES = 64 * 1024
 """Up to this size, copying an upload aside is cheaper than waiting for the queue."""
 
 _MEANINGS = {
@@ -47,14 +48,17 @@ class Context:
         self.hardware = hardware
         self.fp64 = hardware.fp64 and "fp64" not in disabled
         try:
-            self.queue = Queue(hardware)
+            self.queue = Queue(hardware, self._label)
         except cl.Error as error:
             raise RuntimeError(
                 f"Opening {self._label} failed with {error_name(error)}. Another program may "
                 "hold it or its memory; `xpdispatch doctor` tests it."
             ) from None
+        lifetime.keep(self)
+        lifetime.watch(self.queue)
         self.pool = Pool(hardware, self._label, self.queue, limit)
         self.allocate = self.pool.allocate
+        self.staging = staging.Staging(self) if hardware.has_own_memory else None
         self.compiler = Compiler(hardware, self._label, fp64=self.fp64)
         self._kernels: dict[tuple[str, tuple[str, ...]], Kernel] = {}
         ptx = 0 if "ptx" in disabled else hardware.ptx
@@ -127,8 +131,7 @@ class Context:
         host = buffer.host
         try:
             if host is None:
-                read = self._cl._enqueue_read_buffer
-                read(self.queue.handle, buffer.handle, _bytes_of(out), byte_offset)
+                self._read(buffer.handle, byte_offset, _bytes_of(out))
                 self.queue.finish()
             else:
                 self.queue.finish()
@@ -142,7 +145,7 @@ class Context:
         """Overwrite a few bytes, in order with queued work. Profiles do not count it."""
         if buffer.host is None or self.queue.is_busy:
             write, size = self._cl._enqueue_write_buffer, len(data)
-            self._enqueue("Writing", size, write, buffer.handle, data, byte_offset, None, False)
+            self.enqueue("Writing", size, write, buffer.handle, data, byte_offset, None, False)
         else:
             self.finish()
             buffer.host[byte_offset : byte_offset + len(data)] = data
@@ -155,7 +158,23 @@ class Context:
             if tape := TAPE.get():
                 tape.copied(self, dst, src, nbytes)
             copy = self._cl._enqueue_copy_buffer
-            self._enqueue("Copying an array", nbytes, copy, src.handle, dst.handle, nbytes)
+            self.enqueue("Copying an array", nbytes, copy, src.handle, dst.handle, nbytes)
+
+    def enqueue(self, action: str, nbytes: int, command: Any, *args: Any) -> Any:
+        """Return the event of a pyopencl command, tried again if the pool was in its way."""
+        queue = self.queue
+        try:
+            try:
+                event = command(queue.handle, *args)
+            except self._cl.Error as error:
+                self.pool.make_room_after(error)
+                event = command(queue.handle, *args)
+            queue.batch.append(event)
+            if len(queue.batch) >= BATCH:
+                queue.submit()
+        except self._cl.Error as error:
+            raise self.explain(action, error, nbytes) from None
+        return event
 
     def finish(self) -> None:
         """Wait for all that has been enqueued."""
@@ -186,11 +205,10 @@ class Context:
         if not nbytes:
             return buffer
         write = self._cl._enqueue_write_buffer
-        if nbytes <= _STAGED_BYTES and (buffer.host is None or self.queue.is_busy):
-            self._enqueue("Uploading", nbytes, write, buffer.handle, bytes(data), 0, None, False)
+        if nbytes <= _SET_ASIDE_BYTES and (buffer.host is None or self.queue.is_busy):
+            self.enqueue("Uploading", nbytes, write, buffer.handle, bytes(data), 0, None, False)
         elif buffer.host is None:
-            self._enqueue("Uploading", nbytes, write, buffer.handle, data)
-            self.finish()  # Lets go of the event, and with it of the caller's array.
+            self._write(buffer.handle, data)
         else:
             self.finish()  # A queued kernel may still use the block's last contents.
             buffer.host[:nbytes] = data
@@ -198,19 +216,26 @@ class Context:
             tape.filled(self, buffer)
         return buffer
 
-    def _enqueue(self, action: str, nbytes: int, command: Any, *args: Any) -> None:
-        queue = self.queue
+    def _write(self, handle: Any, data: memoryview) -> None:
+        nbytes = len(data)
         try:
-            try:
-                event = command(queue.handle, *args)
-            except self._cl.Error as error:
-                self.pool.make_room_after(error)
-                event = command(queue.handle, *args)
-            queue.batch.append(event)
-            if len(queue.batch) >= BATCH:
-                queue.submit()
+            if self.staging and nbytes >= staging.MIN_BYTES and self.staging.upload(handle, data):
+                return
         except self._cl.Error as error:
-            raise self.explain(action, error, nbytes) from None
+            raise self.explain("Uploading", error, nbytes) from None
+        self.enqueue("Uploading", nbytes, self._cl._enqueue_write_buffer, handle, data)
+        self.finish()  # Lets go of the event, and with it of the caller's array.
+
+    def _read(self, handle: Any, offset: int, out: memoryview) -> None:
+        is_large = len(out) >= staging.MIN_BYTES
+        if is_large and self.staging and self.staging.download(handle, offset, out):
+            return
+        read = self._cl._enqueue_read_buffer
+        try:
+            read(self.queue.handle, handle, out, offset)
+        except self._cl.Error as error:
+            self.pool.make_room_after(error)
+            read(self.queue.handle, handle, out, offset)
 
     def _describe(self, schedule: Literal["cpu", "gpu"], ptx: int) -> Traits:
         handle = self.hardware.handle

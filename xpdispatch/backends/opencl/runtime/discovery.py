@@ -9,12 +9,17 @@ from functools import cache
 
 from xpdispatch.plugin import Device
 
+from . import lifetime
 from .advice import driver_advice
 from .driver import api, check_not_forked, load_platforms
 from .hardware import KINDS, Hardware
 from .probe import find_fault
 
 _lock = threading.RLock()
+
+
+class NoDeviceError(RuntimeError):
+    """No driver lists a device that works."""
 
 
 def listed_hardware() -> Sequence[Hardware]:
@@ -51,7 +56,7 @@ def parse_device(rest: str) -> Device:
     usable = ", ".join(f"{d} ({d.kind}, {d.name})" for d in list_devices())
     if not usable:
         cause = faults or "No driver lists one that works. "
-        raise RuntimeError(f"There is no usable OpenCL device. {cause}{driver_advice()}")
+        raise NoDeviceError(f"There is no usable OpenCL device. {cause}{driver_advice()}")
     raise ValueError(
         f"it names no usable device. {faults}"
         f"Give 'opencl', or add the number or the kind of one of these: {usable}."
@@ -73,8 +78,12 @@ def _list_once() -> tuple[Hardware, ...]:
     # A driver registered twice repeats its devices, while twin cards differ in position.
     found: dict[tuple[str, int], Hardware] = {}
     for platform in load_platforms():
-        with contextlib.suppress(api().Error):
-            for position, handle in enumerate(platform.get_devices()):
+        handles = []
+        with contextlib.suppress(api().Error):  # That is how a driver says that it has none.
+            handles = platform.get_devices()
+        for position, handle in enumerate(handles):
+            with contextlib.suppress(api().Error):
                 hardware = Hardware(handle)
                 found.setdefault((hardware.identity, position), hardware)
+    lifetime.keep(found)
     return tuple(sorted(found.values(), key=lambda hardware: hardware.rank))

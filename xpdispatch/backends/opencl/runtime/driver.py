@@ -43,9 +43,14 @@ def api() -> Any:
     return pyopencl._cl
 
 
+def is_forked() -> bool:
+    """Return whether the drivers were loaded by a process of which this one is a fork."""
+    return _loaded_in not in (None, os.getpid())
+
+
 def check_not_forked() -> None:
     """Raise in a forked child, where the driver's threads are gone and any call would hang."""
-    if _loaded_in not in (None, os.getpid()):
+    if is_forked():
         raise RuntimeError(FORKED)
 
 
@@ -69,7 +74,12 @@ def load_platforms() -> list[Any]:
 
 def error_name(error: Any) -> str:
     """Return the name of a pyopencl error's status code, such as `OUT_OF_RESOURCES`."""
-    return str(api().status_code.to_string(error.code, "error %d"))
+    return status_name(error.code)
+
+
+def status_name(code: int) -> str:
+    """Return the name of a status code."""
+    return str(api().status_code.to_string(code, "error %d"))
 
 
 def is_exhaustion(error: Any) -> bool:

@@ -52,6 +52,11 @@ class Hardware:
         return int(10 * major + minor) if major >= 8 else 0
 
     @property
+    def has_own_memory(self) -> bool:
+        """Whether transfers cross a bus, as they do to a card."""
+        return self.kind != "cpu" and not self.handle.host_unified_memory
+
+    @property
     def has_long_loops(self) -> bool:
         """Whether the CPU schedule suits it. llvmpipe silently ends a work-item's long loops."""
         return self.kind == "cpu" and "llvmpipe" not in self.name
@@ -61,7 +66,7 @@ class Hardware:
         """A sort key that puts the best device first."""
         if self.unsupported:
             return (len(KINDS),)
-        integrated = self.kind == "gpu" and bool(self.handle.host_unified_memory)
+        integrated = self.kind == "gpu" and not self.has_own_memory
         return (KINDS.index(self.kind), integrated, not self.fp64, -self.handle.max_compute_units)
 
 
@@ -75,4 +80,6 @@ def _why_unsupported(handle: Any) -> str | None:
         return "its driver has no compiler"
     if not handle.endian_little:
         return "it is big-endian"
+    if handle.profile != "FULL_PROFILE" and "cles_khr_int64" not in handle.extensions.split():
+        return "it offers the embedded profile, without 64-bit integers"
     return None

@@ -8,17 +8,17 @@ may drop a buffer on any thread at any moment: a list's `append` and `pop` are a
 from __future__ import annotations
 
 import contextlib
+import gc
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .driver import api, check_not_forked, error_name, is_exhaustion
+from . import lifetime
+from .driver import api, check_not_forked, error_name, is_exhaustion, is_forked
 from .hardware import Hardware
 from .queue import Queue
 from .settings import format_size
 from .tape import TAPE
-
-_ALIGNMENT = 128
 
 
 class MemoryInfo(NamedTuple):
@@ -99,7 +99,9 @@ class Pool:
         # PoCL's CPU devices compute in the very memory that they are handed. A transfer is then
         # a plain copy, with no 20 us trip to a worker thread, and NumPy's allocator brings huge
         # pages.
-        self._in_host_memory = hardware.is_pocl and hardware.kind == "cpu"
+        self._in_host_memory = (
+            hardware.is_pocl and hardware.kind == "cpu" and hardware.handle.host_unified_memory
+        )
         # The driver cannot put off the freeing of such memory, so each block is held here until
         # the queue has drained. Ctrl-C can then at worst leak one.
         self._host_blocks: dict[int, Any] = {}
@@ -134,6 +136,10 @@ class Pool:
         buffer._pool = self
         self.in_use = in_use = self.in_use + size
         if in_use > self.peak:
+            if in_use > self.limit:  # Another thread took the room while the block was made.
+                buffer.detach()
+                del buffer
+                raise self.exhausted(nbytes)
             self.peak = in_use
         if tape := TAPE.get():
             tape.allocated(self.allocate, buffer)
@@ -159,7 +165,9 @@ class Pool:
 
     def release(self, handles: list[Any]) -> None:
         """Let go of blocks that are in neither a buffer nor the pool."""
-        if self._in_host_memory:
+        if is_forked():
+            lifetime.keep(handles)
+        elif self._in_host_memory:
             self._queue.settle()
             for handle in handles:
                 self._host_blocks.pop(id(handle), None)  # A borrowed one is not there.
@@ -171,7 +179,7 @@ class Pool:
         """
         if not is_exhaustion(error) and error_name(error) != "OUT_OF_RESOURCES":
             raise error
-        self.release_idle()
+        self._reclaim()
 
     def info(self) -> MemoryInfo:
         """Return the counters."""
@@ -186,8 +194,14 @@ class Pool:
             "XPDISPATCH_OPENCL_MEMORY_LIMIT sets what is allowed, up to the device's memory."
         )
 
+    def _reclaim(self) -> None:
+        gc.collect()
+        self.release_idle()
+
     def _create(self, nbytes: int, size: int) -> tuple[int, tuple[Any, Any]]:
         check_not_forked()
+        if nbytes <= self.limit < self.in_use + nbytes:
+            gc.collect()  # Cycles, such as an earlier error's traceback, may hold arrays.
         if self._exact or self.in_use + size > self.limit or nbytes <= self._largest < size:
             size = max(nbytes, 1)
         if self.in_use + size > self.limit:
@@ -199,7 +213,7 @@ class Pool:
                 return size, self._new_block(size)
             except MemoryError:
                 refusal = "the host has too little"
-                self.release_idle()
+                self._reclaim()
             except api().Error as error:
                 refusal = error_name(error)
                 self.make_room_after(error)
@@ -212,8 +226,9 @@ class Pool:
         flags = cl.mem_flags.READ_WRITE
         if not self._in_host_memory:
             return cl.Buffer(self._hardware.context, flags, size), None
-        raw = np.empty(size + _ALIGNMENT, np.uint8)
-        start = -raw.ctypes.data % _ALIGNMENT
+        alignment = self._hardware.handle.mem_base_addr_align // 8
+        raw = np.empty(size + alignment, np.uint8)
+        start = -raw.ctypes.data % alignment
         host = raw[start : start + size]
         handle = cl.Buffer(self._hardware.context, flags | cl.mem_flags.USE_HOST_PTR, 0, host)
         self._host_blocks[id(handle)] = handle

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import atexit
 import contextlib
-import ctypes
-import os
+import threading
 from collections import deque
 from typing import Any, NoReturn
 
-from .driver import FORKED, api
+from .driver import FORKED, api, status_name
 from .hardware import Hardware
 
 BATCH = 64
@@ -29,21 +27,27 @@ class Queue:
     `BATCH` of them. The event of a write keeps the host's bytes alive, and dropping it waits.
     """
 
-    __slots__ = ("_inherited", "_polls", "_status", "_submitted", "batch", "handle")
+    __slots__ = (
+        "_device_label",
+        "_failure",
+        "_polls",
+        "_status",
+        "_submitted",
+        "batch",
+        "handle",
+    )
 
-    def __init__(self, hardware: Hardware) -> None:
+    def __init__(self, hardware: Hardware, device_label: str) -> None:
         self.handle = api().CommandQueue(hardware.context)
         # PoCL's finish sleeps, and waking up is a third of the cost of a small evaluation.
         # The polling does not yield: on a busy machine that gives whole time slices away.
         spare_core = hardware.is_pocl and hardware.handle.max_compute_units > 1
         self._polls = range(_POLLS if spare_core else 0)
         self._status = api().event_info.COMMAND_EXECUTION_STATUS
+        self._device_label = device_label
+        self._failure = 0
         self.batch: list[Any] = []
         self._submitted: deque[list[Any]] = deque()
-        # Exiting with kernels still queued crashes PoCL.
-        atexit.register(lambda: self.settle())  # Looked up late: see _ForkedQueue.
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._disown)
 
     @property
     def is_busy(self) -> bool:
@@ -53,15 +57,18 @@ class Queue:
     def submit(self) -> None:
         """Start the batch, and wait for the oldest one if too many are under way."""
         batch, self.batch = self.batch, []
-        self.handle.flush()
         if batch:
             self._submitted.append(batch)
+        self.handle.flush()
         if len(self._submitted) > MAX_BATCHES:
             with contextlib.suppress(IndexError):  # Another thread has just finished the queue.
-                self._submitted.popleft()[-1].wait()
+                oldest = self._submitted.popleft()
+                with contextlib.suppress(api().Error):  # The status says more.
+                    oldest[-1].wait()
+                self._note_failures(oldest)
 
     def finish(self) -> None:
-        """Wait for all that has been enqueued."""
+        """Wait for all that has been enqueued, and raise if any command was ever abandoned."""
         handle, batch = self.handle, self.batch
         if batch:
             query, status = batch[-1].get_info, self._status
@@ -69,26 +76,72 @@ class Queue:
                 if query(status) <= 0:
                     break
             self.batch = []
-        handle.finish()
         if self._submitted:
-            self._submitted.clear()
+            submitted, self._submitted = self._submitted, deque()
+            batch = [event for each in (*submitted, batch) for event in each]
+        handle.finish()
+        self._note_failures(batch)
+        if self._failure:
+            raise RuntimeError(
+                f"Queued work failed on {self._device_label} with {status_name(self._failure)}, "
+                "so its arrays may hold wrong values. Restart the process; "
+                "`xpdispatch doctor` tests the driver."
+            )
 
     def settle(self) -> None:
         """Wait as `finish` does, where an error has nobody to go to."""
         with contextlib.suppress(api().Error):
             self.handle.finish()
 
-    def _disown(self) -> None:
-        if not isinstance(self, _ForkedQueue):
-            self._inherited = self.handle
-            # Releasing the parent's queue or events would wait for threads that are gone.
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
+    def drain_for_exit(self) -> None:
+        """Wait for the queue, and from now on for each command: exiting under one crashes PoCL."""
+        if type(self) is Queue:
+            self.__class__ = _ExitingQueue
+            self.settle()
+
+    def disown(self) -> None:
+        """Refuse all use, in a forked child."""
+        if type(self) is not _ForkedQueue:
             self.__class__ = _ForkedQueue
+
+    def _note_failures(self, events: list[Any]) -> None:
+        # clFinish succeeds though a command was abandoned: only its event has the error.
+        status = self._status
+        for event in events:
+            if event.get_info(status) < 0:
+                self._failure = self._failure or event.get_info(status)
+
+
+# A queue changes its class, so that in the usual case a launch pays for no check.
+
+
+class _Awaited(list[Any]):
+    def append(self, event: Any) -> None:
+        event.wait()
+
+
+class _ExitingQueue(Queue):
+    """Serves the exit handlers that run after ours, and ends daemon threads."""
+
+    __slots__ = ()
+
+    @property
+    def handle(self) -> Any:
+        # Python is about to stop such a thread, and inside pyopencl that aborts the process.
+        if threading.current_thread().daemon:
+            raise SystemExit
+        return vars(Queue)["handle"].__get__(self)
+
+    @property
+    def batch(self) -> list[Any]:
+        return _Awaited()
+
+    @batch.setter
+    def batch(self, events: list[Any]) -> None:
+        pass
 
 
 class _ForkedQueue(Queue):
-    """What a queue becomes in a forked child, so that other processes pay for no check."""
-
     __slots__ = ()
 
     @property

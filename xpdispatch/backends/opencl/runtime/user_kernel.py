@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple
 
+from . import lifetime
 from .context import Context
 from .driver import api
 from .kernel import Kernel
+from .limits import local_bytes
 
 
 class Parameter(NamedTuple):
@@ -27,7 +29,7 @@ class LocalMemory(NamedTuple):
 class UserKernel(Kernel):
     """A kernel whose launch also takes `LocalMemory`."""
 
-    __slots__ = ("parameters",)
+    __slots__ = ("local_bytes", "parameters")
 
     def __init__(self, context: Context, source: str, name: str) -> None:
         program = context.compiler.described(name, source)
@@ -38,7 +40,10 @@ class UserKernel(Kernel):
             raise ValueError(f"kernel: the source defines no kernel {name!r}, only {names}.")
         super().__init__(context, program, name)
         self.parameters = [self._describe(index) for index in range(self._arity)]
+        self.local_bytes = local_bytes(context, self._handle)
+        """The local memory that its source declares."""
         self._set_bytes = self._set_value
+        lifetime.keep(self)
 
     def _set_value(self, index: int, value: Any) -> None:
         if isinstance(value, LocalMemory):

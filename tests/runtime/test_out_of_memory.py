@@ -1,0 +1,148 @@
+import os
+import sys
+
+import numpy as np
+import pytest
+
+from xpdispatch.backends.opencl.runtime import get_context
+
+MIB = 1024**2
+
+# `squeeze()` leaves about 200 MiB, and returns what undoes that.
+SURVIVE = """
+        import re
+
+        def block(value, mebibytes):
+            x = xp.full(mebibytes * 2**18, value, dtype=xp.int32)
+            xpdispatch.evaluate(x)
+            return x
+
+        kept, host = block(7, 16), np.ones(2**26, "i4")
+        assert int((kept + 1)[5]) == 8 and np.asarray(xp.asarray(host[: 2**22])).all()
+        pending = kept + 1
+        undo = squeeze()
+        block(0, 120)
+        assert xp.memory_info().pooled >= 120 * 2**20
+        assert int(block(1, 136)[5]) == 1  # It fits only once the pool is freed.
+        late = xp.full(2**26, 2, dtype=xp.int32)
+        for call in (
+            lambda: block(0, 256),
+            lambda: xpdispatch.evaluate(late),
+            lambda: xp.asarray(host),
+            lambda: int(xp.empty(2**26, dtype=xp.int32)[0]),
+        ):
+            try:
+                call()
+                raise AssertionError("it fitted")
+            except MemoryError as error:
+                assert re.search(r"wanted, .* in use, .* allowed", str(error)), error
+        assert int(kept[5]) == 7 and int(pending[5]) == 8 and int(block(3, 100)[5]) == 3
+        if undo:
+            undo()
+            assert int(late[5]) == 2
+        del kept, pending, late
+        xp.empty_cache()
+        assert xp.memory_info().in_use < 2**20 and xp.memory_info().pooled == 0
+"""
+
+
+@pytest.fixture
+def survive(run_runtime):
+    return lambda squeeze, **options: run_runtime(
+        squeeze + SURVIVE, XPDISPATCH_OPENCL_TIER="specialised", **options
+    )
+
+
+def test_at_the_limit(survive):
+    survive("\n        def squeeze(): pass", XPDISPATCH_OPENCL_MEMORY_LIMIT="216MiB")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_when_the_host_has_no_more(survive):
+    if not get_context(None).pool._in_host_memory:
+        pytest.skip("the device does not compute in memory that we allocate")
+    survive("""
+        import resource
+
+        def squeeze():
+            xp.empty_cache()
+            usual = resource.getrlimit(resource.RLIMIT_AS)
+            used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+            resource.setrlimit(resource.RLIMIT_AS, (used + 200 * 2**20, usual[1]))
+            return lambda: resource.setrlimit(resource.RLIMIT_AS, usual)
+    """)
+
+
+@pytest.mark.skipif(not os.environ.get("FILL_THE_CARD"), reason="starves others; FILL_THE_CARD=1")
+def test_when_other_code_has_filled_the_card(survive):
+    assert get_context(None).hardware.has_own_memory
+    survive("""
+        import pyopencl as cl
+
+        def squeeze():
+            xp.empty_cache()
+            queue, hoard = get_context(None).queue.handle, []
+            for size in (200 * 2**20, 2**34, 2**31, 2**28, 2**25, 2**22):
+                try:
+                    while not hoard or size != 200 * 2**20:
+                        buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, size)
+                        cl.enqueue_copy(queue, buffer, bytes(4))
+                        hoard.append(buffer)
+                except cl.Error:
+                    pass
+            del hoard[0]
+            return hoard.clear
+    """)
+
+
+@pytest.mark.parametrize("nbytes", [16, 100_000, MIB])
+@pytest.mark.parametrize("command", ["read", "write", "copy"])
+def test_a_transfer_frees_the_pool_and_is_retried(card, monkeypatch, refusal, command, nbytes):
+    # Only drivers that allocate at first use fail here, so the failure is staged.
+    name = f"_enqueue_{command}_buffer"
+    real, values = getattr(card._cl, name), np.full(nbytes, 7, "u1")
+
+    def enqueue_if_room(*args):
+        if card.pool.in_use + card.pool.pooled > 4 * MIB:
+            raise refusal("MEM_OBJECT_ALLOCATION_FAILURE")
+        return real(*args)
+
+    def round_trip():
+        copy, result = card.allocate(nbytes), np.empty_like(values)
+        card.copy(copy, card.upload(values), nbytes)
+        card.download(copy, result)
+        return np.array_equal(result, values)
+
+    monkeypatch.setattr(card._cl, name, enqueue_if_room)
+    card.allocate(5 * MIB)
+    assert round_trip()
+    ballast = card.allocate(5 * MIB)
+    with pytest.raises(MemoryError, match=rf"{nbytes:,} bytes .*wanted.*ALLOCATION_FAILURE"):
+        round_trip()
+    del ballast
+    assert round_trip()
+
+
+def test_garbage_is_collected_before_an_allocation_fails(open_context, monkeypatch):
+    monkeypatch.setenv("XPDISPATCH_OPENCL_MEMORY_LIMIT", "8MiB")
+    context = open_context()
+    cycle = [context.allocate(6 * MIB)]
+    cycle.append(cycle)
+    del cycle
+    assert context.allocate(5 * MIB).nbytes == 5 * MIB
+
+
+def test_room_that_another_thread_takes_meanwhile_is_not_given_twice(open_context, monkeypatch):
+    monkeypatch.setenv("XPDISPATCH_OPENCL_MEMORY_LIMIT", "8MiB")
+    pool, rivals = open_context().pool, []
+    new_block = type(pool)._new_block
+
+    def overtaken(self, size):
+        if size == 6 * MIB:
+            rivals.append(pool.allocate(5 * MIB))
+        return new_block(self, size)
+
+    monkeypatch.setattr(type(pool), "_new_block", overtaken)
+    with pytest.raises(MemoryError):
+        pool.allocate(6 * MIB)
+    assert pool.info()[:3] == (5 * MIB, 0, 5 * MIB)

@@ -1,0 +1,61 @@
+"""What becomes of the driver's objects at exit, and in a forked child.
+
+They are never released in either. A child's release waits for threads that are gone, or on NVIDIA
+frees what the parent still uses. At exit, a daemon thread's kernel may be using them.
+"""
+
+from __future__ import annotations
+
+import atexit
+import ctypes
+import os
+import threading
+import time
+from typing import Any
+
+from .queue import Queue
+
+_kept: list[Any] = []
+_queues: list[Queue] = []
+
+# Python empties modules as it exits, but frees nothing that has a reference to spare.
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(_kept))
+
+
+def keep(owner: object) -> None:
+    """Keep something that holds the driver's objects until the process is gone."""
+    _kept.append(owner)
+
+
+def watch(queue: Queue) -> None:
+    """Have a queue drained at exit, and refuse work in a forked child."""
+    if not _queues:
+        # Handlers run last to first, so this one precedes the removal of PoCL's folder.
+        atexit.register(_drain)
+    _queues.append(queue)
+
+
+def _drain() -> None:
+    for queue in _queues:
+        queue.drain_for_exit()
+    if any(thread.daemon for thread in threading.enumerate()):
+        time.sleep(0.02)  # One that was waiting for a queue needs a turn to leave pyopencl.
+
+
+def _disown() -> None:
+    for queue in _queues:
+        queue.disown()
+    if _queues:
+        _skip_native_exit_handlers()
+
+
+def _skip_native_exit_handlers() -> None:
+    """Have C's `exit` flush its streams and leave, since Mesa's handlers join their threads."""
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "on_exit"):  # glibc's, which passes the status on.
+        libc.on_exit(libc._exit, None)
+        libc["__cxa_atexit"](libc.fflush, None, None)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown)
