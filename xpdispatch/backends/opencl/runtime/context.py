@@ -16,6 +16,7 @@ from .driver import api, error_name, is_exhaustion
 from .hardware import Hardware
 from .kernel import Kernel
 from .limits import check_local_memory, group_excess
+from .loop_limit import WatchedKernel, watched
 from .memory import Buffer, MemoryInfo, Pool
 from .queue import BATCH, Queue
 from .settings import TIER, Tier, disabled_features, memory_limit, schedule_choice
@@ -93,18 +94,22 @@ class Context:
         kernel = self._kernels.get((name, source_parts))
         if kernel is None:
             try:
-                kernel = Kernel(self, self.compiler.program(name, source_parts), name)
+                kind = WatchedKernel if self.hardware.limits_loops else Kernel
+                kernel = kind(self, self.compiler.program(name, self._source(source_parts)), name)
                 check_local_memory(self, name, kernel._handle)
             except RuntimeError as error:
                 if label:
                     error.args = (f"{label}: {error}",)
                 raise
-            self._kernels[name, source_parts] = kernel
+            kernel = self._kernels.setdefault((name, source_parts), kernel)
         return kernel
 
     def is_built(self, *source_parts: str) -> bool:
         """Return whether the program can be had without compiling it."""
-        return self.compiler.has(source_parts)
+        return self.compiler.has(self._source(source_parts))
+
+    def _source(self, parts: tuple[str, ...]) -> tuple[str, ...]:
+        return watched(parts) if self.hardware.limits_loops else parts
 
     def upload(self, array: NDArray[Any]) -> Buffer:
         """Return a copy of a C-contiguous array, which the caller may change straight away."""

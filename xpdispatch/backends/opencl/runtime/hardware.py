@@ -33,6 +33,8 @@ class Hardware:
         self.fp64 = "cl_khr_fp64" in self.extensions
         self.is_pocl = self.platform == "Portable Computing Language"
         self.is_nvidia = "NVIDIA" in self.platform
+        self.limits_loops = "llvmpipe" in self.name
+        """Whether the driver silently ends a work-item's long loops."""
         self.unsupported = _why_unsupported(handle)
 
     @cached_property
@@ -58,8 +60,8 @@ class Hardware:
 
     @property
     def has_long_loops(self) -> bool:
-        """Whether the CPU schedule suits it. llvmpipe silently ends a work-item's long loops."""
-        return self.kind == "cpu" and "llvmpipe" not in self.name
+        """Whether the CPU schedule suits it."""
+        return self.kind == "cpu" and not self.limits_loops
 
     @property
     def rank(self) -> tuple[int, ...]:

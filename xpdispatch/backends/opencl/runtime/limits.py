@@ -23,7 +23,8 @@ def check_local_memory(context: Context, name: str, kernel: Any) -> None:
     """Raise if a kernel declares more local memory than there is. PoCL would crash on it."""
     hardware = context.hardware
     # NVIDIA's cards have more than they report, and its compiler refuses what does not fit.
-    if hardware.is_nvidia:
+    # rusticl counts a kernel's twice.
+    if hardware.is_nvidia or hardware.platform == "rusticl":
         return
     wanted, allowed = local_bytes(context, kernel), hardware.handle.local_mem_size
     if wanted > allowed:
