@@ -1,13 +1,16 @@
+import textwrap
+
 import pytest
 
 from tests.core.toy import Toy, ToyBackend
-from xpdispatch import _discovery, _dispatch, _fallback, _placement, plugin
+from xpdispatch import _discovery, _dispatch, _fallback, _overrides, _placement, plugin
 
 
 @pytest.fixture(autouse=True)
 def default_settings(monkeypatch):
     monkeypatch.delenv("XPDISPATCH_DEVICE", raising=False)
     monkeypatch.delenv("XPDISPATCH_FALLBACK", raising=False)
+    monkeypatch.delenv("XPDISPATCH_PLUGINS", raising=False)
     monkeypatch.setattr(_fallback, "_warned", set())
 
 
@@ -26,6 +29,40 @@ def install(monkeypatch):
     _dispatch._backends.pop(_dispatch._by_name.pop("toy", None), None)
     _dispatch._by_type.pop(Toy, None)
     _placement._from_environment.cache_clear()
+
+
+@pytest.fixture
+def add_plugin(monkeypatch):
+    """Install overrides for one test. Those of the toy backend must come before its namespace."""
+
+    def add(name, **overrides):
+        entry = plugin.Plugin(name, interface=1, overrides=overrides)
+        monkeypatch.setitem(_discovery.discover().plugins, name, entry)
+
+    _overrides._any.cache_clear()
+    yield add
+    _overrides._any.cache_clear()
+    _overrides._table.cache_clear()
+
+
+@pytest.fixture
+def write_plugins(tmp_path):
+    """Install modules, given as text, as entry points for the processes of `run_python`."""
+    header = """
+from xpdispatch.backends.numpy.backend import NumPyBackend
+from xpdispatch.plugin import Plugin, hookimpl
+"""
+
+    def write(**sources):
+        metadata = tmp_path / "plugins-1.dist-info"
+        metadata.mkdir()
+        (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: plugins\nVersion: 1\n")
+        points = [f"{name} = plugin_{name}\n" for name in sources]
+        (metadata / "entry_points.txt").write_text("[xpdispatch]\n" + "".join(points))
+        for name, source in sources.items():
+            (tmp_path / f"plugin_{name}.py").write_text(header + textwrap.dedent(source))
+
+    return write
 
 
 @pytest.fixture

@@ -37,7 +37,13 @@ _SUM_TOLERANCE = 1e-3
 def default_rng(xp: Namespace, seed: Any = None, *, device: DeviceLike = None) -> Generator:
     if isinstance(seed, Generator):
         return seed
-    return Generator(key_of(seed), xp.zeros((), dtype=xp.int64, device=device), xp)
+    counter = xp.zeros((), dtype=xp.int64, device=device)
+    if counter.dtype != xp.int64:
+        raise TypeError(
+            f"random.default_rng: the generator needs int64, but this backend gave {counter.dtype} "
+            "for it. In JAX, switch on jax_enable_x64."
+        )
+    return Generator(key_of(seed), counter, xp)
 
 
 class Generator:

@@ -1,0 +1,69 @@
+"""JAX's arrays, which no plugin claims, eagerly and while they are traced."""
+
+import operator
+
+import numpy as np
+import pytest
+
+import xpdispatch
+from xpdispatch._check.calls import CALLS
+from xpdispatch._check.compare import leaves, reference
+from xpdispatch._check.inputs import Inputs
+from xpdispatch.plugin import resolve_device
+
+
+@pytest.fixture(scope="module")
+def jax():
+    import jax  # Not at collection, which every worker does.
+
+    return jax
+
+
+@pytest.fixture(autouse=True)
+def no_fallback():
+    with xpdispatch.fallback("error"):
+        yield
+
+
+@pytest.mark.parametrize("name", [name for name in CALLS if name.startswith("nn.")])
+def test_nn_under_jit_matches_numpy(jax, name):
+    def traced(*args, **options):
+        arrays = {n: x for n, x in enumerate(args) if isinstance(x, np.ndarray)}
+
+        def function(tracers):
+            xp = xpdispatch.get_namespace(*tracers.values())
+            given = [tracers.get(n, x) for n, x in enumerate(args)]
+            return operator.attrgetter(name)(xp)(*given, **options)
+
+        return jax.jit(function)(arrays)
+
+    call, inputs = CALLS[name][0], Inputs(resolve_device("test", "numpy"), "float32")
+    expected, _ = reference(call, inputs)
+    for got, want in zip(leaves(call.apply(traced, inputs)), expected, strict=True):
+        assert isinstance(got, jax.Array)
+        np.testing.assert_allclose(got, want, 0, 1e-5 * np.abs(want).max(), strict=True)
+
+
+def test_one_function_runs_eagerly_and_under_grad(jax):
+    def loss(x, w):
+        xp = xpdispatch.get_namespace(x, w)
+        return xp.sum(xp.nn.gelu(xp.nn.conv(x, w)))
+
+    x, w = np.random.default_rng(0).normal(size=(2, 1, 2, 3)).astype("float32")
+    nn, arrays = xpdispatch.numpy.nn, [*map(jax.numpy.asarray, (x, w))]
+    y = nn.conv(x, w)
+    expected = nn.conv_grad_input(nn.gelu_grad(np.ones_like(y), y), w, x.shape)
+    np.testing.assert_allclose(loss(*arrays), loss(x, w), rtol=1e-5)
+    gradient = xpdispatch.to_device(jax.jit(jax.grad(loss))(*arrays), "numpy")
+    np.testing.assert_allclose(gradient, expected, rtol=1e-4, strict=True)
+    assert xpdispatch.get_namespace(*arrays).add is jax.numpy.add and not hasattr(jax.numpy, "nn")
+
+
+@pytest.mark.filterwarnings("ignore:Explicitly requested dtype")
+def test_random_asks_for_64_bits(jax):
+    xp = xpdispatch.get_namespace(jax.numpy.ones(1))
+    with pytest.raises(TypeError, match=r"^random.default_rng: .*jax_enable_x64"):
+        xp.random.default_rng(0)
+    with jax.enable_x64(True):
+        drawn = xp.random.default_rng(0).random(3)
+    np.testing.assert_array_equal(drawn, xpdispatch.numpy.random.default_rng(0).random(3))
