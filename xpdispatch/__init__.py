@@ -34,9 +34,10 @@ if _typing.TYPE_CHECKING:
     from xpdispatch import numpy as numpy
     from xpdispatch import opencl as opencl
     from xpdispatch import plugin as plugin
+    from xpdispatch import testing as testing
 else:
 
     def __getattr__(name):
-        if name in ("numpy", "opencl", "plugin"):
+        if name in ("numpy", "opencl", "plugin", "testing"):
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

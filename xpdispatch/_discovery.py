@@ -6,6 +6,7 @@ import functools
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, NamedTuple
 
 from xpdispatch._backend import Backend
@@ -26,6 +27,11 @@ class Discovered(NamedTuple):
 
 
 _loaded: dict[str, Backend] = {}
+_is_reading: ContextVar[bool] = ContextVar("is_reading_an_entry_point", default=False)
+_KEEP_LIGHT = (
+    "An entry point's module must not ask for a namespace while it is imported: "
+    "move that to a module that its Plugin names"
+)
 
 
 @functools.cache
@@ -36,6 +42,8 @@ def discover() -> Discovered:
 
     from xpdispatch._hooks import GROUP
 
+    if _is_reading.get():  # That namespace would be built without the plugins still unread.
+        raise ValueError(_KEEP_LIGHT)
     found = Discovered({}, {})
     points = {(point.name, point.value): point for point in entry_points(group=GROUP)}
     read: list[tuple[EntryPoint, Plugin]] = []
@@ -45,10 +53,13 @@ def discover() -> Discovered:
         found.problems[point.name] = f"{earlier}{point.value}: {problem}"
 
     for _, point in sorted(points.items()):
+        token = _is_reading.set(True)
         try:
             read.append((point, _read_plugin(point)))
         except (Exception, SystemExit) as error:
             report(point, _in_words(error))
+        finally:
+            _is_reading.reset(token)
     # A name is the built-in backend's, and else that of the entry point that bears it.
     read.sort(key=lambda p: (not p[0].value.startswith(BUILT_IN), p[0].name != p[1].name))
     for point, plugin in read:
@@ -69,10 +80,12 @@ def _read_plugin(point: EntryPoint) -> Plugin:
     # A manager for each plugin: a shared one would stop at the first hook that raises.
     manager = pluggy.PluginManager(_hooks.GROUP)
     manager.add_hookspecs(_hooks)
-    manager.register(point.load(), point.name)
+    manager.register(module := point.load(), point.name)
     # Before the check for unknown hooks, which a newer interface explains better.
     plugin = next(iter(manager.hook.xpdispatch_plugin()), None)
     manager.check_pending()
+    if plugin is None and getattr(getattr(module, "__spec__", None), "_initializing", False):
+        raise ValueError(_KEEP_LIGHT)
     if not isinstance(plugin, Plugin):
         raise TypeError(f"the hook xpdispatch_plugin gave {plugin!r}, not a Plugin")
     check_op_names(op for ops in plugin.overrides.values() for op in ops if ":" not in op)

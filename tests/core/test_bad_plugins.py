@@ -60,6 +60,7 @@ OVERRIDES = {
     "unary": (overrides("unary", "{'hypot': lambda x: x}"), r"hypot has the signature \(x\)"),
     "missing": (overrides("missing", "{'hypot': 'absent:f'}"), "module named 'absent'"),
     "unmarked": (overrides("unmarked", "{'math:sin': abs}"), "math:sin, which is not marked"),
+    "eager": ("import xpdispatch.opencl\n" + overrides("eager", "{}"), "must not ask for a namesp"),
     "flat": (hook("'flat', interface=1, overrides={'hypot': abs}"), "maps a backend's name"),
 }
 
@@ -123,6 +124,12 @@ def test_the_variable_is_held_to_plugins_that_work_together(write_plugins, run_p
         assert f"XPDISPATCH_PLUGINS: {problem}" in said
     doctor = run_python(["-m", "xpdispatch", "doctor"], status=1, XPDISPATCH_PLUGINS="one,two")
     assert "PROBLEM: XPDISPATCH_PLUGINS: the plugins 'one' and 'two'" in doctor.stdout
+
+
+def test_an_eager_module_is_told_so_when_it_is_imported_first(write_plugins, run_python):
+    write_plugins(eager=OVERRIDES["eager"][0])
+    program = "import plugin_eager, xpdispatch; xpdispatch.use_plugin('eager').__enter__()"
+    assert "must not ask for a namespace" in run_python(program, status=1).stderr
 
 
 @pytest.mark.parametrize("name", ["numpy", "opencl"])

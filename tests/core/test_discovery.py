@@ -1,4 +1,34 @@
-"""What is imported when, each in a new process."""
+"""What installing plugins leaves alone, and what is imported when; each in a new process."""
+
+
+def test_the_installed_plugins_change_no_result(run_python):
+    program = """
+        import hashlib, importlib.metadata, os, numpy, xpdispatch
+
+        every = importlib.metadata.entry_points(group="xpdispatch")
+        kept = [p for p in every if os.environ["PLUGINS"] or p.name in ("numpy", "opencl")]
+        importlib.metadata.entry_points = lambda group: kept
+
+        from xpdispatch._check.calls import CALLS
+        from xpdispatch._check.compare import leaves
+        from xpdispatch._check.inputs import Inputs
+        from xpdispatch._discovery import discover
+        from xpdispatch.plugin import resolve_device
+
+        print(len(discover().plugins))
+        for backend in ("numpy", "opencl"):
+            for name, (call, *_) in CALLS.items():
+                dtype = {"f": "float32", "c": "complex64"}.get(call.kinds.lstrip("biu")[:1])
+                if dtype and (backend == "numpy" or name.startswith(("fft.", "add", "sum"))):
+                    for result in leaves(call(Inputs(resolve_device("test", backend), dtype))):
+                        digest = hashlib.sha1(numpy.asarray(result).tobytes()).hexdigest()
+                        print(backend, name, type(result), digest)
+    """
+    (few, *without), (many, *beside) = (
+        run_python(program, PLUGINS=value).stdout.splitlines() for value in ("", "all")
+    )
+    assert int(many) > int(few) == 2 and len(without) > 200
+    assert beside == without
 
 
 def test_imports_wait_until_they_are_needed(run_python):
