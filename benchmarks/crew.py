@@ -9,6 +9,8 @@ from __future__ import annotations
 import contextlib
 import multiprocessing
 import os
+import sys
+import time
 import traceback
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
@@ -63,7 +65,9 @@ def _start(disabled: str) -> None:
 
 
 def _prepare(number: int, contest: Contest) -> None:
+    start = time.monotonic()
     contest.prepare(xpdispatch.get_namespace(backend="opencl"))
+    print(f"prepared in {time.monotonic() - start:.0f} s: {contest.work}", file=sys.stderr)
     _prepared[number] = contest
 
 
@@ -101,7 +105,9 @@ def run(teams: Sequence[Sequence[Contest]], processes: int) -> Iterator[tuple[Co
                 else:
                     traceback.print_exception(error)
                     yield contest, Result(contest.work, failure=summary(error))
-            process.shutdown()  # JAX keeps its memory until then.
+        # An exit takes seconds and would disturb a timing, so they all leave together.
+        for process, *_ in crew:
+            process.shutdown(wait=False)
 
 
 def summary(error: BaseException) -> str:

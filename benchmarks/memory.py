@@ -68,7 +68,10 @@ class Bandwidth(Contest):
 
 
 class Transfer(Contest):
-    """An "upload" or a "download", against pyopencl's copy between memory that both ends hold."""
+    """An "upload" or a "download", against a bare pyopencl copy from or to pageable memory.
+
+    Our download makes a new array and pays for its page faults, so its rival does too.
+    """
 
     def __init__(self, work: str) -> None:
         self.work = work
@@ -87,14 +90,17 @@ class Transfer(Contest):
             copy(buffer, host)
             self.bare.queue.finish()
 
+        def download(out: np.ndarray | None) -> None:
+            copy(np.empty_like(host) if out is None else out, buffer)
+
         upload()
         if self.work == "upload":
             rivals = [lambda: xpdispatch.evaluate(xp.asarray(host)), upload]
         else:
-            rivals = [partial(np.asarray, xp.asarray(host)), partial(copy, host, buffer)]
-            rivals.append(lambda: copy(np.empty_like(host), buffer))
+            rivals = [partial(np.asarray, xp.asarray(host)), partial(download, None)]
+            rivals.append(partial(download, host))
         times = side_by_side(*rivals, pace=GPU_PACE)
-        labels = ("ours", "pageable", "pageable into a new array")
+        labels = ("ours", "pageable", "pageable into a used array")
         note = ", ".join(f"{label} {host.nbytes / t / 1e9:.1f}" for label, t in zip(labels, times))
         timed = dict(zip(("ours", "pyopencl"), times))
         return Result(self.work, f"{host.nbytes >> 20} MiB", timed, note=f"GB/s: {note}")
