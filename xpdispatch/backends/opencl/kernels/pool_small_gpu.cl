@@ -8,7 +8,8 @@
 
 #define SPAN(k, first, end) _Pragma("unroll") for (int k = first; k < end; k++)
 #define EACH(k, n) SPAN(k, 0, n)
-#define IS_UNDER(i, end) ((JOIN(u, INDEX))(i) < (JOIN(u, INDEX))(end))
+// Loads take the nearest place that exists, since a condition would make each wait for the last.
+#define NEAREST(i, end) clamp(i, (index_t)0, (end) - 1)
 #define CELLS(y0, x0) (scalar_t)(COVERED(index_t, y0, 1) * COVERED(index_t, x0, 2))
 #define ROWS_READ ((TALL - 1) * STRIDE_Y + SIZE_Y)
 
@@ -28,14 +29,15 @@ __kernel void pool(const Geometry g, input_t restrict base, __global result_t *r
     LOCATE;
     const index_t image = plane / g.channels, channel = plane - image * g.channels;
     const index_t y0 = row * STRIDE_Y - PADDING_Y, x0 = column * STRIDE_X - PADDING_X;
-    input_t x = base + g.offset;
-    const index_t corner = image * g.image_stride + channel * g.channel_stride +
-                           y0 * g.in_strides[1] + x0 * g.in_strides[2];
+    input_t x = base + g.offset + (image * g.image_stride + channel * g.channel_stride);
     scalar_t values[ROWS_READ][SIZE_X];
     EACH(j, ROWS_READ) EACH(i, SIZE_X) {
-        const bool is_inside = IS_UNDER(y0 + j, g.in_shape[1]) && IS_UNDER(x0 + i, g.in_shape[2]);
-        const index_t at = corner + j * g.in_strides[1] + i * g.in_strides[2];
-        values[j][i] = is_inside ? READ(x, at) : IDENTITY;
+        const index_t y = NEAREST(y0 + j, g.in_shape[1]), column = NEAREST(x0 + i, g.in_shape[2]);
+        const scalar_t value = READ(x, y * g.in_strides[1] + column * g.in_strides[2]);
+        // A repeated element changes no maximum.
+        values[j][i] = (IS_MAX && !FOR_GRADIENT) || (y == y0 + j && column == x0 + i)
+                           ? value
+                           : IDENTITY;
     }
     out += (plane * g.out_shape[1] + row) * g.out_shape[2] + column;
     EACH(k, TALL) {
@@ -69,20 +71,22 @@ __kernel void pool_gradient(const Geometry g, input_t restrict grad,
                             __global const uchar *restrict winners, __global STORED *restrict out) {
     LOCATE;
     const index_t y = row * STRIDE_Y, x = column * WIDE, left = column * (WIDE / STRIDE_X);
-    const index_t corner = (plane * g.out_shape[1] + row) * g.out_shape[2] + left;
+    const index_t corner = plane * g.out_shape[1] * g.out_shape[2];
     scalar_t sums[HIGH][WIDE];
     EACH(j, HIGH) EACH(i, WIDE) sums[j][i] = 0;
     SPAN(v, FIRST(Y), END(Y, HIGH)) SPAN(u, FIRST(X), END(X, WIDE)) {
-        const bool is_there = IS_UNDER(row + v, g.out_shape[1]) && IS_UNDER(left + u, g.out_shape[2]);
-        const index_t at = corner + v * g.out_shape[2] + u;
+        const index_t down = NEAREST(row + v, g.out_shape[1]);
+        const index_t across = NEAREST(left + u, g.out_shape[2]);
+        const index_t at = corner + down * g.out_shape[2] + across;
         const int top = v * STRIDE_Y - PADDING_Y, side = u * STRIDE_X - PADDING_X;
-        scalar_t share = is_there ? READ(grad, at) : 0;
+        scalar_t share = READ(grad, at);
 #if IS_MAX
-        const int winner = is_there ? winners[at] : 0;
+        const int winner = winners[at];
 #else
-        if (is_there) share /= CELLS(y + top, x + side);
+        share /= CELLS(y + top, x + side);
 #define winner (j * SIZE_X + i)
 #endif
+        if (down != row + v || across != left + u) share = 0;
         EACH(j, SIZE_Y) EACH(i, SIZE_X) {
             if (top + j >= 0 && top + j < HIGH && side + i >= 0 && side + i < WIDE)
                 sums[top + j][side + i] += winner == j * SIZE_X + i ? share : 0;

@@ -6,7 +6,19 @@
 
 #define EACH(k, n) _Pragma("unroll") for (int k = 0; k < n; k++)
 #define SYNC barrier(CLK_LOCAL_MEM_FENCE)
-#define HAS_VECTORS (!IS_COMPLEX && !(IS_PRODUCT && IS_FLOAT))
+#define AS_RUN(buffer, i) (*(__global vector_t *)((__global PART *)(buffer) + (i)))
+
+#ifdef PROLOGUE
+#define WHOLE_RUN(i) AS_VECTOR(PROLOGUE(i, 4))
+#else
+#define WHOLE_RUN(i) AS_RUN(x, i)
+#endif
+
+#if !IS_COMPLEX
+INLINE void unpack(total_t *to, vector_t run) {
+    to[0] = lifted(run.s0), to[1] = lifted(run.s1), to[2] = lifted(run.s2), to[3] = lifted(run.s3);
+}
+#endif
 
 // Leaves each member's running total in `sums`.
 INLINE void scan_team(__local total_t *sums, int member, int team, total_t sum) {
@@ -35,26 +47,25 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void scan(SCAN_PARAM
 
     total_t carry = nothing();
     for (int tile = 0; tile < s.segment; tile += 4 * RUNS * team) {
+        // A whole, aligned tile needs no checks, and its loads then do not wait for each other.
+        const bool is_whole = count - tile >= 4 * RUNS * team;
+        const int own = tile + 4 * member, gap = 4 * team;
         total_t v[RUNS][4];
-        EACH(k, RUNS) {
-            const int i = tile + 4 * (k * team + member), n = min(4, count - i);
-            EACH(j, 4) v[k][j] = nothing();
+#if !IS_COMPLEX
+        if (is_whole && !(from & 3) && !(IS_PRODUCT && s.holds_totals)) {
+            vector_t whole[RUNS];
+            EACH(k, RUNS) whole[k] = WHOLE_RUN((from + own + k * gap) & ~3L);
+            EACH(k, RUNS) unpack(v[k], whole[k]);
+        } else
+#endif
+            EACH(k, RUNS) {
+                const int i = own + k * gap, n = min(4, count - i);
 #ifdef PROLOGUE
-            if (n > 0) {
-                const vector_t run = AS_VECTOR(PROLOGUE(from + i, n));
-                v[k][0] = lifted(run.s0), v[k][1] = lifted(run.s1);
-                v[k][2] = lifted(run.s2), v[k][3] = lifted(run.s3);
-            }
+                unpack(v[k], n > 0 ? AS_VECTOR(PROLOGUE(from + i, n)) : 0);
 #else
-#if HAS_VECTORS
-            if (n == 4 && (from & 3) == 0) {
-                const vector_t run = *(__global const vector_t *)((__global const PART *)x + from + i);
-                v[k][0] = run.s0, v[k][1] = run.s1, v[k][2] = run.s2, v[k][3] = run.s3;
-            } else
+                EACH(j, 4) v[k][j] = j < n ? load(x, from + i + j, s.holds_totals) : nothing();
 #endif
-                EACH(j, 4) if (j < n) v[k][j] = load(x, from + i + j, s.holds_totals);
-#endif
-        }
+            }
         // What lies past the end of a row is arbitrary, and reaches no result.
         EACH(k, RUNS) {
             EACH(j, 3) v[k][j + 1] = combine(v[k][j], v[k][j + 1]);
@@ -69,13 +80,13 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void scan(SCAN_PARAM
         carry = combine(carry, sums[id - member + team - 1]);
         SYNC;
         if (out) EACH(k, RUNS) {
-            const int i = tile + 4 * (k * team + member), n = count - i;
+            const int i = own + k * gap, n = count - i;
             const total_t start = dealt[k * team];
             EACH(j, 4) v[k][j] = combine(start, v[k][j]);
-#if HAS_VECTORS
-            if (n >= 4 && (to & 3) == 0)
-                *(__global vector_t *)((__global PART *)out + to + i) =
-                    (vector_t)(v[k][0], v[k][1], v[k][2], v[k][3]);
+#if !IS_COMPLEX
+            if (n >= 4 && !(to & 3) && !(IS_PRODUCT && s.holds_totals))
+                AS_RUN(out, to + i) = (vector_t)(lowered(v[k][0]), lowered(v[k][1]),
+                                                 lowered(v[k][2]), lowered(v[k][3]));
             else
 #endif
                 EACH(j, 4) if (j < n) store(out, to + i + j, v[k][j], s.holds_totals);
