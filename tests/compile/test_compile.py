@@ -319,7 +319,7 @@ def test_random_programs_with_captured_state(xp):
         return [np.asarray(x) for x in results + captured]
 
     for seed in range(60):
-        lines = write_program(seed, fp64=fp64).splitlines()
+        lines = write_program(seed, fp64=fp64).text.splitlines()
         with np.errstate(all="ignore"):
             for got, want in zip(run(xp, lines), run(xpdispatch.numpy, lines), strict=True):
                 np.testing.assert_array_equal(got, want, err_msg="\n".join(lines))

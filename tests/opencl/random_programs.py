@@ -5,7 +5,10 @@ compared with NumPy bit for bit. Inexact ops appear only inside `near(...)`.
 """
 
 import math
+import os
 import random
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +21,7 @@ DTYPES = [
     "complex64",
 ]
 LENGTHS = [0, *[1, 2, 3, 4, 5, 7] * 3, 16, 17, 33, 70]
+KEYS = [":", "::-1", "1:", ":-1", "::2", "1::2", "range", "None, :", "index", "index"]
 MAX_SIZE = 40_000
 
 
@@ -30,13 +34,19 @@ class Writer:
         self.fp64 = fp64
         self.lines = []
         self.names = []
-        self.scope = scope(xpdispatch.get_namespace(backend="numpy"), [])
+        self.readings = []
+        self.scope = scope(xpdispatch.get_namespace(backend="numpy"), self.readings)
+        self.values = {}
 
     def value(self, text):
-        return np.asarray(eval(text, self.scope))
+        if text not in self.values:
+            found = self.scope[text] if text in self.scope else eval(text, self.scope)
+            self.values[text] = np.asarray(found)
+        return self.values[text]
 
     def add(self, line):
         exec(line, self.scope)
+        self.values.clear()
         self.lines.append(line)
 
     def bind(self, text, is_view=False):
@@ -75,34 +85,42 @@ class Writer:
     def key(self, shape):
         parts = []
         for length in shape[: self.random.randint(0, len(shape))]:
-            start, stop = sorted(self.random.choices(range(length + 1), k=2))
-            choices = [":", "::-1", "1:", ":-1", "::2", "1::2", f"{start}:{stop}", "None, :"]
-            choices += [str(self.random.randrange(-length, length))] * 2 if length else []
-            parts.append(self.random.choice(choices))
+            part = self.random.choice(KEYS if length else KEYS[:-2])
+            if part == "range":
+                part = "{}:{}".format(*sorted(self.random.choices(range(length + 1), k=2)))
+            elif part == "index":
+                part = str(self.random.randrange(-length, length))
+            parts.append(part)
         return f"[{', '.join([*parts, '...'])}]"
 
     def view(self, name):
         x = self.value(name)
+        if self.random.random() < 4 / 7:
+            return name + self.key(x.shape)
         axes = tuple(self.random.sample(range(x.ndim), x.ndim))
         return self.random.choice(
             [
-                *[name + self.key(x.shape)] * 4,
                 f"xp.permute_dims({name}, {axes})",
                 f"xp.reshape({name}, {tuple(x.shape[axis] for axis in axes)})",
                 f"xp.reshape({name}, (-1,))",
             ]
         )
 
+    def fits(self, text, shape):
+        other = self.value(text).shape
+        return len(other) <= len(shape) and all(
+            a in (1, b) for a, b in zip(other[::-1], shape[::-1])
+        )
+
     def partner(self, shape, depth):
         """Return an expression that broadcasts to `shape`, and if it can, one that aliases."""
         for _ in range(12):
             name = self.pick()
-            text = self.random.choice([name, self.view(name), self.view(name)])
-            if depth and self.random.random() < 0.4:
+            text = name if self.random.random() < 1 / 3 else self.view(name)
+            # A reduction can make anything fit, but seldom does, so few misfits get the chance.
+            if depth and self.random.random() < (0.4 if self.fits(text, shape) else 0.08):
                 text = self.exact(text, depth - 1)
-            other = self.value(text).shape
-            pairs = zip(other[::-1], shape[::-1], strict=False)
-            if len(other) <= len(shape) and all(a in (1, b) for a, b in pairs):
+            if self.fits(text, shape):
                 return text
         kept = shape[self.random.randint(0, len(shape)) :]
         return self.data([self.random.choice([1, n, n]) for n in kept])
@@ -111,6 +129,16 @@ class Writer:
         count = self.random.randint(min(1, x.ndim), x.ndim)
         axes = tuple(self.random.sample(range(x.ndim), count))
         return self.random.choice([None, axes, *[-1 if x.ndim else None] * 2])
+
+    def scan(self, a, x):
+        """Return an exact scan. Its input is pending, unless `a` is stored and taken as it is."""
+        axis = self.random.choice([-1, self.random.randrange(x.ndim)])
+        options = f"axis={axis}, include_initial={self.random.random() < 0.3}"
+        inputs = [f"small({a})", f"({a} != 0)", f"cast({a} != 0, 'float32') * 0.5"]
+        inputs += [a, f"({a} * {a})"] * (x.dtype.kind in "biu")
+        if self.random.random() < 0.2:
+            return f"xp.cumulative_prod(cast({a}, 'int32') | 1, {options})"
+        return f"xp.cumulative_sum({self.random.choice(inputs)}, {options})"
 
     def exact(self, a, depth=1):
         """Return an expression on `a` whose result has no rounding that may differ."""
@@ -126,6 +154,7 @@ class Writer:
         options += [f"xp.sum(small({a}), {axis})"] * 2
         if x.ndim:
             options.append(f"xp.concat([{a}, {a}[::-1, ...]], axis=-1)")
+            options += ["scan"] * 2
         if x.ndim >= 2 and x.shape[-2] < 100:
             options.append(f"(small({a}) @ small({a}).mT)")
         if common.kind in "iuf":
@@ -145,6 +174,7 @@ class Writer:
         if x.dtype.kind == "f":
             options += [f"xp.sqrt({a})", f"xp.floor({a})", f"({a} * 0.37)"]
         text = self.random.choice(options)
+        text = self.scan(a, x) if text == "scan" else text
         if len(text) > 2000 or self.value(text).size > MAX_SIZE:
             return a
         return f"own({text})"
@@ -158,6 +188,10 @@ class Writer:
         if x.size:
             options += [f"xp.exp({bounded}) / xp.sum(xp.exp({bounded}), {along})"]
             options += [f"xp.var({bounded}, {along}) + 1"]
+        if x.ndim:
+            # NumPy's one-by-one sums drift, so long rows are left to the exact scans.
+            lean = f"cast({a} != 0, 'float32')"
+            options += [f"xp.cumulative_sum(xp.exp({lean}), axis=-1)"] * (x.shape[-1] < 2000)
         return self.random.choice(options)
 
     def write(self, name):
@@ -192,27 +226,39 @@ class Writer:
         return self.add(f"del {name}")
 
 
+class Program(NamedTuple):
+    seed: int
+    text: str
+    wanted: list
+    """Each array that it reads on NumPy, and whether that must be matched exactly."""
+
+
 def write_program(seed, *, statements=20, fp64=True):
-    """Return the text of a program that ends by reading every array that it holds."""
+    """Return a program that ends by reading every array that it holds."""
     writer = Writer(seed, fp64)
     with np.errstate(all="ignore"):
         while len(writer.lines) < statements:
             writer.step()
     writer.random.shuffle(writer.names)
-    return "\n".join(writer.lines + [f"same({name})" for name in writer.names])
+    for name in writer.names:
+        writer.add(f"same({name})")
+    return Program(seed, "\n".join(writer.lines), writer.readings)
+
+
+@lru_cache(64)
+def host_data(seed, shape, dtype):
+    values = np.random.default_rng(seed).normal(0, 6, shape)
+    if dtype == "bool":
+        return np.asarray(values > 0)
+    values = values + 1j * values**2 if dtype == "complex64" else values
+    return np.array(values.astype("int64") if "int" in dtype else values).astype(dtype)
 
 
 def scope(xp, readings):
     """Return the names that a program uses. What it reads is appended to `readings`."""
 
     def data(seed, shape, dtype):
-        values = np.random.default_rng(seed).normal(0, 6, shape)
-        if dtype == "bool":
-            return xp.asarray(np.asarray(values > 0))
-        values = values + 1j * values**2 if dtype == "complex64" else values
-        return xp.asarray(
-            np.array(values.astype("int64") if "int" in dtype else values).astype(dtype)
-        )
+        return xp.asarray(host_data(seed, shape, dtype).copy())
 
     def own(x):
         # NumPy's results may be scalars, or views, or follow their inputs' strides.
@@ -243,9 +289,44 @@ def scope(xp, readings):
     }
 
 
-def run_program(text, xp):
-    """Return each array that a program reads, and whether it must be exact."""
+def run_program(program, xp):
+    """Run a program, compare what it reads with NumPy's, and return that."""
     readings = []
     with np.errstate(all="ignore"):
-        exec(text, scope(xp, readings))
-    return readings
+        exec(compiled(program.text), scope(xp, readings))
+    for i, ((got, is_exact), (want, _)) in enumerate(zip(readings, program.wanted, strict=True)):
+        if (got.dtype, got.shape, got.tobytes()) == (want.dtype, want.shape, want.tobytes()):
+            continue
+        note = f"reading {i}"
+        if is_exact:
+            np.testing.assert_array_equal(got, want, strict=True, err_msg=note)
+        else:
+            np.testing.assert_allclose(got, want, rtol=2e-4, atol=1e-6, strict=True, err_msg=note)
+    return [got for got, _ in readings]
+
+
+@lru_cache(1)
+def compiled(text):
+    return compile(text, "<random program>", "exec")
+
+
+def check(xp, seed, schedules, *, specialised):
+    """Compare a program with NumPy in the generic tier, and perhaps the tiers with each other.
+
+    This sets the variables that choose the schedule and the tier, and leaves them set.
+    """
+    program = write_program(seed, fp64="float64" in xp.__array_namespace_info__().dtypes())
+    for schedule in schedules:
+        os.environ["XPDISPATCH_OPENCL_SCHEDULE"] = schedule
+        os.environ["XPDISPATCH_OPENCL_TIER"] = "generic"
+        try:
+            generic = run_program(program, xp)
+            if specialised:
+                os.environ["XPDISPATCH_OPENCL_TIER"] = "specialised"
+                for a, b in zip(generic, run_program(program, xp), strict=True):
+                    numbers = a == a  # A NaN's payload is no part of the promise.
+                    assert a[numbers].tobytes() == b[numbers].tobytes(), "the tiers differ"
+        except Exception as error:
+            tier = os.environ["XPDISPATCH_OPENCL_TIER"]
+            error.add_note(f"seed {seed}, {schedule} schedule, {tier} tier:\n{program.text}")
+            raise
