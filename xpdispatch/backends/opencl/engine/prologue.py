@@ -106,4 +106,6 @@ def _write(traits: Traits, traced: Trace) -> _Written | None:
     del bound[routine.stores[0].operand]
     items = {term.item for term in group.terms.values()}
     recomputed = [item.index for item in items if traced.held[item.index] and not item.is_input]
-    return _Written(source, Binding(replace(routine, operands=tuple(bound)), geometry), recomputed)
+    return _Written(
+        source, Binding(replace(routine, operands=tuple(bound), stores=()), geometry), recomputed
+    )
