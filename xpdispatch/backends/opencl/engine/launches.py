@@ -31,18 +31,15 @@ class Launch(Protocol):
 class Binding:
     """Picks a routine's buffers and words out of a run."""
 
-    __slots__ = ("_scalars", "arguments", "overwrites")
+    __slots__ = ("_routine", "arguments")
 
     arguments: Callable[[list[Any], list[Any], list[bytes]], list[Any]]
     """Takes what `Launch.run` does. Returns the buffers, and then the bytes."""
 
     def __init__(self, routine: Routine, tail: bytes, *, gaps: bool = False) -> None:
         """`tail` follows the words. With `gaps`, an operand with no buffer gets a null one."""
-        operands = routine.operands
-        loaded = {operands[i.detail[0]].view for i in routine.code if i.op == "load"} - {None}
-        self.overwrites = any(operands[store.operand].view in loaded for store in routine.stores)
-        self._scalars = routine.scalars
-        slots = [operand.slot for operand in operands if gaps or operand.slot is not None]
+        self._routine = routine
+        slots = [o.slot for o in routine.operands if gaps or o.slot is not None]
         picked = "".join("None, " if slot is None else f"buffers[{slot}], " for slot in slots)
         words = [f"scalars[{i}]{'[8:]' * part}" for i, part in routine.scalars]
         words += [f"nodes[{view}].offset" for view in routine.views]
@@ -55,8 +52,16 @@ class Binding:
         scope = {"pack": Struct(packing).pack, "tail": tail, "TAPE": TAPE, "report": self._report}
         self.arguments = define("buffers, nodes, scalars", lines, **scope)
 
+    @property
+    def overwrites(self) -> bool:
+        """Whether the routine stores into a view that it loads."""
+        routine = self._routine
+        views = [operand.view for operand in routine.operands]
+        loaded = {views[each.detail[0]] for each in routine.code if each.op == "load"} - {None}
+        return any(views[store.operand] in loaded for store in routine.stores)
+
     def _report(self, tape: Any, data: bytes, scalars: list[bytes]) -> None:
-        tape.bound(data, [(scalars[i], _PART[part]) for i, part in self._scalars])
+        tape.bound(data, [(scalars[i], _PART[part]) for i, part in self._routine.scalars])
 
 
 class KernelLaunch:

@@ -68,7 +68,7 @@ class WatchedKernel(Kernel):
     def __init__(self, context: Context, program: Any, name: str) -> None:
         super().__init__(context, program, name)
         self._arity -= 1
-        self._turn = threading.Lock()
+        self._turn = threading.RLock()
         self._rearm()
 
     def _rearm(self) -> None:
@@ -84,11 +84,12 @@ class WatchedKernel(Kernel):
         global_size: tuple[int, ...],
         local_size: tuple[int, ...] | None,
         args: Sequence[Buffer | bytes | None],
+        receipts: list[Any] | None = None,
     ) -> None:
         """Run the kernel. It has finished when this returns."""
         alarm = np.zeros(1, np.int32)
         with self._turn:
-            super().launch(label, global_size, local_size, args)
+            super().launch(label, global_size, local_size, args, receipts)
             api()._enqueue_read_buffer(self._queue.handle, self._watch, alarm)
             if not alarm[0]:
                 return
