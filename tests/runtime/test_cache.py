@@ -241,6 +241,6 @@ def test_a_failed_build_names_op_and_device_and_saves_source_and_log(folder, ope
     with pytest.raises(RuntimeError, match=r"(?s)^exp: .* on opencl:\d.*missing") as caught:
         context.kernel("broken", source, label="exp")
     saved = Path(re.search(r"saved as (.*\.cl),", str(caught.value))[1])
-    assert saved.read_text().endswith(source)
+    assert "x[0] = missing;" in saved.read_text()
     assert "missing" in saved.with_suffix(".log").read_text()
     assert not context.is_built(source)

@@ -14,17 +14,17 @@ _WAY_OUT = "XPDISPATCH_OPENCL_SCHEDULE=cpu runs xpdispatch's kernels in groups o
 
 
 def local_bytes(context: Context, kernel: Any) -> int:
-    """Return the local memory of a `pyopencl.Kernel`, with that of the arguments set so far."""
+    """Return the local memory of a `pyopencl.Kernel`, before any argument is set."""
     query = api().kernel_work_group_info.LOCAL_MEM_SIZE
-    return int(kernel.get_work_group_info(query, context.hardware.handle))
+    reported = int(kernel.get_work_group_info(query, context.hardware.handle))
+    return reported // 2 if context.hardware.platform == "rusticl" else reported  # It counts twice.
 
 
 def check_local_memory(context: Context, name: str, kernel: Any) -> None:
     """Raise if a kernel declares more local memory than there is. PoCL would crash on it."""
     hardware = context.hardware
     # NVIDIA's cards have more than they report, and its compiler refuses what does not fit.
-    # rusticl counts a kernel's twice.
-    if hardware.is_nvidia or hardware.platform == "rusticl":
+    if hardware.is_nvidia:
         return
     wanted, allowed = local_bytes(context, kernel), hardware.handle.local_mem_size
     if wanted > allowed:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .context import Context
 
 _COMMENT: Final = re.compile(r"//.*")
-_HEAD: Final = re.compile(r"^((?:__)?kernel\s[^{;]*)\)\s*\{", re.MULTILINE)
+_HEAD: Final = re.compile(r"^( *(?:__)?kernel\s[^{;]*)\)\s*\{", re.MULTILINE)
 _BRACE: Final = re.compile(r"[{}]")
 
 # The first word of `watch` is the alarm. The second is 8, which the compiler cannot know.

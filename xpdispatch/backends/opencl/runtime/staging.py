@@ -11,8 +11,9 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
     Bytes = NDArray[np.uint8]
 
-MIN_BYTES = 8 * 1024**2
+MIN_BYTES = 12 * 1024**2
 """Below this, waking the threads costs more than they gain on the driver's own copy."""
 
 SLABS = 3
@@ -146,15 +147,22 @@ class Staging:
         pieces = max(1, min(self._threads, source.size // PIECE_BYTES))
         step = -(-source.size // pieces)
         for start in range(0, source.size, step):
-            pair = target[start : start + step], source[start : start + step]
-            try:
-                copy: Future[None] = self._copiers.submit(np.copyto, *pair)
-                slab.users.append(copy.result)
-            except RuntimeError:  # Python is exiting, and starts no more work on threads.
-                np.copyto(*pair)
+            pair = [target[start : start + step], source[start : start + step]]
+            copy: Callable[[], object] = partial(_copy_and_let_go, pair)
+            # The last piece is left to whoever waits for the slab. So is any that Python refuses
+            # a thread, as it does while exiting.
+            if start + step < source.size:
+                with suppress(RuntimeError):
+                    copy = self._copiers.submit(copy).result
+            slab.users.append(copy)
 
     def _new_copiers(self) -> ThreadPoolExecutor:
         return ThreadPoolExecutor(self._threads, "xpdispatch-copy")
+
+
+def _copy_and_let_go(pair: list[Bytes]) -> None:
+    # A thread holds its task a moment longer, when the caller may be closing a memory map.
+    np.copyto(pair.pop(0), pair.pop())
 
 
 def _count_cores() -> int:
