@@ -39,6 +39,7 @@ def card(open_context, monkeypatch):
     """A fresh context that works as a GPU's does, with slabs so small that most data needs many."""
     for name, value in {"MIN_BYTES": 2**17, "SLAB_BYTES": 2**18, "PIECE_BYTES": 2**14}.items():
         monkeypatch.setattr(staging, name, value)
+    monkeypatch.setattr(staging, "_count_cores", lambda: 4)
     context = open_context()
     context.pool._in_host_memory = False
     context.staging = staging.Staging(context)

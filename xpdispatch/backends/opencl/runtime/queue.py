@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections import deque
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from .driver import FORKED, api, status_name
@@ -28,6 +29,7 @@ class Queue:
     """
 
     __slots__ = (
+        "_checked",
         "_device_label",
         "_failure",
         "_polls",
@@ -46,6 +48,8 @@ class Queue:
         self._status = api().event_info.COMMAND_EXECUTION_STATUS
         self._device_label = device_label
         self._failure = 0
+        # NVIDIA refuses a command at once, or else fails all that follow it.
+        self._checked = slice(-1 if hardware.is_nvidia else 0, None)
         self.batch: list[Any] = []
         self._submitted: deque[list[Any]] = deque()
 
@@ -76,10 +80,12 @@ class Queue:
                 if query(status) <= 0:
                     break
             self.batch = []
+        earlier: Iterable[list[Any]] = ()
         if self._submitted:
-            submitted, self._submitted = self._submitted, deque()
-            batch = [event for each in (*submitted, batch) for event in each]
+            earlier, self._submitted = self._submitted.copy(), deque()
         handle.finish()
+        for events in earlier:
+            self._note_failures(events)
         self._note_failures(batch)
         if self._failure:
             raise RuntimeError(
@@ -107,7 +113,7 @@ class Queue:
     def _note_failures(self, events: list[Any]) -> None:
         # clFinish succeeds though a command was abandoned: only its event has the error.
         status = self._status
-        for event in events:
+        for event in events[self._checked]:
             if event.get_info(status) < 0:
                 self._failure = self._failure or event.get_info(status)
 
