@@ -161,3 +161,22 @@ def test_transposed_operands_and_outputs(xp, schedule, shape):
         return a + b.T, out
 
     counted(xp, function, shape, shape[::-1], shape[::-1], rtol=0)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float16", "float64", "complex128"])
+def test_more_transposed_operands_than_a_tile_holds(xp, schedule, dtype):
+    host = np.random.default_rng(0).integers(0, 9, (6, 45, 35)).astype(dtype)
+    got = sum(xp.asarray(each)[::-1, ::-1].T for each in host)
+    np.testing.assert_array_equal(np.asarray(got), host.sum(0)[::-1, ::-1].T)
+
+
+def test_strides_that_overflow_the_arguments(xp, schedule):
+    """Axes of two elements that no two operands order alike: nothing merges."""
+    random = np.random.default_rng(0)
+    host = random.integers(0, 9, (12, *[2] * 17), np.int32)
+    orders = [tuple(random.permutation(17).tolist()) for _ in host]
+    views = [xp.permute_dims(xp.asarray(x), order) for x, order in zip(host, orders)]
+    with xpdispatch.profile() as profile:
+        got = np.asarray(sum(views[1:], views[0]))
+    assert profile.launches == 1
+    np.testing.assert_array_equal(got, sum(map(np.transpose, host, orders)))

@@ -5,6 +5,8 @@ import os
 import numpy as np
 import xpdispatch.numpy
 from benchmarks import workloads
+from xpdispatch.backends.opencl.codegen import schedule
+from xpdispatch.backends.opencl.ops import reductions
 
 def in_place(xp, x, y):
     x[1:] -= xp.max(x[1:], axis=-1, keepdims=True)
@@ -16,6 +18,8 @@ for tier in ("generic", "specialised"):
     for function, *shapes in [
         (workloads.gelu, (131,)),
         (workloads.softmax, (3, 301)),
+        (workloads.softmax, (2, 1200)),
+        (lambda xp, x: xp.sum(x[1:], axis=(0, 2)), (9, 3, 20)),
         (workloads.layer_norm, (11, 21), (21,)),
         (workloads.distances, (5, 3), (7, 3)),
         (lambda xp, x: xp.sum(x[::-1] * 2), (9001,)),
@@ -28,6 +32,13 @@ for tier in ("generic", "specialised"):
         host = [np.random.default_rng(0).random(shape, np.float32) for shape in shapes]
         got = np.asarray(function(xp, *map(xp.asarray, host)))
         np.testing.assert_allclose(got, function(xpdispatch.numpy, *host), rtol=1e-4, atol=1e-5)
+
+# The one-pass variance and the copy of a much-read operand, at sizes that can be simulated.
+reductions.MAX_TEMPORARY = schedule._REPACKED_SIZE = 0
+x = np.random.default_rng(0).random((1400, 12), np.float32)
+np.testing.assert_allclose(np.asarray(xp.var(xp.asarray(x), axis=0)), x.var(0), rtol=1e-4)
+got = workloads.distances(xp, xp.asarray(x[:33]), xp.asarray(x[:9]))
+np.testing.assert_allclose(np.asarray(got), workloads.distances(np, x[:33], x[:9]), rtol=1e-5)
 """
 
 

@@ -63,6 +63,7 @@ def test_every_set_of_axes_on_views(xp, schedule):
         ((100_000, 3), 0),
         ((5000, 3), 1),
         ((40, 9, 23, 7), (0, 2)),
+        ((400, 3, 196), (0, 2)),
     ],
 )
 def test_the_tiers_add_in_one_order(xp, schedule, monkeypatch, shape, axis):
@@ -74,6 +75,31 @@ def test_the_tiers_add_in_one_order(xp, schedule, monkeypatch, shape, axis):
     assert results[0].tobytes() == results[1].tobytes()
     terms = (host * 3).astype(np.float64)
     assert np.all(abs(results[0] - terms.sum(axis)) <= 2e-7 * abs(terms).sum(axis))
+
+
+@pytest.mark.parametrize(
+    ("length", "dtype"),
+    [(3, "f4"), (128, "f4"), (4099, "f4"), (12_001, "f4"), (16_384, "f4"), (16_383, "c16")],
+)
+def test_rows_that_are_kept_between_passes(xp, schedule, monkeypatch, length, dtype):
+    def function(xp, x):
+        powers = xp.exp(x - xp.mean(x, axis=1, keepdims=True))
+        return powers / xp.sum(powers, axis=1, keepdims=True) + x
+
+    host = np.random.default_rng(1).standard_normal((5, length)).astype(dtype)
+    results = []
+    for tier in ("generic", "specialised"):
+        monkeypatch.setenv("XPDISPATCH_OPENCL_TIER", tier)
+        results.append(np.asarray(function(xp, xp.asarray(host))))
+    assert results[0].tobytes() == results[1].tobytes()
+    np.testing.assert_allclose(results[0], function(np, host), atol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32", "complex64"])
+def test_all_pairs_of_two_sets_of_rows(xp, schedule, dtype):
+    a, b = values((301, 35), dtype), values((210, 35), dtype, 1)
+    pairs = xp.asarray(a)[:, None] * xp.asarray(b)[:0:-1]
+    check(xp, "sum", a[:, None] * b[:0:-1], pairs, axis=2)
 
 
 @pytest.mark.parametrize(("shape", "axis"), [((3_000_000,), 0), ((100_000, 20), 0)])

@@ -56,6 +56,8 @@ def make_function(
 def definition(function: Function, width: int) -> str:
     """Return the scalar function, and the one on vectors that calls it."""
     name, source, operands, result = function
+    if width == 1:
+        return f"{source}#define {name} ({result}){name}_1\n"
     parameters = ", ".join(f"{type}{width} v{i}" for i, type in enumerate(operands))
     spills = "".join(
         f"    {type} a{i}[{width}];\n    vstore{width}(v{i}, 0, a{i});\n"

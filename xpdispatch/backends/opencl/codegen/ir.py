@@ -13,6 +13,12 @@ BYTES: Final = {"int": 4, "uint": 4, "float": 4, "long": 8, "ulong": 8, "double"
 PACKING: Final = {"int": "i", "uint": "I", "long": "q", "ulong": "Q", "float": "f", "double": "d"}
 """Each type's code in the `struct` module."""
 
+MOMENTS: Final = "moments"
+"""The reduction to a sum of squared deviations from the mean, which no bytecode can do."""
+
+MOMENT_PARTS: Final = ("count", "centre", "linear", "square")
+"""What that reduction knows of a chunk. `kernels/fused_moments.cl` explains them."""
+
 
 class Instruction(NamedTuple):
     """One value. `args` are positions of earlier instructions, and `type` is the result's.
@@ -25,7 +31,9 @@ class Instruction(NamedTuple):
     - `constant`: `detail` is the bits;
     - `product`: the result of the GEMM or conv;
     - `custom`: the user's function `detail` (see `custom`), which no bytecode can call;
-    - `reduce`: its argument, combined over the reduced axes by the scalar op `detail`.
+    - `reduce`: its argument, combined over the reduced axes by the scalar op `detail`, or by
+      `MOMENTS`, whose arguments may also be the `MOMENT_PARTS` of chunks;
+    - `moment`: the part `detail` of its argument, a reduction by `MOMENTS`.
     """
 
     op: str

@@ -6,10 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import prod
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from xpdispatch.backends.opencl.codegen.ir import Instruction
 from xpdispatch.backends.opencl.graph.layout import Shape, Strides
+from xpdispatch.backends.opencl.traits import Traits
+
+BLOCK: Final = 16
+"""The steps that a float sum adds plainly: `XP_BLOCK` in `kernels/fused.cl`."""
 
 
 class Operand(NamedTuple):
@@ -41,10 +45,10 @@ class Store(NamedTuple):
 class Order(NamedTuple):
     """The order of a reduction, which both tiers follow to give the same bits.
 
-    A row is dealt out to `lanes` accumulators, one element each per step, starting afresh
+    A row is dealt out to `lanes` accumulators, one element each per step. A CPU starts afresh
     at each run of the last reduced axis. A chunk takes `steps` of the steps. A lane adds
-    floats in blocks of 16 steps, and adds the blocks with compensation. Neighbouring lanes
-    are then combined in pairs, until one is left.
+    floats in blocks of `BLOCK` steps, and adds the blocks with compensation. Neighbouring
+    lanes are then combined in pairs, until one is left.
     """
 
     along: bool = False
@@ -67,8 +71,19 @@ class Routine:
     stores: tuple[Store, ...]
     order: Order = field(default_factory=Order)
     tile: int = 1
-    """The indices of the last kept axis but one that are taken together, for an operand that
-    lies along that axis."""
+    """The side of the squares in which the last two axes are taken, for an operand that lies
+    along the first of them."""
+    is_narrow: bool = False
+    """Whether a GPU's work-items take single elements, because vectors would not be aligned."""
+
+    def width(self, traits: Traits) -> int:
+        """Return the lanes of a vector."""
+        return 1 if self.is_narrow else traits.width
+
+    @property
+    def rows(self) -> int:
+        """The number of kept indices."""
+        return prod(self.kept)
 
     @property
     def size(self) -> int:
@@ -79,6 +94,17 @@ class Routine:
     def reductions(self) -> list[int]:
         """The positions of the `reduce` instructions."""
         return [i for i, instruction in enumerate(self.code) if instruction.op == "reduce"]
+
+    @cached_property
+    def in_loop(self) -> list[bool]:
+        """For each instruction, whether its value changes along a row."""
+        varies: list[bool] = []
+        for op, _, args, detail in self.code:
+            if op in ("load", "index"):
+                varies.append(any(self.operands[detail[0]].strides[len(self.kept) :]))
+            else:
+                varies.append(op != "reduce" and any(varies[arg] for arg in args))
+        return varies
 
     @cached_property
     def scalars(self) -> list[tuple[int, int]]:

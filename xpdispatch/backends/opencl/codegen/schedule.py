@@ -7,9 +7,9 @@ from dataclasses import replace
 from math import prod
 from typing import Final, TypeAlias
 
-from xpdispatch.backends.opencl.codegen.ir import BYTES
+from xpdispatch.backends.opencl.codegen.ir import BYTES, MOMENT_PARTS, MOMENTS, Instruction
 from xpdispatch.backends.opencl.codegen.routine import Operand, Order, Routine, Store
-from xpdispatch.backends.opencl.graph.layout import Shape, coalesce, contiguous_strides
+from xpdispatch.backends.opencl.graph.layout import coalesce, contiguous_strides
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
 from xpdispatch.backends.opencl.traits import Traits
 
@@ -19,11 +19,22 @@ NewSlot: TypeAlias = Callable[[int], int]
 _THREADS_PER_UNIT: Final = 2048
 """The work-items that keep one of a GPU's compute units busy."""
 
-_TILE: Final = 16
-"""The float32 elements in a cache line."""
+_SECTOR: Final = 8
+"""The float32 elements that a GPU fetches together."""
 
-_CPU_STREAMS: Final = 32
-"""The rows that a CPU reads side by side before its prefetcher loses track of them."""
+_SHARE: Final = 16
+"""The elements of a row that a GPU's work-item takes, while there are work-items to spare."""
+
+_GPU_TILE: Final = 32
+
+_REUSE: Final = 32
+"""How often each element of an operand must be read, to repay a copy in a better order."""
+
+_REPACKED_SIZE: Final = 1 << 21
+"""The fewest indices that repay that copy's launch."""
+
+_CPU_STREAMS: Final = 64
+"""The long rows that a CPU reads side by side. More would push each other out of its cache."""
 
 _CPU_CHUNK: Final = 1 << 16
 """The fewest elements that are worth a CPU's work-item."""
@@ -89,14 +100,19 @@ def _tiled(routine: Routine, traits: Traits) -> Routine:
     """If vectors cut across a large operand, visit its neighbouring elements together."""
     *outer, last = range(len(routine.kept))
     # A GPU gives a tile's every index a work-item, and short tiles would leave most idle.
-    shortest = _TILE if traits.schedule == "gpu" else 2
+    is_gpu = traits.schedule == "gpu"
+    side, shortest = (_GPU_TILE, _GPU_TILE // 2) if is_gpu else (traits.width, 2)
+    if is_gpu and routine.kept[last] < shortest:
+        return routine
     for operand in routine.operands:
         if abs(operand.strides[last]) > 1 and 2 * _footprint(routine, operand) >= routine.size:
             for axis in outer:
                 if abs(operand.strides[axis]) == 1 and routine.kept[axis] >= shortest:
                     outer.remove(axis)
                     routine = _reordered(routine, [*outer, axis, last], [])
-                    return replace(routine, tile=_TILE) if len(routine.kept) > 1 else routine
+                    if len(routine.kept) == 1:
+                        return routine
+                    return replace(routine, tile=side, is_narrow=is_gpu)
     return routine
 
 
@@ -125,37 +141,61 @@ def spread(slots: int, work: int, traits: Traits, threads: int = 1) -> tuple[int
     return ceil_div(slots, batch), batch
 
 
-def total_steps(reduced: Shape, lanes: int) -> int:
-    """Return the steps in which `lanes` accumulators take a whole row."""
-    return prod(reduced[:-1]) * ceil_div(reduced[-1], lanes)
+def _is_aligned(routine: Routine, along: bool, width: int) -> bool:
+    """Whether each vector is whole, and is one aligned access of up to 16 bytes or a broadcast."""
+    shape, rank = routine.kept + routine.reduced, len(routine.kept)
+    axis = len(shape) - 1 if along else rank - 1
+
+    def suits(operand: Operand) -> bool:
+        others = (operand.offset, *operand.strides[:axis], *operand.strides[axis + 1 :])
+        return (
+            operand.strides[axis] == operand.parts == 1
+            and operand.type not in ("long", "ulong", "double")
+            and not any(each % width for each in others)
+        )
+
+    moving = (o for o in routine.operands if o.slot is not None and o.strides[axis])
+    return shape[axis] % width == 0 and all(map(suits, moving))
 
 
-def _order(routine: Routine, traits: Traits, may_split: bool) -> Order:
-    along = _goes_along(routine, traits.width)
-    rows, length = prod(routine.kept), prod(routine.reduced)
-    slots = rows if along else rows // routine.kept[-1] * ceil_div(routine.kept[-1], traits.width)
-    vector = traits.width if along else 1
-    threads = 1
-    if traits.schedule == "gpu":
-        wanted = traits.compute_units * _THREADS_PER_UNIT
-        if along:
-            threads = ceil_div(routine.reduced[-1], 4 * vector)
-        else:
-            # Neighbouring work-items should read neighbouring columns.
-            columns = min(_power_of_two(slots), 32)
-            threads = min(wanted // slots, traits.group_size // columns, routine.reduced[-1] // 4)
-        threads = min(_power_of_two(threads), traits.group_size)
-    steps = total_steps(routine.reduced, threads * vector)
+def _gpu_threads(routine: Routine, along: bool, slots: int, traits: Traits, may_split: bool) -> int:
+    """Return how many work-items share a slot."""
+    length, group = prod(routine.reduced), traits.group_size
+    spare = traits.compute_units * _THREADS_PER_UNIT // slots
+    if along:
+        # Few enough that each has several loads to start, but enough to use whole sectors.
+        fewest = min(_SECTOR // routine.width(traits), ceil_div(length, 4))
+        threads = max(ceil_div(length, _SHARE), fewest)
+        if may_split:
+            threads = min(threads, max(spare, 32))
+    else:
+        # Neighbouring work-items should read neighbouring columns.
+        columns = min(_power_of_two(slots), 32 if may_split else _SECTOR)
+        threads = min(spare if may_split else length, group // columns, length // 4)
+    return min(_power_of_two(threads), group)
+
+
+def _ordered(routine: Routine, traits: Traits, may_split: bool) -> Routine:
+    along, is_gpu = _goes_along(routine, traits.width), traits.schedule == "gpu"
+    routine = replace(routine, is_narrow=is_gpu and not _is_aligned(routine, along, traits.width))
+    rows, length, width = routine.rows, prod(routine.reduced), routine.width(traits)
+    slots = rows if along else rows // routine.kept[-1] * ceil_div(routine.kept[-1], width)
+    vector = width if along else 1
+    threads = _gpu_threads(routine, along, slots, traits, may_split) if is_gpu else 1
+    steps = ceil_div(prod(routine.reduced[:-1]) * ceil_div(routine.reduced[-1], vector), threads)
     if not may_split:
         chunks = 1
-    elif traits.schedule == "gpu":
-        chunks = min(wanted // (slots * threads), steps // 16)
-    elif not along and slots > 4 and routine.size > 4 * _CPU_CHUNK:
-        chunks = min(length // _CPU_STREAMS, 512)
+    elif is_gpu:
+        chunks = min(traits.compute_units * _THREADS_PER_UNIT // (slots * threads), steps // 16)
+    elif not along and any(2 * _footprint(routine, o) >= routine.size for o in routine.operands):
+        # Each vector of columns passes over the whole chunk, which the cache should hold.
+        height = max(_CPU_STREAMS, _CPU_CHUNK // routine.kept[-1])
+        chunks = min(length // height, 1024) if routine.size > 4 * _CPU_CHUNK else 1
     else:
         chunks = min(ceil_div(8 * traits.compute_units, slots), routine.size // slots // _CPU_CHUNK)
     per_chunk = ceil_div(steps, max(chunks, 1))
-    return Order(along, threads, threads * vector, per_chunk, ceil_div(steps, per_chunk))
+    order = Order(along, threads, threads * vector, per_chunk, ceil_div(steps, per_chunk))
+    return replace(routine, order=order)
 
 
 def _revisits(routine: Routine) -> bool:
@@ -171,46 +211,85 @@ def _revisits(routine: Routine) -> bool:
 
 def _split(routine: Routine, new_slot: NewSlot) -> tuple[Routine, Routine]:
     """Return a routine that reduces each chunk, and one that reduces the chunks."""
-    rows, chunks, first = prod(routine.kept), routine.order.chunks, len(routine.operands)
+    rows, chunks, first = routine.rows, routine.order.chunks, len(routine.operands)
+    code = list(routine.code)
+    results: dict[int, range] = {}
+    """For each reduction, which of the partial results are its own."""
+    values: list[int] = []
+    for i in routine.reductions:
+        start = len(values)
+        if code[i].detail == MOMENTS:
+            values += range(len(code), len(code) + len(MOMENT_PARTS))
+            code += [Instruction("moment", code[i].type, (i,), part) for part in MOMENT_PARTS]
+        else:
+            values.append(i)
+        results[i] = range(start, len(values))
     by_row = contiguous_strides(routine.kept)
-    partials = [
-        temporary(
-            new_slot, routine.code[i].type, chunks * rows, by_row + (0,) * len(routine.reduced)
-        )
-        for i in routine.reductions
-    ]
+    strides = by_row + (0,) * len(routine.reduced)
+    partials = [temporary(new_slot, code[i].type, chunks * rows, strides) for i in values]
     stores = [store for store in routine.stores if store.in_loop]
-    stores += [Store(first + n, 0, i, False) for n, i in enumerate(routine.reductions)]
-    by_chunk = routine.with_operands(partials).keeping(stores)
+    stores += [Store(first + n, 0, i, False) for n, i in enumerate(values)]
+    by_chunk = replace(routine, code=tuple(code)).with_operands(partials).keeping(stores)
 
-    # The second routine is the first, with a load of a partial result under each reduction.
+    # The second routine is the first, with loads of the partial results under each reduction.
     count = len(partials)
     operands = [o._replace(strides=(*o.strides[: len(by_row)], 0)) for o in routine.operands]
     operands += [o._replace(strides=(*by_row, rows)) for o in partials]
-    code = [
-        routine.code[i]._replace(op="load", args=(), detail=(first + n, 0))
-        for n, i in enumerate(routine.reductions)
-    ]
+    code = [Instruction("load", o.type, (), (first + n, 0)) for n, o in enumerate(partials)]
     for position, instruction in enumerate(routine.code):
-        args = tuple(arg + count for arg in instruction.args)
-        if instruction.op == "reduce":
-            args = (routine.reductions.index(position),)
-        code.append(instruction._replace(args=args))
+        args = results.get(position) or (arg + count for arg in instruction.args)
+        code.append(instruction._replace(args=tuple(args)))
     stores = [s._replace(value=s.value + count) for s in routine.stores if not s.in_loop]
     return by_chunk, Routine(routine.kept, (chunks,), tuple(operands), tuple(code), ()).keeping(
         stores
     )
 
 
+def _repacked(routine: Routine, width: int, new_slot: NewSlot) -> list[Routine]:
+    """Return copies of much-read operands with the last kept axis innermost, and then the routine.
+
+    That lets vectors lie across the rows, as in distances between all pairs, so that no lanes
+    are left to combine. It is done only if nothing would then have to be gathered.
+    """
+    shape, last = routine.kept + routine.reduced, len(routine.kept) - 1
+    gathered = {
+        i: o
+        for i, o in enumerate(routine.operands)
+        if o.slot is not None and abs(o.strides[last]) > 1 and any(o.strides[last + 1 :])
+    }
+    if (
+        routine.size < _REPACKED_SIZE
+        or shape[last] < 2 * width
+        or prod(routine.reduced) > routine.rows
+        or any(_REUSE * _footprint(routine, o) > routine.size for o in gathered.values())
+    ):
+        return [routine]
+    copies, operands = [], list(routine.operands)
+    for i, operand in gathered.items():
+        axes = [*(a for a, stride in enumerate(operand.strides) if stride and a != last), last]
+        extents = tuple(shape[axis] for axis in axes)
+        strides = contiguous_strides(extents)
+        type = next(each.type for each in routine.code if each.op == "load" and each.detail[0] == i)
+        slot = new_slot(prod(extents) * operand.parts * BYTES[type])
+        copy = Operand(slot, operand.type, operand.parts, strides)
+        source = operand._replace(strides=tuple(operand.strides[axis] for axis in axes))
+        code = tuple(Instruction("load", type, (), (0, part)) for part in range(operand.parts))
+        stores = tuple(Store(1, part, part, False) for part in range(operand.parts))
+        copies.append(Routine(extents, (), (source, copy), code, stores))
+        by_axis = dict(zip(axes, strides, strict=True))
+        operands[i] = copy._replace(strides=tuple(by_axis.get(a, 0) for a in range(len(shape))))
+    return [*copies, replace(routine, operands=tuple(operands))]
+
+
 def scheduled(routine: Routine, traits: Traits, new_slot: NewSlot) -> list[Routine]:
-    """Return the one or two launches of an elementwise routine or a reduction."""
+    """Return the launches of an elementwise routine or a reduction."""
     routine = arranged(routine, traits.width)
     if not routine.reduced:
         return [_tiled(routine, traits)]
+    *copies, routine = _repacked(routine, traits.width, new_slot)
     may_split = bool(routine.reductions) and not _revisits(routine)
-    routine = replace(routine, order=_order(routine, traits, may_split))
+    routine = _ordered(routine, traits, may_split)
     if routine.order.chunks == 1:
-        return [routine]
+        return [*copies, routine]
     by_chunk, total = _split(routine, new_slot)
-    total = arranged(total, traits.width)
-    return [by_chunk, replace(total, order=_order(total, traits, may_split=False))]
+    return [*copies, by_chunk, _ordered(arranged(total, traits.width), traits, may_split=False)]

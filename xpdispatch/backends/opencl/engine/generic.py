@@ -93,7 +93,7 @@ class Generic:
         spare = [Operand(None, "", 1, ())] * (MAX_OPERANDS - len(routine.operands))
         padding = bytes(8 * (bytecode.WORDS - routine.word_count))
         binding = Binding(routine.with_operands(spare), padding, gaps=True)
-        kernel = self._context.kernel("interpret", source)
+        kernel = self._context.kernel("interpret", source, label=self._label)
         fixed = [self._context.constant(program)]
         self._launches.append(
             KernelLaunch(self._label, kernel, self._traits, global_size, binding, fixed)
@@ -105,7 +105,7 @@ class Generic:
         result = self._result(position, stores)
         bare = (Instruction("product", result.type),)
         routine = Routine(grid, (), (result,), bare, (Store(0, 0, 0, False),))
-        source, geometry, _ = specialised.epilogue(routine, self._traits, 0)
+        source, geometry, *_ = specialised.epilogue(routine, self._traits, 0)
         binding = Binding(routine, geometry)
         self._launches.append(ProductLaunch(self._context, self._traits, item, source, binding))
 
@@ -124,6 +124,8 @@ class Generic:
 
         rows, result = prod(routine.kept), self._result(position, stores)
         runs, length = prod(routine.reduced[:-1]), routine.reduced[-1]
+        if self._traits.schedule == "gpu":
+            runs, length = 1, runs * length
         lanes, steps, chunks = order.lanes, order.steps, order.chunks
         if self._traits.schedule == "gpu" and lanes > 1 and lanes * steps > _SERIAL_LIMIT:
             by_lane = temporary(self._new_slot, type, chunks * rows * lanes, ())
@@ -136,6 +138,7 @@ class Generic:
         how, group = bytecode.REDUCTIONS.index(op), self._traits.group_size
         parameters = struct.pack("<Q8q", identity_bits(op, source.type), how, *sizes)
         binding = Binding(Routine((), (), (source, result), (), ()), parameters)
-        kernel = self._context.kernel("reduce_plain", bytecode.reduction_source(source.type))
+        text = bytecode.reduction_source(source.type)
+        kernel = self._context.kernel("reduce_plain", text, label=self._label)
         global_size = round_up(chunks * rows * lanes // together, group)
         self._launches.append(KernelLaunch(self._label, kernel, self._traits, global_size, binding))

@@ -23,7 +23,13 @@ MAX_PLANS: Final = 4096
 FREQUENT: Final = 64
 """The uses after which a plan gets a pattern, which takes about as long as that many traces."""
 
-_REDUCTION_NAMES: Final = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min"}
+_REDUCTION_NAMES: Final = {
+    "add": "sum",
+    "multiply": "prod",
+    "maximum": "max",
+    "minimum": "min",
+    "moments": "var",
+}
 
 
 @dataclass(slots=True)

@@ -100,7 +100,7 @@ def _write(traits: Traits, traced: Trace) -> _Written | None:
     operands = tuple(o._replace(strides=each) for o, each in zip(routine.operands, strides))
     routine = replace(routine, kept=shape, operands=operands)
     largest = max(prod(node.shape) for node in traced.nodes)
-    source, geometry, _ = specialised.prologue(routine, traits, largest)
+    source, geometry, *_ = specialised.prologue(routine, traits, largest)
     # The result's operand has no parameter.
     bound = list(operands)
     del bound[routine.stores[0].operand]

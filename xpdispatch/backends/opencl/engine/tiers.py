@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any, Final
 
 from xpdispatch.backends.opencl.codegen import specialised
+from xpdispatch.backends.opencl.codegen.ir import MOMENTS
 from xpdispatch.backends.opencl.codegen.routine import Routine
 from xpdispatch.backends.opencl.engine.generic import Generic
 from xpdispatch.backends.opencl.engine.launches import Binding, KernelLaunch, Launch, ProductLaunch
@@ -57,7 +58,7 @@ class Step:
         self._routine = routine
         self._product = product
         self._largest_buffer = largest_buffer
-        self._is_custom = any(instruction.op == "custom" for instruction in routine.code)
+        self._has_no_bytecode = any(i.op == "custom" or i.detail == MOMENTS for i in routine.code)
         self._work = LAUNCH_WORK + routine.size * len(routine.code) * (
             PRODUCT_WEIGHT if product else 1
         )
@@ -66,7 +67,7 @@ class Step:
 
     def choose(self, tier: str) -> Launch:
         """Return the launch to use now, counting its work towards a build."""
-        if self._is_custom:
+        if self._has_no_bytecode:
             return self._specialised
         if tier == "auto":
             account = self._account
@@ -97,5 +98,6 @@ class Step:
         binding = Binding(self._routine, written.geometry)
         if self._product:
             return ProductLaunch(context, traits, self._product, written.source, binding)
-        kernel = context.kernel("fused", *source)
-        return KernelLaunch(self._label, kernel, traits, written.global_size, binding)
+        kernel = context.kernel("fused", *source, label=self._label)
+        fixed = [context.constant(written.overflow)] if written.overflow else []
+        return KernelLaunch(self._label, kernel, traits, written.global_size, binding, fixed)

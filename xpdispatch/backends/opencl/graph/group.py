@@ -26,20 +26,36 @@ MAX_ROW: Final = 16384
 MAX_COLUMN: Final = 64
 """The same for other axes, whose elements each take a cache line."""
 
+_SHORTEST_RUN: Final = 32
+"""The neighbouring elements with which a row of several runs uses its cache lines well."""
+
 CHEAP: Final = 5
 """The cost up to which an item is recomputed rather than stored: one op with a scalar."""
 
 _MAX_TERMS: Final = 3 * MAX_COST
 """Fusing gives up here, since views of views can double the terms at each level."""
 
-_PARAMETER_BYTES: Final = 1024  # the least that OpenCL allows a device
-_PRODUCT_BYTES: Final = 384  # what a GEMM or conv keeps of them for itself
+_TAIL_BYTES: Final = 1024 - 384
+"""The fewest bytes of arguments that OpenCL allows a device, less a GEMM's or conv's own."""
 
 LOAD: Final = "load"
 """A term that reads its item's own buffer."""
 
 LOAD_VIEW: Final = "load view"
 """A term that reads the stored node under a view. Its access counts from the view's offset."""
+
+
+def can_revisit(domain: Shape, axes: tuple[int, ...]) -> bool:
+    """Return whether a reduction's result may feed a further pass over its own input."""
+    last_kept = max((a for a, n in enumerate(domain) if n > 1 and a not in axes), default=-1)
+    length, run = prod(domain[axis] for axis in axes), prod(domain[last_kept + 1 :])
+    longest = MAX_ROW if run >= min(length, _SHORTEST_RUN) else MAX_COLUMN
+    return length <= longest or prod(domain) <= MAX_ROW
+
+
+def _partial_results(reduction: Item) -> int:
+    """Count the buffers through which a reduction may pass between two launches."""
+    return 4 if reduction.op[1] == "moments" else 1 + (reduction.dtype.kind == "c")
 
 
 @dataclass(eq=False)
@@ -78,11 +94,7 @@ class Group:
         self.size, self.rows = prod(self.domain), prod(kept)
         self.each_element: Access = (contiguous_strides(self.domain), 0)
         self.each_row: Access = (contiguous_strides(kept), 0)
-        is_trailing = not self.axes or prod(kept[self.axes[0] :]) == 1
-        self.can_revisit = self.size <= MAX_ROW or self.size // self.rows <= (
-            MAX_ROW if is_trailing else MAX_COLUMN
-        )
-        """Whether a reduction's result may feed a further pass over its own input."""
+        self.can_revisit = can_revisit(self.domain, self.axes)
 
     def identity(self, item: Item) -> Access | None:
         """Return the access that meets each of the item's elements once, in order."""
@@ -108,18 +120,16 @@ class Group:
         computed = {(t.item, t.access): t for t in self.terms.values() if t.kind != LOAD}.values()
         operands = len({(t.item, t.access) for t in self.loads()}) + len(self.outputs)
         operands += extra_outputs + sum(t.kind == IOTA for t in computed)
-        # Each part of a reduction may pass through a buffer between two launches.
-        operands += sum(1 + (t.item.dtype.kind == "c") for t in computed if t.kind == REDUCE)
+        operands += sum(_partial_results(t.item) for t in computed if t.kind == REDUCE)
         operands += bool(self.axes or self.product)
-        rank = sum(extent > 1 for extent in self.domain) + 1
-        index_bytes = 4 if self.size < 2**30 else 8
         scalars = {(t.item, a) for t in computed for a in t.args if isinstance(a, int)}
         words = sum(1 + (item.dtype.kind == "c") for item, _ in scalars)
-        nbytes = 16 * operands + 8 * words + index_bytes * ((operands + 1) * (rank + 1) + 6)
+        # A fused kernel's strides can move to a buffer. A tail's three and its offset cannot.
+        nbytes = 8 * words + (16 + 4 * 8) * operands
         return (
             operands <= MAX_OPERANDS
             and sum(t.item.own_cost for t in computed) <= MAX_COST
-            and nbytes <= _PARAMETER_BYTES - (_PRODUCT_BYTES if self.product else 0)
+            and (self.product is None or nbytes <= _TAIL_BYTES)
         )
 
     def extended(self, root: Item, placement: Placement) -> Group | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, Final
 
 import numpy as np
@@ -13,8 +12,7 @@ from xpdispatch.backends.opencl.eager import dense
 from xpdispatch.backends.opencl.graph.node import stored
 from xpdispatch.backends.opencl.ops.arguments import cast
 from xpdispatch.backends.opencl.ops.creation import iota
-from xpdispatch.backends.opencl.ops.table import implements, xp
-from xpdispatch.plugin import OPS
+from xpdispatch.backends.opencl.ops.table import xp
 
 _SEEDS: Final = (0x9E3779B97F4A7C15, 0xD1B54A32D192ED03)
 
@@ -40,29 +38,3 @@ def fingerprint(x: Array) -> tuple[Any, ...]:
 
 
 HOOKS["fingerprint"] = fingerprint
-
-
-def _with_ddof(name: str) -> Callable[..., Any]:
-    """Return `var` or `std`, which xarray always calls with NumPy's name for `correction`."""
-    compute: Any = OPS[name].decomposition
-
-    def function(
-        x: Array,
-        /,
-        *,
-        axis: Any = None,
-        correction: float = 0.0,
-        keepdims: bool = False,
-        ddof: float = 0,
-    ) -> Any:
-        if ddof and correction:
-            raise ValueError(f"{name}: got both correction and ddof, which are one. Pass either.")
-        return compute(xp, x, axis=axis, correction=correction or ddof, keepdims=keepdims)
-
-    function.__name__ = function.__qualname__ = name
-    function.__module__ = "xpdispatch.opencl"
-    return function
-
-
-for _name in ("var", "std"):
-    implements(_name)(_with_ddof(_name))

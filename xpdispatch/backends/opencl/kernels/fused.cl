@@ -3,12 +3,17 @@
 
 #define XP_INLINE static inline __attribute__((always_inline))
 #define XP_OUTLINE static __attribute__((noinline))
+#define XP_UNROLL _Pragma("unroll")
+#define XP_LOOP _Pragma("unroll 1")
 #define XP_PASTE(a, b) a##b
 #define XP_JOIN(a, b) XP_PASTE(a, b)
 #define XP_VECTOR(T) XP_JOIN(T, XP_LANES)
 #define XP_CONVERT(T) XP_JOIN(convert_##T, XP_LANES)
 #define XP_ANY(mask) (mask)
 #define XP_ANY16(mask) any(mask)
+
+// Divides an int that is not negative, by way of its divisor's reciprocal.
+#define XP_QUOTIENT(a, magic, shift) ((int)((ulong)(2 * (uint)(a)) * (uint)(magic) >> 32) >> (shift))
 
 // A scalar argument fills the low end of a 64-bit word.
 #define XP_WORD_int(word) as_int((uint)(word))
@@ -24,6 +29,7 @@
 #if XP_WIDTH == 1
 
 #define XP_LANE 0
+#define XP_FOLD(op, v)
 #define XP_DEFINE_ACCESS(S)                                                                  \
     XP_INLINE S xp_load_##S(global const S *m, xp_index at, xp_index step, int n) {          \
         return m[at];                                                                        \
@@ -57,6 +63,50 @@
 
 #else
 
+// An x86 moves part of a vector by masked accesses of one register each, which touch no other
+// memory. `size` counts bytes, and may be negative or more than a register.
+#if defined(__x86_64__) && defined(__AVX512BW__)
+typedef char xp_piece __attribute__((vector_size(64)));
+#define XP_HAS_MASKS(S) true
+#define XP_MASK(size) ((size) >= 64 ? ~0UL : (1UL << max(size, 0)) - 1)
+#define XP_READ(m, size, v) v = __builtin_ia32_loaddquqi512_mask((xp_piece *)(m), v, XP_MASK(size))
+#define XP_WRITE(m, size, v) __builtin_ia32_storedquqi512_mask((xp_piece *)(m), v, XP_MASK(size))
+#elif defined(__x86_64__) && defined(__AVX2__)
+typedef int8 xp_piece;
+#define XP_HAS_MASKS(S) (sizeof(S) >= 4)
+#define XP_MASK(size) ((int8)(0, 4, 8, 12, 16, 20, 24, 28) < (size))
+#define XP_READ(m, size, v) \
+    v = XP_MASK(size) ? (int8)__builtin_ia32_maskloadd256((void *)(m), XP_MASK(size)) : v
+#define XP_WRITE(m, size, v) __builtin_ia32_maskstored256((void *)(m), XP_MASK(size), v)
+#else
+typedef int xp_piece;
+#define XP_HAS_MASKS(S) false
+#define XP_READ(m, size, v)
+#define XP_WRITE(m, size, v)
+#endif
+#define XP_MOVE_PART(S, move, m, n, value)                                                   \
+    union { S##16 whole; xp_piece pieces[128 / sizeof(xp_piece)]; } xp_part;                 \
+    xp_part.whole = value;                                                                   \
+    XP_UNROLL for (int i = 0; i < (int)sizeof(S##16); i += sizeof(xp_piece))                 \
+        move((size_t)(m) + i, n * (int)sizeof(S) - i, xp_part.pieces[i / sizeof(xp_piece)]);
+
+// A prefetch is a hint and no access, so it may point anywhere. A streamed vector goes to memory
+// without its cache line being read first; the driver's locks flush it as a work-group ends.
+#if defined(__x86_64__) || defined(__aarch64__)
+#define XP_PREFETCH(m) __builtin_prefetch((const char *)(size_t)(m), 0, 2);
+#else
+#define XP_PREFETCH(m)
+#endif
+#if defined(__x86_64__) && defined(__AVX2__)
+#define XP_STREAM(S, m, is_wanted, n, v)                                                     \
+    if (is_wanted && n == 16 && (size_t)(m) % 64 == 0) {                                     \
+        typedef S##16 __attribute__((aligned(64))) xp_line;                                  \
+        __builtin_nontemporal_store(v, (global xp_line *)(m));                               \
+    } else
+#else
+#define XP_STREAM(S, m, is_wanted, n, v)
+#endif
+
 #define XP_LANE ((int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
 #define XP_DEFINE_ACCESS(S)                                                                  \
     typedef S##16 __attribute__((aligned(sizeof(S)))) xp_unaligned_##S;                      \
@@ -64,10 +114,14 @@
         for (int i = 0; i < 16; i++) lanes[i] = m[i < n ? i * step : 0];                     \
     }                                                                                        \
     XP_OUTLINE void xp_scatter_##S(global S *m, xp_index step, int n, const S *lanes) {      \
-        _Pragma("unroll 1") for (int i = 0; i < n; i++) m[i * step] = lanes[i];              \
+        XP_LOOP for (int i = 0; i < n; i++) m[i * step] = lanes[i];                          \
     }                                                                                        \
     XP_INLINE S##16 xp_load_##S(global const S *m, xp_index at, xp_index step, int n) {      \
         if (step == 1 && n == 16) return *(global const xp_unaligned_##S *)(m + at);         \
+        if (step == 1 && XP_HAS_MASKS(S)) {                                                  \
+            XP_MOVE_PART(S, XP_READ, m + at, n, (S##16)(m[at]))                              \
+            return xp_part.whole;                                                            \
+        }                                                                                    \
         S##16 v;                                                                             \
         xp_gather_##S(m + at, step, n, (S *)&v);                                             \
         return v;                                                                            \
@@ -77,6 +131,8 @@
             *(global xp_unaligned_##S *)(m + at) = v;                                        \
         } else if (n == 1) {                                                                 \
             m[at] = v.s0;                                                                    \
+        } else if (step == 1 && XP_HAS_MASKS(S)) {                                           \
+            XP_MOVE_PART(S, XP_WRITE, m + at, n, v)                                          \
         } else {                                                                             \
             S##16 lanes = v;                                                                 \
             xp_scatter_##S(m + at, step, n, (const S *)&lanes);                              \
@@ -84,6 +140,17 @@
     }
 #define XP_PAIRS(op, v) v = op(v.s02468ace02468ace, v.s13579bdf13579bdf)
 #define XP_FOLD(op, v) XP_PAIRS(op, v); XP_PAIRS(op, v); XP_PAIRS(op, v); XP_PAIRS(op, v)
+
+// Transposes 16 vectors. Each round moves one bit of the lane's number into the vector's.
+#define XP_TRANSPOSE(V, rows)                                                                \
+    XP_UNROLL for (int xp_round = 0; xp_round < 4; xp_round++) {                             \
+        V xp_dealt[16];                                                                      \
+        XP_UNROLL for (int u = 0; u < 8; u++) {                                              \
+            xp_dealt[u] = (V)(rows[2 * u].even, rows[2 * u + 1].even);                       \
+            xp_dealt[u + 8] = (V)(rows[2 * u].odd, rows[2 * u + 1].odd);                     \
+        }                                                                                    \
+        XP_UNROLL for (int u = 0; u < 16; u++) rows[u] = xp_dealt[u];                        \
+    }
 
 #endif
 
@@ -98,19 +165,18 @@
     }
 #define XP_COMPENSATED(T, total, error) (error - error == (T)(0) ? total + error : total)
 
-// Combines v over the work-items that share a row, in pairs, and gives each the result.
-// They are `pitch` apart in the group. T is the type that passes through local memory, and
-// `part` picks it from a vector V.
+// Combines v over the work-items that share a row, in pairs, and gives each the result. They
+// are `pitch` apart in the group. A round takes two levels of the tree, and rounds use the two
+// sides of `scratch` in turn, so one barrier each is enough. T is the type that passes through
+// local memory, and `part` picks it from a vector V.
 #define XP_SHARE(V, T, part, op, v)                                                          \
-    {                                                                                        \
-        local T *xp_shared = (local T *)scratch + member;                                    \
+    XP_LOOP for (int gap = 1; gap < threads; gap *= 4, side ^= XP_GROUP) {                   \
+        local T *xp_shared = (local T *)(scratch + side) + member;                           \
         *xp_shared = v part;                                                                 \
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);                                 \
-        for (int gap = 1; gap < threads; gap *= 2) {                                         \
-            if ((thread & (2 * gap - 1)) == 0)                                               \
-                *xp_shared = op((V)(*xp_shared), (V)(xp_shared[gap * pitch])) part;          \
-            barrier(CLK_LOCAL_MEM_FENCE);                                                    \
-        }                                                                                    \
-        v = (V)(xp_shared[-thread * pitch]);                                                 \
-        barrier(CLK_LOCAL_MEM_FENCE);                                                        \
+        const int apart = gap * pitch;                                                       \
+        xp_shared -= (thread & 3 * gap) * pitch;                                             \
+        v = op((V)(xp_shared[0]), (V)(xp_shared[apart]));                                    \
+        if (2 * gap < threads)                                                               \
+            v = op(v, op((V)(xp_shared[2 * apart]), (V)(xp_shared[3 * apart])));             \
     }

@@ -1,21 +1,11 @@
-// The CPU schedule of a fused kernel. A slot is one row, or one vector of rows. A work-item
-// takes a batch of slots, and divides to find its place only once for each run of them.
-#define XP_EACH_IN_TILE(i, extent) \
-    for (xp_index i = tile * XP_TILE; i < min((tile + 1) * XP_TILE, extent); i++)
-
+// The CPU schedule of a fused kernel. A slot is one row, one vector of rows, or a tile, and a
+// work-item takes a batch of them.
 kernel void fused($parameters) {
     const int thread = 0, threads = 1;
-    const bool is_first = true;
-    xp_index slot = get_global_id(0) * xp.batch;
-    const xp_index end = slot + min(xp.batch, xp.slots - slot);
-    while (slot < end) {
-        xp_index rest = slot / xp.columns, column = slot - rest * xp.columns;
-        const xp_index stop = column + min(end - slot, xp.columns - column);
-        slot += stop - column;
-$locate
-        const xp_index steps = min(xp.steps, xp.total_steps - rest * xp.steps);
-        for (; column < stop; column++) {
+    const bool is_live = true, is_first = true;
+    const xp_index first_slot = get_global_id(0) * XP_BATCH;
+    const xp_index end_slot = first_slot + min(XP_BATCH, XP_SLOTS - first_slot);
+    for (xp_index slot = first_slot; slot < end_slot; slot++) {
 $body
-        }
     }
 }

@@ -1,13 +1,17 @@
-"""Reductions. Four fuse directly, and the rest are written with them and fuse as well."""
+"""Reductions. Five fuse directly, and the rest are written with them and fuse as well."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.codegen.ir import MOMENTS
 from xpdispatch.backends.opencl.dtypes import BOOL, FLOAT16, FLOAT32, INT32, INT64, DType
 from xpdispatch.backends.opencl.engine.pending import record
+from xpdispatch.backends.opencl.engine.tiers import MAX_TEMPORARY
+from xpdispatch.backends.opencl.graph.group import can_revisit
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import REDUCE
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, as_dtype, available, cast, filled
@@ -110,6 +114,49 @@ def mean(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
     if call.dtype.kind == "c":
         return make_complex(xp.real(total) / call.count, xp.imag(total) / call.count)
     return cast(total / call.count, call.dtype)
+
+
+def _variance(call: _Reduction, correction: float) -> Array:
+    """Return a variance from one reading of the data."""
+    x, dtype = call.x, FLOAT32 if call.dtype == FLOAT16 else call.dtype
+    if x._dtype.kind == "c":
+        total = call.record(MOMENTS, xp.real(x), dtype) + call.record(MOMENTS, xp.imag(x), dtype)
+    else:
+        total = call.record(MOMENTS, x, dtype)
+    freedom = call.count - float(correction)
+    return total / (freedom if freedom > 0 else math.nan)
+
+
+def _spread(name: str) -> Callable[..., Array]:
+    """Return `var` or `std`, which xarray always calls with NumPy's name for `correction`."""
+    two_passes: Any = OPS[name].decomposition
+
+    def function(
+        x: Array,
+        /,
+        *,
+        axis: Any = None,
+        correction: float = 0.0,
+        keepdims: bool = False,
+        ddof: float = 0,
+    ) -> Any:
+        if ddof and correction:
+            raise ValueError(f"{name}: got both correction and ddof, which are one. Pass either.")
+        # One pass needs a kernel of its own, which only large reductions are sure to have.
+        if isinstance(x, Array) and x.size > MAX_TEMPORARY:
+            call = _Reduction(name, x, axis, keepdims)
+            if not can_revisit(x._shape, tuple(call.axes)):
+                variance = _variance(call, correction or ddof)
+                return cast(xp.sqrt(variance) if name == "std" else variance, call.dtype)
+        return two_passes(xp, x, axis=axis, correction=correction or ddof, keepdims=keepdims)
+
+    function.__name__ = function.__qualname__ = name
+    function.__module__ = "xpdispatch.opencl"
+    return function
+
+
+for _name in ("var", "std"):
+    implements(_name)(_spread(_name))
 
 
 def _position(name: str, how: str, x: Array, axis: int | None, keepdims: bool) -> Array:

@@ -83,8 +83,8 @@ def batch_norm(
 ) -> Array:
     norm = _over_batch(xp, "nn.batch_norm", x)
     scale, shift = norm.parameter("weight", weight), norm.parameter("bias", bias)
-    centred, precision = _batch_moments(norm, running_mean, running_var, training, eps)
-    result = centred * _scaled(precision, scale)
+    mean, precision = _batch_moments(norm, running_mean, running_var, training, eps)
+    result = (norm.wide - mean) * _scaled(precision, scale)
     return narrowed(xp, result if shift is None else result + shift, norm.x)
 
 
@@ -105,11 +105,15 @@ def batch_norm_grad(
     norm = _over_batch(xp, "nn.batch_norm_grad", x)
     grad = gradient(xp, norm.op_name, grad, norm.x, norm.x.shape)
     scale, _ = norm.parameter("weight", weight), norm.parameter("bias", bias)
-    centred, precision = _batch_moments(norm, running_mean, running_var, training, eps)
-    of_bias, of_weight = norm.sum(grad), norm.sum(grad * centred) * precision
+    mean, precision = _batch_moments(norm, running_mean, running_var, training, eps)
+    centred, of_bias = norm.wide - mean, norm.sum(grad)
     if training:
+        # This needs no pass after the mean's, and cancels no more than rounding the mean loses.
+        of_weight = (norm.sum(grad * norm.wide) - mean * of_bias) * precision
         count = max(norm.count, 1)
         grad = grad - of_bias / count - centred * (of_weight * precision / count)
+    else:
+        of_weight = norm.sum(grad * centred) * precision
     return norm.gradients(grad * _scaled(precision, scale), of_weight, of_bias, weight, bias)
 
 
@@ -121,6 +125,7 @@ def _over_batch(xp: Namespace, op_name: str, x: Array) -> _Norm:
 def _batch_moments(
     norm: _Norm, mean: Any, var: Any, training: bool, eps: float
 ) -> tuple[Array, Array]:
+    """Return the mean, and the reciprocal of the standard deviation."""
     mean, var = norm.parameter("running_mean", mean), norm.parameter("running_var", var)
     if training:
         if norm.count == 1:
@@ -128,13 +133,14 @@ def _batch_moments(
                 f"{norm.op_name}: x has shape {tuple(norm.x.shape)}, with one value a channel. "
                 "Training needs a larger batch."
             )
-        return norm.moments(eps)
-    if mean is None or var is None:
+        mean = norm.mean(norm.wide)
+        var = norm.xp.var(norm.wide, axis=norm.axes, keepdims=True) if norm.count else mean
+    elif mean is None or var is None:
         raise ValueError(
             f"{norm.op_name}: running_mean or running_var is None. "
             "Pass both, or training=True to use the batch's own statistics."
         )
-    return norm.wide - mean, 1 / norm.xp.sqrt(var + eps)
+    return mean, 1 / norm.xp.sqrt(var + eps)
 
 
 @decomposition("nn.layer_norm")

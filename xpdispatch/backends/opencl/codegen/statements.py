@@ -1,0 +1,186 @@
+"""The C statements of a routine's single instructions, and the table of numbers behind them."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from xpdispatch.backends.opencl.codegen.ir import BYTES
+from xpdispatch.backends.opencl.codegen.routine import Routine, Store
+from xpdispatch.backends.opencl.codegen.scalar_ops import Signature, signature_of
+from xpdispatch.backends.opencl.graph.layout import Layout, span
+from xpdispatch.backends.opencl.kernels.elements import MAX_INT_INDEX, ceil_div
+from xpdispatch.backends.opencl.traits import Traits
+
+_STREAMED_BYTES: Final = 16 << 20
+"""A result so large that a CPU's cache would not keep it for the next kernel."""
+
+
+class Statements:
+    """Writes code in which `i<axis>` are the indices, and `v<position>` the values.
+
+    Sizes and strides stay out of the text. `number` gives each a place in `table`.
+    """
+
+    def __init__(self, routine: Routine, traits: Traits, largest_buffer: int) -> None:
+        self.routine = routine
+        self.traits = traits
+        self.is_gpu = traits.schedule == "gpu"
+        self.width = routine.width(traits)
+        self.lanes = str(self.width) if self.width > 1 else ""
+        self.rank = len(routine.kept)
+        self.shape = routine.kept + routine.reduced
+        self.vector_axis = len(self.shape) - 1 if routine.order.along else self.rank - 1
+        # 64-bit division is slow on a GPU.
+        reach = max(span(Layout(self.shape, o.strides, o.offset))[1] for o in routine.operands)
+        is_small = max(routine.size, largest_buffer, reach) < MAX_INT_INDEX
+        self.index_type = "int" if is_small else "long"
+        self.signatures: set[Signature] = set()
+        self.table: list[int] = []
+        self._places: dict[object, int] = {}
+        self._words = {scalar: i for i, scalar in enumerate(routine.scalars)}
+
+    def number(self, key: object, value: int) -> str:
+        """Return the C for a number that arrives with each launch."""
+        if key not in self._places:
+            self._places[key] = len(self.table)
+            self.table.append(value)
+        return f"xp_table[{self._places[key]}]"
+
+    def extent(self, axis: int) -> str:
+        """Return the C for an axis's length."""
+        return self.number(("extent", axis), self.shape[axis])
+
+    def split(self, whole: str, name: str, axis: int, unit: int = 1) -> list[str]:
+        """Take from the variable `whole` its last digit, an index that goes up by `unit`."""
+        count = ceil_div(self.shape[axis], unit)
+        divisor = self.number(("count", axis), count)
+        quotient = f"{whole} / {divisor}"
+        if self.index_type == "int":
+            shift = (count - 1).bit_length()
+            magic = self.number(("magic", axis), ceil_div(1 << (31 + shift), count) - 2**32)
+            quotient = f"XP_QUOTIENT({whole}, {magic}, {self.number(('shift', axis), shift)})"
+        return [
+            f"const xp_index over{axis} = {quotient};",
+            f"const xp_index {name} = ({whole} - over{axis} * {divisor}) * {unit};",
+            f"{whole} = over{axis};",
+        ]
+
+    def count_lanes(self, axis: int) -> str:
+        """Declare `n`, the lanes of the vector at the axis's index that hold elements."""
+        if self.width == 1 or self._is_aligned:
+            return f"const int n = {self.width};"
+        return f"const int n = min((xp_index){self.width}, {self.extent(axis)} - i{axis});"
+
+    def origins(self) -> list[str]:
+        """Declare where each operand's row begins."""
+        routine, lines = self.routine, []
+        views = iter(range(len(self._words), routine.word_count))
+        for i, operand in enumerate(routine.operands):
+            # With no offset, a GPU's compiler can see that vectors are aligned.
+            terms = [self.number(("offset", i), operand.offset) if operand.offset else "0"]
+            terms += [f"i{axis} * {self.stride(i, axis)}" for axis in range(self.rank)]
+            if operand.view is not None:
+                terms.append(f"(xp_index)xp.words[{next(views)}]")
+            lines.append(f"const xp_index at{i} = {' + '.join(terms)};")
+        return lines
+
+    def stride(self, operand: int, axis: int) -> str:
+        """Return the C for an operand's stride."""
+        stride = self.routine.operands[operand].strides[axis]
+        if axis == self.vector_axis and self.shape[axis] == 1:
+            return "1"  # Any stride would do, and this one is shared with longer arrays.
+        if axis == self.vector_axis and stride in (0, 1):
+            return str(stride)
+        return self.number(("stride", operand, axis), stride)
+
+    def vector(self, position: int) -> str:
+        """Return the C type of an instruction's value."""
+        return self.routine.code[position].type + self.lanes
+
+    def call(self, signature: Signature) -> str:
+        """Return the name of a scalar op's function, which the source will then define."""
+        self.signatures.add(signature)
+        return signature.name
+
+    def splat(self, type: str, word: str) -> str:
+        """Return a vector with the low bits of a word in each lane."""
+        return f"({type}{self.lanes})(XP_WORD_{type}({word}))"
+
+    def declare(self, position: int, value: str = "") -> str:
+        """Declare an instruction's value, which is `value` if that holds it already."""
+        return f"const {self.vector(position)} v{position} = {value or self.expression(position)};"
+
+    def expression(self, position: int) -> str:
+        """Return the C that computes an instruction, other than a reduction."""
+        instruction = self.routine.code[position]
+        op, type, args, detail = instruction
+        if op == "scalar":
+            return self.splat(type, f"xp.words[{self._words[detail]}]")
+        if op == "constant":
+            return self.splat(type, f"{detail:#x}UL")
+        if op == "product":
+            return "result"
+        if op == "moment":
+            return f"moments{args[0]}.{detail}"
+        if op in ("load", "index"):
+            return self._load(position)
+        is_custom = op == "custom"
+        name = detail.name if is_custom else self.call(signature_of(self.routine.code, instruction))
+        return f"{name}({', '.join(f'v{arg}' for arg in args)})"
+
+    def store(self, store: Store) -> str:
+        """Return the statement of a store."""
+        shift = ""
+        if self.routine.order.chunks > 1 and not store.in_loop:
+            shift = f" + chunk * {self.number('rows', self.routine.rows)}"
+        at, step = self.place(store.operand, store.part, store.in_loop, shift)
+        type = self.routine.operands[store.operand].type
+        value = f"convert_{type}{self.lanes}(v{store.value})"
+        if whole := self._whole_vector(store.operand, at, step):
+            return f"{whole} = {value};"
+        plain = f"xp_store_{type}(xp_m{store.operand}, {at}, {step}, n, {value});"
+        is_new = self.routine.operands[store.operand].view is None
+        if self.is_gpu or not is_new or step != "1" or type not in BYTES or shift:
+            return plain
+        count = self.routine.size if store.in_loop else self.routine.rows
+        is_large = self.number(("streams", store.operand), count * BYTES[type] >= _STREAMED_BYTES)
+        return f"XP_STREAM({type}, xp_m{store.operand} + {at}, {is_large}, n, {value}) {plain}"
+
+    def prefetch(self, operand: int, axis: int, ahead: int, *, in_loop: bool = False) -> str:
+        """Ask a CPU for what an operand will hold `ahead` indices further along an axis."""
+        if self.is_gpu or not self.routine.operands[operand].strides[axis]:
+            return ""
+        at, _ = self.place(operand, 0, in_loop, f" + (long){ahead} * {self.stride(operand, axis)}")
+        return f"XP_PREFETCH(xp_m{operand} + {at})"
+
+    def place(self, operand: int, part: int, in_loop: bool, shift: str = "") -> tuple[str, str]:
+        """Return an operand's position, and the step between its lanes."""
+        axes = range(self.rank, len(self.shape)) if in_loop else ()
+        at = f"at{operand}{shift}" + "".join(f" + i{a} * {self.stride(operand, a)}" for a in axes)
+        has_lanes = in_loop or not self.routine.order.along
+        step = self.stride(operand, self.vector_axis) if has_lanes else "0"
+        if self.routine.operands[operand].parts == 1:
+            return at, step
+        return f"({at}) * 2 + {part}", step if step == "0" else f"{step} * 2"
+
+    @property
+    def _is_aligned(self) -> bool:
+        # The scheduler gives a GPU's reduction vectors only if they are all whole and aligned.
+        return self.is_gpu and self.width > 1 and bool(self.routine.reduced)
+
+    def _whole_vector(self, operand: int, at: str, step: str) -> str:
+        """Return a vector in memory if it needs no check. A view's offset is not known yet."""
+        _, type, _, _, _, view = self.routine.operands[operand]
+        is_known = self._is_aligned and step == "1" and view is None
+        return f"*(global {type}{self.lanes} *)(xp_m{operand} + {at})" if is_known else ""
+
+    def _load(self, position: int) -> str:
+        op, type, _, (operand, part) = self.routine.code[position]
+        vector = self.vector(position)
+        at, step = self.place(operand, part, self.routine.in_loop[position])
+        if op == "index":
+            return f"(long)({at}) + (long)({step}) * convert_{vector}(XP_LANE)"
+        if step == "0":
+            return f"({vector})(({type})xp_m{operand}[{at}])"
+        checked = f"xp_load_{self.routine.operands[operand].type}(xp_m{operand}, {at}, {step}, n)"
+        return f"convert_{vector}({self._whole_vector(operand, at, step) or checked})"
