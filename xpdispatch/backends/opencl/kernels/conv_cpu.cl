@@ -68,20 +68,7 @@ INLINE void pack_windows(const Geometry *g, PACKED vector_t *panel, input_t b, i
 
 #define TAPS_AT_ONCE 128
 
-// Four rounds of unzipping move each lane's number into its row's, and the other way round.
-INLINE void transpose(vector_t *rows) {
-#pragma unroll
-    for (int turn = 0; turn < 4; turn++) {
-        vector_t next[16];
-#pragma unroll
-        for (int i = 0; i < 8; i++) {
-            next[i] = (vector_t)(rows[2 * i].even, rows[2 * i + 1].even);
-            next[i + 8] = (vector_t)(rows[2 * i].odd, rows[2 * i + 1].odd);
-        }
-#pragma unroll
-        for (int i = 0; i < 16; i++) rows[i] = next[i];
-    }
-}
+INLINE void transpose(vector_t *rows);
 
 // Pack taps [left, left + width) of windows [k, k + depth), which may span several images.
 // Memory runs along the windows, so they are loaded as a conv loads them and then transposed.

@@ -1,13 +1,15 @@
 // GEMM and conv on a CPU. One work-item computes a tile_m x tile_n tile of the result, and uses
 // local memory as scratch that stays in its core's cache. For each `depth` steps of k it packs
 // b into panels, 16 columns wide, and runs a register tile over them for each strip of ROWS
-// rows of a. Each such block of k is summed apart and then added to the tile's sums.
+// rows of a. Each such block of k is summed apart and then added to the tile's sums, which
+// are stored as the last block finishes them.
 //
 // Given: a register tile of ROWS x VECTORS vectors of LANES elements, and the scratch sizes
 // MAX_DEPTH, PANEL_VECTORS and SUM_VECTORS.
 
 typedef JOIN(WORKING, LANES) register_t;
 #define COLUMNS (VECTORS * LANES)
+#define SPAN (COLUMNS > 16 ? COLUMNS : 16)  // The columns that are finished together.
 
 // OpenCL's own prefetch() does nothing on PoCL.
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
@@ -17,11 +19,30 @@ typedef JOIN(WORKING, LANES) register_t;
 #endif
 #define LINE_ELEMENTS (64 / (int)sizeof(STORED))
 
+// Four rounds of unzipping move each lane's number into its row's, and the other way round.
+INLINE void transpose(vector_t *rows) {
+#pragma unroll
+    for (int turn = 0; turn < 4; turn++) {
+        vector_t next[16];
+#pragma unroll
+        for (int i = 0; i < 8; i++) {
+            next[i] = (vector_t)(rows[2 * i].even, rows[2 * i + 1].even);
+            next[i + 8] = (vector_t)(rows[2 * i].odd, rows[2 * i + 1].odd);
+        }
+#pragma unroll
+        for (int i = 0; i < 16; i++) rows[i] = next[i];
+    }
+}
+
 INLINE void copy_run(__local scalar_t *to, input_t from, index_t stride, int count) {
     int i = 0;
     if (stride == 1) {
 #pragma unroll 1
         for (; i + 16 <= count; i += 16) vstore16(READ_VECTOR(from + i), 0, to + i);
+        if (i) {
+            vstore16(READ_VECTOR(from + count - 16), 0, to + count - 16);
+            return;
+        }
     }
 #pragma unroll 1
     for (; i < count; i++) to[i] = READ(from, i * stride);
@@ -45,6 +66,22 @@ INLINE void copy_block(__local scalar_t *to, int pitch, input_t from, index_t do
 
 #if !IS_CONV
 
+// Copy `height` rows of at most 16 elements, given the first 16 neighbours down each column.
+// The rows' other lanes repeat their last element.
+INLINE void copy_transposed(__local vector_t *to, int pitch, input_t from, index_t across,
+                            int height, int width) {
+    vector_t block[16];
+#pragma unroll
+    for (int j = 0; j < 16; j++) {
+        input_t column = from + min(j, width - 1) * across;
+        PREFETCH(column + 48);
+        block[j] = READ_VECTOR(column);
+    }
+    transpose(block);
+#pragma unroll
+    for (int i = 0; i < height; i++) to[i * pitch] = block[i];
+}
+
 INLINE void pack_matrix(__local vector_t *panels, int pitch, input_t b, index_t step,
                         index_t across, int depth, int width) {
     // Whole rows at a time, so that the hardware sees one stream.
@@ -60,9 +97,20 @@ INLINE void pack_matrix(__local vector_t *panels, int pitch, input_t b, index_t 
         }
     }
 #pragma unroll 1
-    for (int j = dense; 16 * j < width; j++)
-        copy_block((__local scalar_t *)(panels + j * pitch), 16, b + 16 * j * across, step,
-                   across, depth, min(16, width - 16 * j));
+    for (int j = dense; 16 * j < width; j++) {
+        __local vector_t *panel = panels + j * pitch;
+        input_t from = b + 16 * j * across;
+        const int columns = min(16, width - 16 * j);
+        if (step == 1 && depth >= 16 && columns >= 4) {
+#pragma unroll 1
+            for (int k = 0; k < depth; k += 16) {
+                const int at = min(k, depth - 16);
+                copy_transposed(panel + at, 1, from + at, across, 16, columns);
+            }
+        } else {
+            copy_block((__local scalar_t *)panel, 16, from, step, across, depth, columns);
+        }
+    }
 }
 
 // One row of a times b, which is read once and so is not packed. Step k goes to partial sum
@@ -129,9 +177,10 @@ INLINE void multiply_row(__local vector_t *sums, __local vector_t *scratch,
 
 #endif
 
-// Add a strip of a times COLUMNS packed columns to the sums.
+// Multiply a strip of a by `vectors` registers of packed columns, and begin or add to the sums.
 INLINE void multiply_tile(__local register_t *sums, int sum_pitch, __local const scalar_t *strip,
-                          __local const register_t *panel, int panel_pitch, int depth) {
+                          __local const register_t *panel, int panel_pitch, int depth,
+                          int vectors, bool is_first) {
     const int per_panel = 16 / LANES;
     register_t tile[ROWS][VECTORS];
 #pragma unroll
@@ -145,17 +194,23 @@ INLINE void multiply_tile(__local register_t *sums, int sum_pitch, __local const
         for (int i = 0; i < ROWS; i++) {
             const register_t factor = strip[i * MAX_DEPTH + k];
 #pragma unroll
-            for (int j = 0; j < VECTORS; j++) {
+            for (int j = 0; j < vectors; j++) {
                 const long at = (j / per_panel * panel_pitch + k) * per_panel + j % per_panel;
                 tile[i][j] = MULTIPLY_ADD(factor, panel[at], tile[i][j]);
             }
         }
     }
+    if (!is_first) {
+#pragma unroll
+        for (int i = 0; i < ROWS; i++) {
+#pragma unroll
+            for (int j = 0; j < vectors; j++) tile[i][j] = ADD(sums[i * sum_pitch + j], tile[i][j]);
+        }
+    }
 #pragma unroll
     for (int i = 0; i < ROWS; i++) {
 #pragma unroll
-        for (int j = 0; j < VECTORS; j++)
-            sums[i * sum_pitch + j] = ADD(sums[i * sum_pitch + j], tile[i][j]);
+        for (int j = 0; j < vectors; j++) sums[i * sum_pitch + j] = tile[i][j];
     }
 }
 
@@ -173,14 +228,14 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void product(PRODUCT_PAR
     input_t b = b_base + g.b_offset;
 
     const bool is_row = !IS_CONV && g.tile_m == 1;
-    const int pitch = CEIL_DIV(width, max(16, COLUMNS)) * max(1, COLUMNS / 16);
-    const int sum_rows = is_row ? 1 : CEIL_DIV(height, ROWS) * ROWS;
-#pragma unroll 1
-    for (int i = 0; i < sum_rows * pitch; i++) sums[i] = 0;
+    const int pitch = CEIL_DIV(width, SPAN) * (SPAN / 16);
     // One spare vector per panel keeps the panels out of each other's cache sets.
     const int panel_pitch = g.depth + 1;
-    // Lanes and rows past the edge reach no result, but leftover subnormals would be slow.
-    if (!is_row) {
+    if (is_row) {
+#pragma unroll 1
+        for (int i = 0; i < pitch; i++) sums[i] = 0;
+    } else {
+        // Lanes and rows past the edge reach no result, but leftover subnormals would be slow.
 #pragma unroll 1
         for (int i = width / 16 * panel_pitch; i < pitch * panel_pitch; i++) panels[i] = 0;
 #pragma unroll 1
@@ -190,15 +245,17 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void product(PRODUCT_PAR
         }
     }
 
-    const index_t end = min(g.k, (part + 1) * g.part_depth);
+    const index_t start = part * g.part_depth, end = min(g.k, start + g.part_depth);
+    index_t k = start;
 #pragma unroll 1
-    for (index_t k = part * g.part_depth; k < end; k += g.depth) {
+    do {
         const int depth = min(g.depth, end - k);
+        const bool is_first = k == start, is_last = k + depth == end;
 #if OF_WEIGHTS
-        pack_taps(&g, panels, panel_pitch, b, b_start, left, width, k, depth);
+        if (depth) pack_taps(&g, panels, panel_pitch, b, b_start, left, width, k, depth);
 #elif IS_CONV
 #pragma unroll 1
-        for (int j = 0; 16 * j < width; j++)
+        for (int j = 0; depth && 16 * j < width; j++)
             pack_windows(&g, panels + j * panel_pitch, b, b_start, left + 16 * j, k, depth);
 #else
         input_t block = b + b_start + k * g.b_step + left * g.b_column;
@@ -206,17 +263,17 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void product(PRODUCT_PAR
             strip_vectors[(depth - 1) / 16] = 0;
             copy_run(strip, a + k * g.a_step, g.a_step, depth);
             multiply_row(sums, panels, strip, block, g.b_step, g.b_column, depth, width);
-            continue;
+        } else {
+            pack_matrix(panels, panel_pitch, block, g.b_step, g.b_column, depth, width);
         }
-        pack_matrix(panels, panel_pitch, block, g.b_step, g.b_column, depth, width);
 #endif
-        const int tiles = CEIL_DIV(width, COLUMNS), rows_per_tile = CEIL_DIV(ROWS, tiles);
+        const int tiles = CEIL_DIV(width, SPAN), rows_per_tile = CEIL_DIV(ROWS, tiles);
 #pragma unroll 1
         for (int i = 0; i < height; i += ROWS) {
             input_t rows = a + i * g.a_row + k * g.a_step;
             const int strip_rows = min(ROWS, height - i);
 #if OF_WEIGHTS
-            index_t image = k, position = take_digit(&image, g.windows);
+            index_t image = k, position = take_digit(&image, max(g.windows, (index_t)1));
             rows += image * g.a_skip;
             input_t from = rows;
 #pragma unroll 1
@@ -226,12 +283,20 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void product(PRODUCT_PAR
                 from += run * g.a_step + g.a_skip;
             }
 #else
-            copy_block(strip, MAX_DEPTH, rows, g.a_row, g.a_step, strip_rows, depth);
+#if !IS_CONV
+            if (g.a_row == 1 && top + i + 16 <= g.m && depth >= 4) {
+#pragma unroll 1
+                for (int j = 0; j < depth; j += 16)
+                    copy_transposed(strip_vectors + j / 16, MAX_DEPTH / 16, rows + j * g.a_step,
+                                    g.a_step, ROWS, min(16, depth - j));
+            } else if (!is_row)
+#endif
+                copy_block(strip, MAX_DEPTH, rows, g.a_row, g.a_step, strip_rows, depth);
 #endif
             // The next strip is fetched a few rows per tile, behind the arithmetic.
             int next = g.a_step == 1 ? ROWS : 2 * ROWS;
 #pragma unroll 1
-            for (int j = 0; j < tiles; j++) {
+            for (int column = 0; column < width; column += SPAN) {
                 const int stop = min(next + rows_per_tile, min(2 * ROWS, height - i));
 #pragma unroll 1
                 for (; next < stop; next++) {
@@ -239,20 +304,32 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void product(PRODUCT_PAR
                     for (int at = 0; at < depth + LINE_ELEMENTS; at += LINE_ELEMENTS)
                         PREFETCH(rows + next * g.a_row + at);
                 }
-                const int column = j * COLUMNS;
-                multiply_tile((__local register_t *)(sums + i * pitch) + j * VECTORS,
-                              pitch * (16 / LANES), strip,
-                              (__local register_t *)(panels + column / 16 * panel_pitch) +
-                                  column % 16 / LANES,
-                              panel_pitch, depth);
+                // Sums of one block of k are done with at once, so all tiles share one place.
+                const bool is_brief = is_first && is_last && !is_row;
+                __local vector_t *tile = is_brief ? sums : sums + i * pitch + column / 16;
+                const int columns = min(SPAN, width - column);
+                __local register_t *panel = (__local register_t *)(panels + column / 16 * panel_pitch);
+#define MULTIPLY(at, vectors)                                                                  \
+    multiply_tile((__local register_t *)tile + (at), pitch * (16 / LANES), strip, panel + (at), \
+                  panel_pitch, depth, vectors, is_first)
+                if (is_row) {
+                    // Its sums are complete.
+                } else if (COLUMNS > 16 && columns <= 16) {
+                    MULTIPLY(0, 16 / LANES);
+                } else {
+#pragma unroll 1
+                    for (int j = 0; j * COLUMNS < columns; j++) MULTIPLY(j * VECTORS, VECTORS);
+                }
+                // Stores that leave now drain while the next tile is multiplied.
+#pragma unroll 1
+                for (int row = 0; is_last && row < strip_rows; row++) {
+#pragma unroll 1
+                    for (int j = 0; 16 * j < columns; j++)
+                        EMIT(g, part, batch, top + i + row, left + column + 16 * j,
+                             tile[row * pitch + j]);
+                }
             }
         }
-    }
-
-#pragma unroll 1
-    for (int i = 0; i < height; i++) {
-#pragma unroll 1
-        for (int j = 0; 16 * j < width; j++)
-            EMIT(g, part, batch, top + i, left + 16 * j, sums[i * pitch + j]);
-    }
+        k += depth;
+    } while (k < end);
 }

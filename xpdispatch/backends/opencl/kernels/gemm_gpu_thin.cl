@@ -7,11 +7,12 @@
 __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(PRODUCT_PARAMS) {
     __local vector_t shared[ITEMS];
 
-    // Neighbouring work-items read neighbouring memory, whichever way b lies.
+    // Neighbouring work-items read neighbouring memory, whichever way the larger input lies.
+    const bool along_k = !IS_CONV && g.tiles_n == 1 && g.m > 4 ? A_ALONG_K : B_ALONG_K;
     const int item = get_local_id(0), members = g.depth, teams = ITEMS / members;
-    const int member = B_ALONG_K ? item % members : item / teams;
-    const int team = B_ALONG_K ? item / members : item % teams;
-    const int member_pitch = B_ALONG_K ? 1 : teams;
+    const int member = along_k ? item % members : item / teams;
+    const int team = along_k ? item / members : item % teams;
+    const int member_pitch = along_k ? 1 : teams;
 
     index_t batch = get_group_id(0) * teams + team;
     const index_t column = take_digit(&batch, g.tiles_n) * 4;
