@@ -117,6 +117,15 @@ class Backend(ABC):
         """Test the installation, for `xpdispatch doctor`."""
         return [Finding(True, f"{device}: {device.name}") for device in self.devices()]
 
+    def tune(
+        self, device: Device, action: str, progress: Callable[[float, str], None]
+    ) -> str | None:
+        """Carry out `xpdispatch tune` and return its report; None if there is nothing to tune.
+
+        `action` is "search", "show" or "reset". `progress` takes the share done and a caption.
+        """
+        return None
+
     def describe_cache(self) -> str | None:
         """Say where the disk cache is and what it holds; None if the backend keeps none."""
         return None

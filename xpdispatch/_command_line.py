@@ -17,6 +17,7 @@ from xpdispatch._discovery import backend_names, discover, find_plugin, load_bac
 from xpdispatch._overrides import VARIABLE, active_overrides, load_overrides
 from xpdispatch._placement import devices, requested_device, resolve_device
 from xpdispatch._profile import profile
+from xpdispatch._progress import progress_bar
 from xpdispatch._registry import Route, coverage
 from xpdispatch.ops import OPS
 
@@ -58,6 +59,15 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("backend", metavar="BACKEND", help="a name, or a device such as opencl:cpu")
     check.add_argument("--ops", nargs="+", metavar="PATTERN", help="just these, such as 'fft.*'")
     check.set_defaults(run=_check)
+
+    tune = commands.add_parser(
+        "tune", help="find the fastest tile sizes for a device, and save them"
+    )
+    tune.add_argument("device", nargs="?", default="opencl", metavar="DEVICE", help="a device spec")
+    instead = tune.add_mutually_exclusive_group().add_argument
+    for action, text in (("show", "print the saved sizes"), ("reset", "go back to the defaults")):
+        instead(f"--{action}", action="store_const", dest="action", const=action, help=text)
+    tune.set_defaults(run=_tune, action="search")
 
     cache = commands.add_parser("cache", help="show or clear the cache of built programs")
     cache.add_argument("action", nargs="?", choices=("show", "clear"), default="show")
@@ -160,6 +170,18 @@ def _check(arguments: argparse.Namespace) -> int:
     verdict = f"These differ from NumPy: {', '.join(wrong)}" if wrong else "All agree with NumPy."
     print(f"{len(names) - len(unchecked)} ops, {calls:,} calls. {verdict}")
     return 1 if wrong else 0
+
+
+def _tune(arguments: argparse.Namespace) -> int:
+    device = resolve_device("DEVICE", arguments.device)
+    try:
+        with progress_bar() as progress:
+            report = load_backend(device.backend).tune(device, arguments.action, progress)
+    except KeyboardInterrupt:
+        print("Interrupted. `xpdispatch tune --show` prints what was saved.", file=sys.stderr)
+        return 130
+    print(report or f"{device} has nothing to tune.")
+    return 0
 
 
 def _cache(arguments: argparse.Namespace) -> int:

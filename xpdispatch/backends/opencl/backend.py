@@ -71,6 +71,11 @@ class OpenCLBackend(Backend):
     def diagnose(self) -> Iterable[Finding]:
         return runtime.diagnose()
 
+    def tune(self, device: Device, action: str, progress: Callable[[float, str], None]) -> str:
+        from xpdispatch.backends.opencl.tune import tune
+
+        return tune(runtime.get_context(device), action, progress)
+
     def describe_cache(self) -> str:
         return runtime.describe_cache()
 

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+Choice: TypeAlias = Mapping[str, int]
+"""The tile sizes of one kind of product, by name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,8 @@ class Traits:
     native_float_width: int
     memory: int
     """The bytes that arrays may occupy."""
+    tuning: Mapping[str, Choice] = field(default_factory=dict)
+    """The device's entries in the tuning file, which may no longer fit it."""
 
     @property
     def width(self) -> int:

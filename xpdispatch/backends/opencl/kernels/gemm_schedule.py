@@ -5,11 +5,14 @@ Strides play no part here, so the order of every sum is the same for any layout.
 
 from __future__ import annotations
 
+import dataclasses
 from functools import cache
+from math import ceil
 from typing import NamedTuple
 
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
-from xpdispatch.backends.opencl.traits import Traits
+from xpdispatch.backends.opencl.kernels.gemm_choices import ALL_CHOICES
+from xpdispatch.backends.opencl.traits import Choice, Traits
 
 
 class Shape(NamedTuple):
@@ -62,9 +65,57 @@ def schedule(shape: Shape, traits: Traits) -> Schedule:
     """Return the schedule of a product with a non-empty result."""
     if traits.schedule == "cpu":
         return _cpu_schedule(shape, traits)
-    if shape.m <= THIN_ROWS or (not shape.groups and shape.m * shape.n <= THIN_RESULTS):
-        return _thin_schedule(shape, traits)
-    return _tiled_schedule(shape, traits)
+    return (_thin_schedule if _is_thin(shape) else _tiled_schedule)(shape, traits)
+
+
+def narrowed(shape: Shape, traits: Traits, items: int) -> Schedule:
+    """Return the schedule again, for a kernel that turns out to take only `items` work-items.
+
+    It has the same parts, and so the same order of summation wherever a tail could matter.
+    """
+    usual = schedule(shape, traits).cut
+    plan = schedule(shape, dataclasses.replace(traits, max_work_group=items))
+    cut = plan.cut._replace(parts=usual.parts, part_depth=usual.part_depth)
+    if plan.template == "gemm_gpu_thin":
+        teams = shape.batches * cut.tiles_m * cut.tiles_n * cut.parts
+        return plan._replace(cut=cut, work_groups=ceil_div(teams, plan.group_size // cut.depth))
+    return plan._replace(cut=cut, work_groups=plan.work_groups // plan.cut.parts * cut.parts)
+
+
+def tuning_key(traits: Traits, itemsize: int, *, is_conv: bool) -> str:
+    """Return the name in the tuning file of the choice for such products."""
+    return f"{traits.schedule} {'conv' if is_conv else 'matmul'} {8 * itemsize}"
+
+
+def tuned(shape: Shape, traits: Traits) -> Choice | None:
+    """Return what `xpdispatch tune` chose for products of this kind, if it fits the device."""
+    is_conv = shape.groups > 0
+    choice = traits.tuning.get(tuning_key(traits, shape.itemsize, is_conv=is_conv))
+    return choice if choice and is_usable(choice, traits, shape.itemsize, is_conv=is_conv) else None
+
+
+def is_usable(choice: Choice, traits: Traits, itemsize: int, *, is_conv: bool) -> bool:
+    """Return whether a choice is one of the search's, and within the device's limits."""
+    if choice not in ALL_CHOICES[traits.schedule]:
+        return False
+    if traits.schedule == "gpu":
+        tile = _Tile(**choice)
+        return tile.items >= 2 * tile.depth and tile.fits(traits, itemsize, is_conv=is_conv)
+    scratch = _cpu_scratch(traits.local_memory, itemsize, **choice)
+    spans = max(scratch.vectors * scratch.lanes // 16, 1)
+    return (
+        scratch.panel_vectors >= spans * (scratch.max_depth + 1)
+        and scratch.sum_vectors >= spans * scratch.rows
+    )
+
+
+def default_choice(traits: Traits) -> Choice:
+    """Return the CPU schedule's choice for an untuned device, or where a GPU's search starts."""
+    if traits.schedule == "gpu":
+        return _Tile(64, 64, 8, 4, 4)._asdict()
+    # With AVX-512, 16 of 32 registers hold sums. With AVX2 it is 12 of 16, with NEON 24 of 32.
+    rows, vectors = (8, 2) if traits.native_float_width >= 16 else (6, 1)
+    return {"rows": rows, "vectors": vectors, "depth_bytes": 1024, "scratch_kib": CPU_SCRATCH_KIB}
 
 
 def _split(shape: Shape, traits: Traits, wanted: int, min_depth: int) -> tuple[int, int]:
@@ -80,7 +131,7 @@ def _split(shape: Shape, traits: Traits, wanted: int, min_depth: int) -> tuple[i
 
 # The CPU schedule.
 
-CPU_SCRATCH_BYTES = 400 << 10
+CPU_SCRATCH_KIB = 400
 """Within the smallest second-level cache of current cores."""
 
 CPU_MIN_SHARED_WORK = 1 << 18
@@ -105,15 +156,13 @@ class _Scratch(NamedTuple):
 
 
 @cache
-def _cpu_scratch(traits: Traits, itemsize: int) -> _Scratch:
+def _cpu_scratch(
+    local_memory: int, itemsize: int, rows: int, vectors: int, depth_bytes: int, scratch_kib: int
+) -> _Scratch:
     """Return the register tile and the scratch sizes, as `gemm_cpu.cl` names them."""
-    if traits.native_float_width >= 16:  # AVX-512: 16 of 32 registers hold sums.
-        rows, vectors = 8, 2
-    else:  # AVX2: 12 of 16. NEON: 24 of 32.
-        rows, vectors = 6, 1
     vector_bytes = 16 * itemsize
-    budget = min(traits.local_memory - 1024, CPU_SCRATCH_BYTES) // vector_bytes
-    depth = min(1024 // itemsize, 1 << (budget // 6).bit_length() - 1)
+    budget = min(local_memory - 1024, scratch_kib << 10) // vector_bytes
+    depth = min(depth_bytes // itemsize, 1 << (budget // 6).bit_length() - 1)
     budget -= rows * depth // 16
     panel_vectors = max(budget * 7 // 20 // (depth + 1) // 2 * 2, 2) * (depth + 1)
     return _Scratch(rows, vectors, 64 // itemsize, depth, panel_vectors, budget - panel_vectors)
@@ -121,7 +170,8 @@ def _cpu_scratch(traits: Traits, itemsize: int) -> _Scratch:
 
 def _cpu_schedule(shape: Shape, traits: Traits) -> Schedule:
     batches, m, n, k, itemsize, groups = shape
-    scratch = _cpu_scratch(traits, itemsize)
+    choice = tuned(shape, traits) or default_choice(traits)
+    scratch = _cpu_scratch(traits.local_memory, itemsize, **choice)
     is_row = m == 1 and k >= CPU_MIN_ROW_DEPTH and not groups
     cores = traits.compute_units
     # A small result cannot be shared out without packing the same inputs again and again.
@@ -170,13 +220,17 @@ def _cpu_tile(
 # The GPU schedule.
 
 THIN_ROWS = 2
-THIN_RESULTS = 64
+THIN_COLUMNS = 4
+THIN_RESULTS = 128
 THIN_STEPS = 8
 """The fewest steps of k that are worth a work-item of their own."""
 
 GPU_ITEMS_PER_UNIT = 1024
 GPU_REGISTERS_PER_UNIT = 1 << 16
 GPU_MIN_PART_DEPTH = 128
+GPU_SURE_ITEMS = 64
+"""Every kernel on every GPU can run in groups of this size."""
+
 MAX_SUM_BYTES = 512
 """What a work-item may keep in registers as sums."""
 
@@ -208,32 +262,82 @@ class _Tile(NamedTuple):
         )
 
 
-LARGE_TILES = (_Tile(128, 128, 8, 16, 8), _Tile(64, 128, 16, 8, 8), _Tile(64, 64, 16, 4, 4))
-SMALL_TILES = (_Tile(32, 32, 16, 4, 4), _Tile(32, 32, 8, 4, 4))
+# A device uses the first tile of each family that fits its limits.
+LARGE_TILES = {
+    (_Tile(128, 128, 8, 16, 8),): 1.0,
+    (_Tile(64, 128, 16, 8, 8), _Tile(64, 128, 8, 8, 8)): 0.97,
+    (_Tile(64, 64, 16, 8, 4), _Tile(64, 64, 8, 8, 4), _Tile(64, 64, 8, 8, 8)): 0.78,
+    (_Tile(16, 128, 16, 4, 4), _Tile(16, 128, 8, 4, 4), _Tile(16, 64, 8, 4, 4)): 0.71,
+}
+"""The families, with how fast each multiplies."""
+
+SMALL_TILES = (_Tile(32, 32, 16, 4, 4), _Tile(32, 32, 8, 4, 4), _Tile(16, 32, 8, 4, 4))
+SMALL_TILE_SPEED = 0.65
+
+
+def _is_thin(shape: Shape) -> bool:
+    batches, m, n, k, _, groups = shape
+    if groups:
+        return m <= THIN_ROWS
+    return (
+        m <= THIN_ROWS
+        or n <= THIN_COLUMNS
+        or m * n <= THIN_RESULTS
+        or (m <= THIN_COLUMNS and k <= THIN_STEPS)
+        or (batches * m * n <= 4 * THIN_RESULTS and k >= MAX_PART_DEPTH)
+    )
 
 
 def _tiled_schedule(shape: Shape, traits: Traits) -> Schedule:
     batches, m, n, k, itemsize, groups = shape
+    units = traits.compute_units
     if groups:  # A conv's tiles run across its images.
         batches, n = groups, batches // groups * round_up(n, 4)
+
+    def fits(tile: _Tile) -> bool:
+        return tile.fits(traits, itemsize, is_conv=groups > 0)
 
     def count(tile: _Tile) -> int:
         return batches * ceil_div(m, tile.tile_m) * ceil_div(n, tile.tile_n)
 
-    def suits(tile: _Tile) -> bool:
-        is_filled = 2 * m > tile.tile_m and 2 * n > tile.tile_n
-        is_plenty = count(tile) * max(k // 512, 1) >= max(traits.compute_units * 3 // 4, 8)
-        # Taller tiles make a conv no faster, and would waste rows on more channel counts.
-        return is_filled and is_plenty and not (groups and tile.tile_m > 64)
+    def split(tile: _Tile) -> tuple[int, int]:
+        wanted = _filling(count(tile), units * tile.resident_groups(itemsize), k)
+        return _split(shape, traits, wanted, GPU_MIN_PART_DEPTH)
 
-    tiles = [tile for tile in LARGE_TILES if suits(tile)] + list(SMALL_TILES)
-    tile = next(tile for tile in tiles if tile.fits(traits, itemsize, is_conv=groups > 0))
-    slots = traits.compute_units * tile.resident_groups(itemsize)
-    parts, part_depth = _split(shape, traits, _filling(count(tile), slots, k), GPU_MIN_PART_DEPTH)
+    def cost(tile: _Tile) -> float:
+        """Estimate the work of the busiest compute unit."""
+        (parts, part_depth), resident = split(tile), tile.resident_groups(itemsize)
+        share = count(tile) * parts / units
+        # Groups start in rounds, and the last round takes nearly as long however few it has.
+        share = (
+            ceil(share)
+            if share <= resident
+            else (share + 3 * ceil(share / resident) * resident) / 4
+        )
+        steps = round_up(part_depth, tile.depth) + tile.rows * tile.columns / 6
+        return share * tile.tile_m * tile.tile_n * steps
+
+    def is_filled(tile: _Tile) -> bool:
+        padded = count(tile) * tile.tile_m * tile.tile_n
+        return count(tile) >= units and 4 * padded <= 5 * batches * m * n
+
+    tile = small = next(filter(fits, SMALL_TILES), SMALL_TILES[-1])
+    choice = tuned(shape, traits)
+    if choice and is_filled(_Tile(**choice)):
+        tile = _Tile(**choice)
+    elif count(small) * max(k // 256, 1) >= max(4 * units, 32):  # Else it would not repay a build.
+        speeds = {small: SMALL_TILE_SPEED}
+        for family, speed in LARGE_TILES.items():
+            large = next(filter(fits, family), None)
+            # Taller tiles make a conv no faster.
+            if large and not (groups and large.tile_m > 64):
+                speeds[large] = speed
+        tile = min(speeds, key=lambda each: cost(each) / speeds[each])
+    parts, part_depth = split(tile)
     tiles_m, tiles_n = ceil_div(m, tile.tile_m), ceil_div(n, tile.tile_n)
     cut = Cut(tile.tile_m, tile.tile_n, tiles_m, tiles_n, parts, part_depth, tile.depth)
     macros = {name.upper(): value for name, value in tile._asdict().items()}
-    return Schedule("gemm_gpu", macros, cut, count(tile) * parts, tile.items, tile in LARGE_TILES)
+    return Schedule("gemm_gpu", macros, cut, count(tile) * parts, tile.items, tile != small)
 
 
 def _filling(tiles: int, slots: int, k: int) -> int:
@@ -252,12 +356,15 @@ def _thin_schedule(shape: Shape, traits: Traits) -> Schedule:
     runs = ceil_div(shape.n, 4)
     teams = shape.batches * shape.m * runs
     # A team of 32 reads whole cache lines along k, and leaves a group 32 columns across it.
-    largest = items if runs == 1 else min(32, items)
-    if shape.groups and teams >= traits.compute_units * GPU_ITEMS_PER_UNIT:
+    largest = min(32, items)
+    slots = traits.compute_units * GPU_ITEMS_PER_UNIT
+    if shape.groups and teams >= slots:
         largest = 1
+    elif runs == 1 and (shape.m <= THIN_ROWS or shape.groups):
+        is_split = shape.k >= 64 * items and 2 * teams * items <= slots
+        largest = items if is_split else min(GPU_SURE_ITEMS, items)
     members = min(largest, 1 << max(shape.k // THIN_STEPS, 1).bit_length() - 1)
-    wanted = traits.compute_units * GPU_ITEMS_PER_UNIT // (teams * members)
-    parts, part_depth = _split(shape, traits, wanted, 32 * members)
+    parts, part_depth = _split(shape, traits, slots // (teams * members), 32 * members)
     cut = Cut(1, 4, shape.m, runs, parts, part_depth, members)
     work_groups = ceil_div(teams * parts, items // members)
     return Schedule("gemm_gpu_thin", {"ITEMS": items}, cut, work_groups, items)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -21,6 +23,7 @@ from .memory import Buffer, MemoryInfo, Pool
 from .queue import BATCH, Queue
 from .settings import TIER, Tier, disabled_features, memory_limit, schedule_choice
 from .tape import TAPE
+from .tuning import saved_choices
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -63,6 +66,7 @@ class Context:
         self.compiler = Compiler(hardware, self._label, fp64=self.fp64)
         self._kernels: dict[tuple[str, tuple[str, ...]], Kernel] = {}
         ptx = 0 if "ptx" in disabled else hardware.ptx
+        self._tuning = saved_choices(hardware)
         cpu, gpu = self._describe("cpu", ptx), self._describe("gpu", ptx)
         self._traits = schedule_choice(cpu, gpu, auto=cpu if hardware.has_long_loops else gpu)
 
@@ -73,6 +77,15 @@ class Context:
     def traits(self) -> Traits:
         """The device's limits, with the schedule that the environment asks for now."""
         return self._traits.current()
+
+    @contextmanager
+    def assuming(self, traits: Traits) -> Iterator[None]:
+        """Plan all work by `traits` for a while, in every thread. Only tuning does this."""
+        usual, self._traits = self._traits, schedule_choice(traits, traits, auto=traits)
+        try:
+            yield
+        finally:
+            self._traits = usual
 
     @property
     def tier(self) -> Tier:
@@ -255,6 +268,7 @@ class Context:
             max_parameter_bytes=handle.max_parameter_size,
             native_float_width=handle.native_vector_width_float,
             memory=self.pool.limit,
+            tuning=self._tuning,
         )
 
 
