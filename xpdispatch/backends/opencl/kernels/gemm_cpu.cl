@@ -308,10 +308,10 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void product(PRODUCT_PAR
                 const bool is_brief = is_first && is_last && !is_row;
                 __local vector_t *tile = is_brief ? sums : sums + i * pitch + column / 16;
                 const int columns = min(SPAN, width - column);
-                __local register_t *panel = (__local register_t *)(panels + column / 16 * panel_pitch);
+                __local const vector_t *panel = panels + column / 16 * panel_pitch;
 #define MULTIPLY(at, vectors)                                                                  \
-    multiply_tile((__local register_t *)tile + (at), pitch * (16 / LANES), strip, panel + (at), \
-                  panel_pitch, depth, vectors, is_first)
+    multiply_tile((__local register_t *)tile + (at), pitch * (16 / LANES), strip,              \
+                  (__local const register_t *)panel + (at), panel_pitch, depth, vectors, is_first)
                 if (is_row) {
                     // Its sums are complete.
                 } else if (COLUMNS > 16 && columns <= 16) {
@@ -322,9 +322,9 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void product(PRODUCT_PAR
                 }
                 // Stores that leave now drain while the next tile is multiplied.
 #pragma unroll 1
-                for (int row = 0; is_last && row < strip_rows; row++) {
+                for (int j = 0; is_last && 16 * j < columns; j++) {
 #pragma unroll 1
-                    for (int j = 0; 16 * j < columns; j++)
+                    for (int row = 0; row < strip_rows; row++)
                         EMIT(g, part, batch, top + i + row, left + column + 16 * j,
                              tile[row * pitch + j]);
                 }
