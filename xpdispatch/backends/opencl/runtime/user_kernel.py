@@ -45,6 +45,14 @@ class UserKernel(Kernel):
         self._set_bytes = self._set_value
         lifetime.keep(self)
 
+    @property
+    def max_work_group(self) -> int:
+        """The most work-items in a group. NVIDIA says 256 of any kernel, so its launch decides."""
+        context = self._context
+        return (
+            context.traits.max_work_group if context.hardware.is_nvidia else super().max_work_group
+        )
+
     def _set_value(self, index: int, value: Any) -> None:
         if isinstance(value, LocalMemory):
             self._handle.set_arg(index, api().LocalMemory(value.nbytes))
