@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import struct
+import warnings
 from collections.abc import Sequence
-from functools import cache
-from itertools import chain
+from functools import cache, partial
 from math import prod
 from typing import Any, NamedTuple
 
-from xpdispatch.backends.opencl.dtypes import DType
+from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, DType
 from xpdispatch.backends.opencl.graph.product import RunProduct
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import (
@@ -17,59 +17,39 @@ from xpdispatch.backends.opencl.kernels.elements import (
     ceil_div,
     defines,
     elements_source,
-    extent,
     pack_indices,
     round_up,
     sum_type,
 )
-from xpdispatch.backends.opencl.kernels.gemm_schedule import Shape, schedule
+from xpdispatch.backends.opencl.kernels.gemm_geometry import (
+    Matrices,
+    Windows,
+    along_k,
+    fields,
+    reach,
+)
+from xpdispatch.backends.opencl.kernels.gemm_schedule import (
+    GPU_SURE_ITEMS,
+    Schedule,
+    Shape,
+    narrowed,
+    schedule,
+)
+from xpdispatch.backends.opencl.kernels.tensor_schedule import (
+    PACK_ITEMS,
+    Packing,
+    operand_lists,
+    tensor_schedule,
+)
+from xpdispatch.backends.opencl.runtime import BuildError
 from xpdispatch.backends.opencl.traits import Traits
 
-BATCH_AXES = 3
 MAX_TAP_BITS = 31
 
 _pack_offsets = struct.Struct("qq").pack
 
-
-class Matrices(NamedTuple):
-    """The sizes and strides of a batch of products of a (m x k) by b (k x n).
-
-    A step goes along k. Each of the last three fields has `BATCH_AXES` entries.
-    """
-
-    m: int
-    n: int
-    k: int
-    a_row: int
-    a_step: int
-    b_step: int
-    b_column: int
-    batch_shape: tuple[int, ...]
-    a_batch: tuple[int, ...]
-    b_batch: tuple[int, ...]
-
-
-class Windows(NamedTuple):
-    """How a conv finds the columns of b in an image. Each tuple has three spatial axes.
-
-    The batch axes are then (1, images, groups), and `b_step` is the stride of the channels.
-    For a weight gradient they are (1, 1, groups), and `b_column` is the stride of the images.
-    """
-
-    in_shape: tuple[int, ...]
-    in_strides: tuple[int, ...]
-    out_shape: tuple[int, ...]
-    stride: tuple[int, ...]
-    padding: tuple[int, ...]
-    kernel: tuple[int, ...]
-    dilation: tuple[int, ...]
-    a_image: int | None = None
-    """For a weight gradient, whose steps are windows: the stride of the images in a."""
-
-    @property
-    def of_weights(self) -> bool:
-        """Whether the product is a weight gradient."""
-        return self.a_image is not None
+_without_tensor_cores: set[Traits] = set()
+"""The devices whose driver has refused a tensor-core kernel."""
 
 
 class _Launch(NamedTuple):
@@ -81,15 +61,37 @@ class _Launch(NamedTuple):
     split_source: str
     partial_bytes: int
     sum_size: tuple[int]
+    # A product on tensor cores runs `pack_source` before all else.
+    pack_source: str
+    packed_bytes: int
+    pack_size: tuple[int]
 
 
 class Gemm:
-    """A `Product` of two inputs: a batch of matrices, or weights and images if `windows`."""
+    """A `Product` of two inputs: a batch of matrices, or weights and images if `windows`.
 
-    __slots__ = ("_hash", "_key", "_launches", "_matrices", "_windows", "dtype", "grid", "label")
+    `precision` is the level of `matmul_precision`.
+    """
+
+    __slots__ = (
+        "_hash",
+        "_key",
+        "_launches",
+        "_matrices",
+        "_precision",
+        "_windows",
+        "dtype",
+        "grid",
+        "label",
+    )
 
     def __init__(
-        self, label: str, dtype: DType, matrices: Matrices, windows: Windows | None = None
+        self,
+        label: str,
+        dtype: DType,
+        matrices: Matrices,
+        windows: Windows | None = None,
+        precision: str = "float32",
     ) -> None:
         self.label = label
         self.dtype = dtype
@@ -97,7 +99,8 @@ class Gemm:
         self.grid = (prod(matrices.batch_shape) // groups, groups * matrices.m, matrices.n)
         self._matrices = matrices
         self._windows = windows
-        self._key = (label, dtype, matrices, windows)
+        self._precision = {FLOAT32: precision, FLOAT16: "float16"}.get(dtype)
+        self._key = (label, dtype, matrices, windows, self._precision)
         self._hash = hash(self._key)
         self._launches: dict[Traits, _Launch] = {}
 
@@ -109,74 +112,123 @@ class Gemm:
 
     def source(self, traits: Traits) -> str:
         """Return the source of the kernel `product`."""
-        return (self._launches.get(traits) or self._prepare(traits)).source
+        return self._launch(traits).source
 
     def build(self, context: Any, traits: Traits, epilogue: str) -> RunProduct:
         """Return what launches the product, with the tail whose source is `epilogue`."""
-        launch = self._launches.get(traits) or self._prepare(traits)
-        kernel = context.kernel("product", epilogue, launch.source)
-        split = context.kernel("product", launch.split_source) if launch.split_source else None
-        label = self.label
+        launch = self._launch(traits)
+        try:
+            if not launch.pack_source:
+                launch = self._fitted(context, traits, launch, epilogue)
+            return _runner(context, traits, self.label, launch, epilogue)
+        except BuildError as error:
+            if not launch.pack_source:
+                raise
+            _without_tensor_cores.add(traits)
+            warnings.warn(
+                "Products will not use tensor cores, and so will be slower. "
+                f"XPDISPATCH_OPENCL_DISABLE=ptx skips the attempt. {error}",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        return self.build(context, traits, epilogue)
 
-        def run(inputs: Sequence[tuple[Any, int]], epilogue_args: Sequence[Any]) -> None:
-            (a, a_offset), (b, b_offset) = inputs
-            geometry = _pack_offsets(a_offset, b_offset) + launch.geometry
-            if split is None:
-                args = (geometry, a, b, *epilogue_args)
-                kernel.launch(label, launch.global_size, launch.local_size, args)
-                return
-            sums = context.allocate(launch.partial_bytes)
-            split.launch(label, launch.global_size, launch.local_size, (geometry, a, b, sums))
-            args = (geometry, sums, *epilogue_args)
-            kernel.launch(label, launch.sum_size, (traits.group_size,), args)
+    def _fitted(self, context: Any, traits: Traits, launch: _Launch, epilogue: str) -> _Launch:
+        """Return the launch, in smaller groups if its kernel's registers leave it fewer."""
+        while (items := launch.local_size[0]) > GPU_SURE_ITEMS:
+            parts = (launch.split_source,) if launch.split_source else (epilogue, launch.source)
+            if context.kernel("product", *parts, label=self.label).max_work_group >= items:
+                break
+            launch = self._prepare(traits, items // 2)
+        return launch
 
-        return run
+    def _launch(self, traits: Traits) -> _Launch:
+        launch = self._launches.get(traits)
+        if launch is None or (launch.pack_source and traits in _without_tensor_cores):
+            launch = self._launches[traits] = self._prepare(traits)
+        return launch
 
-    def _prepare(self, traits: Traits) -> _Launch:
+    def _schedule(
+        self, shape: Shape, traits: Traits, items: int
+    ) -> tuple[Schedule, Packing | None]:
+        if items:
+            return narrowed(shape, traits, items), None
+        found = None
+        if self._precision and self._has_tap_bits() and traits not in _without_tensor_cores:
+            found = tensor_schedule(shape, traits, self._precision)
+        return found or (schedule(shape, traits), None)
+
+    def _has_tap_bits(self) -> bool:
+        return self._windows is None or sum(self._windows.kernel) <= MAX_TAP_BITS
+
+    def _prepare(self, traits: Traits, items: int = 0) -> _Launch:
+        """Return the launch, in groups of at most `items` if that is given."""
         matrices, windows, dtype = self._matrices, self._windows, self.dtype
         m, n, k = matrices[:3]
         batches = prod(matrices.batch_shape)
         groups = matrices.batch_shape[-1] if windows else 0
         itemsize = max(dtype.itemsize, 4)
-        plan = schedule(Shape(batches, m, n, k, itemsize, groups), traits)
+        plan, packing = self._schedule(Shape(batches, m, n, k, itemsize, groups), traits, items)
 
-        a_along_k, b_along_k = _layout(matrices, windows)
         runs = batches * m * ceil_div(n, traits.width)
-        fields = [
-            *matrices[:7],
-            *matrices.batch_shape,
-            *matrices.a_batch,
-            *matrices.b_batch,
-            groups or 1,
-            *_b_extent(matrices, windows),
-            *_window_fields(matrices, windows),
-            a_along_k,
-            b_along_k,
-            batches,
-            *plan.cut,
-        ]
-        largest = max(*map(abs, fields), _reach(matrices, windows), runs * plan.cut.parts * 16)
+        geometry = [*fields(matrices, windows), *plan.cut]
+        largest = max(*map(abs, geometry), reach(matrices, windows), runs * plan.cut.parts * 16)
         wide = largest > MAX_INT_INDEX
 
         macros: dict[str, object] = {**plan.macros, "IS_CPU": traits.is_cpu}
         of_weights = windows is not None and windows.of_weights
-        macros["A_ALONG_K"] = a_along_k if plan.fixes_layout or of_weights else "g.a_along_k"
-        macros["B_ALONG_K"] = b_along_k if plan.fixes_layout or windows else "g.b_along_k"
-        if windows and plan.template == "gemm_gpu":
-            macros["HAS_TAP_BITS"] = sum(windows.kernel) <= MAX_TAP_BITS
+        if packing:
+            macros |= operand_lists(plan.cut.tile_m)
+        else:
+            of_a, of_b = along_k(matrices, windows)
+            macros["A_ALONG_K"] = of_a if plan.fixes_layout or of_weights else "g.a_along_k"
+            macros["B_ALONG_K"] = of_b if plan.fixes_layout or windows else "g.b_along_k"
+        if windows and (packing or plan.template == "gemm_gpu"):
+            macros["HAS_TAP_BITS"] = self._has_tap_bits()
         is_split = plan.cut.parts > 1
         kind = (dtype, traits.width, wide, windows is not None)
-        main = _source(*kind, of_weights, is_split, plan.template, defines(**macros))
-        launch = self._launches[traits] = _Launch(
-            source=_source(*kind, False, False, "gemm_parts", "") if is_split else main,
-            geometry=pack_indices(fields, wide),
+        names = packing.product_templates if packing else (plan.template,)
+        main = _source(*kind, of_weights, is_split, defines(**macros), names)
+        pack = packing and _source(*kind, of_weights, True, defines(**macros), packing.templates)
+        return _Launch(
+            source=_source(*kind, False, False, "", ("gemm_parts",)) if is_split else main,
+            geometry=pack_indices(geometry, wide),
             global_size=(plan.work_groups * plan.group_size,),
             local_size=(plan.group_size,),
             split_source=main if is_split else "",
             partial_bytes=runs * plan.cut.parts * traits.width * itemsize,
             sum_size=(round_up(runs, traits.group_size),),
+            pack_source=pack or "",
+            packed_bytes=packing.nbytes if packing else 0,
+            pack_size=(packing.work_items if packing else 0,),
         )
-        return launch
+
+
+def _runner(context: Any, traits: Traits, label: str, launch: _Launch, epilogue: str) -> RunProduct:
+    build = partial(context.kernel, label=label)
+    kernel = build("product", epilogue, launch.source)
+    split = build("product", launch.split_source) if launch.split_source else None
+    pack = build("pack", launch.pack_source) if launch.pack_source else None
+
+    def run(inputs: Sequence[tuple[Any, int]], epilogue_args: Sequence[Any]) -> None:
+        (a, a_offset), (b, b_offset) = inputs
+        geometry = _pack_offsets(a_offset, b_offset) + launch.geometry
+        args = [geometry, a, b]
+        if pack is not None:
+            packed = context.allocate(launch.packed_bytes)
+            pack.launch(label, launch.pack_size, (PACK_ITEMS,), (geometry, a, packed))
+            args.append(packed)
+        if split is None:
+            args += epilogue_args
+            kernel.launch(label, launch.global_size, launch.local_size, args)
+            return
+        sums = context.allocate(launch.partial_bytes)
+        split.launch(label, launch.global_size, launch.local_size, (*args, sums))
+        kernel.launch(
+            label, launch.sum_size, (traits.group_size,), (geometry, sums, *epilogue_args)
+        )
+
+    return run
 
 
 @cache
@@ -187,8 +239,8 @@ def _source(
     is_conv: bool,
     of_weights: bool,
     is_split: bool,
-    name: str,
     macros: str,
+    names: tuple[str, ...],
 ) -> str:
     return "".join(
         (
@@ -197,62 +249,7 @@ def _source(
             macros,
             template("gemm_common"),
             template("conv_windows") if is_conv else "",
-            template("conv_cpu") if is_conv and name == "gemm_cpu" else "",
-            template(name),
+            template("conv_cpu") if is_conv and "gemm_cpu" in names else "",
+            *map(template, names),
         )
     )
-
-
-def _layout(matrices: Matrices, windows: Windows | None) -> tuple[bool, bool]:
-    """Return whether the closest elements of a, and of b, are neighbours along k."""
-    if windows and windows.of_weights:
-        return True, True
-    m, n, _, a_row, a_step, b_step, b_column = matrices[:7]
-    b_along_k = not windows and (n == 1 or abs(b_step) < abs(b_column))
-    return m == 1 or abs(a_step) <= abs(a_row), b_along_k
-
-
-def _window_fields(matrices: Matrices, windows: Windows | None) -> list[int]:
-    """Return the fields of `Geometry` from `in_shape` to `a_skip`."""
-    if windows is None:
-        return [0] * 23
-    count = prod(windows.out_shape)
-    skip = 0 if windows.a_image is None else windows.a_image - count * matrices.a_step
-    return [*chain(*windows[:7]), count, skip]
-
-
-def _outer_axes(matrices: Matrices, windows: Windows) -> list[tuple[int, int]]:
-    """Return the size and stride in b of a group's channels, and of any images along k."""
-    taps = prod(windows.kernel)
-    if not windows.of_weights:
-        return [(matrices.k // taps, matrices.b_step)]
-    images = matrices.k // prod(windows.out_shape)
-    return [(matrices.n // taps, matrices.b_step), (images, matrices.b_column)]
-
-
-def _b_extent(matrices: Matrices, windows: Windows | None) -> tuple[int, int]:
-    """Return the offsets between which a conv may load whole vectors of its images."""
-    if windows is None:
-        return 0, 0
-    sizes, strides = zip(*_outer_axes(matrices, windows), strict=True)
-    return extent(
-        (*matrices.batch_shape, *sizes, *windows.in_shape),
-        (*matrices.b_batch, *strides, *windows.in_strides),
-    )
-
-
-def _reach(matrices: Matrices, windows: Windows | None) -> int:
-    """Return a bound on every offset that a kernel computes, within an input or just past it."""
-    m, n, k, a_row, a_step, b_step, b_column, batch_shape, a_batch, b_batch = matrices
-    steps = 0 if k == 0 else k + 32
-    a_axes = [(m, a_row), (steps, a_step), *zip(batch_shape, a_batch, strict=True)]
-    b_axes = list(zip(batch_shape, b_batch, strict=True))
-    if windows is None:
-        b_axes += [(n, b_column), (steps, b_step)]
-    else:
-        b_axes += [(size + 32, stride) for size, stride in _outer_axes(matrices, windows)]
-        for _, stride, count, step, padding, size, gap in zip(*windows[:7], strict=True):
-            b_axes.append((count * step + size * gap + abs(padding), stride or 1))
-        if windows.a_image is not None:
-            a_axes += [(steps, a_step), (k // prod(windows.out_shape) + 1, windows.a_image)]
-    return max(sum(size * abs(stride) for size, stride in axes) for axes in (a_axes, b_axes))

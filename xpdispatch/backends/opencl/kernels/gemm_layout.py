@@ -8,7 +8,8 @@ from math import prod
 
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.kernels.elements import three_axes
-from xpdispatch.backends.opencl.kernels.gemm import BATCH_AXES, Gemm, Matrices, Windows
+from xpdispatch.backends.opencl.kernels.gemm import Gemm
+from xpdispatch.backends.opencl.kernels.gemm_geometry import BATCH_AXES, Matrices, Windows
 from xpdispatch.plugin import ConvGeometry
 
 Ints = tuple[int, ...]
@@ -18,7 +19,13 @@ CACHED_PRODUCTS = 1024
 
 @lru_cache(CACHED_PRODUCTS)
 def matmul_product(
-    dtype: DType, batch_shape: Ints, shape1: Ints, strides1: Ints, shape2: Ints, strides2: Ints
+    precision: str,
+    dtype: DType,
+    batch_shape: Ints,
+    shape1: Ints,
+    strides1: Ints,
+    shape2: Ints,
+    strides2: Ints,
 ) -> tuple[Gemm, bool] | None:
     """Return the product, and whether it takes its two inputs in the opposite order.
 
@@ -51,7 +58,7 @@ def matmul_product(
         matrices = Matrices(n, m, k, 0, b_step, a_step, a_row, sizes, b_batch, a_batch)
     else:
         matrices = Matrices(m, n, k, a_row, a_step, b_step, b_column, sizes, a_batch, b_batch)
-    return Gemm("matmul", dtype, matrices), is_swapped
+    return Gemm("matmul", dtype, matrices, None, precision), is_swapped
 
 
 def _batch_strides(rank: int, shape: Ints, strides: Ints) -> list[int]:
@@ -62,6 +69,7 @@ def _batch_strides(rank: int, shape: Ints, strides: Ints) -> list[int]:
 @lru_cache(CACHED_PRODUCTS)
 def conv_product(
     label: str,
+    precision: str,
     dtype: DType,
     x_shape: Ints,
     x_strides: Ints,
@@ -90,12 +98,18 @@ def conv_product(
         a_batch=(0, 0, m * w_strides[0]),
         b_batch=(0, x_strides[0], channels * x_strides[1]),
     )
-    return Gemm(label, dtype, matrices, _windows(x_shape, x_strides, geometry))
+    return Gemm(label, dtype, matrices, _windows(x_shape, x_strides, geometry), precision)
 
 
 @lru_cache(CACHED_PRODUCTS)
 def weight_gradient_product(
-    label: str, dtype: DType, x_shape: Ints, x_strides: Ints, strides: Ints, geometry: ConvGeometry
+    label: str,
+    precision: str,
+    dtype: DType,
+    x_shape: Ints,
+    x_strides: Ints,
+    strides: Ints,
+    geometry: ConvGeometry,
 ) -> Gemm | None:
     """Return the product of a conv's gradient, which has `strides`, and the images.
 
@@ -119,7 +133,7 @@ def weight_gradient_product(
         b_batch=(0, 0, channels * x_strides[1]),
     )
     windows = _windows(x_shape, x_strides, geometry)._replace(a_image=strides[0])
-    return Gemm(label, dtype, matrices, windows)
+    return Gemm(label, dtype, matrices, windows, precision)
 
 
 def _even_step(shape: Ints, strides: Ints) -> int | None:

@@ -118,7 +118,7 @@ def default_choice(traits: Traits) -> Choice:
     return {"rows": rows, "vectors": vectors, "depth_bytes": 1024, "scratch_kib": CPU_SCRATCH_KIB}
 
 
-def _split(shape: Shape, traits: Traits, wanted: int, min_depth: int) -> tuple[int, int]:
+def split_depth(shape: Shape, traits: Traits, wanted: int, min_depth: int) -> tuple[int, int]:
     """Return how many parts to cut k into, and their depth, given `wanted` for parallelism."""
     parts = max(min(wanted, shape.k // min_depth), ceil_div(shape.k, MAX_PART_DEPTH))
     part_bytes = shape.batches * shape.m * round_up(shape.n, traits.width) * shape.itemsize
@@ -178,7 +178,7 @@ def _cpu_schedule(shape: Shape, traits: Traits) -> Schedule:
     wanted = ceil_div(2 * cores, batches * ceil_div(m, 128) * ceil_div(n, 128))
     if k > MAX_PART_DEPTH:
         wanted = round_up(max(wanted, ceil_div(k, MAX_PART_DEPTH)), cores)
-    parts, part_depth = _split(shape, traits, wanted, CPU_MIN_PART_DEPTH)
+    parts, part_depth = split_depth(shape, traits, wanted, CPU_MIN_PART_DEPTH)
     if batches * m * n * k * (8 if is_row else 1) < CPU_MIN_SHARED_WORK:
         cores = 1
 
@@ -302,7 +302,7 @@ def _tiled_schedule(shape: Shape, traits: Traits) -> Schedule:
 
     def split(tile: _Tile) -> tuple[int, int]:
         wanted = _filling(count(tile), units * tile.resident_groups(itemsize), k)
-        return _split(shape, traits, wanted, GPU_MIN_PART_DEPTH)
+        return split_depth(shape, traits, wanted, GPU_MIN_PART_DEPTH)
 
     def cost(tile: _Tile) -> float:
         """Estimate the work of the busiest compute unit."""
@@ -364,7 +364,7 @@ def _thin_schedule(shape: Shape, traits: Traits) -> Schedule:
         is_split = shape.k >= 64 * items and 2 * teams * items <= slots
         largest = items if is_split else min(GPU_SURE_ITEMS, items)
     members = min(largest, 1 << max(shape.k // THIN_STEPS, 1).bit_length() - 1)
-    parts, part_depth = _split(shape, traits, slots // (teams * members), 32 * members)
+    parts, part_depth = split_depth(shape, traits, slots // (teams * members), 32 * members)
     cut = Cut(1, 4, shape.m, runs, parts, part_depth, members)
     work_groups = ceil_div(teams * parts, items // members)
     return Schedule("gemm_gpu_thin", {"ITEMS": items}, cut, work_groups, items)

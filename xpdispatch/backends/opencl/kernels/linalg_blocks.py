@@ -10,7 +10,8 @@ from typing import Final, NamedTuple
 from xpdispatch.backends.opencl.dtypes import COMPUTED, FLOAT64, DType, part_dtype
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up
-from xpdispatch.backends.opencl.kernels.gemm import Gemm, Matrices
+from xpdispatch.backends.opencl.kernels.gemm import Gemm
+from xpdispatch.backends.opencl.kernels.gemm_geometry import Matrices
 from xpdispatch.backends.opencl.runtime import Buffer, Context
 from xpdispatch.backends.opencl.traits import Traits
 

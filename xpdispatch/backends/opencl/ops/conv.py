@@ -20,7 +20,13 @@ from xpdispatch.backends.opencl.kernels.gemm_layout import (
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, filled, promote
 from xpdispatch.backends.opencl.ops.linear_algebra import complex_product
 from xpdispatch.backends.opencl.ops.table import implements, xp
-from xpdispatch.plugin import ConvGeometry, conv_geometry, may_decline, normalize_shape
+from xpdispatch.plugin import (
+    ConvGeometry,
+    conv_geometry,
+    may_decline,
+    normalize_shape,
+    requested_precision,
+)
 
 
 @implements("nn.conv")
@@ -29,7 +35,7 @@ def conv(
 ) -> Array:
     name = "nn.conv"
     x, w = as_arrays(name, x, w)
-    geometry = conv_geometry(name, x.shape, w.shape, stride, padding, dilation, groups)
+    geometry = _geometry(name, x.shape, w.shape, stride, padding, dilation, groups)
     shape = geometry.out_shape
     return _bilinear(name, shape, partial(_product, conv_product, name, geometry, shape), w, x)
 
@@ -49,7 +55,7 @@ def conv_grad_input(
 ) -> Any:
     name = "nn.conv_grad_input"
     (grad, w), shape = as_arrays(name, grad, w), normalize_shape(name, input_shape)
-    geometry = conv_geometry(name, shape, w.shape, stride, padding, dilation, groups)
+    geometry = _geometry(name, shape, w.shape, stride, padding, dilation, groups)
     if grad.shape != geometry.out_shape:
         return NotImplemented  # The decomposition has the words for it.
     return _bilinear(name, shape, partial(_input_gradient, geometry, shape), grad, _conjugate(w))
@@ -70,11 +76,20 @@ def conv_grad_weight(
 ) -> Any:
     name = "nn.conv_grad_weight"
     (grad, x), shape = as_arrays(name, grad, x), normalize_shape(name, weight_shape)
-    geometry = conv_geometry(name, x.shape, shape, stride, padding, dilation, groups)
+    geometry = _geometry(name, x.shape, shape, stride, padding, dilation, groups)
     if grad.shape != geometry.out_shape:
         return NotImplemented
     product = partial(_product, weight_gradient_product, name, geometry, shape)
     return _bilinear(name, shape, product, grad, _conjugate(x))
+
+
+def _geometry(*arguments: Any) -> ConvGeometry:
+    """Return `conv_geometry`, which is remembered where the options are plain integers."""
+    is_plain = all(type(option) is int for option in arguments[3:])
+    return (_remembered_geometry if is_plain else conv_geometry)(*arguments)
+
+
+_remembered_geometry = lru_cache(CACHED_PRODUCTS)(conv_geometry)
 
 
 def _conjugate(x: Array) -> Array:
@@ -102,7 +117,7 @@ def _product(
 ) -> Array:
     """Multiply `a` by the windows of `x`."""
     images, left = strided(x), strided(a)
-    describe = partial(describe, name, x.dtype, x.shape, images.strides)
+    describe = partial(describe, name, requested_precision(), x.dtype, x.shape, images.strides)
     product = describe(left.strides, geometry)
     if product is None:
         left = dense(a)

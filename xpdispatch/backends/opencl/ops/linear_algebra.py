@@ -13,7 +13,7 @@ from xpdispatch.backends.opencl.ops import table
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
 from xpdispatch.backends.opencl.ops.elementwise import make_complex
 from xpdispatch.backends.opencl.ops.table import implements
-from xpdispatch.plugin import matmul_shape
+from xpdispatch.plugin import matmul_shape, requested_precision
 
 
 @implements("matmul")
@@ -33,12 +33,12 @@ def matmul(x1: Array, x2: Array, /) -> Array:
         x1 = table.xp.reshape(x1, (rows, x1.shape[-1]))
         x2 = table.xp.reshape(x2, x2.shape[-2:])
 
-    a, b = strided(x1), strided(x2)
-    found = matmul_product(dtype, batch_shape, a.shape, a.strides, b.shape, b.strides)
+    a, b, level = strided(x1), strided(x2), requested_precision()
+    found = matmul_product(level, dtype, batch_shape, a.shape, a.strides, b.shape, b.strides)
     if found is None:
         # Too many batch axes. Those of dense operands merge into one.
         a, b = (dense(table.xp.broadcast_to(x, _stacked(x, batch_shape))) for x in (x1, x2))
-        found = matmul_product(dtype, batch_shape, a.shape, a.strides, b.shape, b.strides)
+        found = matmul_product(level, dtype, batch_shape, a.shape, a.strides, b.shape, b.strides)
         assert found is not None
     product, is_swapped = found
     return record_product(product, shape, *((b, a) if is_swapped else (a, b)))
