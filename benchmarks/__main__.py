@@ -10,6 +10,7 @@ from pathlib import Path
 
 SUITES = (
     "throughput",
+    "cliffs",
     "resnet",
     "overhead",
     "elements",

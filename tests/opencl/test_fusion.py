@@ -180,3 +180,19 @@ def test_strides_that_overflow_the_arguments(xp, schedule):
         got = np.asarray(sum(views[1:], views[0]))
     assert profile.launches == 1
     np.testing.assert_array_equal(got, sum(map(np.transpose, host, orders)))
+
+
+OLDER_PROCESSOR = """
+    import numpy as np, xpdispatch.opencl as xp
+    for dtype, shape in [("int8", (3, 29)), ("float32", (2100, 2001)), ("float64", (3, 29))]:
+        host = np.random.default_rng(0).integers(0, 9, shape).astype(dtype)
+        x = xp.asarray(host)
+        assert (np.asarray(x - xp.max(x, axis=1)[:, None]) == host - host.max(1)[:, None]).all()
+"""
+
+
+@pytest.mark.parametrize(("library", "processor"), [("avx2", "haswell"), ("sse41", "penryn")])
+def test_tails_and_streamed_results_on_older_processors(xp, run_python, library, processor):
+    if not any(name in xp.zeros(1).device.name for name in ("avx512", "znver", "haswell")):
+        pytest.skip("this takes PoCL on an x86 with AVX2")
+    run_python(OLDER_PROCESSOR, POCL_KERNELLIB_NAME=library, POCL_LLVM_CPU_NAME=processor)

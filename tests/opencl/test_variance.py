@@ -50,7 +50,7 @@ def test_other_dtypes(xp, schedule, dtype):
     np.testing.assert_allclose(got, want, rtol=max(2 * np.finfo(got.dtype).eps, 1e-14))
 
 
-@pytest.mark.parametrize(("shape", "launches"), [((24, 16, 56, 56), 3), ((40, 600, 7, 7), 1)])
+@pytest.mark.parametrize(("shape", "launches"), [((120, 3, 56, 56), 3), ((40, 600, 7, 7), 1)])
 def test_batch_norm_passes_over_its_input_twice_at_most(xp, schedule, specialised, shape, launches):
     grad, x = np.random.default_rng(0).standard_normal((2, *shape), np.float32)
     host = (grad, x + 20)
@@ -63,6 +63,6 @@ def test_batch_norm_passes_over_its_input_twice_at_most(xp, schedule, specialise
     for results, wants in zip(both(xp, *map(xp.asarray, host)), wanted):
         with xpdispatch.profile() as profile:
             xpdispatch.evaluate(*results)
-        assert profile.launches <= launches
+        assert profile.launches == launches
         for got, want in zip(results, wants, strict=True):
             np.testing.assert_allclose(np.asarray(got), want, atol=1e-5 * abs(want).max())

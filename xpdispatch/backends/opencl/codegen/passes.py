@@ -44,10 +44,13 @@ class Passes:
             self._phase.append(max((self._phase[a] for a in args), default=0) + (op == "reduce"))
         self._passes = self._plan(set())
         self._kept_steps = 0
+        self._sure_steps = 1
+        """The first steps of a bundle, which no work-item that starts it needs to check."""
         if len(self._passes) > 1:
             self._keep_in_registers() if text.is_gpu else self._keep_on_the_stack()
         self._kept = sorted({i for each in self._passes for i in each.recalled})
-        self._is_resident = text.is_gpu and self._kept_steps > 0
+        self.is_resident = text.is_gpu and self._kept_steps > 0
+        """Whether each work-item holds its whole share of the row, so that nothing loops."""
 
     def lines(self) -> list[str]:
         """Return what is the same along a row, the passes over it, and the row's stores."""
@@ -90,7 +93,8 @@ class Passes:
         code, width = self._routine.code, self._text.width
         # Rounding lets rows of nearly the same length share a kernel.
         elements = self._routine.order.steps * width
-        elements = round_up(elements, 4 if elements <= 24 else 8)
+        grain = 4 if elements <= 24 else 8
+        elements = round_up(elements, grain)
         passes = self._plan(set(range(len(code))))
         for number, each in enumerate(passes):
             ahead = {i for later in passes[number + 1 :] for i in later.recalled}
@@ -101,6 +105,7 @@ class Passes:
             if nbytes * elements > _REGISTER_BYTES:
                 return
         self._passes, self._kept_steps = passes, elements // width
+        self._sure_steps = max((elements - grain) // width, 1)
 
     def _keep_on_the_stack(self) -> None:
         # A GPU that runs this schedule would set aside as much for each of its work-items.
@@ -118,8 +123,8 @@ class Passes:
         if self._passes.index(each) != along:
             return []
         operands = sorted({self._routine.code[i].detail[0] for i in self._loads(first)})
-        ahead = 1 if along else 4 * self._text.width
-        return [self._text.prefetch(i, self._text.rank - 1, ahead, in_loop=True) for i in operands]
+        ahead = {self._text.rank - 1: 1 if along else 4 * self._text.width}
+        return [self._text.prefetch(i, ahead, in_loop=True) for i in operands]
 
     def _bounds(self) -> list[str]:
         """Declare which of the row's vectors this work-item takes, `threads` apart."""
@@ -148,21 +153,23 @@ class Passes:
     def _bundle(self, each: _Pass) -> int:
         """Return how many steps are unrolled together. It divides `BLOCK`, or is the whole row."""
         code, text = self._routine.code, self._text
-        if self._is_resident:
+        if self.is_resident:
             return self._kept_steps
+        # Moments have work to do after each bundle, so theirs are longer.
+        has_moments = any(code[i].detail == MOMENTS for i in each.reductions)
         if not text.is_gpu:
-            return 8 if any(code[i].detail == MOMENTS for i in each.reductions) else 1
+            return 8 if has_moments else 1
         nbytes = text.width * sum(BYTES[code[i].type] for i in self._loads(each))
-        most = _BYTES_IN_FLIGHT // max(nbytes, 8)
+        most = _BYTES_IN_FLIGHT * (1 + has_moments) // max(nbytes, 8)
         return 1 << max(most.bit_length() - 1, 1)
 
     def _pass(self, each: _Pass) -> list[str]:
         bundle = self._bundle(each)
-        is_short = self._is_resident and bundle <= BLOCK
+        is_short = self.is_resident and bundle <= BLOCK
         pieces = [accumulator(self._text, i, bundle, is_short=is_short) for i in each.reductions]
         steps = self._steps(each, bundle, pieces)
         close = [piece.close_block for piece in pieces]
-        if self._is_resident:
+        if self.is_resident:
             loop = ["if (begin < end) {", "const xp_index next = begin;", *steps, *close, "}"]
         else:
             loop = [
@@ -180,16 +187,14 @@ class Passes:
         """Return one bundle. A GPU starts all of its loads first, with no branch among them."""
         text, lines = self._text, []
         unrolled = f"XP_UNROLL for (int u = 0; u < {bundle}; u++) {{"
+        exists = f"u < {self._sure_steps} || next + u * threads < end"
         early = self._loads(each) if text.is_gpu else []
         if early:
             lines += [f"{text.vector(i)} loaded{i}[{bundle}];" for i in early]
-            lines += [
-                unrolled,
-                *self._indices("next + (next + u * threads < end ? u * threads : 0)"),
-            ]
+            lines += [unrolled, *self._indices(f"{exists} ? next + u * threads : next")]
             lines += [*(f"loaded{i}[u] = {text.expression(i)};" for i in early), "}"]
-        step = "u" if self._is_resident else "next + u - begin"
-        lines += [unrolled, "if (u == 0 || next + u * threads < end) {"]
+        step = "u" if self.is_resident else "next + u - begin"
+        lines += [unrolled, f"if ({exists}) {{"]
         lines += [*self._indices("next + u * threads"), *self._prefetches(each)]
         lines += [text.declare(i, f"kept{i}[{step}]") for i in each.recalled]
         for i in each.computed:

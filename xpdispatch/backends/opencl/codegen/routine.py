@@ -80,6 +80,20 @@ class Routine:
         """Return the lanes of a vector."""
         return 1 if self.is_narrow else traits.width
 
+    def is_aligned(self, axis: int, width: int) -> bool:
+        """Return whether vectors along an axis are whole, and each one access or a broadcast."""
+
+        def suits(operand: Operand) -> bool:
+            others = (operand.offset, *operand.strides[:axis], *operand.strides[axis + 1 :])
+            return (
+                operand.strides[axis] == operand.parts == 1
+                and operand.type not in ("long", "ulong", "double")  # An access has 16 bytes.
+                and not any(each % width for each in others)
+            )
+
+        moving = (o for o in self.operands if o.slot is not None and o.strides[axis])
+        return (self.kept + self.reduced)[axis] % width == 0 and all(map(suits, moving))
+
     @property
     def rows(self) -> int:
         """The number of kept indices."""

@@ -74,6 +74,11 @@ def _footprint(routine: Routine, operand: Operand) -> int:
     return prod(extents) if operand.slot is not None else 0
 
 
+def _is_streamed(routine: Routine) -> bool:
+    """Whether some operand's elements are each used only about once."""
+    return any(2 * _footprint(routine, operand) >= routine.size for operand in routine.operands)
+
+
 def arranged(routine: Routine, width: int) -> Routine:
     """Order the loops as the largest operand lies in memory, with a long one innermost."""
     kept = list(range(len(routine.kept)))
@@ -141,23 +146,6 @@ def spread(slots: int, work: int, traits: Traits, threads: int = 1) -> tuple[int
     return ceil_div(slots, batch), batch
 
 
-def _is_aligned(routine: Routine, along: bool, width: int) -> bool:
-    """Whether each vector is whole, and is one aligned access of up to 16 bytes or a broadcast."""
-    shape, rank = routine.kept + routine.reduced, len(routine.kept)
-    axis = len(shape) - 1 if along else rank - 1
-
-    def suits(operand: Operand) -> bool:
-        others = (operand.offset, *operand.strides[:axis], *operand.strides[axis + 1 :])
-        return (
-            operand.strides[axis] == operand.parts == 1
-            and operand.type not in ("long", "ulong", "double")
-            and not any(each % width for each in others)
-        )
-
-    moving = (o for o in routine.operands if o.slot is not None and o.strides[axis])
-    return shape[axis] % width == 0 and all(map(suits, moving))
-
-
 def _gpu_threads(routine: Routine, along: bool, slots: int, traits: Traits, may_split: bool) -> int:
     """Return how many work-items share a slot."""
     length, group = prod(routine.reduced), traits.group_size
@@ -177,7 +165,11 @@ def _gpu_threads(routine: Routine, along: bool, slots: int, traits: Traits, may_
 
 def _ordered(routine: Routine, traits: Traits, may_split: bool) -> Routine:
     along, is_gpu = _goes_along(routine, traits.width), traits.schedule == "gpu"
-    routine = replace(routine, is_narrow=is_gpu and not _is_aligned(routine, along, traits.width))
+    axis = len(routine.kept) + len(routine.reduced) * along - 1
+    # Work that is mostly arithmetic on cached operands gains from vectors even if some are ragged.
+    is_cached = not along and routine.size >= _REPACKED_SIZE and not _is_streamed(routine)
+    if is_gpu and not is_cached and not routine.is_aligned(axis, traits.width):
+        routine = replace(routine, is_narrow=True)
     rows, length, width = routine.rows, prod(routine.reduced), routine.width(traits)
     slots = rows if along else rows // routine.kept[-1] * ceil_div(routine.kept[-1], width)
     vector = width if along else 1
@@ -187,7 +179,7 @@ def _ordered(routine: Routine, traits: Traits, may_split: bool) -> Routine:
         chunks = 1
     elif is_gpu:
         chunks = min(traits.compute_units * _THREADS_PER_UNIT // (slots * threads), steps // 16)
-    elif not along and any(2 * _footprint(routine, o) >= routine.size for o in routine.operands):
+    elif not along and _is_streamed(routine):
         # Each vector of columns passes over the whole chunk, which the cache should hold.
         height = max(_CPU_STREAMS, _CPU_CHUNK // routine.kept[-1])
         chunks = min(length // height, 1024) if routine.size > 4 * _CPU_CHUNK else 1
@@ -268,9 +260,10 @@ def _repacked(routine: Routine, width: int, new_slot: NewSlot) -> list[Routine]:
     for i, operand in gathered.items():
         axes = [*(a for a, stride in enumerate(operand.strides) if stride and a != last), last]
         extents = tuple(shape[axis] for axis in axes)
-        strides = contiguous_strides(extents)
+        padded = (*extents[:-1], round_up(extents[-1], width))
+        strides = contiguous_strides(padded)
         type = next(each.type for each in routine.code if each.op == "load" and each.detail[0] == i)
-        slot = new_slot(prod(extents) * operand.parts * BYTES[type])
+        slot = new_slot(prod(padded) * operand.parts * BYTES[type])
         copy = Operand(slot, operand.type, operand.parts, strides)
         source = operand._replace(strides=tuple(operand.strides[axis] for axis in axes))
         code = tuple(Instruction("load", type, (), (0, part)) for part in range(operand.parts))
@@ -292,4 +285,6 @@ def scheduled(routine: Routine, traits: Traits, new_slot: NewSlot) -> list[Routi
     if routine.order.chunks == 1:
         return [*copies, routine]
     by_chunk, total = _split(routine, new_slot)
-    return [*copies, by_chunk, _ordered(arranged(total, traits.width), traits, may_split=False)]
+    # So little is left that a GPU needs all the work-items that it can get.
+    total = replace(arranged(total, traits.width), is_narrow=traits.schedule == "gpu")
+    return [*copies, by_chunk, _ordered(total, traits, may_split=False)]

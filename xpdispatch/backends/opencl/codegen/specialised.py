@@ -49,18 +49,21 @@ def fused_kernel(routine: Routine, traits: Traits, largest_buffer: int) -> Speci
     global_size, batch = spread(slots, routine.size * len(routine.code), traits, threads)
 
     body = _locate(text, units)
+    log_threads = str(order.threads.bit_length() - 1)
     if routine.tile > 1:
         body += Tile(text).lines()
     else:
         body.append("const int n = 1;" if order.along else text.count_lanes(text.rank - 1))
-        body += Passes(text).lines()
+        body += (passes := Passes(text)).lines()
+        if routine.reduced and not (passes.is_resident and order.along):
+            log_threads = text.number("threads", int(log_threads))
     settings: dict[str, object] = {"XP_SLOTS": text.number("slots", slots)}
     if text.is_gpu:
         widest = max((BYTES[routine.code[i].type] for i in routine.reductions), default=4)
         settings.update(
             XP_GROUP=traits.group_size,
             XP_LOG_GROUP=traits.group_size.bit_length() - 1,
-            XP_LOG_THREADS=text.number("threads", order.threads.bit_length() - 1),
+            XP_LOG_THREADS=log_threads,
             XP_REDUCES=bool(routine.reduced),
             XP_ALONG=order.along,
             XP_IS_TILED=routine.tile > 1,

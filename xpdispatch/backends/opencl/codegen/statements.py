@@ -30,6 +30,13 @@ class Statements:
         self.rank = len(routine.kept)
         self.shape = routine.kept + routine.reduced
         self.vector_axis = len(self.shape) - 1 if routine.order.along else self.rank - 1
+        # Elementwise work is as fast with checked accesses, and then one source serves all sizes.
+        self._is_aligned = (
+            self.is_gpu
+            and self.width > 1
+            and bool(routine.reduced)
+            and routine.is_aligned(self.vector_axis, self.width)
+        )
         # 64-bit division is slow on a GPU.
         reach = max(span(Layout(self.shape, o.strides, o.offset))[1] for o in routine.operands)
         is_small = max(routine.size, largest_buffer, reach) < MAX_INT_INDEX
@@ -146,12 +153,15 @@ class Statements:
         is_large = self.number(("streams", store.operand), count * BYTES[type] >= _STREAMED_BYTES)
         return f"XP_STREAM({type}, xp_m{store.operand} + {at}, {is_large}, n, {value}) {plain}"
 
-    def prefetch(self, operand: int, axis: int, ahead: int, *, in_loop: bool = False) -> str:
-        """Ask a CPU for what an operand will hold `ahead` indices further along an axis."""
-        if self.is_gpu or not self.routine.operands[operand].strides[axis]:
+    def prefetch(self, operand: int, ahead: dict[int, int], *, in_loop: bool = False) -> str:
+        """Ask a CPU for an operand's element that is `ahead` by so many indices of some axes."""
+        strides = self.routine.operands[operand].strides
+        if self.is_gpu or not any(strides[axis] for axis in ahead):
             return ""
-        at, _ = self.place(operand, 0, in_loop, f" + (long){ahead} * {self.stride(operand, axis)}")
-        return f"XP_PREFETCH(xp_m{operand} + {at})"
+        distance = sum(strides[axis] * n for axis, n in ahead.items())
+        fitting = distance if abs(distance) < MAX_INT_INDEX else 0
+        shift = f" + (long){self.number(('ahead', operand), fitting)}"
+        return f"XP_PREFETCH(xp_m{operand} + {self.place(operand, 0, in_loop, shift)[0]})"
 
     def place(self, operand: int, part: int, in_loop: bool, shift: str = "") -> tuple[str, str]:
         """Return an operand's position, and the step between its lanes."""
@@ -162,11 +172,6 @@ class Statements:
         if self.routine.operands[operand].parts == 1:
             return at, step
         return f"({at}) * 2 + {part}", step if step == "0" else f"{step} * 2"
-
-    @property
-    def _is_aligned(self) -> bool:
-        # The scheduler gives a GPU's reduction vectors only if they are all whole and aligned.
-        return self.is_gpu and self.width > 1 and bool(self.routine.reduced)
 
     def _whole_vector(self, operand: int, at: str, step: str) -> str:
         """Return a vector in memory if it needs no check. A view's offset is not known yet."""

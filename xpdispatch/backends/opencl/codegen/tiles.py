@@ -89,6 +89,9 @@ class Tile:
     def _through_registers(self) -> list[str]:
         text, side = self._text, self._side
         lines = [f"const int rows = min((xp_index){side}, {text.extent(self._down)} - top);"]
+        # Tiles go across first, so in a narrow array those that come soon lie further down.
+        is_wide = text.shape[self._across] > 16 * side
+        down, across = (0, 3 * side) if is_wide else (2 * side, 0)
         for i in self._turned:
             operand, part = text.routine.code[i].detail
             _, memory, parts, strides, _, _ = text.routine.operands[operand]
@@ -98,18 +101,20 @@ class Tile:
                 f"{vector} turned{i}[{side}];",
                 f"XP_LOOP for (int u = 0; u < {side}; u++) {{",
                 *self._at("0", "u"),
-                text.prefetch(operand, self._across, 2 * side),
+                text.prefetch(operand, {self._down: down + side - 1, self._across: across}),
                 f"turned{i}[u] = convert_{vector}({load});",
                 "}",
                 f"XP_TRANSPOSE({vector}, turned{i})",
             ]
-        straight = sorted({text.routine.code[i].detail[0] for i in self._direct})
+        straight = {text.routine.code[i].detail[0] for i in self._direct}
+        if text.shape[self._across] % side:  # Such rows cannot be written past the cache.
+            straight.update(store.operand for store in text.routine.stores)
         return [
             *lines,
             "XP_LOOP for (int u = 0; u < rows; u++) {",
             *self._at("u", "0"),
             text.count_lanes(self._across),
-            *(text.prefetch(i, self._across, 4 * side) for i in straight),
+            *(text.prefetch(i, {self._down: down, self._across: across}) for i in sorted(straight)),
             *self._compute({i: f"turned{i}[u]" for i in self._turned}),
             "}",
         ]

@@ -35,8 +35,8 @@ CHEAP: Final = 5
 _MAX_TERMS: Final = 3 * MAX_COST
 """Fusing gives up here, since views of views can double the terms at each level."""
 
-_TAIL_BYTES: Final = 1024 - 384
-"""The fewest bytes of arguments that OpenCL allows a device, less a GEMM's or conv's own."""
+_PARAMETER_BYTES: Final = 1024  # the least that OpenCL allows a device
+_PRODUCT_BYTES: Final = 384  # what a GEMM or conv keeps of them for itself
 
 LOAD: Final = "load"
 """A term that reads its item's own buffer."""
@@ -51,11 +51,6 @@ def can_revisit(domain: Shape, axes: tuple[int, ...]) -> bool:
     length, run = prod(domain[axis] for axis in axes), prod(domain[last_kept + 1 :])
     longest = MAX_ROW if run >= min(length, _SHORTEST_RUN) else MAX_COLUMN
     return length <= longest or prod(domain) <= MAX_ROW
-
-
-def _partial_results(reduction: Item) -> int:
-    """Count the buffers through which a reduction may pass between two launches."""
-    return 4 if reduction.op[1] == "moments" else 1 + (reduction.dtype.kind == "c")
 
 
 @dataclass(eq=False)
@@ -120,16 +115,18 @@ class Group:
         computed = {(t.item, t.access): t for t in self.terms.values() if t.kind != LOAD}.values()
         operands = len({(t.item, t.access) for t in self.loads()}) + len(self.outputs)
         operands += extra_outputs + sum(t.kind == IOTA for t in computed)
-        operands += sum(_partial_results(t.item) for t in computed if t.kind == REDUCE)
+        # Each part of a reduction may pass through a buffer between two launches.
+        operands += sum(1 + (t.item.dtype.kind == "c") for t in computed if t.kind == REDUCE)
         operands += bool(self.axes or self.product)
         scalars = {(t.item, a) for t in computed for a in t.args if isinstance(a, int)}
         words = sum(1 + (item.dtype.kind == "c") for item, _ in scalars)
         # A fused kernel's strides can move to a buffer. A tail's three and its offset cannot.
-        nbytes = 8 * words + (16 + 4 * 8) * operands
+        nbytes = 8 * words + (16 + 4 * 8 * bool(self.product)) * operands
+        nbytes += 24 * sum(t.item.op[1] == "moments" for t in computed if t.kind == REDUCE)
         return (
             operands <= MAX_OPERANDS
             and sum(t.item.own_cost for t in computed) <= MAX_COST
-            and (self.product is None or nbytes <= _TAIL_BYTES)
+            and nbytes <= _PARAMETER_BYTES - (_PRODUCT_BYTES if self.product else 16)
         )
 
     def extended(self, root: Item, placement: Placement) -> Group | None:

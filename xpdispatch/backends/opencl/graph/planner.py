@@ -102,7 +102,8 @@ class _Planner:
                 self._cut_below(root)
                 continue
             missing = self._missing(group)
-            for item in missing:
+            # Consumers first, so that reductions which feed one result can share its pass.
+            for item in sorted(missing, key=self.rank.__getitem__, reverse=True):
                 self.place(item)
             if not missing:
                 self.groups.append(group)

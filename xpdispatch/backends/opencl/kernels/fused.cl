@@ -72,12 +72,12 @@ typedef char xp_piece __attribute__((vector_size(64)));
 #define XP_READ(m, size, v) v = __builtin_ia32_loaddquqi512_mask((xp_piece *)(m), v, XP_MASK(size))
 #define XP_WRITE(m, size, v) __builtin_ia32_storedquqi512_mask((xp_piece *)(m), v, XP_MASK(size))
 #elif defined(__x86_64__) && defined(__AVX2__)
-typedef int8 xp_piece;
+typedef int xp_piece __attribute__((vector_size(32)));
 #define XP_HAS_MASKS(S) (sizeof(S) >= 4)
-#define XP_MASK(size) ((int8)(0, 4, 8, 12, 16, 20, 24, 28) < (size))
+#define XP_MASK(size) __builtin_astype((int8)(0, 4, 8, 12, 16, 20, 24, 28) < (size), xp_piece)
 #define XP_READ(m, size, v) \
-    v = XP_MASK(size) ? (int8)__builtin_ia32_maskloadd256((void *)(m), XP_MASK(size)) : v
-#define XP_WRITE(m, size, v) __builtin_ia32_maskstored256((void *)(m), XP_MASK(size), v)
+    v = __builtin_ia32_maskloadd256((xp_piece *)(m), XP_MASK(size)) | (v & ~XP_MASK(size))
+#define XP_WRITE(m, size, v) __builtin_ia32_maskstored256((xp_piece *)(m), XP_MASK(size), v)
 #else
 typedef int xp_piece;
 #define XP_HAS_MASKS(S) false
@@ -107,14 +107,24 @@ typedef int xp_piece;
 #define XP_STREAM(S, m, is_wanted, n, v)
 #endif
 
+#define XP_FOUR(i) m[i * step], m[(i + 1) * step], m[(i + 2) * step], m[(i + 3) * step]
 #define XP_LANE ((int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
 #define XP_DEFINE_ACCESS(S)                                                                  \
     typedef S##16 __attribute__((aligned(sizeof(S)))) xp_unaligned_##S;                      \
-    XP_OUTLINE void xp_gather_##S(global const S *m, xp_index step, int n, S *lanes) {       \
-        for (int i = 0; i < 16; i++) lanes[i] = m[i < n ? i * step : 0];                     \
+    XP_OUTLINE void xp_gather_##S(global const S *m, long step, int n, S##16 *lanes) {       \
+        if (n == 16) {                                                                       \
+            *lanes = (S##16)(XP_FOUR(0), XP_FOUR(4), XP_FOUR(8), XP_FOUR(12));               \
+        } else {                                                                             \
+            *lanes = (S##16)(*m);                                                            \
+            XP_LOOP for (int i = 1; i < n; i++) ((S *)lanes)[i] = m[i * step];               \
+        }                                                                                    \
     }                                                                                        \
-    XP_OUTLINE void xp_scatter_##S(global S *m, xp_index step, int n, const S *lanes) {      \
-        XP_LOOP for (int i = 0; i < n; i++) m[i * step] = lanes[i];                          \
+    XP_OUTLINE void xp_scatter_##S(global S *m, long step, int n, const S *lanes) {          \
+        if (n == 16) {                                                                       \
+            XP_UNROLL for (int i = 0; i < 16; i++) m[i * step] = lanes[i];                   \
+        } else {                                                                             \
+            XP_LOOP for (int i = 0; i < n; i++) m[i * step] = lanes[i];                      \
+        }                                                                                    \
     }                                                                                        \
     XP_INLINE S##16 xp_load_##S(global const S *m, xp_index at, xp_index step, int n) {      \
         if (step == 1 && n == 16) return *(global const xp_unaligned_##S *)(m + at);         \
@@ -123,7 +133,7 @@ typedef int xp_piece;
             return xp_part.whole;                                                            \
         }                                                                                    \
         S##16 v;                                                                             \
-        xp_gather_##S(m + at, step, n, (S *)&v);                                             \
+        xp_gather_##S(m + at, step, n, &v);                                                  \
         return v;                                                                            \
     }                                                                                        \
     XP_INLINE void xp_store_##S(global S *m, xp_index at, xp_index step, int n, S##16 v) {   \
@@ -170,7 +180,7 @@ typedef int xp_piece;
 // sides of `scratch` in turn, so one barrier each is enough. T is the type that passes through
 // local memory, and `part` picks it from a vector V.
 #define XP_SHARE(V, T, part, op, v)                                                          \
-    XP_LOOP for (int gap = 1; gap < threads; gap *= 4, side ^= XP_GROUP) {                   \
+    for (int gap = 1; gap < threads; gap *= 4, side ^= XP_GROUP) {                           \
         local T *xp_shared = (local T *)(scratch + side) + member;                           \
         *xp_shared = v part;                                                                 \
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);                                 \
