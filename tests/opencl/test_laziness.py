@@ -216,10 +216,10 @@ def test_an_interrupted_build_does_not_repeat_a_write(xp, monkeypatch, builds):
     total = xp.sum(x[1:])
     kernel, calls = Context.kernel, itertools.count()
 
-    def interrupted(*args):
+    def interrupted(*args, **options):
         if next(calls) == builds:
             raise KeyboardInterrupt
-        return kernel(*args)
+        return kernel(*args, **options)
 
     monkeypatch.setattr(Context, "kernel", interrupted)
     with pytest.raises(KeyboardInterrupt):
