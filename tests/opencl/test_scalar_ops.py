@@ -90,6 +90,25 @@ def test_no_lane_depends_on_its_neighbours(xp, schedule, type):
         assert_none(wrong(mixed, alone), signature, mixed, alone, a, b)
 
 
+@pytest.mark.parametrize("type", FLOATS)
+def test_a_result_does_not_depend_on_which_lanes_are_special(xp, own_functions, type):
+    require(xp, dtype := DTYPES[type])
+    rng, size = np.random.default_rng(0), 1024
+
+    def mixed():
+        ordinary = rng.choice([*spread(dtype, 64), *rng.uniform(-4, 4, 64), 2, -2, 3], size)
+        return np.where(rng.random(size) < 0.2, rng.choice(edges(dtype), size), ordinary)
+
+    a, b = mixed().astype(dtype), mixed().astype(dtype)
+    x, y = (np.concatenate([np.repeat(v, 16), v]) for v in (a, b))
+    for signature in (
+        s for s, op in SCALAR_OPS.items() if s.operand == type and op.is_transcendental
+    ):
+        (result,) = run([signature], [x, y, y, np.zeros(x.size, "int32")], "generic")
+        alone, together = result[: 16 * size : 16], result[16 * size :]
+        assert_none(wrong(together, alone), signature, together, alone, a, b)
+
+
 @pytest.fixture
 def own_functions(monkeypatch):
     monkeypatch.setenv("XPDISPATCH_OPENCL_SCHEDULE", "cpu")

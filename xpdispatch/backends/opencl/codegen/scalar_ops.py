@@ -148,7 +148,26 @@ _PERIODIC: Final = """$M is_small = fabs(a) < ($T)(%(limit)s);
     }
     return result;"""
 
+# In PoCL's float64 vector pow and fmod, a zero, subnormal or non-finite lane rescales another:
+# beside an infinity, pow(3, 1) is 0.75. Such lanes are computed alone.
+_NORMAL_ONLY: Final = """$M is_normal = (fabs(a) >= DBL_MIN) & (fabs(a) <= DBL_MAX)
+        & (fabs(b) >= DBL_MIN) & (fabs(b) <= DBL_MAX);
+    $T result = %(op)s(is_normal ? a : ($T)(1), is_normal ? b : ($T)(1));
+    if (XP_ANY$N(~is_normal)) {
+        $S first[$N], second[$N], mended[$N];
+        long is_done[$N];
+        vstore$N(a, 0, first);
+        vstore$N(b, 0, second);
+        vstore$N(result, 0, mended);
+        vstore$N(is_normal, 0, is_done);
+        _Pragma("unroll 1") for (int i = 0; i < $N; i++)
+            if (!is_done[i]) mended[i] = %(op)s(first[i], second[i]);
+        result = vload$N(0, mended);
+    }
+    return result;"""
+
 _VECTOR_FORMS: Final = {
+    **{Signature(op, "double", "double"): _NORMAL_ONLY % {"op": op} for op in ("pow", "fmod")},
     **{
         Signature(op, type, type): _PERIODIC % {"op": op, "vector": op, "limit": 8_000_000}
         for op, type in (("tan", "float"), ("sin", "double"), ("cos", "double"), ("tan", "double"))
