@@ -199,24 +199,31 @@ calls("linalg.matrix_power", FLOATING, lambda f, a: f(a.matrices(), 3))
 calls("linalg.solve", FLOATING, lambda f, a: f(a.matrices(), a("mhk")))
 
 
-def _factors(product: Callable[..., Any]) -> Callable[[Any, Inputs], Any]:
-    """The sign of a vector is free, so compare the factors' magnitudes and their product."""
-
-    def apply(f: Any, a: Inputs) -> Any:
-        factors = f(a.matrices())
-        return [*map(abs, factors), product(a.xp, *factors)]
-
-    return apply
+def _qr(f: Any, a: Inputs) -> Any:
+    q, r = f(a.matrices())
+    return abs(q), abs(r), q @ r  # The sign of each column is free.
 
 
-calls("linalg.qr", FLOATING, _factors(lambda xp, q, r: q @ r))
-calls("linalg.svd", FLOATING, _factors(lambda xp, u, s, vh: (u * s[:, None, :]) @ vh))
-calls(
-    "linalg.eigh",
-    FLOATING,
-    _factors(lambda xp, w, v: (v * w[:, None, :]) @ xp.matrix_transpose(conjugated(xp, v))),
-)
-# The order of a general matrix's eigenvalues is free too.
+# A vector's sign is free, and its error grows as the values near each other. So vectors are
+# held to their definition: they are orthonormal, and give the matrix back.
+def _svd(f: Any, a: Inputs) -> Any:
+    u, s, vh = f(a.matrices())
+    return s, (u * s[:, None, :]) @ vh, u @ _adjoint(a, u), vh @ _adjoint(a, vh)
+
+
+def _eigh(f: Any, a: Inputs) -> Any:
+    w, v = f(a.matrices())
+    return w, (v * w[:, None, :]) @ _adjoint(a, v), v @ _adjoint(a, v)
+
+
+def _adjoint(a: Inputs, x: Any) -> Any:
+    return a.xp.matrix_transpose(conjugated(a.xp, x))
+
+
+calls("linalg.qr", FLOATING, _qr)
+calls("linalg.svd", FLOATING, _svd)
+calls("linalg.eigh", FLOATING, _eigh)
+# The order of a general matrix's eigenvalues is free.
 calls("linalg.eigvals", FLOATING, lambda f, a: a.xp.sort(abs(f(a.matrices()))))
 calls("linalg.eig", FLOATING, lambda f, a: [a.xp.sort(abs(part)) for part in f(a.matrices())])
 
