@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import math
-import statistics
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -25,6 +24,7 @@ TRIAL_SECONDS = 0.002
 """A trial's size is doubled until it takes this long, beside which a launch is nothing."""
 
 ROUNDS = 9
+REMATCHES = 4
 GAIN = 1.03
 """A smaller lead is noise."""
 
@@ -108,9 +108,10 @@ class _Search:
                     tried.append(choice)
                     if (speed := self._speed(choice, [self._product])) > lead:
                         leader, lead = choice, speed
-        # The best of many noisy figures flatters its owner, so the leader is measured afresh.
-        if lead >= GAIN:
-            lead = self._speed(leader, [self._product, self._transposed])
+        # The best of many noisy figures flatters its owner, so the leader must win again.
+        for _ in range(REMATCHES):
+            if lead >= GAIN:
+                lead = min(lead, self._speed(leader, [self._product, self._transposed]))
         if lead < GAIN:
             self.findings.append(f"none of {len(tried)} candidates beats the defaults")
             return None
@@ -178,8 +179,8 @@ class _Search:
         try:
             if all(self._is_right(traits, check) for check in checks):
                 # They take turns, so a noisy spell hits both.
-                ratios = (self._time(self.defaults) / self._time(traits) for _ in range(ROUNDS))
-                return statistics.median(ratios)
+                turns = [(self._time(self.defaults), self._time(traits)) for _ in range(ROUNDS)]
+                return min(usual for usual, _ in turns) / min(tried for _, tried in turns)
             fault = "it gives wrong results"
         except RuntimeError as error:
             fault = str(error).splitlines()[0]

@@ -34,18 +34,27 @@ INLINE void transpose(vector_t *rows) {
     }
 }
 
+#if IS_HALF
+#define READ_LANES(lanes, p) vload_half##lanes(0, p)
+#else
+#define READ_LANES(lanes, p) CONVERT(JOIN(WORKING, lanes))(vload##lanes(0, p))
+#endif
+#define COPY_LANES(lanes, at) vstore##lanes(READ_LANES(lanes, from + (at)), 0, to + (at))
+
+// The last vector of a run overlaps the one before it.
 INLINE void copy_run(__local scalar_t *to, input_t from, index_t stride, int count) {
-    int i = 0;
-    if (stride == 1) {
+    if (stride != 1 || count < 4) {
 #pragma unroll 1
-        for (; i + 16 <= count; i += 16) vstore16(READ_VECTOR(from + i), 0, to + i);
-        if (i) {
-            vstore16(READ_VECTOR(from + count - 16), 0, to + count - 16);
-            return;
-        }
+        for (int i = 0; i < count; i++) to[i] = READ(from, i * stride);
+    } else if (count >= 16) {
+#pragma unroll 1
+        for (int i = 0; i < count - 16; i += 16) COPY_LANES(16, i);
+        COPY_LANES(16, count - 16);
+    } else {
+#pragma unroll 1
+        for (int i = 0; i < count - 4; i += 4) COPY_LANES(4, i);
+        COPY_LANES(4, count - 4);
     }
-#pragma unroll 1
-    for (; i < count; i++) to[i] = READ(from, i * stride);
 }
 
 // Copy `height` x `width` elements to rows that are `pitch` apart.
