@@ -63,6 +63,17 @@ def test_float16_builds_up_in_float32(xp, schedule):
     assert_identical(got, np.arange(1, 5001).astype("float16"))
 
 
+@pytest.mark.parametrize("dtype", ["int8", "float16"])
+def test_a_narrow_dtype_is_never_widened_in_memory(xp, schedule, tier, growth, dtype):
+    host = np.resize(np.array([3, -1, -2, 1, -1], dtype), 70_001)
+    x = xp.asarray(host)
+    assert growth(lambda: xp.cumulative_sum(x, dtype=x.dtype)) < 1.2 * x.nbytes
+    assert_identical(
+        xp.cumulative_sum(x * x - 3, dtype=x.dtype),
+        np.cumsum(np.int64(host) ** 2 - 3).astype(dtype),
+    )
+
+
 def test_special_values_reach_only_later_elements(xp, schedule):
     host = np.full(9000, -0.0, "float32")
     host[[4000, 5000, 8000]] = 1, np.inf, np.nan

@@ -11,6 +11,7 @@ DType: TypeAlias = np.dtype[Any]
 BOOL = np.dtype("bool")
 INT32 = np.dtype("int32")
 INT64 = np.dtype("int64")
+UINT32 = np.dtype("uint32")
 UINT64 = np.dtype("uint64")
 FLOAT16 = np.dtype("float16")
 FLOAT32 = np.dtype("float32")

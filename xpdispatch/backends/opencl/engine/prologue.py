@@ -18,6 +18,7 @@ from typing import Any, Final, NamedTuple
 
 from xpdispatch.backends.opencl.codegen import specialised
 from xpdispatch.backends.opencl.codegen.lower import lower
+from xpdispatch.backends.opencl.dtypes import FLOAT16
 from xpdispatch.backends.opencl.engine.faults import merged
 from xpdispatch.backends.opencl.engine.launches import Binding
 from xpdispatch.backends.opencl.graph import planner
@@ -98,12 +99,15 @@ def _write(traits: Traits, traced: Trace) -> _Written | None:
     if len(shape) != 1 or len(routine.operands) > _MAX_OPERANDS:
         return None
     operands = tuple(o._replace(strides=each) for o, each in zip(routine.operands, strides))
-    routine = replace(routine, kept=shape, operands=operands)
+    (store,) = routine.stores
+    if root.dtype == FLOAT16:  # What would be stored is the bits.
+        store = store._replace(value=routine.code[store.value].args[0])
+    routine = replace(routine, kept=shape, operands=operands, stores=(store,))
     largest = max(prod(node.shape) for node in traced.nodes)
     source, geometry, *_ = specialised.prologue(routine, traits, largest)
     # The result's operand has no parameter.
     bound = list(operands)
-    del bound[routine.stores[0].operand]
+    del bound[store.operand]
     items = {term.item for term in group.terms.values()}
     recomputed = [item.index for item in items if traced.held[item.index] and not item.is_input]
     return _Written(

@@ -7,7 +7,7 @@ from functools import lru_cache
 from math import lcm, prod
 from typing import Any, NamedTuple
 
-from xpdispatch.backends.opencl.dtypes import COMPUTED, DType
+from xpdispatch.backends.opencl.dtypes import COMPUTED, FLOAT16, DType
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import (
     MAX_INT_INDEX,
@@ -32,6 +32,7 @@ _GRADIENT_RUN = {True: 128, False: 4}
 _SMALL = 4
 """The largest size and stride of a window that may have kernels of its own."""
 
+_VEC = True
 _TALL = 4
 """The rows of results that a work-item then takes."""
 
@@ -51,18 +52,20 @@ class Pooling(NamedTuple):
 
     def run(self, context: Any, x: Any, offset: int, out: Any) -> None:
         """Pool the view that starts `offset` elements into buffer `x`, into buffer `out`."""
-        source, _, forward, _ = _prepare(self, context.traits, False)
+        source, _, forward, _ = _prepare(self, context.traits, offset % 4, False)
         label = "nn.max_pool" if self.is_max else "nn.avg_pool"
-        forward.run(context.kernel("pool", source), label, offset, x, out)
+        forward.run(context.kernel("pool", source, label=label), label, offset, x, out)
 
     def run_gradient(self, context: Any, x: Any, offset: int, grad: Any, out: Any) -> None:
         """Turn the dense gradient of the result into that of the input. An average needs no `x`."""
-        source, index_bytes, forward, backward = _prepare(self, context.traits, True)
+        source, index_bytes, forward, backward = _prepare(self, context.traits, offset % 4, True)
         label, winners = "nn.max_pool_grad" if self.is_max else "nn.avg_pool_grad", None
         if self.is_max:
             winners = context.allocate(prod(self.geometry.out_shape) * index_bytes)
-            forward.run(context.kernel("pool", source), label, offset, x, winners)
-        backward.run(context.kernel("pool_gradient", source), label, 0, grad, winners, out)
+            forward.run(context.kernel("pool", source, label=label), label, offset, x, winners)
+        backward.run(
+            context.kernel("pool_gradient", source, label=label), label, 0, grad, winners, out
+        )
 
 
 class _Launch(NamedTuple):
@@ -77,9 +80,12 @@ class _Launch(NamedTuple):
 
 @lru_cache(256)
 def _prepare(
-    pooling: Pooling, traits: Traits, for_gradient: bool
+    pooling: Pooling, traits: Traits, phase: int, for_gradient: bool
 ) -> tuple[str, int, _Launch, _Launch]:
-    """Return the source, the bytes of a maximum's place, and the launches of its two kernels."""
+    """Return the source, the bytes of a maximum's place, and the launches of its two kernels.
+
+    `phase` is the view's offset, modulo 4.
+    """
     is_max, dtype, shape, strides, (size, stride, padding, _, out_shape), may_specialise = pooling
     is_vector = traits.schedule == "cpu"
     size, stride, padding = three_axes(size, 1), three_axes(stride, 1), three_axes(padding, 0)
@@ -107,8 +113,13 @@ def _prepare(
         tall, columns = (_TALL if len(shape) == 4 else 1), lcm(4, stride[2])
         for name, (_, y, x) in {"SIZE": size, "STRIDE": stride, "PADDING": padding}.items():
             source += defines(**{f"{name}_Y": y, f"{name}_X": x})
-        source += defines(TALL=tall) + defines(WIDE=columns) * for_gradient
-        forward, backward = launch(out_space, tall, 1), launch(space, tall * stride[1], columns)
+        across = 4 // stride[2] if stride[2] <= 2 and dtype != FLOAT16 else 1
+        has_runs = strides[-1] == 1 and not any(n % 4 for n in (phase, space[2], *strides[:-1]))
+        if not has_runs or ceil_div(out_space[2], across) > space[2] // 4 or not _VEC:
+            across = 1
+        source += defines(TALL=tall, ACROSS=across) + defines(WIDE=columns) * for_gradient
+        forward = launch(out_space, tall, across)
+        backward = launch(space, tall * stride[1], columns)
         return source + template("pool_small_gpu"), 1, forward, backward
     run = _GRADIENT_RUN[is_vector]
     source += defines(RUN=run) + template("pool") + template("pool_gradient") * for_gradient

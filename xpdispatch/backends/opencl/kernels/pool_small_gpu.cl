@@ -2,8 +2,9 @@
 // and gives the bits of the general kernels.
 //
 // Given: SIZE_Y, SIZE_X, STRIDE_Y, STRIDE_X, PADDING_Y and PADDING_X, so that every loop unrolls
-// and overlapping windows share their loads; TALL, the rows of results that a work-item takes; and
-// WIDE, the columns of inputs whose gradient it takes, a multiple of 4 and of STRIDE_X.
+// and overlapping windows share their loads; TALL and ACROSS, the rows and columns of results that
+// a work-item takes; and WIDE, the columns of inputs whose gradient it takes, a multiple of 4 and
+// of STRIDE_X. If ACROSS > 1, its windows start in one aligned run of 4 inputs.
 // FOR_GRADIENT, `pool` gives each maximum's place in its window, as a byte.
 
 #define SPAN(k, first, end) _Pragma("unroll") for (int k = first; k < end; k++)
@@ -12,6 +13,7 @@
 #define NEAREST(i, end) clamp(i, (index_t)0, (end) - 1)
 #define CELLS(y0, x0) (scalar_t)(COVERED(index_t, y0, 1) * COVERED(index_t, x0, 2))
 #define ROWS_READ ((TALL - 1) * STRIDE_Y + SIZE_Y)
+#define COLUMNS_READ ((ACROSS - 1) * STRIDE_X + SIZE_X)
 
 #if FOR_GRADIENT
 typedef uchar result_t;
@@ -28,35 +30,52 @@ typedef STORED result_t;
 __kernel void pool(const Geometry g, input_t restrict base, __global result_t *restrict out) {
     LOCATE;
     const index_t image = plane / g.channels, channel = plane - image * g.channels;
-    const index_t y0 = row * STRIDE_Y - PADDING_Y, x0 = column * STRIDE_X - PADDING_X;
+    const index_t y0 = row * STRIDE_Y - PADDING_Y, x0 = column * ACROSS * STRIDE_X - PADDING_X;
     input_t x = base + g.offset + (image * g.image_stride + channel * g.channel_stride);
-    scalar_t values[ROWS_READ][SIZE_X];
-    EACH(j, ROWS_READ) EACH(i, SIZE_X) {
-        const index_t y = NEAREST(y0 + j, g.in_shape[1]), column = NEAREST(x0 + i, g.in_shape[2]);
-        const scalar_t value = READ(x, y * g.in_strides[1] + column * g.in_strides[2]);
-        // A repeated element changes no maximum.
-        values[j][i] = (IS_MAX && !FOR_GRADIENT) || (y == y0 + j && column == x0 + i)
-                           ? value
-                           : IDENTITY;
+    scalar_t values[ROWS_READ][COLUMNS_READ];
+    EACH(j, ROWS_READ) {
+        const index_t y = NEAREST(y0 + j, g.in_shape[1]);
+        input_t line = x + y * g.in_strides[1];
+        EACH(i, COLUMNS_READ) {
+            const index_t near = NEAREST(x0 + i, g.in_shape[2]);
+            scalar_t value;
+            bool is_inside = y == y0 + j;
+#if ACROSS > 1
+            // The work-item's own 4 columns are aligned, and the compiler loads them once.
+            const int lane = i - PADDING_X;
+            if (lane >= 0 && lane < 4) {
+                const JOIN(STORED, 4) four = *(__global const JOIN(STORED, 4) *)(line + 4 * column);
+                value = lane == 0 ? four.s0 : lane == 1 ? four.s1 : lane == 2 ? four.s2 : four.s3;
+            } else
+#endif
+            {
+                value = READ(line, near * g.in_strides[2]);
+                is_inside &= near == x0 + i;
+            }
+            // A repeated element changes no maximum.
+            values[j][i] = is_inside || (IS_MAX && !FOR_GRADIENT) ? value : IDENTITY;
+        }
     }
-    out += (plane * g.out_shape[1] + row) * g.out_shape[2] + column;
-    EACH(k, TALL) {
-        const index_t top = y0 + k * STRIDE_Y;
+    out += (plane * g.out_shape[1] + row) * g.out_shape[2] + column * ACROSS;
+    EACH(v, TALL) EACH(u, ACROSS) {
+        const index_t top = y0 + v * STRIDE_Y, side = x0 + u * STRIDE_X;
         scalar_t total = IDENTITY;
-        int winner = max(-top, (index_t)0) * SIZE_X + max(-x0, (index_t)0);
+        int winner = max(-top, (index_t)0) * SIZE_X + max(-side, (index_t)0);
         EACH(j, SIZE_Y) EACH(i, SIZE_X) {
-            const scalar_t value = values[k * STRIDE_Y + j][i];
+            const scalar_t value = values[v * STRIDE_Y + j][u * STRIDE_X + i];
 #if FOR_GRADIENT
             winner = BEATS(value, total) ? j * SIZE_X + i : winner;
 #endif
             total = COMBINE(total, value);
         }
-        if (row + k >= g.out_shape[1]) return;
+        if (!IS_MAX) total /= CELLS(top, side);
+        if (row + v < g.out_shape[1] && column * ACROSS + u < g.out_shape[2]) {
 #if FOR_GRADIENT
-        out[k * g.out_shape[2]] = winner;
+            out[v * g.out_shape[2] + u] = winner;
 #else
-        WRITE(out, k * g.out_shape[2], IS_MAX ? total : total / CELLS(top, x0));
+            WRITE(out, v * g.out_shape[2] + u, total);
 #endif
+        }
     }
 }
 

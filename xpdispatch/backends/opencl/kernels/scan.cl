@@ -4,8 +4,9 @@
 // same way, and another scans each segment onto the total before it. No work-group waits for
 // another, and the shape and the schedule alone fix the order of operations.
 //
-// Given: ELEMENT, PART (its real type), IS_PRODUCT, IS_FLOAT, IS_COMPLEX, WIDTH, and perhaps the
-// macros of a prologue, which then computes the elements.
+// Given: ELEMENT, PART (its real type), STORED (its type in memory, which may be narrower), WIDTH,
+// IS_PRODUCT, IS_FLOAT, IS_HALF, IS_DOUBLE, IS_COMPLEX, and perhaps the macros of a prologue,
+// which then computes the elements.
 
 #define INLINE static inline __attribute__((always_inline))
 #define PASTE(a, b) a##b
@@ -18,6 +19,18 @@ typedef ELEMENT element_t;
 // then give NaN. So the exponent is kept apart.
 typedef struct { element_t digits; long exponent; } __attribute__((aligned(16))) total_t;
 
+#if IS_DOUBLE
+#define DIGITS DBL_MANT_DIG
+#define BIAS 1023
+#define AS_BITS as_ulong
+#define POWER_OF_TWO(n) as_double((long)((n) + BIAS) << (DIGITS - 1))
+#else
+#define DIGITS FLT_MANT_DIG
+#define BIAS 127
+#define AS_BITS as_uint
+#define POWER_OF_TWO(n) as_float(((n) + BIAS) << (DIGITS - 1))
+#endif
+
 // No factor yet. Multiplying by one instead would spoil a complex infinity.
 INLINE total_t nothing(void) { total_t none = {(element_t)0, LONG_MIN}; return none; }
 
@@ -27,13 +40,9 @@ INLINE total_t scaled(element_t value, long exponent) {
 #else
     const PART size = fabs(value);
 #endif
-    if ((size < 0x1p-20f || size > 0x1p20f) && size != 0 && isfinite(size)) {
-        int shift;
-        frexp(size, &shift);
-        value = value * ldexp((PART)1, -(shift / 2)) * ldexp((PART)1, shift / 2 - shift);
-        exponent += shift;
-    }
-    total_t total = {value, exponent};
+    const int binade = (int)(AS_BITS(size) >> (DIGITS - 1)) - BIAS;
+    const int shift = abs(binade) > 20 && size != 0 && binade <= BIAS ? min(binade, BIAS - 1) : 0;
+    total_t total = {shift ? value * POWER_OF_TWO(-shift) : value, exponent + shift};
     return total;
 }
 
@@ -80,19 +89,39 @@ typedef struct {
 // With no `out`, a kernel fills `totals`. Otherwise they hold their own running totals.
 #define SCAN_PARAMS const shape_t s, __global total_t *restrict totals, __global void *restrict out
 
+#define AT(buffer, i) ((__global STORED *)(buffer) + (i))
+#if IS_HALF
+#define READ(buffer, i) vload_half(0, AT(buffer, i))
+#define WRITE(buffer, i, value) vstore_half(value, 0, AT(buffer, i))
+#else
+#define READ(buffer, i) (*AT(buffer, i))
+#define WRITE(buffer, i, value) (*AT(buffer, i) = (value))
+#endif
+
 INLINE total_t load(__global const void *x, long i, bool holds_totals) {
     if (IS_PRODUCT && holds_totals) return ((__global const total_t *)x)[i];
-    return lifted(((__global const element_t *)x)[i]);
+    return lifted(READ(x, i));
 }
 
 INLINE void store(__global void *out, long i, total_t value, bool holds_totals) {
     if (IS_PRODUCT && holds_totals) ((__global total_t *)out)[i] = value;
-    else ((__global element_t *)out)[i] = lowered(value);
+    else WRITE(out, i, lowered(value));
 }
 
 #if !IS_COMPLEX
 typedef JOIN(ELEMENT, WIDTH) vector_t;
 #define AS_VECTOR JOIN(convert_, JOIN(ELEMENT, WIDTH))
+
+// WIDTH neighbouring elements. A GPU's must be aligned.
+#if IS_HALF
+#define READ_RUN(buffer, i) JOIN(vload_half, WIDTH)(0, AT(buffer, i))
+#define WRITE_RUN(buffer, i, run) JOIN(vstore_half, WIDTH)(run, 0, AT(buffer, i))
+#else
+typedef JOIN(STORED, WIDTH) __attribute__((aligned(sizeof(STORED) * (WIDTH == 4 ? 4 : 1)))) run_t;
+#define READ_RUN(buffer, i) AS_VECTOR(*(__global run_t *)AT(buffer, i))
+#define WRITE_RUN(buffer, i, run)                                                              \
+    (*(__global run_t *)AT(buffer, i) = JOIN(convert_, JOIN(STORED, WIDTH))(run))
+#endif
 #endif
 
 #ifdef PROLOGUE

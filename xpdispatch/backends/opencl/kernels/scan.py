@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Final, NamedTuple
 
-from xpdispatch.backends.opencl.dtypes import STORED, DType
+from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, STORED, UINT32, DType
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up
 from xpdispatch.backends.opencl.runtime import Buffer, Context
@@ -16,6 +16,8 @@ from xpdispatch.backends.opencl.traits import Traits
 _CHAIN: Final = 128
 """The longest chain of additions, which bounds the rounding error."""
 
+_GPU_LANES = 128
+_BURST = 2
 _STRIP: Final = 256
 """The neighbouring lanes that a work-item takes in the CPU schedule."""
 
@@ -29,7 +31,7 @@ _pack_shape = struct.Struct("8q").pack
 
 
 class Scan(NamedTuple):
-    """A running sum or product of uint32, uint64, or floats or complex numbers of 32 or 64 bits."""
+    """A running sum or product of unsigned integers, floats or complex numbers."""
 
     label: str
     dtype: DType
@@ -51,7 +53,7 @@ class Scan(NamedTuple):
         """
         last_passes = []
         for level in _levels(self.dtype, self.is_product, context.traits, shape, lead):
-            kernel = context.kernel("scan", prologue, level.source)
+            kernel = context.kernel("scan", prologue, level.source, label=self.label)
             totals = running = None
             if level.total_bytes:
                 totals = context.allocate(level.total_bytes)
@@ -86,7 +88,7 @@ def _levels(
             segment, share = _CHAIN, 0
             items = ceil_div(inner, _STRIP if traits.schedule == "cpu" else 1)
             if traits.schedule == "gpu" and length > _CHAIN:
-                segment //= 4  # More work-items, each with fewer loads to wait for.
+                segment = _GPU_LANES
             items *= outer * ceil_div(length, segment)
         elif traits.schedule == "cpu":
             segment = _CHAIN * traits.width
@@ -103,7 +105,13 @@ def _levels(
         total_bytes = outer * segments * inner * total_size if segments > 1 else 0
         levels.append(_Level(source, packed, ((round_up(items, group),), (group,)), total_bytes))
         length, lead = segments, 0
+        source = _program(_working(dtype), is_product, traits, inner > 1)[0]
     return levels
+
+
+def _working(dtype: DType) -> DType:
+    """Return the dtype that totals build up in."""
+    return dtype if dtype.itemsize >= 4 else FLOAT32 if dtype.kind == "f" else UINT32
 
 
 @cache
@@ -112,19 +120,23 @@ def _program(
 ) -> tuple[str, int, int]:
     """Return the source, the bytes of a total, and a GPU work-item's runs of a tile."""
     is_float, is_complex = dtype.kind in "fc", dtype.kind == "c"
-    total_size = round_up(dtype.itemsize + 8, 16) if is_product and is_float else dtype.itemsize
+    part, size = STORED[_working(dtype)], _working(dtype).itemsize
+    total_size = round_up(size + 8, 16) if is_product and is_float else size
     # With one more for the sums, 256 work-items take at most 10 KiB, or 16 for the widest totals.
     runs = min(4, 32 // total_size)
     source = defines(
-        ELEMENT=STORED[dtype] + "2" * is_complex,
-        PART=STORED[dtype],
+        ELEMENT=part + "2" * is_complex,
+        PART=part,
+        STORED=STORED[dtype] + "2" * is_complex,
         IS_PRODUCT=is_product,
         IS_FLOAT=is_float,
+        IS_HALF=dtype == FLOAT16,
+        IS_DOUBLE=part == "double",
         IS_COMPLEX=is_complex,
         WIDTH=traits.width,
     ) + template("scan")
     if has_lanes:
-        strip, burst = (_STRIP, 1) if traits.schedule == "cpu" else (1, 2 * runs)
+        strip, burst = (_STRIP, 1) if traits.schedule == "cpu" else (1, max(1, int(_BURST * runs)))
         source += defines(STRIP=strip, BURST=burst) + template("scan_lanes")
     elif traits.schedule == "cpu":
         source += template("scan_rows_cpu")

@@ -29,20 +29,19 @@ __kernel void scan(SCAN_PARAMS, INPUT_PARAMS) {
 #ifdef PROLOGUE
             const vector_t values = AS_VECTOR(PROLOGUE(from + i, readable));
 #elif HAS_VECTORS
-            __global const element_t *source = (__global const element_t *)x + from + i;
             if (readable < 16)
-                for (int j = 0; j < 16; j++) lanes[j] = source[min(j, readable - 1)];
-            const vector_t values = readable < 16 ? vload16(0, lanes) : vload16(0, source);
+                for (int j = 0; j < 16; j++) lanes[j] = READ(x, from + i + min(j, readable - 1));
+            const vector_t values = readable < 16 ? vload16(0, lanes) : READ_RUN(x, from + i);
 #endif
 #if HAS_VECTORS
             const vector_t sums = running_sums(values), results = before + (sum + sums);
             // So is writing on, over results that this work-item has yet to find.
             const bool has_room = !s.lead && from + i + 16 <= end * s.length && s.segments == 1;
             if (out && (n == 16 || has_room)) {
-                vstore16(results, 0, (__global element_t *)out + to + i);
+                WRITE_RUN(out, to + i, results);
             } else if (out) {
                 vstore16(results, 0, lanes);
-                for (int j = 0; j < n; j++) ((__global element_t *)out)[to + i + j] = lanes[j];
+                for (int j = 0; j < n; j++) WRITE(out, to + i + j, lanes[j]);
             }
             sum += sums.sf;  // Spoilt only at the end of a row, whose total nothing needs.
 #else

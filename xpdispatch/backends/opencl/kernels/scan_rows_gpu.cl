@@ -6,12 +6,11 @@
 
 #define EACH(k, n) _Pragma("unroll") for (int k = 0; k < n; k++)
 #define SYNC barrier(CLK_LOCAL_MEM_FENCE)
-#define AS_RUN(buffer, i) (*(__global vector_t *)((__global PART *)(buffer) + (i)))
 
 #ifdef PROLOGUE
 #define WHOLE_RUN(i) AS_VECTOR(PROLOGUE(i, 4))
 #else
-#define WHOLE_RUN(i) AS_RUN(x, i)
+#define WHOLE_RUN(i) READ_RUN(x, i)
 #endif
 
 #if !IS_COMPLEX
@@ -85,8 +84,8 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void scan(SCAN_PARAM
             EACH(j, 4) v[k][j] = combine(start, v[k][j]);
 #if !IS_COMPLEX
             if (n >= 4 && !(to & 3) && !(IS_PRODUCT && s.holds_totals))
-                AS_RUN(out, to + i) = (vector_t)(lowered(v[k][0]), lowered(v[k][1]),
-                                                 lowered(v[k][2]), lowered(v[k][3]));
+                WRITE_RUN(out, to + i, ((vector_t)(lowered(v[k][0]), lowered(v[k][1]),
+                                                   lowered(v[k][2]), lowered(v[k][3]))));
             else
 #endif
                 EACH(j, 4) if (j < n) store(out, to + i + j, v[k][j], s.holds_totals);

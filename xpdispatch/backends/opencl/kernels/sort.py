@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from xpdispatch.backends.opencl.dtypes import DType
+from xpdispatch.backends.opencl.dtypes import UINT32, DType
 from xpdispatch.backends.opencl.graph.layout import Layout
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up
@@ -19,7 +19,6 @@ from xpdispatch.backends.opencl.traits import Traits
 MAX_LENGTH: Final = 2**32 - 1
 """The longest row: counts and indices travel as 32 bits."""
 
-_UINT32: Final = np.dtype("uint32")
 _BITS: Final = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
 
 
@@ -63,7 +62,7 @@ class Sort(NamedTuple):
             if counts and ends:
                 count = context.kernel("count_tiles", schedule.radix_source)
                 count.launch(label, *sizes, (shape, x, counts))
-                Scan(label, _UINT32).run(context, (counts,), ends, (self.rows, 256 * tiles, 1))
+                Scan(label, UINT32).run(context, (counts,), ends, (self.rows, 256 * tiles, 1))
             # `out` is the scratch space of every second pass, counting back from the last.
             moved = elements if left % 2 == 0 else None
             moved = moved or (context.allocate(size * self.dtype.itemsize) if left else None)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from functools import cache, lru_cache
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, INT32, INT64, DType
+from xpdispatch.backends.opencl.dtypes import INT64, DType
 from xpdispatch.backends.opencl.eager import dense, deserves_build, new_array
 from xpdispatch.backends.opencl.engine.evaluate import LOCK
 from xpdispatch.backends.opencl.engine.pending import relieve
@@ -18,58 +19,75 @@ from xpdispatch.backends.opencl.graph.node import stored
 from xpdispatch.backends.opencl.kernels.scan import Scan
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, as_dtype, available, cast
 from xpdispatch.backends.opencl.ops.table import implements, xp
+from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.plugin import OPS, normalize_axis
 
 
-def _working_dtype(dtype: DType) -> DType:
-    if dtype.kind == "b":
-        return INT64  # A count of Trues must not wrap to zero.
-    if dtype.kind in "iu" and dtype.itemsize < 4:
-        return INT32
-    return FLOAT32 if dtype == FLOAT16 else dtype
+@cache
+def _default_dtype(name: str, context: Context, given: DType) -> DType:
+    return available(context, OPS[name].result_dtype(given))
 
 
-def _fused(
-    scan: Scan, x: Array, shape: tuple[int, int, int], lead: int, result_shape: Shape
-) -> Array | None:
+class _Call(NamedTuple):
+    """What follows from a scan's arguments, but for the elements."""
+
+    scan: Scan
+    working: DType
+    shape: tuple[int, int, int]
+    """The elements before the axis, along it and after it."""
+    result_shape: Shape
+
+
+@lru_cache(256)
+def _call(name: str, shape: Shape, axis: int, dtype: DType, lead: int) -> _Call:
+    working = INT64 if dtype.kind == "b" else dtype  # A count of Trues must not wrap to zero.
+    # Signed integers wrap to the same bits as unsigned ones.
+    bits = np.dtype(f"u{working.itemsize}") if working.kind == "i" else working
+    before, length, after = shape[:axis], shape[axis], shape[axis + 1 :]
+    return _Call(
+        Scan(name, bits, name == "cumulative_prod"),
+        working,
+        (prod(before), length, prod(after)),
+        (*before, length + lead, *after),
+    )
+
+
+def _fused(call: _Call, x: Array, lead: int) -> Array | None:
     """Return the scan of an array that is computed on the way, or None if it is better stored."""
-    context = x._context
-    if shape[2] != 1 or not x.size or not deserves_build(context, x.size):
+    context, (outer, length, inner) = x._context, call.shape
+    if inner != 1 or not outer * length or not deserves_build(context, outer * length):
         return None
     relieve(context)
     with LOCK:
         if (prologue := prologue_of(context, x._read())) is None:
             return None
-        out = context.allocate(prod(result_shape) * x._dtype.itemsize)
-        scan.run(context, prologue.arguments, out, shape, lead, prologue.source)
-    return Array._of(context, stored(out, result_shape, x._dtype, prologue.faults))
+        out = context.allocate(outer * (length + lead) * call.working.itemsize)
+        call.scan.run(context, prologue.arguments, out, call.shape, lead, prologue.source)
+    return Array._of(context, stored(out, call.result_shape, call.working, prologue.faults))
 
 
 def _scan(name: str, x: Array, axis: int | None, dtype: Any, include_initial: bool) -> Array:
-    (x,) = as_arrays(name, x)
-    context, is_product = x._context, name == "cumulative_prod"
-    if axis is None and x.ndim > 1:
-        raise ValueError(f"{name}: x has shape {x._shape}, so it needs an axis. Pass axis=.")
-    x = x if x.ndim else xp.reshape(x, (1,))
-    axis = normalize_axis(name, 0 if axis is None else axis, x.ndim)
+    if x.__class__ is not Array:
+        (x,) = as_arrays(name, x)
+    x = x if x._shape else xp.reshape(x, (1,))
+    context, shape, lead = x._context, x._shape, 1 if include_initial else 0
+    if axis is None and len(shape) > 1:
+        raise ValueError(f"{name}: x has shape {shape}, so it needs an axis. Pass axis=.")
+    axis = 0 if axis is None else normalize_axis(name, axis, len(shape))
     if dtype is None:
-        dtype = available(context, OPS[name].result_dtype(x._dtype))
-    dtype = as_dtype(name, dtype, context)
-    working, lead = _working_dtype(dtype), int(bool(include_initial))
-    before, length, after = x._shape[:axis], x._shape[axis], x._shape[axis + 1 :]
-    x, shape = cast(cast(x, dtype), working), (prod(before), length, prod(after))
-    # Signed integers wrap to the same bits as unsigned ones.
-    bits = np.dtype(f"u{working.itemsize}") if working.kind == "i" else working
-    scan = Scan(name, bits, is_product)
-    result_shape = (*before, length + lead, *after)
-    result = _fused(scan, x, shape, lead, result_shape)
+        dtype = _default_dtype(name, context, x._dtype)
+    else:
+        dtype = as_dtype(name, dtype, context)
+    call = _call(name, shape, axis, dtype, lead)
+    x = cast(cast(x, dtype), call.working)
+    result = _fused(call, x, lead)
     if result is None:
         source = dense(x)
-        result, out = new_array(context, result_shape, working, source)
-        if x.size:
-            scan.run(context, (source.buffer,), out, shape, lead)
+        result, out = new_array(context, call.result_shape, call.working, source)
+        if 0 not in shape:
+            call.scan.run(context, (source.buffer,), out, call.shape, lead)
     if lead:
-        result[(*(slice(None),) * axis, 0)] = int(is_product)
+        result[(*(slice(None),) * axis, 0)] = int(call.scan.is_product)
     return cast(result, dtype)
 
 
