@@ -23,16 +23,26 @@ def growth():
 
 @pytest.fixture
 def under_oclgrind(pytestconfig):
-    """Run a program on a simulated small GPU, which must report no race and no stray access."""
+    """Run a program on a simulated small GPU, which must report no race and no stray access.
+
+    It must launch every kernel of the `.cl` files that are named after it, as in `"sort_*"`.
+    """
     if not shutil.which("oclgrind") and not os.environ.get("CI"):
         pytest.skip("Oclgrind is not installed")
 
-    def run(program):
-        options = ["--data-races", "--uniform-writes", "--max-wgsize", "64"]
+    def run(program, *templates, group=64):
+        options = ["--data-races", "--uniform-writes", "--max-wgsize", str(group)]
         options += ["--local-mem-size", "16384"]
-        check = "import xpdispatch.opencl as xp; assert 'Oclgrind' in xp.zeros(1).device.name\n"
         result = subprocess.run(
-            ["oclgrind", *options, sys.executable, "-c", check + program],
+            [
+                "oclgrind",
+                *options,
+                sys.executable,
+                "-m",
+                "tests.opencl.small_gpu",
+                program,
+                *templates,
+            ],
             cwd=pytestconfig.rootpath,
             env={**os.environ, "XPDISPATCH_OPENCL_SCHEDULE": "gpu", "XPDISPATCH_DEVICE": "opencl"},
             capture_output=True,

@@ -1,8 +1,10 @@
-"""The kernels avoid what PoCL accepts but other drivers refuse."""
+"""The kernels avoid what PoCL accepts but other drivers refuse, and all meet Oclgrind."""
 
+import ast
 from pathlib import Path
 
 import xpdispatch.backends.opencl
+from tests.opencl.small_gpu import gpu_templates, unreached
 
 
 def test_no_variadic_macros():
@@ -11,3 +13,19 @@ def test_no_variadic_macros():
     sources = [*folder.rglob("*.cl"), *folder.rglob("*.py")]
     assert sources
     assert not [path.name for path in sources if "__VA_ARGS__" in path.read_text()]
+
+
+def test_some_test_runs_each_file_of_the_gpu_schedule_under_oclgrind():
+    named = set()
+    for path in Path(__file__).parent.glob("test_*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Call) and ast.unparse(node.func) == "under_oclgrind":
+                named.update(*(gpu_templates(ast.literal_eval(arg)) for arg in node.args[1:]))
+    assert named
+    assert not sorted(path.name for path in gpu_templates() - named)
+
+
+def test_a_kernel_that_is_not_launched_is_noticed():
+    (path,) = gpu_templates("nonzero")
+    launched = {("count_true", path.read_text()), ("list_true", "another file")}
+    assert unreached(["nonzero", "order"], launched) == ["nonzero.cl: list_true", "order.cl"]

@@ -24,4 +24,4 @@ checks.check_all(xp, rng, (3, 4, 3), "float32")
 
 
 def test_no_race_and_no_stray_access(under_oclgrind):
-    under_oclgrind(PROGRAM)
+    under_oclgrind(PROGRAM, "linalg_*")

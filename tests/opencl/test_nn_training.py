@@ -204,4 +204,4 @@ assert float(xp.random.default_rng(0).random()) == (random_cases.word(0, 0, 0) >
 
 
 def test_no_race_and_no_stray_access(under_oclgrind):
-    under_oclgrind(UNDER_OCLGRIND)
+    under_oclgrind(UNDER_OCLGRIND, "scatter_add", "conv_windows", "elements")

@@ -1,23 +1,47 @@
-"""The GPU schedules of indexing, scans and sorting, under Oclgrind's memory and race checks."""
+"""Indexing, scans, sorting and pooling, under Oclgrind's memory and race checks."""
 
-PROGRAM = """
+START = """
+import os
 import numpy as np
-import xpdispatch.opencl as xp
+import xpdispatch.numpy
 
 rng = np.random.default_rng(0)
 same = np.testing.assert_array_equal
+"""
 
+SORTS = """
 for dtype, shape in [("float32", (2, 1001)), ("int64", (1, 801)), ("int8", (17, 37))]:
     host = rng.integers(-99, 99, shape).astype(dtype)
     x = xp.asarray(host)
     same(xp.sort(x), np.sort(host))
     same(xp.argsort(x), np.argsort(host, stable=True))
+"""
 
-for shape, axis in [((2, 1001), 1), ((30, 21), 1), ((131, 3), 0)]:
-    host = rng.choice([-1, 1], shape).astype("float32")
-    for name in ("cumulative_sum", "cumulative_prod"):
-        same(getattr(xp, name)(xp.asarray(host), axis=axis), getattr(np, name)(host, axis=axis))
+SCANS = """
+os.environ["XPDISPATCH_OPENCL_TIER"] = "specialised"
+for schedule in ("gpu", "cpu"):
+    os.environ["XPDISPATCH_OPENCL_SCHEDULE"] = schedule
+    for shape, axis in [((4200,), 0), ((2, 1101), 1), ((30, 21), 1), ((131, 3), 0)]:
+        host = rng.choice([-1, 1], shape).astype("float32")
+        x, options = xp.asarray(host), {"axis": axis, "include_initial": shape[0] == 2}
+        for name in ("cumulative_sum", "cumulative_prod"):
+            same(getattr(xp, name)(x, **options), getattr(np, name)(host, **options))
+        same(xp.cumulative_sum(x * x, **options), np.cumulative_sum(host * host, **options))
+"""
 
+POOLS = """
+for tier in ("generic", "specialised"):
+    os.environ["XPDISPATCH_OPENCL_TIER"] = tier
+    for name, shape in [("max_pool", (1, 2, 9, 12)), ("avg_pool", (2, 1, 6, 7))]:
+        host, results = np.float32(rng.normal(size=shape)), []
+        for m in (xp, xpdispatch.numpy):
+            x, options = m.asarray(host), {"stride": 2, "padding": 1}
+            pooled = getattr(m.nn, name)(x, 3, **options)
+            results.append(getattr(m.nn, name + "_grad")(pooled, x, 3, **options))
+        np.testing.assert_allclose(np.asarray(results[0]), results[1], atol=1e-6)
+"""
+
+INDEXING = """
 host, index = np.arange(200.0).reshape(50, 4), rng.integers(-50, 50, 150)
 x, rows = xp.asarray(host), xp.asarray(index)
 same(xp.searchsorted(x[:, 1], x), np.searchsorted(host[:, 1], host))
@@ -35,8 +59,40 @@ for key in [bad, (rows, bad)]:
     x[key] = xp.asarray(np.ones(()))
     np.testing.assert_raises(IndexError, np.asarray, x)
     same(x, host)
+
+# The most axes that a walk takes fill the arguments.
+host = rng.random((2,) * 8)
+same(xp.take(xp.asarray(host).T, rows[:3] % 2, axis=3), np.take(host.T, index[:3] % 2, 3))
+"""
+
+# The widest dtypes, in the largest groups, take the most local memory.
+WIDEST = """
+for length in (40, 2100):
+    host = rng.random(length)
+    same(xp.argsort(xp.asarray(host)), np.argsort(host))
+same(xp.argsort(xp.asarray(np.float32(host))), np.argsort(np.float32(host), stable=True))
+same(xp.cumulative_prod(xp.asarray(np.full(9, 1j))), np.cumprod(np.full(9, 1j)))
+host = np.array([[2, 1j], [-1j, 2]])
+for function in (xp.linalg.eigvalsh, xp.linalg.svdvals):
+    np.testing.assert_allclose(np.sort(np.asarray(function(xp.asarray(host)))), [1, 3])
 """
 
 
-def test_no_race_and_no_stray_access(under_oclgrind):
-    under_oclgrind(PROGRAM)
+def test_sorts(under_oclgrind):
+    under_oclgrind(START + SORTS, "sort_*", "order")
+
+
+def test_scans(under_oclgrind):
+    under_oclgrind(START + SCANS, "scan*")
+
+
+def test_pooling(under_oclgrind):
+    under_oclgrind(START + POOLS, "pool*")
+
+
+def test_indexing(under_oclgrind):
+    under_oclgrind(START + INDEXING, "gather", "nonzero", "search")
+
+
+def test_large_groups_fit_in_little_local_memory(under_oclgrind):
+    under_oclgrind(START + WIDEST, group=1024)

@@ -32,8 +32,7 @@ _GRADIENT_RUN = {True: 128, False: 4}
 _SMALL = 4
 """The largest size and stride of a window that may have kernels of its own."""
 
-_VEC = True
-_TALL = 4
+_TALL = 2
 """The rows of results that a work-item then takes."""
 
 _LOWEST = {"float": "(-INFINITY)", "double": "(-INFINITY)", "int": "INT_MIN", "long": "LONG_MIN"}
@@ -115,7 +114,7 @@ def _prepare(
             source += defines(**{f"{name}_Y": y, f"{name}_X": x})
         across = 4 // stride[2] if stride[2] <= 2 and dtype != FLOAT16 else 1
         has_runs = strides[-1] == 1 and not any(n % 4 for n in (phase, space[2], *strides[:-1]))
-        if not has_runs or ceil_div(out_space[2], across) > space[2] // 4 or not _VEC:
+        if not has_runs or ceil_div(out_space[2], across) > space[2] // 4:
             across = 1
         source += defines(TALL=tall, ACROSS=across) + defines(WIDE=columns) * for_gradient
         forward = launch(out_space, tall, across)

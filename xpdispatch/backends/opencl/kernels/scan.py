@@ -16,8 +16,6 @@ from xpdispatch.backends.opencl.traits import Traits
 _CHAIN: Final = 128
 """The longest chain of additions, which bounds the rounding error."""
 
-_GPU_LANES = 128
-_BURST = 2
 _STRIP: Final = 256
 """The neighbouring lanes that a work-item takes in the CPU schedule."""
 
@@ -87,8 +85,6 @@ def _levels(
         if inner > 1:
             segment, share = _CHAIN, 0
             items = ceil_div(inner, _STRIP if traits.schedule == "cpu" else 1)
-            if traits.schedule == "gpu" and length > _CHAIN:
-                segment = _GPU_LANES
             items *= outer * ceil_div(length, segment)
         elif traits.schedule == "cpu":
             segment = _CHAIN * traits.width
@@ -136,7 +132,7 @@ def _program(
         WIDTH=traits.width,
     ) + template("scan")
     if has_lanes:
-        strip, burst = (_STRIP, 1) if traits.schedule == "cpu" else (1, max(1, int(_BURST * runs)))
+        strip, burst = (_STRIP, 1) if traits.schedule == "cpu" else (1, 2 * runs)
         source += defines(STRIP=strip, BURST=burst) + template("scan_lanes")
     elif traits.schedule == "cpu":
         source += template("scan_rows_cpu")
