@@ -9,18 +9,30 @@ import gc
 import multiprocessing
 import os
 import sys
+import tempfile
 import time
 import traceback
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
+from pathlib import Path
 
 HANG_SECONDS = 600
+BLOCKS_PER_WORKER = 64
 
 # The workers fill the cores already. Two threads each still let work-groups overlap.
-THREADS = {"POCL_MAX_PTHREAD_COUNT": "2", "POCL_CPU_MAX_CU_COUNT": "2", "OPENBLAS_NUM_THREADS": "1"}
+THREADS = {
+    "POCL_MAX_PTHREAD_COUNT": "2",
+    "POCL_CPU_MAX_CU_COUNT": "2",
+    "OPENBLAS_NUM_THREADS": "1",
+    "OCLGRIND_NUM_THREADS": "1",
+}
 
 
-def check_block(seeds, specialised):
+TIERS = {"generic": ["generic"], "specialised": ["specialised"], "both": ["generic", "specialised"]}
+
+
+def check_block(seeds, tiers):
     """Return the report of each failure."""
     import xpdispatch.opencl
     from tests.opencl.random_programs import check
@@ -32,17 +44,43 @@ def check_block(seeds, specialised):
         for seed in seeds:
             faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
             try:
-                check(xpdispatch.opencl, seed, ("cpu", "gpu"), specialised=specialised)
+                check(xpdispatch.opencl, seed, ("cpu", "gpu"), tiers)
             except Exception:
                 failures.append(traceback.format_exc())
+            if found := oclgrind_reports():
+                failures.append(f"seed {seed}: Oclgrind reports\n{found[:2000]}")
     faulthandler.cancel_dump_traceback_later()
     return failures
 
 
+def start_worker(folder):
+    os.environ["OCLGRIND_LOG"] = os.path.join(folder, str(os.getpid()))
+    os.environ.setdefault("XPDISPATCH_CACHE_DIR", folder)
+
+
+def oclgrind_reports():
+    """Take what Oclgrind has logged since the last call, if it is the driver."""
+    log = Path(os.environ["OCLGRIND_LOG"])
+    if not (log.exists() and log.stat().st_size):
+        return ""
+    text = log.read_text(errors="replace").lstrip("\0")
+    os.truncate(log, 0)
+    return text
+
+
+def results(blocks, tiers, jobs):
+    """Yield each block's failures in turn. Workers keep what they build, so they are renewed."""
+    spawn, step = multiprocessing.get_context("spawn"), BLOCKS_PER_WORKER * jobs
+    with tempfile.TemporaryDirectory() as folder:
+        for first in range(0, len(blocks), step):
+            with ProcessPoolExecutor(jobs, spawn, start_worker, (folder,)) as pool:
+                yield from pool.map(partial(check_block, tiers=tiers), blocks[first : first + step])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--programs", type=int, default=100_000, help="for the generic tier")
-    parser.add_argument("--specialised", type=int, default=2000, help="how many of them for both")
+    parser.add_argument("programs", type=int, help="how many to run")
+    parser.add_argument("--tier", choices=TIERS, default="generic", help="both compares their bits")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="the number of processes")
     options = parser.parse_args()
@@ -50,25 +88,19 @@ def main():
         os.environ.setdefault(name, value)
 
     seeds = range(options.first, options.first + options.programs)
-    both, generic = seeds[: options.specialised], seeds[options.specialised :]
-    blocks = [(generic[i : i + 50], False) for i in range(0, len(generic), 50)]
-    blocks += [(both[i : i + 1], True) for i in range(len(both))]
-    start, shown, failed, done = time.monotonic(), 0.0, 0, {False: 0, True: 0}
-    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
-        futures = [pool.submit(check_block, *block) for block in blocks]
-        for (block, specialised), future in zip(blocks, futures):
-            try:
-                failures = future.result()
-            except BrokenProcessPool:
-                return f"A worker crashed or hung, at or a little after seed {block[0]}."
+    size = 50 if options.tier == "generic" else 2
+    blocks = [seeds[i : i + size] for i in range(0, len(seeds), size)]
+    start, shown, failed, done = time.monotonic(), 0.0, 0, 0
+    try:
+        for failures, block in zip(results(blocks, TIERS[options.tier], options.jobs), blocks):
             print(*failures, sep="\n", end="", flush=True)
-            failed += len(failures)
-            done[specialised] += len(block)
+            failed, done = failed + len(failures), done + len(block)
             seconds = time.monotonic() - start
-            if seconds > shown + 10 or future is futures[-1]:
+            if seconds > shown + 10 or done == len(seeds):
                 shown = seconds
-                counts = f"{sum(done.values())} programs, {done[True]} of them specialised too"
-                print(f"{seconds:.0f} s: {counts}; {failed} failed", flush=True)
+                print(f"{seconds:.0f} s: {done} programs, {failed} failed", flush=True)
+    except BrokenProcessPool:
+        return f"A worker crashed or hung, at or a little after seed {seeds[done]}."
     return int(failed > 0)
 
 

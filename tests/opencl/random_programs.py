@@ -310,23 +310,22 @@ def compiled(text):
     return compile(text, "<random program>", "exec")
 
 
-def check(xp, seed, schedules, *, specialised):
-    """Compare a program with NumPy in the generic tier, and perhaps the tiers with each other.
+def check(xp, seed, schedules, tiers):
+    """Compare a program with NumPy on each path, and the tiers' bits with each other.
 
     This sets the variables that choose the schedule and the tier, and leaves them set.
     """
     program = write_program(seed, fp64="float64" in xp.__array_namespace_info__().dtypes())
     for schedule in schedules:
-        os.environ["XPDISPATCH_OPENCL_SCHEDULE"] = schedule
-        os.environ["XPDISPATCH_OPENCL_TIER"] = "generic"
-        try:
-            generic = run_program(program, xp)
-            if specialised:
-                os.environ["XPDISPATCH_OPENCL_TIER"] = "specialised"
-                for a, b in zip(generic, run_program(program, xp), strict=True):
+        earlier = []
+        for tier in tiers:
+            os.environ.update(XPDISPATCH_OPENCL_SCHEDULE=schedule, XPDISPATCH_OPENCL_TIER=tier)
+            try:
+                readings = run_program(program, xp)
+                for a, b in zip(earlier, readings):
                     numbers = a == a  # A NaN's payload is no part of the promise.
                     assert a[numbers].tobytes() == b[numbers].tobytes(), "the tiers differ"
-        except Exception as error:
-            tier = os.environ["XPDISPATCH_OPENCL_TIER"]
-            error.add_note(f"seed {seed}, {schedule} schedule, {tier} tier:\n{program.text}")
-            raise
+            except Exception as error:
+                error.add_note(f"seed {seed}, {schedule} schedule, {tier} tier:\n{program.text}")
+                raise
+            earlier = readings

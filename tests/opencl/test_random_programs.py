@@ -8,19 +8,19 @@ from tests.opencl.random_programs import check, write_program
 
 def test_generic_tier_matches_numpy(xp, schedule, specialised):
     for seed in range(300):
-        check(xp, seed, [schedule], specialised=False)
+        check(xp, seed, [schedule], ["generic"])
 
 
 def test_specialised_tier_matches_numpy_and_the_generic_bits(xp, schedule, specialised):
     for seed in range(5):
-        check(xp, seed, [schedule], specialised=True)
+        check(xp, seed, [schedule], ["generic", "specialised"])
 
 
 def test_the_long_mode_counts_its_programs(run_python, pytestconfig):
-    options = ["--programs", 60, "--specialised", 1, "--jobs", 2]
+    options = [60, "--jobs", 2]
     command = ["-m", "tests.opencl.many_programs", *options]
     result = run_python(command, PYTHONPATH=pytestconfig.rootpath)
-    assert "60 programs, 1 of them specialised too; 0 failed" in result.stdout
+    assert "60 programs, 0 failed" in result.stdout
 
 
 def test_programs_scan_pending_inputs():
