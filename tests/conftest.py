@@ -10,6 +10,9 @@ import textwrap
 import pytest
 
 
+pytest_plugins = ["tests.rusticl"]
+
+
 def pytest_configure(config):
     # Workers and subprocesses inherit the folder, so each program is built once per run.
     if not os.environ.get("XPDISPATCH_CACHE_DIR"):

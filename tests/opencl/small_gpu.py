@@ -17,7 +17,7 @@ MAX_ARGUMENT_BYTES = 1024
 def gpu_templates(pattern="*"):
     """Return the files of the portable GPU schedule. Oclgrind cannot run the tensor cores' PTX."""
     paths = Path(kernels.__file__).parent.glob(f"{pattern}.cl")
-    return {p for p in paths if not p.stem.endswith("_cpu") and not p.stem.startswith("tensor_")}
+    return {path for path in paths if not re.fullmatch(r".*_cpu|vector_math|tensor_.*", path.stem)}
 
 
 def unreached(patterns, launched):
