@@ -40,6 +40,8 @@ MAX_VIEWS: Final = 128
 _LAUNCH_ELEMENTS: Final = 4096
 """The elements that can be copied in the time of a launch, at the least."""
 
+_SMALL: Final = 16 * _LAUNCH_ELEMENTS
+
 _WRITE: Final = (WRITE, True)
 
 
@@ -67,6 +69,15 @@ class Storage:
 
     def read(self, layout: Layout) -> Node:
         """Return the present value of a non-empty view."""
+        if not (self.writes or OPEN_TAPES):
+            node = self.node
+            if layout[0] == node.shape and layout == contiguous(node.shape):
+                if not self.is_exported:
+                    return node
+            elif node.buffer is None and prod(node.shape) <= _SMALL:
+                # A temporary is seldom written to, and this one would cost little to copy.
+                return view(node, layout)
+            del node  # It would count as a reader.
         with LOCK:
             if OPEN_TAPES:
                 self.touch()

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
+from types import CodeType
 from typing import Any
+
+
+@lru_cache(maxsize=1024)
+def _compiled(text: str) -> CodeType:
+    return compile(text, "<xpdispatch>", "exec")
 
 
 def define(parameters: str, lines: Iterable[str], **scope: Any) -> Callable[..., Any]:
     """Return a function. Its text holds only our own words and integers; values go in `scope`."""
     body = "".join(f"\n    {line}" for line in lines)
-    exec(f"def written({parameters}):{body}", scope)
-    function: Callable[..., Any] = scope["written"]
+    exec(_compiled(f"def written({parameters}):{body}"), scope)
+    function: Callable[..., Any] = scope.pop("written")
+    function.__code__ = function.__code__.replace()  # Python adapts a code object to one scope.
     return function
 
 

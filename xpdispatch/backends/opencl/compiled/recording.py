@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -13,7 +12,7 @@ from xpdispatch.backends.opencl.compiled.replay import Replay
 from xpdispatch.backends.opencl.compiled.symbols import Symbol
 from xpdispatch.backends.opencl.compiled.tape import Input, Tape, recording_on
 from xpdispatch.backends.opencl.engine.evaluate import LOCK
-from xpdispatch.backends.opencl.engine.pending import relieve
+from xpdispatch.backends.opencl.engine.pending import instances_of, relieve
 from xpdispatch.backends.opencl.graph.layout import Layout
 from xpdispatch.backends.opencl.storage import Storage, commit
 from xpdispatch.plugin import Device, map_leaves
@@ -63,12 +62,7 @@ def storage_of(x: Array) -> Storage:
 
 def _existing_storages() -> set[Storage]:
     """Give every live array a storage, through which the tape will see it being used."""
-    is_frozen = gc.get_freeze_count() > 0
-    gc.unfreeze()
-    storages = {storage_of(x) for x in gc.get_objects() if type(x) is Array and hasattr(x, "_node")}
-    if is_frozen:
-        gc.freeze()
-    return storages
+    return {storage_of(x) for x in instances_of(Array) if hasattr(x, "_node")}
 
 
 def _array_on(storage: Any, layout: Layout) -> Array:

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any, Final
+import gc
+from operator import attrgetter
+from typing import Any, Final, TypeVar
 from weakref import ref
 
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
 from xpdispatch.backends.opencl.graph.layout import Shape
-from xpdispatch.backends.opencl.graph.node import Node, stored
+from xpdispatch.backends.opencl.graph.node import MAP, PRODUCT, REDUCE, Node, stored
 from xpdispatch.backends.opencl.graph.trace import trace
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.runtime.tape import OPEN_TAPES
+
+T = TypeVar("T")
 
 MAX_DEPTH: Final = 64
 """The longest chain of pending ops. The planner recurses along it."""
@@ -19,11 +23,14 @@ MAX_DEPTH: Final = 64
 MEMORY_SHARE: Final = 16
 """Inputs that only pending work keeps alive may take about this fraction of a device."""
 
-RECORDED: Final[dict[ref[Node], Context]] = {}
-"""The live nodes that were recorded, oldest first. Each leaves as it is collected."""
+_watched: Final[dict[ref[Node], None]] = {}
+"""Live pending nodes, oldest first. Each leaves as it is collected."""
 
-_forget = RECORDED.pop
 _next_review: dict[Context, int] = {}
+
+UNDER_PRESSURE: Final[set[Context]] = set()
+"""The devices that have ever used their share. Until there is one, recorded nodes are not watched,
+which saves a third of their cost."""
 
 
 def record(
@@ -40,8 +47,14 @@ def record(
         _shorten(context, args)
         return record(context, op, args, shape, dtype)
     node = Node(op, args, shape, dtype, depth + 1)
-    RECORDED[ref(node, _forget)] = context
+    if UNDER_PRESSURE:
+        note(node)
     return node
+
+
+def note(node: Node) -> None:
+    """Let `relieve` find a pending node."""
+    _watched[ref(node, _watched.pop)] = None
 
 
 def _shorten(context: Context, args: tuple[Any, ...]) -> None:
@@ -52,8 +65,9 @@ def _shorten(context: Context, args: tuple[Any, ...]) -> None:
 
 def watch(context: Context, view: Node) -> Node:
     """Put a view that an array takes as its own value under the same bounds."""
-    _shorten(context, (view,))
-    RECORDED[ref(view, _forget)] = context
+    if view.depth >= MAX_DEPTH:
+        _shorten(context, (view,))
+    note(view)
     return view
 
 
@@ -68,17 +82,39 @@ def relieve(context: Context) -> None:
     with LOCK:
         if OPEN_TAPES:
             return  # A recording would gain work that is not its own, or miss some that is.
+        if not UNDER_PRESSURE:
+            _watch_existing()
+        UNDER_PRESSURE.add(context)
         for node in _worth_evaluating(context, budget):
             evaluate(context, [node])
         _next_review[context] = context.pool.in_use + budget
 
 
+def _watch_existing() -> None:
+    # One that another thread is still making has no `keep` yet.
+    nodes = [node for node in instances_of(Node) if hasattr(node, "keep")]
+    for node in sorted(nodes, key=attrgetter("depth")):
+        if node.op[0] in (MAP, REDUCE, PRODUCT):
+            note(node)
+
+
+def instances_of(kind: type[T]) -> list[T]:
+    """Return every live object of a class. It walks the whole heap."""
+    is_frozen = gc.get_freeze_count() > 0
+    gc.unfreeze()
+    found = [each for each in gc.get_objects() if type(each) is kind]
+    if is_frozen:
+        gc.freeze()
+    return found
+
+
 def _worth_evaluating(context: Context, budget: int) -> list[Node]:
     """Return, oldest first, the results that are no larger than the dead inputs they hold."""
-    alive = (reference() for reference, owner in RECORDED.copy().items() if owner is context)
+    alive = (reference() for reference in _watched.copy())
     traced = trace(node for node in alive if node is not None and node.buffer is None)
     held = dict(zip(traced.nodes, traced.held, strict=True))
-    dead = {node for node in held if node.buffer is not None and not held[node]}
+    inputs = (node for node in held if node.buffer is not None and not held[node])
+    dead = {node for node in inputs if node.buffer._pool is context.pool}
     if sum(node.nbytes for node in dead) <= budget:
         return []
     results = [node for node in traced.nodes[: traced.structure[0]] if held[node]]

@@ -31,6 +31,9 @@ _REDUCTION_NAMES: Final = {
     "moments": "var",
 }
 
+_WORTH_RELEASING: Final = 1 << 20
+"""A plan that allocates fewer bytes holds all its buffers to its end."""
+
 
 @dataclass(slots=True)
 class Stage:
@@ -162,9 +165,10 @@ def _make(context: Context, traits: Traits, traced: Trace, is_frugal: bool) -> P
             Step(context, traits, _label(group), routine, group.product, largest)
             for routine in routines
         )
-    for slot, position in last_use.items():
-        if position < len(stages) - 1 and slot not in recomputed:
-            stages[position].releases.append(slot)
+    if is_frugal or sum(n for stage in stages for _, n in stage.allocations) > _WORTH_RELEASING:
+        for slot, position in last_use.items():
+            if position < len(stages) - 1 and slot not in recomputed:
+                stages[position].releases.append(slot)
     recomputed.difference_update(*(stage.outputs + stage.writes for stage in stages))
     made = {slot: bits for slot, bits in sources.items() if slot not in inputs}
     return Plan(stages, slots, inputs, made, sorted(recomputed), [])

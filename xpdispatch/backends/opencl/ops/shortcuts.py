@@ -10,10 +10,9 @@ import struct
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeAlias
-from weakref import ref
 
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.engine.pending import MAX_DEPTH, RECORDED
+from xpdispatch.backends.opencl.engine.pending import MAX_DEPTH, UNDER_PRESSURE, note
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import Node, Rule
 from xpdispatch.backends.opencl.ops.arguments import quick_packer
@@ -26,7 +25,6 @@ Resolve: TypeAlias = Callable[..., tuple[str, Rule]]
 broadcast = lru_cache(maxsize=1024)(broadcast_shapes)
 
 _allocate = object.__new__
-_forget = RECORDED.pop
 
 
 def _result(context: Context, op: Any, args: tuple[Any, ...], shape: Shape, depth: int) -> Array:
@@ -37,11 +35,13 @@ def _result(context: Context, op: Any, args: tuple[Any, ...], shape: Shape, dept
     node.depth = depth + 1
     node.buffer = None
     node.offset = 0
-    node.keep = False
     node.shape = array._shape = shape
     node.dtype = array._dtype = op[1].result
+    node.keep = False
+    array._context = context
     array._node = node
-    array._context = RECORDED[ref(node, _forget)] = context
+    if UNDER_PRESSURE:
+        note(node)
     return array
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from xpdispatch.plugin import active_profiles
 
+from ..straight_line import define
 from .driver import api
 from .memory import Buffer
 from .queue import BATCH
@@ -18,6 +19,10 @@ from .tape import TAPE
 
 if TYPE_CHECKING:
     from .context import Context
+
+
+def _bytes_in(args: Sequence[Buffer | bytes | None]) -> int:
+    return sum(arg.nbytes for arg in args if isinstance(arg, Buffer))
 
 
 class Kernel:
@@ -31,8 +36,7 @@ class Kernel:
         "_handle",
         "_lock",
         "_queue",
-        "_set_bytes",
-        "_set_pointer",
+        "_set_all",
         "name",
     )
 
@@ -49,9 +53,7 @@ class Kernel:
         self._lock = threading.RLock()  # An OpenCL kernel holds its arguments.
         self._enqueue = cl.enqueue_nd_range_kernel
         self._error = cl.Error
-        self._set_pointer = self._handle.set_arg
-        # set_arg takes bytes too, but only after a C++ exception that costs 10 us.
-        self._set_bytes = self._handle._set_arg_buf
+        self._set_all: Any = None
 
     @property
     def max_work_group(self) -> int:
@@ -83,19 +85,12 @@ class Kernel:
         if tape := TAPE.get():
             tape.launched(self.launch, (label, global_size, local_size), args)
         enqueue = self._enqueue if receipts is None else partial(self._with_receipt, receipts)
-        set_pointer = self._set_pointer
-        index = 0
         try:
             with self._lock:
-                arg: Any
-                for arg in args:
-                    if type(arg) is Buffer:
-                        set_pointer(index, arg.handle)
-                    elif arg is None:
-                        set_pointer(index, None)
-                    else:
-                        self._set_bytes(index, arg)
-                    index += 1
+                try:
+                    self._set_all(*args)
+                except (AttributeError, TypeError, self._error):
+                    self._set_each(label, args)
                 if active_profiles.get():
                     self._run_timed(enqueue, label, global_size, local_size)
                     return
@@ -109,13 +104,30 @@ class Kernel:
             if len(batch) >= BATCH:
                 queue.submit()
         except self._error as error:
-            context = self._context
-            wanted = sum(arg.nbytes for arg in args if isinstance(arg, Buffer))
-            if index < len(args):
-                action = f"{label}: setting argument {index} of kernel {self.name!r}"
-                raise context.explain(action, error, wanted) from None
             action = f"{label}: kernel {self.name!r} over {global_size} in groups {local_size}"
-            raise context.explain_launch(action, error, wanted, self._handle, local_size) from None
+            explain = self._context.explain_launch
+            raise explain(action, error, _bytes_in(args), self._handle, local_size) from None
+
+    def _set_each(self, label: str, args: Sequence[Buffer | bytes | None]) -> None:
+        """Set the arguments one by one, and write `_set_all` for those of the same kinds."""
+        # set_arg takes bytes too, but only after a C++ exception that costs 10 us.
+        set_pointer, set_bytes = self._handle.set_arg, self._handle._set_arg_buf
+        lines = []
+        for i, arg in enumerate(args):
+            try:
+                if arg is None or isinstance(arg, Buffer):
+                    set_pointer(i, arg and arg.handle)
+                    lines.append(f"set_pointer({i}, None if a{i} is None else a{i}.handle)")
+                else:
+                    set_bytes(i, arg)
+                    lines.append(f"set_bytes({i}, a{i})")
+            except self._error as error:
+                action = f"{label}: setting argument {i} of kernel {self.name!r}"
+                raise self._context.explain(action, error, _bytes_in(args)) from None
+        names = ", ".join(f"a{i}" for i in range(len(args)))
+        self._set_all = define(
+            names, lines or ["pass"], set_pointer=set_pointer, set_bytes=set_bytes
+        )
 
     def _with_receipt(self, receipts: list[Any], *call: Any) -> Any:
         receipts.extend(starmap(self._enqueue, [call]))  # No bytecode runs in between.
