@@ -33,7 +33,11 @@ def xp():
 
 @pytest.fixture(params=["cpu", "gpu"])
 def schedule(request, monkeypatch):
-    """Run the test under each schedule."""
+    """Run the test under each schedule, or on a GPU under its own."""
+    from xpdispatch.backends.opencl.runtime import get_context
+
+    if request.param == "cpu" and get_context(None).device.kind == "gpu":
+        pytest.skip("the CPU schedule is tested on CPUs")
     monkeypatch.setenv("XPDISPATCH_OPENCL_SCHEDULE", request.param)
     return request.param
 
