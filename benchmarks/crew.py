@@ -66,7 +66,11 @@ def _start(disabled: str) -> None:
 
 def _prepare(number: int, contest: Contest) -> None:
     start = time.monotonic()
-    contest.prepare(xpdispatch.get_namespace(backend="opencl"))
+    try:
+        contest.prepare(xpdispatch.get_namespace(backend="opencl"))
+    except Exception as error:
+        print(f"failed: {contest.work}: {summary(error)}", file=sys.stderr)
+        raise
     print(f"prepared in {time.monotonic() - start:.0f} s: {contest.work}", file=sys.stderr)
     _prepared[number] = contest
 

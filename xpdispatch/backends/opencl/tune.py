@@ -106,7 +106,9 @@ class _Search:
                 done += 1
                 if choice not in tried and self.kind.accepts(choice, self.defaults):
                     tried.append(choice)
-                    if (speed := self._speed(choice, [self._product])) > lead:
+                    speed = self._speed(choice, [self._product])
+                    # One disturbed timing of the defaults would otherwise hide all later gains.
+                    if speed > lead and (speed := min(speed, self._speed(choice, []))) > lead:
                         leader, lead = choice, speed
         # The best of many noisy figures flatters its owner, so the leader must win again.
         for _ in range(REMATCHES):

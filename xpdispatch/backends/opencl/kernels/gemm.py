@@ -209,6 +209,7 @@ def _runner(context: Any, traits: Traits, label: str, launch: _Launch, epilogue:
     kernel = build("product", epilogue, launch.source)
     split = build("product", launch.split_source) if launch.split_source else None
     pack = build("pack", launch.pack_source) if launch.pack_source else None
+    sum_group = (min(traits.group_size, 1 << kernel.max_work_group.bit_length() - 1),)
 
     def run(inputs: Sequence[tuple[Any, int]], epilogue_args: Sequence[Any]) -> None:
         (a, a_offset), (b, b_offset) = inputs
@@ -224,9 +225,7 @@ def _runner(context: Any, traits: Traits, label: str, launch: _Launch, epilogue:
             return
         sums = context.allocate(launch.partial_bytes)
         split.launch(label, launch.global_size, launch.local_size, (*args, sums))
-        kernel.launch(
-            label, launch.sum_size, (traits.group_size,), (geometry, sums, *epilogue_args)
-        )
+        kernel.launch(label, launch.sum_size, sum_group, (geometry, sums, *epilogue_args))
 
     return run
 

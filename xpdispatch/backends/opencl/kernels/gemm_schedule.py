@@ -220,7 +220,7 @@ def _cpu_tile(
 # The GPU schedule.
 
 THIN_ROWS = 2
-THIN_COLUMNS = 4
+THIN_COLUMNS = 3
 THIN_RESULTS = 128
 THIN_STEPS = 8
 """The fewest steps of k that are worth a work-item of their own."""
@@ -265,7 +265,7 @@ class _Tile(NamedTuple):
 # A device uses the first tile of each family that fits its limits.
 LARGE_TILES = {
     (_Tile(128, 128, 8, 16, 8),): 1.0,
-    (_Tile(64, 128, 16, 8, 8), _Tile(64, 128, 8, 8, 8)): 0.97,
+    (_Tile(64, 128, 16, 8, 8), _Tile(64, 128, 8, 8, 8)): 0.94,
     (_Tile(64, 64, 16, 8, 4), _Tile(64, 64, 8, 8, 4), _Tile(64, 64, 8, 8, 8)): 0.78,
     (_Tile(16, 128, 16, 4, 4), _Tile(16, 128, 8, 4, 4), _Tile(16, 64, 8, 4, 4)): 0.71,
 }
@@ -283,7 +283,7 @@ def _is_thin(shape: Shape) -> bool:
         m <= THIN_ROWS
         or n <= THIN_COLUMNS
         or m * n <= THIN_RESULTS
-        or (m <= THIN_COLUMNS and k <= THIN_STEPS)
+        or (m <= 2 * THIN_ROWS and k <= THIN_STEPS)
         or (batches * m * n <= 4 * THIN_RESULTS and k >= MAX_PART_DEPTH)
     )
 
