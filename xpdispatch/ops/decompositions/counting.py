@@ -10,6 +10,7 @@ from xpdispatch.ops.decompositions.support import (
     default_dtype,
     device_of,
     is_complex,
+    working_float,
 )
 from xpdispatch.ops.types import Array, Namespace
 
@@ -24,7 +25,8 @@ def bincount(xp: Namespace, x: Array, /, weights: Array | None = None, minlength
     _check(xp, x, weights)
     if (minlength := as_integer("bincount", "minlength", minlength)) < 0:
         raise ValueError(f"bincount: minlength is {minlength}, but must not be negative.")
-    index, real = (default_dtype(xp, kind, device) for kind in ("indexing", "real floating"))
+    index = default_dtype(xp, "indexing", device)
+    real = working_float(xp, x if weights is None else weights)
     if x.shape[0] == 0:
         return xp.zeros(minlength, dtype=index if weights is None else real, device=device)
 

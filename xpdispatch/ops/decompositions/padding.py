@@ -14,10 +14,10 @@ from xpdispatch.ops.decompositions.support import (
     as_array,
     cast,
     check_choice,
-    default_dtype,
     device_of,
     fresh,
     replaced,
+    working_float,
 )
 from xpdispatch.ops.types import Array, Namespace
 
@@ -117,7 +117,7 @@ def _after(xp: Namespace, x: Array, axis: int, width: int, mode: str, setting: A
     else:
         border = along(x, axis, slice(size - 1, size))
     if mode == "linear_ramp":
-        real = default_dtype(xp, "real floating", device)
+        real = working_float(xp, x)
         dtype = xp.result_type(x.dtype, real)
         end = _number(xp, setting, dtype, device)
         steps = xp.arange(width - 1, -1, -1, dtype=real, device=device)

@@ -21,6 +21,7 @@ from xpdispatch.ops.decompositions.support import (
     narrowed,
     refused_where,
     widened,
+    working_float,
 )
 from xpdispatch.ops.types import Array, DType, Namespace
 
@@ -128,7 +129,7 @@ def nanquantile(
 def _quantile(xp: Namespace, op_name: str, rows: _Rows, q: Any, method: str) -> Array:
     check_choice(op_name, "method", method, _METHODS)
     device, count = device_of(rows.matrix), rows.count()
-    real, index = (default_dtype(xp, kind, device) for kind in ("real floating", "indexing"))
+    real, index = working_float(xp, rows.matrix), default_dtype(xp, "indexing", device)
     given = _as_shares(xp, op_name, q)
     is_on_host = isinstance(given, np.ndarray)
     if method == "linear" and is_on_host and given.dtype.kind in "iu":

@@ -55,8 +55,15 @@ def device_of(x: object) -> DeviceLike:
 
 
 def default_dtype(xp: Namespace, kind: str, device: DeviceLike) -> DType:
-    """Return the device's default dtype of a kind. It is also the widest that is safe to use."""
+    """Return the device's default dtype of a kind, which is always safe to use there."""
     return xp.__array_namespace_info__().default_dtypes(device=device)[kind]
+
+
+def working_float(xp: Namespace, x: Array) -> DType:
+    """Return the default float dtype, or that of `x` if it is wider, as it may be in PyTorch."""
+    real = default_dtype(xp, "real floating", device_of(x))
+    is_float = xp.isdtype(x.dtype, FLOATING)
+    return xp.float64 if is_float and xp.finfo(x.dtype).bits == 64 else real
 
 
 def is_complex(xp: Namespace, x: Array) -> bool:
