@@ -216,6 +216,13 @@ def _eigh(f: Any, a: Inputs) -> Any:
     return w, (v * w[:, None, :]) @ _adjoint(a, v), v @ _adjoint(a, v)
 
 
+def _eig(f: Any, a: Inputs) -> Any:
+    """Each vector has length 1, and its residual vanishes beside the matrix."""
+    w, v = f(x := a.matrices())
+    x = a.xp.astype(x, v.dtype)
+    return a.xp.sort(abs(w)), a.xp.sum(abs(v) ** 2, axis=1), x @ v - v * w[:, None, :] + x
+
+
 def _adjoint(a: Inputs, x: Any) -> Any:
     return a.xp.matrix_transpose(conjugated(a.xp, x))
 
@@ -225,7 +232,7 @@ calls("linalg.svd", FLOATING, _svd)
 calls("linalg.eigh", FLOATING, _eigh)
 # The order of a general matrix's eigenvalues is free.
 calls("linalg.eigvals", FLOATING, lambda f, a: a.xp.sort(abs(f(a.matrices()))))
-calls("linalg.eig", FLOATING, lambda f, a: [a.xp.sort(abs(part)) for part in f(a.matrices())])
+calls("linalg.eig", FLOATING, _eig)
 
 # FFT
 
@@ -234,7 +241,8 @@ calls("fft.rfft fft.ihfft", "f", _matrix, n=12, axis=0, norm="forward")
 calls("fft.fftn fft.ifftn fft.irfftn", "c", lambda f, a: f(a("mhk"), axes=(1, 2)), s=(16, 72))
 calls("fft.rfftn", "f", lambda f, a: f(a("mhk"), axes=(1, 2)), s=(16, 72))
 calls("fft.fftshift fft.ifftshift", FLOATING, _matrix, axes=(1,))
-calls("fft.fftfreq fft.rfftfreq", "f", lambda f, a: f(a.size("n")), d=0.25)
+calls("fft.fftfreq fft.rfftfreq", "f", lambda f, a: f(a.size("n"), dtype=a.dtype), d=0.25)
+calls("fft.fftfreq fft.rfftfreq", "b", lambda f, a: f(a.size("k")))
 
 # Neural networks
 
