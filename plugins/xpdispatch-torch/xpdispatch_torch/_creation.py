@@ -1,0 +1,64 @@
+"""Making tensors, on the device that `use_device` or a spec names."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from xpdispatch.plugin import OPS
+from xpdispatch_torch._devices import chosen
+
+Function = Callable[..., Any]
+
+_KEEP_THE_DEVICE = ("astype", "empty_like", "full_like", "ones_like", "zeros_like")
+
+
+def asarray(obj: Any, /, *, dtype: Any = None, device: Any = None, copy: bool | None = None) -> Any:
+    if isinstance(obj, torch.Tensor):
+        # `torch.asarray` would cut the tensor out of autograd's graph.
+        device = device and chosen("asarray", device)
+        x = obj.to(device=device, dtype=dtype, copy=bool(copy))
+        if copy is False and x is not obj:
+            raise ValueError("asarray: copy=False, but another dtype or device needs a copy.")
+        return x
+    if hasattr(obj, "__array__"):
+        obj = _shareable(np.asarray(obj, copy=False if copy is False else None), copy)
+    return torch.asarray(obj, dtype=dtype, device=chosen("asarray", device), copy=copy)
+
+
+def _shareable(x: np.ndarray[Any, Any], copy: bool | None) -> np.ndarray[Any, Any]:
+    is_strided = all(stride >= 0 and stride % x.itemsize == 0 for stride in x.strides)
+    if is_strided and x.flags.writeable and x.flags.aligned and x.dtype.isnative:
+        return x
+    if copy is False:
+        raise ValueError("asarray: copy=False, but PyTorch cannot share this array's memory.")
+    return np.array(x, x.dtype.newbyteorder("="), order="C")
+
+
+def _placed(name: str, function: Function) -> Function:
+    @functools.wraps(function)
+    def placed(*args: Any, device: Any = None, **options: Any) -> Any:
+        if device is not None or name not in _KEEP_THE_DEVICE:
+            device = chosen(name, device)
+        return function(*args, device=device, **options)
+
+    placed.__signature__ = OPS[name].signature  # type: ignore[attr-defined]
+    return placed
+
+
+def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> Any:
+    return asarray(torch.from_dlpack(x), device=device, copy=copy)
+
+
+def with_devices(functions: Mapping[str, Function]) -> dict[str, Function]:
+    """Return those of the functions that take `device=`, made to take specs too."""
+    placed = {
+        name: _placed(name, function)
+        for name, function in functions.items()
+        if "device" in OPS[name].signature.parameters
+    }
+    return {**placed, "asarray": asarray, "from_dlpack": from_dlpack}

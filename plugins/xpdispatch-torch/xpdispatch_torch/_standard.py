@@ -1,0 +1,84 @@
+"""Where array-api-compat's PyTorch namespace falls short of the standard."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import array_api_compat.torch as compat
+import torch
+
+from xpdispatch.plugin import matmul_shape, may_decline, normalize_axes
+
+_MOST_PRODUCTS = 2**24
+_FLOAT_FIELDS = ("bits", "eps", "max", "min", "resolution", "smallest_normal", "tiny")
+
+
+def can_cast(from_: Any, to: Any, /) -> bool:
+    # PyTorch's own compares only the kinds.
+    return bool(compat.result_type(getattr(from_, "dtype", from_), to) == to)
+
+
+def _limits(info: Any, fields: tuple[str, ...]) -> SimpleNamespace:
+    """Return PyTorch's record with a dtype in place of the dtype's name."""
+    values = {field: getattr(info, field) for field in fields}
+    return SimpleNamespace(dtype=getattr(torch, info.dtype), **values)
+
+
+def finfo(type: Any, /) -> Any:
+    return _limits(compat.finfo(type), _FLOAT_FIELDS)
+
+
+def iinfo(type: Any, /) -> Any:
+    return _limits(compat.iinfo(type), ("bits", "max", "min"))
+
+
+def _lacks_a_product(x1: Any, x2: Any) -> bool:
+    """Return whether these are integers on an accelerator, which PyTorch does not multiply."""
+    return bool(x1.device.type != "cpu" and compat.isdtype(compat.result_type(x1, x2), "integral"))
+
+
+def matmul(x1: Any, x2: Any, /) -> Any:
+    return summed_products(x1, x2) if _lacks_a_product(x1, x2) else compat.matmul(x1, x2)
+
+
+def summed_products(x1: Any, x2: Any) -> Any:
+    """Return a matrix product by elementwise ops, on a few of the inner indices at a time."""
+    shape, dtype = matmul_shape("matmul", x1.shape, x2.shape), compat.result_type(x1, x2)
+    left = (x1 if x1.ndim > 1 else x1[None]).to(dtype)[..., :, None, :]
+    right = (x2.mT if x2.ndim > 1 else x2[None]).to(dtype)[..., None, :, :]
+    total = torch.zeros(shape, dtype=dtype, device=x1.device)
+    step = max(_MOST_PRODUCTS // max(total.numel(), 1), 1)
+    for a, b in zip(left.split(step, -1), right.split(step, -1)):
+        total += (a * b).sum(-1, dtype=dtype).reshape(shape)
+    return total
+
+
+@may_decline
+def tensordot(x1: Any, x2: Any, /, *, axes: Any = 2) -> Any:
+    return NotImplemented if _lacks_a_product(x1, x2) else compat.tensordot(x1, x2, axes=axes)
+
+
+@may_decline
+def vecdot(x1: Any, x2: Any, /, *, axis: int = -1) -> Any:
+    return NotImplemented if _lacks_a_product(x1, x2) else compat.vecdot(x1, x2, axis=axis)
+
+
+def searchsorted(x1: Any, x2: Any, /, *, side: str = "left", sorter: Any = None) -> Any:
+    # PyTorch would warn that it makes these copies.
+    x1, x2, sorter = (x.contiguous() if torch.is_tensor(x) else x for x in (x1, x2, sorter))
+    return torch.searchsorted(x1, x2, side=side, sorter=sorter)
+
+
+def std(x: Any, /, *, axis: Any = None, correction: float = 0.0, keepdims: bool = False) -> Any:
+    # array-api-compat refuses a fractional correction. To PyTorch, no axes means all.
+    if axes := normalize_axes("std", axis, x.ndim):
+        return torch.std(x, axes, correction=correction, keepdim=keepdims)
+    return torch.std(x[None], 0, correction=correction)
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{f.__name__: f for f in (can_cast, finfo, iinfo, searchsorted, std)},
+    **{at + f.__name__: f for f in (matmul, tensordot, vecdot) for at in ("", "linalg.")},
+}
