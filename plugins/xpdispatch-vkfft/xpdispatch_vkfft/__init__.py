@@ -1,0 +1,3 @@
+"""VkFFT for the transforms of OpenCL arrays, under `xpdispatch.use_plugin("vkfft")`."""
+
+__all__: list[str] = []
