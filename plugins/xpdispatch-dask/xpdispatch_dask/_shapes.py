@@ -1,0 +1,71 @@
+"""Ops that rearrange elements: Dask's own, with the standard's arguments."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from xpdispatch.plugin import as_integers, normalize_axes, normalize_axis, normalize_shape
+from xpdispatch_dask._blocks import blockwise, names
+from xpdispatch_dask._creation import full
+from xpdispatch_dask._placement import as_dask, device_of, together
+
+
+def broadcast_to(x: Any, /, shape: Sequence[int]) -> Any:
+    return da.broadcast_to(as_dask("broadcast_to", x), normalize_shape("broadcast_to", shape))
+
+
+def concat(arrays: Sequence[Any], /, *, axis: int | None = 0) -> Any:
+    arrays = together("concat", *arrays)
+    if not arrays:
+        raise ValueError("concat: got no arrays. Pass at least one.")
+    if axis is None:
+        arrays, axis = [reshape(x, (-1,)) for x in arrays], 0
+    return da.concatenate(arrays, normalize_axis("concat", axis, arrays[0].ndim))
+
+
+def permute_dims(x: Any, /, axes: Sequence[int]) -> Any:
+    x = as_dask("permute_dims", x)
+    return da.transpose(x, normalize_axes("permute_dims", axes, x.ndim))
+
+
+def reshape(x: Any, /, shape: Sequence[int], *, copy: bool | None = None) -> Any:
+    x, shape = as_dask("reshape", x), as_integers("reshape", "each size in the shape", shape)
+    if math.isnan(x.size):
+        return x.reshape(shape)
+    try:
+        shape = np.broadcast_to(False, x.shape).reshape(shape).shape
+    except ValueError as error:
+        raise ValueError(f"reshape: {error}") from None
+    if not x.size:
+        return full(shape, 0, dtype=x.dtype, device=device_of(x))
+    if shape == x.shape:
+        return x.copy() if copy else x
+    try:
+        return x.reshape(shape)
+    except NotImplementedError:  # Dask either merges or splits an axis, but not both at once.
+        return x.reshape(-1).reshape(shape)
+
+
+def take(x: Any, indices: Any, /, *, axis: int | None = None) -> Any:
+    x = as_dask("take", x)
+    if axis is None and x.ndim != 1:
+        raise ValueError(f"take: x has shape {x.shape}, so it needs an axis.")
+    axis = normalize_axis("take", axis or 0, x.ndim)
+    positions = as_dask("take", indices)
+    if positions.dtype.kind not in "iu":
+        raise TypeError(f"take: indices is {positions.dtype}, but must hold integers.")
+    if isinstance(indices, np.ndarray) and indices.ndim == 1:
+        return da.take(x, indices, axis)  # Dask then knows which chunks it needs.
+    axes, taken = names(x.ndim, [axis]), [f"index{i}" for i in range(positions.ndim)]
+    shape = [*axes[:axis], *taken, *axes[axis + 1 :]]
+    return blockwise("take", [(x, axes), (positions, taken)], shape, x.dtype, axis=axis)
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    f.__name__: f for f in (broadcast_to, concat, permute_dims, reshape, take)
+}
