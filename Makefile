@@ -5,15 +5,17 @@ VENV ?= .venv
 BACKEND ?= opencl
 ARGS ?=
 SAMPLING ?= --max-examples 20 --derandomize
+WITHOUT ?=
 
 BIN := $(abspath $(VENV))/bin
+PLUGINS := $(patsubst plugins/xpdispatch-%/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
 XFAILS := $(wildcard tests/conformance/$(BACKEND)-xfails.txt)
 
 .PHONY: help demo test lint bench conformance downstream
 
 help:
 	@echo "make demo    classify a photograph with ResNet-18, on NumPy and on OpenCL"
-	@echo "make test    run the tests"
+	@echo "make test    run the tests, the plugins' too [WITHOUT='dask torch vkfft']"
 	@echo "make lint    run ruff, mypy and import-linter"
 	@echo "make bench   run the benchmarks"
 	@echo "make conformance ARRAY_API_TESTS=path [BACKEND=opencl]"
@@ -26,10 +28,11 @@ demo: $(VENV)/.has-examples
 	@"$(BIN)/python" tools/ensure_opencl.py
 	"$(BIN)/python" examples/classify.py $(ARGS)
 
-test: $(VENV)/.has-test
+test: $(VENV)/.has-test $(addprefix $(VENV)/.plugin-,$(filter-out $(WITHOUT),$(PLUGINS)))
 	@"$(BIN)/python" tools/ensure_opencl.py
 	@"$(BIN)/python" tools/ensure_oclgrind.py
-	"$(BIN)/python" -m pytest -n 2 --dist worksteal $(ARGS)
+	"$(BIN)/python" -m pytest -n 2 --dist worksteal \
+	    $(WITHOUT:%=--ignore=plugins/xpdispatch-%) $(ARGS)
 
 lint: $(VENV)/.has-dev
 	"$(BIN)/python" -m ruff check .
@@ -41,10 +44,12 @@ bench: $(VENV)/.has-examples
 	@"$(BIN)/python" tools/ensure_opencl.py
 	"$(BIN)/python" -m benchmarks $(ARGS)
 
-conformance: export ARRAY_API_TESTS_MODULE = xpdispatch.$(BACKEND)
+conformance: export ARRAY_API_TESTS_MODULE = \
+    exec('import xpdispatch; xp = xpdispatch.get_namespace(backend="$(BACKEND)")')
+conformance: export XPDISPATCH_FALLBACK ?= $(if $(filter minimal,$(BACKEND)),error,warn)
 conformance: export ARRAY_API_TESTS_VERSION = 2025.12
 conformance: export SUITE = $(patsubst ~/%,$(HOME)/%,$(ARRAY_API_TESTS))
-conformance: $(VENV)/.has-conformance
+conformance: $(VENV)/.has-conformance $(addprefix $(VENV)/.plugin-,$(filter $(BACKEND),$(PLUGINS)))
 	@test -d "$$SUITE/array_api_tests" -a -d "$$SUITE/array-api/src" || { \
 	    echo "ARRAY_API_TESTS must name a checkout of data-apis/array-api-tests with its submodule:"; \
 	    echo "    git clone --recursive https://github.com/data-apis/array-api-tests ../array-api-tests"; \
@@ -64,3 +69,12 @@ $(VENV)/bin/pip:
 $(VENV)/.has-%: pyproject.toml | $(VENV)/bin/pip
 	"$(BIN)/python" -m pip install --quiet --editable ".[opencl,$*]"
 	@touch "$@"
+
+# And one for each plugin. Its `test` extra pins what the tests run against.
+$(VENV)/.plugin-%: export VKFFT_BACKEND = opencl
+$(VENV)/.plugin-%: plugins/xpdispatch-%/pyproject.toml | $(VENV)/.has-opencl
+	@test "$*" != vkfft || "$(BIN)/python" tools/ensure_headers.py
+	"$(BIN)/python" -m pip install --quiet --editable "$(<D)$(if $(shell grep '^test =' $<),[test])"
+	@touch "$@"
+
+.PRECIOUS: $(VENV)/.has-%

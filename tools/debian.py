@@ -6,8 +6,8 @@ import subprocess
 import sys
 
 
-def install(package: str) -> bool:
-    """Install a package with apt-get, and return whether that worked."""
+def install(*packages: str) -> bool:
+    """Install packages with apt-get, and return whether that worked."""
     if shutil.which("apt-get") is None:
         return False
     command = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
@@ -16,7 +16,7 @@ def install(package: str) -> bool:
             return False
         # With no terminal, nobody is there to type a password.
         command = ["sudo", *([] if sys.stdin.isatty() else ["-n"]), *command]
-    print(f"Installing {package} with apt-get.", flush=True)
+    print(f"Installing {' and '.join(packages)} with apt-get.", flush=True)
     # One unreachable source fails the update, while the others may well have the package.
     subprocess.run([*command, "update"], check=False)
-    return subprocess.run([*command, "install", "-y", package], check=False).returncode == 0
+    return subprocess.run([*command, "install", "-y", *packages], check=False).returncode == 0

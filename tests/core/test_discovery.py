@@ -39,8 +39,10 @@ def test_imports_wait_until_they_are_needed(run_python):
         x = numpy.ones(3)
         xpdispatch.evaluate(xpdispatch.to_device(xpdispatch.get_namespace(x).exp(x), "numpy"))
         heavy = {"pyopencl", "array_api_compat", "xpdispatch.backends.opencl.backend"}
-        heavy |= {"torch", "dask", "distributed", "pyvkfft", "scipy", "jax", "pytest"}
-        assert not heavy & sys.modules.keys()
+        others = {"torch", "dask", "distributed", "pyvkfft", "scipy", "jax", "pytest"}
+        assert not (heavy | others) & sys.modules.keys()
+        xpdispatch.evaluate(xpdispatch.opencl.fft.fft(xpdispatch.to_device(x, "opencl") + 1))
+        assert not others & sys.modules.keys()
     """)
 
 
