@@ -9,7 +9,6 @@ import textwrap
 
 import pytest
 
-
 pytest_plugins = ["tests.rusticl"]
 
 

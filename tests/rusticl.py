@@ -3,8 +3,6 @@
 import os
 import re
 
-import pytest
-
 from tools.ensure_rusticl import VARIABLES
 
 CORE = ("opencl/",)
