@@ -41,6 +41,24 @@ def test_a_device_that_cannot_build_is_passed_over(run_with_pocl, tmp_path):
     assert "is unusable: it cannot build a kernel" in result.stderr
 
 
+def test_a_failed_build_names_the_op_and_loses_nothing(run_runtime, tmp_path):
+    program = """
+        x = xp.asarray([1, 2], dtype=xp.int32)
+        y, compiler = xp.bitwise_xor(x, 3), x._context.compiler
+        options = compiler._options
+        compiler._options += " -Dget_global_id=missing -Dget_group_id=missing"
+        try:
+            y.tolist()
+        except RuntimeError as error:
+            print(error)
+        compiler._options = options
+        assert y.tolist() == [2, 1]
+    """
+    for tier in ("generic", "specialised"):
+        said = run_runtime(program, XPDISPATCH_OPENCL_TIER=tier).stdout
+        assert said.startswith("bitwise_xor") and " on opencl:" in said and "saved as" in said
+
+
 def test_two_devices_with_transfers_between_them(run_with_pocl):
     program = """
         import os, pickle

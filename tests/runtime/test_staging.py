@@ -1,4 +1,5 @@
 import itertools
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -74,6 +75,19 @@ def test_with_nothing_to_pin_the_driver_copies(card, monkeypatch, refusal):
 
     monkeypatch.setattr(card._cl, "enqueue_map_buffer", refuse)
     assert np.array_equal(read(card, card.upload(noise(3 * SLAB))), noise(3 * SLAB))
+
+
+@pytest.mark.parametrize("allowed", [0, 1])
+def test_with_too_few_threads_the_caller_copies(card, monkeypatch, allowed):
+    start, started = threading.Thread.start, itertools.count()
+
+    def start_if_allowed(thread):
+        if next(started) >= allowed:
+            raise RuntimeError("can't start new thread")
+        start(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", start_if_allowed)
+    assert np.array_equal(read(card, card.upload(noise(9 * SLAB))), noise(9 * SLAB))
 
 
 def test_ctrl_c_in_a_transfer_spoils_no_later_one(card, monkeypatch):

@@ -12,7 +12,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -149,11 +149,11 @@ class Staging:
         for start in range(0, source.size, step):
             pair = [target[start : start + step], source[start : start + step]]
             copy: Callable[[], object] = partial(_copy_and_let_go, pair)
-            # The last piece is left to whoever waits for the slab. So is any that Python refuses
-            # a thread, as it does while exiting.
-            if start + step < source.size:
-                with suppress(RuntimeError):
+            if start + step < source.size:  # The last is left to whoever waits for the slab.
+                try:
                     copy = self._copiers.submit(copy).result
+                except RuntimeError:  # Python is exiting, or can start no more threads.
+                    self._copiers.shutdown()  # The task may have been queued all the same.
             slab.users.append(copy)
 
     def _new_copiers(self) -> ThreadPoolExecutor:
@@ -162,7 +162,8 @@ class Staging:
 
 def _copy_and_let_go(pair: list[Bytes]) -> None:
     # A thread holds its task a moment longer, when the caller may be closing a memory map.
-    np.copyto(pair.pop(0), pair.pop())
+    if pair:
+        np.copyto(pair.pop(0), pair.pop())
 
 
 def _count_cores() -> int:
