@@ -1,4 +1,6 @@
 import itertools
+import linecache
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -90,20 +92,31 @@ def test_with_too_few_threads_the_caller_copies(card, monkeypatch, allowed):
     assert np.array_equal(read(card, card.upload(noise(9 * SLAB))), noise(9 * SLAB))
 
 
-def test_ctrl_c_in_a_transfer_spoils_no_later_one(card, monkeypatch):
-    values, submit = noise(4 * SLAB), ThreadPoolExecutor.submit
+def test_ctrl_c_at_any_line_of_a_transfer_spoils_no_later_one(card):
+    values = noise(3 * SLAB)
     kept = card.upload(values)
-    for turn in range(5):
-        calls = itertools.count()
+    for transfer in (lambda: read(card, kept), lambda: card.upload(values)):
+        for turn in itertools.count():
+            lines = itertools.count()
 
-        def interrupted(*args, turn=turn, calls=calls):
-            future = submit(*args)
-            if next(calls) == turn:
-                raise KeyboardInterrupt
-            return future
+            def interrupt(frame, event, _, turn=turn, lines=lines):
+                if frame.f_code.co_filename != staging.__file__:
+                    return None
+                # A signal is never handled between the end of a block and its lock's release.
+                line = linecache.getline(staging.__file__, frame.f_lineno).lstrip()
+                if event == "line" and not line.startswith("with ") and next(lines) == turn:
+                    raise KeyboardInterrupt
+                return interrupt
 
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(ThreadPoolExecutor, "submit", interrupted)
-            read(card, kept) if turn % 2 else card.upload(values)
-        assert np.array_equal(read(card, card.upload(~values)), ~values)
+            usual = sys.gettrace()
+            sys.settrace(interrupt)
+            try:
+                transfer()
+                break
+            except KeyboardInterrupt:
+                pass
+            finally:
+                sys.settrace(usual)
+            assert np.array_equal(read(card, card.upload(~values)), ~values)
+        assert turn > 50
     assert np.array_equal(read(card, kept), values)

@@ -7,18 +7,17 @@ the caller's thread speaks to the driver, where threads would wait for each othe
 
 from __future__ import annotations
 
+import contextlib
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable
+from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .driver import api
+from .driver import api, check_not_forked
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -39,6 +38,23 @@ PIECE_BYTES = 2 * 1024**2
 MAX_THREADS = 12
 
 
+class _Piece:
+    """A copy that the first thread to come does, and any other waits for.
+
+    Futures would not do: Ctrl-C can leave their locks held, and exit handlers cannot use them.
+    """
+
+    def __init__(self, target: Bytes, source: Bytes) -> None:
+        self._arrays = [target, source]
+        self._lock = threading.Lock()
+
+    def complete(self) -> None:
+        with self._lock:
+            if self._arrays:
+                np.copyto(*self._arrays)
+                self._arrays.clear()  # The caller may be about to close a memory map.
+
+
 class _Slab:
     """Pinned memory, with the transfer or the copies that last used it."""
 
@@ -51,11 +67,12 @@ class _Slab:
             context.queue.handle, buffer, access, 0, (SLAB_BYTES,), np.dtype(np.uint8)
         )[0]
         self.users: list[Callable[[], object]] = []
-        """A function to wait for each."""
+        """What waits for each. It is listed before it starts, so that Ctrl-C hides none."""
 
     def wait(self) -> None:
         while self.users:
-            self.users.pop()()
+            self.users[-1]()
+            self.users.pop()
 
 
 class Staging:
@@ -66,9 +83,8 @@ class Staging:
         self._lock = threading.RLock()
         self._slabs: deque[_Slab] = deque()
         self._may_pin = True
-        self._is_tidy = True
-        self._threads = min(MAX_THREADS, _count_cores())
-        self._copiers = self._new_copiers()
+        self._pieces: SimpleQueue[_Piece] = SimpleQueue()
+        self._helpers = 0
 
     def upload(self, handle: Any, data: memoryview) -> bool:
         """Enqueue the writing of `data`, which may then change. False if nothing can be pinned."""
@@ -99,23 +115,16 @@ class Staging:
                 slab.wait()
         return is_done
 
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        self._context.queue.handle  # noqa: B018  A forked child raises before it meets the lock.
-        with self._lock:
-            if not self._is_tidy:  # After Ctrl-C, a slab may have users that it does not list.
-                self._copiers.shutdown()
-                self._copiers = self._new_copiers()
-                self._context.finish()
-            self._is_tidy = False
-            yield
-            self._is_tidy = True
+    def _turn(self) -> threading.RLock:
+        check_not_forked()  # In a child, a thread that is gone may hold the lock.
+        return self._lock
 
     def _overlap(self, nbytes: int, first: Callable[..., None], then: Callable[..., None]) -> bool:
         """Start two steps on each part in turn, with the next part's first step under way."""
         self._pin(min(SLABS, max(2, -(-nbytes // SLAB_BYTES))))
         if len(self._slabs) < 2:
             return False
+        self._start_helpers()
         behind = None
         for start in range(0, nbytes, SLAB_BYTES):
             self._slabs.rotate()
@@ -139,31 +148,30 @@ class Staging:
         except api().Error:
             self._may_pin = False
 
+    def _start_helpers(self) -> None:
+        with contextlib.suppress(RuntimeError):  # The caller does what no thread is there to do.
+            while self._helpers < min(MAX_THREADS, _count_cores()) - 1:
+                threading.Thread(target=self._help, name="xpdispatch-copy", daemon=True).start()
+                self._helpers += 1
+
+    def _help(self) -> None:
+        while True:
+            self._pieces.get().complete()
+
     def _transfer(self, slab: _Slab, action: str, nbytes: int, command: Any, *args: Any) -> None:
-        slab.users.append(self._context.enqueue(action, nbytes, command, *args, None, False).wait)
-        self._context.queue.handle.flush()
+        context = self._context
+        slab.users.append(context.finish)
+        slab.users[-1] = context.enqueue(action, nbytes, command, *args, None, False).wait
+        context.queue.handle.flush()
 
     def _copy(self, slab: _Slab, target: Bytes, source: Bytes) -> None:
-        pieces = max(1, min(self._threads, source.size // PIECE_BYTES))
-        step = -(-source.size // pieces)
+        count = max(1, min(self._helpers + 1, source.size // PIECE_BYTES))
+        step = -(-source.size // count)
         for start in range(0, source.size, step):
-            pair = [target[start : start + step], source[start : start + step]]
-            copy: Callable[[], object] = partial(_copy_and_let_go, pair)
+            piece = _Piece(target[start : start + step], source[start : start + step])
+            slab.users.append(piece.complete)
             if start + step < source.size:  # The last is left to whoever waits for the slab.
-                try:
-                    copy = self._copiers.submit(copy).result
-                except RuntimeError:  # Python is exiting, or can start no more threads.
-                    self._copiers.shutdown()  # The task may have been queued all the same.
-            slab.users.append(copy)
-
-    def _new_copiers(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(self._threads, "xpdispatch-copy")
-
-
-def _copy_and_let_go(pair: list[Bytes]) -> None:
-    # A thread holds its task a moment longer, when the caller may be closing a memory map.
-    if pair:
-        np.copyto(pair.pop(0), pair.pop())
+                self._pieces.put(piece)
 
 
 def _count_cores() -> int:
