@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from . import lifetime
@@ -9,6 +10,7 @@ from .context import Context
 from .driver import api
 from .kernel import Kernel
 from .limits import local_bytes
+from .memory import Buffer
 
 
 class Parameter(NamedTuple):
@@ -42,7 +44,6 @@ class UserKernel(Kernel):
         self.parameters = [self._describe(index) for index in range(self._arity)]
         self.local_bytes = local_bytes(context, self._handle)
         """The local memory that its source declares."""
-        self._set_bytes = self._set_value
         lifetime.keep(self)
 
     @property
@@ -53,11 +54,18 @@ class UserKernel(Kernel):
             context.traits.max_work_group if context.hardware.is_nvidia else super().max_work_group
         )
 
-    def _set_value(self, index: int, value: Any) -> None:
-        if isinstance(value, LocalMemory):
-            self._handle.set_arg(index, api().LocalMemory(value.nbytes))
-        else:
-            self._handle._set_arg_buf(index, value)
+    def _set_each(self, label: str, args: Sequence[Any]) -> None:
+        for index, arg in enumerate(args):
+            try:
+                if isinstance(arg, Buffer):
+                    self._handle.set_arg(index, arg.handle)
+                elif isinstance(arg, LocalMemory):
+                    self._handle.set_arg(index, api().LocalMemory(arg.nbytes))
+                else:
+                    self._handle._set_arg_buf(index, arg)
+            except self._error as error:
+                action = f"{label}: setting argument {index} of kernel {self.name!r}"
+                raise self._context.explain(action, error) from None
 
     def _describe(self, index: int) -> Parameter:
         cl = api()
