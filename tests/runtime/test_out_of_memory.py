@@ -61,7 +61,7 @@ def test_at_the_limit(survive):
 def test_when_the_host_has_no_more(survive):
     if not get_context(None).pool._in_host_memory:
         pytest.skip("the device does not compute in memory that we allocate")
-    survive("""
+    squeeze = """
         import resource
 
         def squeeze():
@@ -70,7 +70,8 @@ def test_when_the_host_has_no_more(survive):
             used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
             resource.setrlimit(resource.RLIMIT_AS, (used + 200 * 2**20, usual[1]))
             return lambda: resource.setrlimit(resource.RLIMIT_AS, usual)
-    """)
+    """
+    survive(squeeze, MALLOC_ARENA_MAX=1)  # Or a failed malloc reserves 64 MiB more.
 
 
 @pytest.mark.skipif(not os.environ.get("FILL_THE_CARD"), reason="starves others; FILL_THE_CARD=1")
@@ -121,6 +122,20 @@ def test_a_transfer_frees_the_pool_and_is_retried(card, monkeypatch, refusal, co
         round_trip()
     del ballast
     assert round_trip()
+
+
+def test_a_block_that_the_driver_refuses_is_tried_again_unrounded(card, monkeypatch, refusal):
+    real = card._cl.Buffer
+
+    def create_if_room(context, flags, size):
+        if size > MIB + 1:
+            raise refusal("MEM_OBJECT_ALLOCATION_FAILURE")
+        return real(context, flags, size)
+
+    monkeypatch.setattr(card._cl, "Buffer", create_if_room)
+    assert card.allocate(MIB + 1).handle.size == MIB + 1
+    with pytest.raises(MemoryError, match="The driver refused: MEM_OBJECT_ALLOCATION_FAILURE"):
+        card.allocate(MIB + 2)
 
 
 def test_garbage_is_collected_before_an_allocation_fails(open_context, monkeypatch):

@@ -208,9 +208,9 @@ class Pool:
             raise self.exhausted(nbytes)
         if self.in_use + self.pooled + size > self.limit:
             self.release_idle()
-        for _ in range(2):
+        for attempt in (size, max(nbytes, 1)):  # The rounding may be all that does not fit.
             try:
-                return size, self._new_block(size)
+                return attempt, self._new_block(attempt)
             except MemoryError:
                 refusal = "the host has too little"
                 self._reclaim()
