@@ -12,7 +12,7 @@ import xpdispatch.opencl
 HOST = np.random.default_rng(0).normal(size=(6, 4, 4))
 CHUNK_TYPES = {"dask:numpy": (np.ndarray, np.generic), "dask:opencl": xpdispatch.opencl.Array}
 
-# `a` is cut along every axis, and `rows` along the first.
+# `a` is cut along every axis, with an empty chunk, and `rows` along the first.
 CASES = """
 xp.exp(a) + rows; xp.where(a > 0, a, 0.5); xp.clip(a, max=rows[0]); xp.special.erf(a)
 xp.add(a, HOST); xp.astype(a, xp.int8); xp.zeros_like(a); xp.full_like(a, 2, dtype=xp.int16)
@@ -27,6 +27,7 @@ xp.take(a, np.array([5, -1, 0]), axis=0); xp.take(a, xp.argmax(a[0], axis=0), ax
 xp.unique_counts(xp.round(a)); xp.nonzero(a > 1); xp.pad(a, 1); xp.diff(a, axis=0)
 xp.matmul(a, rows); xp.matmul(rows, rows[0]); xp.matmul(rows[0, 0], rows); xp.matmul(a > 0, a > 1)
 xp.tensordot(a, rows, axes=([0], [0])); xp.einsum("bij,bjk->ik", a, rows)
+xp.full_like(a, xp.max(a))
 xp.linalg.solve(a, rows); xp.linalg.solve(a, rows[0, 0]); xp.linalg.slogdet(a); xp.linalg.inv(a)
 xp.linalg.svdvals(xp.reshape(rows, (24, 4))); xp.abs(xp.linalg.qr(xp.reshape(rows, (24, 4))).R)
 xp.fft.fft(a, axis=0, n=8); xp.fft.irfftn(xp.fft.rfftn(a), s=(6, 4, 4), axes=(0, 1, 2))
@@ -47,6 +48,10 @@ def device(request):
     return request.param
 
 
+def cases(text):
+    return text.strip().replace("\n", "; ").split("; ")
+
+
 def chunked(host, chunks, device):
     return xpdispatch.to_device(da.from_array(host, chunks=chunks), device)
 
@@ -55,14 +60,14 @@ def chunks_of(x):
     return dask.compute(*x.to_delayed().ravel())
 
 
-@pytest.mark.parametrize("case", CASES.strip().replace("\n", "; ").split("; "))
+@pytest.mark.parametrize("case", cases(CASES))
 def test_ops(device, case):
     def run(a, rows):
         names = {"xp": xpdispatch.get_namespace(a), "a": a, "rows": rows, "HOST": HOST, "np": np}
         result = eval(case, names)
         return result if isinstance(result, tuple) else (result,)
 
-    results = run(chunked(HOST, (4, 3, 2), device), chunked(HOST[::-1], (2, 4, 4), device))
+    results = run(chunked(HOST, ((4, 0, 2), 3, 2), device), chunked(HOST[::-1], (2, 4, 4), device))
     for got, want in zip(results, run(HOST, HOST[::-1]), strict=True):
         assert (got.shape, got.dtype) == (want.shape, want.dtype)
         assert all(isinstance(chunk, CHUNK_TYPES[device]) for chunk in chunks_of(got))
@@ -120,11 +125,25 @@ def test_evaluate_keeps_the_chunks(device):
     assert len(calls) == 3
 
 
-def test_unknown_lengths(device):
-    x = chunked(HOST.ravel(), 20, device)
-    xp, large = xpdispatch.get_namespace(x), x[x > 1]
-    got = xp.mean(xp.exp(large) + xp.ones_like(large))
-    assert float(got) == pytest.approx(np.mean(np.exp(HOST[HOST > 1]) + 1))
+MASKED = """
+xp.mean(xp.exp(a) + xp.ones_like(a)); xp.std(a); xp.var(a, correction=1); xp.min(a); xp.argmax(a)
+xp.cumulative_sum(a); xp.sort(a); xp.unique_values(a); xp.stack([a, a], axis=1); xp.fft.rfft(a)
+xp.expand_dims(a, 0); xp.reshape(a, (1, -1)); xp.nansum(a); xp.nanstd(a); xp.linalg.vector_norm(a)
+xp.max(a[:, None] * np.arange(3), axis=0); xp.min(a * np.arange(3)[:, None], axis=1)
+"""
+
+
+@pytest.mark.parametrize("is_measured", [False, True])
+@pytest.mark.parametrize("case", cases(MASKED))
+def test_after_a_mask_that_empties_chunks(device, case, is_measured):
+    host = np.sort(HOST, axis=None)[::-1].reshape(2, -1).T.ravel()
+    x = chunked(host, 10, device)
+    x = x[x > 0.5].compute_chunk_sizes() if is_measured else x[x > 0.5]
+    got, want = (
+        eval(case, {"xp": xpdispatch.get_namespace(a), "a": a, "np": np})
+        for a in (x, host[host > 0.5])
+    )
+    np.testing.assert_allclose(xpdispatch.to_device(got, "numpy"), want, 1e-9, 1e-12, strict=True)
 
 
 def test_where_new_arrays_are_made(device):
@@ -136,9 +155,10 @@ def test_where_new_arrays_are_made(device):
     assert type(xp.zeros(3).compute()) is np.ndarray
 
 
-def test_masked_chunks_keep_their_masks():
+def test_dasks_masks_and_own_functions_still_work():
     x = da.ma.masked_greater(da.from_array(HOST, chunks=3), 1)
     xp = xpdispatch.get_namespace(x)
+    assert xp.map_blocks is da.map_blocks
     assert float(xp.max(xp.exp(x))) == pytest.approx(np.exp(HOST[HOST <= 1]).max())
 
 

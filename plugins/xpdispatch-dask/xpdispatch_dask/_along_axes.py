@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -11,11 +12,12 @@ from xpdispatch.plugin import (
     as_integer,
     conv_geometry,
     may_decline,
+    namespace,
     normalize_axes,
     normalize_axis,
     pool_geometry,
 )
-from xpdispatch_dask._blocks import Shape, blockwise, is_cut, names, trial
+from xpdispatch_dask._blocks import Shape, blockwise, is_cut, measured, names, trial
 from xpdispatch_dask._creation import full
 from xpdispatch_dask._placement import as_dask, device_of
 from xpdispatch_dask._shapes import concat
@@ -23,6 +25,7 @@ from xpdispatch_dask._shapes import concat
 Function = Callable[..., Any]
 
 _IN_A_TREE = ("all", "any", "max", "mean", "min", "prod", "std", "sum", "var")
+_NEED_SIZES = ("argmax", "argmin", "std", "var")
 _NEED_ELEMENTS = ("argmax", "argmin", "max", "min")
 
 
@@ -38,6 +41,11 @@ def _reduction(name: str) -> Function:
     def function(x: Any, /, *, axis: Any = None, keepdims: bool = False, **options: Any) -> Any:
         x = as_dask(name, x)
         axes = normalize_axes(name, axis, x.ndim)
+        # Dask passes over an empty chunk's extremes only if there is a single axis.
+        needs_sizes = name in _NEED_SIZES or (name in _NEED_ELEMENTS and x.ndim > 1)
+        if needs_sizes and is_cut(x, axes) and math.isnan(x.size):
+            again = getattr(namespace("dask"), name)
+            return again(measured(x), axis=axis, keepdims=keepdims, **options)
         if name in _NEED_ELEMENTS and any(x.shape[each] == 0 for each in axes):
             raise ValueError(f"{name}: the shape {x.shape} has no elements along axis={axis}.")
         dtype = trial(name, x, axis=axis, **options).dtype
@@ -59,7 +67,7 @@ def _scan(name: str, across_chunks: Function, identity: int) -> Function:
     def function(
         x: Any, /, *, axis: int | None = None, dtype: Any = None, include_initial: bool = False
     ) -> Any:
-        x = as_dask(name, x)
+        x = measured(as_dask(name, x))
         dtype = trial(name, x, axis=axis, dtype=dtype).dtype
         x = x if x.ndim else x[None]
         axis = normalize_axis(name, axis or 0, x.ndim)
@@ -79,7 +87,7 @@ def _ordering(name: str) -> Function:
     def function(
         x: Any, /, *, axis: int = -1, descending: bool = False, stable: bool = True
     ) -> Any:
-        x = as_dask(name, x)
+        x = measured(as_dask(name, x))
         axes = [normalize_axis(name, axis, x.ndim)]
         return _along(name, x, axes, None, axis=axis, descending=descending, stable=stable)
 
@@ -98,7 +106,7 @@ def _normalising(name: str) -> Function:
 
 def _transform(name: str) -> Function:
     def function(x: Any, /, *, n: int | None = None, axis: int = -1, norm: str = "backward") -> Any:
-        x = as_dask(name, x)
+        x = measured(as_dask(name, x))
         axis = normalize_axis(name, axis, x.ndim)
         if n is None:
             n = 2 * (x.shape[axis] - 1) if name in ("fft.irfft", "fft.hfft") else x.shape[axis]
@@ -137,6 +145,18 @@ def _pool(name: str) -> Function:
     return function
 
 
+def _after_measuring(name: str) -> Function:
+    @may_decline
+    def function(x: Any, /) -> Any:
+        x = as_dask(name, x)
+        return (
+            getattr(namespace("dask"), name)(measured(x)) if math.isnan(x.size) else NotImplemented
+        )
+
+    return function
+
+
+_FINDING = ("nonzero", "unique_all", "unique_counts", "unique_inverse", "unique_values")
 _TRANSFORMS = ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft")
 
 FUNCTIONS: dict[str, Function] = {
@@ -148,4 +168,5 @@ FUNCTIONS: dict[str, Function] = {
     **{name: _normalising(name) for name in ("nn.softmax", "nn.log_softmax")},
     **{name: _pool(name) for name in ("nn.max_pool", "nn.avg_pool")},
     "nn.conv": conv,
+    **{name: _after_measuring(name) for name in _FINDING},
 }

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import dask
+import dask.array as da
 import numpy as np
 
 import xpdispatch
@@ -29,6 +30,9 @@ class DaskBackend(Backend):
     def implementations(self) -> Mapping[str, Callable[..., Any]]:
         modules = (_along_axes, _creation, _elementwise, _linalg, _shapes)
         return {name: f for module in modules for name, f in module.FUNCTIONS.items()}
+
+    def attributes(self) -> Mapping[str, object]:
+        return {"__getattr__": _dasks_own}
 
     def devices(self) -> Sequence[Device]:
         try:
@@ -70,6 +74,13 @@ class DaskBackend(Backend):
             else:
                 xpdispatch.evaluate(chunks)
             x.dask = persisted.dask
+
+
+def _dasks_own(name: str) -> Any:
+    """Keep names such as `map_blocks` within the namespace's reach, as they are with no plugin."""
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return getattr(da, name)
 
 
 def _wait_for(futures: list[Any]) -> None:

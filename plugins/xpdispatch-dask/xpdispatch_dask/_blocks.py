@@ -14,7 +14,14 @@ import dask.array as da
 import numpy as np
 
 import xpdispatch
-from xpdispatch_dask._placement import HOST, device_of, fitted, is_opencl, meta
+from xpdispatch_dask._placement import (
+    HOST,
+    device_of,
+    fitted,
+    is_opencl,
+    meta,
+    without_empty_chunks,
+)
 
 Axes: TypeAlias = Sequence[str | None]
 """An operand's axes. Those with one name are cut alike, and None is an axis that is not cut."""
@@ -108,6 +115,11 @@ def blockwise_many(
     return [layer(operator.itemgetter(i), *each, tuples, batch) for i, each in enumerate(results)]
 
 
+def measured(x: Any) -> Any:
+    """Return `x` with chunks of known sizes. After a mask, finding them computes `x`."""
+    return without_empty_chunks(x.copy().compute_chunk_sizes()) if math.isnan(x.size) else x
+
+
 def is_cut(x: Any, axes: Collection[int]) -> bool:
     """Return whether `x` has several chunks along any of these axes."""
     return any(x.numblocks[axis] > 1 for axis in axes)
@@ -117,7 +129,7 @@ def uncut(x: Any, axes: Collection[int]) -> Any:
     """Return `x` with one chunk along `axes`, and the others cut to keep the chunks' size."""
     if not is_cut(x, axes):
         return x
-    if not x.size > 0:  # Empty or of unknown size, neither of which Dask can balance.
+    if not x.size > 0:  # Empty, or of unknown size on other axes: Dask cannot balance these.
         return x.rechunk(dict.fromkeys(axes, -1))
     limit = max(math.prod(x.chunksize) * x.itemsize, _SMALLEST_LIMIT)
     chunks = {axis: -1 if axis in axes else "auto" for axis in range(x.ndim)}

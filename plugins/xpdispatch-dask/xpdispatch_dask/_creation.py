@@ -78,7 +78,7 @@ def full_like(x: Any, /, fill_value: Any, *, dtype: Any = None, device: Any = No
 
 
 def _filled(outline: Any, value: Any, dtype: Any, device: Device) -> Any:
-    fill = functools.partial(_fill, device.id, np.full((), value, dtype).item(), dtype)
+    fill = functools.partial(_fill, device.id, np.full((), np.asarray(value), dtype).item(), dtype)
     index, like = tuple(range(outline.ndim)), meta(dtype, outline.ndim, device)
     return da.blockwise(fill, index, outline, index, meta=like, token="full")
 

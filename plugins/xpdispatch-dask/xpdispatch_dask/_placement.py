@@ -81,7 +81,7 @@ def moved(x: Any, device: Device) -> Any:
 def as_dask(op_name: str, x: object) -> Any:
     """Check that `x` is an array. One of NumPy's or OpenCL's is copied into chunks."""
     if isinstance(x, da.Array):
-        return x
+        return without_empty_chunks(x)
     if isinstance(x, np.ndarray | np.generic):
         return da.from_array(np.asanyarray(x), chunks="auto" if x.size else -1)
     if is_opencl(x):
@@ -90,6 +90,13 @@ def as_dask(op_name: str, x: object) -> Any:
     raise TypeError(
         f"{op_name}: expected an array, got a {type(x).__name__}. Convert it with xp.asarray."
     )
+
+
+def without_empty_chunks(x: Any) -> Any:
+    """Drop the chunks known to be empty, on which Dask's extremes, variances and scans go wrong."""
+    if not (x.size > 0 and any(0 in sizes for sizes in x.chunks)):
+        return x
+    return x.rechunk(tuple(tuple(filter(None, sizes)) for sizes in x.chunks))
 
 
 def together(op_name: str, *values: object) -> list[Any]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ import dask.array as da
 import numpy as np
 
 from xpdispatch.plugin import as_integers, normalize_axes, normalize_axis, normalize_shape
-from xpdispatch_dask._blocks import blockwise, names
+from xpdispatch_dask._blocks import blockwise, measured, names
 from xpdispatch_dask._creation import full
 from xpdispatch_dask._placement import as_dask, device_of, together
 
@@ -28,6 +27,21 @@ def concat(arrays: Sequence[Any], /, *, axis: int | None = 0) -> Any:
     return da.concatenate(arrays, normalize_axis("concat", axis, arrays[0].ndim))
 
 
+def expand_dims(x: Any, /, axis: Any) -> Any:
+    x = as_dask("expand_dims", x)
+    ndim = x.ndim + len(as_integers("expand_dims", "axis", axis))
+    new = normalize_axes("expand_dims", axis, ndim)
+    return x[tuple(None if each in new else slice(None) for each in range(ndim))]
+
+
+def stack(arrays: Sequence[Any], /, *, axis: int = 0) -> Any:
+    arrays = together("stack", *arrays)
+    if len(shapes := {str(x.shape) for x in arrays}) != 1:
+        raise ValueError(f"stack: got the shapes {sorted(shapes)}. Pass arrays of one shape.")
+    axis = normalize_axis("stack", axis, arrays[0].ndim + 1)
+    return concat([expand_dims(measured(x), axis) for x in arrays], axis=axis)
+
+
 def permute_dims(x: Any, /, axes: Sequence[int]) -> Any:
     x = as_dask("permute_dims", x)
     return da.transpose(x, normalize_axes("permute_dims", axes, x.ndim))
@@ -35,8 +49,9 @@ def permute_dims(x: Any, /, axes: Sequence[int]) -> Any:
 
 def reshape(x: Any, /, shape: Sequence[int], *, copy: bool | None = None) -> Any:
     x, shape = as_dask("reshape", x), as_integers("reshape", "each size in the shape", shape)
-    if math.isnan(x.size):
-        return x.reshape(shape)
+    if shape == (-1,) and x.ndim == 1:  # Which needs no length.
+        return x.copy() if copy else x
+    x = measured(x)
     try:
         shape = np.broadcast_to(False, x.shape).reshape(shape).shape
     except ValueError as error:
@@ -52,7 +67,7 @@ def reshape(x: Any, /, shape: Sequence[int], *, copy: bool | None = None) -> Any
 
 
 def take(x: Any, indices: Any, /, *, axis: int | None = None) -> Any:
-    x = as_dask("take", x)
+    x = measured(as_dask("take", x))
     if axis is None and x.ndim != 1:
         raise ValueError(f"take: x has shape {x.shape}, so it needs an axis.")
     axis = normalize_axis("take", axis or 0, x.ndim)
@@ -67,5 +82,5 @@ def take(x: Any, indices: Any, /, *, axis: int | None = None) -> Any:
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    f.__name__: f for f in (broadcast_to, concat, permute_dims, reshape, take)
+    f.__name__: f for f in (broadcast_to, concat, expand_dims, permute_dims, reshape, stack, take)
 }
