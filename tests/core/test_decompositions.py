@@ -51,6 +51,10 @@ def check(name, got, want, device):
         tolerance = 4 * np.finfo(want.dtype).eps
         # A transform's or factorisation's error is relative to its largest result.
         scale = np.abs(want[np.isfinite(want)]).max(initial=0) if "." in name else 0
+        if name == "logaddexp":
+            # Just below zero its two terms cancel, and one rounding of theirs is what remains.
+            is_cancelled = (want < 0) & (abs(got.values - want) <= np.finfo(want.dtype).eps / 2)
+            want = np.where(is_cancelled, got.values, want)
         np.testing.assert_allclose(got.values, want, rtol=tolerance, atol=tolerance * scale)
     else:
         np.testing.assert_array_equal(got.values, want)
