@@ -155,14 +155,14 @@ class Context:
                 self.queue.finish()
                 _bytes_of(out)[:] = host[byte_offset:end]
         except self._cl.Error as error:
-            raise self.explain("Reading a result", error, nbytes) from None
+            raise self.explain("Reading a result", error, buffer.nbytes) from None
         for profile in active_profiles.get():
             profile.record_download(nbytes)
 
     def patch(self, buffer: Buffer, byte_offset: int, data: bytes) -> None:
         """Overwrite a few bytes, in order with queued work. Profiles do not count it."""
         if buffer.host is None or self.queue.is_busy:
-            write, size = self._cl._enqueue_write_buffer, len(data)
+            write, size = self._cl._enqueue_write_buffer, buffer.nbytes
             self.enqueue("Writing", size, write, buffer.handle, data, byte_offset, None, False)
         else:
             self.finish()

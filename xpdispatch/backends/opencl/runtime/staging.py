@@ -104,7 +104,7 @@ class Staging:
         target, read = np.frombuffer(out, np.uint8), api()._enqueue_read_buffer
 
         def fetch(slab: _Slab, start: int, part: Bytes) -> None:
-            self._transfer(slab, "Reading", target.size, read, handle, part, offset + start)
+            self._transfer(slab, "Reading", handle.size, read, handle, part, offset + start)
 
         def empty(slab: _Slab, start: int, part: Bytes) -> None:
             self._copy(slab, target[start : start + part.size], part)
