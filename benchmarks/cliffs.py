@@ -100,7 +100,15 @@ def cases(size: int) -> Iterator[Case]:
         yield _reduction("var", (0, 2, 3), images)
         yield Case("batch norm", _batch_norm, [images, channels, channels])
         yield Case("batch norm's gradient", _batch_norm_grad, [images, images, channels, channels])
+    yield Case("softmax of a transpose", lambda xp, x: softmax(xp, x.T), [(37, size // 37)])
+    for shape in ((37, size // 37), table(4099)):
+        yield Case("centre columns", lambda xp, x: x - xp.mean(x, axis=0), [shape])
+    yield Case("every other element", lambda xp, x: x[::2] + x[1::2], [(size // 2 * 2,)])
+    for shape in ((7, 5), (64, 1000), (8, 16001), (1021, 1031)):
+        yield Case("softmax", softmax, [shape])
+        yield _reduction("var", 0, shape)
     for dtype in ("float16", "float64"):
+        yield Case("add", _add, [(size,)] * 2, dtype)
         yield Case("gelu", gelu, [(size,)], dtype)
         yield Case("softmax", softmax, [table(4096)], dtype)
         yield _reduction("var", 0, table(4096), dtype)

@@ -12,8 +12,8 @@ from xpdispatch.backends.opencl.codegen.scalar_ops import UNARY_TRANSCENDENTALS
 from xpdispatch.backends.opencl.codegen.statements import Statements
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
 
-_REGISTER_BYTES: Final = 512
-"""What a GPU's work-item may keep of a row: half of the registers that it can have."""
+_REGISTER_BYTES: Final = 704
+"""What a GPU's work-item may keep of a row: two thirds of the registers that it can have."""
 
 _BYTES_IN_FLIGHT: Final = 64
 """What a GPU's work-item asks memory for before it waits."""
@@ -110,8 +110,13 @@ class Passes:
     def _keep_on_the_stack(self) -> None:
         # A GPU that runs this schedule would set aside as much for each of its work-items.
         if self._text.traits.is_cpu and self._routine.order.steps <= _CPU_STEPS:
-            slow = [i for i, each in enumerate(self._routine.code) if each.op in _SLOW]
+            slow = [i for i in range(len(self._routine.code)) if self._is_slow(i)]
             self._passes, self._kept_steps = self._plan(set(slow[-2:])), _CPU_STEPS
+
+    def _is_slow(self, position: int) -> bool:
+        op, _, _, detail = self._routine.code[position]
+        is_gathered = op == "load" and self._text.place(*detail, in_loop=True)[1] not in ("0", "1")
+        return self._routine.in_loop[position] and (is_gathered or op in _SLOW)
 
     def _loads(self, each: _Pass) -> list[int]:
         return [i for i in each.computed if self._routine.code[i].op == "load"]

@@ -8,7 +8,7 @@ from math import prod
 from typing import Final, TypeAlias
 
 from xpdispatch.backends.opencl.codegen.ir import BYTES, MOMENT_PARTS, MOMENTS, Instruction
-from xpdispatch.backends.opencl.codegen.routine import Operand, Order, Routine, Store
+from xpdispatch.backends.opencl.codegen.routine import BLOCK, Operand, Order, Routine, Store
 from xpdispatch.backends.opencl.graph.layout import coalesce, contiguous_strides
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
 from xpdispatch.backends.opencl.traits import Traits
@@ -16,7 +16,7 @@ from xpdispatch.backends.opencl.traits import Traits
 NewSlot: TypeAlias = Callable[[int], int]
 """Gives the slot of a temporary buffer of so many bytes."""
 
-_THREADS_PER_UNIT: Final = 2048
+_THREADS_PER_UNIT: Final = 1024
 """The work-items that keep one of a GPU's compute units busy."""
 
 _SECTOR: Final = 8
@@ -178,7 +178,11 @@ def _ordered(routine: Routine, traits: Traits, may_split: bool) -> Routine:
     if not may_split:
         chunks = 1
     elif is_gpu:
-        chunks = min(traits.compute_units * _THREADS_PER_UNIT // (slots * threads), steps // 16)
+        chunks = traits.compute_units * _THREADS_PER_UNIT // (slots * threads)
+        # Vectors of moments take so many registers that only half as many work-items run at once.
+        if chunks >= 8 and width > 1 and any(each.detail == MOMENTS for each in routine.code):
+            chunks //= 2
+        chunks = min(chunks, steps // BLOCK)
     elif not along and _is_streamed(routine):
         # Each vector of columns passes over the whole chunk, which the cache should hold.
         height = max(_CPU_STREAMS, _CPU_CHUNK // routine.kept[-1])

@@ -63,6 +63,13 @@
 
 #else
 
+// Whether this is compiled straight for a CPU. Other compilers inline and unpack every vector.
+#if defined(__x86_64__) || defined(__aarch64__)
+#define XP_IS_NATIVE 1
+#else
+#define XP_IS_NATIVE 0
+#endif
+
 // An x86 moves part of a vector by masked accesses of one register each, which touch no other
 // memory. `size` counts bytes, and may be negative or more than a register.
 #if defined(__x86_64__) && defined(__AVX512BW__)
@@ -92,7 +99,7 @@ typedef int xp_piece;
 
 // A prefetch is a hint and no access, so it may point anywhere. A streamed vector goes to memory
 // without its cache line being read first; the driver's locks flush it as a work-group ends.
-#if defined(__x86_64__) || defined(__aarch64__)
+#if XP_IS_NATIVE
 #define XP_PREFETCH(m) __builtin_prefetch((const char *)(size_t)(m), 0, 2);
 #else
 #define XP_PREFETCH(m)
@@ -107,27 +114,25 @@ typedef int xp_piece;
 #define XP_STREAM(S, m, is_wanted, n, v)
 #endif
 
+#define XP_WHOLE(S, m) (*(global xp_unaligned_##S *)(m))
 #define XP_FOUR(i) m[i * step], m[(i + 1) * step], m[(i + 2) * step], m[(i + 3) * step]
 #define XP_LANE ((int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
 #define XP_DEFINE_ACCESS(S)                                                                  \
     typedef S##16 __attribute__((aligned(sizeof(S)))) xp_unaligned_##S;                      \
     XP_OUTLINE void xp_gather_##S(global const S *m, long step, int n, S##16 *lanes) {       \
-        if (n == 16) {                                                                       \
-            *lanes = (S##16)(XP_FOUR(0), XP_FOUR(4), XP_FOUR(8), XP_FOUR(12));               \
-        } else {                                                                             \
-            *lanes = (S##16)(*m);                                                            \
-            XP_LOOP for (int i = 1; i < n; i++) ((S *)lanes)[i] = m[i * step];               \
-        }                                                                                    \
+        if (!XP_IS_NATIVE || n < 16)                                                         \
+            XP_LOOP for (int i = 0; i < 16; i++) ((S *)lanes)[i] = m[i < n ? i * step : 0];  \
+        else if (step == 2) *lanes = (S##16)(XP_WHOLE(S, m).even, XP_WHOLE(S, m + 15).odd);  \
+        else if (step == -1) *lanes = XP_WHOLE(S, m - 15).sfedcba9876543210;                 \
+        else *lanes = (S##16)(XP_FOUR(0), XP_FOUR(4), XP_FOUR(8), XP_FOUR(12));              \
     }                                                                                        \
     XP_OUTLINE void xp_scatter_##S(global S *m, long step, int n, const S *lanes) {          \
-        if (n == 16) {                                                                       \
-            XP_UNROLL for (int i = 0; i < 16; i++) m[i * step] = lanes[i];                   \
-        } else {                                                                             \
+        if (!XP_IS_NATIVE || n < 16)                                                         \
             XP_LOOP for (int i = 0; i < n; i++) m[i * step] = lanes[i];                      \
-        }                                                                                    \
+        else XP_UNROLL for (int i = 0; i < 16; i++) m[i * step] = lanes[i];                  \
     }                                                                                        \
     XP_INLINE S##16 xp_load_##S(global const S *m, xp_index at, xp_index step, int n) {      \
-        if (step == 1 && n == 16) return *(global const xp_unaligned_##S *)(m + at);         \
+        if (step == 1 && n == 16) return XP_WHOLE(S, m + at);                                \
         if (step == 1 && XP_HAS_MASKS(S)) {                                                  \
             XP_MOVE_PART(S, XP_READ, m + at, n, (S##16)(m[at]))                              \
             return xp_part.whole;                                                            \
@@ -138,7 +143,7 @@ typedef int xp_piece;
     }                                                                                        \
     XP_INLINE void xp_store_##S(global S *m, xp_index at, xp_index step, int n, S##16 v) {   \
         if (step == 1 && n == 16) {                                                          \
-            *(global xp_unaligned_##S *)(m + at) = v;                                        \
+            XP_WHOLE(S, m + at) = v;                                                         \
         } else if (n == 1) {                                                                 \
             m[at] = v.s0;                                                                    \
         } else if (step == 1 && XP_HAS_MASKS(S)) {                                           \
@@ -153,7 +158,7 @@ typedef int xp_piece;
 
 // Transposes 16 vectors. Each round moves one bit of the lane's number into the vector's.
 #define XP_TRANSPOSE(V, rows)                                                                \
-    XP_UNROLL for (int xp_round = 0; xp_round < 4; xp_round++) {                             \
+    XP_LOOP for (int xp_round = 0; xp_round < 4; xp_round++) {                               \
         V xp_dealt[16];                                                                      \
         XP_UNROLL for (int u = 0; u < 8; u++) {                                              \
             xp_dealt[u] = (V)(rows[2 * u].even, rows[2 * u + 1].even);                       \
