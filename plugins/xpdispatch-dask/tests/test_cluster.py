@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import dask
 import dask.array as da
 import numpy as np
 import pytest
@@ -102,6 +103,13 @@ def test_chunks_spill_to_the_host_and_on_to_disk(client):
     assert all(memory.in_use > 0 for memory in client.run(lambda: xp.memory_info()).values())
     assert sum(client.run(evict).values()) >= x.nbytes - 2 * LIMIT
     np.testing.assert_array_equal(xpdispatch.to_device(x[::-1] - x, "numpy"), host[::-1] - host)
+
+
+def test_rechunking_rows_into_columns(client):
+    x, host = numbers(16)
+    with dask.config.set({"array.chunk-size": LIMIT // 8}):
+        columns = x.reshape(16, -1).rechunk((-1, CHUNK // 16))
+    np.testing.assert_array_equal(xpdispatch.to_device(columns, "numpy"), host.reshape(16, -1))
 
 
 def test_a_task_that_needs_the_whole_device_gets_it(client):

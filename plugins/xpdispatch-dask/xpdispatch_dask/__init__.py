@@ -17,7 +17,12 @@ def attach(client: Client) -> None:
     before that cluster holds OpenCL chunks. A second call changes nothing.
     """
     # Discovery imports this package, and must not import Dask.
+    import dask
+
     from xpdispatch_dask._cluster import DeviceRoster, DeviceWorker
 
+    # On a cluster Dask would choose its peer-to-peer method, which takes only NumPy's chunks.
+    if dask.config.get("array.rechunk.method", None) is None:
+        dask.config.set({"array.rechunk.method": "tasks"})
     for plugin in (DeviceRoster(), DeviceWorker()):
         client.register_plugin(plugin)
