@@ -33,16 +33,9 @@ def under_oclgrind(pytestconfig):
     def run(program, *templates, group=64):
         options = ["--data-races", "--uniform-writes", "--max-wgsize", str(group)]
         options += ["--local-mem-size", "16384"]
+        command = [sys.executable, "-m", "tests.opencl.small_gpu", program, *templates]
         result = subprocess.run(
-            [
-                "oclgrind",
-                *options,
-                sys.executable,
-                "-m",
-                "tests.opencl.small_gpu",
-                program,
-                *templates,
-            ],
+            ["oclgrind", *options, *command],
             cwd=pytestconfig.rootpath,
             env={**os.environ, "XPDISPATCH_OPENCL_SCHEDULE": "gpu", "XPDISPATCH_DEVICE": "opencl"},
             capture_output=True,
@@ -51,6 +44,6 @@ def under_oclgrind(pytestconfig):
         )
         # The compiler prints a count of its warnings there too.
         reports = [line for line in result.stderr.splitlines() if not line.endswith(" generated.")]
-        assert (result.returncode, reports) == (0, [])
+        assert (result.returncode, reports) == (0, []), "\n".join(reports[:60])
 
     return run

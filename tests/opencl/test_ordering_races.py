@@ -15,6 +15,11 @@ for dtype, shape in [("float32", (2, 1001)), ("int64", (1, 801)), ("int8", (17, 
     x = xp.asarray(host)
     same(xp.sort(x), np.sort(host))
     same(xp.argsort(x), np.argsort(host, stable=True))
+
+os.environ["XPDISPATCH_OPENCL_SCHEDULE"] = "cpu"
+for shape in [(3, 41), (1, 9001)]:
+    host = np.float32(rng.integers(-9, 9, shape))
+    same(xp.sort(xp.asarray(-host)), np.sort(-host))
 """
 
 SCANS = """

@@ -135,3 +135,19 @@ def test_a_fused_input_keeps_its_promises(xp, schedule, specialised):
     for rate in (2.0, 3.0, 5.0):
         got = scaled(xp.asarray(np.ones(20_000, "float32")), rate)
         assert_identical(got, np.arange(1, 20_001, dtype="float32") * rate)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_products_range_over_every_exponent(xp, schedule, rng, dtype):
+    info = np.finfo(dtype)
+    least = info.minexp - info.nmant
+    steps, exponent = np.empty((2, 5000), int), 0
+    for i, goal in enumerate(rng.integers(least - 30, info.maxexp + 30, 5000)):
+        steps[:, i] = np.clip(goal - exponent, least, info.maxexp - 1)
+        exponent += steps[0, i]
+    signs = rng.choice([-1, 1], steps.shape).astype(dtype)
+    with np.errstate(all="ignore"):
+        host = np.ldexp(signs, steps)
+        expected = np.ldexp(np.cumprod(signs, axis=1), np.cumsum(steps, axis=1))
+    assert_identical(xp.cumulative_prod(xp.asarray(host), axis=1), expected)
+    assert_identical(xp.cumulative_prod(xp.asarray(host.T), axis=0), expected.T)

@@ -3,6 +3,7 @@ import pytest
 
 import xpdispatch
 from tests.opencl.ordering_helpers import DTYPES, REAL_DTYPES, assert_identical, varied, views
+from xpdispatch.backends.opencl.kernels import sort
 
 
 @pytest.fixture
@@ -32,10 +33,31 @@ def test_each_dtype(xp, schedule, rng, dtype):
         check_sorts(xp, xp.asarray(host), host)
 
 
-@pytest.mark.parametrize("length", [1, 2, 16, 17, 128, 129, 2048, 2049, 3840, 3841, 2**17 + 1])
+@pytest.mark.parametrize(
+    "length", [1, 2, 16, 17, 33, 64, 65, 128, 129, 2048, 2049, 3840, 3841, 4097, 2**17 + 1]
+)
 def test_lengths_at_the_edges_of_tiles(xp, schedule, rng, length):
     host = varied(rng, (2 + 3000 // length, length), "float32")
     check_sorts(xp, xp.asarray(host), host)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_zeros_and_nans_keep_their_order_and_their_bits(xp, schedule, rng, dtype):
+    for shape in [(90, 70), (3, 21_000)]:
+        host = varied(rng, shape, dtype)
+        host[1] = rng.normal(size=shape[1])
+        bits = host.view(f"u{host.itemsize}")
+        bits[np.isnan(host)] += rng.integers(0, 99, np.isnan(host).sum(), bits.dtype)
+        for descending in (False, True):
+            got = np.asarray(xp.sort(xp.asarray(host), descending=descending))
+            order = stable_order(host, -1, descending)
+            assert_identical(got.view(bits.dtype), np.take_along_axis(bits, order, -1))
+
+
+def test_rows_too_long_for_the_network(xp, rng, monkeypatch):
+    monkeypatch.setenv("XPDISPATCH_OPENCL_SCHEDULE", "cpu")
+    host = varied(rng, (sort._NETWORK_LENGTHS.stop + 5,), "int32")
+    assert_identical(xp.sort(xp.asarray(host)), np.sort(host))
 
 
 def test_views_along_every_axis(xp, schedule, rng):

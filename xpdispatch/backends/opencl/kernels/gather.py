@@ -43,7 +43,7 @@ class Walk(NamedTuple):
         if 0 not in self.shape:
             traits = context.traits
             source, walk, items = _prepare(self, traits)
-            kernel = context.kernel(name, source)
+            kernel = context.kernel(name, source, label=label)
             kernel.launch(label, (items,), (traits.group_size,), (walk, *args))
 
 

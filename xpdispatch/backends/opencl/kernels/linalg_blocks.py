@@ -150,8 +150,9 @@ def launch(
             )
         else:
             args.append(_pack_int(arg) if isinstance(arg, int) else arg)
-    first.context.kernel(name, _source(family, first.dtype, traits, group)).launch(
-        f"linalg {name}", (round_up(units * group if is_shared else units, size),), (size,), args
+    label = f"linalg {name}"
+    first.context.kernel(name, _source(family, first.dtype, traits, group), label=label).launch(
+        label, (round_up(units * group if is_shared else units, size),), (size,), args
     )
 
 

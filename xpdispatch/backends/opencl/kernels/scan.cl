@@ -22,17 +22,16 @@ typedef struct { element_t digits; long exponent; } __attribute__((aligned(16)))
 #if IS_DOUBLE
 #define DIGITS DBL_MANT_DIG
 #define BIAS 1023
-#define AS_BITS as_ulong
-#define POWER_OF_TWO(n) as_double((long)((n) + BIAS) << (DIGITS - 1))
+#define BITS long
 #else
 #define DIGITS FLT_MANT_DIG
 #define BIAS 127
-#define AS_BITS as_uint
-#define POWER_OF_TWO(n) as_float(((n) + BIAS) << (DIGITS - 1))
+#define BITS int
 #endif
+#define POWER_OF_TWO(n) JOIN(as_, PART)((BITS)((n) + BIAS) << (DIGITS - 1))
 
-// No factor yet. Multiplying by one instead would spoil a complex infinity.
-INLINE total_t nothing(void) { total_t none = {(element_t)0, LONG_MIN}; return none; }
+// No factor yet. Multiplying by one would spoil a complex infinity, so that is marked.
+INLINE total_t nothing(void) { total_t t = {(element_t)1, IS_COMPLEX ? LONG_MIN : 0}; return t; }
 
 INLINE total_t scaled(element_t value, long exponent) {
 #if IS_COMPLEX
@@ -40,7 +39,7 @@ INLINE total_t scaled(element_t value, long exponent) {
 #else
     const PART size = fabs(value);
 #endif
-    const int binade = (int)(AS_BITS(size) >> (DIGITS - 1)) - BIAS;
+    const int binade = (int)(JOIN(as_, BITS)(size) >> (DIGITS - 1)) - BIAS;
     const int shift = abs(binade) > 20 && size != 0 && binade <= BIAS ? min(binade, BIAS - 1) : 0;
     total_t total = {shift ? value * POWER_OF_TWO(-shift) : value, exponent + shift};
     return total;
@@ -49,20 +48,17 @@ INLINE total_t scaled(element_t value, long exponent) {
 INLINE total_t lifted(element_t value) { return scaled(value, 0); }
 
 INLINE element_t lowered(total_t total) {
-    if (total.exponent == 0) return total.digits;
+    // The first product is exact, so the result is rounded once. `ldexp` is far slower.
     const int exponent = clamp(total.exponent, -4096L, 4096L);
-#if IS_COMPLEX
-    return (element_t)(ldexp(total.digits.x, exponent), ldexp(total.digits.y, exponent));
-#else
-    return ldexp(total.digits, exponent);
-#endif
+    const int last = clamp(exponent, 1 - BIAS, BIAS), first = clamp(exponent - last, -90, 90);
+    return exponent ? total.digits * POWER_OF_TWO(first) * POWER_OF_TWO(last) : total.digits;
 }
 
 INLINE total_t combine(total_t a, total_t b) {
-    if (a.exponent == LONG_MIN) return b;
-    if (b.exponent == LONG_MIN) return a;
     const element_t p = a.digits, q = b.digits;
 #if IS_COMPLEX
+    if (a.exponent == LONG_MIN) return b;
+    if (b.exponent == LONG_MIN) return a;
     const element_t product = (element_t)(p.x * q.x - p.y * q.y, p.x * q.y + p.y * q.x);
 #else
     const element_t product = p * q;

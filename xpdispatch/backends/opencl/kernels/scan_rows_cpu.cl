@@ -2,17 +2,62 @@
 //
 // A work-item takes `share` segments, 16 elements at a time.
 
-#define HAS_VECTORS (!IS_PRODUCT && !IS_COMPLEX)
+// Makes each lane of `v` the running result of `op`, whose identity fills the vector `none`.
+#define RUN_THROUGH(T, v, op, none)                                                            \
+    v = v op(T)(none.s0, v.s012, none.s0, v.s456, none.s0, v.s89a, none.s0, v.scde);           \
+    v = v op(T)(none.s01, v.s01, none.s01, v.s45, none.s01, v.s89, none.s01, v.scd);           \
+    v = v op(T)(none.s0123, v.s3333, none.s0123, v.sbbbb);                                     \
+    v = v op(T)(none.lo, v.s77777777)
 
-#if HAS_VECTORS
-INLINE vector_t running_sums(vector_t v) {
+// `scan_vector` replaces elements by their results after `start`, and returns their own total.
+#if IS_PRODUCT && IS_FLOAT && !IS_COMPLEX
+typedef JOIN(BITS, 16) integers_t;
+#define AS_INTEGERS JOIN(as_, JOIN(BITS, 16))
+#define AS_REALS JOIN(as_, JOIN(PART, 16))
+#define POWERS_OF_TWO(n) AS_REALS(((n) + BIAS) << (DIGITS - 1))
+
+INLINE total_t scan_vector(vector_t *values, total_t start) {
+    const vector_t one = 1;
+    const integers_t zero = 0, is_subnormal = fabs(*values) < POWER_OF_TWO(1 - BIAS);
+    const vector_t normal = is_subnormal ? *values * POWER_OF_TWO(64) : *values;
+    const integers_t binade = (AS_INTEGERS(fabs(normal)) >> (DIGITS - 1)) - BIAS;
+    const integers_t shift = (binade == -BIAS) | (binade > BIAS) ? zero : binade;
+    vector_t digits = AS_REALS(AS_INTEGERS(normal) - (shift << (DIGITS - 1)));
+    integers_t exponents = shift - (is_subnormal & 64);
+    RUN_THROUGH(vector_t, digits, *, one);
+    RUN_THROUGH(integers_t, exponents, +, zero);
+    // As in `lowered`.
+    const integers_t whole = exponents + (BITS)clamp(start.exponent, -65536L, 65536L);
+    const integers_t last = clamp(whole, zero + 1 - BIAS, zero + BIAS);
+    const integers_t first = clamp(whole - last, zero - 90, zero + 90);
+    *values = start.digits * digits * POWERS_OF_TWO(first) * POWERS_OF_TWO(last);
+    return scaled(digits.sf, exponents.sf);
+}
+#elif !IS_COMPLEX
+INLINE total_t scan_vector(vector_t *values, total_t start) {
     const vector_t none = nothing();
-    v += (vector_t)(none.s0, v.s012, none.s0, v.s456, none.s0, v.s89a, none.s0, v.scde);
-    v += (vector_t)(none.s01, v.s01, none.s01, v.s45, none.s01, v.s89, none.s01, v.scd);
-    v += (vector_t)(none.s0123, v.s3333, none.s0123, v.sbbbb);
-    return v + (vector_t)(none.lo, v.s77777777);
+    vector_t v = *values;
+#if IS_PRODUCT
+    RUN_THROUGH(vector_t, v, *, none);
+    *values = start * v;
+#else
+    RUN_THROUGH(vector_t, v, +, none);
+    *values = start + v;
+#endif
+    return v.sf;
 }
 #endif
+
+// The same in memory, one element at a time.
+INLINE total_t scan_singly(__global const void *x, long from, __global void *out, long to, int n,
+                           total_t start, bool holds_totals) {
+    total_t sum = nothing();
+    for (int j = 0; j < n; j++) {
+        sum = combine(sum, load(x, from + j, holds_totals));
+        if (out) store(out, to + j, combine(start, sum), holds_totals);
+    }
+    return sum;
+}
 
 __kernel void scan(SCAN_PARAMS, INPUT_PARAMS) {
     long piece = get_global_id(0) * s.share, row = piece / s.segments;
@@ -23,41 +68,35 @@ __kernel void scan(SCAN_PARAMS, INPUT_PARAMS) {
         const total_t before = out && first ? totals[piece - 1] : nothing();
         total_t sum = nothing();
         for (int i = 0; i < count; i += 16) {
-            // Reading on into the next row is quicker than stopping, and changes no earlier lane.
-            const int n = min(16, count - i), readable = min(16L, s.outer * s.length - from - i);
+            const int n = min(16, count - i);
+            const total_t start = combine(before, sum);
+#ifndef PROLOGUE
+            if (IS_COMPLEX || (IS_PRODUCT && IS_FLOAT && s.holds_totals)) {
+                sum = combine(sum, scan_singly(x, from + i, out, to + i, n, start, s.holds_totals));
+                continue;
+            }
+#endif
+#if !IS_COMPLEX
+            // Reading on into the next row is quicker than stopping. It changes no earlier lane,
+            // and nothing needs the total of a row's last segment.
+            const int readable = min(16L, s.outer * s.length - from - i);
             element_t lanes[16];
 #ifdef PROLOGUE
-            const vector_t values = AS_VECTOR(PROLOGUE(from + i, readable));
-#elif HAS_VECTORS
+            vector_t values = AS_VECTOR(PROLOGUE(from + i, readable));
+#else
             if (readable < 16)
                 for (int j = 0; j < 16; j++) lanes[j] = READ(x, from + i + min(j, readable - 1));
-            const vector_t values = readable < 16 ? vload16(0, lanes) : READ_RUN(x, from + i);
+            vector_t values = readable < 16 ? vload16(0, lanes) : READ_RUN(x, from + i);
 #endif
-#if HAS_VECTORS
-            const vector_t sums = running_sums(values), results = before + (sum + sums);
+            sum = combine(sum, scan_vector(&values, start));
             // So is writing on, over results that this work-item has yet to find.
-            const bool has_room = !s.lead && from + i + 16 <= end * s.length && s.segments == 1;
+            const bool has_room = !s.lead && s.segments == 1 && from + i + 16 <= end * s.length;
             if (out && (n == 16 || has_room)) {
-                WRITE_RUN(out, to + i, results);
+                WRITE_RUN(out, to + i, values);
             } else if (out) {
-                vstore16(results, 0, lanes);
+                vstore16(values, 0, lanes);
                 for (int j = 0; j < n; j++) WRITE(out, to + i + j, lanes[j]);
             }
-            sum += sums.sf;  // Spoilt only at the end of a row, whose total nothing needs.
-#else
-            total_t part = nothing();
-#ifdef PROLOGUE
-            vstore16(values, 0, lanes);
-            #define NEXT(j) lifted(lanes[j])
-#else
-            #define NEXT(j) load(x, from + i + j, s.holds_totals)
-#endif
-            const total_t start = combine(before, sum);
-            for (int j = 0; j < n; j++) {
-                part = combine(part, NEXT(j));
-                if (out) store(out, to + i + j, combine(start, part), s.holds_totals);
-            }
-            sum = combine(sum, part);
 #endif
         }
         if (!out) totals[piece] = sum;

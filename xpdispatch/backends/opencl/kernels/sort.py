@@ -19,6 +19,12 @@ from xpdispatch.backends.opencl.traits import Traits
 MAX_LENGTH: Final = 2**32 - 1
 """The longest row: counts and indices travel as 32 bits."""
 
+_NETWORK_LENGTHS: Final = range(33, 1 << 23)
+"""The rows whose values a CPU sorts by a bitonic network, which costs n log(n)**2."""
+
+_BLOCK_BYTES: Final = 1 << 18
+"""The part of a row that stays in one core's cache."""
+
 _BITS: Final = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
 
 
@@ -42,12 +48,16 @@ class Sort(NamedTuple):
     def run(self, context: Context, x: Buffer, out: Buffer) -> None:
         """Fill `out` with the sorted elements, or with their int64 indices."""
         traits, label = context.traits, "argsort" if self.gives_indices else "sort"
+        is_wide = traits.schedule == "cpu" and self.dtype.itemsize >= 4
+        if is_wide and not self.gives_indices and self.length in _NETWORK_LENGTHS:
+            self._run_network(context, x, out)
+            return
         schedule = _schedule(self.dtype.itemsize, self.gives_indices, traits)
         elements, places = (None, out) if self.gives_indices else (out, None)
         group = traits.group_size
         if self.length <= schedule.short:
             groups = ceil_div(self.rows, schedule.short // self.length)
-            context.kernel("sort_short", schedule.short_source).launch(
+            context.kernel("sort_short", schedule.short_source, label=label).launch(
                 label, (groups * group,), (group,), (self._pack(0, 0), x, elements, places)
             )
             return
@@ -60,17 +70,50 @@ class Sort(NamedTuple):
         for digit in range(passes):
             shape, left = self._pack(tiles, 8 * digit), passes - 1 - digit
             if counts and ends:
-                count = context.kernel("count_tiles", schedule.radix_source)
+                count = context.kernel("count_tiles", schedule.radix_source, label=label)
                 count.launch(label, *sizes, (shape, x, counts))
                 Scan(label, UINT32).run(context, (counts,), ends, (self.rows, 256 * tiles, 1))
             # `out` is the scratch space of every second pass, counting back from the last.
             moved = elements if left % 2 == 0 else None
             moved = moved or (context.allocate(size * self.dtype.itemsize) if left else None)
             carried = context.allocate(size * 4) if places and left else None
-            context.kernel("move_tiles", schedule.radix_source).launch(
+            context.kernel("move_tiles", schedule.radix_source, label=label).launch(
                 label, *sizes, (shape, x, origins, ends, moved, carried, None if left else places)
             )
             x, origins = moved or x, carried
+
+    def _run_network(self, context: Context, x: Buffer, out: Buffer) -> None:
+        rows, itemsize = self.rows, self.dtype.itemsize
+        vectors = round_up(ceil_div(self.length, 16), 4)
+        block = _BLOCK_BYTES // (16 * itemsize)
+        while block > 256 and rows * vectors < 2 * context.traits.compute_units * block:
+            block //= 2
+        blocks = ceil_div(vectors, block)
+        share = max(block // vectors, 1)
+        items = ceil_div(rows * blocks, share)
+        keys = context.allocate((items if blocks == 1 else rows) * vectors * 16 * itemsize)
+        has_ties = context.allocate(rows * blocks)
+        start = _order(self.dtype, self.descending)
+        start += struct.pack("5q", rows, self.length, vectors, block, blocks)
+
+        def launch(name: str, count: int, fields: tuple[int, ...], *buffers: Buffer | None) -> None:
+            kernel = context.kernel(name, _network_source(itemsize), label="sort")
+            kernel.launch("sort", (count,), (1,), (start + struct.pack("3q", *fields), *buffers))
+
+        launch("sort_blocks", items, (share, 0, 0), x, keys, out if blocks == 1 else None, has_ties)
+        half = block
+        while half < vectors:
+            gap = half
+            while gap >= block:
+                parts = round_up(vectors, 2 * gap) // block
+                launch("sort_across", rows * parts, (parts, gap, gap == half), keys)
+                gap //= 4
+            half *= 2
+            launch(
+                "sort_blocks", items, (1, 0, 0), None, keys, out if half >= vectors else None, None
+            )
+        if self.dtype.kind == "f":
+            launch("restore", ceil_div(rows, share), (share, 0, 0), x, out, has_ties)
 
     def _pack(self, tiles: int, shift: int) -> bytes:
         sizes = struct.pack("4q", self.rows, self.length, tiles, shift)
@@ -91,7 +134,7 @@ def search(
     traits, ((length,), (stride,), offset) = context.traits, layout
     chunk = 16 if traits.schedule == "cpu" else 1
     shape = _order(dtype, False) + struct.pack("5q", length, stride, offset, count, is_right)
-    context.kernel("search", _search_source(dtype.itemsize, chunk)).launch(
+    context.kernel("search", _search_source(dtype.itemsize, chunk), label="searchsorted").launch(
         "searchsorted",
         (round_up(ceil_div(count, chunk), traits.group_size),),
         (traits.group_size,),
@@ -112,6 +155,11 @@ def _order_source(itemsize: int) -> str:
 
 
 @cache
+def _network_source(itemsize: int) -> str:
+    return _order_source(itemsize) + template("order_cpu") + template("sort_network_cpu")
+
+
+@cache
 def _search_source(itemsize: int, chunk: int) -> str:
     return _order_source(itemsize) + defines(CHUNK=chunk) + template("search")
 
@@ -121,7 +169,9 @@ def _schedule(itemsize: int, has_indices: bool, traits: Traits) -> _Schedule:
     order, group = _order_source(itemsize), traits.group_size
     if traits.schedule == "cpu":
         short, tile = 128, 1 << 17
-        source = order + defines(SHORT=short, TILE=tile) + template("sort_cpu")
+        source = (
+            order + template("order_cpu") + defines(SHORT=short, TILE=tile) + template("sort_cpu")
+        )
         return _Schedule(short, source, tile, source)
     # A GPU needs unrolled loops to keep arrays in registers. PoCL takes far longer to build them.
     order += defines(UNROLL='_Pragma("nounroll")' if traits.is_cpu else '_Pragma("unroll")')

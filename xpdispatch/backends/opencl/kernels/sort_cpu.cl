@@ -1,16 +1,13 @@
-// Stable sorts of dense rows, for a CPU. Follows order.cl.
+// Stable sorts of dense rows, for a CPU. Follows order_cpu.cl.
 //
 // Given: SHORT (the longest row of `sort_short`) and TILE.
 // A sort fills `out` with elements or `places` with indices, and is given null for the other.
-
-typedef JOIN(WORD, 16) words_t;
 
 // An element's place is the number of those that precede it, counted for 16 elements at once.
 // A work-item takes as many rows as fit in SHORT elements.
 __kernel void sort_short(const sort_t s, __global const bits_t *restrict x,
                          __global bits_t *restrict out, __global long *restrict places) {
     const int length = s.length, rows = SHORT / length;
-    const words_t lanes = (words_t)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
     const long first = get_global_id(0) * rows, end = min(first + rows, s.rows);
     word_t keys[SHORT] = {0}, ranks[16];
     for (long start = first * length; start < end * length; start += length) {
@@ -22,7 +19,7 @@ __kernel void sort_short(const sort_t s, __global const bits_t *restrict x,
             for (int j = 0; j < i; j++) rank = keys[j] <= own ? rank + 1 : rank;
             for (int j = 0; j < width; j++) {
                 const words_t key = keys[i + j];
-                rank = (key < own) | ((key == own) & ((word_t)j < lanes)) ? rank + 1 : rank;
+                rank = (key < own) | ((key == own) & ((word_t)j < LANES)) ? rank + 1 : rank;
             }
             for (int j = i + width; j < length; j++) rank = keys[j] < own ? rank + 1 : rank;
             vstore16(rank, 0, ranks);
@@ -43,14 +40,9 @@ INLINE void find_digits(__global const bits_t *x, int count, order_t order, int 
         for (int i = 0; i < count; i++) digits[i] = digit_of(x[i], order, shift);
         return;
     }
-    const word_t infinity = order.infinity;
     for (int i = 0; i < BLOCK / 16; i++) {
-        words_t keys = JOIN(convert_, JOIN(WORD, 16))(vload16(i, x));
-        if (infinity) {  // As in key_of.
-            const words_t size = min(keys & (SIGN - 1), infinity + 1);
-            keys = (keys >= SIGN) & (size <= infinity) ? SIGN - size : SIGN + size;
-        }
-        vstore16(convert_uint16((keys ^ (word_t)order.flip) >> shift) & 255, i, digits);
+        const words_t keys = keys_of(JOIN(convert_, JOIN(WORD, 16))(vload16(i, x)), order);
+        vstore16(convert_uint16(keys >> shift) & 255, i, digits);
     }
 }
 

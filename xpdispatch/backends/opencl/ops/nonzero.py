@@ -14,6 +14,7 @@ from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round
 from xpdispatch.backends.opencl.kernels.scan import Scan
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast
 from xpdispatch.backends.opencl.ops.table import implements
+from xpdispatch.backends.opencl.runtime import Buffer
 
 
 def flat_nonzero(x: Array) -> Array:
@@ -30,13 +31,17 @@ def flat_nonzero(x: Array) -> Array:
     shape = struct.pack("2q", x.size, chunk)
     running, ends = new_array(context, (chunks,), INT64, mask)
     counts = ends if chunks == 1 else context.allocate(8 * chunks)
-    context.kernel("count_true", *source).launch("nonzero", *sizes, (shape, mask.buffer, counts))
+
+    def launch(name: str, *buffers: Buffer) -> None:
+        kernel = context.kernel(name, *source, label="nonzero")
+        kernel.launch("nonzero", *sizes, (shape, mask.buffer, *buffers))
+
+    launch("count_true", counts)
     if chunks > 1:
         Scan("nonzero", UINT64).run(context, (counts,), ends, (1, chunks, 1))
     result, out = new_array(context, (int(running[-1, ...]),), INT64)
     if result.size:
-        arguments = (shape, mask.buffer, ends, out)
-        context.kernel("list_true", *source).launch("nonzero", *sizes, arguments)
+        launch("list_true", ends, out)
     return result
 
 

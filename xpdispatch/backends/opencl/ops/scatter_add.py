@@ -60,7 +60,8 @@ def scatter_add(x: Array, axis: int, index: Array, source: Array, /) -> Any:
     block_sums = context.allocate(outer * blocks * columns * max(dtype.itemsize, 4))
 
     def launch(name: str, items: int, *buffers: Any) -> None:
-        kernel, group = context.kernel(name, _source(dtype, keys.dtype, run)), traits.group_size
+        group = traits.group_size
+        kernel = context.kernel(name, _source(dtype, keys.dtype, run), label=_NAME)
         kernel.launch(_NAME, (round_up(items, group),), (group,), (sizes, *buffers))
 
     shared = (order.buffer, rows.buffer, starts, block_sums)
