@@ -179,7 +179,7 @@ def _launches(
             table = _launches(context, traits, part, step.weights, 1 / step.to)
         elif step.turn:
             table = _root_table(context, part, step.turn)
-        kernel = context.kernel("fft_map" if radix == 1 else "fft_pass", source)
+        kernel = context.kernel("fft_map" if radix == 1 else "fft_pass", source, label="fft")
         sizes = (round_up(ceil_div(items, batch), group),), (group,)
         launches.append(_Launch(kernel, sizes, packed, 2 * part.itemsize * items * radix, table))
     return launches
