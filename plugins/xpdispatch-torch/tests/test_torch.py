@@ -56,7 +56,7 @@ def test_autograd_follows(case):
         ("conv(x, x)", "Convolution"),
         ("max_pool(x, 2)", "MaxPool2D"),
         ("avg_pool(x, 2)", "AvgPool2D"),
-        ("gelu(x)", "Gelu"),
+        ("gelu(x, 'tanh')", "Gelu"),
         ("softmax(x)", "Softmax"),
         ("layer_norm(x, 4)", "NativeLayerNorm"),
         ("batch_norm(x, None, None, training=True)", "NativeBatchNorm"),

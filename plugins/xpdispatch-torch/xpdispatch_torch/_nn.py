@@ -95,6 +95,10 @@ def fold(x: Any, /, *args: Any, **options: Any) -> Any:
     return functional.fold(x, *args, **options) if x.ndim == 3 else NotImplemented
 
 
+def gelu(x: Any, /, approximate: str = "none") -> Any:
+    return functional.gelu(x, approximate=approximate)
+
+
 def _along_one_axis(function: Function, x: Any, /, axis: Any = -1) -> Any:
     if not x.ndim:
         raise ValueError("x has no axis")
@@ -186,7 +190,7 @@ def _affine_gradients(
 
 _WITH_GRADIENTS: dict[str, Function] = {
     "avg_pool": functools.partial(_pool, "avg_pool"),
-    "gelu": functional.gelu,
+    "gelu": gelu,
     "local_response_norm": functional.local_response_norm,
     "log_softmax": functools.partial(_along_one_axis, torch.log_softmax),
     "logsumexp": logsumexp,
