@@ -195,12 +195,12 @@ class LSTM:
             slopes = xp.stack(slopes, axis=2)
             is_output = xp.arange(4, device=x.device)[:, None] == 2
             dz, transposed = xp.empty_like(gates), weight.mT
+            by_gate = xp.reshape(dz, slopes.shape, copy=False)
             dh = dc = 0.0
             for t in reversed(range(steps)):
                 dh = dh + grad[t]
                 dc = dc + dh * h_by_c[t]
-                by_gate = slopes[t] * xp.where(is_output, dh[:, None], dc[:, None])
-                dz[t] = xp.reshape(by_gate, (batch, -1))
+                by_gate[t] = slopes[t] * xp.where(is_output, dh[:, None], dc[:, None])
                 dh, dc = dz[t] @ transposed, dc * f[t]
             self.weight.grad = as_matrix(hidden[:-1]).mT @ as_matrix(dz)
             return dz
@@ -262,14 +262,17 @@ class BatchNorm:
 
     def __call__(self, x: Array, training: bool) -> tuple[Array, Backward]:
         xp = get_namespace(x)
+        mean, variance = self.mean, self.variance
         if training:
-            wide = like(self.mean, x)
-            self.mean += 0.1 * (xp.mean(wide, axis=(0, 2, 3)) - self.mean)
-            self.variance += 0.1 * (xp.var(wide, axis=(0, 2, 3)) - self.variance)
-        arguments = (x, self.mean, self.variance, self.scale.value, self.shift.value, training)
+            wide = like(mean, x)
+            mean, variance = xp.mean(wide, axis=(0, 2, 3)), xp.var(wide, axis=(0, 2, 3))
+            self.mean += 0.1 * (mean - self.mean)
+            self.variance += 0.1 * (variance - self.variance)
+        arguments = (x, mean, variance, self.scale.value, self.shift.value)
 
         def backward(grad: Array) -> Array:
-            grad, self.scale.grad, self.shift.grad = xp.nn.batch_norm_grad(grad, *arguments)
+            gradients = xp.nn.batch_norm_grad(grad, *arguments, training)
+            grad, self.scale.grad, self.shift.grad = gradients
             return like(x, grad)
 
         return like(x, xp.nn.batch_norm(*arguments)), backward

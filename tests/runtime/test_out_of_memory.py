@@ -24,7 +24,7 @@ SURVIVE = """
         block(0, 120)
         assert xp.memory_info().pooled >= 120 * 2**20
         assert int(block(1, 136)[5]) == 1  # It fits only once the pool is freed.
-        late = xp.full(2**26, 2, dtype=xp.int32)
+        late = xp.astype(xp.full(2**26, 2, dtype=xp.int8), xp.int32)
         for call in (
             lambda: block(0, 256),
             lambda: xpdispatch.evaluate(late),

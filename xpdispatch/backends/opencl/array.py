@@ -18,6 +18,7 @@ from xpdispatch.backends.opencl.methods import Methods
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.protocols import Protocols
 from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.sizes import check_room
 from xpdispatch.backends.opencl.storage import Storage
 from xpdispatch.plugin import Device
 
@@ -197,7 +198,10 @@ class Array(Methods, Protocols):
     def copy(self, order: str = "C") -> Array:
         """Return an array that later writes to this one do not reach."""
         node = self._read()
-        return Array._of(self._context, watch(self._context, node) if node.op[0] == VIEW else node)
+        if node.op[0] == VIEW:
+            check_room("copy", self._context, self._shape, self._dtype.itemsize)
+            watch(self._context, node)
+        return Array._of(self._context, node)
 
     @overload
     def to_device(  # type: ignore[overload-overlap]

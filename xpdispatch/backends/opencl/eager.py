@@ -14,6 +14,7 @@ from xpdispatch.backends.opencl.graph.layout import Layout, Shape, Strides, cont
 from xpdispatch.backends.opencl.graph.node import PRODUCT, Fault, Node, stored, view
 from xpdispatch.backends.opencl.graph.product import Product
 from xpdispatch.backends.opencl.runtime import Buffer, Context
+from xpdispatch.backends.opencl.sizes import check_room
 from xpdispatch.backends.opencl.storage import Storage
 
 _WORTH_A_BUILD = 1 << 20
@@ -103,6 +104,7 @@ def deserves_build(context: Context, size: int) -> bool:
 def record_product(product: Product, shape: Shape, *inputs: Operand) -> Array:
     """Return the pending result of a GEMM or conv, which elementwise ops may still join."""
     context, args = inputs[0].context, []
+    check_room(product.label, context, shape, product.dtype.itemsize)
     relieve(context)
     for operand in inputs:
         node, storage = operand.node, operand.storage

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import threading
+from collections import OrderedDict
 from collections.abc import Callable
+from contextvars import copy_context
+from functools import partial
 from typing import Any, Final
 
 import numpy as np
@@ -70,9 +73,9 @@ class Compiled:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._recordings: dict[Recording, Any] = {}
+        self._recordings: OrderedDict[Recording, Any] = OrderedDict()
         """Each one's signature, with the latest used last."""
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if TAPE.get() is not None:  # An outer recording takes this call in.
@@ -103,7 +106,9 @@ class Compiled:
             # Offsets are fixed in a recording, so a window that slides is copied to one place.
             copies = {id(leaves[i]): _copy_of(leaves[i]) for i in to_copy}
             return self._call(arguments, [copies.get(id(x), x) for x in leaves], nesting, False)
-        recording, result = record(lambda given: self._run(arguments, nesting, given), leaves)
+        # In a context of its own, no Ctrl-C can leave this thread recording.
+        run = partial(self._run, arguments, nesting)
+        recording, result = copy_context().run(record, run, leaves)
         self._remember(recording, signature)
         return result
 
@@ -123,7 +128,7 @@ class Compiled:
 
     def _remember(self, recording: Recording, signature: Any) -> None:
         with self._lock:
-            self._recordings.pop(recording, None)
             self._recordings[recording] = signature
+            self._recordings.move_to_end(recording)
             if len(self._recordings) > MAX_RECORDINGS:
                 del self._recordings[next(iter(self._recordings))]

@@ -12,8 +12,9 @@ from xpdispatch.backends.opencl.compiled.replay import Replay
 from xpdispatch.backends.opencl.compiled.symbols import Symbol
 from xpdispatch.backends.opencl.compiled.tape import Input, Tape, recording_on
 from xpdispatch.backends.opencl.engine.evaluate import LOCK
-from xpdispatch.backends.opencl.engine.pending import instances_of, relieve
+from xpdispatch.backends.opencl.engine.pending import relieve
 from xpdispatch.backends.opencl.graph.layout import Layout
+from xpdispatch.backends.opencl.runtime.heap import instances_of
 from xpdispatch.backends.opencl.storage import Storage, commit
 from xpdispatch.plugin import Device, map_leaves
 

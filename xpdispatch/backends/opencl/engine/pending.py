@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import gc
+import contextlib
 from operator import attrgetter
-from typing import Any, Final, TypeVar
+from typing import Any, Final
 from weakref import ref
 
 from xpdispatch.backends.opencl.dtypes import DType
@@ -13,9 +13,8 @@ from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import MAP, PRODUCT, REDUCE, Node, stored
 from xpdispatch.backends.opencl.graph.trace import trace
 from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.runtime.heap import instances_of
 from xpdispatch.backends.opencl.runtime.tape import OPEN_TAPES
-
-T = TypeVar("T")
 
 MAX_DEPTH: Final = 64
 """The longest chain of pending ops. The planner recurses along it."""
@@ -63,12 +62,11 @@ def _shorten(context: Context, args: tuple[Any, ...]) -> None:
         evaluate(context, deep)
 
 
-def watch(context: Context, view: Node) -> Node:
+def watch(context: Context, view: Node) -> None:
     """Put a view that an array takes as its own value under the same bounds."""
     if view.depth >= MAX_DEPTH:
         _shorten(context, (view,))
     note(view)
-    return view
 
 
 def relieve(context: Context) -> None:
@@ -86,7 +84,8 @@ def relieve(context: Context) -> None:
             _watch_existing()
         UNDER_PRESSURE.add(context)
         for node in _worth_evaluating(context, budget):
-            evaluate(context, [node])
+            with contextlib.suppress(MemoryError):  # The caller did not ask for this one.
+                evaluate(context, [node])
         _next_review[context] = context.pool.in_use + budget
 
 
@@ -96,16 +95,6 @@ def _watch_existing() -> None:
     for node in sorted(nodes, key=attrgetter("depth")):
         if node.op[0] in (MAP, REDUCE, PRODUCT):
             note(node)
-
-
-def instances_of(kind: type[T]) -> list[T]:
-    """Return every live object of a class. It walks the whole heap."""
-    is_frozen = gc.get_freeze_count() > 0
-    gc.unfreeze()
-    found = [each for each in gc.get_objects() if type(each) is kind]
-    if is_frozen:
-        gc.freeze()
-    return found
 
 
 def _worth_evaluating(context: Context, budget: int) -> list[Node]:

@@ -47,7 +47,7 @@ def _too_many_axes(layout: Layout, key: tuple[Any, ...]) -> Layout:
 
 
 @lru_cache(maxsize=1024)
-def selector(rank: int, *types: type) -> Selector | None:
+def selector(rank: int, *types: Any) -> Selector | None:
     """Return what applies keys of these types, or None if they are not all basic indices."""
     basic = (int, np.integer, slice, NoneType, EllipsisType)
     if bool in types or not all(issubclass(each, basic) for each in types):

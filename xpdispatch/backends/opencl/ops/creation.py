@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import sys
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import FLOAT64, INT64, UINT64, DType
 from xpdispatch.backends.opencl.eager import new_array
 from xpdispatch.backends.opencl.engine.pending import record
-from xpdispatch.backends.opencl.graph.layout import MAX_RANK, Shape
+from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import IOTA
 from xpdispatch.backends.opencl.ops.arguments import (
     PYTHON_SCALARS,
@@ -28,19 +27,9 @@ from xpdispatch.backends.opencl.ops.arguments import (
 )
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context, get_context
+from xpdispatch.backends.opencl.sizes import check_room, checked_shape
 from xpdispatch.backends.opencl.transfer import to_numpy
-from xpdispatch.plugin import normalize_shape
-
-
-def checked_shape(op_name: str, shape: Any, dtype: DType) -> Shape:
-    """Return a new array's shape, which must be one that memory could hold."""
-    sizes = normalize_shape(op_name, shape)
-    if len(sizes) > MAX_RANK or math.prod(sizes) * dtype.itemsize > sys.maxsize:
-        raise ValueError(
-            f"{op_name}: the shape {sizes} is too large. "
-            f"An array has at most {MAX_RANK} axes and 2**63 bytes."
-        )
-    return sizes
+from xpdispatch.plugin import OPS
 
 
 def iota(context: Context, shape: Shape) -> Array:
@@ -116,7 +105,19 @@ def full(shape: Any, fill_value: Any, *, dtype: Any = None, device: Any = None) 
         natural = np.result_type(example_of(fill_value))
         dtype = available(context, INT64 if natural.kind == "O" else natural)
     dtype = as_dtype("full", dtype, context)
-    return filled("full", context, checked_shape("full", shape, dtype), fill_value, dtype)
+    shape = checked_shape("full", shape, dtype)
+    check_room("full", context, shape, dtype.itemsize)
+    return filled("full", context, shape, fill_value, dtype)
+
+
+@implements("eye")
+def eye(
+    n_rows: int, n_cols: int | None = None, /, *, k: int = 0, dtype: Any = None, device: Any = None
+) -> Array:
+    by_broadcasting: Any = OPS["eye"].decomposition
+    result: Array = by_broadcasting(xp, n_rows, n_cols, k=k, dtype=dtype, device=device)
+    check_room("eye", result._context, result._shape, result.itemsize)
+    return result
 
 
 @implements("arange")
@@ -141,7 +142,9 @@ def arange(
         dtype = INT64 if is_whole else available(context, FLOAT64)
     dtype = as_dtype("arange", dtype, context)
     length = -((start - stop) // step) if is_whole else math.ceil((stop - start) / step)
-    index = iota(context, checked_shape("arange", max(length, 0), dtype))
+    shape = checked_shape("arange", max(length, 0), dtype)
+    check_room("arange", context, shape, 1)  # Many ops count in int64 to make narrower elements.
+    index = iota(context, shape)
     if dtype.kind in "iu":
         # Unsigned arithmetic wraps to the right answer for any start and step.
         first, step = int(start), int(start + step) - int(start)

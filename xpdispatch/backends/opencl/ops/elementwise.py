@@ -73,7 +73,7 @@ def as_operands(name: str, values: tuple[Any, ...]) -> tuple[Context, list[Any]]
 def record_map(context: Context, op: tuple[str, Rule], operands: list[Any]) -> Array:
     """Return the pending result of a rule on arrays and scalars."""
     rule = op[1]
-    shape = shortcuts.broadcast(rule.name, *(x._shape for x in operands if isinstance(x, Array)))
+    shape = shortcuts.broadcast(rule, *(x._shape for x in operands if isinstance(x, Array)))
     args = tuple(
         x._read() if isinstance(x, Array) else scalar_bytes(rule.name, x, dtype)
         for x, dtype in zip(operands, rule.operands, strict=True)
@@ -157,7 +157,7 @@ def where(condition: Array, x1: Any = None, x2: Any = None, /) -> Any:
         context = x1._context
         if condition._context is context is x2._context:
             op = _resolve("where", context, (condition._dtype, x1._dtype, x2._dtype))
-            shape = shortcuts.broadcast("where", condition._shape, x1._shape, x2._shape)
+            shape = shortcuts.broadcast(op[1], condition._shape, x1._shape, x2._shape)
             args = (condition._read(), x1._read(), x2._read())
             return _new(context, record(context, op, args, shape, op[1].result))
     if x1 is None and x2 is None:

@@ -26,12 +26,12 @@ from xpdispatch.backends.opencl.graph.layout import (
 from xpdispatch.backends.opencl.graph.selection import select
 from xpdispatch.backends.opencl.kernels.gather import CPU_CHUNK, Walk
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, upload
-from xpdispatch.backends.opencl.ops.creation import checked_shape
 from xpdispatch.backends.opencl.ops.indexing import assigned_value
 from xpdispatch.backends.opencl.ops.keys import Key, Pick, as_index, parse
 from xpdispatch.backends.opencl.ops.nonzero import flat_nonzero, unravel
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Buffer, Context
+from xpdispatch.backends.opencl.sizes import checked_shape
 from xpdispatch.plugin import broadcast_shapes, normalize_axis
 
 _LONG_SLICE: Final = 64

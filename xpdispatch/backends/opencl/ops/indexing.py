@@ -30,7 +30,7 @@ def getitem(x: Array, key: Any, /) -> Array:
     if isinstance(key, tuple):
         select = selector(len(x._shape), *map(type, key))
     else:
-        select, key = selector(len(x._shape), type(key)), (key,)
+        select, key = selector(len(x._shape), key.__class__), (key,)
     if select is None:
         gathered: Array = HOOKS["gather"](x, key)
         return gathered
@@ -44,7 +44,7 @@ def setitem(x: Array, key: Any, value: Any, /) -> None:
     if isinstance(key, tuple):
         select = selector(len(x._shape), *map(type, key))
     else:
-        select, key = selector(len(x._shape), type(key)), (key,)
+        select, key = selector(len(x._shape), key.__class__), (key,)
     if select is None:
         with LOCK:  # Another thread's write to other elements may move the buffer.
             HOOKS["scatter"](x, key, value)

@@ -22,8 +22,8 @@ from xpdispatch.backends.opencl.graph.layout import (
 )
 from xpdispatch.backends.opencl.graph.node import WRITE, Node, view
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
-from xpdispatch.backends.opencl.ops.creation import checked_shape
 from xpdispatch.backends.opencl.ops.table import implements
+from xpdispatch.backends.opencl.sizes import checked_shape
 from xpdispatch.backends.opencl.storage import MAX_WRITES
 from xpdispatch.plugin import as_integers, normalize_axes, normalize_axis
 
@@ -149,8 +149,9 @@ def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:
             raise ValueError(
                 f"concat: the shapes {first} and {x._shape} must be equal on all axes but {axis}."
             )
-    shape = (*before, sum(x._shape[axis] for x in pieces), *after)
-    return _assembled(pieces, shape, dtype, axis, [x._shape[axis] for x in pieces])
+    lengths = [x._shape[axis] for x in pieces]
+    shape = checked_shape("concat", (*before, sum(lengths), *after), dtype)
+    return _assembled(pieces, shape, dtype, axis, lengths)
 
 
 @implements("stack")

@@ -7,8 +7,9 @@ from xpdispatch.backends.opencl.dtypes import INT64, UINT64
 from xpdispatch.backends.opencl.engine.pending import record
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.ops.arguments import cast, map_op, scalar_bytes
-from xpdispatch.backends.opencl.ops.creation import checked_shape, iota
+from xpdispatch.backends.opencl.ops.creation import iota
 from xpdispatch.backends.opencl.ops.table import implements
+from xpdispatch.backends.opencl.sizes import check_room, checked_shape
 
 _PHILOX = map_op("philox", (UINT64,) * 3, UINT64)
 
@@ -16,5 +17,6 @@ _PHILOX = map_op("philox", (UINT64,) * 3, UINT64)
 @implements("random._philox")
 def philox(counter: Array, key: int, shape: Shape, /) -> Array:
     context, shape = counter._context, checked_shape("random", shape, INT64)
+    check_room("random", context, shape, 1)  # The words become elements of any size.
     args = (iota(context, shape)._read(), counter._read(), scalar_bytes("random", key, UINT64))
     return cast(Array._of(context, record(context, _PHILOX, args, shape, UINT64)), INT64)

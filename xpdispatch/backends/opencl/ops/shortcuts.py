@@ -17,14 +17,19 @@ from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import Node, Rule
 from xpdispatch.backends.opencl.ops.arguments import quick_packer
 from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.sizes import checked_shape
 from xpdispatch.plugin import broadcast_shapes
 
 Resolve: TypeAlias = Callable[..., tuple[str, Rule]]
 """Gives the node op for a context and operands."""
 
-broadcast = lru_cache(maxsize=1024)(broadcast_shapes)
-
 _allocate = object.__new__
+
+
+@lru_cache(maxsize=1024)
+def broadcast(rule: Rule, *shapes: Shape) -> Shape:
+    """Return the shape of a rule's result. It may exceed the device, as a reduction's input."""
+    return checked_shape(rule.name, broadcast_shapes(rule.name, *shapes), rule.result)
 
 
 def _result(context: Context, op: Any, args: tuple[Any, ...], shape: Shape, depth: int) -> Array:
@@ -89,7 +94,7 @@ def binary(
                 return learn(x1, x2, general(x1, x2))
             a = x1._node or x1._storage.read(x1._layout)
             b = x2._node or x2._storage.read(x2._layout)
-            shape = a.shape if a.shape == b.shape else broadcast(op[1].name, a.shape, b.shape)
+            shape = a.shape if a.shape == b.shape else broadcast(op[1], a.shape, b.shape)
             depth = a.depth if a.depth > b.depth else b.depth
             if depth < MAX_DEPTH and 0 not in shape:
                 return _result(context, op, (b, a) if is_reflected else (a, b), shape, depth)
