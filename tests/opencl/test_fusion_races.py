@@ -25,6 +25,7 @@ for tier in ("generic", "specialised"):
         (lambda xp, x: xp.sum(x[::-1] * 2), (9001,)),
         (lambda xp, x: xp.min(x, axis=0), (301, 9)),
         (lambda xp, a, b: a + b.T, (17, 19), (19, 17)),
+        (lambda xp, a, *rest: sum((b.T for b in rest), a), (17, 19), *[(19, 17)] * 5),
         (in_place, (5, 70), (5, 40)),
         (lambda xp, a, b, c: xp.maximum(a @ b + c, 0), (9, 11), (11, 13), (13,)),
         (lambda xp, x, w: workloads.conv(xp, x, w) * x, (2, 2, 5, 5), (2, 2, 3, 3)),

@@ -115,8 +115,8 @@ class Passes:
 
     def _is_slow(self, position: int) -> bool:
         op, _, _, detail = self._routine.code[position]
-        is_gathered = op == "load" and self._text.place(*detail, in_loop=True)[1] not in ("0", "1")
-        return self._routine.in_loop[position] and (is_gathered or op in _SLOW)
+        step = self._text.place(detail[0], 0, in_loop=True)[1] if op == "load" else "0"
+        return self._routine.in_loop[position] and (op in _SLOW or step not in ("0", "1"))
 
     def _loads(self, each: _Pass) -> list[int]:
         return [i for i in each.computed if self._routine.code[i].op == "load"]

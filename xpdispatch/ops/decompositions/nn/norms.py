@@ -108,7 +108,8 @@ def batch_norm_grad(
     mean, precision = _batch_moments(norm, running_mean, running_var, training, eps)
     centred, of_bias = norm.wide - mean, norm.sum(grad)
     if training:
-        # This needs no pass after the mean's, and cancels no more than rounding the mean loses.
+        # This shares the mean's pass. Where the mean dwarfs the spread it loses a few times what
+        # `centred` does, in which the mean is already rounded.
         of_weight = (norm.sum(grad * norm.wide) - mean * of_bias) * precision
         count = max(norm.count, 1)
         grad = grad - of_bias / count - centred * (of_weight * precision / count)
