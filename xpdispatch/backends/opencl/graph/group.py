@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from math import prod
 from typing import Final, Protocol
 
@@ -45,6 +46,7 @@ LOAD_VIEW: Final = "load view"
 """A term that reads the stored node under a view. Its access counts from the view's offset."""
 
 
+@lru_cache(1024)
 def can_revisit(domain: Shape, axes: tuple[int, ...]) -> bool:
     """Return whether a reduction's result may feed a further pass over its own input."""
     last_kept = max((a for a, n in enumerate(domain) if n > 1 and a not in axes), default=-1)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from functools import lru_cache
+from typing import Any, TypeAlias
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.codegen.ir import MOMENTS
@@ -18,27 +19,41 @@ from xpdispatch.backends.opencl.ops.arguments import as_arrays, as_dtype, availa
 from xpdispatch.backends.opencl.ops.creation import iota
 from xpdispatch.backends.opencl.ops.elementwise import make_complex
 from xpdispatch.backends.opencl.ops.table import implements, xp
+from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.plugin import OPS, normalize_axes, normalize_axis
+
+Axes: TypeAlias = tuple[int, ...]
+
+
+@lru_cache(1024)
+def _checked(
+    name: str, context: Context, shape: Shape, dtype: DType, axis: Any, keepdims: bool
+) -> tuple[Axes, Axes, int, Shape, DType]:
+    """Return the axes, the long ones of them, their elements, and the result's shape and dtype."""
+    axes = tuple(sorted(normalize_axes(name, axis, len(shape))))
+    return (
+        axes,
+        tuple(i for i in axes if shape[i] > 1),
+        math.prod(shape[i] for i in axes),
+        tuple(1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes),
+        available(context, OPS[name].result_dtype(dtype)),
+    )
 
 
 class _Reduction:
     """The checked arguments of one call."""
 
+    __slots__ = ("axes", "count", "dtype", "long_axes", "name", "shape", "x")
+
     def __init__(self, name: str, x: Array, axis: Any, keepdims: bool, dtype: Any = None) -> None:
-        (self.x,) = as_arrays(name, x)
+        self.x = x = x if type(x) is Array else as_arrays(name, x)[0]
         self.name = name
-        self.axes = sorted(normalize_axes(name, axis, x.ndim))
-        self.count = math.prod(x._shape[i] for i in self.axes)
-        self.shape: Shape = tuple(
-            [
-                1 if i in self.axes else n
-                for i, n in enumerate(x._shape)
-                if keepdims or i not in self.axes
-            ]
+        if axis is not None and type(axis) is not int:
+            axis = normalize_axes(name, axis, x.ndim)
+        self.axes, self.long_axes, self.count, self.shape, self.dtype = _checked(
+            name, x._context, x._shape, x._dtype, axis, bool(keepdims)
         )
-        if dtype is None:
-            self.dtype = available(x._context, OPS[name].result_dtype(x._dtype))
-        else:
+        if dtype is not None:
             self.dtype = as_dtype(name, dtype, x._context)
 
     def record(self, how: str, x: Array, dtype: DType, empty: float | None = None) -> Array:
@@ -47,16 +62,15 @@ class _Reduction:
         if self.count == 0:
             if empty is None:
                 raise ValueError(
-                    f"{self.name}: axes {tuple(self.axes)} of shape {x._shape} hold no element, "
+                    f"{self.name}: axes {self.axes} of shape {x._shape} hold no element, "
                     "so there is no answer. Check for an empty array first."
                 )
             return filled(self.name, context, self.shape, empty, dtype)
         if self.count == 1:
             single: Array = xp.reshape(cast(x, dtype), self.shape, copy=True)
             return single
-        axes = tuple(i for i in self.axes if x._shape[i] > 1)
-        op = (REDUCE, how, axes, self.shape, dtype)
-        return Array._of(context, record(context, op, (x._read(),), self.shape, dtype))
+        op = (REDUCE, how, self.long_axes, self.shape, dtype)
+        return Array._of(context, record(context, op, (x._node or x._read(),), self.shape, dtype))
 
     def extreme(self, how: str) -> Array:
         """Return the maximum or minimum."""
@@ -78,7 +92,7 @@ def prod(x: Array, /, *, axis: Any = None, dtype: Any = None, keepdims: bool = F
         return call.record("multiply", x, call.dtype, 1)
     # A fused reduction has one register, and a complex product mixes two.
     kept = [i for i in range(x.ndim) if i not in call.axes]
-    rest = xp.reshape(xp.permute_dims(cast(x, call.dtype), call.axes + kept), (call.count, -1))
+    rest = xp.reshape(xp.permute_dims(cast(x, call.dtype), (*call.axes, *kept)), (call.count, -1))
     odd = []
     while (length := rest.shape[0]) > 1:
         odd += [rest[-1, ...]] * (length % 2)
@@ -143,9 +157,9 @@ def _spread(name: str) -> Callable[..., Array]:
         if ddof and correction:
             raise ValueError(f"{name}: got both correction and ddof, which are one. Pass either.")
         # One pass needs a kernel of its own, which only large reductions are sure to have.
-        if isinstance(x, Array) and x.size > MAX_TEMPORARY:
+        if isinstance(x, Array) and math.prod(x._shape) > MAX_TEMPORARY:
             call = _Reduction(name, x, axis, keepdims)
-            if not can_revisit(x._shape, tuple(call.axes)):
+            if not can_revisit(x._shape, call.axes):
                 variance = _variance(call, correction or ddof)
                 return cast(xp.sqrt(variance) if name == "std" else variance, call.dtype)
         return two_passes(xp, x, axis=axis, correction=correction or ddof, keepdims=keepdims)
