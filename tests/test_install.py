@@ -65,8 +65,9 @@ def test_the_wheel_has_kernels_and_types(installed):
 
 
 def test_with_the_extra(installed, run_python):
-    libraries = importlib.metadata.distribution("pyopencl").locate_file("")
-    result = run_python(["-S", "-c", WITH_OPENCL], PYTHONPATH=f"{installed}{os.pathsep}{libraries}")
+    libraries = [importlib.metadata.distribution(x).locate_file("") for x in ("pyopencl", "numpy")]
+    path = os.pathsep.join(map(str, [installed, *libraries]))
+    result = run_python(["-S", "-c", WITH_OPENCL], PYTHONPATH=path)
     assert Path(result.stdout.strip()).is_relative_to(installed)
 
 

@@ -51,10 +51,6 @@ def check(name, got, want, device):
         tolerance = 4 * np.finfo(want.dtype).eps
         # A transform's or factorisation's error is relative to its largest result.
         scale = np.abs(want[np.isfinite(want)]).max(initial=0) if "." in name else 0
-        if name == "logaddexp":
-            # Just below zero its two terms cancel, and one rounding of theirs is what remains.
-            is_cancelled = (want < 0) & (abs(got.values - want) <= np.finfo(want.dtype).eps / 2)
-            want = np.where(is_cancelled, got.values, want)
         np.testing.assert_allclose(got.values, want, rtol=tolerance, atol=tolerance * scale)
     else:
         np.testing.assert_array_equal(got.values, want)
@@ -73,6 +69,9 @@ def test_matches_numpy(toy, name, device):
         if device == NARROW and any(map(is_double, inputs)):
             continue
         want = reference(*args, **kwargs)
+        # Where its terms cancel, NumPy's own is 7 ulp off on some processors.
+        if name == "logaddexp" and want.dtype == np.float64:
+            want = reference(*map(np.longdouble, args)).astype(want.dtype)
         toy_args, toy_kwargs = xpdispatch.to_device((args, kwargs), device)
         # The default device stays WIDE, so an op on NARROW must follow its input.
         if "device" in OPS[name].signature.parameters and not name.endswith("_like"):
