@@ -147,6 +147,38 @@ def test_garbage_is_collected_before_an_allocation_fails(open_context, monkeypat
     assert context.allocate(5 * MIB).nbytes == 5 * MIB
 
 
+def test_a_buffer_whose_release_was_interrupted_is_not_counted_for_ever(open_context, monkeypatch):
+    monkeypatch.setenv("XPDISPATCH_OPENCL_MEMORY_LIMIT", "8MiB")
+    context = open_context()
+    kept, lost = context.allocate(MIB), context.allocate(6 * MIB)
+    with monkeypatch.context() as patch:
+        patch.setattr(type(lost), "__del__", lambda self: None)
+        del lost
+    assert context.pool.in_use == 7 * MIB
+    assert context.allocate(5 * MIB).nbytes == 5 * MIB
+    assert context.pool.in_use == kept.nbytes
+
+
+def test_a_walk_of_the_heap_freezes_it_only_if_the_program_had(run_python):
+    run_python("""
+        import gc, weakref
+        from xpdispatch.backends.opencl.runtime.heap import instances_of
+
+        class Thing:
+            pass
+
+        cycle = Thing()
+        cycle.itself, alive = cycle, weakref.ref(cycle)
+        assert instances_of(Thing) == [cycle]
+        del cycle
+        gc.collect()
+        assert alive() is None
+        thing = Thing()
+        gc.freeze()
+        assert instances_of(Thing) == [thing] and id(thing) not in map(id, gc.get_objects())
+    """)
+
+
 def test_room_that_another_thread_takes_meanwhile_is_not_given_twice(open_context, monkeypatch):
     monkeypatch.setenv("XPDISPATCH_OPENCL_MEMORY_LIMIT", "8MiB")
     pool, rivals = open_context().pool, []

@@ -16,6 +16,7 @@ import numpy as np
 from . import lifetime
 from .driver import api, check_not_forked, error_name, is_exhaustion, is_forked
 from .hardware import Hardware
+from .heap import instances_of
 from .queue import Queue
 from .settings import format_size
 from .tape import TAPE
@@ -198,10 +199,19 @@ class Pool:
         gc.collect()
         self.release_idle()
 
+    def _recount(self) -> None:
+        """Stop counting buffers whose `__del__` was cut short by Ctrl-C."""
+        counted = self.in_use
+        live = sum(b._size for b in instances_of(Buffer) if getattr(b, "_pool", None) is self)
+        if self.in_use == counted:  # Or else another thread has been at work.
+            self.in_use = live
+
     def _create(self, nbytes: int, size: int) -> tuple[int, tuple[Any, Any]]:
         check_not_forked()
         if nbytes <= self.limit < self.in_use + nbytes:
             gc.collect()  # Cycles, such as an earlier error's traceback, may hold arrays.
+            if self.limit < self.in_use + nbytes:
+                self._recount()
         if self._exact or self.in_use + size > self.limit or nbytes <= self._largest < size:
             size = max(nbytes, 1)
         if self.in_use + size > self.limit:

@@ -51,7 +51,7 @@ class _Piece:
     def complete(self) -> None:
         with self._lock:
             if self._arrays:
-                np.copyto(*self._arrays)
+                np.copyto(self._arrays[0], self._arrays[1])
                 self._arrays.clear()  # The caller may be about to close a memory map.
 
 
