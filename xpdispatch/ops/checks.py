@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+_ONLY_INT = frozenset([int])
+
 
 def as_integer(op_name: str, what: str, value: Any) -> int:
     """Return `value`, which may be a NumPy integer or a 0-d integer array, as an int."""
@@ -21,6 +23,8 @@ def as_integer(op_name: str, what: str, value: Any) -> int:
 
 def as_integers(op_name: str, what: str, value: Any) -> tuple[int, ...]:
     """Return an integer, or a sequence of them, as a tuple of ints."""
+    if type(value) is tuple and _ONLY_INT.issuperset(map(type, value)):
+        return value
     is_sequence = isinstance(value, tuple | list | range) or getattr(value, "ndim", 0) == 1
     items = value if is_sequence else (value,)
     return tuple([n if type(n) is int else as_integer(op_name, what, n) for n in items])

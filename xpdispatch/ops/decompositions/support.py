@@ -92,7 +92,9 @@ def floating(xp: Namespace, x: Array) -> Array:
 
 def widened(xp: Namespace, x: Array) -> Array:
     """Return `x`, in float32 if it is a narrower float: too coarse to hold partial results."""
-    if xp.isdtype(x.dtype, "real floating") and xp.finfo(x.dtype).bits < 32:
+    if isinstance(dtype := x.dtype, np.dtype) and dtype.itemsize >= 4:
+        return x
+    if xp.isdtype(dtype, "real floating") and xp.finfo(dtype).bits < 32:
         return xp.astype(x, xp.float32)
     return x
 

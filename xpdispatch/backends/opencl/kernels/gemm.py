@@ -37,6 +37,7 @@ from xpdispatch.backends.opencl.kernels.gemm_schedule import (
 )
 from xpdispatch.backends.opencl.kernels.tensor_schedule import (
     PACK_ITEMS,
+    PACK_MACROS,
     Packing,
     operand_lists,
     tensor_schedule,
@@ -189,7 +190,10 @@ class Gemm:
         kind = (dtype, traits.width, wide, windows is not None)
         names = packing.product_templates if packing else (plan.template,)
         main = _source(*kind, of_weights, is_split, defines(**macros), names)
-        pack = packing and _source(*kind, of_weights, True, defines(**macros), packing.templates)
+        pack = ""
+        if packing:  # It is built with only the macros that it needs, so that more can share it.
+            own = defines(**{name: macros[name] for name in PACK_MACROS if name in macros})
+            pack = _source(*kind, of_weights, True, own, packing.templates)
         return _Launch(
             source=_source(*kind, False, False, "", ("gemm_parts",)) if is_split else main,
             geometry=pack_indices(geometry, wide),
@@ -198,7 +202,7 @@ class Gemm:
             split_source=main if is_split else "",
             partial_bytes=runs * plan.cut.parts * traits.width * itemsize,
             sum_size=(round_up(runs, traits.group_size),),
-            pack_source=pack or "",
+            pack_source=pack,
             packed_bytes=packing.nbytes if packing else 0,
             pack_size=(packing.work_items if packing else 0,),
         )

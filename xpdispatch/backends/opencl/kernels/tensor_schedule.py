@@ -21,6 +21,7 @@ from xpdispatch.backends.opencl.traits import Traits
 HOPPER = 90
 DEPTH = 32
 PACK_ITEMS = 128
+PACK_MACROS = ("IS_TF32", "PARTS", "TILE_M", "HAS_TAP_BITS")
 TABLE_BYTES = 1024
 """The two tables of a chunk, with 64-bit offsets."""
 

@@ -79,6 +79,8 @@ def asarray(
 
 @implements("astype")
 def astype(x: Array, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Array:
+    if type(x) is Array and dtype is x._dtype and device is None and not copy:
+        return x
     (x,) = as_arrays("astype", x)
     context = x._context if device is None else context_for("astype", device)
     dtype = as_dtype("astype", dtype, context)

@@ -20,7 +20,7 @@ from xpdispatch.backends.opencl.ops.creation import iota
 from xpdispatch.backends.opencl.ops.elementwise import make_complex
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context
-from xpdispatch.plugin import OPS, normalize_axes, normalize_axis
+from xpdispatch.plugin import OPS, as_integers, normalize_axes, normalize_axis
 
 Axes: TypeAlias = tuple[int, ...]
 
@@ -49,7 +49,7 @@ class _Reduction:
         self.x = x = x if type(x) is Array else as_arrays(name, x)[0]
         self.name = name
         if axis is not None and type(axis) is not int:
-            axis = normalize_axes(name, axis, x.ndim)
+            axis = as_integers(name, "axis", axis)
         self.axes, self.long_axes, self.count, self.shape, self.dtype = _checked(
             name, x._context, x._shape, x._dtype, axis, bool(keepdims)
         )
