@@ -196,12 +196,13 @@ class LSTM:
             is_output = xp.arange(4, device=x.device)[:, None] == 2
             dz, transposed = xp.empty_like(gates), weight.mT
             by_gate = xp.reshape(dz, slopes.shape, copy=False)
+            grad, h_by_c, f = (each[:, :, None] for each in (grad, h_by_c, f))  # One for all gates.
             dh = dc = 0.0
             for t in reversed(range(steps)):
                 dh = dh + grad[t]
                 dc = dc + dh * h_by_c[t]
-                by_gate[t] = slopes[t] * xp.where(is_output, dh[:, None], dc[:, None])
-                dh, dc = dz[t] @ transposed, dc * f[t]
+                by_gate[t] = slopes[t] * xp.where(is_output, dh, dc)
+                dh, dc = (dz[t] @ transposed)[:, None], dc * f[t]
             self.weight.grad = as_matrix(hidden[:-1]).mT @ as_matrix(dz)
             return dz
 

@@ -15,6 +15,7 @@ import numpy as np
 
 import xpdispatch
 import xpdispatch.opencl as xp
+from xpdispatch.backends.opencl.engine.plans import FREQUENT
 
 PACKAGE = os.path.dirname(xpdispatch.__file__)
 
@@ -76,7 +77,7 @@ def at_every_point(event, setup, statement):
     before = values(host)
     exec(statement, host)
     outcomes = [before, values(host)]
-    for _ in range(70):  # Plans are made, and then recognised by patterns.
+    for _ in range(FREQUENT + 2):  # Plans are made, and then recognised by patterns.
         exec(statement, start(setup, xp))
     for count in itertools.count():
         scope = start(setup, xp)

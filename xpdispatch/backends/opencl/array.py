@@ -130,7 +130,7 @@ class Array(Methods, Protocols):
         else:
             value.keep = True  # What is updated in place is state, which outlives a step.
         if part is not None:
-            self._shared().write(part, value)
+            (self._storage if self._node is None else self._shared()).write(part, value)
             return
         with LOCK:
             if self._node is None:

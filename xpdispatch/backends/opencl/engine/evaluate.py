@@ -57,12 +57,13 @@ def _run(context: Context, targets: list[Node], is_frugal: bool) -> list[Node]:
     plan, nodes, scalars = plan_for(context, targets, is_frugal)
     if plan.unsafe:
         return [nodes[i] for i in plan.unsafe]
-    buffers, carriers = plan.slots.copy(), []
+    buffers = plan.slots.copy()
+    carried: dict[tuple[Fault, ...], int] = {}
     for i in plan.inputs:
         buffers[i] = nodes[i].buffer
-        if nodes[i].faults:
-            carriers.append(i)
-    faults = inherited(nodes, carriers, plan.sources) if carriers else {}
+        if group := nodes[i].faults:
+            carried[group] = carried.get(group, 0) | 1 << i
+    faults = inherited(nodes, carried, plan.heirs) if carried else {}
     tier, allocate = context.tier, context.allocate
     if tier == "auto" and (is_frugal or TAPE.get()):
         tier = "specialised"  # It needs no temporaries, and what is recorded will be repeated.

@@ -15,6 +15,8 @@ from xpdispatch.backends.opencl.runtime.tape import TAPE
 MAX_FAULTS: Final = 32
 """A value that carries more waits for them, so a loop that never reads stays bounded."""
 
+_MAX_HEIRS: Final = 16
+
 
 class Flag:
     """Two `long`s on the device. A kernel reports an error by making the first non-zero.
@@ -72,22 +74,34 @@ def merged(groups: Iterable[tuple[Fault, ...]]) -> tuple[Fault, ...]:
     return union
 
 
+class Heirs(dict[int, list[int]]):
+    """For some of a plan's inputs, given as bits, the results that are made from any of them."""
+
+    def __init__(self, sources: dict[int, int]) -> None:
+        self._sources = sources
+
+    def __missing__(self, bits: int) -> list[int]:
+        slots = [slot for slot, read in self._sources.items() if read & bits]
+        if len(self) < _MAX_HEIRS:
+            self[bits] = slots
+        return slots
+
+
 def inherited(
-    nodes: list[Node], carriers: list[int], sources: dict[int, int]
+    nodes: list[Node], carried: dict[tuple[Fault, ...], int], heirs: Heirs
 ) -> dict[int, tuple[Fault, ...]]:
-    """Return the faults of a plan's results, given those of its inputs that carry any."""
-    bits: dict[tuple[Fault, ...], int] = {}
-    for i in carriers:
-        group = nodes[i].faults
-        if group[-1].is_clear and all(fault.is_clear for fault in group):
-            nodes[i].faults = ()
-        else:
-            bits[group] = bits.get(group, 0) | 1 << i
+    """Return the faults of a plan's results, given a bit for each input that carries some."""
     found: dict[int, tuple[Fault, ...]] = {}
-    for group, carried in bits.items():
-        for slot, read in sources.items():
-            if read & carried:
+    for group, bits in carried.items():
+        if group[-1].is_clear and all(fault.is_clear for fault in group):
+            for i in range(bits.bit_length()):
+                if bits >> i & 1:
+                    nodes[i].faults = ()
+        elif found:
+            for slot in heirs[bits]:
                 found[slot] = merged((found[slot], group)) if slot in found else group
+        else:
+            found = dict.fromkeys(heirs[bits], group)
     return found
 
 

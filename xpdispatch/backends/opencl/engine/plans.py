@@ -9,6 +9,7 @@ from typing import Any, Final
 
 from xpdispatch.backends.opencl.codegen.lower import lower
 from xpdispatch.backends.opencl.codegen.schedule import scheduled
+from xpdispatch.backends.opencl.engine.faults import Heirs
 from xpdispatch.backends.opencl.engine.tiers import Step
 from xpdispatch.backends.opencl.graph import planner
 from xpdispatch.backends.opencl.graph.group import LOAD, LOAD_VIEW, Group, Term
@@ -20,8 +21,8 @@ from xpdispatch.backends.opencl.traits import Traits
 
 MAX_PLANS: Final = 4096
 
-FREQUENT: Final = 64
-"""The uses after which a plan gets a pattern, which takes about as long as that many traces."""
+FREQUENT: Final = 8
+"""The uses after which a plan gets a pattern, which takes less time to write than the plan did."""
 
 _REDUCTION_NAMES: Final = {
     "add": "sum",
@@ -57,8 +58,7 @@ class Plan:
     """None for each."""
     inputs: list[int]
     """The nodes that are stored already."""
-    sources: dict[int, int]
-    """For each output and write, a bit for each input that it takes deferred errors from."""
+    heirs: Heirs
     recomputed: list[int]
     """The nodes that are computed but stay pending while the program holds them."""
     unsafe: list[int]
@@ -84,7 +84,8 @@ def plan_for(
 ) -> tuple[Plan, list[Any], list[bytes]]:
     """Return the plan for distinct pending nodes, and their trace's nodes and scalars."""
     traits = context.traits
-    glance = (targets[0].op, targets[0].depth, len(targets))
+    first = targets[0]
+    glance = (first.op, first.shape, first.depth, len(targets))
     for likely in () if is_frugal else _likely.get(glance, ()):
         if likely.traits is traits and likely.pattern and (found := likely.pattern(*targets)):
             return likely.plan, found[0], found[1]
@@ -131,7 +132,7 @@ def _sources(root: Term) -> list[int]:
 def _make(context: Context, traits: Traits, traced: Trace, is_frugal: bool) -> Plan:
     groups, unsafe = planner.plan(traced, is_frugal)
     if unsafe:
-        return Plan([], [], [], {}, [], [view.index for view in unsafe])
+        return Plan([], [], [], Heirs({}), [], [view.index for view in unsafe])
     stages: list[Stage] = []
     slots: list[Any] = [None] * len(traced.nodes)
     inputs = [i for i, node in enumerate(traced.nodes) if node.buffer is not None]
@@ -171,4 +172,4 @@ def _make(context: Context, traits: Traits, traced: Trace, is_frugal: bool) -> P
                 stages[position].releases.append(slot)
     recomputed.difference_update(*(stage.outputs + stage.writes for stage in stages))
     made = {slot: bits for slot, bits in sources.items() if slot not in inputs}
-    return Plan(stages, slots, inputs, made, sorted(recomputed), [])
+    return Plan(stages, slots, inputs, Heirs(made), sorted(recomputed), [])

@@ -132,6 +132,7 @@ for _name, _word in _ARITHMETIC.items():
         setattr(Array, _method, shortcuts.binary(_resolver, _general, is_reflected=_is_reflected))
 
 _general_pow = _function("pow")
+_checked_sigmoid: Any = OPS["nn.sigmoid"].decomposition
 
 
 @implements("pow")
@@ -163,6 +164,12 @@ def where(condition: Array, x1: Any = None, x2: Any = None, /) -> Any:
     if x1 is None and x2 is None:
         return xp.nonzero(condition)  # NumPy's meaning, which scikit-learn's `roc_curve` needs.
     return _apply("where", condition, x1, x2)
+
+
+@implements("nn.sigmoid")
+def sigmoid(x: Array, /) -> Any:
+    is_plain = type(x) is Array and x._dtype.kind == "f"
+    return xp.special.expit(x) if is_plain else _checked_sigmoid(xp, x)
 
 
 @implements("clip")
