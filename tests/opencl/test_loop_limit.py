@@ -17,7 +17,7 @@ TOO_LONG = {
 
 
 @pytest.mark.parametrize("name", TOO_LONG)
-def test_long_loops_give_the_right_value_or_an_error(xp, monkeypatch, name):
+def test_long_loops_give_the_right_value_or_an_error(xp, specialised, monkeypatch, name):
     if not get_context(None).hardware.limits_loops:
         pytest.skip("only llvmpipe limits loops; `pytest --rusticl` runs this")
     schedule, function, shape = TOO_LONG[name]
@@ -30,5 +30,6 @@ def test_long_loops_give_the_right_value_or_an_error(xp, monkeypatch, name):
         assert "65,535 turns" in str(error)
     else:
         np.testing.assert_allclose(got, function(xpdispatch.numpy, host), rtol=1e-4, atol=1e-4)
+    monkeypatch.setenv("XPDISPATCH_OPENCL_SCHEDULE", "gpu")
     small = (slice(3),) * len(shape)
     np.testing.assert_array_equal(x[small] * 2, host[small] * 2)
