@@ -65,7 +65,7 @@ for key in [bad, (rows, bad)]:
     np.testing.assert_raises(IndexError, np.asarray, x)
     same(x, host)
 
-# The most axes that a walk takes fill the arguments.
+# A walk of many axes.
 host = rng.random((2,) * 8)
 same(xp.take(xp.asarray(host).T, rows[:3] % 2, axis=3), np.take(host.T, index[:3] % 2, 3))
 """

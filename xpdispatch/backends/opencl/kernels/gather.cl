@@ -1,10 +1,10 @@
 // Gather and scatter along one indexed axis, for every dtype of elements and of indices.
 //
-// Given: RANK (the most axes of a walk) and IS_CPU.
+// Given: RANK (the most axes of a walk), IS_LONG (whether it comes in a buffer) and IS_CPU.
 
 #define INLINE static inline __attribute__((always_inline))
 #define OUTSIDE LONG_MIN
-#if IS_CPU
+#if IS_CPU || IS_LONG
 #define UNROLL
 #else
 #define UNROLL _Pragma("unroll")  // Keeps the walk among the arguments, out of private memory.
@@ -23,6 +23,13 @@ typedef struct {
     places_t start;
     struct { long extent; places_t stride; } axes[RANK];  // The innermost comes first.
 } walk_t;
+
+#if IS_LONG
+#define WALK_PARAM __global const walk_t *walk
+#define w (*walk)
+#else
+#define WALK_PARAM const walk_t w
+#endif
 
 // Runs the statement for each run of this work-item's elements along the innermost axis. The
 // `run` elements start `at` and are `stride` apart.
@@ -112,7 +119,7 @@ INLINE void move_stretch(__global uchar *to, long i, __global const uchar *from,
 }
 
 // Folds one more array of indices into `joint`, which starts from `origin` unless that is -1.
-__kernel void join(const walk_t w, __global const void *indices, __global long *joint,
+__kernel void join(WALK_PARAM, __global const void *indices, __global long *joint,
                    const long origin, __global long *flag) {
     WALK(w, EACH {
         const long index = INDEX(flag);
@@ -121,7 +128,7 @@ __kernel void join(const walk_t w, __global const void *indices, __global long *
     })
 }
 
-__kernel void gather(const walk_t w, __global const void *indices, __global const void *x,
+__kernel void gather(WALK_PARAM, __global const void *indices, __global const void *x,
                      __global void *out, __global long *flag) {
     WALK(w,
         const long shared = IS_STRETCH ? INDEX(flag) : OUTSIDE;
@@ -136,7 +143,7 @@ __kernel void gather(const walk_t w, __global const void *indices, __global cons
 
 // Checks the indices, and settles which of equal ones comes last. That takes two launches: one
 // clears the `owners` that are named, so that the rest cost nothing, and one bids for them.
-__kernel void claim(const walk_t w, __global const void *indices,
+__kernel void claim(WALK_PARAM, __global const void *indices,
                     volatile __global uint *owners, const int is_bid, __global long *flag) {
     WALK(w, EACH {
         const long index = INDEX(flag);
@@ -149,7 +156,7 @@ __kernel void claim(const walk_t w, __global const void *indices,
 
 #define IS_OWNER(index) (index >= 0 && (!owners || owners[index] == (uint)at.index))
 
-__kernel void scatter(const walk_t w, __global const void *indices, __global void *x,
+__kernel void scatter(WALK_PARAM, __global const void *indices, __global void *x,
                       __global const void *values, __global const uint *owners,
                       __global const long *failed) {
     if (failed && *failed) return;

@@ -17,8 +17,8 @@ from xpdispatch.backends.opencl.traits import Traits
 CPU_CHUNK: Final = 8192
 """The consecutive elements that a work-item takes in the CPU schedule."""
 
-_RANKS: Final = (6, 28)
-"""The axes that each program can walk. The larger fills the 1,024 bytes of arguments."""
+_RANKS: Final = (6, 64)
+"""The axes that each program can walk. The larger takes its walk in a buffer, not by value."""
 
 _WIDEST: Final = 16
 
@@ -42,20 +42,17 @@ class Walk(NamedTuple):
         """Run a kernel of `gather.cl`."""
         if 0 not in self.shape:
             traits = context.traits
-            source, walk, items = _prepare(self, traits)
+            rank, packed, items = _prepare(self, traits)
+            source = _source(rank, traits.schedule == "cpu")
+            walk = packed if rank == _RANKS[0] else context.constant(packed)
             kernel = context.kernel(name, source, label=label)
             kernel.launch(label, (items,), (traits.group_size,), (walk, *args))
 
 
 @lru_cache(1024)
-def _prepare(walk: Walk, traits: Traits) -> tuple[str, bytes, int]:
+def _prepare(walk: Walk, traits: Traits) -> tuple[int, bytes, int]:
     shape, strides = coalesce(walk.shape, walk.strides)
     axes = [list(axis) for axis in zip(shape, *strides, strict=True)][::-1] or [[1, 0, 0, 0]]
-    if len(axes) > _RANKS[-1]:
-        raise ValueError(
-            f"index: the shape {walk.shape} has over {_RANKS[-1]} axes that cannot be merged. "
-            "Index a copy of the array."
-        )
     step, itemsize, (start, index_start, other_start) = walk.step, walk.itemsize, walk.offsets
     # Slices that are contiguous on both sides move as fewer, wider elements.
     while itemsize < _WIDEST and axes[0][1:] == [1, 0, 1]:
@@ -72,9 +69,9 @@ def _prepare(walk: Walk, traits: Traits) -> tuple[str, bytes, int]:
     fields = [count, chunk, len(axes), walk.size, step, index_bytes, itemsize]
     fields += [start, index_start, other_start, *(n for axis in axes for n in axis)]
     packed = struct.pack(f"{len(fields)}q{32 * (rank - len(axes))}x", *fields)
-    return _source(rank, is_cpu), packed, round_up(ceil_div(count, chunk), traits.group_size)
+    return rank, packed, round_up(ceil_div(count, chunk), traits.group_size)
 
 
 @cache
 def _source(rank: int, is_cpu: bool) -> str:
-    return defines(RANK=rank, IS_CPU=is_cpu) + template("gather")
+    return defines(RANK=rank, IS_LONG=rank > _RANKS[0], IS_CPU=is_cpu) + template("gather")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from functools import lru_cache
-from math import lcm, prod
+from math import prod
 from typing import Any, NamedTuple
 
 from xpdispatch.backends.opencl.dtypes import COMPUTED, FLOAT16, DType
@@ -109,7 +109,8 @@ def _prepare(
         + template("pool_common")
     )
     if may_specialise and not is_vector and len(shape) < 5 and max(*size, *stride) <= _SMALL:
-        tall, columns = (_TALL if len(shape) == 4 else 1), lcm(4, stride[2])
+        tall = _TALL if len(shape) == 4 else 1
+        columns = 4 if 4 % stride[2] == space[2] % 4 == 0 else stride[2]
         for name, (_, y, x) in {"SIZE": size, "STRIDE": stride, "PADDING": padding}.items():
             source += defines(**{f"{name}_Y": y, f"{name}_X": x})
         across = 4 // stride[2] if stride[2] <= 2 and dtype != FLOAT16 else 1

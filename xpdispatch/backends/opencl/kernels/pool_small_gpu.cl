@@ -3,8 +3,8 @@
 //
 // Given: SIZE_Y, SIZE_X, STRIDE_Y, STRIDE_X, PADDING_Y and PADDING_X, so that every loop unrolls
 // and overlapping windows share their loads; TALL and ACROSS, the rows and columns of results that
-// a work-item takes; and WIDE, the columns of inputs whose gradient it takes, a multiple of 4 and
-// of STRIDE_X. If ACROSS > 1, its windows start in one aligned run of 4 inputs.
+// a work-item takes; and WIDE, the columns of inputs whose gradient it takes, a multiple of
+// STRIDE_X. If ACROSS > 1, its windows start in one aligned run of 4 inputs.
 // FOR_GRADIENT, `pool` gives each maximum's place in its window, as a byte.
 
 #define SPAN(k, first, end) _Pragma("unroll") for (int k = first; k < end; k++)
@@ -112,17 +112,16 @@ __kernel void pool_gradient(const Geometry g, input_t restrict grad,
         }
     }
     out += (plane * g.in_shape[1] + y) * g.in_shape[2] + x;
-    EACH(j, HIGH) EACH(run, WIDE / 4) {
-        const index_t at = j * g.in_shape[2] + 4 * run, n = g.in_shape[2] - x - 4 * run;
-        const scalar_t *four = sums[j] + 4 * run;
+    EACH(j, HIGH) {
+        const index_t at = j * g.in_shape[2];
         if (y + j >= g.in_shape[1]) return;
-#if !IS_HALF
-        if (n > 0 && g.in_shape[2] % 4 == 0)
+#if WIDE == 4 && !IS_HALF
+        if (g.in_shape[2] % 4 == 0)
             *(__global JOIN(STORED, 4) *)(out + at) =
-                (JOIN(STORED, 4))(four[0], four[1], four[2], four[3]);
+                (JOIN(STORED, 4))(sums[j][0], sums[j][1], sums[j][2], sums[j][3]);
         else
 #endif
-            EACH(i, 4) if (i < n) WRITE(out, at + i, four[i]);
+            EACH(i, WIDE) if (x + i < g.in_shape[2]) WRITE(out, at + i, sums[j][i]);
     }
 }
 #endif

@@ -26,8 +26,8 @@ __kernel void scan(SCAN_PARAMS, __global const void *restrict x) {
                 for (int k = 0; k < BURST; k++) {
                     if (i + k >= count) break;
                     sum = combine(sum, values[k]);
-                    if (out)
-                        store(out, to + (i + k) * s.inner + j, combine(before, sum), s.holds_totals);
+                    const long at = to + (i + k) * s.inner + j;
+                    if (out) store(out, at, combine(before, sum), s.holds_totals);
                 }
             }
             if (!out) totals[own + j] = sum;

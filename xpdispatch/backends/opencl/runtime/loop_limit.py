@@ -87,6 +87,12 @@ class WatchedKernel(Kernel):
         receipts: list[Any] | None = None,
     ) -> None:
         """Run the kernel. It has finished when this returns."""
+        if self._context.traits.schedule == "cpu":
+            # Its kernels trust what earlier loops found, and could write out of bounds.
+            raise ValueError(
+                f"{label}: XPDISPATCH_OPENCL_SCHEDULE is cpu, but {self._context.device} is Mesa's "
+                "llvmpipe, which cannot run that schedule's long loops. Unset the variable."
+            )
         alarm = np.zeros(1, np.int32)
         with self._turn:
             super().launch(label, global_size, local_size, args, receipts)
