@@ -228,6 +228,9 @@ THIN_STEPS = 8
 GPU_ITEMS_PER_UNIT = 1024
 GPU_REGISTERS_PER_UNIT = 1 << 16
 GPU_MIN_PART_DEPTH = 128
+GPU_MIN_SPLIT_DEPTH = 768
+"""Splitting a shorter sum saves less than its second launch costs the host."""
+
 GPU_SURE_ITEMS = 64
 """Every kernel on every GPU can run in groups of this size."""
 
@@ -342,7 +345,7 @@ def _tiled_schedule(shape: Shape, traits: Traits) -> Schedule:
 
 def _filling(tiles: int, slots: int, k: int) -> int:
     """Return into how many parts to cut k so that few of a device's slots stay idle."""
-    if k < 4 * GPU_MIN_PART_DEPTH or 4 * tiles > 3 * slots:
+    if k < GPU_MIN_SPLIT_DEPTH or 4 * tiles > 3 * slots:
         return 1
 
     def steps(parts: int) -> int:
