@@ -56,8 +56,10 @@ def load_points(options: argparse.Namespace, limit: int, workers: int) -> Any:
         columns = options.features
         rows = (options.size or 4 * limit * workers) // (4 * columns)
     else:
-        file = np.load(options.data, mmap_mode="r")
-        if not isinstance(file, np.ndarray) or file.ndim != 2 or file.dtype.kind not in "iuf":
+        file = np.empty(0)
+        with contextlib.suppress(ValueError):  # It is some other kind of file.
+            file = np.lib.format.open_memmap(options.data, mode="r")
+        if file.ndim != 2 or file.dtype.kind not in "iuf":
             raise ValueError(f"{options.data} must be a .npy file of real numbers, a point a row")
         rows, columns = file.shape
     if rows < options.clusters or not columns:
