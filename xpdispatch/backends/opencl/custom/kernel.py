@@ -54,7 +54,7 @@ def kernel(source: str, name: str, /) -> Callable[..., None]:
         if len(args) != len(built.parameters):
             names = ", ".join(parameter.name for parameter in built.parameters)
             raise TypeError(f"{name}: takes the arguments ({names}), and got {len(args)}.")
-        sizes = _sizes(built, global_size, local_size)
+        sizes = _sizes(name, context.traits.max_work_group, global_size, local_size)
         values = [_argument(name, context, *pair) for pair in zip(built.parameters, args)]
         wanted = built.local_bytes
         wanted += sum(value.nbytes for value in values if isinstance(value, LocalMemory))
@@ -78,18 +78,18 @@ def _build(context: Context, source: str, name: str) -> UserKernel:
         raise build_error(context, name, "source", source, error) from None
 
 
-def _sizes(built: UserKernel, global_size: Any, local_size: Any) -> tuple[Any, Any]:
-    whole = as_integers(built.name, "global_size", global_size)
+def _sizes(name: str, most: int, global_size: Any, local_size: Any) -> tuple[Any, Any]:
+    whole = as_integers(name, "global_size", global_size)
     if not 1 <= len(whole) <= 3 or min(whole) < 0 or prod(whole) >= 2**63:
-        raise ValueError(f"{built.name}: global_size is {whole}. Give 1 to 3 counts of work-items.")
+        raise ValueError(f"{name}: global_size is {whole}. Give 1 to 3 counts of work-items.")
     if local_size is None:
         return whole, None
-    group = as_integers(built.name, "local_size", local_size)
+    group = as_integers(name, "local_size", local_size)
     divides = len(group) == len(whole) and all(g > 0 and n % g == 0 for n, g in zip(whole, group))
-    if not divides or prod(group) > built.max_work_group:
+    if not divides or prod(group) > most:
         raise ValueError(
-            f"{built.name}: local_size is {group}. It must divide global_size {whole} on each "
-            f"axis, and hold at most {built.max_work_group} work-items."
+            f"{name}: local_size is {group}. It must divide global_size {whole} on each "
+            f"axis, and hold at most {most} work-items."
         )
     return whole, group
 

@@ -37,7 +37,7 @@ def check_local_memory(context: Context, name: str, kernel: Any) -> None:
 def group_excess(context: Context, kernel: Any, group: tuple[int, ...] | None) -> str | None:
     """Return how a group that the driver refused is too large, if it is.
 
-    The driver has the first word, since NVIDIA's reports 256 for kernels that it runs with 1,024.
+    The driver has the first word: NVIDIA's says 256 of kernels that it runs with 1,024, rusticl 32.
     """
     if group is None:
         return None

@@ -46,14 +46,6 @@ class UserKernel(Kernel):
         """The local memory that its source declares."""
         lifetime.keep(self)
 
-    @property
-    def max_work_group(self) -> int:
-        """The most work-items in a group. NVIDIA says 256 of any kernel, so its launch decides."""
-        context = self._context
-        return (
-            context.traits.max_work_group if context.hardware.is_nvidia else super().max_work_group
-        )
-
     def _set_each(self, label: str, args: Sequence[Any]) -> None:
         for index, arg in enumerate(args):
             try:
