@@ -33,12 +33,13 @@ def accumulator(text: Statements, position: int, bundle: int, *, is_short: bool)
     if op != "add" or type not in FLOATS or is_short:
         return Accumulator(start, f"{total} = {combine}({total}, {value});", finish)
     error, block = f"error{position}", f"block{position}"
-    return Accumulator(
-        f"{start} {vector} {error} = {identity}, {block} = {identity};",
-        f"{block} = {combine}({block}, {value});",
-        f"{total} = XP_COMPENSATED({vector}, {total}, {error}); {finish}",
-        close_block=f"XP_ADD_BLOCK({vector}, {total}, {error}, {block}) {block} = {identity};",
-    )
+    start += f" {vector} {error} = {identity}, {block} = {identity};"
+    step = f"{block} = {combine}({block}, {value});"
+    close = f"XP_ADD_BLOCK({vector}, {total}, {error}, {block}) {block} = {identity};"
+    finish = f"{total} = XP_COMPENSATED({vector}, {total}, {error}); {finish}"
+    if text.routine.order.block == 1:
+        return Accumulator(start, f"{step} {close}", finish)
+    return Accumulator(start, step, finish, close_block=close)
 
 
 def _masked(text: Statements, type: str, value: str, otherwise: str) -> str:

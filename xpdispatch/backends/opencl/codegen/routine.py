@@ -13,7 +13,7 @@ from xpdispatch.backends.opencl.graph.layout import Shape, Strides
 from xpdispatch.backends.opencl.traits import Traits
 
 BLOCK: Final = 16
-"""The steps that a float sum adds plainly: `XP_BLOCK` in `kernels/fused.cl`."""
+"""The steps that a float sum adds plainly."""
 
 
 class Operand(NamedTuple):
@@ -47,7 +47,7 @@ class Order(NamedTuple):
 
     A row is dealt out to `lanes` accumulators, one element each per step. A CPU starts afresh
     at each run of the last reduced axis. A chunk takes `steps` of the steps. A lane adds
-    floats in blocks of `BLOCK` steps, and adds the blocks with compensation. Neighbouring
+    floats in blocks of `block` steps, and adds the blocks with compensation. Neighbouring
     lanes are then combined in pairs, until one is left.
     """
 
@@ -58,6 +58,8 @@ class Order(NamedTuple):
     steps: int = 1
     chunks: int = 1
     """If more than 1, stores outside the loop put each chunk's rows after the last's."""
+    block: int = BLOCK
+    """1 where the elements are partial sums, so that two launches lose no more than one."""
 
 
 @dataclass(frozen=True)

@@ -291,4 +291,5 @@ def scheduled(routine: Routine, traits: Traits, new_slot: NewSlot) -> list[Routi
     by_chunk, total = _split(routine, new_slot)
     # So little is left that a GPU needs all the work-items that it can get.
     total = replace(arranged(total, traits.width), is_narrow=traits.schedule == "gpu")
-    return [*copies, by_chunk, _ordered(total, traits, may_split=False)]
+    total = _ordered(total, traits, may_split=False)
+    return [*copies, by_chunk, replace(total, order=total.order._replace(block=1))]

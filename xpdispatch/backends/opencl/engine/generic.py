@@ -136,7 +136,8 @@ class Generic:
     def _reduce(self, op: str, source: Operand, result: Operand, sizes: tuple[int, ...]) -> None:
         rows, _, _, lanes, together, _, chunks = sizes
         how, group = bytecode.REDUCTIONS.index(op), self._traits.group_size
-        parameters = struct.pack("<Q8q", identity_bits(op, source.type), how, *sizes)
+        identity, block = identity_bits(op, source.type), self._routine.order.block
+        parameters = struct.pack("<Q9q", identity, how, block, *sizes)
         binding = Binding(Routine((), (), (source, result), (), ()), parameters)
         text = bytecode.reduction_source(source.type)
         kernel = self._context.kernel("reduce_plain", text, label=self._label)

@@ -169,9 +169,8 @@ typedef int xp_piece;
 
 #endif
 
-// A float sum adds XP_BLOCK steps plainly, then adds that block to a total whose rounding
+// A float sum adds a few steps plainly, then adds that block to a total whose rounding
 // errors are collected apart (Knuth's two-sum). Once a total is infinite they are NaN.
-#define XP_BLOCK 16
 #define XP_ADD_BLOCK(T, total, error, block)                                                 \
     {                                                                                        \
         T xp_sum = total + block, xp_taken = xp_sum - total;                                 \

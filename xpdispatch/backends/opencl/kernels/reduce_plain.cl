@@ -5,7 +5,7 @@
 
 typedef struct {
     ulong identity;
-    long how, rows, runs, run_length, lanes, together, steps, chunks;
+    long how, block, rows, runs, run_length, lanes, together, steps, chunks;
 } reduction;
 
 kernel void reduce_plain(global const T *in, global T *out, reduction p) {
@@ -23,10 +23,10 @@ kernel void reduce_plain(global const T *in, global T *out, reduction p) {
         const long lane = item % parts * p.together + i;
         long run = first / per_run, at = first % per_run * p.lanes + lane;
         T total = identity, error = 0;
-        for (long block = first; block < last; block += XP_BLOCK) {
+        for (long block = first; block < last; block += p.block) {
             const bool is_blocked = IS_FLOAT && p.how == 0;
             T value = is_blocked ? identity : total;
-            for (long step = block; step < min(block + XP_BLOCK, last); step++) {
+            for (long step = block; step < min(block + p.block, last); step++) {
                 if (at < p.run_length) value = combine(p.how, value, in[run * p.run_length + at]);
                 at += p.lanes;
                 if (at - lane >= p.run_length) at = lane, run++;
