@@ -1,12 +1,14 @@
 """Reductions over any axes, on both schedules, and their order in the two tiers."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import xpdispatch
 import xpdispatch.numpy
+from xpdispatch.backends.opencl.runtime import get_context
 
 DTYPES = [*xpdispatch.plugin.STANDARD_DTYPES, "float16"]
 NAMES = ["sum", "prod", "max", "min", "mean", "any", "all", "argmax", "argmin"]
@@ -96,16 +98,24 @@ def test_rows_that_are_kept_between_passes(xp, schedule, monkeypatch, length, dt
 
 
 @pytest.mark.parametrize("dtype", ["int8", "float32", "complex64"])
-def test_all_pairs_of_two_sets_of_rows(xp, schedule, dtype):
-    a, b = values((301, 35), dtype), values((210, 35), dtype, 1)
-    pairs = xp.asarray(a)[:, None] * xp.asarray(b)[:0:-1]
-    check(xp, "sum", a[:, None] * b[:0:-1], pairs, axis=2)
+def test_all_pairs_of_two_sets_of_rows(xp, schedule, tier, dtype):
+    a, b = values((303, 35), dtype), values((210, 35), dtype, 1)
+    pairs = xp.asarray(a)[1:, None] * xp.asarray(b)[:0:-1]
+    check(xp, "sum", a[1:, None] * b[:0:-1], pairs, axis=2)
 
 
+def on_units(count):
+    """Plan as for a device of so many compute units, which decide how work is split."""
+    context = get_context(None)
+    return context.assuming(replace(context.traits, compute_units=count))
+
+
+@pytest.mark.parametrize("units", [2, 20, 132])
 @pytest.mark.parametrize(("shape", "axis"), [((3_000_000,), 0), ((100_000, 20), 0)])
-def test_long_sums_do_not_drift(xp, schedule, shape, axis):
+def test_long_sums_do_not_drift(xp, schedule, shape, axis, units):
     host = np.full(shape, 0.1, np.float32)
-    got = np.asarray(xp.sum(xp.asarray(host), axis=axis))
+    with on_units(units):
+        got = np.asarray(xp.sum(xp.asarray(host), axis=axis))
     np.testing.assert_allclose(got, host.sum(axis, np.float64), rtol=3e-7)
 
 

@@ -8,6 +8,7 @@ from math import prod
 from typing import Final, TypeAlias
 
 from xpdispatch.backends.opencl.codegen.ir import BYTES, MOMENT_PARTS, MOMENTS, Instruction
+from xpdispatch.backends.opencl.codegen.reuse import with_rows_together
 from xpdispatch.backends.opencl.codegen.routine import BLOCK, Operand, Order, Routine, Store
 from xpdispatch.backends.opencl.graph.layout import coalesce, contiguous_strides
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
@@ -77,6 +78,11 @@ def _footprint(routine: Routine, operand: Operand) -> int:
 def _is_streamed(routine: Routine) -> bool:
     """Whether some operand's elements are each used only about once."""
     return any(2 * _footprint(routine, operand) >= routine.size for operand in routine.operands)
+
+
+def _is_cached(routine: Routine) -> bool:
+    """Whether much work is done on operands that are all small beside it."""
+    return routine.size >= _REPACKED_SIZE and not _is_streamed(routine)
 
 
 def arranged(routine: Routine, width: int) -> Routine:
@@ -166,8 +172,8 @@ def _gpu_threads(routine: Routine, along: bool, slots: int, traits: Traits, may_
 def _ordered(routine: Routine, traits: Traits, may_split: bool) -> Routine:
     along, is_gpu = _goes_along(routine, traits.width), traits.schedule == "gpu"
     axis = len(routine.kept) + len(routine.reduced) * along - 1
-    # Work that is mostly arithmetic on cached operands gains from vectors even if some are ragged.
-    is_cached = not along and routine.size >= _REPACKED_SIZE and not _is_streamed(routine)
+    # Work that is mostly arithmetic gains from vectors even if some are ragged.
+    is_cached = not along and _is_cached(routine)
     if is_gpu and not is_cached and not routine.is_aligned(axis, traits.width):
         routine = replace(routine, is_narrow=True)
     rows, length, width = routine.rows, prod(routine.reduced), routine.width(traits)
@@ -287,6 +293,10 @@ def scheduled(routine: Routine, traits: Traits, new_slot: NewSlot) -> list[Routi
     may_split = bool(routine.reductions) and not _revisits(routine)
     routine = _ordered(routine, traits, may_split)
     if routine.order.chunks == 1:
+        # A GPU would lose in work-items that run at once what it gained in loads.
+        gains = traits.schedule == "cpu" and may_split and not routine.order.along
+        if gains and _is_cached(routine):
+            return [*copies, *with_rows_together(routine)]
         return [*copies, routine]
     by_chunk, total = _split(routine, new_slot)
     # So little is left that a GPU needs all the work-items that it can get.

@@ -62,7 +62,7 @@ class Step:
         self._work = LAUNCH_WORK + routine.size * len(routine.code) * (
             PRODUCT_WEIGHT if product else 1
         )
-        if routine.reduced and routine.size > MAX_TEMPORARY:
+        if routine.reduced and routine.size * max(len(routine.reductions), 1) > MAX_TEMPORARY:
             self._work = BUILD_WORK
 
     def choose(self, tier: str) -> Launch:
