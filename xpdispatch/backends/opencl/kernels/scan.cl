@@ -16,22 +16,36 @@ typedef ELEMENT element_t;
 
 #if IS_PRODUCT && IS_FLOAT
 // A segment's own product may overflow where no running product does, and a zero before it would
-// then give NaN. So the exponent is kept apart.
-typedef struct { element_t digits; long exponent; } __attribute__((aligned(16))) total_t;
+// then give NaN. So a total is an exponent, and then the bits of its digits. It is a vector, since
+// Mesa miscompiles copies of structs.
+#if IS_DOUBLE && IS_COMPLEX
+typedef long4 total_t;
+#define TOTAL(digits, exponent) ((total_t)(exponent, 0L, as_long2(digits)))
+#define DIGITS_OF(total) as_double2((total).hi)
+#elif IS_DOUBLE || IS_COMPLEX
+typedef long2 total_t;
+#define TOTAL(digits, exponent) ((total_t)(exponent, as_long(digits)))
+#define DIGITS_OF(total) JOIN(as_, ELEMENT)((total).y)
+#else
+typedef long2 total_t;
+#define TOTAL(digits, exponent) ((total_t)(exponent, (long)as_uint(digits)))
+#define DIGITS_OF(total) as_float((uint)(total).y)
+#endif
+#define EXPONENT_OF(total) (total).x
 
 #if IS_DOUBLE
-#define DIGITS DBL_MANT_DIG
+#define PRECISION DBL_MANT_DIG
 #define BIAS 1023
 #define BITS long
 #else
-#define DIGITS FLT_MANT_DIG
+#define PRECISION FLT_MANT_DIG
 #define BIAS 127
 #define BITS int
 #endif
-#define POWER_OF_TWO(n) JOIN(as_, PART)((BITS)((n) + BIAS) << (DIGITS - 1))
+#define POWER_OF_TWO(n) JOIN(as_, PART)((BITS)((n) + BIAS) << (PRECISION - 1))
 
 // No factor yet. Multiplying by one would spoil a complex infinity, so that is marked.
-INLINE total_t nothing(void) { total_t t = {(element_t)1, IS_COMPLEX ? LONG_MIN : 0}; return t; }
+INLINE total_t nothing(void) { return TOTAL((element_t)1, IS_COMPLEX ? LONG_MIN : 0L); }
 
 INLINE total_t scaled(element_t value, long exponent) {
 #if IS_COMPLEX
@@ -39,31 +53,31 @@ INLINE total_t scaled(element_t value, long exponent) {
 #else
     const PART size = fabs(value);
 #endif
-    const int binade = (int)(JOIN(as_, BITS)(size) >> (DIGITS - 1)) - BIAS;
+    const int binade = (int)(JOIN(as_, BITS)(size) >> (PRECISION - 1)) - BIAS;
     const int shift = abs(binade) > 20 && size != 0 && binade <= BIAS ? min(binade, BIAS - 1) : 0;
-    total_t total = {shift ? value * POWER_OF_TWO(-shift) : value, exponent + shift};
-    return total;
+    return TOTAL(shift ? value * POWER_OF_TWO(-shift) : value, exponent + shift);
 }
 
 INLINE total_t lifted(element_t value) { return scaled(value, 0); }
 
 INLINE element_t lowered(total_t total) {
     // The first product is exact, so the result is rounded once. `ldexp` is far slower.
-    const int exponent = clamp(total.exponent, -4096L, 4096L);
+    const int exponent = clamp(EXPONENT_OF(total), -4096L, 4096L);
     const int last = clamp(exponent, 1 - BIAS, BIAS), first = clamp(exponent - last, -90, 90);
-    return exponent ? total.digits * POWER_OF_TWO(first) * POWER_OF_TWO(last) : total.digits;
+    const element_t digits = DIGITS_OF(total);
+    return exponent ? digits * POWER_OF_TWO(first) * POWER_OF_TWO(last) : digits;
 }
 
 INLINE total_t combine(total_t a, total_t b) {
-    const element_t p = a.digits, q = b.digits;
+    const element_t p = DIGITS_OF(a), q = DIGITS_OF(b);
 #if IS_COMPLEX
-    if (a.exponent == LONG_MIN) return b;
-    if (b.exponent == LONG_MIN) return a;
+    if (EXPONENT_OF(a) == LONG_MIN) return b;
+    if (EXPONENT_OF(b) == LONG_MIN) return a;
     const element_t product = (element_t)(p.x * q.x - p.y * q.y, p.x * q.y + p.y * q.x);
 #else
     const element_t product = p * q;
 #endif
-    return scaled(product, a.exponent + b.exponent);
+    return scaled(product, EXPONENT_OF(a) + EXPONENT_OF(b));
 }
 #else
 typedef element_t total_t;

@@ -14,23 +14,23 @@
 typedef JOIN(BITS, 16) integers_t;
 #define AS_INTEGERS JOIN(as_, JOIN(BITS, 16))
 #define AS_REALS JOIN(as_, JOIN(PART, 16))
-#define POWERS_OF_TWO(n) AS_REALS(((n) + BIAS) << (DIGITS - 1))
+#define POWERS_OF_TWO(n) AS_REALS(((n) + BIAS) << (PRECISION - 1))
 
 INLINE total_t scan_vector(vector_t *values, total_t start) {
     const vector_t one = 1;
     const integers_t zero = 0, is_subnormal = fabs(*values) < POWER_OF_TWO(1 - BIAS);
     const vector_t normal = is_subnormal ? *values * POWER_OF_TWO(64) : *values;
-    const integers_t binade = (AS_INTEGERS(fabs(normal)) >> (DIGITS - 1)) - BIAS;
+    const integers_t binade = (AS_INTEGERS(fabs(normal)) >> (PRECISION - 1)) - BIAS;
     const integers_t shift = (binade == -BIAS) | (binade > BIAS) ? zero : binade;
-    vector_t digits = AS_REALS(AS_INTEGERS(normal) - (shift << (DIGITS - 1)));
+    vector_t digits = AS_REALS(AS_INTEGERS(normal) - (shift << (PRECISION - 1)));
     integers_t exponents = shift - (is_subnormal & 64);
     RUN_THROUGH(vector_t, digits, *, one);
     RUN_THROUGH(integers_t, exponents, +, zero);
     // As in `lowered`.
-    const integers_t whole = exponents + (BITS)clamp(start.exponent, -65536L, 65536L);
+    const integers_t whole = exponents + (BITS)clamp(EXPONENT_OF(start), -65536L, 65536L);
     const integers_t last = clamp(whole, zero + 1 - BIAS, zero + BIAS);
     const integers_t first = clamp(whole - last, zero - 90, zero + 90);
-    *values = start.digits * digits * POWERS_OF_TWO(first) * POWERS_OF_TWO(last);
+    *values = DIGITS_OF(start) * digits * POWERS_OF_TWO(first) * POWERS_OF_TWO(last);
     return scaled(digits.sf, exponents.sf);
 }
 #elif !IS_COMPLEX
