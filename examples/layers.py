@@ -163,7 +163,6 @@ class LSTM:
 
     def __init__(self, store: Store, size: int, steps: int, batch: int, *, carry: bool) -> None:
         self.weight = store.parameter(size, 4 * size, deviation=1 / math.sqrt(size))
-        self.gates = store.zeros(steps, batch, 4 * size)
         self.states = store.zeros(steps + 1, batch, size), store.zeros(steps + 1, batch, size)
         self.start = store.zeros(2, batch, size)
         self.size, self.carry = size, carry
@@ -174,12 +173,11 @@ class LSTM:
     def __call__(self, x: Array, training: bool) -> tuple[Array, Backward]:
         xp, weight = get_namespace(x), self.weight.value
         steps, batch, _ = x.shape
-        gates, start = self.gates[:steps, :batch], self.start[:, :batch]
+        start = self.start[:, :batch]
         hidden, cell = (state[: steps + 1, :batch] for state in self.states)
         hidden[0], cell[0] = h, c = xp.unstack(start)
         for t in range(steps):
-            gates[t] = z = x[t] + h @ weight
-            i, f, o, g = self._activate(z)
+            i, f, o, g = self._activate(x[t] + h @ weight)
             cell[t + 1] = c = f * c + i * g
             hidden[t + 1] = h = o * xp.tanh(c)
         if self.carry:
@@ -187,14 +185,15 @@ class LSTM:
 
         def backward(grad: Array) -> Array:
             # All that does not depend on the next step's gradient is done for every step at once.
-            i, f, o, g = self._activate(gates)
+            # So are the gates, which one product gives again for less than storing each would cost.
+            i, f, o, g = self._activate(x + xp.reshape(as_matrix(hidden[:-1]) @ weight, x.shape))
             before, s = cell[:-1], xp.tanh(cell[1:])
             h_by_c = o * (1 - s * s)
             # How each gate's input moves the cell state, or for the output gate the hidden one.
             slopes = (g * i * (1 - i), before * f * (1 - f), s * o * (1 - o), i * (1 - g * g))
             slopes = xp.stack(slopes, axis=2)
             is_output = xp.arange(4, device=x.device)[:, None] == 2
-            dz, transposed = xp.empty_like(gates), weight.mT
+            dz, transposed = xp.empty_like(x), weight.mT
             by_gate = xp.reshape(dz, slopes.shape, copy=False)
             grad, h_by_c, f = (each[:, :, None] for each in (grad, h_by_c, f))  # One for all gates.
             dh = dc = 0.0

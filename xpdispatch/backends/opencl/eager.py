@@ -109,7 +109,9 @@ def record_product(product: Product, shape: Shape, *inputs: Operand) -> Array:
     for operand in inputs:
         node, storage = operand.node, operand.storage
         if storage is not None:
-            node = storage.pinned(node, operand[1:4])
+            place = operand[1:4]
+            if place[0] != node.shape or place != contiguous(node.shape):
+                node = storage.pinned(node, place)
         elif operand.offset:
             node = view(node, operand[1:4])
         args.append(node)

@@ -9,7 +9,7 @@ import numpy as np
 from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.dtypes import CANONICAL, DType
 from xpdispatch.backends.opencl.engine.evaluate import LOCK
-from xpdispatch.backends.opencl.graph.layout import Shape, contiguous
+from xpdispatch.backends.opencl.graph.layout import Layout, Shape, contiguous
 from xpdispatch.backends.opencl.graph.selection import selector
 from xpdispatch.backends.opencl.ops.arguments import (
     PYTHON_SCALARS,
@@ -24,9 +24,15 @@ from xpdispatch.backends.opencl.ops.manipulation import broadcast_to, reshape
 
 _NUMBERS = {*PYTHON_SCALARS, *(dtype.type for dtype in CANONICAL)}
 
+_new = tuple.__new__
+
 
 def getitem(x: Array, key: Any, /) -> Array:
     """Index as NumPy does: slices give views, and index arrays give copies."""
+    if type(key) is int and x._node is None:  # A loop's commonest case.
+        shape, strides, offset = x._layout
+        if len(shape) > 1 and 0 <= key < shape[0]:
+            return x._view(_new(Layout, (shape[1:], strides[1:], offset + key * strides[0])))
     if isinstance(key, tuple):
         select = selector(len(x._shape), *map(type, key))
     else:
