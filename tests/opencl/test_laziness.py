@@ -122,6 +122,7 @@ def test_dead_inputs_of_pending_results_are_bounded(run_python):
     run_python(
         """
         import numpy as np, xpdispatch.opencl as xp
+        from xpdispatch.backends.opencl.engine import pending
         batch = np.ones(1 << 20, np.float32)
         total, means, firsts = xp.zeros(batch.shape, dtype=xp.float32), [], []
         for i in range(100):
@@ -130,6 +131,12 @@ def test_dead_inputs_of_pending_results_are_bounded(run_python):
             firsts.append(xp.asarray(batch)[0])
         assert [float(mean) for mean in means] == list(range(100))
         assert float(sum(firsts)) == float(total[5]) == 100
+
+        del total, means, firsts
+        while pending.UNDER_PRESSURE:
+            xp.empty(1)
+        means = [xp.mean(xp.asarray(batch) * i) for i in range(100)]
+        assert [float(mean) for mean in means] == list(range(100))
         """,
         XPDISPATCH_OPENCL_MEMORY_LIMIT="64MiB",
     )

@@ -101,6 +101,16 @@ def deserves_build(context: Context, size: int) -> bool:
     return size >= _WORTH_A_BUILD if tier == "auto" else tier == "specialised"
 
 
+def product_input(x: Array) -> Node:
+    """Compute an array that is not exported, and return it where it lies, as a node."""
+    node = x._node
+    if node is None:
+        return x._storage.pinned(x._storage.settled(x._layout), x._layout)
+    if node.buffer is None:
+        evaluate(x._context, [node])
+    return node
+
+
 def record_product(product: Product, shape: Shape, *inputs: Operand) -> Array:
     """Return the pending result of a GEMM or conv, which elementwise ops may still join."""
     context, args = inputs[0].context, []

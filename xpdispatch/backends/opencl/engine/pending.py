@@ -22,14 +22,19 @@ MAX_DEPTH: Final = 64
 MEMORY_SHARE: Final = 16
 """Inputs that only pending work keeps alive may take about this fraction of a device."""
 
-_watched: Final[dict[ref[Node], None]] = {}
+WATCHED: Final[dict[ref[Node], None]] = {}
 """Live pending nodes, oldest first. Each leaves as it is collected."""
 
+forget = WATCHED.pop
 _next_review: dict[Context, int] = {}
 
-UNDER_PRESSURE: Final[set[Context]] = set()
-"""The devices that have ever used their share. Until there is one, recorded nodes are not watched,
-which saves a third of their cost."""
+UNDER_PRESSURE: Final[dict[Context, int]] = {}
+"""The devices that have lately used their share, each with the calls of `relieve` that it must
+pass below that to leave. Recorded nodes are watched only while there is one: it adds a third to
+their cost."""
+
+_patience = 2048
+"""It doubles each time that watching begins, since that takes a walk over the whole heap."""
 
 
 def record(
@@ -53,7 +58,7 @@ def record(
 
 def note(node: Node) -> None:
     """Let `relieve` find a pending node."""
-    _watched[ref(node, _watched.pop)] = None
+    WATCHED[ref(node, forget)] = None
 
 
 def _shorten(context: Context, args: tuple[Any, ...]) -> None:
@@ -76,20 +81,32 @@ def relieve(context: Context) -> None:
     if in_use < due:
         if in_use + budget < due:
             _next_review[context] = in_use + budget
+        if calls := UNDER_PRESSURE.get(context):
+            _wind_down(context, calls - 1 if in_use < budget else _patience)
         return
     with LOCK:
         if OPEN_TAPES:
             return  # A recording would gain work that is not its own, or miss some that is.
         if not UNDER_PRESSURE:
             _watch_existing()
-        UNDER_PRESSURE.add(context)
+        UNDER_PRESSURE[context] = _patience
         for node in _worth_evaluating(context, budget):
             with contextlib.suppress(MemoryError):  # The caller did not ask for this one.
                 evaluate(context, [node])
         _next_review[context] = context.pool.in_use + budget
 
 
+def _wind_down(context: Context, calls: int) -> None:
+    with LOCK:
+        if calls:
+            UNDER_PRESSURE[context] = calls
+        else:
+            UNDER_PRESSURE.pop(context, None)
+
+
 def _watch_existing() -> None:
+    global _patience
+    _patience *= 2
     # One that another thread is still making has no `keep` yet.
     nodes = [node for node in instances_of(Node) if hasattr(node, "keep")]
     for node in sorted(nodes, key=attrgetter("depth")):
@@ -99,7 +116,7 @@ def _watch_existing() -> None:
 
 def _worth_evaluating(context: Context, budget: int) -> list[Node]:
     """Return, oldest first, the results that are no larger than the dead inputs they hold."""
-    alive = (reference() for reference in _watched.copy())
+    alive = (reference() for reference in WATCHED.copy())
     traced = trace(node for node in alive if node is not None and node.buffer is None)
     held = dict(zip(traced.nodes, traced.held, strict=True))
     inputs = (node for node in held if node.buffer is not None and not held[node])

@@ -10,9 +10,10 @@ import struct
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeAlias
+from weakref import ref
 
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.engine.pending import MAX_DEPTH, UNDER_PRESSURE, note
+from xpdispatch.backends.opencl.engine.pending import MAX_DEPTH, UNDER_PRESSURE, WATCHED, forget
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import Node, Rule
 from xpdispatch.backends.opencl.ops.arguments import quick_packer
@@ -46,7 +47,7 @@ def _result(context: Context, op: Any, args: tuple[Any, ...], shape: Shape, dept
     array._context = context
     array._node = node
     if UNDER_PRESSURE:
-        note(node)
+        WATCHED[ref(node, forget)] = None
     return array
 
 
