@@ -10,7 +10,7 @@ from typing import Any, Final
 from xpdispatch.backends.opencl.codegen.lower import lower
 from xpdispatch.backends.opencl.codegen.schedule import scheduled
 from xpdispatch.backends.opencl.engine.faults import Heirs
-from xpdispatch.backends.opencl.engine.tiers import Step
+from xpdispatch.backends.opencl.engine.tiers import Step, work_of
 from xpdispatch.backends.opencl.graph import planner
 from xpdispatch.backends.opencl.graph.group import LOAD, LOAD_VIEW, Group, Term
 from xpdispatch.backends.opencl.graph.node import MAP, PRODUCT, REDUCE, VIEW, WRITE, Node
@@ -162,8 +162,10 @@ def _make(context: Context, traits: Traits, traced: Trace, is_frugal: bool) -> P
         recomputed.update(item.index for item in used if item.held and not item.is_input)
         largest = max(item.size for item in used)
         routines = [lower(group)] if group.product else scheduled(lower(group), traits, new_slot)
+        # A group's small launches follow its large one, or they might build the interpreter.
+        work = max(work_of(routine, has_product=bool(group.product)) for routine in routines)
         stages[-1].steps.extend(
-            Step(context, traits, _label(group), routine, group.product, largest)
+            Step(context, traits, _label(group), routine, group.product, largest, work)
             for routine in routines
         )
     if is_frugal or sum(n for stage in stages for _, n in stage.allocations) > _WORTH_RELEASING:

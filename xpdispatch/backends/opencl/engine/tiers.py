@@ -40,6 +40,13 @@ def _account(context: Context, source: tuple[str, ...]) -> _Account:
     return _Account(BUILD_WORK if context.is_built(*source) else 0)
 
 
+def work_of(routine: Routine, *, has_product: bool) -> int:
+    """Return how much one generic run of a routine counts towards a build."""
+    if routine.reduced and routine.size * max(len(routine.reductions), 1) > MAX_TEMPORARY:
+        return BUILD_WORK
+    return LAUNCH_WORK + routine.size * len(routine.code) * (PRODUCT_WEIGHT if has_product else 1)
+
+
 class Step:
     """One routine of a plan."""
 
@@ -51,6 +58,7 @@ class Step:
         routine: Routine,
         product: Item | None,
         largest_buffer: int,
+        work: int,
     ) -> None:
         self._context = context
         self._traits = traits
@@ -59,11 +67,7 @@ class Step:
         self._product = product
         self._largest_buffer = largest_buffer
         self._has_no_bytecode = any(i.op == "custom" or i.detail == MOMENTS for i in routine.code)
-        self._work = LAUNCH_WORK + routine.size * len(routine.code) * (
-            PRODUCT_WEIGHT if product else 1
-        )
-        if routine.reduced and routine.size * max(len(routine.reductions), 1) > MAX_TEMPORARY:
-            self._work = BUILD_WORK
+        self._work = work
 
     def choose(self, tier: str) -> Launch:
         """Return the launch to use now, counting its work towards a build."""
