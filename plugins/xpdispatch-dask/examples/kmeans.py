@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -158,6 +159,14 @@ def positive(convert: Callable[[str], int]) -> Callable[[str], int]:
     return checked
 
 
+def new_file(text: str) -> Path:
+    """Refuse now a path that would lose the result at the end of the run."""
+    path = Path(text)
+    if path.is_dir() or not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise argparse.ArgumentTypeError(f"{text!r} must name a file in a writable folder")
+    return path
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add, default = parser.add_argument, " (default: %(default)s)"
@@ -172,7 +181,7 @@ def main() -> None:
     add("--features", type=count, default=16, help="of the drawn points" + default)
     add("--clusters", type=count, default=8, help="which start at the first points" + default)
     add("--steps", type=count, default=5, help="of Lloyd's algorithm" + default)
-    add("--out", type=Path, metavar="FILE", help="save the centres as a .npy file")
+    add("--out", type=new_file, metavar="FILE", help="save the centres as a .npy file")
     add("--verify", action="store_true", help="also run on NumPy, with all the points in memory")
     options = parser.parse_args()
     try:

@@ -171,3 +171,8 @@ def test_the_example_on_a_cluster_of_its_own(run_python):
     assert "3.0 times what the 2 devices may hold" in report.stdout
     assert len(re.findall(r"opencl:.* of 2.00 MiB", report.stdout)) == 2
     assert float(re.search(r"from NumPy's by at most (\S+)", report.stdout)[1]) < 1e-3
+
+
+def test_the_example_refuses_at_once_an_output_that_it_could_not_save(run_python):
+    report = run_python([EXAMPLE, "--out", "missing/centres.npy"], status=2)
+    assert "'missing/centres.npy' must name a file in a writable folder" in report.stderr
