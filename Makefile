@@ -11,11 +11,12 @@ BIN := $(abspath $(VENV))/bin
 PLUGINS := $(patsubst plugins/xpdispatch-%/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
 XFAILS := $(wildcard tests/conformance/$(BACKEND)-xfails.txt)
 
-.PHONY: help demo test lint bench conformance downstream
+.PHONY: help demo test rusticl lint bench conformance downstream
 
 help:
 	@echo "make demo    classify a photograph with ResNet-18, on NumPy and on OpenCL"
 	@echo "make test    run the tests, the plugins' too [WITHOUT='dask torch vkfft']"
+	@echo "make rusticl run the core tests on Mesa's rusticl, which has no double precision"
 	@echo "make lint    run ruff, mypy and import-linter"
 	@echo "make bench   run the benchmarks"
 	@echo "make conformance ARRAY_API_TESTS=path [BACKEND=opencl]"
@@ -33,6 +34,10 @@ test: $(VENV)/.has-test $(addprefix $(VENV)/.plugin-,$(filter-out $(WITHOUT),$(P
 	@"$(BIN)/python" tools/ensure_oclgrind.py
 	"$(BIN)/python" -m pytest -n 2 --dist worksteal \
 	    $(WITHOUT:%=--ignore=plugins/xpdispatch-%) $(ARGS)
+
+rusticl: $(VENV)/.has-test
+	@"$(BIN)/python" tools/ensure_rusticl.py
+	"$(BIN)/python" -m pytest -n 2 --dist loadfile --rusticl tests/opencl tests/runtime $(ARGS)
 
 lint: $(VENV)/.has-dev
 	"$(BIN)/python" -m ruff check .

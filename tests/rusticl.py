@@ -5,14 +5,34 @@ import re
 
 from tools.ensure_rusticl import VARIABLES
 
-CORE = ("opencl/",)
+CORE = (
+    "tests/opencl/test_every_op.py",
+    "tests/opencl/test_fft.py",
+    "tests/opencl/test_fusion.py",
+    "tests/opencl/test_gather.py",
+    "tests/opencl/test_loop_limit.py",
+    "tests/opencl/test_pooling.py",
+    "tests/opencl/test_random_programs.py::test_generic_tier_matches_numpy[gpu-0]",
+    "tests/opencl/test_random_programs.py::test_specialised",
+    "tests/opencl/test_scans.py",
+    "tests/opencl/test_sorting.py",
+    "tests/runtime/",
+)
+"""How the ids of the tests that run begin."""
 
-# The device has no doubles, and the CPU schedule's loops are too long for it.
-UNFIT = re.compile(r"\b(float64|complex128|double|cpu)\b")
+UNFIT = {
+    r"\b(float64|complex128|double)\b": "there are no doubles",
+    r"\bcpu\b|too_long_for_the_network": "llvmpipe cannot run the CPU schedule",
+    r"no_race": "Oclgrind is the driver",
+    r"over_every_exponent": "subnormals are flushed to zero",
+    r"test_sets|hardly_grow|large_pending|long_sums": "large arrays take too long",
+    r"the_devices_largest_group": "rusticl reports 32 work-items for every kernel",
+}
+"""Patterns for the names of those among them that are left out, and why."""
 
 
 def pytest_addoption(parser):
-    parser.addoption("--rusticl", action="store_true", help=__doc__)
+    parser.addoption("--rusticl", action="store_true", help="run the core tests on Mesa's rusticl")
 
 
 def pytest_configure(config):
@@ -22,4 +42,5 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(config, items):
     if config.option.rusticl:
-        items[:] = [item for item in items if not UNFIT.search(item.name)]
+        unfit = re.compile("|".join(UNFIT))
+        items[:] = [i for i in items if i.nodeid.startswith(CORE) and not unfit.search(i.name)]

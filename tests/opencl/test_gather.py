@@ -122,11 +122,11 @@ def test_device_indices_need_no_read(xp, schedule):
 
 
 def test_masked_fill_is_lazy(xp):
-    x = xp.asarray([1.0, -2.0, 3.0])
+    x = xp.asarray([1, -2, 3])
     with xpdispatch.profile() as profile:
         x[x < 0] = 0
     assert (profile.launches, profile.downloads, profile.uploads) == (0, 0, 0)
-    assert_identical(x, [1.0, 0.0, 3.0])
+    assert_identical(x, [1, 0, 3])
 
 
 def test_bad_index_reaches_only_what_is_made_from_it(xp, schedule):
@@ -138,7 +138,7 @@ def test_bad_index_reaches_only_what_is_made_from_it(xp, schedule):
         xp.sort(xp.take(x, index, axis=0)),
         xp.take_along_axis(x, index[:, None], axis=0),
     ]
-    assert_identical(x[:, index], np.ones((3, 2)))
+    assert_identical(x[:, index], np.ones((3, 2), x.dtype))
     for result in results * 2:
         with pytest.raises(IndexError, match="index 3 is out of range for axis 0 of size 3"):
             np.asarray(result)
@@ -157,7 +157,7 @@ def test_failed_scatter_writes_nothing(xp, schedule, width, arrays):
     x[on_device(xp, key)] = 1
     with pytest.raises(IndexError, match="index -6 is out of range for axis 0 of size 5"):
         np.asarray(x)
-    assert_identical(x, np.zeros(x.shape))
+    assert_identical(x, np.zeros(x.shape, x.dtype))
 
 
 def test_scatter_reads_old_values_and_spares_pending_readers(xp, schedule, rng):

@@ -35,6 +35,6 @@ def test_the_schedule_of_long_loops_is_refused(xp, monkeypatch):
     x = xp.asarray(np.float32([2, 1]))
     with monkeypatch.context() as patch:
         patch.setenv("XPDISPATCH_OPENCL_SCHEDULE", "cpu")
-        with pytest.raises(ValueError, match="sort: XPDISPATCH_OPENCL_SCHEDULE is cpu"):
+        with pytest.raises(RuntimeError, match="sort: XPDISPATCH_OPENCL_SCHEDULE is cpu"):
             xp.sort(x)
     np.testing.assert_array_equal(xp.sort(x), [1, 2])

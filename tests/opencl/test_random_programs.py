@@ -3,15 +3,21 @@
 `many_programs.py` is the long mode.
 """
 
+import pytest
+
 from tests.opencl.random_programs import check, write_program
 
+# `check` sets the tier, and this fixture puts the variable back.
+pytestmark = pytest.mark.usefixtures("specialised")
 
-def test_generic_tier_matches_numpy(xp, schedule, specialised):
-    for seed in range(300):
+
+@pytest.mark.parametrize("first", range(0, 300, 100))
+def test_generic_tier_matches_numpy(xp, schedule, first):
+    for seed in range(first, first + 100):
         check(xp, seed, [schedule], ["generic"])
 
 
-def test_specialised_tier_matches_numpy_and_the_generic_bits(xp, schedule, specialised):
+def test_specialised_tier_matches_numpy_and_the_generic_bits(xp, schedule):
     for seed in range(5):
         check(xp, seed, [schedule], ["generic", "specialised"])
 

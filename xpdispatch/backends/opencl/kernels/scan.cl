@@ -22,10 +22,15 @@ typedef ELEMENT element_t;
 typedef long4 total_t;
 #define TOTAL(digits, exponent) ((total_t)(exponent, 0L, as_long2(digits)))
 #define DIGITS_OF(total) as_double2((total).hi)
-#elif IS_DOUBLE || IS_COMPLEX
+#elif IS_DOUBLE
 typedef long2 total_t;
 #define TOTAL(digits, exponent) ((total_t)(exponent, as_long(digits)))
-#define DIGITS_OF(total) JOIN(as_, ELEMENT)((total).y)
+#define DIGITS_OF(total) as_double((total).y)
+#elif IS_COMPLEX
+typedef long2 total_t;
+#define TOTAL(digits, exponent)                                                                \
+    ((total_t)(exponent, upsample(as_int((digits).y), as_uint((digits).x))))
+#define DIGITS_OF(total) ((float2)(as_float((uint)(total).y), as_float((uint)((total).y >> 32))))
 #else
 typedef long2 total_t;
 #define TOTAL(digits, exponent) ((total_t)(exponent, (long)as_uint(digits)))

@@ -122,7 +122,7 @@ class Context:
         return self.compiler.has(self._source(source_parts))
 
     def _source(self, parts: tuple[str, ...]) -> tuple[str, ...]:
-        return watched(parts) if self.hardware.limits_loops else parts
+        return watched(self, parts) if self.hardware.limits_loops else parts
 
     def upload(self, array: NDArray[Any]) -> Buffer:
         """Return a copy of a C-contiguous array, which the caller may change straight away."""

@@ -41,8 +41,15 @@ return;
 """
 
 
-def watched(source_parts: tuple[str, ...]) -> tuple[str, ...]:
+def watched(context: Context, source_parts: tuple[str, ...]) -> tuple[str, ...]:
     """Return a source whose kernels suit `WatchedKernel`."""
+    if context.traits.schedule == "cpu":
+        # Its kernels trust what earlier loops found, and could write out of bounds. Some take
+        # minutes and gigabytes to build.
+        raise RuntimeError(
+            f"XPDISPATCH_OPENCL_SCHEDULE is cpu, but {context.device} is Mesa's llvmpipe, "
+            "which cannot run that schedule's long loops. Unset the variable."
+        )
     parts, rest = [_CHECK], _COMMENT.sub("", "\n".join(source_parts))
     while head := _HEAD.search(rest):
         end = _closing_brace(rest, head.end())
@@ -87,12 +94,6 @@ class WatchedKernel(Kernel):
         receipts: list[Any] | None = None,
     ) -> None:
         """Run the kernel. It has finished when this returns."""
-        if self._context.traits.schedule == "cpu":
-            # Its kernels trust what earlier loops found, and could write out of bounds.
-            raise ValueError(
-                f"{label}: XPDISPATCH_OPENCL_SCHEDULE is cpu, but {self._context.device} is Mesa's "
-                "llvmpipe, which cannot run that schedule's long loops. Unset the variable."
-            )
         alarm = np.zeros(1, np.int32)
         with self._turn:
             super().launch(label, global_size, local_size, args, receipts)
