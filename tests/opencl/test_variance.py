@@ -40,6 +40,12 @@ def test_constant_and_special_columns(xp, schedule):
     assert np.isnan(np.asarray(xp.var(xp.asarray(host), axis=0, correction=1031))).all()
 
 
+def test_what_a_formula_would_give_past_the_end_does_not_count(xp, schedule):
+    size = 2**20 + 37
+    got = xp.var(xp.sqrt(xp.astype(size - 1 - xp.arange(size), xp.float32)))
+    np.testing.assert_allclose(np.asarray(got), np.sqrt(np.arange(size)).var(), rtol=1e-6)
+
+
 @pytest.mark.parametrize("dtype", ["float16", "float64", "complex64", "int16"])
 def test_other_dtypes(xp, schedule, dtype):
     real, imag = np.random.default_rng(0).standard_normal((2, 1031, 1028)) * 30

@@ -68,15 +68,13 @@ def _moments(text: Statements, position: int, bundle: int) -> Accumulator:
     values, nothing = [f"v{arg}" for arg in args], f"({vector})(-0.0f)"
     if len(args) == 1:
         values = [f"({vector})(1)", *values, nothing, nothing]
-    count, centre, *sums = values
-    count, *sums = (
-        each if each == nothing else _masked(text, type, each, f"({vector})(0)")
-        for each in (count, *sums)
-    )
+    # The centre too: a spare lane may hold NaN, which a count of 0 would not cancel.
+    zero = f"({vector})(0)"
+    values = [each if each == nothing else _masked(text, type, each, zero) for each in values]
     totals = [f"{state}.{name}" for name in ("linear", "square")]
     return Accumulator(
         f"XP_START_MOMENTS({vector}, {state}, {parts}, {bundle}, error{position})",
-        f"{parts}[u] = xp_moments_{vector}({', '.join([count, centre, *sums])});",
+        f"{parts}[u] = xp_moments_{vector}({', '.join(values)});",
         f"{state}.square = XP_COMPENSATED({vector}, {state}.square, error{position});\n"
         f"{vector} count{position} = {state}.count;\n"
         f"{vector} sum{position} = {state}.count * {state}.centre;\n"
