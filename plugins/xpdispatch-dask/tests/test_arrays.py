@@ -146,6 +146,22 @@ def test_after_a_mask_that_empties_chunks(device, case, is_measured):
     np.testing.assert_allclose(xpdispatch.to_device(got, "numpy"), want, 1e-9, 1e-12, strict=True)
 
 
+def test_two_masks_that_leave_chunks_of_different_lengths(device):
+    host, masks = np.arange(6.0), np.array([[1, 1, 0, 1, 0, 0], [1, 0, 0, 1, 1, 0]], bool)
+    x = chunked(host, 3, device)
+    got = xpdispatch.get_namespace(x).add(*(x[chunked(mask, 3, device)] for mask in masks))
+    np.testing.assert_array_equal(xpdispatch.to_device(got, "numpy"), [0, 4, 7])
+
+
+@pytest.mark.parametrize("name", ["mean", "std", "var"])
+def test_float16_totals_do_not_overflow(device, name):
+    host = (HOST * 100 + 9000).astype(np.float16)
+    x = chunked(host, 3, device)
+    got = xpdispatch.to_device(getattr(xpdispatch.get_namespace(x), name)(x), "numpy")
+    assert got.dtype == np.float16
+    np.testing.assert_allclose(got, getattr(host.astype(float), name)(), 1e-3)
+
+
 def test_where_new_arrays_are_made(device):
     xp, x = xpdispatch.get_namespace(backend="dask"), chunked(HOST, 3, device)
     with xpdispatch.use_device(device):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 import dask.array as da
+import numpy as np
 
 from xpdispatch.plugin import (
     as_integer,
@@ -19,6 +20,7 @@ from xpdispatch.plugin import (
 )
 from xpdispatch_dask._blocks import Shape, blockwise, is_cut, measured, names, trial
 from xpdispatch_dask._creation import full
+from xpdispatch_dask._elementwise import astype
 from xpdispatch_dask._placement import as_dask, device_of
 from xpdispatch_dask._shapes import concat
 
@@ -58,7 +60,11 @@ def _reduction(name: str) -> Function:
             return NotImplemented
         if "correction" in options:
             options["ddof"] = options.pop("correction")
-        return getattr(da, name)(x, axis=axes, keepdims=keepdims, **options)
+        if dtype != np.float16:
+            return getattr(da, name)(x, axis=axes, keepdims=keepdims, **options)
+        options.pop("dtype", None)  # Totals and counts in float16 would overflow.
+        wide = astype(astype(x, dtype, copy=False), np.float32)
+        return astype(getattr(da, name)(wide, axis=axes, keepdims=keepdims, **options), dtype)
 
     return function
 
