@@ -14,7 +14,7 @@ import xpdispatch
 from benchmarks import workloads
 from benchmarks.crew import Contest, Result, summary
 from benchmarks.peers import GPU_PEERS, Peer, allow_tf32, installed, numpy_peer, our_peer
-from benchmarks.timing import CPU_PACE, GPU_PACE, side_by_side
+from benchmarks.timing import CPU_PACE, GPU_PACE, HOST_BOUND_PACE, side_by_side
 
 TOLERANCES = {"tf32": 2e-3, "float16": 2e-3}
 TOLERANCE = 2e-5
@@ -65,6 +65,7 @@ class WorkloadContest(Contest):
         self.variant, self.on_gpu = variant, on_gpu
         self.function, self.shapes = workload.function, workload.shapes(seed)
         self.result = Result(self.work, ", ".join("x".join(map(str, s)) for s in self.shapes[:2]))
+        self.is_small = max(map(math.prod, self.shapes)) < SMALL
         self.rivals: list[tuple[Peer, Callable[..., Any]]] = []
 
     def prepare(self, xp: Any) -> None:
@@ -97,10 +98,11 @@ class WorkloadContest(Contest):
                     self.result.nbytes = inputs + sum(x.nbytes for x in results)
 
     def measure(self, xp: Any) -> Result:
+        pace = HOST_BOUND_PACE if self.is_small else GPU_PACE
         with self._precision():
             times = side_by_side(
                 *(partial(_finish, peer, f, self._inputs(peer)) for peer, f in self.rivals),
-                pace=GPU_PACE if self.on_gpu else CPU_PACE,
+                pace=pace if self.on_gpu else CPU_PACE,
             )
         for (peer, _), seconds in zip(self.rivals, times):
             peer.release()
@@ -146,8 +148,7 @@ class WorkloadContest(Contest):
 
     def _warm_up(self, peer: Peer, function: Callable[..., Any], fetch: bool) -> list[np.ndarray]:
         arrays = self._inputs(peer)
-        is_small = peer.name == "ours" and max(map(math.prod, self.shapes)) < SMALL
-        for _ in range(SMALL_WARM_UP if is_small else 2):
+        for _ in range(SMALL_WARM_UP if peer.name == "ours" and self.is_small else 2):
             _finish(peer, function, arrays)
         return _fetch(peer, function(*arrays)) if fetch else []
 

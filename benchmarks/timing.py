@@ -8,20 +8,22 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-ROUNDS = 5
-
 
 class Pace(NamedTuple):
     """The seconds that a rival runs for in a round, and those of the pause before it."""
 
     turn: float
     pause: float
+    rounds: int = 5
 
 
 CPU_PACE = Pace(0.2, 0.15)
 """OpenBLAS's threads spin for a while after a call, on the cores that the next rival needs."""
 
 GPU_PACE = Pace(0.01, 0)
+
+HOST_BOUND_PACE = Pace(0.01, 0, 30)
+"""A turn holds only a call or two of such work, and a shared host's speed changes by the second."""
 
 
 class Row(NamedTuple):
@@ -45,7 +47,7 @@ def side_by_side(
     """
     samples: list[list[float]] = [[] for _ in rivals]
     turns, pause = (1, pace.pause) if calls == 1 else (40, 0)
-    for _ in range(ROUNDS * turns):
+    for _ in range(pace.rounds * turns):
         for rival, times in zip(rivals, samples):
             time.sleep(pause)
             rival()
