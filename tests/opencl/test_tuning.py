@@ -4,6 +4,7 @@ import dataclasses
 import errno
 import json
 import os
+import pickle
 import stat
 import subprocess
 import sys
@@ -89,9 +90,10 @@ def test_other_backends_and_bad_devices(capsys):
         (b"[" * 100_000, "is damaged"),
         (b"[1]", "is damaged"),
         (b'{"format": 1, "devices": {"a": {"b": {"rows": "4"}}}}', "is damaged"),
+        (pickle.dumps({"format": 1, "devices": {}}), "is damaged"),
         (b'{"format": 2}', "has format 2"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_file_means_the_defaults_and_is_not_lost(file, content, words):
     tuning.write_private(file, content)

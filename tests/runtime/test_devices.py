@@ -8,6 +8,7 @@ import xpdispatch
 from xpdispatch.backends.opencl.runtime import (
     advice,
     discovery,
+    doctor,
     get_context,
     list_devices,
     parse_device,
@@ -28,6 +29,7 @@ def fake_platform(name, *devices):
         "extensions": "cl_khr_fp64",
         "host_unified_memory": False,
         "max_compute_units": 8,
+        "global_mem_size": 2**30,
     } | dict.fromkeys(["available", "compiler_available", "endian_little"], True)
     handles = [SimpleNamespace(**usual | device) for device in devices]
     return listing
@@ -69,6 +71,16 @@ def test_gpus_come_first_without_duplicates_or_broken_devices(crowded_machine):
         ("opencl:4", "processor"),
     ]
     assert [parse_device(rest).id for rest in ("", "GPU", "cpu", "2")] == ["1", "1", "4", "2"]
+
+
+def test_doctor_lists_each_device_that_is_passed_over_with_the_reason(crowded_machine, monkeypatch):
+    listed = discovery.listed_hardware()
+    monkeypatch.setattr(doctor, "try_in_child", lambda index: probe.try_here(listed[index]))
+    *devices, _ = doctor.diagnose()
+    verdicts = {text.split()[1]: text.splitlines()[-1] for _, text in devices}
+    assert verdicts["old"].startswith("unsupported: ") and "OpenCL 1.1" in verdicts["old"]
+    assert verdicts["broken"] == "unusable: it cannot build a kernel"
+    assert all(is_fine for is_fine, _ in devices)
 
 
 @pytest.mark.parametrize(
