@@ -48,7 +48,8 @@ def run(signatures, inputs, tier):
     routine = Routine((size,), (), places, code.instructions, tuple(stores))
     results = [np.empty(size, DTYPES[signature.result]) for signature in signatures]
     buffers = [*map(context.upload, inputs), *(context.allocate(x.nbytes) for x in results)]
-    Step(context, context.traits, "test", routine, None, size).choose(tier).run(buffers, [], [])
+    step = Step(context, context.traits, "test", routine, None, size, 0)
+    step.choose(tier).run(buffers, [], [])
     for buffer, result in zip(buffers[4:], results):
         context.download(buffer, result)
     return results
