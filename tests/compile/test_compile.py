@@ -298,6 +298,29 @@ def test_nested_and_threaded(xp):
     assert results == {i: [i * (j + 1) + 1 for j in range(20)] for i in range(4)}
 
 
+@pytest.mark.parametrize("reads", [False, True])
+def test_another_threads_work_stays_out_of_a_recording(xp, reads):
+    counts = xp.zeros((2, 4), dtype=xp.int32)
+
+    def meddle():
+        counts[1] += 100
+        if reads:  # This would do the recorded write too, and off the tape.
+            np.asarray(counts)
+
+    other = threading.Thread(target=meddle)
+
+    @xpdispatch.compile
+    def advance(row):
+        row += 1
+        other.start()
+        other.join(0.5)
+
+    advance(counts[0])
+    other.join()
+    advance(counts[0])
+    assert np.asarray(counts).tolist() == [[2] * 4, [100] * 4]
+
+
 def test_random_programs_with_captured_state(xp):
     """The first half of a program makes the state, and the second half is the step."""
     fp64 = "float64" in xp.__array_namespace_info__().dtypes()

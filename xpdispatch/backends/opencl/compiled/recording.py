@@ -79,8 +79,13 @@ def place_of(x: Array) -> tuple[int, int]:
 
 def record(call: Callable[[list[Any]], Any], leaves: Sequence[Any]) -> tuple[Recording, Any]:
     """Run `call` on stand-ins for the arguments' leaves, and return its result too."""
+    # Else another thread's writes to a shared storage could get on the tape, or take ours off it.
     with LOCK:
-        tape = Tape(_existing_storages())
+        return _record(call, leaves)
+
+
+def _record(call: Callable[[list[Any]], Any], leaves: Sequence[Any]) -> tuple[Recording, Any]:
+    tape = Tape(_existing_storages())
     arrays = {id(x): x for x in leaves if type(x) is Array}
     proxies = {storage_of(x): _Argument(storage_of(x), tape) for x in arrays.values()}
     given = {key: _array_on(proxies[storage_of(x)], x._layout) for key, x in arrays.items()}
