@@ -182,6 +182,14 @@ def test_a_refused_kernel_falls_back_with_one_warning(xp, cores, sources, rng):
     assert sum(each.category is RuntimeWarning for each in caught) == 1
 
 
+def test_a_refusal_that_is_not_theirs_leaves_the_tensor_cores_in_use(xp, cores, sources):
+    sources["gemm_common"] = "#error refused\n"
+    x = xp.asarray(np.ones((33, 40), "float32"))
+    with pytest.raises(RuntimeError, match="matmul"):
+        np.asarray(x @ x.T)
+    assert get_context(None).traits not in gemm._without_tensor_cores
+
+
 def test_only_large_products_are_sent_there():
     hopper = dataclasses.replace(
         get_context(None).traits, schedule="gpu", ptx=HOPPER, compute_units=132, memory=80 << 30

@@ -118,58 +118,64 @@ class Gemm:
     def build(self, context: Any, traits: Traits, epilogue: str) -> RunProduct:
         """Return what launches the product, with the tail whose source is `epilogue`."""
         launch = self._launch(traits)
+        if not launch.pack_source:
+            return self._build_portable(context, traits, launch, epilogue)
         try:
-            if not launch.pack_source:
-                launch = self._fitted(context, traits, launch, epilogue)
             return _runner(context, traits, self.label, launch, epilogue)
         except BuildError as error:
-            if not launch.pack_source:
-                raise
-            _without_tensor_cores.add(traits)
-            warnings.warn(
-                "Products will not use tensor cores, and so will be slower. "
-                f"XPDISPATCH_OPENCL_DISABLE=ptx skips the attempt. {error}",
-                RuntimeWarning,
-                stacklevel=2,
-            )
-        return self.build(context, traits, epilogue)
+            refusal = str(error)
+        # If the fault is the tail's, this raises too, and the tensor cores stay in use.
+        portable = self._prepare(traits, portable=True)
+        run = self._build_portable(context, traits, portable, epilogue)
+        _without_tensor_cores.add(traits)
+        warnings.warn(
+            "Products will not use tensor cores, and so will be slower. "
+            f"XPDISPATCH_OPENCL_DISABLE=ptx skips the attempt. {refusal}",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+        return run
 
-    def _fitted(self, context: Any, traits: Traits, launch: _Launch, epilogue: str) -> _Launch:
-        """Return the launch, in smaller groups if its kernel's registers leave it fewer."""
+    def _build_portable(
+        self, context: Any, traits: Traits, launch: _Launch, epilogue: str
+    ) -> RunProduct:
+        """Build the launch, in smaller groups if its kernel's registers leave it fewer."""
         while (items := launch.local_size[0]) > GPU_SURE_ITEMS:
             parts = (launch.split_source,) if launch.split_source else (epilogue, launch.source)
             if context.kernel("product", *parts, label=self.label).max_work_group >= items:
                 break
-            launch = self._prepare(traits, items // 2)
-        return launch
+            launch = self._prepare(traits, portable=True, items=items // 2)
+        return _runner(context, traits, self.label, launch, epilogue)
 
     def _launch(self, traits: Traits) -> _Launch:
         launch = self._launches.get(traits)
-        if launch is None or (launch.pack_source and traits in _without_tensor_cores):
-            launch = self._launches[traits] = self._prepare(traits)
+        portable = traits in _without_tensor_cores
+        if launch is None or (launch.pack_source and portable):
+            launch = self._launches[traits] = self._prepare(traits, portable=portable)
         return launch
 
     def _schedule(
-        self, shape: Shape, traits: Traits, items: int
+        self, shape: Shape, traits: Traits, portable: bool, items: int
     ) -> tuple[Schedule, Packing | None]:
         if items:
             return narrowed(shape, traits, items), None
         found = None
-        if self._precision and self._has_tap_bits() and traits not in _without_tensor_cores:
+        if self._precision and self._has_tap_bits() and not portable:
             found = tensor_schedule(shape, traits, self._precision)
         return found or (schedule(shape, traits), None)
 
     def _has_tap_bits(self) -> bool:
         return self._windows is None or sum(self._windows.kernel) <= MAX_TAP_BITS
 
-    def _prepare(self, traits: Traits, items: int = 0) -> _Launch:
+    def _prepare(self, traits: Traits, *, portable: bool, items: int = 0) -> _Launch:
         """Return the launch, in groups of at most `items` if that is given."""
         matrices, windows, dtype = self._matrices, self._windows, self.dtype
         m, n, k = matrices[:3]
         batches = prod(matrices.batch_shape)
         groups = matrices.batch_shape[-1] if windows else 0
         itemsize = max(dtype.itemsize, 4)
-        plan, packing = self._schedule(Shape(batches, m, n, k, itemsize, groups), traits, items)
+        shape = Shape(batches, m, n, k, itemsize, groups)
+        plan, packing = self._schedule(shape, traits, portable, items)
 
         runs = batches * m * ceil_div(n, traits.width)
         geometry = [*fields(matrices, windows), *plan.cut]
