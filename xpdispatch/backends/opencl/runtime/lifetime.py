@@ -17,6 +17,7 @@ from .queue import Queue
 
 _kept: list[Any] = []
 _queues: list[Queue] = []
+_leaving: list[tuple[Any, ...]] = []
 
 # Python empties modules as it exits, but frees nothing that has a reference to spare.
 ctypes.pythonapi.Py_IncRef(ctypes.py_object(_kept))
@@ -32,6 +33,7 @@ def watch(queue: Queue) -> None:
     if not _queues:
         # Handlers run last to first, so this one precedes the removal of PoCL's folder.
         atexit.register(_drain)
+        _leaving.extend(_skipping_native_exit_handlers())
     _queues.append(queue)
 
 
@@ -45,16 +47,20 @@ def _drain() -> None:
 def _disown() -> None:
     for queue in _queues:
         queue.disown()
-    if _queues:
-        _skip_native_exit_handlers()
+    for function, *args in _leaving:
+        function(*args)
 
 
-def _skip_native_exit_handlers() -> None:
-    """Have C's `exit` flush its streams and leave, since Mesa's handlers join their threads."""
-    libc = ctypes.CDLL(None)
-    if hasattr(libc, "on_exit"):  # glibc's, which passes the status on.
-        libc.on_exit(libc._exit, None)
-        libc["__cxa_atexit"](libc.fflush, None, None)
+def _skipping_native_exit_handlers() -> list[tuple[Any, ...]]:
+    """Return the calls that have C's `exit` flush its streams and leave.
+
+    Mesa's handlers would join threads that a child does not have. The parent looks the functions
+    up, since a driver's thread may be inside the dynamic loader at the moment of a fork.
+    """
+    libc = ctypes.CDLL(None) if hasattr(os, "fork") else None
+    if libc is None or not hasattr(libc, "on_exit"):  # glibc's, which passes the status on.
+        return []
+    return [(libc.on_exit, libc._exit, None), (libc["__cxa_atexit"], libc.fflush, None, None)]
 
 
 if hasattr(os, "register_at_fork"):
