@@ -197,7 +197,7 @@ class Writer:
     def write(self, name):
         x = self.value(name)
         target = self.random.choice([name, *[name + self.key(x.shape)] * 3])
-        value = f"cast({self.partner(self.value(target).shape, 2)}, '{x.dtype}')"
+        value = f"source(cast({self.partner(self.value(target).shape, 2)}, '{x.dtype}'))"
         operators = ["=", "+="] + ["*=", "-="] * (x.dtype.kind in "iuf")
         operator = self.random.choice(operators)
         if self.random.random() < 0.2:
@@ -265,6 +265,10 @@ def scope(xp, readings):
         is_numpy = isinstance(x, np.ndarray | np.generic)
         return np.array(x, order="C") if is_numpy else x.copy()
 
+    def source(x):
+        # NumPy reads what it has just written where two overlapping vectors differ in stride.
+        return x.copy() if isinstance(x, np.ndarray) else x
+
     def finite(x):
         return xp.where(xp.abs(x) < 100, x, xp.zeros_like(x))
 
@@ -281,7 +285,7 @@ def scope(xp, readings):
         return cast(cast(x, "int32") % 7 - 3, "float32" if x.dtype.kind == "f" else "int32")
 
     return {
-        **{function.__name__: function for function in (data, own, finite, cast, small)},
+        **{function.__name__: function for function in (data, own, source, finite, cast, small)},
         "xp": xp,
         "evaluate": xpdispatch.evaluate,
         "same": lambda x: readings.append((np.array(x), True)),

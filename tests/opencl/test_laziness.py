@@ -18,6 +18,12 @@ def same(x, want):
     np.testing.assert_array_equal(np.asarray(x), want, strict=True)
 
 
+def test_a_column_takes_the_old_values_of_a_row_that_it_crosses(xp):
+    x = xp.reshape(xp.arange(49), (7, 7))
+    x[:, 5] = x[4]
+    assert x[:, 5].tolist() == [*range(28, 35)]  # NumPy repeats 32.
+
+
 WRITES = {
     "shift right": "x[1:] = x[:-1]",
     "shift left and add": "x[:-1] += x[1:]",
