@@ -1,6 +1,6 @@
 """Compare every `nn` op and gradient with PyTorch's, in float64, over seeded random arguments.
 
-It needs `torch`, which the project does not install. Each backend and each OpenCL schedule gets
+It needs `torch`, which `make test` installs. Each backend and each OpenCL schedule gets
 the same cases: `python tools/check_nn_with_torch.py [--cases N] [--seed S]`.
 """
 
