@@ -9,7 +9,7 @@ from typing import Any
 from xpdispatch._backend import Backend
 from xpdispatch._device import Device
 from xpdispatch._discovery import load_backend
-from xpdispatch._dispatch import backend_of, known_backend
+from xpdispatch._dispatch import backend_of, known_backend, namespace
 from xpdispatch._placement import resolve_device
 
 
@@ -21,6 +21,7 @@ def to_device(x: Any, spec: Device | str) -> Any:
     """
     device = resolve_device("to_device", spec)
     target = load_backend(device.backend)
+    namespace(device.backend)  # An array's methods may need what building it imports.
     if not isinstance(x, list | tuple | dict) and backend_of(x) is None:
         raise TypeError(
             f"to_device: x is a {type(x).__name__}, not an array or a list, tuple or dict of "

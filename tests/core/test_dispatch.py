@@ -130,6 +130,19 @@ def test_to_device_keeps_nesting_and_sharing(toy):
     np.testing.assert_array_equal(to_device(across, "numpy"), X, strict=True)
 
 
+def test_an_array_works_when_to_device_is_the_first_call(run_python):
+    run_python("""
+        import pickle
+        import numpy as np
+        import xpdispatch
+
+        host = np.arange(3, dtype="float32")
+        x = xpdispatch.to_device(host, "opencl")
+        assert x[1:].shape == (2,) and str(x) == str(host)
+        np.testing.assert_array_equal(pickle.loads(pickle.dumps(x)), host)
+    """)
+
+
 def test_to_device_refuses_what_holds_no_array():
     with pytest.raises(TypeError, match=r"^to_device: x is a set"):
         to_device({1}, "numpy")
