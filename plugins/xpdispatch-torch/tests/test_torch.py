@@ -91,6 +91,37 @@ def test_the_integer_product_for_accelerators(shapes, monkeypatch):
     np.testing.assert_array_equal(got.numpy(), a @ b, strict=True)
 
 
+# `v` is sorted, with an infinity and NaN at its end, and `x` is (2, 3, 4).
+BEYOND_PYTORCH = """
+xp.searchsorted(v, v); xp.searchsorted(v, v, side="right"); xp.searchsorted(v, 2.0)
+xp.searchsorted(xp.flip(v), v, sorter=xp.argsort(xp.flip(v))); xp.searchsorted(v[:0], v)
+xp.searchsorted(v[:3], v); xp.searchsorted(v, xp.nan, side="right")
+xp.take(v, xp.asarray([-1, 0], dtype=xp.int16)); xp.repeat(x, xp.ones(2, dtype=xp.uint8), axis=0)
+xp.take_along_axis(v, xp.asarray([-1, 2], dtype=xp.int32)); xp.diff(x, 2, 1)
+xp.roll(x, 1, axis=(0, 2)); xp.roll(x, (1, 2), axis=(0, 2)); xp.roll(x, 1, axis=()); xp.roll(x, 5)
+xp.count_nonzero(x, axis=()); xp.count_nonzero(x, axis=(), keepdims=True); xp.count_nonzero(x)
+"""
+
+
+@pytest.mark.parametrize("case", BEYOND_PYTORCH.strip().replace("\n", "; ").split("; "))
+def test_where_pytorch_departs_from_numpy(case):
+    v = np.array([1, 2, 2, np.inf, *[np.nan] * 5])
+    hosts = {"v": v, "x": np.arange(24.0).reshape(2, 3, 4) ** 2}
+    got = eval(case, {"xp": xp, **xpdispatch.to_device(hosts, "torch")})
+    want = eval(case, {"xp": xpdispatch.numpy, **hosts})
+    np.testing.assert_array_equal(got.numpy(), want, strict=True)
+
+
+def test_from_dlpack_takes_what_would_crash_pytorch():
+    host = np.arange(3, dtype="float32")
+    for x in (host[::-1], np.broadcast_to(host, (2, 3)), xpdispatch.to_device(host, "opencl")):
+        np.testing.assert_array_equal(xp.from_dlpack(x).numpy(), np.asarray(x), strict=True)
+        with pytest.raises(BufferError, match="copy=False"):
+            xp.from_dlpack(x, copy=False)
+    assert np.shares_memory(xp.from_dlpack(host, copy=False).numpy(), host)
+    assert not np.shares_memory(xp.from_dlpack(host, copy=True).numpy(), host)
+
+
 def test_check(run_python):
     run_python(["-m", "xpdispatch", "check", "torch"])
 
@@ -131,8 +162,9 @@ def test_devices():
         assert xp.zeros_like(torch.ones(1)).device.type == "meta"
     with pytest.raises(ValueError, match="PyTorch has torch:cpu"):
         xpdispatch.to_device(np.ones(1), "torch:cuda:99")
-    with pytest.raises(ValueError, match="zeros: numpy is not a device of the torch backend"):
-        xp.zeros(1, device=xpdispatch.devices()[0])
+    for other in (xpdispatch.devices()[0], "numpy", "opencl", "OpenCL:0"):
+        with pytest.raises(ValueError, match=r"zeros: \S+ is not a device of the torch backend"):
+            xp.zeros(1, device=other)
     with pytest.raises(TypeError, match="bfloat16"):
         xpdispatch.to_device(torch.ones(1, dtype=torch.bfloat16), "numpy")
 

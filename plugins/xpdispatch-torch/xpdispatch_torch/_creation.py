@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from xpdispatch_torch._devices import chosen
 Function = Callable[..., Any]
 
 _KEEP_THE_DEVICE = ("astype", "empty_like", "full_like", "ones_like", "zeros_like")
+_DLPACK_HOST, _DLPACK_OPENCL = 1, 4
 
 
 def asarray(obj: Any, /, *, dtype: Any = None, device: Any = None, copy: bool | None = None) -> Any:
@@ -51,7 +53,18 @@ def _placed(name: str, function: Function) -> Function:
 
 
 def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> Any:
-    return asarray(torch.from_dlpack(x), device=device, copy=copy)
+    # PyTorch ends the process when it is handed OpenCL's memory or a negative stride.
+    kind = None if torch.is_tensor(x) else x.__dlpack_device__()[0]
+    if kind == _DLPACK_OPENCL:
+        x = np.from_dlpack(x, device="cpu", copy=copy)
+    elif kind == _DLPACK_HOST:
+        with suppress(BufferError, RuntimeError):  # NumPy lacks some dtypes, such as bfloat16.
+            x = np.from_dlpack(x)
+    try:
+        x = _shareable(x, copy) if isinstance(x, np.ndarray) else torch.from_dlpack(x)
+    except ValueError as error:
+        raise BufferError(f"from_dlpack: {str(error).removeprefix('asarray: ')}") from None
+    return asarray(x, device=device, copy=copy)
 
 
 def with_devices(functions: Mapping[str, Function]) -> dict[str, Function]:

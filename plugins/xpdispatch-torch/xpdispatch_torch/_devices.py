@@ -43,7 +43,7 @@ def chosen(op_name: str, asked: Any) -> Any:
     """Return a `device=` argument in PyTorch's terms. None leaves the choice to PyTorch."""
     if asked is None:
         asked = requested_device("torch")
-    if isinstance(asked, Device) or (isinstance(asked, str) and asked.lower().startswith("torch")):
+    if isinstance(asked, Device) or (isinstance(asked, str) and _is_spec(asked)):
         device = resolve_device(op_name, asked)
         if device.backend != "torch":
             raise ValueError(
@@ -52,3 +52,11 @@ def chosen(op_name: str, asked: Any) -> Any:
             )
         return torch.device(device.id)
     return asked
+
+
+def _is_spec(text: str) -> bool:
+    """Return whether `text` is no name of PyTorch's own, such as `"cuda:0"`."""
+    try:
+        return torch.device(text).type == "opencl"  # It parses this one, and cannot use it.
+    except RuntimeError:
+        return True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -68,7 +69,50 @@ def vecdot(x1: Any, x2: Any, /, *, axis: int = -1) -> Any:
 def searchsorted(x1: Any, x2: Any, /, *, side: str = "left", sorter: Any = None) -> Any:
     # PyTorch would warn that it makes these copies.
     x1, x2, sorter = (x.contiguous() if torch.is_tensor(x) else x for x in (x1, x2, sorter))
-    return torch.searchsorted(x1, x2, side=side, sorter=sorter)
+    if not x1.is_floating_point():
+        return torch.searchsorted(x1, x2, side=side, sorter=sorter)
+    # PyTorch sorts NaN last, but its search takes one for smaller than anything.
+    is_nan = x1.isnan()
+    found = torch.searchsorted(x1.masked_fill(is_nan, math.inf), x2, side=side, sorter=sorter)
+    numbers = (~is_nan).sum()
+    for_nan = x1.numel() if side == "right" else numbers
+    return torch.where(
+        torch.as_tensor(x2, device=x1.device).isnan(), for_nan, found.clamp(max=numbers)
+    )
+
+
+def _wide(indices: Any) -> Any:
+    """Return narrow integers as int64, which is all that PyTorch's indexing ops take."""
+    is_integral = torch.is_tensor(indices) and compat.isdtype(indices.dtype, "integral")
+    return indices.long() if is_integral else indices
+
+
+def take(x: Any, indices: Any, /, *, axis: int | None = None) -> Any:
+    return compat.take(x, _wide(indices), axis=axis)
+
+
+def take_along_axis(x: Any, indices: Any, /, *, axis: int = -1) -> Any:
+    return compat.take_along_axis(x, _wide(indices), axis=axis)
+
+
+def repeat(x: Any, repeats: Any, /, *, axis: int | None = None) -> Any:
+    return compat.repeat(x, _wide(repeats), axis=axis)
+
+
+def roll(x: Any, /, shift: Any, *, axis: Any = None) -> Any:
+    if isinstance(axis, tuple | list) and not isinstance(shift, tuple | list):
+        shift = (shift,) * len(axis)
+    return x.clone() if axis == () else compat.roll(x, shift, axis=axis)
+
+
+def diff(x: Any, /, n: int = 1, axis: int = -1, *, prepend: Any = None, append: Any = None) -> Any:
+    return compat.diff(x, axis=axis, n=n, prepend=prepend, append=append)
+
+
+@may_decline
+def count_nonzero(x: Any, /, *, axis: Any = None, keepdims: bool = False) -> Any:
+    # To PyTorch, no axes means all.
+    return NotImplemented if axis == () else compat.count_nonzero(x, axis=axis, keepdims=keepdims)
 
 
 def std(x: Any, /, *, axis: Any = None, correction: float = 0.0, keepdims: bool = False) -> Any:
@@ -80,5 +124,6 @@ def std(x: Any, /, *, axis: Any = None, correction: float = 0.0, keepdims: bool 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f.__name__: f for f in (can_cast, finfo, iinfo, searchsorted, std)},
+    **{f.__name__: f for f in (count_nonzero, diff, repeat, roll, take, take_along_axis)},
     **{at + f.__name__: f for f in (matmul, tensordot, vecdot) for at in ("", "linalg.")},
 }
