@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import os
+import sys
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -117,7 +118,23 @@ def without_overrides() -> Iterator[None]:
 
 def active_overrides() -> Table:
     """Return the overrides that are switched on."""
-    return _table(_switched_on.get(), os.environ.get(VARIABLE, ""))
+    try:
+        return _table(_switched_on.get(), os.environ.get(VARIABLE, ""))
+    except (ImportError, ValueError) as error:
+        # A module that an override needs may compute something as it is imported.
+        if _awaits_an_import(error.__cause__):
+            return {}
+        raise
+
+
+def _awaits_an_import(error: BaseException | None) -> bool:
+    """Return whether `error` is for a name that a module has not yet come to."""
+    module: object = None
+    if isinstance(error, AttributeError):
+        module = error.obj
+    elif isinstance(error, ImportError):
+        module = sys.modules.get(error.name or "")
+    return bool(getattr(getattr(module, "__spec__", None), "_initializing", False))
 
 
 def override_state() -> Hashable:

@@ -156,6 +156,29 @@ def test_an_override_reaches_opencls_operators(write_plugins, run_python):
     """)
 
 
+@pytest.mark.parametrize("first", ["library", "quick"])
+def test_modules_may_compute_while_they_are_imported(write_plugins, run_python, tmp_path, first):
+    write_plugins(
+        quick="""
+        @hookimpl
+        def xpdispatch_plugin():
+            functions = {"exp": "quick:mark", "library:smooth": "quick:mark"}
+            return Plugin("quick", interface=1, overrides={"numpy": functions})
+        """
+    )
+    start = "import xpdispatch, xpdispatch.numpy as xp\nONE = xp.exp(xp.zeros(1))\n"
+    (tmp_path / "library.py").write_text(f"{start}smooth = xpdispatch.dispatchable(lambda x: x)")
+    (tmp_path / "quick.py").write_text(
+        f"{start}from library import smooth\nmark = lambda x: 'mine'"
+    )
+    program = f"""
+        import {first}, library, quick
+        assert library.ONE.tolist() == quick.ONE.tolist() == [1]
+        assert library.smooth(library.ONE) == library.xp.exp(library.ONE) == "mine"
+    """
+    run_python(program, XPDISPATCH_PLUGINS="quick")
+
+
 def test_compile_records_again_for_other_plugins(write_plugins, run_python):
     write_plugins(doubling=DOUBLING)
     run_python("""
