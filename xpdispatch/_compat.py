@@ -84,6 +84,14 @@ class CompatBackend(Backend):
         own = np.require(x, requirements=("C", "W"))
         return self._source.asarray(own, device=self.native_device(device))
 
+    def evaluate(self, arrays: Sequence[Any]) -> None:
+        # The standard has no way to wait. These are JAX's and CuPy's.
+        for x in arrays:
+            if hasattr(x, "block_until_ready"):
+                x.block_until_ready()
+            elif wait := getattr(getattr(x, "device", None), "synchronize", None):
+                wait()
+
     def _describe(self, native: object) -> Device:
         label = "" if native is None else str(native).lower()
         device = Device(self.name, label, label, "cpu" if "cpu" in label or not label else "gpu")

@@ -59,6 +59,13 @@ def test_one_function_runs_eagerly_and_under_grad(jax):
     assert xpdispatch.get_namespace(*arrays).add is jax.numpy.add and not hasattr(jax.numpy, "nn")
 
 
+def test_evaluate_waits_and_passes_over_tracers(jax):
+    x = jax.numpy.ones((700, 700))
+    xpdispatch.evaluate({"product": (product := x @ x @ x)})
+    assert product.is_ready()
+    assert jax.jit(lambda x: xpdispatch.evaluate(x) or x)(x).shape == x.shape
+
+
 @pytest.mark.filterwarnings("ignore:Explicitly requested dtype")
 def test_random_asks_for_64_bits(jax):
     xp = xpdispatch.get_namespace(jax.numpy.ones(1))
