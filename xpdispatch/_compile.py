@@ -8,8 +8,9 @@ from typing import Any, ParamSpec, TypeVar
 
 from xpdispatch._backend import Backend
 from xpdispatch._discovery import loaded_backends
-from xpdispatch._dispatch import backends_in
+from xpdispatch._dispatch import backends_in, type_name
 from xpdispatch._overrides import override_state
+from xpdispatch._transfer import map_leaves
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -31,12 +32,25 @@ def compile(fn: Callable[P, R]) -> Callable[P, R]:
 
     @functools.wraps(fn)
     def compiled(*args: P.args, **kwargs: P.kwargs) -> Any:
+        given = backends_in((args, kwargs))
         # With no array among the arguments, the function may work on captured ones.
-        for backend in backends_in((args, kwargs)) or loaded_backends():
+        for backend in given or loaded_backends():
             key = backend, override_state()
             version = versions.get(key) or versions.setdefault(key, backend.compile(fn))
             if version is not fn:
+                if len(given) > 1:
+                    raise _frozen_array_error(backend, (args, kwargs))
                 return version(*args, **kwargs)
         return fn(*args, **kwargs)
 
     return compiled
+
+
+def _frozen_array_error(recorder: Backend, arguments: object) -> TypeError:
+    leaves: list[object] = []
+    map_leaves(leaves.append, arguments)
+    other = next(x for x in leaves if backends_in(x).keys() - {recorder})
+    return TypeError(
+        f"compile: an argument is a {type_name(other)}, whose values a recording on "
+        f"{recorder.name} would freeze. Move it with xpdispatch.to_device."
+    )

@@ -113,7 +113,7 @@ def _common_namespace(values: Sequence[object]) -> ModuleType:
         xp = _namespace_of(x)
         if xp is None:
             raise TypeError(
-                f"get_namespace: {_type_name(x)} is not an array of any known backend. "
+                f"get_namespace: {type_name(x)} is not an array of any known backend. "
                 "Make one with numpy.asarray, and move it with xpdispatch.to_device."
             )
         found.setdefault(xp, x)
@@ -121,11 +121,11 @@ def _common_namespace(values: Sequence[object]) -> ModuleType:
         return next(iter(found))
     if found:
         raise TypeError(
-            f"get_namespace: {' and '.join(map(_type_name, found.values()))} belong to "
+            f"get_namespace: {' and '.join(map(type_name, found.values()))} belong to "
             "different backends. Bring them together with xpdispatch.to_device(x, device)."
         )
     raise TypeError(
-        f"get_namespace: no array among the arguments ({', '.join(map(_type_name, values))}). "
+        f"get_namespace: no array among the arguments ({', '.join(map(type_name, values))}). "
         "Pass one, made by numpy.asarray or xpdispatch.to_device, or name a backend with "
         "backend='numpy'."
     )
@@ -147,6 +147,7 @@ def _named(name: str, arrays: Sequence[object]) -> Any:
         raise ValueError(f"get_namespace: {error}") from None
 
 
-def _type_name(x: object) -> str:
+def type_name(x: object) -> str:
+    """Name the type of `x` with its module, since many are called Array or Device."""
     cls = type(x)
     return f"{cls.__module__}.{cls.__qualname__}".removeprefix("builtins.")

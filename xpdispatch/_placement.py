@@ -12,7 +12,7 @@ from typing import Any
 from xpdispatch._backend import Backend
 from xpdispatch._device import Device
 from xpdispatch._discovery import backend_names, find_plugin, load_backend
-from xpdispatch._dispatch import namespace
+from xpdispatch._dispatch import namespace, type_name
 
 _VARIABLE = "XPDISPATCH_DEVICE"
 
@@ -63,8 +63,8 @@ def resolve_device(op_name: str, spec: Device | str) -> Device:
         spec = str(spec)
     elif not isinstance(spec, str):
         raise TypeError(
-            f"{op_name}: the device is {spec!r}, of type {type(spec).__name__}. "
-            "Pass a Device or a spec such as 'numpy' or 'opencl:0'."
+            f"{op_name}: the device is {spec!r}, of type {type_name(spec)}. "
+            "Pass an xpdispatch.Device or a spec such as 'numpy' or 'opencl:0'."
         )
     with _blaming(op_name, spec):
         name, rest = _split(spec)
