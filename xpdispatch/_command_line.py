@@ -14,6 +14,8 @@ from typing import get_args
 
 from xpdispatch._backend import Backend, Finding
 from xpdispatch._discovery import backend_names, discover, find_plugin, load_backend
+from xpdispatch._fallback import VARIABLE as FALLBACK_VARIABLE
+from xpdispatch._fallback import current_policy
 from xpdispatch._overrides import VARIABLE, active_overrides, load_overrides
 from xpdispatch._placement import devices, requested_device, resolve_device
 from xpdispatch._profile import profile
@@ -81,7 +83,7 @@ def _doctor(_: argparse.Namespace) -> int:
     plugins, problems = discover()
     healthy = True
     names = [*plugins, *(name for name in problems if name not in plugins)] or ["numpy"]
-    for name in [*names, VARIABLE] if os.environ.get(VARIABLE) else names:
+    for name in [*names, *filter(os.environ.get, (FALLBACK_VARIABLE, VARIABLE))]:
         print(f"\n{name}", flush=True)
         findings = _examine(name)
         if name in plugins and name in problems:
@@ -96,6 +98,8 @@ def _doctor(_: argparse.Namespace) -> int:
 def _examine(name: str) -> list[Finding]:
     findings: list[Finding] = []
     try:
+        if name == FALLBACK_VARIABLE:
+            return [Finding(True, f"sets the policy {current_policy()!r}")]
         if name == VARIABLE:
             active_overrides()
             return [Finding(True, f"switches on {os.environ[VARIABLE]}")]

@@ -21,7 +21,7 @@ from xpdispatch._profile import active_profiles
 from xpdispatch._transfer import map_leaves
 
 _POLICIES = ("warn", "error", "allow")
-_VARIABLE = "XPDISPATCH_FALLBACK"
+VARIABLE = "XPDISPATCH_FALLBACK"
 _NARROWER = {"float64": "float32", "complex128": "complex64", "int64": "int32"}
 
 _policy: ContextVar[str | None] = ContextVar("fallback_policy", default=None)
@@ -102,9 +102,14 @@ def _result_device(backend: Backend, op_name: str, inputs: object, asked: Any) -
     return found.pop() if found else default_device(backend)
 
 
+def current_policy() -> str:
+    """Return the policy of the innermost `fallback` block, or else the environment's."""
+    return _policy.get() or _checked(VARIABLE, os.environ.get(VARIABLE, "").lower() or "warn")
+
+
 def report_fallback(backend: str, op_name: str) -> None:
     """Apply the fallback policy to work that is about to run on the host, and count it."""
-    policy = _policy.get() or _checked(_VARIABLE, os.environ.get(_VARIABLE, "").lower() or "warn")
+    policy = current_policy()
     cause = f"{op_name}: the {backend} backend cannot compute this on its device"
     if policy == "error":
         raise FallbackError(

@@ -148,6 +148,15 @@ def test_to_device_refuses_what_holds_no_array():
         to_device({1}, "numpy")
 
 
+def test_compile_refuses_an_array_that_a_recording_would_freeze(toy):
+    step = xpdispatch.compile(lambda x, others: x)
+    x = xpdispatch.to_device(np.ones(2, "float32"), "opencl")
+    with pytest.raises(TypeError, match=r"compile: .* tests\.core\.toy\.Toy, .*to_device"):
+        step(x, [np.float32(1), toy.ones(2)])
+    host = np.ones(2)
+    assert step(host, [toy.ones(2)]) is host
+
+
 def test_evaluate_hands_a_backend_all_its_arrays_at_once(install):
     backend = ToyBackend()
     xp = install(backend)
@@ -156,6 +165,11 @@ def test_evaluate_hands_a_backend_all_its_arrays_at_once(install):
     assert [[x.shape for x in group] for group in backend.evaluated] == [[(1,), (2,), (3,)]]
     with pytest.raises(TypeError, match=r"^evaluate: got a generator"):
         xpdispatch.evaluate(x for x in (a, b))
+
+
+def test_doctor_checks_the_fallback_variable(run_python):
+    report = run_python(["-m", "xpdispatch", "doctor"], status=1, XPDISPATCH_FALLBACK="never")
+    assert "PROBLEM: XPDISPATCH_FALLBACK: the policy is 'never'" in report.stdout
 
 
 def test_inspection_follows_the_device(toy):
