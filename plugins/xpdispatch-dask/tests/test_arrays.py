@@ -176,6 +176,9 @@ def test_dasks_masks_and_own_functions_still_work():
     xp = xpdispatch.get_namespace(x)
     assert xp.map_blocks is da.map_blocks
     assert float(xp.max(xp.exp(x))) == pytest.approx(np.exp(HOST[HOST <= 1]).max())
+    with pytest.raises(TypeError, match=r"to_device: .*lose their mask"):
+        xpdispatch.to_device(x, "numpy")
+    assert xpdispatch.to_device(da.ma.filled(x, 2), "numpy").max() == 2
 
 
 def test_numpy_chunks_need_no_opencl(run_python):

@@ -57,6 +57,10 @@ class DaskBackend(Backend):
     def to_numpy(self, x: Any) -> np.ndarray[Any, Any]:
         # The chunks are joined on the host, where the whole may fit although no device holds it.
         host: np.ndarray[Any, Any] = xpdispatch.to_device(moved(x, HOST).compute(), "numpy")
+        if isinstance(host, np.ma.MaskedArray):
+            raise TypeError(
+                "to_device: the chunks would lose their mask. Pass dask.array.ma.filled(x, value)."
+            )
         return np.asarray(host)
 
     def from_numpy(self, x: np.ndarray[Any, Any], device: Device) -> Any:
