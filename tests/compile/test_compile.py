@@ -125,6 +125,28 @@ def test_a_float_that_is_compared_or_converted_joins_the_signature(xp, use):
     assert f.runs == 2
 
 
+@pytest.mark.parametrize(
+    ("use", "runs"),
+    [
+        (lambda x, a: np.fmax(x, a), 1),
+        (lambda x, a: np.fmin(a, x), 1),
+        (lambda x, a: np.add(a, x, casting="safe"), 1),
+        (lambda x, a: np.isclose(x, a, rtol=0, atol=0), 1),
+        (lambda x, a: np.where(x > 0.2, a, x), 1),
+        (lambda x, a: x * (np.float32(3) * a), 2),
+        (lambda x, a: x * (np.ones(2, np.float32) * a), 2),
+        (lambda x, a: x * (np.float32(0.1) == a), 2),
+        (lambda x, a: x * np.where([True, False], a, np.ones(2, np.float32)), 2),
+        (lambda x, a: x.astype(np.result_type(x.dtype, a)), 2),
+    ],
+)
+def test_a_float_takes_the_precision_beside_it_in_numpys_functions(xp, use, runs):
+    f, x = Counted(use), np.array([0.1, 0.3], np.float32)
+    for a in (0.1, 0.3):
+        np.testing.assert_array_equal(np.asarray(f(xp.asarray(x), a)), use(x, a), strict=True)
+    assert f.runs == runs
+
+
 def test_an_error_in_float_arithmetic_is_raised_on_any_call(xp):
     f = xpdispatch.compile(lambda x, a: x * (1 / a))
     same(f(xp.ones(1), 2.0), [0.5])
@@ -373,6 +395,62 @@ def test_a_copied_window_reshapes_as_the_window_would(xp):
         for got, want in zip(compiled(data[..., i : i + 2]), function(host[..., i : i + 2])):
             same(got, want)
     assert compiled.runs == 2
+
+
+def test_windows_that_coincide_only_at_first(xp):
+    @xpdispatch.compile
+    def assign(target, source):
+        target[...] = source
+        return xp.sum(target)
+
+    data = xp.arange(8)
+    for i in (0, 2, 4):
+        assign(data[i : i + 2], data[:2])
+    same(data, [0, 1, 0, 1, 0, 1, 6, 7])
+
+
+@pytest.mark.parametrize(
+    "window",
+    [
+        lambda x, i: x[i : i + 2].T,
+        lambda x, i: x[:3, i],
+        lambda x, i: x[:2, i : i + 3],
+        lambda x, i: x[i : i + 2][::-1, ::-1],
+        lambda x, i: x[i : i + 2, ::3].T,
+        lambda x, i: np.broadcast_to(x[i, :2], (3, 2)),
+    ],
+)
+def test_a_copied_window_keeps_its_order_and_its_gaps(xp, window):
+    def flattened(x):
+        return [x.ravel("K"), x.reshape(-1, order="A"), x.ravel(), x[..., ::2].reshape(-1)]
+
+    def function(x):
+        flats = flattened(x)
+        results = [flat * 1 for flat in flats]
+        for flat, is_view in zip(flats, are_views, strict=True):
+            if not is_view:
+                flat += 100
+        return [*results, x * 1]
+
+    host = np.arange(48).reshape(6, 8)
+    data, compiled, x = xp.asarray(host), Counted(function), window(host, 0)
+    are_views = [np.shares_memory(flat, x) for flat in flattened(x)]
+    for i in range(4):
+        for got, want in zip(compiled(window(data, i)), function(window(host, i)), strict=True):
+            same(got, want)
+    assert compiled.runs == 2
+
+
+def test_shares_memory_is_answered_for_each_call(xp):
+    host = np.arange(6)
+    data = xp.asarray(host)
+
+    def overlaps(captured):
+        return lambda a, b: a * 0 + np.shares_memory(a, b) + 2 * np.shares_memory(a, captured)
+
+    compiled, plain = xpdispatch.compile(overlaps(data[4:])), overlaps(host[4:])
+    for i in range(5):
+        same(compiled(data[i : i + 2], data[:2]), plain(host[i : i + 2], host[:2]))
 
 
 def test_tables_made_for_earlier_work_are_not_taken_for_dead_temporaries(xp):

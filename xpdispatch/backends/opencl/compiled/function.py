@@ -6,7 +6,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable
 from contextvars import copy_context
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Final
 
 import numpy as np
@@ -14,8 +14,13 @@ import numpy as np
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.compiled.recording import Recording, record, storage_of
 from xpdispatch.backends.opencl.eager import new_array
-from xpdispatch.backends.opencl.graph.layout import coalesce
-from xpdispatch.backends.opencl.ops.table import xp
+from xpdispatch.backends.opencl.graph.layout import (
+    Layout,
+    Shape,
+    Strides,
+    contiguous_strides,
+    reach,
+)
 from xpdispatch.backends.opencl.runtime.tape import TAPE
 from xpdispatch.plugin import map_leaves, requested_precision
 
@@ -57,15 +62,36 @@ def _describe(leaf: Any, seen: dict[int, int]) -> Any:
     return type(leaf), leaf
 
 
+@lru_cache(256)
+def _compacted(shape: Shape, strides: Strides) -> tuple[Layout, int]:
+    """Return a layout with narrower gaps, and its buffer's length.
+
+    The axes keep their order in memory and their directions. A gap stays wide enough that no slice
+    steps evenly across it, so a reshape or `ravel` is a view with both layouts or with neither.
+    """
+    steps = [0] * len(shape)
+    inner, step, length = 1, 1, 1
+    for stride, axis in sorted((abs(s), axis) for axis, s in enumerate(strides) if s):
+        widest = max(2 * length - 1, 2)
+        step *= widest if stride % inner else min(stride // inner, widest)
+        steps[axis] = step if strides[axis] > 0 else -step
+        inner, length = stride, shape[axis]
+    low, high = reach(shape, tuple(steps))
+    return Layout(shape, tuple(steps), -low), high - low + 1
+
+
 def _copy_of(x: Array) -> Array:
-    """Return a copy with gaps where `x` has them, so a reshape is a view of both or of neither."""
-    runs, _ = coalesce(x._shape, [x._where().strides])
-    if len(runs) < 2:
+    """Return a copy that behaves as `x` does, and lies at the same place whatever `x`'s offset."""
+    shape, strides, offset = x._where()
+    if strides == contiguous_strides(shape):
         return x.copy()
-    padded, _ = new_array(x._context, (runs[0], *(n + 1 for n in runs[1:])), x._dtype)
-    copy: Array = xp.reshape(padded[tuple(map(slice, runs))], x._shape)
-    copy[...] = x
-    return copy
+    layout, length = _compacted(shape, strides)
+    memory, _ = new_array(x._context, (length,), x._dtype)
+    distinct = tuple([n if stride else 1 for n, stride in zip(shape, strides)])
+    memory._write(
+        x._view(Layout(distinct, strides, offset))._read(), layout._replace(shape=distinct)
+    )
+    return memory._view(layout)
 
 
 class Compiled:

@@ -27,7 +27,8 @@ _Maker: TypeAlias = Callable[[Sequence[Any], list[Storage], list[float]], Any]
 class _Argument:
     """An argument's storage, as the function reaches it through that argument.
 
-    It tells an argument from a captured array that is the same one only in this call.
+    It tells an argument from a captured array, or from another argument, that has the same
+    elements only in this call. Assigning one to the other must still be recorded.
     """
 
     real: Storage
@@ -87,8 +88,8 @@ def record(call: Callable[[list[Any]], Any], leaves: Sequence[Any]) -> tuple[Rec
 def _record(call: Callable[[list[Any]], Any], leaves: Sequence[Any]) -> tuple[Recording, Any]:
     tape = Tape(_existing_storages())
     arrays = {id(x): x for x in leaves if type(x) is Array}
-    proxies = {storage_of(x): _Argument(storage_of(x), tape) for x in arrays.values()}
-    given = {key: _array_on(proxies[storage_of(x)], x._layout) for key, x in arrays.items()}
+    proxies = {key: _Argument(storage_of(x), tape) for key, x in arrays.items()}
+    given = {key: _array_on(proxies[key], x._layout) for key, x in arrays.items()}
     stand_ins = [
         tape.arithmetic.argument(x) if type(x) is float else given.get(id(x), x) for x in leaves
     ]
@@ -148,7 +149,7 @@ class Recording:
         self._replay = Replay(tape, [storages[i].node for i, _ in self._outliving])
         self._result = map_leaves(lambda x: self._maker(x, tape, stand_ins, storages), result)
         changed = {e.storage for e, is_changed in zip(inputs, self._is_changed) if is_changed}
-        fixed = changed.union(shown)
+        fixed = changed.union(shown, tape.located)
         self._may_copy = {i for i in self._places if storage_of(leaves[i]) not in fixed}
         self.is_empty = not storages
         """Whether the function used no OpenCL array at all."""

@@ -9,6 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from xpdispatch.backends.opencl.array import Array
+from xpdispatch.plugin import map_leaves
+
 
 class Arithmetic:
     """The floats of one recording: its arguments, and then what it computed from them."""
@@ -99,6 +102,12 @@ def _conversion(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda self, *args: function(float(self), *args)
 
 
+def _on_floats(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    """Call NumPy with floats for symbols, which it would take for float64 and promote to."""
+    args, kwargs = map_leaves(lambda x: float(x) if type(x) is Symbol else x, (args, kwargs))
+    return function(*args, **kwargs)
+
+
 class Symbol:
     """Stands for a float. It is no subclass, since C code would read one's value unseen."""
 
@@ -119,6 +128,14 @@ class Symbol:
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray[Any, Any]:
         return np.array(float(self), dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
+        if Array in map(type, inputs):
+            return NotImplemented  # The array's turn is next, and it keeps a symbol symbolic.
+        return _on_floats(getattr(ufunc, method), inputs, kwargs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return NotImplemented if Array in types else _on_floats(function, args, kwargs)
 
     def __getattr__(self, name: str) -> Any:
         getattr(0.0, name)  # A probe for what no float has pins nothing.

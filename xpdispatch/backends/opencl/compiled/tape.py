@@ -98,6 +98,8 @@ class Tape:
         """A buffer is an input's, or else a table that every replay reads."""
         self.commands: list[Command] = []
         self.inputs: dict[Storage, Input] = {}
+        self.located: set[Storage] = set()
+        """The storages of arrays whose places the function compared, so that no copy will do."""
         self.through_argument = False
         self._existing = existing
         self._slot_of: WeakKeyDictionary[Buffer, int] = WeakKeyDictionary()

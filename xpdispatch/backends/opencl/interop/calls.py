@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.compiled.symbols import Symbol
 from xpdispatch.backends.opencl.dtypes import CANONICAL
 from xpdispatch.backends.opencl.ops.arguments import available, common_context, upload
 from xpdispatch.backends.opencl.runtime import Context
@@ -18,7 +19,12 @@ from xpdispatch.plugin import report_fallback
 def is_foreign(cls: type, protocol: str) -> bool:
     """Return whether a type has its own say in a protocol, as a wrapper of our arrays does."""
     own = getattr(np.ndarray, protocol)
-    return cls is not Array and getattr(cls, protocol, own) is not own
+    return cls is not Array and cls is not Symbol and getattr(cls, protocol, own) is not own
+
+
+def is_weak(value: Any) -> bool:
+    """Return whether a value is a Python number, which takes the precision of an array by it."""
+    return type(value) in (int, float, complex, Symbol)
 
 
 def store(name: str, result: Array, out: Any, casting: Any = "same_kind", where: Any = True) -> Any:

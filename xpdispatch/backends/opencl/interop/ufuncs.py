@@ -12,8 +12,8 @@ from typing import Any, Final
 import numpy as np
 
 from xpdispatch.backends.opencl.array import HOOKS, Array
-from xpdispatch.backends.opencl.interop.calls import is_foreign, run_on_host, store
-from xpdispatch.backends.opencl.ops.arguments import as_array, available
+from xpdispatch.backends.opencl.interop.calls import is_foreign, is_weak, run_on_host, store
+from xpdispatch.backends.opencl.ops.arguments import as_array, available, example_of
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.plugin import OPS, broadcast_shapes
 
@@ -53,8 +53,6 @@ _REDUCTIONS: Final[dict[np.ufunc, Callable[..., Any]]] = {
 }
 _SCANS: Final[dict[np.ufunc, Callable[..., Any]]] = {np.add: np.cumsum, np.multiply: np.cumprod}
 
-_WEAK: Final = (int, float, complex)
-
 
 @lru_cache(maxsize=1024)
 def _identify(ufunc: np.ufunc) -> tuple[str, Callable[..., Any] | None]:
@@ -76,10 +74,11 @@ def _identify(ufunc: np.ufunc) -> tuple[str, Callable[..., Any] | None]:
 def _in_loop(ufunc: np.ufunc, inputs: Any, dtype: Any = None, casting: Any = None) -> list[Array]:
     """Return the inputs as arrays of the dtypes in which NumPy would compute."""
     context = next(x._context for x in inputs if isinstance(x, Array))
-    values = [x if type(x) in _WEAK else as_array(ufunc.__name__, context, x) for x in inputs]
+    values = [x if is_weak(x) else as_array(ufunc.__name__, context, x) for x in inputs]
     outputs = (None if dtype is None else np.dtype(dtype),) * ufunc.nout
+    kinds = [x.dtype if isinstance(x, Array) else type(example_of(x)) for x in values]
     loop = ufunc.resolve_dtypes(
-        (*(x.dtype if isinstance(x, Array) else type(x) for x in values), *(None,) * ufunc.nout),
+        (*kinds, *(None,) * ufunc.nout),
         signature=(None,) * ufunc.nin + outputs,
         casting=casting or "same_kind",
     )

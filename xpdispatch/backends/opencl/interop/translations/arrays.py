@@ -9,10 +9,12 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.interop.calls import store
+from xpdispatch.backends.opencl.compiled.recording import storage_of
+from xpdispatch.backends.opencl.interop.calls import is_weak, store
 from xpdispatch.backends.opencl.interop.translations.table import TRANSLATIONS, translates
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.runtime.sharing import pointer_of
+from xpdispatch.backends.opencl.runtime.tape import TAPE
 
 TRANSLATIONS.update(
     shape=lambda a: a.shape,
@@ -99,7 +101,12 @@ def meshgrid(*xi: Array, copy: bool = True, indexing: str = "xy") -> Any:
 
 
 def _memory_of(x: Array) -> object:
-    storage = x._shared()
+    storage = storage_of(x)
+    if tape := TAPE.get():
+        if storage.is_exported:
+            raise tape.refuse_read()  # No signature says which exported arrays are one memory.
+        x._shared().touch()
+        tape.located.add(storage)
     return pointer_of(storage.node.buffer) if storage.is_exported else storage
 
 
@@ -125,7 +132,7 @@ TRANSLATIONS.update(
 def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> Any:
     if not isinstance(dst, Array):
         return NotImplemented
-    dtype = xp.result_type(dst, src) if type(src) in (bool, int, float, complex) else None
+    dtype = xp.result_type(dst, src) if is_weak(src) else None
     values = src if isinstance(src, Array) else xp.asarray(src, dtype=dtype, device=dst.device)
     while values.ndim > dst.ndim and values.shape[0] == 1:
         values = values[0]
@@ -155,7 +162,7 @@ def argwhere(a: Array) -> Any:
 @translates("isclose")
 def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
     device = next(x.device for x in (a, b, rtol, atol) if isinstance(x, Array))
-    a, b = (x if type(x) in (int, float, complex) else xp.asarray(x, device=device) for x in (a, b))
+    a, b = (x if is_weak(x) else xp.asarray(x, device=device) for x in (a, b))
     b = xp.asarray(b, dtype=xp.result_type(a, b, 1.0), device=device)
     close = ((abs(a - b) <= atol + rtol * abs(b)) & xp.isfinite(b)) | (a == b)
     return close | ((a != a) & xp.isnan(b)) if equal_nan else close
