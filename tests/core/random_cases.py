@@ -64,6 +64,8 @@ def draws(device):
             rng.choice(4, 99, p=p),
             rng.choice(4, 99, p=[0.1, 0.2, 0.3, 0.4]),
             rng.choice(4, 3, replace=False, p=p),
+            rng.choice(4, 3, replace=False, p=[0, 1e-300, 1, 1e-30]),
+            rng.choice(4, 3, replace=False, p=xp.asarray([0, 1e-35, 1, 1e-20], dtype=single)),
         ]
         rounded = [rng.standard_normal(999, single), rng.normal(table, 0.5, dtype=single)]
     return xpdispatch.to_device((exact, rounded), "numpy")

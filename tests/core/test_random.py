@@ -129,6 +129,19 @@ def test_orders_and_choices_have_their_chances():
     assert_frequencies([seen[a, b] for a, b in pairs], [p[a] * p[b] / (1 - p[a]) for a, b in pairs])
 
 
+def test_a_choice_without_replacement_tells_tiny_chances_from_none():
+    rng = default_rng(4)
+    assert rng.choice(4, 3, replace=False, p=[0, 1e-300, 1, 1e-30]).tolist() == [2, 3, 1]
+    seconds = [rng.choice(4, 2, replace=False, p=[0, 1e-30, 3e-30, 1])[1] for _ in range(800)]
+    assert 0 not in seconds
+    assert_frequencies(np.bincount(seconds)[1:], [0.25, 0.75])
+
+
+def test_a_uniform_range_too_wide_for_its_dtype_is_refused():
+    with pytest.raises(OverflowError, match=r"^random.uniform: .*finite in float32"):
+        default_rng(0).uniform(-3e38, 3e38, dtype=np.float32)
+
+
 @pytest.mark.parametrize(
     ("method", "args"),
     [

@@ -82,15 +82,17 @@ class Generator:
     ) -> Array:
         """Return floats that are uniform between `low` and `high`."""
         xp, dtype = self._xp, self._float_dtype("uniform", dtype)
+        working = self._working(dtype)
         if is_known(low) and is_known(high):
             widths = np.asarray(high, float) - np.asarray(low, float)
-            if not np.all(np.isfinite(widths) & (widths >= 0)):
-                raise (ValueError if np.all(np.isfinite(widths)) else OverflowError)(
+            largest = float(xp.finfo(working).max)
+            if not np.all((widths >= 0) & (widths <= largest)):
+                raise (ValueError if np.all(abs(widths) <= largest) else OverflowError)(
                     f"random.uniform: low is {low} and high is {high}, but high - low must be "
-                    "finite and not negative."
+                    f"finite in {working} and not negative."
                 )
-        shape, low, high = self._parameters("uniform", size, self._working(dtype), low, high)
-        units = words.unit_floats(xp, self._draw(shape), self._working(dtype))
+        shape, low, high = self._parameters("uniform", size, working, low, high)
+        units = words.unit_floats(xp, self._draw(shape), working)
         return self._shaped(cast(xp, units * (high - low) + low, dtype), shape)
 
     def normal(
@@ -212,6 +214,8 @@ class Generator:
     def _destination(self, method: str, size: Any, dtype: Any, out: Array) -> tuple[Shape, DType]:
         if out is None:
             return draw_shape(method, size), self._float_dtype(method, dtype)
+        if not hasattr(out, "shape"):
+            raise TypeError(f"random.{method}: out is a {type(out).__name__}. Pass an array.")
         shape = tuple(out.shape) if size is None else draw_shape(method, size)
         dtype = self._float_dtype(method, out.dtype if dtype is None else dtype)
         if (shape, dtype) != (tuple(out.shape), out.dtype):
@@ -288,16 +292,19 @@ class Generator:
                 "random.choice: p must sum to 1 and have no negative element, and without "
                 f"replacement {wanted} or more that are not zero. Its sum is {p.sum()}."
             )
-        # As integers, the running totals are exact, and so the same on every device.
-        weights = self._moved(library.astype(p * _WEIGHT_SCALE, library.int64))
         if replace:
+            # As integers, the running totals are exact, and so the same on every device.
+            weights = self._moved(library.astype(p * _WEIGHT_SCALE, library.int64))
             totals = xp.cumulative_sum(weights)
             picks = xp.searchsorted(totals, self._below((wanted,), totals[-1:]), side="right")
         else:
             # Each candidate waits for an exponential time at its own rate, and the first win.
+            # Even the least likely can be needed, and only logarithms hold every rate in float32.
             waits = -words.log_unit_floats(xp, self._draw((count,)), xp.float32)
-            rates = xp.astype(xp.maximum(weights, 1), xp.float32)
-            picks = xp.argsort(xp.where(weights > 0, waits / rates, math.inf))[:wanted]
+            with np.errstate(divide="ignore", invalid="ignore"):
+                rates = self._moved(library.astype(library.log(p), library.float32))
+                times = xp.where(rates > -math.inf, xp.log(waits) - rates, math.inf)
+            picks = xp.argsort(times)[:wanted]
         return picks if is_checked_now else refused_where(xp, is_bad, picks)
 
 
