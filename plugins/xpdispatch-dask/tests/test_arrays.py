@@ -75,6 +75,15 @@ def test_ops(device, case):
         np.testing.assert_allclose(host, want, rtol=1e-9, atol=1e-12, strict=True)
 
 
+@pytest.mark.parametrize(
+    "case", ["xp.concat([x])", "xp.concat([x[:0], x])", "xp.roll(x, 0, axis=0)"]
+)
+def test_a_write_to_a_result_leaves_its_source(device, case):
+    x = chunked(HOST, 3, device)
+    eval(case, {"xp": xpdispatch.get_namespace(x), "x": x})[0] = 5
+    np.testing.assert_array_equal(xpdispatch.to_device(x, "numpy"), HOST)
+
+
 def test_check(run_python):
     run_python(["-m", "xpdispatch", "check", "dask"])
 

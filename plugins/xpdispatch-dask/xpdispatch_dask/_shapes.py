@@ -24,7 +24,8 @@ def concat(arrays: Sequence[Any], /, *, axis: int | None = 0) -> Any:
         raise ValueError("concat: got no arrays. Pass at least one.")
     if axis is None:
         arrays, axis = [reshape(x, (-1,)) for x in arrays], 0
-    return da.concatenate(arrays, normalize_axis("concat", axis, arrays[0].ndim))
+    # Dask hands back the only array that has elements, which a write to the result would change.
+    return da.concatenate(arrays, normalize_axis("concat", axis, arrays[0].ndim)).copy()
 
 
 def expand_dims(x: Any, /, axis: Any) -> Any:
