@@ -57,6 +57,6 @@ def chosen(op_name: str, asked: Any) -> Any:
 def _is_spec(text: str) -> bool:
     """Return whether `text` is no name of PyTorch's own, such as `"cuda:0"`."""
     try:
-        return torch.device(text).type == "opencl"  # It parses this one, and cannot use it.
+        return str(torch.device(text).type) == "opencl"  # It parses this one, and cannot use it.
     except RuntimeError:
         return True
