@@ -89,12 +89,16 @@ np.add(x, 1, out=i, casting="unsafe"); np.sum(x, 0, out=v); np.add.reduce(x, out
 np.divmod(i, 4, out=(i, None)); np.clip(x, 0, 1, x); np.copyto(x, 2, where=m); np.copyto(x, v)
 x.fill(2); x.sort(0); x.ravel().fill(1); x.flatten().fill(1); np.split(x, 2, 1)[1].fill(0)
 setattr(z, "real", 5); setattr(z, "imag", n[:3]); np.add(v, 1, out=h); h.__imul__(v)
+np.einsum("ij,ij->j", i > 0, i > 1, out=v); np.einsum("ij,ij->j", *[i.astype("i1")] * 2, out=v)
+np.prod(i + 2**30, 0, out=v); np.sum(x.astype("f4"), 0, out=v); np.mean(x.astype("f4"), 0, out=v)
+np.cumsum(m, out=m); np.nansum(x.astype("f4"), 0, out=h); np.sum([[0.5] * 4] * 2, 0, out=v)
 """
 FALLBACKS = {
     "np.cbrt(x)": "numpy.cbrt",
     "np.modf(x, out=(x, None))": "numpy.modf",
     "np.add.at(v, i[2] // 2, 1)": "numpy.add.at",
     "np.subtract.reduce(x)": "numpy.subtract.reduce",
+    "np.logical_or.reduce(x > 9, initial=True)": "numpy.logical_or.reduce",
     "scipy.special.j0(x)": "scipy.special.j0",
     "np.histogram2d(v, h)": "numpy.histogram2d",
     "np.put(x, [1, 2], v[:2])": "numpy.put",

@@ -39,6 +39,12 @@ _ORDERING: Final = frozenset(
 _LEAST_NDIM: Final = {"argsort": 1, "linalg.matrix_rank": 2, "tril": 2, "triu": 2}
 """The rank that an op needs, where NumPy also gives a meaning to a lower one."""
 
+_ACCUMULATING: Final = frozenset(
+    {"cumulative_prod", "cumulative_sum", "einsum", "mean", "trace"}
+    | {nan + name for nan in ("", "nan") for name in ("cumprod", "cumsum", "prod", "sum")}
+)
+"""The functions that NumPy computes in a dtype promoted with that of `out`."""
+
 _EMPTY: Final = inspect.Parameter.empty
 _POSITIONAL: Final = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
@@ -147,6 +153,15 @@ def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
     if required and _is_numpys_alone(route.name, required[0], options):
         return NotImplemented
     out = options.pop("out", None)
+    if (
+        out is not None
+        and options.get("dtype") is None
+        and route.name.removeprefix("numpy.") in _ACCUMULATING
+    ):
+        if isinstance(required[0], list | tuple):
+            required[0] = as_array(route.name, x._context, required[0])
+        arrays = [each for each in (*required, out) if isinstance(each, Array | np.ndarray)]
+        options["dtype"] = xp.result_type(x, *arrays)
     if "device" in route.signature.parameters:
         options.setdefault("device", x.device)  # For `like=x`.
     annotations = _annotations(function, len(required), tuple(options))

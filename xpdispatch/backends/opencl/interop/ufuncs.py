@@ -119,6 +119,8 @@ def _fold(function: Any, x: Any, kwargs: dict[str, Any]) -> Any:
     if function is None or not isinstance(x, Array):
         return NotImplemented
     given = {name: value for name, value in kwargs.items() if value is not None or name == "axis"}
+    if "initial" in given and function in (np.all, np.any):
+        return NotImplemented
     given.setdefault("axis", 0 if x.ndim else None)
     if "out" in given:
         (given["out"],) = given["out"]
