@@ -30,10 +30,13 @@ def load_photograph(path: Path, side: int = SIDE) -> np.ndarray:
     """Return the middle of an image, upright and normalised, as (3, side, side) float32."""
     try:
         with Image.open(path) as stored:
-            image = _to_rgb(ImageOps.exif_transpose(stored))
+            stored.load()
+            with contextlib.suppress(SyntaxError):  # Broken EXIF data is no worse than none.
+                ImageOps.exif_transpose(stored, in_place=True)
+            image = _to_rgb(stored)
     except UnidentifiedImageError:
         raise OSError(f"cannot read {path}: not an image in a known format, such as JPEG") from None
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except (OSError, RuntimeError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise OSError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
     half = CROP * min(image.size) / 2
     x, y = image.width / 2, image.height / 2
@@ -63,7 +66,7 @@ def _to_eight_bits(image: Image.Image) -> Image.Image:
     values = np.nan_to_num(np.asarray(image, np.float64), posinf=0, neginf=0)
     if image.mode.startswith("I;16"):
         white = 65535.0
-    else:  # The format does not say what white is.
+    else:  # The format does not say what white is, and highlights may overshoot the usual scales.
         brightest = values.max()
-        white = next((top for top in (1, 255, 65535) if brightest <= top), brightest)
+        white = max(brightest, next((top for top in (1, 255, 65535) if brightest <= 16 * top), 0))
     return Image.fromarray(np.rint(values.clip(0) * (255 / white)).astype(np.uint8))

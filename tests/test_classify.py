@@ -124,6 +124,19 @@ def test_grey_of_any_depth_gives_the_same_pixels(picture, tmp_path, dtype, white
     np.testing.assert_array_equal(levels(saved(deep, tmp_path / name)), expected)
 
 
+def test_float_highlights_above_one_do_not_turn_a_picture_black(picture, tmp_path):
+    grey = np.array(picture.convert("L"))
+    grey[0, 0] = 255
+    bright = saved(Image.fromarray(grey / np.float32(250)), tmp_path / "a.tif")
+    expected = levels(saved(Image.fromarray(grey), tmp_path / "b.png"))
+    np.testing.assert_array_equal(levels(bright), expected)
+
+
+def test_broken_exif_data_is_passed_over(picture, tmp_path):
+    broken = saved(picture, tmp_path / "a.png", exif=b"not a TIFF header")
+    np.testing.assert_array_equal(levels(broken), levels(saved(picture, tmp_path / "b.png")))
+
+
 @pytest.mark.parametrize("size", [(1, 1), (3000, 2)])
 def test_transparency_is_white_at_any_size(tmp_path, size):
     clear = saved(Image.new("RGBA", size, (255, 0, 0, 0)), tmp_path / "clear.png")
