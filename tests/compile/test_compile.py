@@ -453,6 +453,13 @@ def test_shares_memory_is_answered_for_each_call(xp):
         same(compiled(data[i : i + 2], data[:2]), plain(host[i : i + 2], host[:2]))
 
 
+def test_shares_memory_of_exported_arrays_is_refused(xp):
+    x = xp.ones(3)
+    alias = xp.from_pyopencl(xp.to_pyopencl(x))
+    with pytest.raises(RuntimeError, match="shares_memory"):
+        xpdispatch.compile(lambda a, b: a * np.shares_memory(a, b))(x, alias)
+
+
 def test_tables_made_for_earlier_work_are_not_taken_for_dead_temporaries(xp):
     for size in range(211, 217):
         base = xp.asarray(np.arange(size))
