@@ -55,6 +55,15 @@ def specialised(monkeypatch):
 
 
 @pytest.fixture
+def refusal():
+    """Make the error by which pyopencl reports a status code."""
+    from xpdispatch.backends.opencl.runtime import get_context
+
+    cl = get_context(None)._cl
+    return lambda status: cl.MemoryError(cl._ErrorRecord("cl", getattr(cl.status_code, status), ""))
+
+
+@pytest.fixture
 def run_python(tmp_path):
     """Run Python in a new process and an empty folder. Keywords set variables; None unsets one.
 

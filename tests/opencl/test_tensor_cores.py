@@ -182,6 +182,31 @@ def test_a_refused_kernel_falls_back_with_one_warning(xp, cores, sources, rng):
     assert sum(each.category is RuntimeWarning for each in caught) == 1
 
 
+@pytest.mark.parametrize("wrap", [lambda f: f, xpdispatch.compile], ids=["plain", "compiled"])
+def test_a_refused_launch_falls_back_with_one_warning(xp, cores, rng, monkeypatch, refusal, wrap):
+    context, refused = get_context(None), []
+    build = context.kernel
+
+    def refuse(*call):
+        refused.append(call)
+        raise refusal("OUT_OF_RESOURCES")
+
+    def kernel(name, *parts, **options):
+        built = build(name, *parts, **options)
+        if template("tensor_product") in parts[-1]:
+            monkeypatch.setattr(built, "_enqueue", refuse)
+        return built
+
+    monkeypatch.setattr(context, "kernel", kernel)
+    a, b = whole(rng, (33, 40)), whole(rng, (40, 35))
+    product = wrap(lambda x, y, shift: x @ y + shift)
+    with pytest.warns(RuntimeWarning, match=r"tensor cores.*matmul.*failed") as caught:
+        for shift in (1.0, 2.0, 3.0):
+            assert_same(product(xp.asarray(a), xp.asarray(b), shift), a @ b + shift)
+    assert sum(each.category is RuntimeWarning for each in caught) == 1
+    assert len(refused) == 2  # Once more, after the pool was freed.
+
+
 def test_a_refusal_that_is_not_theirs_leaves_the_tensor_cores_in_use(xp, cores, sources):
     sources["gemm_common"] = "#error refused\n"
     x = xp.asarray(np.ones((33, 40), "float32"))

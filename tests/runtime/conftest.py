@@ -53,13 +53,6 @@ def context(request, open_context):
 
 
 @pytest.fixture
-def refusal():
-    """Make the error by which pyopencl reports a status code."""
-    cl = get_context(None)._cl
-    return lambda status: cl.MemoryError(cl._ErrorRecord("cl", getattr(cl.status_code, status), ""))
-
-
-@pytest.fixture
 def axpy_source():
     return AXPY
 

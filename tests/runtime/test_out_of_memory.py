@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 
+import xpdispatch
 from xpdispatch.backends.opencl.runtime import get_context
 
 MIB = 1024**2
@@ -193,3 +194,31 @@ def test_room_that_another_thread_takes_meanwhile_is_not_given_twice(open_contex
     with pytest.raises(MemoryError):
         pool.allocate(6 * MIB)
     assert pool.info()[:3] == (5 * MIB, 0, 5 * MIB)
+
+
+def test_a_launch_that_was_refused_while_recording_is_replayed_once(xp, monkeypatch, refusal):
+    context = get_context(None)
+    build, refusals = context.kernel, [refusal("MEM_OBJECT_ALLOCATION_FAILURE")] * 2
+
+    def kernel(*parts, **options):
+        built = build(*parts, **options)
+        enqueue = built._enqueue
+
+        def enqueue_at_last(*call):
+            if refusals:
+                raise refusals.pop()
+            return enqueue(*call)
+
+        monkeypatch.setattr(built, "_enqueue", enqueue_at_last)
+        return built
+
+    @xpdispatch.compile
+    def step(x):
+        x[3:1234] += 1
+
+    x = xp.asarray(np.zeros(1237, "i4"))
+    monkeypatch.setattr(context, "kernel", kernel)
+    for _ in range(3):
+        step(x)
+    assert not refusals
+    assert np.asarray(x).tolist() == [0] * 3 + [3] * 1231 + [0] * 3

@@ -120,20 +120,31 @@ class Gemm:
         launch = self._launch(traits)
         if not launch.pack_source:
             return self._build_portable(context, traits, launch, epilogue)
+
+        def portable() -> RunProduct:
+            plain = self._prepare(traits, portable=True)
+            return self._build_portable(context, traits, plain, epilogue)
+
+        # If a fault is the tail's or the device's, the portable kernel meets it too, and raises.
         try:
-            return _runner(context, traits, self.label, launch, epilogue)
+            chosen = on_cores = _runner(context, traits, self.label, launch, epilogue)
         except BuildError as error:
-            refusal = str(error)
-        # If the fault is the tail's, this raises too, and the tensor cores stay in use.
-        portable = self._prepare(traits, portable=True)
-        run = self._build_portable(context, traits, portable, epilogue)
-        _without_tensor_cores.add(traits)
-        warnings.warn(
-            "Products will not use tensor cores, and so will be slower. "
-            f"XPDISPATCH_OPENCL_DISABLE=ptx skips the attempt. {refusal}",
-            RuntimeWarning,
-            stacklevel=2,
-        )
+            chosen = portable()
+            _give_up_tensor_cores(traits, error)
+            return chosen
+
+        def run(inputs: Sequence[tuple[Any, int]], epilogue_args: Sequence[Any]) -> None:
+            nonlocal chosen
+            try:
+                chosen(inputs, epilogue_args)
+            except RuntimeError as error:
+                if chosen is not on_cores:
+                    raise
+                instead = portable()
+                instead(inputs, epilogue_args)
+                chosen = instead
+                _give_up_tensor_cores(traits, error)
+
         return run
 
     def _build_portable(
@@ -211,6 +222,17 @@ class Gemm:
             pack_source=pack,
             packed_bytes=packing.nbytes if packing else 0,
             pack_size=(packing.work_items if packing else 0,),
+        )
+
+
+def _give_up_tensor_cores(traits: Traits, refusal: Exception) -> None:
+    if traits not in _without_tensor_cores:
+        _without_tensor_cores.add(traits)
+        warnings.warn(
+            "Products will not use tensor cores, and so will be slower. "
+            f"XPDISPATCH_OPENCL_DISABLE=ptx skips the attempt. {refusal}",
+            RuntimeWarning,
+            stacklevel=3,
         )
 
 

@@ -82,8 +82,6 @@ class Kernel:
             raise TypeError(
                 f"{label}: kernel {self.name!r} takes {self._arity} arguments, not {len(args)}."
             )
-        if tape := TAPE.get():
-            tape.launched(self.launch, (label, global_size, local_size), args)
         enqueue = self._enqueue if receipts is None else partial(self._with_receipt, receipts)
         try:
             with self._lock:
@@ -93,15 +91,17 @@ class Kernel:
                     self._set_each(label, args)
                 if active_profiles.get():
                     self._run_timed(enqueue, label, global_size, local_size)
-                    return
-                try:
-                    event = enqueue(target, self._handle, global_size, local_size)
-                except self._error as error:
-                    self._context.pool.make_room_after(error)
-                    event = enqueue(target, self._handle, global_size, local_size)
-            batch = queue.batch
-            batch.append(event)
-            if len(batch) >= BATCH:
+                else:
+                    try:
+                        event = enqueue(target, self._handle, global_size, local_size)
+                    except self._error as error:
+                        self._context.pool.make_room_after(error)
+                        event = enqueue(target, self._handle, global_size, local_size)
+                    queue.batch.append(event)
+            # Only now, as a launch that was refused may be tried again.
+            if tape := TAPE.get():
+                tape.launched(self.launch, (label, global_size, local_size), args)
+            if len(queue.batch) >= BATCH:
                 queue.submit()
         except self._error as error:
             action = f"{label}: kernel {self.name!r} over {global_size} in groups {local_size}"
