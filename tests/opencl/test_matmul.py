@@ -5,7 +5,7 @@ import pytest
 
 import xpdispatch
 from tests.opencl.product_helpers import assert_same, scattered, whole
-from xpdispatch.backends.opencl.kernels import gemm, gemm_layout, gemm_schedule
+from xpdispatch.backends.opencl.kernels import gemm, gemm_cut, gemm_layout, gemm_schedule
 from xpdispatch.backends.opencl.runtime import Context, get_context
 
 
@@ -178,9 +178,7 @@ def test_cpu_tiles_fit_their_scratch(rng, itemsize, local_memory, width):
         native_float_width=width,
     )
     for m, n, k in (2 ** rng.uniform(0, 14, (200, 3))).astype(int).tolist():
-        _, macros, cut, *_ = gemm_schedule.schedule(
-            gemm_schedule.Shape(1, m, n, k, itemsize, 0), traits
-        )
+        _, macros, cut, *_ = gemm_schedule.schedule(gemm_cut.Shape(1, m, n, k, itemsize, 0), traits)
         strip = macros["ROWS"] * macros["MAX_DEPTH"]
         vectors = macros["PANEL_VECTORS"] + macros["SUM_VECTORS"]
         assert (16 * vectors + strip) * itemsize <= local_memory

@@ -7,8 +7,9 @@ import pytest
 
 import xpdispatch.numpy
 from tests.opencl.product_helpers import assert_same, whole
-from xpdispatch.backends.opencl.kernels import gemm_schedule
-from xpdispatch.backends.opencl.kernels.gemm_schedule import Shape, schedule
+from xpdispatch.backends.opencl.kernels import gemm_schedule, gemm_tiles_gpu
+from xpdispatch.backends.opencl.kernels.gemm_cut import Shape
+from xpdispatch.backends.opencl.kernels.gemm_schedule import schedule
 from xpdispatch.backends.opencl.runtime import Kernel, get_context
 
 
@@ -24,10 +25,12 @@ def random_shapes():
         yield Shape(batches, m, n, k, int(rng.choice([4, 8])), int(rng.integers(2)))
 
 
-@pytest.mark.parametrize("family", list(gemm_schedule.LARGE_TILES)[1:], ids=lambda f: str(f[0][:2]))
+@pytest.mark.parametrize(
+    "family", list(gemm_tiles_gpu.LARGE_TILES)[1:], ids=lambda f: str(f[0][:2])
+)
 def test_the_tiles_for_small_devices_are_right(xp, monkeypatch, family):
-    monkeypatch.setattr(gemm_schedule, "SMALL_TILES", family[-1:])
-    monkeypatch.setattr(gemm_schedule, "LARGE_TILES", {})
+    monkeypatch.setattr(gemm_tiles_gpu, "SMALL_TILES", family[-1:])
+    monkeypatch.setattr(gemm_tiles_gpu, "LARGE_TILES", {})
     rng, context = np.random.default_rng(0), get_context(None)
     a, b = whole(rng, (70, 45)), whole(rng, (45, 133))
     x, grad = whole(rng, (2, 15, 7, 9)), whole(rng, (2, 19, 7, 9))

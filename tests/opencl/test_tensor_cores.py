@@ -10,7 +10,7 @@ import xpdispatch
 import xpdispatch.numpy as reference
 from tests.opencl.product_helpers import assert_same, scattered, whole
 from xpdispatch.backends.opencl.kernels import gemm, template, tensor_schedule
-from xpdispatch.backends.opencl.kernels.gemm_schedule import Shape
+from xpdispatch.backends.opencl.kernels.gemm_cut import Shape
 from xpdispatch.backends.opencl.kernels.tensor_schedule import HOPPER, Tile
 from xpdispatch.backends.opencl.runtime import get_context, ptx
 

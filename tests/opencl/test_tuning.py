@@ -16,7 +16,13 @@ import pytest
 from tests.opencl.product_helpers import assert_same, whole
 from xpdispatch._command_line import main
 from xpdispatch.backends.opencl import tune
-from xpdispatch.backends.opencl.kernels import gemm_choices, gemm_schedule
+from xpdispatch.backends.opencl.kernels import (
+    gemm_choices,
+    gemm_schedule,
+    gemm_tiles_cpu,
+    gemm_tiles_gpu,
+)
+from xpdispatch.backends.opencl.kernels.gemm_cut import Shape
 from xpdispatch.backends.opencl.runtime import Context, clear_cache, get_context, tuning
 
 CARD = SimpleNamespace(platform="A vendor", name="A card")
@@ -46,7 +52,7 @@ def reopened():
 
 
 def test_a_search_saves_its_winner_for_later_processes(short_search, file, capsys):
-    shape = gemm_schedule.Shape(1, 300, 300, 300, 4, 0)
+    shape = Shape(1, 300, 300, 300, 4, 0)
     assert main(["tune"]) == 0
     out, err = capsys.readouterr()
     assert "float32 matmul: rows=4 vectors=1" in out and "2.00 times as fast" in out
@@ -62,13 +68,13 @@ def test_a_search_saves_its_winner_for_later_processes(short_search, file, capsy
 
 
 def test_a_candidate_that_leaves_a_tile_out_is_passed_over(short_search, monkeypatch, capsys):
-    right = gemm_schedule._cpu_schedule
+    right = gemm_tiles_cpu.schedule
 
-    def faulty(shape, traits):
-        plan = right(shape, traits)
+    def faulty(shape, traits, choice):
+        plan = right(shape, traits, choice)
         return plan._replace(work_groups=plan.work_groups - bool(traits.tuning))
 
-    monkeypatch.setattr(gemm_schedule, "_cpu_schedule", faulty)
+    monkeypatch.setattr(gemm_tiles_cpu, "schedule", faulty)
     assert main(["tune"]) == 0
     assert "it gives wrong results" in capsys.readouterr().out
     assert reopened().tuning == {}
@@ -163,14 +169,14 @@ def test_an_entry_that_does_not_fit_is_ignored(entry):
 
     def plan(choice):
         traits = dataclasses.replace(plain, tuning={"gpu matmul 32": choice})
-        return gemm_schedule.schedule(gemm_schedule.Shape(1, 4096, 4096, 4096, 4, 0), traits)
+        return gemm_schedule.schedule(Shape(1, 4096, 4096, 4096, 4, 0), traits)
 
     assert plan(entry) == plan({}) != plan(TILE)
 
 
 def test_every_gpu_candidate_has_a_shape_that_the_kernel_can_load():
-    families = [*gemm_schedule.LARGE_TILES, gemm_schedule.SMALL_TILES]
-    tiles = [gemm_schedule._Tile(**choice) for choice in gemm_choices.ALL_CHOICES["gpu"]]
+    families = [*gemm_tiles_gpu.LARGE_TILES, gemm_tiles_gpu.SMALL_TILES]
+    tiles = [gemm_tiles_gpu.Tile(**choice) for choice in gemm_choices.ALL_CHOICES["gpu"]]
     for tile in [*tiles, *(tile for family in families for tile in family)]:
         assert tile.tile_m // tile.rows % 4 == tile.tile_n // tile.columns % 8 == 0
         assert max(tile[:2]) <= tile.items <= 8 * min(tile[:2])

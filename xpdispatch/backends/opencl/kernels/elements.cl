@@ -9,7 +9,6 @@
 #define CONVERT(type) JOIN(convert_, type)
 #define VECTOR(type) JOIN(type, WIDTH)
 #define VLOAD VECTOR(vload)
-#define VSTORE VECTOR(vstore)
 
 typedef INDEX index_t;
 typedef WORKING scalar_t;

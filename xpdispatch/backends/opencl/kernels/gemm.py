@@ -21,6 +21,7 @@ from xpdispatch.backends.opencl.kernels.elements import (
     round_up,
     sum_type,
 )
+from xpdispatch.backends.opencl.kernels.gemm_cut import Schedule, Shape
 from xpdispatch.backends.opencl.kernels.gemm_geometry import (
     Matrices,
     Windows,
@@ -28,13 +29,8 @@ from xpdispatch.backends.opencl.kernels.gemm_geometry import (
     fields,
     reach,
 )
-from xpdispatch.backends.opencl.kernels.gemm_schedule import (
-    GPU_SURE_ITEMS,
-    Schedule,
-    Shape,
-    narrowed,
-    schedule,
-)
+from xpdispatch.backends.opencl.kernels.gemm_schedule import narrowed, schedule
+from xpdispatch.backends.opencl.kernels.gemm_tiles_gpu import GPU_SURE_ITEMS
 from xpdispatch.backends.opencl.kernels.tensor_schedule import (
     PACK_ITEMS,
     PACK_MACROS,

@@ -9,13 +9,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from xpdispatch.backends.opencl.kernels.elements import MAX_INT_INDEX, ceil_div, round_up
-from xpdispatch.backends.opencl.kernels.gemm_schedule import (
-    GPU_MIN_PART_DEPTH,
-    Cut,
-    Schedule,
-    Shape,
-    split_depth,
-)
+from xpdispatch.backends.opencl.kernels.gemm_cut import Cut, Schedule, Shape, split_depth
+from xpdispatch.backends.opencl.kernels.gemm_tiles_gpu import GPU_MIN_PART_DEPTH
 from xpdispatch.backends.opencl.traits import Traits
 
 HOPPER = 90
