@@ -1,5 +1,9 @@
 """Real drivers that are absent, broken or more than one, each in a process of its own."""
 
+import os
+import sys
+from pathlib import Path
+
 import pytest
 
 from xpdispatch.backends.opencl.runtime import advice, discovery
@@ -39,6 +43,35 @@ def test_a_device_that_cannot_build_is_passed_over(run_with_pocl, tmp_path):
     broken = {"POCL_EXTRA_BUILD_FLAGS": "-Dkernel=1", "XPDISPATCH_CACHE_DIR": tmp_path}
     result = run_with_pocl(program, status=1, RUSTICL_ENABLE="llvmpipe", LP_CL=1, **broken)
     assert "is unusable: it cannot build a kernel" in result.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux's threads are pinned")
+@pytest.mark.parametrize("case", ["one for each core", "fewer", "left free"])
+def test_pocls_workers_are_pinned_only_if_each_core_gets_one(run_runtime, tmp_path, case):
+    drivers = sorted(Path("/etc/OpenCL/vendors").glob("pocl*.icd"))
+    cores = sorted(os.sched_getaffinity(0))[-2:]
+    if not drivers or len(cores) < 2:
+        pytest.skip("needs the system's PoCL and two cores")
+    (tmp_path / "pocl.icd").write_text(drivers[0].read_text())
+    program = f"""
+        import os
+
+        os.sched_setaffinity(0, {cores})
+        triple(get_context(None))
+        allowed = [os.sched_getaffinity(int(thread)) for thread in os.listdir("/proc/self/task")]
+        print(sorted(min(each) for each in allowed if len(each) == 1))
+    """
+    workers = 1 if case == "fewer" else 2
+    result = run_runtime(
+        program,
+        OCL_ICD_VENDORS=tmp_path,
+        OCL_ICD_FILENAMES=None,
+        XPDISPATCH_DEVICE=None,
+        POCL_MAX_PTHREAD_COUNT=workers,
+        POCL_CPU_MAX_CU_COUNT=workers,
+        POCL_AFFINITY=0 if case == "left free" else None,
+    )
+    assert result.stdout == f"{cores if case == 'one for each core' else []}\n"
 
 
 def test_a_failed_build_names_the_op_and_loses_nothing(run_runtime, tmp_path):

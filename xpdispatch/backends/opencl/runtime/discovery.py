@@ -9,7 +9,7 @@ from functools import cache
 
 from xpdispatch.plugin import Device
 
-from . import lifetime
+from . import affinity, lifetime
 from .advice import driver_advice
 from .driver import api, check_not_forked, load_platforms
 from .hardware import KINDS, Hardware
@@ -77,6 +77,7 @@ def _probe_once(index: int) -> str | None:
 def _list_once() -> tuple[Hardware, ...]:
     # A driver registered twice repeats its devices, while twin cards differ in position.
     found: dict[tuple[str, int], Hardware] = {}
+    threads = affinity.unnamed_threads()
     for platform in load_platforms():
         handles = []
         with contextlib.suppress(api().Error):  # That is how a driver says that it has none.
@@ -86,4 +87,5 @@ def _list_once() -> tuple[Hardware, ...]:
                 hardware = Hardware(handle)
                 found.setdefault((hardware.identity, position), hardware)
     lifetime.keep(found)
+    affinity.spread(affinity.unnamed_threads() - threads, found.values())
     return tuple(sorted(found.values(), key=lambda hardware: hardware.rank))
