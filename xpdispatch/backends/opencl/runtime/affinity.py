@@ -10,33 +10,33 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Collection
+from itertools import cycle
 
 from .hardware import Hardware
 
 
-def unnamed_threads() -> set[int]:
-    """Return the threads that are not Python's and kept their parent's name, as PoCL's do."""
+def native_threads() -> set[int]:
+    """Return the process's threads that are not Python's, where the system lists them."""
     try:
-        own_name = Path("/proc/thread-self/comm").read_bytes()
-        names = Path("/proc/self/task").glob("*/comm")
-        found = {int(name.parent.name) for name in names if name.read_bytes() == own_name}
+        found = {int(name) for name in os.listdir("/proc/self/task")}
     except OSError:
         return set()
     return found - {thread.native_id for thread in threading.enumerate()}
 
 
-def spread(started: set[int], listed: Iterable[Hardware]) -> None:
-    """Pin the threads that loading the drivers started, if they are PoCL's and one for each core.
+def spread(started: set[int], listed: Collection[Hardware]) -> None:
+    """Pin the threads that loading the drivers started, if they are PoCL's and fill the cores.
 
-    With fewer, several processes would all crowd onto the same cores.
+    With fewer workers than cores, several processes would all crowd onto the same ones.
     """
     if not started or "POCL_AFFINITY" in os.environ:
         return
     cores = sorted(os.sched_getaffinity(0))
-    workers = [h.handle.max_compute_units for h in listed if h.is_pocl and h.kind == "cpu"]
-    if len(started) == len(cores) == max(workers, default=0):
+    is_alone = all(each.is_pocl and each.kind == "cpu" for each in listed)
+    workers = max((each.handle.max_compute_units for each in listed), default=0)
+    # PoCL 7 has one more thread, for callbacks. Workers start in a row, so no two share a core.
+    if is_alone and workers == len(cores) and len(started) - workers in (0, 1):
         with contextlib.suppress(OSError):
-            for thread, core in zip(sorted(started), cores, strict=True):
+            for thread, core in zip(sorted(started), cycle(cores)):
                 os.sched_setaffinity(thread, {core})

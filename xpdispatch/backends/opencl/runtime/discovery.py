@@ -77,7 +77,7 @@ def _probe_once(index: int) -> str | None:
 def _list_once() -> tuple[Hardware, ...]:
     # A driver registered twice repeats its devices, while twin cards differ in position.
     found: dict[tuple[str, int], Hardware] = {}
-    threads = affinity.unnamed_threads()
+    threads = affinity.native_threads()
     for platform in load_platforms():
         handles = []
         with contextlib.suppress(api().Error):  # That is how a driver says that it has none.
@@ -87,5 +87,5 @@ def _list_once() -> tuple[Hardware, ...]:
                 hardware = Hardware(handle)
                 found.setdefault((hardware.identity, position), hardware)
     lifetime.keep(found)
-    affinity.spread(affinity.unnamed_threads() - threads, found.values())
+    affinity.spread(affinity.native_threads() - threads, found.values())
     return tuple(sorted(found.values(), key=lambda hardware: hardware.rank))
