@@ -4,6 +4,7 @@ import operator
 
 import numpy as np
 import pytest
+from scipy import special, stats
 
 import xpdispatch
 from xpdispatch._check.calls import CALLS
@@ -74,3 +75,27 @@ def test_random_asks_for_64_bits(jax):
     with jax.enable_x64(True):
         drawn = xp.random.default_rng(0).random(3)
     np.testing.assert_array_equal(drawn, xpdispatch.numpy.random.default_rng(0).random(3))
+
+
+@pytest.mark.parametrize(
+    ("name", "slope"),
+    [
+        ("nn.gelu", lambda x: special.ndtr(x) + x * stats.norm.pdf(x)),
+        ("nn.sigmoid", stats.logistic.pdf),
+        ("special.erf", lambda x: stats.norm.pdf(x, scale=0.5**0.5) * 2),
+        ("special.erfc", lambda x: stats.norm.pdf(x, scale=0.5**0.5) * -2),
+        ("special.ndtr", stats.norm.pdf),
+        ("special.gammaln", special.digamma),
+    ],
+)
+def test_a_branch_that_is_not_taken_spoils_no_gradient(jax, name, slope):
+    x = np.array([-1e4, -100, -30, -3, -0.5, 0, 1e-3, 0.5, 1, 2, 3, 30, 100, 1e4])
+    x = x[(x > 0) | (x % 1 != 0)] if name == "special.gammaln" else x
+    function = operator.attrgetter(name)(xpdispatch.get_namespace(jax.numpy.ones(1)))
+    gradient = jax.jit(jax.grad(lambda x: function(x).sum()))(x.astype("float32"))
+    np.testing.assert_allclose(gradient, slope(x), rtol=1e-3, atol=1e-5)
+
+
+def test_transpose_takes_negative_axes(jax):
+    x = jax.numpy.arange(6).reshape(2, 3)
+    np.testing.assert_array_equal(xpdispatch.get_namespace(x).transpose(x, (-1, 0)), x.T)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from xpdispatch.ops.checks import normalize_axes
 from xpdispatch.ops.declaration import decomposition
 from xpdispatch.ops.decompositions.support import as_array, flattened
 from xpdispatch.ops.types import Array, DType, Namespace
@@ -24,4 +25,5 @@ def cumprod(xp: Namespace, x: Array, /, axis: Any = None, dtype: DType | None = 
 @decomposition("transpose")
 def transpose(xp: Namespace, x: Array, /, axes: Any = None) -> Array:
     x = as_array(xp, "transpose", x)
-    return xp.permute_dims(x, tuple(reversed(range(x.ndim))) if axes is None else axes)
+    order = tuple(reversed(range(x.ndim))) if axes is None else axes
+    return xp.permute_dims(x, normalize_axes("transpose", order, x.ndim))

@@ -1,6 +1,7 @@
 """Special functions from series whose coefficients have closed forms.
 
 Every branch is computed for every element, so NumPy's warnings about the unused ones are muted.
+Each gets an input on which it is finite, or a library's autograd would make NaN of its zero share.
 """
 
 from __future__ import annotations
@@ -67,7 +68,7 @@ def erf(xp: Namespace, x: Array, /) -> Array:
     x = _real(xp, "special.erf", x)
     t = widened(xp, x)
     far = xp.copysign(1 - _erfc_past_half(xp, xp.abs(t)), t)
-    return narrowed(xp, xp.where(xp.abs(t) < 0.5, t * _polynomial(xp, _ERF, t * t), far), x)
+    return narrowed(xp, xp.where(xp.abs(t) < 0.5, _erf_near_zero(xp, t), far), x)
 
 
 @decomposition("special.erfc")
@@ -76,8 +77,13 @@ def erfc(xp: Namespace, x: Array, /) -> Array:
     x = _real(xp, "special.erfc", x)
     t = widened(xp, x)
     tail = _erfc_past_half(xp, xp.abs(t))
-    near = 1 - t * _polynomial(xp, _ERF, t * t)
+    near = 1 - _erf_near_zero(xp, t)
     return narrowed(xp, xp.where(xp.abs(t) < 0.5, near, xp.where(t < 0, 2 - tail, tail)), x)
+
+
+def _erf_near_zero(xp: Namespace, x: Array) -> Array:
+    x = xp.where(xp.abs(x) < 0.5, x, 0.0)
+    return x * _polynomial(xp, _ERF, x * x)
 
 
 def _erfc_past_half(xp: Namespace, x: Array) -> Array:
@@ -85,14 +91,15 @@ def _erfc_past_half(xp: Namespace, x: Array) -> Array:
 
     That integral is `pi * exp(x**2) * erfc(x) / x`, and the rule errs by `exp(-4 * pi**2)`.
     """
-    x = xp.where(x > 28, 28.0, x)
+    x = xp.where(x > 28, 28.0, xp.where(x < 0.5, 0.5, x))
     square, total = x * x, 0.0
     for node, weight in reversed(_enough(xp, _TRAPEZOIDS, x)):
         total = total + weight / (square + node)
     # The square of `head` is exact; rounding `x * x` would cost `x * x` ulps of the result.
     head = xp.floor(x * 128) / 128
     scaled = (total * x + 0.5 / x) / math.pi * xp.exp((head - x) * (head + x))
-    poles = xp.where(x < 2 * math.pi, 2 / (xp.exp(4 * math.pi * x) - 1), 0.0)
+    is_near = x < 2 * math.pi
+    poles = xp.where(is_near, 2 / (xp.exp(4 * math.pi * xp.where(is_near, x, 1.0)) - 1), 0.0)
     return scaled * xp.exp(-head * head) - poles
 
 
@@ -115,12 +122,14 @@ def gammaln(xp: Namespace, x: Array, /) -> Array:
     steps = math.prod(xp.where(whole > n, rest + n, 1.0) for n in range(2, _STIRLING_FROM))
     shift = xp.where(whole < 2, -xp.log1p(rest), xp.log(steps))
     small = rest * _polynomial(xp, _NEAR_TWO, rest) + xp.where(whole < 1, shift - log_size, shift)
-    correction = _polynomial(xp, _STIRLING, 1 / (size * size)) / size
+    far = xp.where(size < _STIRLING_FROM, float(_STIRLING_FROM), size)
+    correction = _polynomial(xp, _STIRLING, 1 / (far * far)) / far
     large = (size - 0.5) * (log_size - 1) + (correction + (math.log(2 * math.pi) - 1) / 2)
     positive = xp.where(size < _STIRLING_FROM, small, large)
 
-    angle = math.pi * rest
-    reflected = xp.log(angle / xp.sin(angle)) - xp.log(xp.abs(rest)) - log_size - positive
+    part = xp.where(rest == 0, 0.5, rest)
+    angle = math.pi * part
+    reflected = xp.log(angle / xp.sin(angle)) - xp.log(xp.abs(part)) - log_size - positive
     result = xp.where(x < 0, xp.where(rest == 0, math.inf, reflected), positive)
     return xp.where(xp.isinf(x), x, narrowed(xp, result, x))
 
@@ -129,7 +138,8 @@ def gammaln(xp: Namespace, x: Array, /) -> Array:
 @np.errstate(all="ignore")
 def expit(xp: Namespace, x: Array, /) -> Array:
     x = _real(xp, "special.expit", x)
-    return narrowed(xp, 1 / (1 + xp.exp(-widened(xp, x))), x)
+    odds = xp.exp(xp.minimum(widened(xp, x), 40.0))  # The result is 1 from there on.
+    return narrowed(xp, odds / (1 + odds), x)
 
 
 @decomposition("special.logit")
