@@ -515,3 +515,29 @@ def test_memory_pressure_takes_no_work_out_of_a_recording(run_python):
         """,
         XPDISPATCH_OPENCL_MEMORY_LIMIT="32MiB",
     )
+
+
+def test_keys_that_are_equal_but_of_other_types_are_kept_apart(xp):
+    double = xpdispatch.compile(lambda arrays: {key: x * 2 for key, x in arrays.items()})
+    for key in (1, 1.0, True):
+        assert [*map(type, double({key: xp.ones(2)}))] == [type(key)]
+
+
+def test_evaluate_inside_frees_what_pending_work_holds(run_python):
+    run_python(
+        """
+        import xpdispatch, xpdispatch.opencl as xp
+
+        @xpdispatch.compile
+        def total(x):
+            result = 0
+            for _ in range(40):
+                result = result + xp.cumulative_sum(x)[-1:]
+                xpdispatch.evaluate(result)
+            return result
+
+        for value in (1, 2):
+            assert total(xp.full(400_000, value)).tolist() == [40 * 400_000 * value]
+        """,
+        XPDISPATCH_OPENCL_MEMORY_LIMIT="32MiB",
+    )

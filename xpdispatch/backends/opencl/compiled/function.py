@@ -35,7 +35,7 @@ def _flatten(value: Any, leaves: list[Any], nesting: list[Any]) -> None:
         for item in value:
             _flatten(item, leaves, nesting)
     elif isinstance(value, dict):
-        nesting.append((type(value), *value))
+        nesting.append((type(value), *value, *map(type, value)))  # 1 == 1.0 == True
         for item in value.values():
             _flatten(item, leaves, nesting)
     else:

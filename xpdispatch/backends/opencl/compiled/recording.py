@@ -15,6 +15,7 @@ from xpdispatch.backends.opencl.engine.evaluate import LOCK
 from xpdispatch.backends.opencl.engine.pending import relieve
 from xpdispatch.backends.opencl.graph.layout import Layout
 from xpdispatch.backends.opencl.runtime.heap import instances_of
+from xpdispatch.backends.opencl.runtime.tape import OPEN_TAPES
 from xpdispatch.backends.opencl.storage import Storage, commit
 from xpdispatch.plugin import Device, map_leaves
 
@@ -80,9 +81,14 @@ def place_of(x: Array) -> tuple[int, int]:
 
 def record(call: Callable[[list[Any]], Any], leaves: Sequence[Any]) -> tuple[Recording, Any]:
     """Run `call` on stand-ins for the arguments' leaves, and return its result too."""
+    key = object()
     # Else another thread's writes to a shared storage could get on the tape, or take ours off it.
     with LOCK:
-        return _record(call, leaves)
+        try:
+            OPEN_TAPES.add(key)
+            return _record(call, leaves)
+        finally:
+            OPEN_TAPES.discard(key)
 
 
 def _record(call: Callable[[list[Any]], Any], leaves: Sequence[Any]) -> tuple[Recording, Any]:

@@ -18,7 +18,7 @@ from weakref import WeakKeyDictionary
 from xpdispatch.backends.opencl.compiled.symbols import Arithmetic, Symbol
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.runtime import Buffer, Context
-from xpdispatch.backends.opencl.runtime.tape import OPEN_TAPES, TAPE
+from xpdispatch.backends.opencl.runtime.tape import TAPE
 from xpdispatch.backends.opencl.storage import Storage
 
 _PACKAGE = str(Path(__file__).parents[3])
@@ -81,11 +81,9 @@ def _copy(context: Context, nbytes: int, buffers: Sequence[Buffer]) -> None:
 def recording_on(tape: Tape | None) -> Iterator[None]:
     """Record on a tape, or for None pause the recording."""
     token = TAPE.set(tape)
-    OPEN_TAPES.add(key := object())
     try:
         yield
     finally:
-        OPEN_TAPES.remove(key)
         TAPE.reset(token)
 
 
