@@ -222,3 +222,35 @@ def test_a_launch_that_was_refused_while_recording_is_replayed_once(xp, monkeypa
         step(x)
     assert not refusals
     assert np.asarray(x).tolist() == [0] * 3 + [3] * 1231 + [0] * 3
+
+
+def test_any_view_can_be_read_from_a_full_device(run_runtime):
+    run_runtime(
+        """
+        import pickle
+
+        host = np.arange(2**18, dtype="float32").reshape(512, 512)
+        x, ballast = xp.asarray(host), []
+        faulty = x[xp.full(512, 512)]
+        try:
+            xpdispatch.evaluate(faulty)
+        except IndexError:
+            pass
+        try:
+            while True:
+                ballast.append(xp.asarray(host[:8]))
+        except MemoryError:
+            pass
+        for view in (
+            lambda x: x[::-1],
+            lambda x: x.T[3:, 400:7:-2],
+            lambda x: xpdispatch.get_namespace(x).broadcast_to(x[5:6, ::-1], (3, 99, 512)),
+        ):
+            read = np.asarray(view(x))
+            np.testing.assert_array_equal(read, view(host), strict=True)
+            assert read.flags.c_contiguous and read.flags.writeable and pickle.dumps(view(x))
+        for array, error in ((faulty.T, IndexError), ((x + 1).T, MemoryError)):
+            np.testing.assert_raises(error, np.asarray, array)
+        """,
+        XPDISPATCH_OPENCL_MEMORY_LIMIT="4MiB",
+    )
