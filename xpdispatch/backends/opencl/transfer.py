@@ -11,7 +11,7 @@ from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
 from xpdispatch.backends.opencl.engine.faults import raise_first
 from xpdispatch.backends.opencl.engine.pending import relieve
-from xpdispatch.backends.opencl.graph.layout import contiguous_strides, span
+from xpdispatch.backends.opencl.graph.layout import Shape, contiguous_strides, span
 from xpdispatch.backends.opencl.graph.node import VIEW, Node
 from xpdispatch.backends.opencl.runtime.tape import TAPE
 from xpdispatch.backends.opencl.storage import Storage, commit
@@ -49,39 +49,37 @@ def to_numpy(x: Array) -> np.ndarray[Any, Any]:
     """Return a copy of an array on the host."""
     context, offset = x._context, 0
     with LOCK:
-        node = x._node or x._read()
+        source = node = x._node or x._read()
         if node.buffer is None:
             relieve(context)
-            if node.op[0] != VIEW:
-                evaluate(context, (node,))
-            elif node.op[2] == contiguous_strides(node.shape):
+            if node.op[0] == VIEW and node.op[2] == contiguous_strides(node.shape):
                 # One element, or one row, is read from where it lies.
-                node, offset = node.args[0], node.offset
-                evaluate(context, (node,))
-            else:
-                try:
-                    evaluate(context, (node,))
-                except MemoryError:
-                    if node.op[0] != VIEW or node.args[0].buffer is None:
-                        raise
-                    return _read_in_place(x, node)
-    if node.faults:
-        raise_first(node.faults)
-    host = np.empty(x._shape, x._dtype)
-    context.download(node.buffer, host, offset * host.itemsize)
-    return host
+                source, offset = node.args[0], node.offset
+            try:
+                evaluate(context, (source,))
+            except MemoryError:
+                if node.op[0] != VIEW or node.args[0].buffer is None:
+                    raise
+                return _read_in_place(x, node)
+    return _download(x, source, x._shape, offset)
 
 
 def _read_in_place(x: Array, view: Node) -> np.ndarray[Any, Any]:
     """Download all that a view spans, so that a full device can still be emptied."""
-    base, (first, last) = view.args[0], span(view.layout)
-    if base.faults:
-        raise_first(base.faults)
-    host = np.empty(last + 1 - first, x._dtype)
+    first, last = span(view.layout)
+    host = _download(x, view.args[0], (last + 1 - first,), first)
     size = host.itemsize
-    x._context.download(base.buffer, host, first * size)
     strides = [stride * size for stride in view.layout.strides]
     return np.ndarray(x._shape, host.dtype, host, (view.offset - first) * size, strides).copy()
+
+
+def _download(x: Array, source: Node, shape: Shape, offset: int) -> np.ndarray[Any, Any]:
+    """Read consecutive elements of a stored node, or raise the error that it carries."""
+    if source.faults:
+        raise_first(source.faults)
+    host = np.empty(shape, x._dtype)
+    x._context.download(source.buffer, host, offset * host.itemsize)
+    return host
 
 
 HOOKS["to_numpy"] = to_numpy
