@@ -3,7 +3,6 @@
 import numpy as np
 
 import xpdispatch
-import xpdispatch.numpy
 from tests.compile.helpers import same
 
 

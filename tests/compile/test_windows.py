@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import xpdispatch
-import xpdispatch.numpy
 from tests.compile.helpers import Counted, same
 
 
