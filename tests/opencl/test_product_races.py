@@ -14,6 +14,7 @@ def check(function, *shapes, dtype="float32"):
 for dtype in ("float32", "float64"):
     check(lambda m, a, b: a @ b, (70, 19), (19, 67), dtype=dtype)
     check(lambda m, a, b: a.T @ b.T, (21, 33), (35, 21), dtype=dtype)
+check(lambda m, a, b, c, d: a @ b - c.T @ d, (20, 9), (9, 35), (37, 20), (37, 35))
 check(lambda m, a, b: a @ b, (3, 70), (70, 5))
 check(lambda m, a, b: a @ b, (9001,), (9001,))
 check(lambda m, x, w: m.nn.conv(x, w, padding=1), (1, 3, 7, 9), (33, 3, 3, 3))

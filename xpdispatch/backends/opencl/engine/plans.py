@@ -130,7 +130,7 @@ def _sources(root: Term) -> list[int]:
 
 
 def _make(context: Context, traits: Traits, traced: Trace, is_frugal: bool) -> Plan:
-    groups, unsafe = planner.plan(traced, is_frugal)
+    groups, unsafe = planner.plan(traced, is_frugal, traits)
     if unsafe:
         return Plan([], [], [], Heirs({}), [], [view.index for view in unsafe])
     stages: list[Stage] = []
@@ -158,6 +158,7 @@ def _make(context: Context, traits: Traits, traced: Trace, is_frugal: bool) -> P
         used = {term.item for term in group.terms.values()}
         used.update(c for t in group.terms.values() if t.kind != LOAD for c in t.item.children)
         used.update(base for item in list(used) if item.is_input for base in item.children)
+        used.update(term for item in list(used) for term in item.terms)
         last_use.update((item.index, position) for item in used)
         recomputed.update(item.index for item in used if item.held and not item.is_input)
         largest = max(item.size for item in used)

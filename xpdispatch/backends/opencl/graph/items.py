@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, field
 from math import prod
 from typing import Any, Final
@@ -10,6 +11,7 @@ from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import MAP, PRODUCT, REDUCE, STORED, VIEW, Rule
 from xpdispatch.backends.opencl.graph.trace import Trace
+from xpdispatch.backends.opencl.traits import Traits
 
 MAX_COST: Final = 192
 """The cost of one kernel's arithmetic, in additions. It bounds build time and registers."""
@@ -65,6 +67,8 @@ class Item:
     """One bit for each unit of cost of this item and the pending items that it needs."""
     inputs: frozenset[Item] = frozenset()
     """What those items read."""
+    terms: tuple[Item, ...] = ()
+    """For a sum that has become a product, the two that it stands for. No kernel meets them."""
 
     @property
     def kind(self) -> str:
@@ -116,8 +120,28 @@ def _measure(item: Item, own_bits: int) -> None:
         max(fused, key=lambda c: c.cost / MAX_COST + len(c.inputs) / MAX_INPUTS).is_cut = True
 
 
-def describe(traced: Trace) -> list[Item]:
-    """Return a trace's items, each after its arguments."""
+def _join_products(items: list[Item], targets: int, traits: Traits) -> None:
+    """Make one product of `a @ b + c @ d`, where nothing else needs the terms."""
+    uses = Counter(child for item in items for child in item.children)
+
+    def is_term(child: Item, total: Item) -> bool:
+        is_private = uses[child] == 1 and not child.held and child.index >= targets
+        is_alike = (child.shape, child.dtype) == (total.shape, total.dtype)
+        return child.kind == PRODUCT and is_private and is_alike
+
+    for item in items:
+        name = item.op[1].name if item.kind == MAP else None
+        if name in ("add", "subtract") and sum(is_term(c, item) for c in item.children) == 2:
+            first, second = item.children
+            both = first.op[1].summed_with(second.op[1], traits, is_subtracted=name == "subtract")
+            if both is not None:
+                item.op, item.terms = (PRODUCT, both, item.shape), (first, second)
+                item.children = first.children + second.children
+                item.args = [*item.children]
+
+
+def describe(traced: Trace, traits: Traits | None = None) -> list[Item]:
+    """Return a trace's items, each after its arguments. Given a device, products may be joined."""
     items = {
         node: Item(
             i, node.op, node.shape, node.dtype, prod(node.shape), held, node.keep, node.offset
@@ -130,6 +154,8 @@ def describe(traced: Trace) -> list[Item]:
         item.children = [arg for arg in item.args if isinstance(arg, Item)]
         viewed = item.children[0] if item.kind == VIEW else item
         item.is_input = viewed.kind == STORED
+    if traits is not None:
+        _join_products([*items.values()], traced.structure[0], traits)
 
     ordered: dict[Item, None] = {}
     used_bits = 0
@@ -146,6 +172,8 @@ def describe(traced: Trace) -> list[Item]:
             _measure(item, ((1 << item.own_cost) - 1) << used_bits)
             used_bits += item.own_cost
 
+    joined = {term for item in items.values() for term in item.terms}
     for item in items.values():
-        visit(item)
+        if item not in joined:
+            visit(item)
     return list(ordered)

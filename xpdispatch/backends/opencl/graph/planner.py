@@ -9,6 +9,7 @@ from xpdispatch.backends.opencl.graph.group import CHEAP, LOAD, Group
 from xpdispatch.backends.opencl.graph.items import Item, describe
 from xpdispatch.backends.opencl.graph.node import PRODUCT, REDUCE, STORED, VIEW, WRITE
 from xpdispatch.backends.opencl.graph.trace import Trace
+from xpdispatch.backends.opencl.traits import Traits
 
 _NEIGHBOURS: Final = 8
 """How many of the latest groups a root tries to join, so planning stays linear."""
@@ -30,9 +31,9 @@ class Grouping(NamedTuple):
     be copied and the work planned again."""
 
 
-def plan(traced: Trace, is_frugal: bool = False) -> Grouping:
+def plan(traced: Trace, is_frugal: bool = False, traits: Traits | None = None) -> Grouping:
     """Group the work that a trace's targets need. A frugal plan stores only what it must."""
-    items = describe(traced)
+    items = describe(traced, traits)
     targets = [item for item in items if item.index < traced.structure[0]]
     state = [i for i in items if i.keep and i.held and not (is_frugal or _is_expansion(i))]
     planner = _Planner(items, targets + state)

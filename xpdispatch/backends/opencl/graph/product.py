@@ -45,5 +45,8 @@ class Product(Protocol):
     def source(self, traits: Traits) -> str:
         """Return the source of the kernel `product`. It holds no size or stride."""
 
+    def summed_with(self, other: Product, traits: Traits, *, is_subtracted: bool) -> Product | None:
+        """Return a product that takes the inputs of both and adds or subtracts them, or None."""
+
     def build(self, context: Any, traits: Traits, epilogue: str) -> RunProduct:
         """Build its kernels, with the source `epilogue` in front of the last."""

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import struct
 import warnings
 from collections.abc import Sequence
 from functools import cache, partial
 from math import prod
 from typing import Any, NamedTuple
 
-from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, DType
+from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
 from xpdispatch.backends.opencl.graph.product import RunProduct
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import (
@@ -27,9 +26,11 @@ from xpdispatch.backends.opencl.kernels.gemm_geometry import (
     Windows,
     along_k,
     fields,
+    pack_offsets,
     reach,
 )
 from xpdispatch.backends.opencl.kernels.gemm_schedule import narrowed, schedule
+from xpdispatch.backends.opencl.kernels.gemm_sum import GemmSum
 from xpdispatch.backends.opencl.kernels.gemm_tiles_gpu import GPU_SURE_ITEMS
 from xpdispatch.backends.opencl.kernels.tensor_schedule import (
     PACK_ITEMS,
@@ -42,8 +43,6 @@ from xpdispatch.backends.opencl.runtime import BuildError
 from xpdispatch.backends.opencl.traits import Traits
 
 MAX_TAP_BITS = 31
-
-_pack_offsets = struct.Struct("qq").pack
 
 _without_tensor_cores: set[Traits] = set()
 """The devices whose driver has refused a tensor-core kernel."""
@@ -62,6 +61,8 @@ class _Launch(NamedTuple):
     pack_source: str
     packed_bytes: int
     pack_size: tuple[int]
+    can_be_term: bool
+    """Whether it is one launch of the smallest tiles, which have registers for a second sum."""
 
 
 class Gemm:
@@ -110,6 +111,18 @@ class Gemm:
     def source(self, traits: Traits) -> str:
         """Return the source of the kernel `product`."""
         return self._launch(traits).source
+
+    def summed_with(self, other: Any, traits: Traits, *, is_subtracted: bool) -> GemmSum | None:
+        """Return the sum or difference of two products, if one launch can compute it."""
+        is_alike = isinstance(other, Gemm) and (self.dtype, self.grid) == (other.dtype, other.grid)
+        if not is_alike or self.dtype not in (FLOAT32, FLOAT64):
+            return None
+        first, second = self._launch(traits), other._launch(traits)
+        if not (first.can_be_term and second.can_be_term and first.source == second.source):
+            return None
+        return GemmSum(
+            self.label, self.dtype, self.grid, *first[:4], other._matrices, is_subtracted
+        )
 
     def build(self, context: Any, traits: Traits, epilogue: str) -> RunProduct:
         """Return what launches the product, with the tail whose source is `epilogue`."""
@@ -200,6 +213,7 @@ class Gemm:
         if windows and (packing or plan.template == "gemm_gpu"):
             macros["HAS_TAP_BITS"] = self._has_tap_bits()
         is_split = plan.cut.parts > 1
+        is_small = plan.template == "gemm_gpu" and not plan.fixes_layout
         kind = (dtype, traits.width, wide, windows is not None)
         names = packing.product_templates if packing else (plan.template,)
         main = _source(*kind, of_weights, is_split, defines(**macros), names)
@@ -218,6 +232,7 @@ class Gemm:
             pack_source=pack,
             packed_bytes=packing.nbytes if packing else 0,
             pack_size=(packing.work_items if packing else 0,),
+            can_be_term=is_small and not (is_split or wide or windows),
         )
 
 
@@ -241,7 +256,7 @@ def _runner(context: Any, traits: Traits, label: str, launch: _Launch, epilogue:
 
     def run(inputs: Sequence[tuple[Any, int]], epilogue_args: Sequence[Any]) -> None:
         (a, a_offset), (b, b_offset) = inputs
-        geometry = _pack_offsets(a_offset, b_offset) + launch.geometry
+        geometry = pack_offsets(a_offset, b_offset) + launch.geometry
         args = [geometry, a, b]
         if pack is not None:
             packed = context.allocate(launch.packed_bytes)

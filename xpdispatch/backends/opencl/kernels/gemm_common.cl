@@ -67,8 +67,31 @@ INLINE VECTOR(COMPUTED) narrow(vector_t sums) {
     } while (0)
 #endif
 
+#ifdef IS_SUM
+// The result is a times b, plus or minus c times d. This is what differs for the second term.
+typedef struct {
+    long a_offset, b_offset;
+    index_t k, a_row, a_step, b_step, b_column;
+    index_t batch_shape[BATCH_AXES], a_batch[BATCH_AXES], b_batch[BATCH_AXES];
+    index_t a_along_k, b_along_k, is_subtracted;
+} Term;
+
+#define TURN_TO(g, term)                                                                       \
+    g.a_offset = term.a_offset, g.a_row = term.a_row, g.a_step = term.a_step;                  \
+    g.b_offset = term.b_offset, g.b_column = term.b_column, g.b_step = term.b_step;            \
+    g.a_along_k = term.a_along_k, g.b_along_k = term.b_along_k, g.k = g.part_depth = term.k;   \
+    _Pragma("unroll") for (int axis = 0; axis < BATCH_AXES; axis++) {                          \
+        g.batch_shape[axis] = term.batch_shape[axis];                                          \
+        g.a_batch[axis] = term.a_batch[axis], g.b_batch[axis] = term.b_batch[axis];            \
+    }
+
+#define PRODUCT_PARAMS                                                                         \
+    const Geometry first_term, input_t a_base, input_t b_base, const Term second_term,         \
+        input_t c_base, input_t d_base, RESULT_PARAMS
+#else
 #define PRODUCT_PARAMS                                                                         \
     const Geometry g, input_t restrict a_base, input_t restrict b_base, RESULT_PARAMS
+#endif
 
 // Remove and return the last digit of *number, written in the given base.
 INLINE index_t take_digit(index_t *number, index_t base) {

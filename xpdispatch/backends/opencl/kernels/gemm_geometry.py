@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from itertools import chain
 from math import prod
 from typing import NamedTuple
@@ -9,6 +10,9 @@ from typing import NamedTuple
 from xpdispatch.backends.opencl.kernels.elements import extent
 
 BATCH_AXES = 3
+
+pack_offsets = struct.Struct("qq").pack
+"""Returns the first two fields of `Geometry`, which change from launch to launch."""
 
 
 class Matrices(NamedTuple):

@@ -83,6 +83,9 @@
 __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(PRODUCT_PARAMS) {
     __local vector_t a_tiles[2][DEPTH * A_PITCH / 4], b_tiles[2][DEPTH * B_PITCH / 4];
 
+#ifdef IS_SUM
+    Geometry g = first_term;
+#endif
     const int item = get_local_id(0);
     // Each 32 work-items cover 4 x 8 places, so they share most of their local reads.
     const int x = item / 32 % (ITEMS_N / 8) * 8 + item % 8;
@@ -93,6 +96,13 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(PRODUCT
     const index_t left = take_digit(&batch, g.tiles_n) * TILE_N;
     const index_t part = take_digit(&batch, g.parts);
 
+    vector_t sums[ROWS][COLUMNS / 4];
+    int side = 0;
+#ifdef IS_SUM
+    // All that follows runs once for each term, down to where their sums are added.
+    vector_t first_sums[ROWS][COLUMNS / 4];
+    for (int term = 0; term < 2; term++) {
+#endif
     const index_t start = part * g.part_depth, end = min(g.k, start + g.part_depth);
     const index_t steps = max(CEIL_DIV(end - start, DEPTH), (index_t)1) * DEPTH;
     const index_t k_first = end - steps;
@@ -136,10 +146,8 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(PRODUCT
     EACH(e, A_LOADS) a_next[e] = k_first + A_STEP(e) >= start ? READ_A(e) : 0;
     EACH(e, B_LOADS) b_next[e] = k_first + B_STEP(e) >= start ? READ_B(e) : 0;
 
-    vector_t sums[ROWS][COLUMNS / 4];
     EACH(i, ROWS) EACH(j, COLUMNS / 4) sums[i][j] = 0;
 
-    int side = 0;
     index_t loaded = DEPTH;
     do {
         STORE_TILES(side);
@@ -162,6 +170,18 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(PRODUCT
         side ^= 1;
         loaded += DEPTH;
     } while (loaded <= steps);
+#ifdef IS_SUM
+    if (term == 0) {
+        EACH(i, ROWS) EACH(j, COLUMNS / 4) first_sums[i][j] = sums[i][j];
+        TURN_TO(g, second_term);
+        a_base = c_base, b_base = d_base;
+    }
+    }
+    EACH(i, ROWS) EACH(j, COLUMNS / 4) {
+        const vector_t first = first_sums[i][j], second = sums[i][j];
+        sums[i][j] = second_term.is_subtracted ? first - second : first + second;
+    }
+#endif
 
     UNROLL for (int j = 0; j < COLUMNS / 4; j++) {
         index_t column = left + 4 * (j * ITEMS_N + x), owner = batch;
