@@ -9,8 +9,8 @@ from typing import Any, ParamSpec, TypeVar
 from xpdispatch._backend import Backend
 from xpdispatch._discovery import loaded_backends
 from xpdispatch._dispatch import backends_in, type_name
+from xpdispatch._nesting import flatten
 from xpdispatch._overrides import override_state
-from xpdispatch._transfer import map_leaves
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -47,8 +47,7 @@ def compile(fn: Callable[P, R]) -> Callable[P, R]:
 
 
 def _frozen_array_error(recorder: Backend, arguments: object) -> TypeError:
-    leaves: list[object] = []
-    map_leaves(leaves.append, arguments)
+    leaves, _ = flatten(arguments)
     other = next(x for x in leaves if backends_in(x).keys() - {recorder})
     return TypeError(
         f"compile: an argument is a {type_name(other)}, whose values a recording on "

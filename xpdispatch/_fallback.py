@@ -16,9 +16,9 @@ import numpy as np
 from xpdispatch._backend import STANDARD_DTYPES, Backend
 from xpdispatch._device import Device
 from xpdispatch._dispatch import backend_of, namespace
+from xpdispatch._nesting import flatten, map_leaves
 from xpdispatch._placement import default_device, own_device
 from xpdispatch._profile import active_profiles
-from xpdispatch._transfer import map_leaves
 
 _POLICIES = ("warn", "error", "allow")
 VARIABLE = "XPDISPATCH_FALLBACK"
@@ -91,8 +91,7 @@ def run_on_host(backend: Backend, xp: Any, op_name: str, /, *args: Any, **kwargs
 def _result_device(backend: Backend, op_name: str, inputs: object, asked: Any) -> Device:
     if asked is not None:
         return own_device(op_name, backend, asked)
-    leaves: list[object] = []
-    map_leaves(leaves.append, inputs)
+    leaves, _ = flatten(inputs)
     found = {backend.device_of(x) for x in leaves if backend_of(x) is backend}
     if len(found) > 1:
         raise ValueError(

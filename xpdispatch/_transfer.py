@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Callable
 from typing import Any
 
 from xpdispatch._backend import Backend
 from xpdispatch._device import Device
 from xpdispatch._discovery import load_backend
 from xpdispatch._dispatch import backend_of, known_backend, namespace
+from xpdispatch._nesting import flatten, map_leaves
 from xpdispatch._placement import resolve_device
 
 
@@ -53,14 +52,8 @@ def evaluate(*arrays: object) -> None:
         only.evaluate(arrays)  # The device waits for every microsecond spent here.
         return
     groups: dict[Backend, list[object]] = {}
-    pending = list(reversed(arrays))
-    while pending:
-        value = pending.pop()
-        if isinstance(value, list | tuple):
-            pending += reversed(value)
-        elif isinstance(value, dict):
-            pending += reversed(value.values())
-        elif (backend := backend_of(value)) is not None:
+    for value in flatten(arrays)[0]:
+        if (backend := backend_of(value)) is not None:
             groups.setdefault(backend, []).append(value)
         elif not isinstance(value, int | float | complex | str | None):
             # Passing over it would let a benchmark time work that never ran.
@@ -70,16 +63,3 @@ def evaluate(*arrays: object) -> None:
             )
     for backend, group in groups.items():
         backend.evaluate(group)
-
-
-def map_leaves(function: Callable[[Any], object], value: Any) -> Any:
-    """Apply `function` to what nested lists, tuples and dicts hold, keeping their types."""
-    if isinstance(value, dict):
-        mapping = copy.copy(value)
-        for key, item in value.items():
-            mapping[key] = map_leaves(function, item)
-        return mapping
-    if isinstance(value, list | tuple):
-        items = [map_leaves(function, item) for item in value]
-        return getattr(type(value), "_make", type(value))(items)
-    return function(value)

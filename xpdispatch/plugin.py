@@ -15,11 +15,11 @@ from xpdispatch._fallback import report_fallback
 from xpdispatch._hooks import hookimpl
 from xpdispatch._manifest import INTERFACE_VERSION, Plugin
 from xpdispatch._mixin import ArrayMixin
+from xpdispatch._nesting import flatten, map_leaves
 from xpdispatch._overrides import overridable_ops
 from xpdispatch._placement import requested_device, resolve_device
 from xpdispatch._precision import requested_precision
 from xpdispatch._profile import Profile, active_profiles
-from xpdispatch._transfer import map_leaves
 from xpdispatch.ops import OPS
 from xpdispatch.ops.checks import (
     as_integer,
@@ -51,6 +51,7 @@ __all__ = [
     # Asking and telling the core
     "Profile",
     "active_profiles",
+    "flatten",
     "map_leaves",
     "namespace",
     "overridable_ops",

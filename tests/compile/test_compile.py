@@ -2,6 +2,7 @@
 
 import collections
 import threading
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -156,3 +157,65 @@ def test_keys_that_are_equal_but_of_other_types_are_kept_apart(xp):
     double = xpdispatch.compile(lambda arrays: {key: x * 2 for key, x in arrays.items()})
     for key in (1, 1.0, True):
         assert [*map(type, double({key: xp.ones(2)}))] == [type(key)]
+
+
+@pytest.mark.parametrize("values", [(2, 2.0), (1, True), (0.0, -0.0)])
+@pytest.mark.parametrize("hold", [lambda v: (v,), lambda v: frozenset([v])])
+def test_settings_that_are_equal_but_compute_differently_are_kept_apart(xp, hold, values):
+    @dataclass(frozen=True)
+    class Settings:
+        factors: object
+
+    def scale(x, settings):
+        return x * next(iter(settings.factors))
+
+    compiled, x = Counted(scale), np.array([True])
+    for value in values * 2:
+        settings = Settings(hold(value))
+        got, want = np.asarray(compiled(xp.asarray(x), settings)), scale(x, settings)
+        assert (got.dtype, got.tobytes()) == (want.dtype, want.tobytes())
+    assert compiled.runs == 2
+
+
+class Rows(list):
+    pass
+
+
+class Slotted(dict):
+    __slots__ = ("bias", "power", "scale")
+
+
+class Record(dict):
+    def __init__(self):
+        self.__dict__ = self
+
+
+class Mirrored(dict):
+    def __setattr__(self, name, value):
+        self[name] = vars(self)[name] = value
+
+
+@pytest.mark.parametrize("kind", [Rows, Slotted, Record, Mirrored])
+def test_a_containers_attributes_are_arguments_and_results(xp, kind):
+    def container(**attributes):
+        made = kind()
+        for name, value in attributes.items():
+            setattr(made, name, value)
+        return made
+
+    step = Counted(lambda x, p: container(bias=(x * p.scale + p.bias) ** p.power, scale=p.scale))
+    cases = [(1.0, 1), (2.0, 1), (3.0, 2), (4.0, 2)]
+    results = [step(xp.ones(2), container(bias=xp.full(2, s), scale=s, power=n)) for s, n in cases]
+    for result, (scale, power) in zip(results, cases, strict=True):
+        same(result.bias, [(2 * scale) ** power] * 2)
+        assert (type(result), result.scale) == (kind, scale)
+    assert step.runs == 2
+    with pytest.raises(TypeError, match="changed a list or dict"):
+        xpdispatch.compile(lambda x, p: setattr(p, "power", 2))(xp.ones(2), container(power=1))
+
+
+def test_arguments_keep_their_identities_among_themselves(xp):
+    params = [xp.ones(2), xp.ones(2)]
+    decay = xpdispatch.compile(lambda params, bias: [p if p is bias else p / 2 for p in params])
+    for i in (0, 1, 0):
+        assert [float(p[0]) for p in decay(params, params[i])] == [1 - i / 2, (1 + i) / 2]

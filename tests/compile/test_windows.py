@@ -61,6 +61,17 @@ def test_windows_that_coincide_only_at_first(xp):
     same(data, [0, 1, 0, 1, 0, 1, 6, 7])
 
 
+def test_a_write_to_a_window_counts_though_it_first_changed_nothing(xp):
+    @xpdispatch.compile
+    def assign(target, source):
+        target[...] = source
+
+    whole, data = xp.arange(2), xp.arange(8)
+    assign(whole[:], whole[:])
+    assign(data[4:6], data[:2])
+    same(data, [0, 1, 2, 3, 0, 1, 6, 7])
+
+
 @pytest.mark.parametrize(
     "window",
     [

@@ -10,7 +10,7 @@ import xpdispatch
 import xpdispatch.numpy
 from tests.core.cases import ALL, CASES, sample
 from tests.core.toy import NARROW, NARROWER, PRIMITIVES, WIDE, Toy
-from xpdispatch._transfer import map_leaves
+from xpdispatch._check.compare import leaves
 from xpdispatch.plugin import OPS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -25,12 +25,6 @@ MAY_BE_VIEWS = (
     *("broadcast_arrays", "expand_dims", "squeeze", "flip", "moveaxis", "unstack", "diff"),
     *("matrix_transpose", "linalg.diagonal", "einsum", "transpose"),
 )
-
-
-def leaves(value):
-    found = []
-    map_leaves(found.append, value)
-    return found
 
 
 def is_double(value):

@@ -16,9 +16,9 @@ from xpdispatch._device import Device
 from xpdispatch._discovery import load_backend
 from xpdispatch._dispatch import backend_of
 from xpdispatch._fallback import fallback
+from xpdispatch._nesting import flatten
 from xpdispatch._overrides import without_overrides
 from xpdispatch._placement import resolve_device, use_device
-from xpdispatch._transfer import map_leaves
 from xpdispatch.ops import OPS
 
 _EPSILONS = 100
@@ -77,9 +77,7 @@ def difference(call: Call, inputs: Inputs) -> str | None:
 
 def leaves(value: Any) -> list[Any]:
     """Return what nested lists, tuples and dicts hold."""
-    found: list[Any] = []
-    map_leaves(found.append, value)
-    return found
+    return flatten(value)[0]
 
 
 def _wrong_kind(got: Any, want: np.ndarray[Any, Any], inputs: Inputs) -> str | None:

@@ -121,8 +121,8 @@ class Storage:
         """Give a non-empty view a value of its shape and dtype."""
         shape, strides, offset = layout
         with LOCK:
-            if OPEN_TAPES:
-                self.touch()
+            if OPEN_TAPES and (tape := TAPE.get()):
+                tape.written(self)
             is_all = not offset and prod(shape) == prod(self.node.shape)
             if is_all and strides == contiguous_strides(shape) and not self.is_exported:
                 if self.writes:

@@ -6,6 +6,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable
 from contextvars import copy_context
+from dataclasses import fields, is_dataclass
 from functools import lru_cache, partial
 from typing import Any, Final
 
@@ -22,25 +23,22 @@ from xpdispatch.backends.opencl.graph.layout import (
     reach,
 )
 from xpdispatch.backends.opencl.runtime.tape import TAPE
-from xpdispatch.plugin import map_leaves, requested_precision
+from xpdispatch.plugin import flatten, map_leaves, requested_precision
 
 MAX_RECORDINGS: Final = 16
 """For each function. The one that was used longest ago makes way."""
 
 
-def _flatten(value: Any, leaves: list[Any], nesting: list[Any]) -> None:
-    """Collect the leaves in `map_leaves`'s order."""
-    if isinstance(value, list | tuple):
-        nesting.append((type(value), len(value)))
-        for item in value:
-            _flatten(item, leaves, nesting)
-    elif isinstance(value, dict):
-        nesting.append((type(value), *value, *map(type, value)))  # 1 == 1.0 == True
-        for item in value.values():
-            _flatten(item, leaves, nesting)
-    else:
-        nesting.append(None)
-        leaves.append(value)
+def _exactly(value: Any) -> Any:
+    """Return what tells a hashable value from the equal ones that compute differently."""
+    if isinstance(value, np.generic | float | complex):
+        return type(value), np.asarray(value).tobytes()  # Zeros differ, and NaN equals itself.
+    if isinstance(value, tuple | frozenset):
+        return type(value), [*map(_exactly, value)]
+    if is_dataclass(value) and type(value).__eq__ is not object.__eq__:
+        compared = [getattr(value, field.name, None) for field in fields(value) if field.compare]
+        return type(value), value, [*map(_exactly, compared)]
+    return type(value), value
 
 
 def _describe(leaf: Any, seen: dict[int, int]) -> Any:
@@ -50,8 +48,6 @@ def _describe(leaf: Any, seen: dict[int, int]) -> Any:
         return (leaf._shape, leaf._dtype, leaf._where().strides, leaf._context, *aliases)
     if type(leaf) is float:
         return None
-    if isinstance(leaf, np.generic | complex):
-        return type(leaf), np.asarray(leaf).tobytes()  # Zeros differ, and NaN equals itself.
     try:
         hash(leaf)
     except TypeError:
@@ -59,7 +55,7 @@ def _describe(leaf: Any, seen: dict[int, int]) -> Any:
             f"compile: an argument is a {type(leaf).__name__}, whose value a recording would "
             "freeze. Pass hashable values, or move an array with xpdispatch.to_device."
         ) from None
-    return type(leaf), leaf
+    return _exactly(leaf)
 
 
 @lru_cache(256)
@@ -106,10 +102,7 @@ class Compiled:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if TAPE.get() is not None:  # An outer recording takes this call in.
             return self._function(*args, **kwargs)
-        leaves: list[Any] = []
-        nesting: list[Any] = []
-        _flatten((args, kwargs), leaves, nesting)
-        return self._call((args, kwargs), leaves, nesting)
+        return self._call((args, kwargs), *flatten((args, kwargs)))
 
     def _call(
         self, arguments: Any, leaves: list[Any], nesting: list[Any], may_copy: bool = True
@@ -142,9 +135,7 @@ class Compiled:
         remaining = iter(leaves)
         args, kwargs = map_leaves(lambda _: next(remaining), arguments)
         result = self._function(*args, **kwargs)
-        after: list[Any] = []
-        nesting_after: list[Any] = []
-        _flatten((args, kwargs), after, nesting_after)
+        after, nesting_after = flatten((args, kwargs))
         if nesting_after != nesting or any(a is not b for a, b in zip(after, leaves, strict=True)):
             raise TypeError(
                 "compile: the function changed a list or dict that it was given, which a replay "

@@ -17,7 +17,7 @@ from xpdispatch.backends.opencl.graph.layout import Layout
 from xpdispatch.backends.opencl.runtime.heap import instances_of
 from xpdispatch.backends.opencl.runtime.tape import OPEN_TAPES
 from xpdispatch.backends.opencl.storage import Storage, commit
-from xpdispatch.plugin import Device, map_leaves
+from xpdispatch.plugin import Device, flatten, map_leaves
 
 _CONSTANTS = (int, float, complex, str, bytes, type(None), np.generic, np.dtype, Device)
 
@@ -122,8 +122,7 @@ class Recording:
     def __init__(
         self, tape: Tape, leaves: Sequence[Any], stand_ins: Sequence[Any], result: Any
     ) -> None:
-        returned: list[Any] = []
-        map_leaves(returned.append, result)
+        returned, _ = flatten(result)
         for x in returned:
             if type(x) is Array:
                 x._shared().touch()

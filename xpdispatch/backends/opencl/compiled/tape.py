@@ -97,7 +97,7 @@ class Tape:
         self.commands: list[Command] = []
         self.inputs: dict[Storage, Input] = {}
         self.located: set[Storage] = set()
-        """The storages of arrays whose places the function compared, so that no copy will do."""
+        """The storages that the function wrote to or compared by place, so no copy will do."""
         self.through_argument = False
         self._existing = existing
         self._slot_of: WeakKeyDictionary[Buffer, int] = WeakKeyDictionary()
@@ -174,6 +174,12 @@ class Tape:
             self.inputs[storage] = entry = Input(storage, self._add(node.buffer, node.buffer))
             node.faults += (entry,)
         self.inputs[storage].is_captured |= not self.through_argument
+
+    def written(self, storage: Storage) -> None:
+        """Note an assignment to a storage, which may change nothing in this call alone."""
+        self.touched(storage)
+        if storage in self.inputs:
+            self.located.add(storage)
 
     def changed_in_place(self, storage: Storage) -> None:
         """Note that a kernel is about to write into a storage's buffer."""
