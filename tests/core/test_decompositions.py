@@ -1,6 +1,7 @@
 """Each decomposition, on a backend with only the primitives, against NumPy's own function."""
 
 import inspect
+import math
 import operator
 
 import numpy as np
@@ -54,18 +55,25 @@ def check(name, got, want, device):
             assert (np.signbit(part(got.values)) == np.signbit(part(want)))[zeros].all()
 
 
+def from_the_c_library(name):
+    """Return a NumPy function whose float64 results do not depend on the processor's vectors."""
+    own, scalar = getattr(np, name), np.vectorize(getattr(math, name))
+    return lambda x: scalar(x) if x.dtype == np.float64 and x.size else own(x)
+
+
 @pytest.mark.parametrize("device", [WIDE, NARROW], ids=str)
 @pytest.mark.parametrize("name", sorted(CASES))
-def test_matches_numpy(toy, name, device):
+def test_matches_numpy(toy, name, device, monkeypatch):
+    if name == "logaddexp":
+        # NumPy's calls the C library. Where its terms cancel, their last bit is 7 of the result's.
+        for term in ("exp", "log1p"):
+            monkeypatch.setattr(xpdispatch.numpy, term, from_the_c_library(term))
     reference, function = (operator.attrgetter(name)(xp) for xp in (xpdispatch.numpy, toy))
     for args, kwargs in CASES[name]:
         inputs = leaves((args, kwargs))
         if device == NARROW and any(map(is_double, inputs)):
             continue
         want = reference(*args, **kwargs)
-        # Where its terms cancel, NumPy's own is 7 ulp off on some processors.
-        if name == "logaddexp" and want.dtype == np.float64:
-            want = reference(*map(np.longdouble, args)).astype(want.dtype)
         toy_args, toy_kwargs = xpdispatch.to_device((args, kwargs), device)
         # The default device stays WIDE, so an op on NARROW must follow its input.
         if "device" in OPS[name].signature.parameters and not name.endswith("_like"):
