@@ -11,6 +11,7 @@ import numpy as np
 
 from xpdispatch._backend import Backend
 from xpdispatch._discovery import find_plugin, load_backend, owner_of
+from xpdispatch._nesting import PLAIN, flatten
 
 _PYTHON_SCALARS = (bool, int, float, complex, type(None))
 
@@ -66,14 +67,12 @@ def backend_of(x: object) -> Backend | None:
     return None if xp is None else _backends[xp]
 
 
-def backends_in(value: object, found: dict[Backend, None] | None = None) -> dict[Backend, None]:
+def backends_in(value: object) -> dict[Backend, None]:
     """Return, in order, the backends of the arrays in nested lists, tuples and dicts."""
-    found = {} if found is None else found
-    if isinstance(value, list | tuple | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            backends_in(item, found)
-    elif not isinstance(value, np.generic) and (backend := backend_of(value)) is not None:
-        found[backend] = None
+    found: dict[Backend, None] = {}
+    for leaf in flatten(value)[0] if isinstance(value, PLAIN) else (value,):
+        if not isinstance(leaf, np.generic) and (backend := backend_of(leaf)) is not None:
+            found[backend] = None
     return found
 
 

@@ -1,25 +1,29 @@
 """Taking nested lists, tuples and dicts apart, and rebuilding them around other leaves.
 
-A subclass's attributes count among what it holds, after its items.
+A subclass's attributes count among what it holds, after its items. A container that is met again,
+as one that an attribute mirrors or points back to, is visited once.
 """
 
 from __future__ import annotations
 
+import contextlib
 import copy
+from collections import OrderedDict
 from collections.abc import Callable
+from enum import Enum
+from operator import is_
 from typing import Any
 
-_PLAIN = (list, tuple, dict)
+PLAIN = (list, tuple, dict)
 
 
-def _attributes(container: Any) -> dict[str, Any]:
-    if type(container) in _PLAIN:
-        return {}
-    state: Any = object.__getstate__(container)
-    own, slots = state if type(state) is tuple else (state, {})
-    if own is None or _is_its_own_dict(container):
-        return dict(slots)
-    return {**own, **slots}
+def _base_of(value: Any) -> Any:
+    """Return the built-in type whose methods reach a container's items; None for a leaf."""
+    if type(value) in PLAIN:
+        return type(value)
+    if not isinstance(value, PLAIN) or isinstance(value, Enum):
+        return None
+    return next(base for base in (OrderedDict, *PLAIN) if isinstance(value, base))
 
 
 def _is_its_own_dict(container: Any) -> bool:
@@ -27,60 +31,105 @@ def _is_its_own_dict(container: Any) -> bool:
     return getattr(container, "__dict__", None) is container
 
 
-def _rebuilt(function: Callable[[Any], object], container: Any) -> Any:
-    """Return a container of the same type, with its items mapped."""
-    kind: Any = type(container)
-    if isinstance(container, dict):
-        mapping = copy.copy(container)
-        if kind is not dict and _is_its_own_dict(container):
-            mapping.__dict__ = mapping
-        for key, item in container.items():
-            mapping[key] = map_leaves(function, item)
-        return mapping
-    items = [map_leaves(function, item) for item in container]
-    if kind in _PLAIN:
-        return kind(items)
-    # A subclass's constructor may take anything, so it is passed over where Python allows.
-    if isinstance(container, list):
-        sequence = list.__new__(kind)
-        list.extend(sequence, items)
-        return sequence
+def attributes_of(container: Any) -> dict[str, Any]:
+    """Return what a container holds beside its items, but for Python's own bookkeeping."""
+    state: Any = object.__getstate__(container)
+    own, slots = state if type(state) is tuple else (state, {})
+    found = slots if own is None or _is_its_own_dict(container) else {**own, **slots}
+    return {name: value for name, value in found.items() if name[-2:] != "__"}
+
+
+def _emptied(container: Any, base: Any) -> Any:
+    """Return a list or dict like `container`, with no items."""
+    made = container
+    with contextlib.suppress(Exception):  # Its constructor may take anything, or it may be frozen.
+        made = copy.copy(container)
+    if made is container:
+        made = base.__new__(type(container))
+        if hasattr(container, "default_factory"):
+            object.__setattr__(made, "default_factory", container.default_factory)
+    if _is_its_own_dict(container):
+        object.__setattr__(made, "__dict__", made)
+    base.clear(made)
+    return made
+
+
+def _tuple_like(container: Any, items: list[Any]) -> Any:
     try:
-        return tuple.__new__(kind, items)
-    except TypeError:
-        return kind(items)
+        return tuple.__new__(type(container), items)
+    except TypeError:  # A type that is written in C.
+        is_same = all(map(is_, items, container))
+        return container if is_same else type(container)(items)
 
 
 def map_leaves(function: Callable[[Any], object], value: Any) -> Any:
     """Apply `function` to what nested lists, tuples and dicts hold, keeping their types."""
-    if not isinstance(value, _PLAIN):
+    return _mapped(function, value, {})
+
+
+def _mapped(function: Callable[[Any], object], value: Any, seen: dict[int, Any]) -> Any:
+    base = _base_of(value)
+    if base is None:
         return function(value)
-    result = _rebuilt(function, value)
-    for name, attribute in _attributes(value).items():
-        object.__setattr__(result, name, map_leaves(function, attribute))
-    return result
+    if id(value) in seen:
+        return seen[id(value)]
+    is_plain = type(value) in PLAIN
+    if base is tuple:
+        items = [_mapped(function, item, seen) for item in tuple.__iter__(value)]
+        if is_plain:
+            return tuple(items)
+        made = seen[id(value)] = _tuple_like(value, items)
+    else:
+        made = seen[id(value)] = base() if is_plain else _emptied(value, base)
+        if base is list:
+            list.extend(made, [_mapped(function, item, seen) for item in list.__iter__(value)])
+        else:
+            for key, item in base.items(value):
+                base.__setitem__(made, key, _mapped(function, item, seen))
+    if not is_plain:
+        copied = attributes_of(made)
+        for name, old in attributes_of(value).items():
+            new = _mapped(function, old, seen)
+            if new is not old or name not in copied:  # Else the class's own copy knows best.
+                if name in getattr(value, "__dict__", ()) and not _is_its_own_dict(value):
+                    vars(made)[name] = new
+                else:
+                    object.__setattr__(made, name, new)
+    return made
 
 
 def flatten(value: Any) -> tuple[list[Any], list[Any]]:
     """Return the leaves in `map_leaves`'s order, and a list that is equal for equal nestings."""
     leaves: list[Any] = []
     nesting: list[Any] = []
-    _collect(value, leaves, nesting)
+    _collect(value, leaves, nesting, {})
     return leaves, nesting
 
 
-def _collect(value: Any, leaves: list[Any], nesting: list[Any]) -> None:
-    if not isinstance(value, _PLAIN):
+def _collect(value: Any, leaves: list[Any], nesting: list[Any], seen: dict[int, int]) -> None:
+    base = _base_of(value) if isinstance(value, PLAIN) else None
+    if base is None:
         nesting.append(None)
         leaves.append(value)
         return
-    if isinstance(value, dict):
-        nesting.append((type(value), *value, *map(type, value)))  # 1 == 1.0 == True
-        for item in value.values():
-            _collect(item, leaves, nesting)
+    if id(value) in seen:
+        nesting.append(seen[id(value)])
+        return
+    kind, place = type(value), len(nesting)
+    if base is not tuple:
+        seen[id(value)] = place
+    if base is tuple or base is list:
+        nesting.append((kind, base.__len__(value)))
+        items = base.__iter__(value)
     else:
-        nesting.append((type(value), len(value)))
-        for item in value:
-            _collect(item, leaves, nesting)
-    if type(value) not in _PLAIN:
-        _collect(_attributes(value), leaves, nesting)
+        keys = base.keys(value)
+        nesting.append((kind, *keys, *map(type, keys)))  # 1 == 1.0 == True
+        items = base.values(value)
+    for item in items:
+        _collect(item, leaves, nesting, seen)
+    if kind not in PLAIN:
+        seen[id(value)] = place
+        attributes = attributes_of(value)
+        nesting.append(tuple(attributes))
+        for attribute in attributes.values():
+            _collect(attribute, leaves, nesting, seen)

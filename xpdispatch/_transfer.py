@@ -8,7 +8,7 @@ from xpdispatch._backend import Backend
 from xpdispatch._device import Device
 from xpdispatch._discovery import load_backend
 from xpdispatch._dispatch import backend_of, known_backend, namespace
-from xpdispatch._nesting import flatten, map_leaves
+from xpdispatch._nesting import PLAIN, attributes_of, flatten, map_leaves
 from xpdispatch._placement import resolve_device
 
 
@@ -52,8 +52,14 @@ def evaluate(*arrays: object) -> None:
         only.evaluate(arrays)  # The device waits for every microsecond spent here.
         return
     groups: dict[Backend, list[object]] = {}
-    for value in flatten(arrays)[0]:
-        if (backend := backend_of(value)) is not None:
+    pending = list(reversed(arrays))
+    while pending:
+        value = pending.pop()
+        if isinstance(value, PLAIN):
+            if type(value) not in PLAIN:
+                pending += filter(backend_of, flatten(attributes_of(value))[0])
+            pending += reversed(value.values() if isinstance(value, dict) else value)
+        elif (backend := backend_of(value)) is not None:
             groups.setdefault(backend, []).append(value)
         elif not isinstance(value, int | float | complex | str | None):
             # Passing over it would let a benchmark time work that never ran.

@@ -1,7 +1,9 @@
 """A compiled function does on every call what the plain one would, without its Python."""
 
 import collections
+import enum
 import threading
+import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -219,3 +221,15 @@ def test_arguments_keep_their_identities_among_themselves(xp):
     decay = xpdispatch.compile(lambda params, bias: [p if p is bias else p / 2 for p in params])
     for i in (0, 1, 0):
         assert [float(p[0]) for p in decay(params, params[i])] == [1 - i / 2, (1 + i) / 2]
+
+
+def test_an_enum_that_is_a_tuple_is_an_argument_and_a_result(xp):
+    class Colour(tuple, enum.Enum):
+        RED = (1.0, 0.0)
+        GREEN = (0.0, 1.0)
+
+    step = xpdispatch.compile(lambda x, c: (x + (c is Colour.RED), c, time.gmtime(0)))
+    for colour in [*Colour] * 2:
+        x, returned, moment = step(xp.zeros(()), colour)
+        assert (float(x), moment.tm_year) == (colour[0], 1970)
+        assert returned is colour

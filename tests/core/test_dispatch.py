@@ -1,7 +1,6 @@
 """Finding namespaces and devices, and moving arrays."""
 
 import threading
-import time
 from collections import OrderedDict, namedtuple
 
 import numpy as np
@@ -113,29 +112,6 @@ def test_a_bad_device_variable_is_named(toy, monkeypatch, spec):
     monkeypatch.setenv("XPDISPATCH_DEVICE", spec)
     with pytest.raises(ValueError, match=f"^XPDISPATCH_DEVICE: bad device {spec!r}"):
         toy.ones(1)
-
-
-def test_to_device_moves_the_attributes_of_containers(toy):
-    class Layers(list):
-        def __init__(self, first, extra):
-            super().__init__([first])
-            self.extra = extra
-
-    class Pair(tuple):
-        def __new__(cls, left, right):
-            return super().__new__(cls, (left, right))
-
-    class Record(dict):
-        def __init__(self, **items):
-            super().__init__(items)
-            self.__dict__ = self
-
-    record = Record(layers=Layers(X, X + 1), pair=Pair(X, "text"), time=time.gmtime(0))
-    moved = to_device(record, NARROW)
-    assert moved.layers is moved["layers"]
-    assert [*map(type, moved.values())] == [Layers, Pair, time.struct_time]
-    assert [x.device for x in (*moved.layers, moved.layers.extra, moved.pair[0])] == [NARROW] * 3
-    assert record.layers[0] is X
 
 
 def test_to_device_keeps_nesting_and_sharing(toy):

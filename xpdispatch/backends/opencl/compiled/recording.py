@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from enum import Enum
+from types import FunctionType
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +21,7 @@ from xpdispatch.backends.opencl.runtime.tape import OPEN_TAPES
 from xpdispatch.backends.opencl.storage import Storage, commit
 from xpdispatch.plugin import Device, flatten, map_leaves
 
-_CONSTANTS = (int, float, complex, str, bytes, type(None), np.generic, np.dtype, Device)
-
-_Maker: TypeAlias = Callable[[Sequence[Any], list[Storage], list[float]], Any]
-"""Makes one leaf of the result from a call's leaves, its storages and its floats."""
+_CONSTANTS = (int, float, complex, str, bytes, type(None), np.generic, np.dtype, Device, Enum)
 
 
 class _Argument:
@@ -162,11 +161,12 @@ class Recording:
             storage.node.faults = tuple(f for f in storage.node.faults if not isinstance(f, Input))
 
     @staticmethod
-    def _maker(leaf: Any, tape: Tape, stand_ins: Sequence[Any], storages: list[Storage]) -> _Maker:
+    def _maker(leaf: Any, tape: Tape, stand_ins: Sequence[Any], storages: list[Storage]) -> Any:
+        """Return a constant, or a function of a call's leaves, its storages and its floats."""
         if type(leaf) is Array:
             for i, stand_in in enumerate(stand_ins):
                 if stand_in is leaf:
-                    return lambda leaves, _, __, i=i: leaves[i]  # type: ignore[misc]
+                    return lambda leaves, _, __, i=i: leaves[i]
             index, layout = storages.index(storage_of(leaf)), leaf._layout
             return lambda _, storages, __: _array_on(storages[index], layout)
         if type(leaf) is Symbol and leaf._owner is tape.arithmetic:
@@ -177,7 +177,7 @@ class Recording:
                 f"compile: the function returned a {type(leaf).__name__}, which a replay cannot "
                 "remake. Return OpenCL arrays and numbers, or lists, tuples and dicts of them."
             )
-        return lambda _, __, ___: leaf
+        return leaf
 
     def _alias(self, x: Array) -> Storage | None:
         return storage_of(x) if storage_of(x) in self._captured else None
@@ -215,4 +215,6 @@ class Recording:
         for storage in storages:
             if storage.is_exported:
                 storage.context.finish()
-        return map_leaves(lambda make: make(leaves, storages, values), self._result)
+        return map_leaves(
+            lambda x: x(leaves, storages, values) if type(x) is FunctionType else x, self._result
+        )
