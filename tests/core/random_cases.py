@@ -56,6 +56,8 @@ def draws(device):
             rng.integers(-(2**63), 2**63 - 5, 50),
             rng.integers(2**64, size=50, dtype=xp.uint64),
             rng.integers(table, 100),
+            *(rng.integers(xp.asarray(n), size=9) for n in (1000, 2**32, 2**32 + 1)),
+            rng.integers(xp.asarray(-(2**63)), 2**63 - 1, endpoint=True),
             rng.integers([1, 2, 3, 4], table + 9, (2, 3, 4)),
             rng.permutation(300),
             rng.permutation(table, axis=1),

@@ -128,6 +128,12 @@ def test_scatter_add_reports_an_index_out_of_range_when_read(xp, index):
         np.asarray(result)
 
 
+@pytest.mark.parametrize("source", [(1, 1), (1, 1, 2)])
+def test_scatter_add_into_an_empty_axis(xp, source):
+    with pytest.raises(IndexError, match=r"^nn\.scatter_add: .*out of range"):
+        np.asarray(xp.nn.scatter_add(xp.ones((0, 2)), 0, xp.asarray([[0]]), xp.ones(source)))
+
+
 @pytest.mark.parametrize(
     ("name", "arguments", "launches"),
     [

@@ -70,6 +70,11 @@ def test_draws_advance_under_compile(xp):
     assert float(ours.random()) == theirs.random()
 
 
+def test_an_unseeded_generator_made_under_compile_is_refused(xp):
+    with pytest.raises(RuntimeError, match=r"default_rng.*Make it outside"):
+        xpdispatch.compile(lambda x: x * xp.random.default_rng().random())(xp.ones(2))
+
+
 def test_copies_go_on_alone_on_the_device(xp):
     rng = xp.random.default_rng(0, device="opencl")
     rng.random()

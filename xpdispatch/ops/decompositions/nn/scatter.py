@@ -29,6 +29,8 @@ def scatter_add(xp: Namespace, x: Array, axis: int, index: Array, source: Array,
     x, source = cast(xp, x, dtype), cast(xp, source, dtype)
     if 0 in index.shape:
         return fresh(xp, x)
+    if not x.shape[axis]:  # An empty result could carry no deferred error.
+        raise IndexError(f"{name}: axis {axis} of x is empty, so every index is out of range.")
     # `take` counts negative indices from the end, and refuses those that are out of range.
     places = xp.arange(x.shape[axis], device=device_of(x))
     keys = xp.take(places, flattened(xp, index))

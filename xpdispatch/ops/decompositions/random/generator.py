@@ -130,8 +130,10 @@ class Generator:
         )
         if type(low) is type(high) is int:
             offsets = self._below(shape, max(high - low + bool(endpoint), 1))
-        else:
+        elif any(getattr(bound, "ndim", 0) for bound in (low, high)):
             offsets = self._below(shape, stop - start + int(endpoint))
+        else:
+            offsets = self._below_unread(shape, stop - start + int(endpoint))
         result = self._shaped(cast(xp, offsets + start, dtype), shape)
         return result if is_bad is None else refused_where(xp, is_bad, result)
 
@@ -191,6 +193,15 @@ class Generator:
             return words.below_short(self._xp, self._draw(shape), span)
         span = words.signed(span) if type(span) is int else span
         return words.below(self._xp, self._draw(shape), self._draw(shape), span)
+
+    def _below_unread(self, shape: Shape, span: Array) -> Array:
+        """Draw and count as `_below` does for an int, given an array that holds only that."""
+        xp, first = self._xp, self._draw(shape)
+        second = xp.random._philox(self._counter, self._key, shape or (1,))
+        is_long = (span <= 0) | (span > 2**32)
+        self._counter += xp.astype(is_long[0, ...], xp.int64)
+        short = words.below_short(xp, first, span)
+        return xp.where(is_long, words.below(xp, first, second, span), short)
 
     def _moved(self, value: Any, dtype: DType = None) -> Array:
         return self._xp.asarray(value, dtype=dtype, device=self._device)

@@ -74,7 +74,7 @@ def normal_floats(xp: Namespace, words: Array, dtype: DType) -> Array:
     return xp.sqrt(log_unit_floats(xp, words, dtype) * -2.0) * xp.sin(angles)
 
 
-def below_short(xp: Namespace, words: Array, span: int) -> Array:
+def below_short(xp: Namespace, words: Array, span: Any) -> Array:
     """Return `words * span // 2**64` for a span of at most 2**32: biased by under 2**-32."""
     return top_bits(
         xp, top_bits(xp, words, 32) * span + top_bits(xp, (words & _LOW) * span, 32), 32
