@@ -107,7 +107,7 @@ def flatten(value: Any) -> tuple[list[Any], list[Any]]:
 
 
 def _collect(value: Any, leaves: list[Any], nesting: list[Any], seen: dict[int, int]) -> None:
-    base = _base_of(value) if isinstance(value, PLAIN) else None
+    base: Any = _base_of(value) if isinstance(value, PLAIN) else None
     if base is None:
         nesting.append(None)
         leaves.append(value)
@@ -118,7 +118,7 @@ def _collect(value: Any, leaves: list[Any], nesting: list[Any], seen: dict[int, 
     kind, place = type(value), len(nesting)
     if base is not tuple:
         seen[id(value)] = place
-    if base is tuple or base is list:
+    if not isinstance(value, dict):
         nesting.append((kind, base.__len__(value)))
         items = base.__iter__(value)
     else:
