@@ -107,3 +107,11 @@ def test_a_residual_block_is_one_launch_at_any_batch_size(xp, schedule, speciali
 def test_mismatched_channels_are_named(xp):
     with pytest.raises(ValueError, match=r"nn\.conv.*\(1, 3, 8\).*\(4, 2, 3\)"):
         xp.nn.conv(xp.ones((1, 3, 8)), xp.ones((4, 2, 3)))
+
+
+def test_a_small_weight_gradient_does_not_keep_large_inputs_alive(xp, rng):
+    x, grad = (whole(rng, (2, 2, 1 << 19), "float32") % 2 for _ in range(2))
+    before = xp.memory_info().in_use
+    result = xp.nn.conv_grad_weight(xp.asarray(grad), xp.asarray(x), (2, 2, 1))
+    assert xp.memory_info().in_use - before < 1 << 20
+    assert_same(result, reference.conv_grad_weight(grad, x, (2, 2, 1)))

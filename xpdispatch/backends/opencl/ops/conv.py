@@ -6,11 +6,11 @@ import itertools
 from collections.abc import Callable
 from functools import lru_cache, partial
 from math import gcd, prod
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.eager import dense, new_array, record_product, strided
-from xpdispatch.backends.opencl.graph.layout import Shape
+from xpdispatch.backends.opencl.graph.layout import Layout, Shape
 from xpdispatch.backends.opencl.kernels.gemm import Gemm
 from xpdispatch.backends.opencl.kernels.gemm_layout import (
     CACHED_PRODUCTS,
@@ -27,6 +27,9 @@ from xpdispatch.plugin import (
     normalize_shape,
     requested_precision,
 )
+
+_WORTH_FREEING: Final = 16 << 20
+"""The bytes of input beside which one more launch, for a weight gradient's tail, is cheap."""
 
 
 @implements("nn.conv")
@@ -80,7 +83,11 @@ def conv_grad_weight(
     if grad.shape != geometry.out_shape:
         return NotImplemented
     product = partial(_product, weight_gradient_product, name, geometry, shape)
-    return _bilinear(name, shape, product, grad, _conjugate(x))
+    result = _bilinear(name, shape, product, grad, _conjugate(x))
+    # Left pending until the update, it would keep both inputs alive and the device idle.
+    if grad.nbytes + x.nbytes >= max(_WORTH_FREEING, 8 * result.nbytes):
+        strided(result)
+    return result
 
 
 def _geometry(*arguments: Any) -> ConvGeometry:
@@ -159,11 +166,20 @@ def _phases(geometry: ConvGeometry, shape: Shape) -> list[_Phase]:
     return phases
 
 
+@lru_cache(CACHED_PRODUCTS)
+def _swapped(weights: Layout, groups: int) -> Layout:
+    """Return (filters, channels, ...) as (groups, channels, a group's filters, ...)."""
+    (filters, channels, *kernel), (step, channel_step, *steps), offset = weights
+    each = filters // groups
+    strides = (each * step * (groups > 1), channel_step, step * (each > 1), *steps)
+    return Layout((groups, channels, each, *kernel), strides, offset)
+
+
 def _input_gradient(geometry: ConvGeometry, shape: Shape, grad: Array, w: Array) -> Array:
     name, groups = "nn.conv_grad_input", geometry.groups
     filters = w.shape[0] // groups
     strided(w)  # So that a pending cast is computed once, and not for each phase.
-    swapped = xp.moveaxis(xp.reshape(w, (groups, filters, *w.shape[1:])), 1, 2)
+    swapped = w._view(_swapped(w._where(), groups))
 
     def convolved(phase: _Phase) -> Array:
         own = phase.geometry

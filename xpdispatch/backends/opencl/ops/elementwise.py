@@ -152,6 +152,9 @@ def pow(x1: Any, x2: Any, /) -> Array:
     return result
 
 
+_ARRAY_AND_NUMBER = ({Array, int}, {Array, float})
+
+
 @implements("where")
 def where(condition: Array, x1: Any = None, x2: Any = None, /) -> Any:
     if type(condition) is type(x1) is type(x2) is Array:
@@ -161,6 +164,11 @@ def where(condition: Array, x1: Any = None, x2: Any = None, /) -> Any:
             shape = shortcuts.broadcast(op[1], condition._shape, x1._shape, x2._shape)
             args = (condition._read(), x1._read(), x2._read())
             return _new(context, record(context, op, args, shape, op[1].result))
+    elif type(condition) is Array and {type(x1), type(x2)} in _ARRAY_AND_NUMBER:
+        context = condition._context
+        if (x1 if type(x1) is Array else x2)._context is context:
+            operands = [condition, x1, x2]
+            return record_map(context, _resolve_for("where", context, *operands), operands)
     if x1 is None and x2 is None:
         return xp.nonzero(condition)  # NumPy's meaning, which scikit-learn's `roc_curve` needs.
     return _apply("where", condition, x1, x2)

@@ -29,8 +29,8 @@ class _Norm:
         self.count = math.prod([x.shape[axis] for axis in axes])
         self._aligned = (1,) * first + self.shape + (1,) * (x.ndim - first - rank)
 
-    def parameter(self, what: str, value: Any) -> Array:
-        """Return a parameter, ready to combine with `wide`; None for None."""
+    def checked(self, what: str, value: Any) -> Array:
+        """Return a parameter as an array of floats; None for None."""
         if value is None:
             return None
         xp, op_name = self.xp, self.op_name
@@ -40,7 +40,15 @@ class _Norm:
                 f"{op_name}: {what} has shape {tuple(value.shape)}, but must have {self.shape} "
                 f"for x of {tuple(self.x.shape)}."
             )
-        return cast(xp, xp.reshape(value, self._aligned), self.wide.dtype)
+        return value
+
+    def aligned(self, value: Array) -> Array:
+        """Return a checked parameter, ready to combine with `wide`."""
+        return cast(self.xp, self.xp.reshape(value, self._aligned), self.wide.dtype)
+
+    def parameter(self, what: str, value: Any) -> Array:
+        """Return a parameter, checked and aligned; None for None."""
+        return None if value is None else self.aligned(self.checked(what, value))
 
     def sum(self, values: Array) -> Array:
         """Sum over the normalised axes."""
@@ -61,7 +69,9 @@ class _Norm:
         """Give each gradient its array's shape and dtype."""
 
         def like(result: Array, value: Any) -> Array:
-            is_float = value is not None and self.xp.isdtype(value.dtype, "real floating")
+            is_float = value is not None and (
+                value.dtype == self.x.dtype or self.xp.isdtype(value.dtype, "real floating")
+            )
             dtype = (value if is_float else self.x).dtype
             return cast(self.xp, self.xp.reshape(result, self.shape), dtype)
 
@@ -104,7 +114,7 @@ def batch_norm_grad(
 ) -> tuple[Array, Array, Array]:
     norm = _over_batch(xp, "nn.batch_norm_grad", x)
     grad = gradient(xp, norm.op_name, grad, norm.x, norm.x.shape)
-    scale, _ = norm.parameter("weight", weight), norm.parameter("bias", bias)
+    scale, _ = norm.parameter("weight", weight), norm.checked("bias", bias)
     mean, precision = _batch_moments(norm, running_mean, running_var, training, eps)
     centred, of_bias = norm.wide - mean, norm.sum(grad)
     if training:
@@ -127,7 +137,7 @@ def _batch_moments(
     norm: _Norm, mean: Any, var: Any, training: bool, eps: float
 ) -> tuple[Array, Array]:
     """Return the mean, and the reciprocal of the standard deviation."""
-    mean, var = norm.parameter("running_mean", mean), norm.parameter("running_var", var)
+    mean, var = norm.checked("running_mean", mean), norm.checked("running_var", var)
     if training:
         if norm.count == 1:
             raise ValueError(
@@ -141,6 +151,8 @@ def _batch_moments(
             f"{norm.op_name}: running_mean or running_var is None. "
             "Pass both, or training=True to use the batch's own statistics."
         )
+    else:
+        mean, var = norm.aligned(mean), norm.aligned(var)
     return mean, 1 / norm.xp.sqrt(var + eps)
 
 
@@ -174,7 +186,7 @@ def layer_norm_grad(
 ) -> tuple[Array, Array, Array]:
     norm = _over_layer(xp, "nn.layer_norm_grad", x, normalized_shape)
     grad = gradient(xp, norm.op_name, grad, norm.x, norm.x.shape)
-    scale, _ = norm.parameter("weight", weight), norm.parameter("bias", bias)
+    scale, _ = norm.parameter("weight", weight), norm.checked("bias", bias)
     centred, precision = norm.moments(eps)
     inner = _scaled(grad, scale)
     slope = norm.mean(inner * centred) * (precision * precision)

@@ -23,7 +23,10 @@ from xpdispatch.ops.types import Array, Namespace
 
 def real_input(xp: Namespace, op_name: str, x: object) -> Array:
     """Check that `x` is a real array, and return it as floats."""
-    array = floating(xp, as_array(xp, op_name, x))
+    array = as_array(xp, op_name, x)
+    if getattr(array.dtype, "kind", None) == "f":
+        return array
+    array = floating(xp, array)
     if is_complex(xp, array):
         raise TypeError(f"{op_name}: not defined for {array.dtype}. It takes real numbers.")
     return array
