@@ -48,8 +48,12 @@ def evaluate(*arrays: object) -> None:
 
     No result depends on it: it serves timing, and choosing when lazy work runs.
     """
-    if len(arrays) == 1 and (only := known_backend(type(arrays[0]))) is not None:
-        only.evaluate(arrays)  # The device waits for every microsecond spent here.
+    # The device waits for every microsecond spent here, so arrays of one type take a short path.
+    if len(arrays) == 1 and type(arrays[0]) is tuple:
+        arrays = arrays[0]
+    kinds = {*map(type, arrays)}
+    if len(kinds) == 1 and (only := known_backend(kinds.pop())) is not None:
+        only.evaluate(arrays)
         return
     groups: dict[Backend, list[object]] = {}
     pending = list(reversed(arrays))
