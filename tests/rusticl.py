@@ -6,12 +6,15 @@ import re
 from tools.ensure_rusticl import VARIABLES
 
 CORE = (
+    "tests/opencl/test_conv.py",
     "tests/opencl/test_every_op.py",
     "tests/opencl/test_fft.py",
     "tests/opencl/test_fusion.py",
     "tests/opencl/test_gather.py",
     "tests/opencl/test_loop_limit.py",
+    "tests/opencl/test_matmul.py",
     "tests/opencl/test_pooling.py",
+    "tests/opencl/test_product_sums.py",
     "tests/opencl/test_random_programs.py::test_generic_tier_matches_numpy[gpu-0]",
     "tests/opencl/test_random_programs.py::test_specialised",
     "tests/opencl/test_scans.py",
@@ -22,7 +25,7 @@ CORE = (
 
 UNFIT = {
     r"\b(float64|complex128|double)\b": "there are no doubles",
-    r"\bcpu\b|too_long_for_the_network": "llvmpipe cannot run the CPU schedule",
+    r"\bcpu\b|too_long_for_the_network|avx-512|small cache": "llvmpipe cannot run the CPU schedule",
     r"a_large_window": "its loops are too long, which test_loop_limit.py covers",
     r"no_race": "Oclgrind is the driver",
     r"over_every_exponent": "subnormals are flushed to zero",

@@ -92,7 +92,7 @@ OTHERS = {
     "a sum of sums": lambda a, b, c, d: (a @ b + c @ d) - (c @ d - a @ b),
     "a broadcast term": lambda a, b, c, d: a @ b + c[:1] @ d,
     "an empty sum": lambda a, b, c, d: (a[:, :0] @ b[:0] - c @ d) + (a @ b - c[:, :0] @ d[:0]),
-    "two dtypes": lambda a, b, c, d: a @ b + c.astype("float64") @ d,
+    "a float64 term": lambda a, b, c, d: a @ b + c.astype("float64") @ d,
     "integers": lambda a, b, c, d: a.astype("int8") @ b.astype("int8") - (c > 0) @ d.astype("int8"),
     "complex": lambda a, b, c, d: (a[:, :7] + 1j * c) @ (d - 1j * b[:7]),
     "a view of the sum": lambda a, b, c, d: (a @ b + c @ d).T[::2] * 2,

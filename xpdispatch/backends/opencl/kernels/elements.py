@@ -36,8 +36,9 @@ def extent(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
 
 
 def pack_indices(values: Sequence[int], wide: bool) -> bytes:
-    """Return `values` as `index_t`, padded like the end of a struct that starts with a `long`."""
-    return struct.pack(f"{len(values)}{'q' if wide else 'i'}0q", *values)
+    """Return `values` as the `index_t` fields that end a struct which starts with a `long`."""
+    assert len(values) % 2 == 0, "Mesa gets a struct's size wrong if it ends in padding."
+    return struct.pack(f"{len(values)}{'q' if wide else 'i'}", *values)
 
 
 def defines(**macros: object) -> str:

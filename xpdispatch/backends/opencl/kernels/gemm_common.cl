@@ -74,6 +74,7 @@ typedef struct {
     index_t k, a_row, a_step, b_step, b_column;
     index_t batch_shape[BATCH_AXES], a_batch[BATCH_AXES], b_batch[BATCH_AXES];
     index_t a_along_k, b_along_k, is_subtracted;
+    index_t unused;  // pack_indices takes an even number of fields.
 } Term;
 
 #define TURN_TO(g, term)                                                                       \

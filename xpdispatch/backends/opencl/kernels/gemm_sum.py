@@ -43,7 +43,7 @@ class GemmSum:
         kernel = context.kernel("product", epilogue, self.source(traits), label=self.label)
         second = self.second
         fields = [*second[2:7], *second.batch_shape, *second.a_batch, *second.b_batch]
-        term = pack_indices([*fields, *along_k(second, None), self.is_subtracted], wide=False)
+        term = pack_indices([*fields, *along_k(second, None), self.is_subtracted, 0], wide=False)
 
         def run(inputs: Sequence[tuple[Any, int]], epilogue_args: Sequence[Any]) -> None:
             (a, a_offset), (b, b_offset), (c, c_offset), (d, d_offset) = inputs

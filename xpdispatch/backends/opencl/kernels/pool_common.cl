@@ -1,6 +1,5 @@
 // What max pooling (IS_MAX, with LOWEST) and average pooling share. Follows elements.cl.
 
-// The number of index_t fields is even: rusticl refuses a struct that ends in padding.
 typedef struct {
     long offset;
     index_t items, runs, bands;  // The work-items in all, along a row, and down a plane.
