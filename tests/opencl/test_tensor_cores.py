@@ -1,6 +1,7 @@
 """Products on tensor cores: on the real ones where there are any, and else on a model of them."""
 
 import dataclasses
+import gc
 from pathlib import Path
 
 import numpy as np
@@ -205,6 +206,22 @@ def test_a_refused_launch_falls_back_with_one_warning(xp, cores, rng, monkeypatc
             assert_same(product(xp.asarray(a), xp.asarray(b), shift), a @ b + shift)
     assert sum(each.category is RuntimeWarning for each in caught) == 1
     assert len(refused) == 2  # Once more, after the pool was freed.
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, xpdispatch.compile], ids=["plain", "compiled"])
+def test_with_no_room_to_pack_a_product_is_portable_for_once(xp, cores, rng, monkeypatch, wrap):
+    a, b = whole(rng, (300, 512)), whole(rng, (512, 20))
+    x, y, pool = xp.asarray(a), xp.asarray(b), get_context(None).pool
+    gc.collect()
+    xp.empty_cache()
+    with monkeypatch.context() as patch:
+        patch.setattr(pool, "limit", pool.in_use + a.nbytes // 2)
+        product = wrap(xp.matmul)
+        with pytest.warns(RuntimeWarning, match="matmul: too little device memory"):
+            assert_same(product(x, y), a @ b)
+    assert_same(product(x, y), a @ b)
+    assert_same(on_cores(lambda: x @ y), a @ b)
+    assert get_context(None).traits not in gemm._without_tensor_cores
 
 
 def test_a_refusal_that_is_not_theirs_leaves_the_tensor_cores_in_use(xp, cores, sources):

@@ -44,6 +44,11 @@ from xpdispatch.backends.opencl.traits import Traits
 
 MAX_TAP_BITS = 31
 
+_NO_ROOM = (
+    "too little device memory is free for tensor cores, so a slower kernel ran. "
+    "Drop some arrays, or set XPDISPATCH_OPENCL_DISABLE=ptx to skip the attempt."
+)
+
 _without_tensor_cores: set[Traits] = set()
 """The devices whose driver has refused a tensor-core kernel."""
 
@@ -130,29 +135,37 @@ class Gemm:
         if not launch.pack_source:
             return self._build_portable(context, traits, launch, epilogue)
 
+        @cache
         def portable() -> RunProduct:
             plain = self._prepare(traits, portable=True)
             return self._build_portable(context, traits, plain, epilogue)
 
         # If a fault is the tail's or the device's, the portable kernel meets it too, and raises.
         try:
-            chosen = on_cores = _runner(context, traits, self.label, launch, epilogue)
+            on_cores = _runner(context, traits, self.label, launch, epilogue)
         except BuildError as error:
-            chosen = portable()
+            instead = portable()
             _give_up_tensor_cores(traits, error)
-            return chosen
+            return instead
+        is_refused = False
 
         def run(inputs: Sequence[tuple[Any, int]], epilogue_args: Sequence[Any]) -> None:
-            nonlocal chosen
+            nonlocal is_refused
+            if is_refused:
+                portable()(inputs, epilogue_args)
+                return
             try:
-                chosen(inputs, epilogue_args)
+                on_cores(inputs, epilogue_args)
+                return
             except RuntimeError as error:
-                if chosen is not on_cores:
-                    raise
-                instead = portable()
-                instead(inputs, epilogue_args)
-                chosen = instead
+                portable()(inputs, epilogue_args)
+                is_refused = True
                 _give_up_tensor_cores(traits, error)
+                return
+            except MemoryError:
+                pass  # Its traceback may hold the packed matrix until this block ends.
+            portable()(inputs, epilogue_args)
+            warnings.warn(f"{self.label}: {_NO_ROOM}", RuntimeWarning, stacklevel=2)
 
         return run
 
