@@ -15,6 +15,7 @@ CORE = (
     "tests/opencl/test_matmul.py",
     "tests/opencl/test_pooling.py",
     "tests/opencl/test_product_sums.py",
+    "tests/opencl/test_product_tiles.py::test_the_tiles_for_small_devices",
     "tests/opencl/test_random_programs.py::test_generic_tier_matches_numpy[gpu-0]",
     "tests/opencl/test_random_programs.py::test_specialised",
     "tests/opencl/test_scans.py",

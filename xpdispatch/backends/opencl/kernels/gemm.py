@@ -173,11 +173,13 @@ class Gemm:
         self, context: Any, traits: Traits, launch: _Launch, epilogue: str
     ) -> RunProduct:
         """Build the launch, in smaller groups if its kernel's registers leave it fewer."""
-        while (items := launch.local_size[0]) > GPU_SURE_ITEMS:
+        items = launch.local_size[0]
+        while items > GPU_SURE_ITEMS:
             parts = (launch.split_source,) if launch.split_source else (epilogue, launch.source)
             if context.kernel("product", *parts, label=self.label).max_work_group >= items:
                 break
             launch = self._prepare(traits, portable=True, items=items // 2)
+            items = min(items // 2, launch.local_size[0])
         return _runner(context, traits, self.label, launch, epilogue)
 
     def _launch(self, traits: Traits) -> _Launch:
