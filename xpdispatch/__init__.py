@@ -13,6 +13,8 @@ from xpdispatch._precision import matmul_precision
 from xpdispatch._profile import profile
 from xpdispatch._transfer import evaluate, to_device
 
+__version__ = "0.2.0"
+
 __all__ = [
     "Device",
     "FallbackError",
