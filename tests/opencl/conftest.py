@@ -22,20 +22,25 @@ def growth():
 
 
 @pytest.fixture
-def under_oclgrind(pytestconfig):
+def oclgrind():
+    """The command that runs another on a simulated device, and reports races and stray access."""
+    if not shutil.which("oclgrind") and not os.environ.get("CI"):
+        pytest.skip("Oclgrind is not installed")
+    return ["oclgrind", "--data-races", "--uniform-writes"]
+
+
+@pytest.fixture
+def under_oclgrind(oclgrind, pytestconfig):
     """Run a program on a simulated small GPU, which must report no race and no stray access.
 
     It must launch every kernel of the `.cl` files that are named after it, as in `"sort_*"`.
     """
-    if not shutil.which("oclgrind") and not os.environ.get("CI"):
-        pytest.skip("Oclgrind is not installed")
 
     def run(program, *templates, group=64):
-        options = ["--data-races", "--uniform-writes", "--max-wgsize", str(group)]
-        options += ["--local-mem-size", "16384"]
+        options = ["--max-wgsize", str(group), "--local-mem-size", "16384"]
         command = [sys.executable, "-m", "tests.opencl.small_gpu", program, *templates]
         result = subprocess.run(
-            ["oclgrind", *options, *command],
+            [*oclgrind, *options, *command],
             cwd=pytestconfig.rootpath,
             env={**os.environ, "XPDISPATCH_OPENCL_SCHEDULE": "gpu", "XPDISPATCH_DEVICE": "opencl"},
             capture_output=True,

@@ -22,6 +22,21 @@ def test_specialised_tier_matches_numpy_and_the_generic_bits(xp, schedule):
         check(xp, seed, [schedule], ["generic", "specialised"])
 
 
+@pytest.mark.parametrize("first", range(0, 320, 40))
+def test_simulated_specialised_tier_matches_numpy(oclgrind, run_python, pytestconfig, first):
+    """Oclgrind builds in milliseconds, so it can afford the programs that a real driver cannot."""
+    options = [40, "--first", first, "--tier", "specialised", "--jobs", 1]
+    result = run_python(
+        ["-m", "tests.opencl.many_programs", *options],
+        # Oclgrind 21.10 miscomputes some optimised vector code.
+        launcher=[*oclgrind, "--build-options", "-cl-opt-disable"],
+        PYTHONPATH=pytestconfig.rootpath,
+        XPDISPATCH_CACHE_DIR=None,  # The run's cache holds programs that it has optimised.
+        XPDISPATCH_DEVICE=None,
+    )
+    assert "40 programs, 0 failed" in result.stdout
+
+
 def test_the_long_mode_counts_its_programs(run_python, pytestconfig):
     options = [60, "--jobs", 2]
     command = ["-m", "tests.opencl.many_programs", *options]
