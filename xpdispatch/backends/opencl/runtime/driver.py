@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import linecache
 import os
 import shutil
 import sys
@@ -41,6 +42,13 @@ def api() -> Any:
     if "PYOPENCL_NO_CACHE" not in os.environ:
         pyopencl._PYOPENCL_NO_CACHE = True
     return pyopencl._cl
+
+
+def create_kernel(program: Any, name: str) -> Any:
+    """Return a `pyopencl.Kernel`, with no warning if another program has one of that name."""
+    # Older pyopencl files an invoker's text under its kernel's name, and pytools warns of a clash.
+    linecache.cache.pop(f"<pyopencl invoker for '{name}'>", None)
+    return api().Kernel(program, name)
 
 
 def is_forked() -> bool:

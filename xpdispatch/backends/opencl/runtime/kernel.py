@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from xpdispatch.plugin import active_profiles
 
 from ..straight_line import define
-from .driver import api
+from .driver import api, create_kernel
 from .memory import Buffer
 from .queue import BATCH
 from .tape import TAPE
@@ -43,7 +43,7 @@ class Kernel:
     def __init__(self, context: Context, program: Any, name: str) -> None:
         cl = api()
         try:
-            self._handle = cl.Kernel(program, name)
+            self._handle = create_kernel(program, name)
         except cl.Error as error:
             raise context.explain(f"Finding kernel {name!r} in its program", error) from None
         self.name = name
@@ -112,12 +112,15 @@ class Kernel:
         """Set the arguments one by one, and write `_set_all` for those of the same kinds."""
         # set_arg takes bytes too, but only after a C++ exception that costs 10 us.
         set_pointer, set_bytes = self._handle.set_arg, self._handle._set_arg_buf
+        set_null = self._handle._set_arg_null  # set_arg refuses None before pyopencl 2026.1.3.
         lines = []
         for i, arg in enumerate(args):
             try:
                 if arg is None or isinstance(arg, Buffer):
-                    set_pointer(i, arg and arg.handle)
-                    lines.append(f"set_pointer({i}, None if a{i} is None else a{i}.handle)")
+                    set_null(i) if arg is None else set_pointer(i, arg.handle)
+                    lines.append(
+                        f"set_null({i}) if a{i} is None else set_pointer({i}, a{i}.handle)"
+                    )
                 else:
                     set_bytes(i, arg)
                     lines.append(f"set_bytes({i}, a{i})")
@@ -125,9 +128,8 @@ class Kernel:
                 action = f"{label}: setting argument {i} of kernel {self.name!r}"
                 raise self._context.explain(action, error, _bytes_in(args)) from None
         names = ", ".join(f"a{i}" for i in range(len(args)))
-        self._set_all = define(
-            names, lines or ["pass"], set_pointer=set_pointer, set_bytes=set_bytes
-        )
+        setters = {"set_pointer": set_pointer, "set_null": set_null, "set_bytes": set_bytes}
+        self._set_all = define(names, lines or ["pass"], **setters)
 
     def _with_receipt(self, receipts: list[Any], *call: Any) -> Any:
         receipts.extend(starmap(self._enqueue, [call]))  # No bytecode runs in between.
