@@ -79,10 +79,21 @@ def _bind(op: Op, natives: Mapping[str, Function], backend: Backend, xp: Any) ->
     if "native" in routes:
         steps.append(natives[op.name])
     if "decomposed" in routes and op.decomposition is not None:
-        steps.append(functools.partial(op.decomposition, xp))
+        decomposed = functools.partial(op.decomposition, xp)
+        steps.append(_giving_scalars(decomposed) if op.gives_scalars else decomposed)
     if "host" in routes:
         steps.append(on_host)
     return _presented(_first_to_accept(op.name, steps), op, xp.__name__)
+
+
+def _giving_scalars(decomposed: Function) -> Function:
+    """Make a 0-d result a scalar, even if the last step, such as `where`, gives an array."""
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        result = decomposed(*args, **kwargs)
+        return result[()] if getattr(result, "ndim", None) == 0 else result
+
+    return function
 
 
 def _first_to_accept(op_name: str, steps: list[Function]) -> Function:

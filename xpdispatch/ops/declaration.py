@@ -17,6 +17,17 @@ F = TypeVar("F", bound=Function)
 STANDARD_EXTENSIONS = ("linalg", "fft")
 EXTENSIONS = (*STANDARD_EXTENSIONS, "nn", "random", "special")
 _OWN_CHAPTERS = ("nn", "random", "special", "numpy_names")
+_COMPUTING_CHAPTERS = (
+    "elementwise",
+    "linalg",
+    "linear_algebra",
+    "numpy_names",
+    "searching",
+    "special",
+    "statistics",
+    "utility",
+)
+_KEEPING_0D_ARRAYS = ("imag", "pad", "real", "tensordot", "transpose", "where")
 
 DECLARED: dict[str, Op] = {}
 _DECOMPOSITIONS: dict[str, Function] = {}
@@ -74,6 +85,12 @@ class Op:
     def is_standard(self) -> bool:
         """Whether the Array API standard has it, so that it means the same in every library."""
         return _chapter(self.declaration) not in _OWN_CHAPTERS
+
+    @property
+    def gives_scalars(self) -> bool:
+        """Whether NumPy gives a scalar, and not a 0-d array, for a result with no axes."""
+        is_computed = _chapter(self.declaration) in _COMPUTING_CHAPTERS
+        return is_computed and self.declaration.__name__ not in _KEEPING_0D_ARRAYS
 
     @property
     def is_primitive(self) -> bool:

@@ -43,7 +43,9 @@ def _operators(name: str) -> tuple[Callable[[Array, Any], Array], ...]:
 
     def in_place(self: Array, other: Any, /) -> Any:
         result = forward(self, other)
-        return result if result is NotImplemented else HOOKS["update"](name, self, result)
+        if result is NotImplemented or self._is_scalar:
+            return result
+        return HOOKS["update"](name, self, result)
 
     return forward, reflected, in_place
 
@@ -54,8 +56,17 @@ class Array(Methods, Protocols):
     Make one with `xpdispatch.opencl.asarray` or `xpdispatch.to_device`.
     """
 
-    __module__ = "xpdispatch.opencl"  # Pickles name it.
-    __slots__ = ("__weakref__", "_context", "_dtype", "_layout", "_node", "_shape", "_storage")
+    __module__ = "xpdispatch.opencl"
+    __slots__ = (
+        "__weakref__",
+        "_context",
+        "_dtype",
+        "_is_scalar",
+        "_layout",
+        "_node",
+        "_shape",
+        "_storage",
+    )
 
     _context: Context
     _shape: Shape
@@ -64,17 +75,26 @@ class Array(Methods, Protocols):
     """The value, until a view or a partial write needs `_storage` and `_layout` instead."""
     _storage: Storage
     _layout: Layout
+    _is_scalar: bool
+    """Whether this is 0-d where NumPy has a scalar: `+=` rebinds it, and it has no views."""
 
     def __init__(self) -> None:
         raise TypeError("Array cannot be called. Make one with xpdispatch.opencl.asarray.")
 
     @staticmethod
     def _of(context: Context, node: Node) -> Array:
+        """Return a result. As in NumPy, a 0-d one is a scalar unless its op says otherwise."""
         self = _allocate(Array)
         self._context = context
         self._node = node
         self._shape = node.shape
         self._dtype = node.dtype
+        self._is_scalar = not node.shape
+        return self
+
+    def _as_array(self) -> Array:
+        """Return this new result, as an array even if it is 0-d."""
+        self._is_scalar = False
         return self
 
     def _read(self) -> Node:
@@ -96,8 +116,11 @@ class Array(Methods, Protocols):
         return contiguous(self._shape) if self._node is not None else self._layout
 
     def _view(self, layout: Layout) -> Array:
-        """Return an array that shares this one's memory."""
+        """Return an array that shares this one's memory, or of a scalar, a copy."""
         shape = layout[0]
+        if self._is_scalar:
+            copy = self.copy()
+            return copy._as_array()._view(layout) if shape else copy
         if 0 in shape:
             nothing = stored(self._context.allocate(0), shape, self._dtype)
             return Array._of(self._context, nothing)
@@ -105,6 +128,7 @@ class Array(Methods, Protocols):
         view._context = self._context
         view._shape = shape
         view._dtype = self._dtype
+        view._is_scalar = False
         view._storage = self._storage if self._node is None else self._shared()
         view._layout = layout
         view._node = None  # Last, since a recording on another thread may find any array with one.
@@ -197,6 +221,12 @@ class Array(Methods, Protocols):
 
     def copy(self, order: str = "C") -> Array:
         """Return an array that later writes to this one do not reach."""
+        copy = self._value()
+        copy._is_scalar = self._is_scalar
+        return copy
+
+    def _value(self) -> Array:
+        """Return a copy that is a scalar if it is 0-d."""
         node = self._read()
         if node.op[0] == VIEW:
             check_room("copy", self._context, self._shape, self._dtype.itemsize)
@@ -215,7 +245,7 @@ class Array(Methods, Protocols):
             raise ValueError(f"to_device: got stream={stream!r}, but a device has one queue.")
         if str(device).lower() in ("cpu", "numpy"):
             return np.asarray(self)
-        return xp.asarray(self, device=device)
+        return xp.astype(self, self._dtype, copy=False, device=device)
 
     if TYPE_CHECKING:  # `ops.indexing` supplies these.
 

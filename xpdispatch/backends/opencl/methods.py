@@ -23,6 +23,11 @@ def _call(function: Callable[..., Any], *args: Any, **options: Any) -> Array:
     return result
 
 
+def _itself(x: Array) -> Array:
+    """Return an array as it is, and a scalar as a copy."""
+    return x.copy() if x._is_scalar else x
+
+
 def _packed(values: tuple[Any, ...]) -> Any:
     """Return what was given as several arguments or as one."""
     return values[0] if len(values) == 1 else values
@@ -36,7 +41,7 @@ class Methods:
     @property
     def real(self: Any) -> Array:
         """The array itself if it is real, and otherwise a copy of its real parts."""
-        return _call(xp.real, self) if self._dtype.kind == "c" else _call(xp.asarray, self)
+        return _call(xp.real, self) if self._dtype.kind == "c" else _itself(self)
 
     @real.setter
     def real(self: Any, value: Any) -> None:
@@ -47,7 +52,10 @@ class Methods:
     @property
     def imag(self: Any) -> Array:
         """A copy of the imaginary parts."""
-        return _call(xp.imag if self._dtype.kind == "c" else xp.zeros_like, self)
+        if self._dtype.kind == "c":
+            return _call(xp.imag, self)
+        zeros = _call(xp.zeros_like, self)
+        return zeros[()] if self._is_scalar else zeros
 
     @imag.setter
     def imag(self: Any, value: Any) -> None:
@@ -70,6 +78,10 @@ class Methods:
                 "Index it, or reduce it with xp.any, xp.all or xp.sum."
             )
         return HOOKS["to_numpy"](self).item()
+
+    def to_numpy(self) -> np.ndarray[Any, Any]:
+        """Download the array."""
+        return np.asarray(self)
 
     def tolist(self) -> Any:
         """Download the array as nested lists of Python numbers."""
@@ -116,7 +128,7 @@ class Methods:
 
     def conj(self: Any) -> Array:
         """Return the complex conjugates."""
-        return _call(xp.conj if self._dtype.kind == "c" else xp.asarray, self)
+        return _call(xp.conj, self) if self._dtype.kind == "c" else _itself(self)
 
     conjugate = conj
 

@@ -8,6 +8,7 @@ from typing import Any, Final
 
 import numpy as np
 
+from xpdispatch.backends.opencl.dtypes import WITHOUT_FP64
 from xpdispatch.backends.opencl.hooks import HOOKS
 from xpdispatch.backends.opencl.runtime import NoDeviceError
 from xpdispatch.plugin import namespace
@@ -16,36 +17,34 @@ FORMAT: Final = 2
 
 
 def load(version: int, *saved: Any) -> Any:
-    """Return a pickled array on an OpenCL device or, where there is none, as an ndarray."""
-    check_format(version, FORMAT)
+    """Return a pickled array on an OpenCL device or, where none can hold it, as an ndarray."""
+    if version != FORMAT:
+        raise ValueError(
+            f"pickle: this array was saved in format {version!r}, and this xpdispatch reads "
+            f"format {FORMAT}. Upgrade xpdispatch."
+        )
     dtype, shape, number, kind, data = saved
-    values = elements(dtype, shape, data)
+    dtype = np.dtype(dtype)
+    if len(data) != prod(shape) * dtype.itemsize:
+        raise ValueError(f"pickle: {len(data)} bytes are not {dtype} of shape {shape}.")
+    values = np.frombuffer(data, dtype).reshape(shape)
     try:
         namespace("opencl")  # Fills in the hooks.
         context = HOOKS["destination"](number, kind)
     except (ImportError, NoDeviceError):
-        warnings.warn(
-            "pickle: there is no usable OpenCL device, so an OpenCL array is loaded as a NumPy "
-            "array. `xpdispatch doctor` says what to install.",
-            RuntimeWarning,
-            stacklevel=2,
-        )
-        return values.astype(values.dtype.newbyteorder("="))
+        cure = "`xpdispatch doctor` says what to install."
+        return _left_on_host(values, "there is no usable OpenCL device", cure)
+    if not context.fp64 and values.dtype in WITHOUT_FP64:
+        cure = "Convert it to single precision, and move it with xpdispatch.to_device."
+        return _left_on_host(values, f"{context.device} has no double precision", cure)
     return HOOKS["place"](context, values)
 
 
-def check_format(version: object, expected: int) -> None:
-    """Refuse a pickle from a later xpdispatch."""
-    if version != expected:
-        raise ValueError(
-            f"pickle: this array was saved in format {version!r}, and this xpdispatch reads "
-            f"formats 1 to {FORMAT}. Upgrade xpdispatch."
-        )
-
-
-def elements(dtype: str, shape: tuple[int, ...], data: bytes) -> np.ndarray[Any, Any]:
-    """Return a view of a pickle's bytes."""
-    saved = np.dtype(dtype)
-    if len(data) != prod(shape) * saved.itemsize:
-        raise ValueError(f"pickle: {len(data)} bytes are not {saved} of shape {shape}.")
-    return np.frombuffer(data, saved).reshape(shape)
+def _left_on_host(values: np.ndarray[Any, Any], cause: str, cure: str) -> np.ndarray[Any, Any]:
+    warnings.warn(
+        f"pickle: {cause}, so an OpenCL array of {values.dtype.name} is loaded as a NumPy array. "
+        f"{cure}",
+        RuntimeWarning,
+        stacklevel=3,
+    )
+    return values.astype(values.dtype.newbyteorder("="))

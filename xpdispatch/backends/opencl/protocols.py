@@ -100,9 +100,6 @@ class Protocols:
     def __reduce__(self) -> Any:
         return HOOKS["save"](self)
 
-    def __setstate__(self, state: object) -> None:
-        HOOKS["load_format_1"](self, state)
-
     def __copy__(self: Any) -> Array:
         copy: Array = self.copy()
         return copy
@@ -118,6 +115,9 @@ class Protocols:
 
     def __format__(self, spec: str, /) -> str:
         return str(HOOKS["format"](self, spec))
+
+    def __bytes__(self) -> bytes:
+        return bytes(np.asarray(self))
 
     def __bool__(self: Any, /) -> bool:
         return bool(self.item())

@@ -11,7 +11,14 @@ from typing import Any, NamedTuple
 
 from xpdispatch.ops.checks import as_integer
 from xpdispatch.ops.declaration import decomposition
-from xpdispatch.ops.decompositions.support import as_arrays, cast, device_of, is_scalar, widened
+from xpdispatch.ops.decompositions.support import (
+    as_arrays,
+    cast,
+    device_of,
+    fresh,
+    is_scalar,
+    widened,
+)
 from xpdispatch.ops.types import Array, DType, Namespace
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
@@ -35,9 +42,15 @@ def einsum(
     sizes = _sizes(subscripts, inputs, arrays)
     dtype = xp.result_type(*arrays) if dtype is None else dtype
     terms = [
-        _distinct(xp, _Term(widened(xp, cast(xp, x, dtype)), labels), sizes)
+        _distinct(xp, _Term(cast(xp, x, dtype), labels), sizes)
         for x, labels in zip(arrays, inputs, strict=True)
     ]
+    axes = [[label] for label in output]
+    if len(terms) == 1 and set(terms[0].labels) <= set(output):
+        # With no sum this is a view. A sum over axes of size 1 has the same elements, anew.
+        view = _arranged(xp, terms[0], axes, sizes)
+        return view if set(inputs[0]) == set(output) else fresh(xp, view)
+    terms = [_Term(widened(xp, x), labels) for x, labels in terms]
 
     def needed_beyond(*used: int) -> set[str]:
         return set(output).union(*(t.labels for i, t in enumerate(terms) if i not in used))
@@ -51,7 +64,7 @@ def einsum(
         i, j = min(itertools.combinations(range(len(terms)), 2), key=size_of_product)
         terms[i] = _product(xp, terms[i], terms[j], needed_beyond(i, j), sizes)
         del terms[j]
-    return cast(xp, _arranged(xp, terms[0], [[label] for label in output], sizes), dtype)
+    return cast(xp, _arranged(xp, terms[0], axes, sizes), dtype)
 
 
 def _as_subscripts(operands: Sequence[Any]) -> tuple[str, Sequence[Any]]:

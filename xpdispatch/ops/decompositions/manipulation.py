@@ -51,7 +51,7 @@ def broadcast_shapes(xp: Namespace, *shapes: tuple[int, ...]) -> tuple[int, ...]
 def broadcast_arrays(xp: Namespace, *arrays: Array) -> tuple[Array, ...]:
     inputs = as_arrays(xp, "broadcast_arrays", *arrays)
     shape = checks.broadcast_shapes("broadcast_arrays", *(x.shape for x in inputs))
-    return tuple(x if x.shape == shape else xp.broadcast_to(x, shape) for x in inputs)
+    return tuple(x if shape and x.shape == shape else xp.broadcast_to(x, shape) for x in inputs)
 
 
 @decomposition("expand_dims")
@@ -93,7 +93,7 @@ def moveaxis(
         raise ValueError(
             f"moveaxis: source {source} and destination {destination} differ in length."
         )
-    if sources == targets:
+    if x.ndim and sources == targets:
         return x
     order = [a for a in range(x.ndim) if a not in sources]
     for target, axis in sorted(zip(targets, sources, strict=True)):
@@ -115,6 +115,8 @@ def stack(xp: Namespace, arrays: Sequence[Array], /, *, axis: int = 0) -> Array:
 def unstack(xp: Namespace, x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
     x = as_array(xp, "unstack", x)
     axis = normalize_axis("unstack", axis, x.ndim)
+    if x.ndim == 1:  # Its elements are scalars, and no views.
+        return tuple(x[index] for index in range(x.shape[0]))
     return tuple(along(x, axis, index) for index in range(x.shape[axis]))
 
 

@@ -66,7 +66,7 @@ def pad(
         if widths[1]:
             parts.append(_after(xp, result, axis, widths[1], mode, settings[axis][1]))
         result = xp.concat(parts, axis=axis)
-    return fresh(xp, x) if result is x else result
+    return fresh(xp, x[...]) if result is x else result
 
 
 def _pairs(what: str, value: Any, ndim: int) -> list[list[Any]]:

@@ -27,6 +27,11 @@ def is_weak(value: Any) -> bool:
     return type(value) in (int, float, complex, Symbol)
 
 
+def as_scalar(result: Any) -> Any:
+    """Return a 0-d result as a scalar, and any other as it is."""
+    return result._value() if type(result) is Array and not result._shape else result
+
+
 def store(name: str, result: Array, out: Any, casting: Any = "same_kind", where: Any = True) -> Any:
     """Put a result in `out`, and return that. An ndarray takes a download."""
     if not isinstance(out, Array | np.ndarray):
@@ -77,7 +82,8 @@ def run_on_host(name: str, context: Context, function: Any, args: Any, kwargs: A
             return given[id(value)]
         if not isinstance(value, np.ndarray | np.generic) or value.dtype not in CANONICAL:
             return value
-        return upload(name, context, value, available(context, value.dtype))
+        result = upload(name, context, value, available(context, value.dtype))
+        return result[()] if isinstance(value, np.generic) else result
 
     result = function(*_map(download, args), **{k: _map(download, v) for k, v in kwargs.items()})
     for key, x in arrays.items():

@@ -15,7 +15,8 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 
 from xpdispatch.backends.opencl.array import HOOKS, Array
-from xpdispatch.backends.opencl.interop.calls import is_foreign, run_on_host, store
+from xpdispatch.backends.opencl.interop.calls import as_scalar, is_foreign, run_on_host, store
+from xpdispatch.backends.opencl.interop.signatures import numpy_signature
 from xpdispatch.backends.opencl.interop.translations import TRANSLATIONS
 from xpdispatch.backends.opencl.ops.arguments import as_array
 from xpdispatch.backends.opencl.ops.table import xp
@@ -45,6 +46,9 @@ _ACCUMULATING: Final = frozenset(
 )
 """The functions that NumPy computes in a dtype promoted with that of `out`."""
 
+_GIVING_SCALARS: Final = frozenset({"around", "linalg.norm", "mean", "nan_to_num", "round"})
+"""The functions whose 0-d result is a scalar, though their translation may end in an array."""
+
 _EMPTY: Final = inspect.Parameter.empty
 _POSITIONAL: Final = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
@@ -72,10 +76,7 @@ def _route(function: Callable[..., Any]) -> _Route:
         signature = inspect.signature(target)
     elif name in OPS and name not in _UNLIKE:
         target, signature = attrgetter(name)(xp), OPS[name].signature
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except ValueError:  # Older versions of NumPy give none for what is written in C.
-        parameters = signature.parameters.values()
+    parameters = numpy_signature(function).parameters.values()
     positional = tuple(p.name for p in parameters if p.kind in _POSITIONAL)
     defaults = {p.name: p.default for p in parameters if p.default is not _EMPTY}
     required = sum(name not in defaults for name in positional)
@@ -175,6 +176,8 @@ def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
         return NotImplemented
     count = len(required)
     result = route.target(*values[:count], **dict(zip(options, values[count:])))
+    if route.name.removeprefix("numpy.") in _GIVING_SCALARS:
+        result = as_scalar(result)
     return result if out is None or result is NotImplemented else store(route.name, result, out)
 
 

@@ -1,16 +1,16 @@
-"""What a pickle holds. docs/interop.md describes each format, and none is ever dropped."""
+"""What a pickle holds. docs/interop.md describes the format, which every later version reads."""
 
 from __future__ import annotations
 
 import contextlib
-import warnings
+import operator
 from typing import Any
 
 import numpy as np
 
 from xpdispatch.backends.opencl import pickled
 from xpdispatch.backends.opencl.array import HOOKS, Array
-from xpdispatch.backends.opencl.ops.arguments import available, upload
+from xpdispatch.backends.opencl.ops.arguments import upload
 from xpdispatch.backends.opencl.runtime import Context, get_context
 from xpdispatch.backends.opencl.transfer import to_numpy
 from xpdispatch.plugin import requested_device
@@ -18,6 +18,8 @@ from xpdispatch.plugin import requested_device
 
 def save(x: Array) -> tuple[Any, ...]:
     """Do `x.__reduce__`."""
+    if x._is_scalar:
+        return operator.getitem, (x[...], ())
     # Pickle writes an object that it meets twice as a reference. Each of these is new, or else
     # is the device's own, so that the bytes do not depend on what equal arrays happen to share.
     dtype, shape = f"<{x._dtype.kind}{x._dtype.itemsize}", tuple(iter(x._shape))
@@ -25,37 +27,20 @@ def save(x: Array) -> tuple[Any, ...]:
     return pickled.load, (pickled.FORMAT, dtype, shape, int(x.device.id), x.device.kind, data)
 
 
-def destination(number: int, kind: str | None = None) -> Context:
+def destination(number: int, kind: str) -> Context:
     """Return where an array loads that was saved on a device of this number and kind."""
     if requested_device("opencl") is None:
         with contextlib.suppress(ValueError):
             context = get_context(f"opencl:{number}")
             # Another machine's second GPU may have the number of this one's CPU.
-            if kind in (None, context.device.kind):
+            if kind == context.device.kind:
                 return context
     return get_context(None)
 
 
 def place(context: Context, values: np.ndarray[Any, Any]) -> Array:
-    """Upload saved elements, in the nearest dtype that the device has."""
-    dtype = available(context, values.dtype.newbyteorder("="))
-    if dtype.itemsize != values.itemsize:
-        warnings.warn(
-            f"pickle: {context.device} has no double precision, so {values.dtype} is loaded as "
-            f"{dtype}.",
-            RuntimeWarning,
-            stacklevel=3,
-        )
-    return upload("pickle", context, values, dtype)
+    """Upload saved elements."""
+    return upload("pickle", context, values)
 
 
-def load_format_1(x: Array, state: tuple[Any, ...]) -> None:
-    """Do `x.__setstate__`."""
-    pickled.check_format(state[0], 1)
-    _, dtype, shape, number, data = state
-    loaded = place(destination(number), pickled.elements(dtype, shape, data))
-    x._context, x._node = loaded._context, loaded._node
-    x._shape, x._dtype = loaded._shape, loaded._dtype
-
-
-HOOKS.update(save=save, destination=destination, place=place, load_format_1=load_format_1)
+HOOKS.update(save=save, destination=destination, place=place)

@@ -12,7 +12,13 @@ from typing import Any, Final
 import numpy as np
 
 from xpdispatch.backends.opencl.array import HOOKS, Array
-from xpdispatch.backends.opencl.interop.calls import is_foreign, is_weak, run_on_host, store
+from xpdispatch.backends.opencl.interop.calls import (
+    as_scalar,
+    is_foreign,
+    is_weak,
+    run_on_host,
+    store,
+)
 from xpdispatch.backends.opencl.ops.arguments import as_array, available, example_of
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.plugin import OPS, broadcast_shapes
@@ -67,7 +73,7 @@ def _identify(ufunc: np.ufunc) -> tuple[str, Callable[..., Any] | None]:
     if op_name in OPS:
         return full_name, attrgetter(op_name)(xp)
     if op_name in _FORMULAS:
-        return full_name, lambda *inputs: _FORMULAS[op_name](*_in_loop(ufunc, inputs))
+        return full_name, lambda *inputs: as_scalar(_FORMULAS[op_name](*_in_loop(ufunc, inputs)))
     return full_name, None
 
 

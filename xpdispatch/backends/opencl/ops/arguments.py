@@ -86,7 +86,7 @@ def upload(op_name: str, context: Context, values: Any, dtype: DType | None = No
         host = host.view(np.uint8) != 0  # Kernels rely on 0 and 1; a view may hold any byte.
     host = np.require(host, dtype, ("C", "A", "E"))
     relieve(context)
-    return Array._of(context, stored(context.upload(host), host.shape, dtype))
+    return Array._of(context, stored(context.upload(host), host.shape, dtype))._as_array()
 
 
 def common_context(op_name: str, values: Any) -> Context:

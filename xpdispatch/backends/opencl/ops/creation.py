@@ -58,7 +58,8 @@ def asarray(
     dtype = None if dtype is None else as_dtype("asarray", dtype, context)
     stays = isinstance(obj, Array) and obj._context is context
     if stays and (dtype is None or dtype == obj._dtype):
-        same: Array = obj.copy() if copy else obj
+        is_copied = copy or (copy is None and obj._is_scalar)
+        same: Array = obj.copy()._as_array() if is_copied else obj
         return same
     if copy is not None and not copy:
         raise ValueError(
@@ -66,7 +67,7 @@ def asarray(
             f"{'an array' if dtype is None else dtype} on {context.device}. Pass copy=None."
         )
     if stays:
-        return cast(obj, dtype)
+        return cast(obj, dtype)._as_array()
     if isinstance(obj, Array):
         return upload("asarray", context, to_numpy(obj), dtype)
     if is_ours:
@@ -84,7 +85,11 @@ def astype(x: Array, dtype: Any, /, *, copy: bool = True, device: Any = None) ->
     (x,) = as_arrays("astype", x)
     context = x._context if device is None else context_for("astype", device)
     dtype = as_dtype("astype", dtype, context)
-    return asarray(x, dtype=dtype, device=context.device, copy=copy or None)
+    if dtype == x._dtype and context is x._context and not copy:
+        return x
+    result = asarray(x, dtype=dtype, device=context.device, copy=True)
+    result._is_scalar = x._is_scalar
+    return result
 
 
 @implements("empty")
@@ -93,7 +98,7 @@ def empty(shape: Any, *, dtype: Any = None, device: Any = None) -> Array:
     dtype = available(context, FLOAT64) if dtype is None else as_dtype("empty", dtype, context)
     if dtype.kind == "b":  # Kernels rely on 0 and 1.
         return full(shape, False, device=context.device)
-    return new_array(context, checked_shape("empty", shape, dtype), dtype)[0]
+    return new_array(context, checked_shape("empty", shape, dtype), dtype)[0]._as_array()
 
 
 @implements("full")
@@ -109,7 +114,7 @@ def full(shape: Any, fill_value: Any, *, dtype: Any = None, device: Any = None) 
     dtype = as_dtype("full", dtype, context)
     shape = checked_shape("full", shape, dtype)
     check_room("full", context, shape, dtype.itemsize)
-    return filled("full", context, shape, fill_value, dtype)
+    return filled("full", context, shape, fill_value, dtype)._as_array()
 
 
 @implements("eye")

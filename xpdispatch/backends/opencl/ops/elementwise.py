@@ -163,15 +163,16 @@ def where(condition: Array, x1: Any = None, x2: Any = None, /) -> Any:
             op = _resolve("where", context, (condition._dtype, x1._dtype, x2._dtype))
             shape = shortcuts.broadcast(op[1], condition._shape, x1._shape, x2._shape)
             args = (condition._read(), x1._read(), x2._read())
-            return _new(context, record(context, op, args, shape, op[1].result))
+            return _new(context, record(context, op, args, shape, op[1].result))._as_array()
     elif type(condition) is Array and {type(x1), type(x2)} in _ARRAY_AND_NUMBER:
         context = condition._context
         if (x1 if type(x1) is Array else x2)._context is context:
             operands = [condition, x1, x2]
-            return record_map(context, _resolve_for("where", context, *operands), operands)
+            op = _resolve_for("where", context, *operands)
+            return record_map(context, op, operands)._as_array()
     if x1 is None and x2 is None:
         return xp.nonzero(condition)  # NumPy's meaning, which scikit-learn's `roc_curve` needs.
-    return _apply("where", condition, x1, x2)
+    return _apply("where", condition, x1, x2)._as_array()
 
 
 @implements("nn.sigmoid")
@@ -186,7 +187,7 @@ def clip(x: Array, /, min: Any = None, max: Any = None) -> Array:
     given = {n: bound for n, bound in (("maximum", min), ("minimum", max)) if bound is not None}
     context, (_, *bounds) = as_operands("clip", (x, *given.values()))
     rule = _resolve("clip", context, tuple(map(kind_of, (x, *bounds))))[1]
-    dtype, result = rule.operands[0], x.copy()
+    dtype, result = rule.operands[0], x._value()
     for name, bound in zip(given, bounds, strict=True):
         if dtype.kind in "iu" and type(bound) is int:
             limits = np.iinfo(dtype)

@@ -190,7 +190,7 @@ def gather(x: Array, key: tuple[Any, ...]) -> Array:
     if parsed.picks:
         return _gather("index", x, parsed)
     view = x._view(parsed.rest)  # The key held objects with `__index__`, and no array.
-    return view if view.ndim else view.copy()
+    return view if view.ndim or any(item is ... for item in key) else view._value()
 
 
 def scatter(x: Array, key: tuple[Any, ...], value: Any) -> None:

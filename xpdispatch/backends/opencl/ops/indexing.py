@@ -34,15 +34,17 @@ def getitem(x: Array, key: Any, /) -> Array:
         if len(shape) > 1 and 0 <= key < shape[0]:
             return x._view(_new(Layout, (shape[1:], strides[1:], offset + key * strides[0])))
     if isinstance(key, tuple):
+        if not key and not x._shape:
+            return x._value()
         select = selector(len(x._shape), *map(type, key))
     else:
         select, key = selector(len(x._shape), key.__class__), (key,)
     if select is None:
         gathered: Array = HOOKS["gather"](x, key)
-        return gathered
+        return gathered._as_array() if any(item is ... for item in key) else gathered
     view = x._view(select(x._layout if x._node is None else contiguous(x._shape), key))
     # One element is a value, as NumPy's scalar is, so `x[i], x[j] = x[j], x[i]` swaps.
-    return view if view._shape or ... in key else view.copy()
+    return view if view._shape else view._as_array() if ... in key else view._value()
 
 
 def setitem(x: Array, key: Any, value: Any, /) -> None:
@@ -52,6 +54,11 @@ def setitem(x: Array, key: Any, value: Any, /) -> None:
     else:
         select, key = selector(len(x._shape), key.__class__), (key,)
     if select is None:
+        if x._is_scalar:  # Such keys write through views, which a scalar has none of.
+            array = x.copy()._as_array()
+            array[key] = value
+            x._write(array._read())
+            return
         with LOCK:  # Another thread's write to other elements may move the buffer.
             HOOKS["scatter"](x, key, value)
         if x._node is None and x._storage.is_exported:

@@ -88,7 +88,7 @@ def broadcast_to(x: Array, /, shape: Any) -> Array:
             f"broadcast_to: the shape {own} does not broadcast to {sizes}. "
             "Counted from the end, each of its sizes must be 1 or the target's."
         )
-    return x._view(Layout(sizes, broadcast_strides(strides, len(sizes)), offset))
+    return x._view(Layout(sizes, broadcast_strides(strides, len(sizes)), offset))._as_array()
 
 
 @implements("expand_dims")
@@ -97,7 +97,7 @@ def expand_dims(x: Array, /, axis: Any = 0) -> Array:
     ndim = x.ndim + len(as_integers("expand_dims", "axis", axis))
     checked_shape("expand_dims", (1,) * (ndim - x.ndim) + x._shape, x._dtype)
     new, old = normalize_axes("expand_dims", axis, ndim), iter(range(x.ndim))
-    return _with_axes(x, [None if i in new else next(old) for i in range(ndim)])
+    return _with_axes(x, [None if i in new else next(old) for i in range(ndim)])._as_array()
 
 
 @implements("squeeze")
@@ -115,6 +115,8 @@ def squeeze(x: Array, /, axis: Any) -> Array:
 def flip(x: Array, /, *, axis: Any = None) -> Array:
     (x,) = as_arrays("flip", x)
     axes = normalize_axes("flip", axis, x.ndim)
+    if not x._shape:
+        return x._value()
     shape, strides, offset = x._where()
     offset += sum(strides[i] * (shape[i] - 1) for i in axes)
     return x._view(

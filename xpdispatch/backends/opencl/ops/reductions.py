@@ -68,7 +68,7 @@ class _Reduction:
             return filled(self.name, context, self.shape, empty, dtype)
         if self.count == 1:
             single: Array = xp.reshape(cast(x, dtype), self.shape, copy=True)
-            return single
+            return single if self.shape else single._value()
         op = (REDUCE, how, self.long_axes, self.shape, dtype)
         return Array._of(context, record(context, op, (x._node or x._read(),), self.shape, dtype))
 
@@ -98,7 +98,7 @@ def prod(x: Array, /, *, axis: Any = None, dtype: Any = None, keepdims: bool = F
         odd += [rest[-1, ...]] * (length % 2)
         rest = rest[: length // 2] * rest[length // 2 : length // 2 * 2]
     result: Array = xp.reshape(math.prod(odd, start=rest[0, ...]), call.shape)
-    return result
+    return result if call.shape else result._value()
 
 
 @implements("max")

@@ -46,6 +46,7 @@ def _result(context: Context, op: Any, args: tuple[Any, ...], shape: Shape, dept
     node.keep = False
     array._context = context
     array._node = node
+    array._is_scalar = not shape
     if UNDER_PRESSURE:
         WATCHED[ref(node, forget)] = None
     return array

@@ -23,7 +23,7 @@ TRANSLATIONS.update(
     real=lambda a: a.real,
     iscomplexobj=lambda a: a.dtype.kind == "c",
     isrealobj=lambda a: a.dtype.kind != "c",
-    copy=lambda a, order=None: a.copy(),
+    copy=lambda a, order=None: xp.asarray(a, copy=True),
     result_type=lambda *values: xp.result_type(*values),
     can_cast=lambda a, to, casting="safe": np.can_cast(a.dtype, to, casting),
 )
