@@ -2,7 +2,8 @@ import pytest
 
 import xpdispatch
 from xpdispatch.__main__ import main
-from xpdispatch.backends.opencl.runtime import cache
+from xpdispatch.backends.opencl.runtime import cache, doctor
+from xpdispatch.backends.opencl.self_test import FAMILIES
 from xpdispatch.plugin import OPS
 
 
@@ -15,12 +16,47 @@ def command(capsys):
     return run
 
 
-def test_doctor_runs_a_kernel_on_each_device(command):
+def test_doctor_runs_every_kernel_family_on_each_device(command):
     report = command("doctor").out
     usable = [device for device in xpdispatch.devices() if device.backend == "opencl"]
     assert report.count("built and ran a test kernel") == len(usable) > 0
     assert all(f"{device}  {device.name}" in report for device in usable)
+    assert report.count(f"agrees with NumPy on {', '.join(FAMILIES)}\n") == len(usable)
     assert "PROBLEM" not in report
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "expected"),
+    [
+        (
+            "Kernel.launch = lambda *args: 1 / 0",
+            [f"FAILED {', '.join(FAMILIES)}: ZeroDivisionError: division by zero"],
+        ),
+        (
+            "xp.exp = xp.cosh; xp.cumulative_sum = lambda x: os._exit(7)",
+            [
+                "FAILED interpreted ops, fused ops: ",
+                "values are wrong, such as",
+                "agrees with NumPy on products, conv and pooling, indexing\n",
+                "FAILED scans: the process ended with status 7",
+            ],
+        ),
+    ],
+    ids=["no launch works", "wrong values and a crash"],
+)
+def test_doctor_names_the_families_that_fail_and_why(command, monkeypatch, sabotage, expected):
+    program = f"""if True:
+        import os
+        import xpdispatch.opencl as xp
+        from xpdispatch.backends.opencl import self_test
+        from xpdispatch.backends.opencl.runtime import Kernel
+        {sabotage}
+        self_test.main()
+    """
+    monkeypatch.setattr(doctor, "_SELF_TEST", ("-c", program))
+    report = command("doctor", status=1).out
+    assert "PROBLEM: opencl:" in report
+    assert [text for text in expected if text not in report] == []
 
 
 def test_doctor_gives_the_install_command_when_there_is_no_driver(run_python, tmp_path):

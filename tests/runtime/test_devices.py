@@ -76,6 +76,7 @@ def test_gpus_come_first_without_duplicates_or_broken_devices(crowded_machine):
 def test_doctor_lists_each_device_that_is_passed_over_with_the_reason(crowded_machine, monkeypatch):
     listed = discovery.listed_hardware()
     monkeypatch.setattr(doctor, "try_in_child", lambda index: probe.try_here(listed[index]))
+    monkeypatch.setattr(doctor, "_run_self_test", lambda index: {"products": None})
     *devices, _ = doctor.diagnose()
     verdicts = {text.split()[1]: text.splitlines()[-1] for _, text in devices}
     assert verdicts["old"].startswith("unsupported: ") and "OpenCL 1.1" in verdicts["old"]

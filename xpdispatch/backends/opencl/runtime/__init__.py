@@ -8,7 +8,7 @@ For the engine
 For the backend's hooks
     `list_devices()`       every usable device, best first
     `parse_device(rest)`   the device that the spec `opencl:<rest>` names ("" for the best)
-    `diagnose()`           the findings of `xpdispatch doctor`, after a test run on each device
+    `diagnose()`           the findings of `xpdispatch doctor`, after real ops on each device
     `describe_cache()`     where the program cache is and what it holds
     `clear_cache()`        empties it, and says what went
     `memory_info(device)`  a `MemoryInfo`

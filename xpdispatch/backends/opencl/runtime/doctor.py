@@ -2,6 +2,13 @@
 
 from __future__ import annotations
 
+import json
+import os
+import subprocess
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+
 from xpdispatch.plugin import Finding
 
 from .advice import driver_advice
@@ -11,32 +18,93 @@ from .hardware import Hardware
 from .probe import try_in_child
 from .settings import TIER, disabled_features, format_size, memory_limit, schedule_choice
 
+_SELF_TEST = ("-m", "xpdispatch.backends.opencl.self_test")
+_TIMEOUT_SECONDS = 300
+
 
 def diagnose() -> list[Finding]:
-    """Build and run a test kernel on each listed device, whatever the cache remembers."""
-    listed = listed_hardware()
+    """Check the settings, and on each listed device run a test kernel and then real ops."""
+    listed, bad_settings = listed_hardware(), list(_bad_settings())
     faults = [hardware.unsupported or try_in_child(i) for i, hardware in enumerate(listed)]
     usable = None in faults
     findings = []
     for index, (hardware, fault) in enumerate(zip(listed, faults)):
+        # A broken device beside a working one is passed over, and needs no mending.
+        ok = usable
         if fault is None:
             verdict = "built and ran a test kernel"
             verdict += "; the best device" if index == faults.index(None) else ""
+            if not bad_settings:  # They would fail every op.
+                ok, outcome = _try_ops(index)
+                verdict += f"\n{outcome}"
         else:
             verdict = f"{'unsupported' if hardware.unsupported else 'unusable'}: {fault}"
-        # A broken device beside a working one is passed over, and needs no mending.
         text = f"opencl:{index}  {hardware.name}\n{_summary(hardware)}\n{verdict}"
-        findings.append(Finding(usable, text))
+        findings.append(Finding(ok, text))
     if not usable:
         cause = "No OpenCL device works." if listed else "No OpenCL driver lists a device."
         findings.append(Finding(False, f"{cause}\n{driver_advice()}"))
+    return [*findings, *bad_settings, Finding(True, f"cache: {describe_cache()}")]
+
+
+def _bad_settings() -> Iterator[Finding]:
     schedule = schedule_choice("cpu", "gpu", auto="auto")
     for read_setting in (disabled_features, memory_limit, TIER.current, schedule.current):
         try:
             read_setting()
         except ValueError as error:
-            findings.append(Finding(False, str(error)))
-    return [*findings, Finding(True, f"cache: {describe_cache()}")]
+            yield Finding(False, str(error))
+
+
+def _try_ops(index: int) -> Finding:
+    """Say which kernel families agree with NumPy on a device, and why the others do not."""
+    families_by_fault = defaultdict(list)
+    for family, fault in _run_self_test(index).items():
+        families_by_fault[fault].append(family)
+    lines = [
+        f"FAILED {', '.join(families)}: {fault}"
+        if fault
+        else f"agrees with NumPy on {', '.join(families)}"
+        for fault, families in families_by_fault.items()
+    ]
+    ok = not any(families_by_fault)
+    if not ok:
+        lines.append(
+            "Update the driver and pyopencl, or choose another device with XPDISPATCH_DEVICE. "
+            f"`xpdispatch check opencl:{index}` tries every op."
+        )
+    return Finding(ok, "\n".join(lines))
+
+
+def _run_self_test(index: int) -> dict[str, str | None]:
+    """Return the fault, or None, of each family that was reached."""
+    variables = {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+        "XPDISPATCH_DEVICE": f"opencl:{index}",
+        "XPDISPATCH_FALLBACK": "error",
+        "XPDISPATCH_PLUGINS": "",
+    }
+    try:
+        child = subprocess.run(
+            [sys.executable, "-P", *_SELF_TEST],
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_TIMEOUT_SECONDS,
+        )
+    except subprocess.TimeoutExpired as timeout:
+        output, ending = timeout.stdout or b"", f"it was still running after {_TIMEOUT_SECONDS} s"
+    else:
+        said = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        crash = f"the process ended with status {child.returncode}. {said}".strip()
+        output, ending = child.stdout, crash if child.returncode else ""
+    # A driver may print lines of its own.
+    records = [json.loads(line) for line in output.splitlines() if line.startswith(b'{"family"')]
+    faults = {record["family"]: record["fault"] for record in records}
+    if ending:
+        faults[records[-1]["family"] if records else "starting"] = ending
+    return faults
 
 
 def _summary(hardware: Hardware) -> str:
