@@ -9,7 +9,10 @@ from pathlib import Path
 
 import pytest
 
+import xpdispatch
+
 ROOT = Path(__file__).parents[1]
+PLUGINS = [path.parent.relative_to(ROOT) for path in ROOT.glob("plugins/*/pyproject.toml")]
 
 WITH_OPENCL = """
 import numpy as np
@@ -44,15 +47,26 @@ for ask in (lambda: xpdispatch.to_device(x, "opencl"), lambda: xpdispatch.opencl
 """
 
 
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("installed")
+def install(project, folder):
     build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "-d", folder]
-    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    subprocess.run(build, cwd=project, check=True, capture_output=True)
     (wheel,) = folder.glob("*-py3-none-any.whl")
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(folder)
     return folder
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    return install(ROOT, tmp_path_factory.mktemp("installed"))
+
+
+@pytest.mark.parametrize("project", [".", *sorted(map(str, PLUGINS))])
+def test_each_wheel_has_the_version_and_the_licence(project, tmp_path):
+    (built,) = importlib.metadata.distributions(path=[str(install(ROOT / project, tmp_path))])
+    assert built.version == xpdispatch.__version__
+    assert built.metadata["License-Expression"] == "MIT"
+    assert built.read_text("licenses/LICENSE") == (ROOT / "LICENSE").read_text()
 
 
 def test_the_wheel_has_kernels_and_types(installed):

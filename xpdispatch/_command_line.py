@@ -9,9 +9,11 @@ import platform
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from importlib.metadata import PackageNotFoundError, version
 from typing import get_args
 
+import numpy as np
+
+from xpdispatch import __version__
 from xpdispatch._backend import Backend, Finding
 from xpdispatch._discovery import backend_names, discover, find_plugin, load_backend
 from xpdispatch._fallback import VARIABLE as FALLBACK_VARIABLE
@@ -42,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("xpdispatch", description="Inspect xpdispatch's backends.")
-    parser.add_argument("--version", action="version", version=_version_of("xpdispatch"))
+    parser.add_argument("--version", action="version", version=f"xpdispatch {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     doctor = commands.add_parser("doctor", help="test each device, and say how to mend faults")
@@ -79,7 +81,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _doctor(_: argparse.Namespace) -> int:
     python = f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"
-    print(f"{_version_of('xpdispatch')}, {_version_of('numpy')}, {python}")
+    print(f"xpdispatch {__version__}, numpy {np.__version__}, {python}")
     plugins, problems = discover()
     healthy = True
     names = [*plugins, *(name for name in problems if name not in plugins)] or ["numpy"]
@@ -211,10 +213,3 @@ def _print_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows)]
     for row in rows:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip())
-
-
-def _version_of(distribution: str) -> str:
-    try:
-        return f"{distribution} {version(distribution)}"
-    except PackageNotFoundError:
-        return f"{distribution} (not installed)"
