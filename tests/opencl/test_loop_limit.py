@@ -38,3 +38,23 @@ def test_the_schedule_of_long_loops_is_refused(xp, monkeypatch):
         with pytest.raises(RuntimeError, match="sort: XPDISPATCH_OPENCL_SCHEDULE is cpu"):
             xp.sort(x)
     np.testing.assert_array_equal(xp.sort(x), [1, 2])
+
+
+COUNT = """/* See https://example.org { */ kernel void count(global uint *x, int turns) {
+    for (int i = 0; i < turns; i++) x[0] = x[0] * 3 + 1;
+}"""
+
+
+def test_a_users_kernel_runs_all_its_turns_or_raises(xp):
+    count, x = xp.kernel(COUNT, "count"), xp.zeros(1, dtype=xp.uint32)
+    with pytest.raises(RuntimeError, match=r"count: .* 65,535 turns"):
+        count(x, 10**6, global_size=1)
+    x[0] = 0
+    count(x, 1000, global_size=1)
+    assert int(x[0]) == (3**1000 - 1) // 2 % 2**32
+
+
+def test_a_users_kernel_that_cannot_be_watched_is_refused(xp):
+    hidden = "#define HEAD kernel void f(global int *x)\n;HEAD { x[0] = 1; }"
+    with pytest.raises(RuntimeError, match="cannot be added to 'f'"):
+        xp.kernel(hidden, "f")(xp.zeros(1, dtype=xp.int32), global_size=1)

@@ -8,20 +8,19 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Final
 
 import numpy as np
 
 from .driver import api
 from .kernel import Kernel
-from .memory import Buffer
 
 if TYPE_CHECKING:
     from .context import Context
 
-_COMMENT: Final = re.compile(r"//.*")
-_HEAD: Final = re.compile(r"^( *(?:__)?kernel\s[^{;]*)\)\s*\{", re.MULTILINE)
+_COMMENT: Final = re.compile(r"//.*|/\*[\s\S]*?\*/")
+_HEAD: Final = re.compile(r"\b((?:__)?kernel\s[^{;]*)\)\s*\{")
 _BRACE: Final = re.compile(r"[{}]")
 
 # The first word of `watch` is the alarm. The second is 8, which the compiler cannot know.
@@ -42,7 +41,7 @@ return;
 
 
 def watched(context: Context, source_parts: tuple[str, ...]) -> tuple[str, ...]:
-    """Return a source whose kernels suit `WatchedKernel`."""
+    """Return a source whose kernels take a `Watch`."""
     if context.traits.schedule == "cpu":
         # Its kernels trust what earlier loops found, and could write out of bounds. Some take
         # minutes and gigabytes to build.
@@ -67,42 +66,49 @@ def _closing_brace(source: str, start: int) -> int:
     return len(source)
 
 
-class WatchedKernel(Kernel):
-    """A kernel whose launch waits for it, and raises if its loops did not all run."""
+class Watch:
+    """The last argument of a watched kernel, in which it says that its loops were cut short."""
 
-    __slots__ = ("_turn", "_watch")
-
-    def __init__(self, context: Context, program: Any, name: str) -> None:
-        super().__init__(context, program, name)
-        self._arity -= 1
-        self._turn = threading.RLock()
+    def __init__(self, context: Context, kernel: Any, name: str) -> None:
+        self._context = context
+        self._kernel = kernel
+        self._name = name
+        self._lock = threading.RLock()
         self._rearm()
 
     def _rearm(self) -> None:
         cl = api()
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
         words = np.array([0, 8], np.int32)
-        self._watch = cl.Buffer(self._context.hardware.context, flags, hostbuf=words)
-        self._handle.set_arg(self._arity, self._watch)
+        self._words = cl.Buffer(self._context.hardware.context, flags, hostbuf=words)
+        self._kernel.set_arg(self._kernel.num_args - 1, self._words)
 
-    def launch(
-        self,
-        label: str,
-        global_size: tuple[int, ...],
-        local_size: tuple[int, ...] | None,
-        args: Sequence[Buffer | bytes | None],
-        receipts: list[Any] | None = None,
-    ) -> None:
-        """Run the kernel. It has finished when this returns."""
+    def run(self, launch: Callable[..., None], label: str, *args: Any, **options: Any) -> None:
+        """Launch the kernel, wait for it, and raise if its loops did not all run."""
         alarm = np.zeros(1, np.int32)
-        with self._turn:
-            super().launch(label, global_size, local_size, args, receipts)
-            api()._enqueue_read_buffer(self._queue.handle, self._watch, alarm)
+        with self._lock:
+            launch(label, *args, **options)
+            api()._enqueue_read_buffer(self._context.queue.handle, self._words, alarm)
             if not alarm[0]:
                 return
             self._rearm()
         raise RuntimeError(
             f"{label}: {self._context.device} is Mesa's llvmpipe, which stops a work-item's loops "
-            f"after 65,535 turns, and kernel {self.name!r} needs more at this size. Use smaller "
+            f"after 65,535 turns, and kernel {self._name!r} needs more at this size. Use smaller "
             "arrays, or another driver for the CPU, such as PoCL."
         )
+
+
+class WatchedKernel(Kernel):
+    """A kernel whose launch waits for it, and raises if its loops did not all run."""
+
+    __slots__ = ("_watch",)
+
+    def __init__(self, context: Context, program: Any, name: str) -> None:
+        super().__init__(context, program, name)
+        self._arity -= 1
+        self._watch = Watch(context, self._handle, name)
+
+    def launch(self, *args: Any, **options: Any) -> None:
+        """Run the kernel. It has finished when this returns."""
+        self._watch.run(super().launch, *args, **options)

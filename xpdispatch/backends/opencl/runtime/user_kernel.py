@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from . import lifetime
+from .compiler import BuildError
 from .context import Context
-from .driver import api
+from .driver import api, create_kernel
 from .kernel import Kernel
 from .limits import local_bytes
+from .loop_limit import Watch, watched
 from .memory import Buffer
 
 
@@ -31,7 +34,7 @@ class LocalMemory(NamedTuple):
 class UserKernel(Kernel):
     """A kernel whose launch also takes `LocalMemory`."""
 
-    __slots__ = ("local_bytes", "parameters")
+    __slots__ = ("_watch", "local_bytes", "parameters")
 
     def __init__(self, context: Context, source: str, name: str) -> None:
         program = context.compiler.described(name, source)
@@ -41,10 +44,21 @@ class UserKernel(Kernel):
         if name not in names:
             raise ValueError(f"kernel: the source defines no kernel {name!r}, only {names}.")
         super().__init__(context, program, name)
+        self._watch: Watch | None = None
+        if context.hardware.limits_loops:
+            self._handle = _watched_kernel(context, source, name, self._arity)
+            self._watch = Watch(context, self._handle, name)
         self.parameters = [self._describe(index) for index in range(self._arity)]
         self.local_bytes = local_bytes(context, self._handle)
         """The local memory that its source declares."""
         lifetime.keep(self)
+
+    def launch(self, *args: Any, **options: Any) -> None:
+        """Enqueue the kernel. Where the driver limits loops, wait, and raise if it cut one."""
+        if self._watch:
+            self._watch.run(super().launch, *args, **options)
+        else:
+            super().launch(*args, **options)
 
     def _set_each(self, label: str, args: Sequence[Any]) -> None:
         for index, arg in enumerate(args):
@@ -71,3 +85,17 @@ class UserKernel(Kernel):
             return Parameter(name, type, "local" if space == spaces.LOCAL else "value")
         is_const = space == spaces.CONSTANT or qualifiers & cl.kernel_arg_type_qualifier.CONST
         return Parameter(name, type, "read" if is_const else "written")
+
+
+def _watched_kernel(context: Context, source: str, name: str, arity: int) -> Any:
+    """Return a kernel of a program that builds, with one more parameter for a `Watch`."""
+    with contextlib.suppress(BuildError):
+        program = context.compiler.described(name, "\n".join(watched(context, (source,))))
+        kernel = create_kernel(program, name)
+        if kernel.num_args == arity + 1:
+            return kernel
+    raise RuntimeError(
+        f"kernel: {context.device} is Mesa's llvmpipe, which cuts long loops short in silence, and "
+        f"the check for that cannot be added to {name!r}. Define the kernel with no macro and call "
+        "no kernel from another, or use another driver for the CPU, such as PoCL."
+    )
