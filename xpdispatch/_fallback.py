@@ -120,14 +120,14 @@ def report_fallback(backend: str, op_name: str) -> None:
             f"{cause}, so it runs on the host with NumPy. "
             "xpdispatch.fallback('allow') silences this.",
             FallbackWarning,
-            stacklevel=_caller_level(),
+            stacklevel=caller_level(),
         )
         _warned.add((backend, op_name))
     for counts in active_profiles.get():
         counts.fallbacks[op_name] += 1
 
 
-def _caller_level() -> int:
+def caller_level() -> int:
     """Return the `stacklevel` of the nearest frame outside this package."""
     frame: FrameType | None = inspect.currentframe()
     level = 0

@@ -14,6 +14,7 @@ from xpdispatch._device import Device
 from xpdispatch._discovery import owner_of
 from xpdispatch._dispatch import backend_of, get_namespace
 from xpdispatch._indexing import assigned, getitem
+from xpdispatch._operands import apply_operator
 from xpdispatch._transfer import to_device
 
 _KINDS = ("bool", "unsigned integer", "signed integer", "real floating", "complex floating")
@@ -24,14 +25,18 @@ def _unary(op_name: str) -> Callable[[Any], Any]:
     return lambda self, /: getattr(get_namespace(self), op_name)(self)
 
 
-def _binary(op_name: str, *, is_reflected: bool = False) -> Callable[[Any, Any], Any]:
+def _binary(
+    op_name: str, *, is_reflected: bool = False, in_place: bool = False
+) -> Callable[[Any, Any], Any]:
     def method(self: Any, other: Any, /) -> Any:
         xp = get_namespace(self)
-        if isinstance(other, np.generic):
+        if isinstance(other, np.number | np.bool_):
             other = xp.asarray(other, device=self.device)
         elif not isinstance(other, int | float | complex):
-            if backend_of(other) is None:
-                return NotImplemented
+            if isinstance(other, np.ndarray | np.generic) or backend_of(other) is None:
+                return apply_operator(
+                    op_name, self, other, is_reflected=is_reflected, in_place=in_place
+                )
             get_namespace(self, other)  # Refuses another backend's array, which `==` would not.
         return getattr(xp, op_name)(*((other, self) if is_reflected else (self, other)))
 
@@ -39,7 +44,7 @@ def _binary(op_name: str, *, is_reflected: bool = False) -> Callable[[Any, Any],
 
 
 def _in_place(op_name: str) -> Callable[[Any, Any], Any]:
-    compute = _binary(op_name)
+    compute = _binary(op_name, in_place=True)
 
     def method(self: Any, other: Any, /) -> Any:
         if (result := compute(self, other)) is NotImplemented:
@@ -141,6 +146,13 @@ class ArrayMixin(ABC):
             raise ValueError(f"asarray: a {type(self).__name__} reaches NumPy only by a copy.")
         return np.array(to_device(self, "numpy"), dtype)
 
+    def to_numpy(self) -> np.ndarray[Any, Any]:
+        """Return a copy on the host, under the name that matplotlib looks for."""
+        return np.asarray(self)
+
+    def __bytes__(self) -> bytes:
+        return bytes(np.asarray(self))
+
     def __repr__(self) -> str:
         name = type(self).__name__
         values = np.array2string(np.asarray(self), separator=", ", prefix=f"{name}(")
@@ -159,6 +171,9 @@ class ArrayMixin(ABC):
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: Any, /) -> bool:
+        return bool(np.any(np.asarray(self == value)))
 
     def _number(self, op_name: str) -> Any:
         if self.size != 1:

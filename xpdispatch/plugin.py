@@ -11,11 +11,12 @@ from xpdispatch._backend import STANDARD_DTYPES, Backend, Finding
 from xpdispatch._compat import CompatBackend
 from xpdispatch._device import Device
 from xpdispatch._dispatch import namespace
-from xpdispatch._fallback import report_fallback
+from xpdispatch._fallback import caller_level, report_fallback
 from xpdispatch._hooks import hookimpl
 from xpdispatch._manifest import INTERFACE_VERSION, Plugin
 from xpdispatch._mixin import ArrayMixin
 from xpdispatch._nesting import flatten, map_leaves
+from xpdispatch._operands import apply_operator, keeps_its_type
 from xpdispatch._overrides import overridable_ops
 from xpdispatch._placement import requested_device, resolve_device
 from xpdispatch._precision import requested_precision
@@ -47,10 +48,13 @@ __all__ = [
     "OPS",
     "Op",
     "STANDARD_DTYPES",
+    "apply_operator",
+    "keeps_its_type",
     "may_decline",
     # Asking and telling the core
     "Profile",
     "active_profiles",
+    "caller_level",
     "flatten",
     "map_leaves",
     "namespace",

@@ -3,6 +3,7 @@
 import operator
 import random
 
+import array_api_strict
 import numpy as np
 import pytest
 
@@ -157,8 +158,7 @@ def test_what_is_refused(xp):
         ("x += 0.5", TypeError, "^add: a result of float64"),
         ("x *= xp.ones((2, 2), dtype=x.dtype)", ValueError, r"^multiply: .* shape \(2, 2\)"),
         ("x + 'a'", TypeError, "unsupported operand"),
-        ("x == np.ones(2)", TypeError, "different backends.*to_device"),
-        ("np.ones(2) + x", TypeError, "different backends.*to_device"),
+        ("x == array_api_strict.ones(2)", TypeError, "different backends.*to_device"),
         ("bool(x)", ValueError, "^bool: .* not one number"),
         ("float(x)", TypeError, "^float: .* not one number"),
         ("range(xp.ones(()))", TypeError, "^index: "),
@@ -168,7 +168,7 @@ def test_what_is_refused(xp):
         ("x.__array_namespace__(api_version='1999.12')", ValueError, "1999.12"),
     ]:
         with pytest.raises(error, match=words):
-            exec(text, {"x": x, "xp": xp, "np": np})
+            exec(text, {"x": x, "xp": xp, "np": np, "array_api_strict": array_api_strict})
     same(x, np.array([1, 2]))
 
 

@@ -23,6 +23,7 @@ FUNCTIONS = """
 np.shape(x); np.ndim(x); np.size(x); np.real(z); np.real(x); np.imag(z); np.iscomplexobj(z)
 np.isrealobj(z); np.copy(x, order="F"); np.result_type(x, "int8", 1j); np.can_cast(i, "int8")
 np.asarray([1, 2], like=x); np.asanyarray(h, like=x); np.array(v, ndmin=2, like=x)
+np.ascontiguousarray(x.T, like=x); np.asfortranarray(h, like=x); np.eye(2, 3, 1, like=x)
 np.zeros((2, 1), "int8", like=x); np.arange(1, 7, 2, like=x); np.full(2, 1.5, like=x)
 np.astype(x, "int32"); np.zeros_like(i); np.ones_like(x, bool, shape=(2,)); np.full_like(i, 7)
 np.empty_like(x, shape=(0, 2)); np.linspace(x.min(), x.max(), 5)
@@ -81,7 +82,7 @@ x[None].squeeze(0); t.swapaxes(0, 1); x.diagonal(1); v.repeat(2); x.take([0, 2],
 np.sort(v).searchsorted(0.5, "right"); x.clip(0); x.clip(max=0); x.round(1); x.dot(h); x.trace()
 x.sum(0, keepdims=True); i.prod(1); x.mean(); x.var(1, ddof=1); x.std(); x.max(1); x.min(); i.all()
 i.any(0); x.argmax(); x.argmin(1); i.cumsum(1); v.cumprod(); 25 in i; "a" in i; divmod(i, 3)
-i[0, 0].item(); divmod(7, v + 2); round(v[3]); round(x[0, 0], 2); [*i]; len(x)
+i[0, 0].item(); divmod(7, v + 2); round(v[3]); round(x[0, 0], 2); [*i]; len(x); bytes(i)
 """
 UPDATES = """
 np.add(x, 1, out=x); np.add(v, h, out=x); np.negative(x, out=x, where=m); np.add(h, 1, out=v)

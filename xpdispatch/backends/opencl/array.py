@@ -25,27 +25,28 @@ from xpdispatch.plugin import Device
 __all__ = ["HOOKS", "Array"]
 
 _allocate = object.__new__
-_HOST_OPERANDS: Final = (float, int, complex, np.generic, np.ndarray, list, tuple)
+_NUMBERS: Final = (float, int, complex, np.number, np.bool_)
 
 
 def _operators(name: str) -> tuple[Callable[[Array, Any], Array], ...]:
     """Return an op as an operator, as a reflected one and as an in-place one."""
 
     def forward(self: Array, other: Any, /) -> Any:
-        if other.__class__ is Array or isinstance(other, _HOST_OPERANDS):
+        if other.__class__ is Array or isinstance(other, _NUMBERS):
             return getattr(xp, name)(self, other)
-        return NotImplemented
+        return HOOKS["operate"](name, self, other)
 
     def reflected(self: Array, other: Any, /) -> Any:
-        if other.__class__ is Array or isinstance(other, _HOST_OPERANDS):
+        if other.__class__ is Array or isinstance(other, _NUMBERS):
             return getattr(xp, name)(other, self)
-        return NotImplemented
+        return HOOKS["operate"](name, self, other, is_reflected=True)
 
     def in_place(self: Array, other: Any, /) -> Any:
-        result = forward(self, other)
-        if result is NotImplemented or self._is_scalar:
-            return result
-        return HOOKS["update"](name, self, result)
+        if self._is_scalar:
+            return forward(self, other)
+        if other.__class__ is Array or isinstance(other, _NUMBERS):
+            return HOOKS["update"](name, self, getattr(xp, name)(self, other))
+        return HOOKS["operate_in_place"](name, self, other)
 
     return forward, reflected, in_place
 
@@ -223,7 +224,7 @@ class Array(Methods, Protocols):
         """Return an array that later writes to this one do not reach."""
         copy = self._value()
         copy._is_scalar = self._is_scalar
-        return copy
+        return copy if order == "C" else HOOKS["laid_out"]("copy", copy, order, self)
 
     def _value(self) -> Array:
         """Return a copy that is a scalar if it is 0-d."""
@@ -261,13 +262,16 @@ class Array(Methods, Protocols):
         return map(self.__getitem__, range(len(self)))
 
     def __contains__(self, value: Any, /) -> bool:
-        return isinstance(value, (Array, *_HOST_OPERANDS)) and bool(xp.any(self == value))
+        found = self == value
+        return bool(xp.any(found) if type(found) is Array else np.asarray(found).any())
 
     def __divmod__(self, other: Any, /) -> tuple[Array, Array]:
-        return self // other, self % other
+        quotient = self.__floordiv__(other)
+        return NotImplemented if quotient is NotImplemented else (quotient, self.__mod__(other))
 
     def __rdivmod__(self, other: Any, /) -> tuple[Array, Array]:
-        return other // self, other % self
+        quotient = self.__rfloordiv__(other)
+        return NotImplemented if quotient is NotImplemented else (quotient, self.__rmod__(other))
 
     def __abs__(self, /) -> Array:
         result: Array = xp.abs(self)

@@ -80,21 +80,21 @@ class Methods:
         return HOOKS["to_numpy"](self).item()
 
     def to_numpy(self) -> np.ndarray[Any, Any]:
-        """Download the array."""
+        """Download the array, under the name that matplotlib looks for."""
         return np.asarray(self)
 
     def tolist(self) -> Any:
         """Download the array as nested lists of Python numbers."""
         return np.asarray(self).tolist()
 
-    def tobytes(self, order: Literal["C", "F"] = "C") -> bytes:
+    def tobytes(self, order: Order = "C") -> bytes:
         """Download the array's elements as bytes."""
-        return np.asarray(self).tobytes(order)
+        return np.asarray(self if order in ("C", "K", "k") else self.ravel(order)).tobytes()
 
     def astype(
         self: Any,
         dtype: Any,
-        order: Order = "K",
+        order: Order | None = None,
         casting: Any = "unsafe",
         subok: bool = True,
         copy: bool = True,
@@ -104,7 +104,8 @@ class Methods:
             raise TypeError(
                 f"astype: {self._dtype} to {np.dtype(dtype)} is not a {casting!r} cast."
             )
-        return _call(xp.astype, self, dtype, copy=copy)
+        result = _call(xp.astype, self, dtype, copy=copy)
+        return result if order is None else _call(HOOKS["laid_out"], "astype", result, order, self)
 
     def fill(self: Any, value: Any) -> None:
         """Set every element to one value."""

@@ -10,10 +10,11 @@ import numpy as np
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.compiled.symbols import Symbol
 from xpdispatch.backends.opencl.dtypes import CANONICAL
+from xpdispatch.backends.opencl.interop.order import is_fortran, laid_out, slowest_first
 from xpdispatch.backends.opencl.ops.arguments import available, common_context, upload
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.transfer import to_numpy
-from xpdispatch.plugin import report_fallback
+from xpdispatch.plugin import keeps_its_type, report_fallback
 
 
 def is_foreign(cls: type, protocol: str) -> bool:
@@ -58,6 +59,14 @@ def _map(function: Callable[[Any], Any], value: Any) -> Any:
     return getattr(type(value), "_make", type(value))([_map(function, item) for item in value])
 
 
+def _downloaded(x: Array, order: Any) -> np.ndarray[Any, Any]:
+    """Return a copy on the host, from which NumPy takes the same `order` as it would from `x`."""
+    if order is None or not (order in ("K", "k") or is_fortran(x, "A")):
+        return to_numpy(x)
+    axes = slowest_first(x)
+    return to_numpy(x.transpose(axes)).transpose(np.argsort(axes))
+
+
 def run_on_host(name: str, context: Context, function: Any, args: Any, kwargs: Any) -> Any:
     """Call NumPy on copies of the arrays, as the fallback policy allows, and upload its results.
 
@@ -69,8 +78,9 @@ def run_on_host(name: str, context: Context, function: Any, args: Any, kwargs: A
     if arrays:
         context = common_context(name, arrays.values())
     report_fallback("opencl", name)
-    originals = {key: to_numpy(x) for key, x in arrays.items()}
-    copies = {key: host.copy() for key, host in originals.items()}
+    order = "K" if name == "numpy.require" else kwargs.get("order")
+    originals = {key: _downloaded(x, order) for key, x in arrays.items()}
+    copies = {key: host.copy("K") for key, host in originals.items()}
     given = {id(copies[key]): x for key, x in arrays.items()}
     _map(lambda out: given.setdefault(id(out), out), kwargs.get("out"))
 
@@ -82,7 +92,11 @@ def run_on_host(name: str, context: Context, function: Any, args: Any, kwargs: A
             return given[id(value)]
         if not isinstance(value, np.ndarray | np.generic) or value.dtype not in CANONICAL:
             return value
+        if keeps_its_type(value):
+            return value
         result = upload(name, context, value, available(context, value.dtype))
+        if order is not None:
+            result = laid_out(name, result, "K", value)
         return result[()] if isinstance(value, np.generic) else result
 
     result = function(*_map(download, args), **{k: _map(download, v) for k, v in kwargs.items()})

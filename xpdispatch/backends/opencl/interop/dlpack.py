@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context, get_context
 from xpdispatch.backends.opencl.runtime.sharing import borrow, pointer_of
 from xpdispatch.backends.opencl.transfer import to_numpy
+from xpdispatch.plugin import caller_level
 
 
 def device_of(x: Array) -> tuple[int, int]:
@@ -37,6 +39,12 @@ def _consumer_context(dl_device: tuple[int, int]) -> Context:
     )
 
 
+def _is_called_by_torch() -> bool:
+    """PyTorch frees an OpenCL capsule twice as it refuses it, which ends the process."""
+    caller = sys._getframe(caller_level() - 1)
+    return bool(caller.f_globals.get("__name__") == "torch.utils.dlpack")
+
+
 def to_capsule(x: Array, stream: Any, max_version: Any, dl_device: Any, copy: Any) -> object:
     """Do `x.__dlpack__`."""
     if stream is not None:
@@ -47,6 +55,11 @@ def to_capsule(x: Array, stream: Any, max_version: Any, dl_device: Any, copy: An
     if dl_device is not None:
         kind, number = dl_device
         wanted = int(getattr(kind, "value", kind)), int(number)
+    if wanted[0] == capsules.OPENCL and _is_called_by_torch():
+        raise BufferError(
+            f"__dlpack__: PyTorch cannot take memory on {x.device}. Copy the array with "
+            "xpdispatch.to_device(x, 'torch'), or torch.from_numpy(x.to_numpy())."
+        )
     if wanted != device_of(x):
         context = None if wanted == (capsules.CPU, 0) else _consumer_context(wanted)
         if not may_copy:

@@ -16,6 +16,7 @@ import numpy as np
 
 from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.interop.calls import as_scalar, is_foreign, run_on_host, store
+from xpdispatch.backends.opencl.interop.order import checked_order, laid_out
 from xpdispatch.backends.opencl.interop.signatures import numpy_signature
 from xpdispatch.backends.opencl.interop.translations import TRANSLATIONS
 from xpdispatch.backends.opencl.ops.arguments import as_array
@@ -45,6 +46,12 @@ _ACCUMULATING: Final = frozenset(
     | {nan + name for nan in ("", "nan") for name in ("cumprod", "cumsum", "prod", "sum")}
 )
 """The functions that NumPy computes in a dtype promoted with that of `out`."""
+
+_LAID_OUT: Final = frozenset(
+    {"array", "asanyarray", "asarray", "copy", "eye"}
+    | {name + like for like in ("", "_like") for name in ("empty", "full", "ones", "zeros")}
+)
+"""The functions whose `order` says only how the result lies in memory."""
 
 _GIVING_SCALARS: Final = frozenset({"around", "linalg.norm", "mean", "nan_to_num", "round"})
 """The functions whose 0-d result is a scalar, though their translation may end in an array."""
@@ -146,6 +153,17 @@ def _is_numpys_alone(name: str, first: Any, options: dict[str, Any]) -> bool:
     return bool(first.ndim < _LEAST_NDIM.get(name, type(options.get("axis")) is int))
 
 
+def _in_order(name: str, result: Array, order: Any, first: Any, copy: Any) -> Array:
+    if name.endswith("array") and checked_order(name, order) == "A":
+        # To a conversion this means any order, unless all that it does is to copy.
+        is_copy = result is not first and result.dtype == getattr(first, "dtype", None)
+        order = "A" if is_copy else "K"
+    ordered = laid_out(name, result, order, first)
+    if ordered is not result and copy is False:
+        raise ValueError(f"{name}: copy=False, but order={order!r} takes a copy. Pass copy=None.")
+    return ordered
+
+
 def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
     route = _route(function)
     if route.target is None:
@@ -153,12 +171,11 @@ def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
     required, options = _normalised(route, args, kwargs)
     if required and _is_numpys_alone(route.name, required[0], options):
         return NotImplemented
-    out = options.pop("out", None)
-    if (
-        out is not None
-        and options.get("dtype") is None
-        and route.name.removeprefix("numpy.") in _ACCUMULATING
-    ):
+    name, out, order = route.name.removeprefix("numpy."), options.pop("out", None), None
+    if name in _LAID_OUT:  # An order that is given counts even if it is NumPy's default.
+        options.pop("order", None)
+        order = (dict(zip(route.positional, args)) | kwargs).get("order")
+    if out is not None and options.get("dtype") is None and name in _ACCUMULATING:
         if isinstance(required[0], list | tuple):
             required[0] = as_array(route.name, x._context, required[0])
         arrays = [each for each in (*required, out) if isinstance(each, Array | np.ndarray)]
@@ -176,8 +193,10 @@ def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
         return NotImplemented
     count = len(required)
     result = route.target(*values[:count], **dict(zip(options, values[count:])))
-    if route.name.removeprefix("numpy.") in _GIVING_SCALARS:
+    if name in _GIVING_SCALARS:
         result = as_scalar(result)
+    elif order is not None:
+        result = _in_order(name, result, order, required[0], options.get("copy"))
     return result if out is None or result is NotImplemented else store(route.name, result, out)
 
 

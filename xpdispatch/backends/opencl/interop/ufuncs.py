@@ -19,9 +19,13 @@ from xpdispatch.backends.opencl.interop.calls import (
     run_on_host,
     store,
 )
+from xpdispatch.backends.opencl.interop.order import checked_order, laid_out_like_all
 from xpdispatch.backends.opencl.ops.arguments import as_array, available, example_of
 from xpdispatch.backends.opencl.ops.table import xp
-from xpdispatch.plugin import OPS, broadcast_shapes
+from xpdispatch.plugin import OPS, broadcast_shapes, flatten, keeps_its_type
+
+_OPERANDS: Final = (Array, float, int, complex, np.number, np.bool_, np.ndarray, list, tuple, range)
+"""What the ops take. NumPy converts anything else."""
 
 _RENAMED: Final = {
     "absolute": "abs",
@@ -99,15 +103,24 @@ def _call(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str,
     known = {"out", "where", "dtype", "casting", "order", "subok"}
     if function is None or not kwargs.keys() <= known:
         return NotImplemented
+    inputs = [each if isinstance(each, _OPERANDS) else np.asarray(each) for each in inputs]
+    if any(isinstance(each, np.ndarray) and each.dtype.kind not in "biufc" for each in inputs):
+        return NotImplemented
     dtype, casting = kwargs.get("dtype"), kwargs.get("casting")
     if method == "outer":
         first, second = (as_array(name, x._context, value) for value in inputs)
         inputs = (first[(..., *(None,) * second.ndim)], second)
     elif not any(isinstance(value, Array) for value in inputs):
         inputs = (as_array(name, x._context, inputs[0]), *inputs[1:])
+    given = inputs
     if dtype is not None or casting in ("no", "equiv", "safe"):
         inputs = _in_loop(ufunc, inputs, dtype, casting)
     results = function(*inputs)
+    if (order := kwargs.get("order")) is not None:
+        if ufunc.signature is not None and checked_order(name, order) == "K":
+            order = "C"  # The axes of a product are not those of its inputs.
+        each = [laid_out_like_all(name, r, order, given) for r in flatten(results)[0]]
+        results = tuple(each) if ufunc.nout > 1 else each[0]
     if "out" not in kwargs:
         return results
     stored = []
@@ -135,17 +148,24 @@ def _fold(function: Any, x: Any, kwargs: dict[str, Any]) -> Any:
     return function(x, **given)
 
 
+def _on_device(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
+    if method == "__call__" or (method == "outer" and ufunc.signature is None):
+        return _call(x, ufunc, method, inputs, kwargs)
+    functions = {"reduce": _REDUCTIONS, "accumulate": _SCANS}.get(method, {})
+    return _fold(functions.get(ufunc), inputs[0], kwargs)
+
+
 def apply(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
     """Do `x.__array_ufunc__`."""
+    result, needs_host = NotImplemented, False
     for value in (*inputs, *kwargs.get("out", ())):
-        if value.__class__ is not Array and is_foreign(value.__class__, "__array_ufunc__"):
-            return NotImplemented
-    result = NotImplemented
-    if method == "__call__" or (method == "outer" and ufunc.signature is None):
-        result = _call(x, ufunc, method, inputs, kwargs)
-    elif method in ("reduce", "accumulate"):
-        functions = _REDUCTIONS if method == "reduce" else _SCANS
-        result = _fold(functions.get(ufunc), inputs[0], kwargs)
+        if value.__class__ is not Array:
+            if keeps_its_type(value):
+                needs_host = True
+            elif is_foreign(value.__class__, "__array_ufunc__"):
+                return NotImplemented
+    if not needs_host:
+        result = _on_device(x, ufunc, method, inputs, kwargs)
     if result is not NotImplemented:
         return result
     name = _identify(ufunc)[0] + ("" if method == "__call__" else f".{method}")

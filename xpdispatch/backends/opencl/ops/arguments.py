@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+import warnings
 from collections.abc import Callable
 from functools import cache
 from typing import Any, Final
@@ -18,6 +19,7 @@ from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import FILL, MAP, Rule, stored
 from xpdispatch.backends.opencl.runtime import Context, get_context
 from xpdispatch.backends.opencl.runtime.tape import TAPE
+from xpdispatch.plugin import caller_level
 
 PYTHON_SCALARS: Final = (bool, int, float, complex)
 
@@ -149,6 +151,12 @@ def cast(x: Array, dtype: DType) -> Array:
     """Return `x` as `dtype`: itself if it is already."""
     if x._dtype == dtype:
         return x
+    if x._dtype.kind == "c" and dtype.kind not in "bc":
+        warnings.warn(
+            f"Casting {x._dtype} to {dtype} discards the imaginary parts. Take xp.real first.",
+            np.exceptions.ComplexWarning,
+            stacklevel=caller_level(),
+        )
     op, context = map_op("astype", (dtype,), dtype), x._context
     return Array._of(context, record(context, op, (x._read(),), x._shape, CANONICAL[dtype]))
 
@@ -163,7 +171,7 @@ def quick_packer(dtype: DType) -> Callable[[Any], bytes] | None:
 
 def as_number(op_name: str, value: Any, dtype: DType) -> np.ndarray[Any, Any]:
     """Return a Python or NumPy scalar as a 0-d ndarray of `dtype`."""
-    if dtype.kind not in "bc" and isinstance(value, complex | np.complexfloating):
+    if type(value) is complex and dtype.kind not in "bc":  # For one of its own, NumPy warns.
         raise TypeError(f"{op_name}: {value!r} does not fit in {dtype}. Take its real part.")
     try:
         with np.errstate(all="ignore"):

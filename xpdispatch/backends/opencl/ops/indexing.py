@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import sys
+from opcode import opmap
+from types import FrameType
 from typing import Any
 
 import numpy as np
 
 from xpdispatch.backends.opencl.array import HOOKS, Array
-from xpdispatch.backends.opencl.dtypes import CANONICAL, DType
+from xpdispatch.backends.opencl.dtypes import CANONICAL
 from xpdispatch.backends.opencl.engine.evaluate import LOCK
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape, contiguous
 from xpdispatch.backends.opencl.graph.selection import selector
@@ -71,8 +74,11 @@ def setitem(x: Array, key: Any, value: Any, /) -> None:
     shape, is_ready = layout[0], False
     if type(value) is Array:
         is_view = value._node is None and x._node is None
-        if is_view and value._storage is x._storage and value._layout == layout:
-            return  # The end of `x[key] += y`.
+        if is_view and value._storage is x._storage:
+            if value._layout == layout:
+                return  # The end of `x[key] += y`.
+            if type(key[0] if key else None) is int and shape:
+                _refuse_shuffle(sys._getframe(1))
         is_alike = value._dtype is x._dtype and value._context is x._context
         is_ready = is_alike and value._shape == shape
     elif not shape and type(value) in _NUMBERS:
@@ -83,16 +89,27 @@ def setitem(x: Array, key: Any, value: Any, /) -> None:
     x._write(source._node or source._read(), None if layout == whole else layout)
 
 
+def _refuse_shuffle(caller: FrameType) -> None:
+    """Stop NumPy's `shuffle` before its first write: its swap of two views would lose a row.
+
+    It does not dispatch, and is compiled, so it is known by the Python code that is calling it.
+    """
+    code = caller.f_code
+    if "shuffle" in code.co_names and code.co_code[caller.f_lasti] != opmap["STORE_SUBSCR"]:
+        raise TypeError(
+            "shuffle: NumPy's would duplicate the rows of an OpenCL array. "
+            "Write x[...] = x[rng.permutation(len(x))]."
+        )
+
+
 def assigned_value(x: Array, value: Any, shape: Shape) -> Array:
     """Return what is assigned to a part of `x`, with its dtype and that part's shape."""
     context, dtype = common_context("assignment", (x, value)), x._dtype
     if isinstance(value, (*PYTHON_SCALARS, np.number, np.bool_)):
         return filled("assignment", context, shape, value, dtype)
-    if isinstance(value, np.ndarray | list | tuple) and not np.iscomplexobj(value):
+    if isinstance(value, np.ndarray | list | tuple):
         value = upload("assignment", context, value, dtype)
     source = as_array("assignment", context, value)
-    if source._dtype.kind == "c" and dtype.kind not in "bc":
-        raise _unsafe_cast("assignment", source._dtype, dtype)
     given = source._shape
     extra = max(len(given) - len(shape), 0)
     pairs = zip(reversed(given), (*reversed(shape), *(1,) * extra), strict=False)
@@ -105,13 +122,6 @@ def assigned_value(x: Array, value: Any, shape: Shape) -> Array:
     return source if source._shape == shape else broadcast_to(source, shape)
 
 
-def _unsafe_cast(op_name: str, source: DType, target: DType) -> TypeError:
-    return TypeError(
-        f"{op_name}: cannot cast {source} values to the array's dtype, {target}. "
-        "Convert one of them with xp.astype."
-    )
-
-
 def update(op_name: str, x: Array, result: Array) -> Array:
     """Finish an in-place operator."""
     if result._shape != x._shape:
@@ -120,7 +130,10 @@ def update(op_name: str, x: Array, result: Array) -> Array:
             f"of shape {x._shape}. Assign it to a new name instead."
         )
     if result._dtype is not x._dtype and not np.can_cast(result._dtype, x._dtype, "same_kind"):
-        raise _unsafe_cast(op_name, result._dtype, x._dtype)
+        raise TypeError(
+            f"{op_name}: cannot cast {result._dtype} values to the array's dtype, {x._dtype}. "
+            "Convert one of them with xp.astype."
+        )
     if x._node is None:
         x._check_writable(op_name)
     x._write(cast(result, x._dtype)._read())

@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import as_strided
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.compiled.recording import storage_of
 from xpdispatch.backends.opencl.interop.calls import is_weak, store
+from xpdispatch.backends.opencl.interop.order import laid_out
 from xpdispatch.backends.opencl.interop.translations.table import TRANSLATIONS, translates
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.runtime.sharing import pointer_of
@@ -23,28 +24,28 @@ TRANSLATIONS.update(
     real=lambda a: a.real,
     iscomplexobj=lambda a: a.dtype.kind == "c",
     isrealobj=lambda a: a.dtype.kind != "c",
-    copy=lambda a, order=None: xp.asarray(a, copy=True),
+    copy=lambda a: xp.asarray(a, copy=True),
     result_type=lambda *values: xp.result_type(*values),
     can_cast=lambda a, to, casting="safe": np.can_cast(a.dtype, to, casting),
 )
 
 
 @translates("asarray", "asanyarray")
-def asarray(
-    a: Any, dtype: Any = None, order: Any = None, device: Any = None, copy: Any = None
-) -> Any:
+def asarray(a: Any, dtype: Any = None, device: Any = None, copy: Any = None) -> Any:
     return xp.asarray(a, dtype=dtype, device=device, copy=copy)
 
 
+def _contiguous(order: str, a: Any, dtype: Any = None, device: Any = None) -> Any:
+    return laid_out("asarray", array(a, dtype, None, 1, device), order, None)
+
+
+TRANSLATIONS.update(
+    ascontiguousarray=partial(_contiguous, "C"), asfortranarray=partial(_contiguous, "F")
+)
+
+
 @translates("array")
-def array(
-    a: Any,
-    dtype: Any = None,
-    copy: Any = True,
-    order: Any = None,
-    ndmin: int = 0,
-    device: Any = None,
-) -> Any:
+def array(a: Any, dtype: Any = None, copy: Any = True, ndmin: int = 0, device: Any = None) -> Any:
     x = xp.asarray(a, dtype=dtype, device=device, copy=copy)
     return x[(None,) * (ndmin - x.ndim)] if ndmin > x.ndim else x
 
@@ -59,7 +60,6 @@ def _like(
     a: Array,
     *value: Any,
     dtype: Any = None,
-    order: Any = None,
     shape: Any = None,
     device: Any = None,
 ) -> Any:
@@ -70,6 +70,11 @@ def _like(
 
 for _name in ("empty", "zeros", "ones", "full"):
     TRANSLATIONS[f"{_name}_like"] = partial(_like, _name)
+
+
+@translates("eye")
+def eye(n: int, M: int | None = None, k: int = 0, dtype: Any = None, device: Any = None) -> Any:
+    return xp.eye(n, M, k=k, dtype=dtype, device=device)
 
 
 @translates("linspace")

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from math import prod
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.interop.order import checked_order, is_fortran
 from xpdispatch.backends.opencl.interop.translations.table import TRANSLATIONS, translates
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.plugin import as_integers, normalize_axis
@@ -27,29 +27,23 @@ def _along(a: Array, axis: int | None) -> tuple[Array, int]:
     return (xp.reshape(a, (-1,)), 0) if axis is None else (a, axis)
 
 
-def _is_fortran(a: Array, order: str) -> bool:
-    """Return whether `order` means Fortran's, as "A" does for an array that is laid out so."""
-    if order != "A":
-        return order == "F"
-    # NumPy's flags read no memory, so this needs none behind it.
-    return as_strided(np.empty(1, a.dtype), a.shape, a.strides).flags.fnc
-
-
 @translates("reshape")
-def reshape(a: Array, shape: Any, order: Literal["C", "F", "A"] = "C", copy: Any = None) -> Any:
-    if _is_fortran(a, order):
+def reshape(a: Array, shape: Any, order: Any = "C", copy: Any = None) -> Any:
+    if (order := checked_order("reshape", order)) == "K":
+        raise ValueError("reshape: order is 'K', but must be 'C', 'F' or 'A'.")
+    if is_fortran(a, order):
         return xp.reshape(a.T, as_integers("reshape", "each size", shape)[::-1], copy=copy).T
     return xp.reshape(a, shape, copy=copy)
 
 
 @translates("ravel")
-def ravel(a: Array, order: Literal["C", "F", "A", "K"] = "C") -> Any:
-    if order == "K":
+def ravel(a: Array, order: Any = "C") -> Any:
+    if (order := checked_order("ravel", order)) == "K":
         # A broadcast axis has no place in memory, and keeps its own.
         stored = [axis for axis, step in enumerate(a.strides) if step]
         slowest = iter(sorted(stored, key=lambda axis: -abs(a.strides[axis])))
         a = xp.permute_dims(a, [next(slowest) if i in stored else i for i in range(a.ndim)])
-    flat = xp.reshape(a.T if _is_fortran(a, order) else a, (-1,))
+    flat = xp.reshape(a.T if is_fortran(a, order) else a, (-1,))
     # NumPy's is contiguous, and so never a read-only broadcast view.
     return flat if flat.strides == (a.itemsize,) else flat.copy()
 

@@ -1,0 +1,35 @@
+"""Operators whose other operand is no number and no OpenCL array. They follow an ndarray's."""
+
+from __future__ import annotations
+
+from collections.abc import MutableSequence
+from typing import Any
+
+import numpy as np
+
+from xpdispatch.backends.opencl.array import HOOKS, Array
+from xpdispatch.backends.opencl.interop.calls import is_foreign
+from xpdispatch.backends.opencl.ops.table import xp
+from xpdispatch.plugin import apply_operator, keeps_its_type
+
+
+def operate(
+    name: str, x: Array, other: Any, *, is_reflected: bool = False, in_place: bool = False
+) -> Any:
+    """Return the result of an operator, or NotImplemented."""
+    if type(other) is np.ndarray and other.dtype.kind in "biufc":
+        return getattr(xp, name)(*((other, x) if is_reflected else (x, other)))
+    if name == "multiply" and x._is_scalar and isinstance(other, MutableSequence | tuple):
+        return NotImplemented  # So `[0] * x.sum()` repeats the list.
+    return apply_operator(name, x, other, is_reflected=is_reflected, in_place=in_place)
+
+
+def operate_in_place(name: str, x: Array, other: Any) -> Any:
+    """Do an in-place operator, and return what its target is bound to."""
+    if is_foreign(type(other), "__array_ufunc__") or keeps_its_type(other):
+        return getattr(np, name)(x, other, out=(x,))
+    result = operate(name, x, other, in_place=True)
+    return result if result is NotImplemented else HOOKS["update"](name, x, result)
+
+
+HOOKS.update(operate=operate, operate_in_place=operate_in_place)

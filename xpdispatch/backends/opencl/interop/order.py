@@ -1,0 +1,84 @@
+"""NumPy's `order=`: how a result lies in memory, which later decides what is a view of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from xpdispatch.backends.opencl.array import HOOKS, Array
+from xpdispatch.backends.opencl.ops.table import xp
+
+Strided: TypeAlias = Array | np.ndarray[Any, Any]
+
+
+def checked_order(op_name: str, order: Any) -> str:
+    """Return an order as its capital letter. None means C."""
+    letter = "C" if order is None else str(order).upper()
+    if letter not in ("C", "F", "A", "K"):
+        raise ValueError(f"{op_name}: order is {order!r}, but must be 'C', 'F', 'A' or 'K'.")
+    return letter
+
+
+def _flags(x: Strided) -> Any:
+    # NumPy's flags read no memory, so this needs none behind it.
+    return as_strided(np.empty(1, x.dtype), x.shape, x.strides).flags
+
+
+def is_fortran(x: Strided, order: str) -> bool:
+    """Return whether `order` means Fortran's, as "A" does for an array that is laid out so."""
+    return bool(_flags(x).fnc) if order == "A" else order == "F"
+
+
+def slowest_first(x: Strided) -> list[int]:
+    """Return the axes in their order in memory."""
+    axes, flags = list(range(x.ndim)), _flags(x)
+    if flags.c_contiguous or flags.f_contiguous:
+        return axes if flags.c_contiguous else axes[::-1]
+    return sorted(axes, key=lambda axis: -abs(x.strides[axis]))
+
+
+def arranged(x: Array, axes: Sequence[int]) -> Array:
+    """Return `x` if it is contiguous with these axes slowest first, or else a copy that is."""
+    turned = xp.permute_dims(x, axes)
+    if _flags(turned).c_contiguous:
+        return x
+    result: Array = xp.permute_dims(turned.copy(), np.argsort(axes).tolist())
+    return result
+
+
+def laid_out(op_name: str, result: Array, order: Any, model: Any) -> Array:
+    """Return a result in an order, where "A" and "K" follow the array that it was made from.
+
+    A result that is that array itself is copied only if the order demands it.
+    """
+    order, axes = checked_order(op_name, order), list(range(result.ndim))
+    has_model = isinstance(model, Array | np.ndarray)
+    if result is model and (order == "K" or (order == "A" and _flags(model).forc)):
+        return result
+    if order == "F" or (has_model and is_fortran(model, order)):
+        axes.reverse()
+    elif order == "K" and has_model:
+        extra = result.ndim - model.ndim  # The axes that `ndmin` adds.
+        if not extra or result.shape == (1,) * extra + model.shape:
+            axes[extra:] = [axis + extra for axis in slowest_first(model)]
+    return arranged(result, axes)
+
+
+def laid_out_like_all(op_name: str, result: Array, order: Any, inputs: Sequence[Any]) -> Array:
+    """Return a ufunc's result in an order, where "A" and "K" follow all its inputs."""
+    order = checked_order(op_name, order)
+    models = [x for x in inputs if isinstance(x, Array | np.ndarray)]
+    if order == "A":
+        order = "F" if all(_flags(x).f_contiguous for x in models) else "C"
+    if order != "K" or not result.size:
+        return laid_out(op_name, result, order, None)
+    # NumPy's iterator weighs the inputs' strides, reads nothing, and lays out a small result.
+    small = [as_strided(np.empty(1, bool), np.minimum(x.shape, 2), x.strides) for x in models]
+    small.append(np.broadcast_to(False, np.minimum(result.shape, 2)))
+    return arranged(result, slowest_first(np.nditer([*small, None]).operands[-1]))
+
+
+HOOKS["laid_out"] = laid_out
