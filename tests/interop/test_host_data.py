@@ -32,7 +32,6 @@ def test_awkward_ndarrays_upload_correctly(xp, same, tmp_path):
         ([1, None], TypeError, "object"),
         (np.array(["a", "b"]), TypeError, "str"),
         (["a", "b"], TypeError, "str"),
-        (np.ma.array([1, 2], mask=[0, 1]), TypeError, "masked"),
         ([np.ma.array([1, 2], mask=[0, 1])], TypeError, "masked"),
         ([[1], [2, 3]], ValueError, "ragged"),
     ],
@@ -143,6 +142,9 @@ def test_a_mask_is_never_dropped(xp):
     for call in (
         lambda: xpdispatch.to_device(masked, "opencl"),
         lambda: xpdispatch.to_device({"data": [masked]}, "opencl"),
+        lambda: xp.asarray(masked),
+        lambda: xp.add(x, masked),
+        lambda: np.vstack([x, masked]),
         lambda: x[masked],
         lambda: x.__setitem__(masked, xp.ones(2)),
     ):

@@ -61,7 +61,7 @@ def _map(function: Callable[[Any], Any], value: Any) -> Any:
 
 def _downloaded(x: Array, order: Any) -> np.ndarray[Any, Any]:
     """Return a copy on the host, from which NumPy takes the same `order` as it would from `x`."""
-    if order is None or not (order in ("K", "k") or is_fortran(x, "A")):
+    if order is None or x._is_broadcast() or not (order in ("K", "k") or is_fortran(x, "A")):
         return to_numpy(x)
     axes = slowest_first(x)
     return to_numpy(x.transpose(axes)).transpose(np.argsort(axes))

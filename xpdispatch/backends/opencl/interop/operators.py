@@ -9,6 +9,7 @@ import numpy as np
 
 from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.interop.calls import is_foreign
+from xpdispatch.backends.opencl.ops.elementwise import COMPARISONS
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.plugin import apply_operator, keeps_its_type
 
@@ -17,10 +18,12 @@ def operate(
     name: str, x: Array, other: Any, *, is_reflected: bool = False, in_place: bool = False
 ) -> Any:
     """Return the result of an operator, or NotImplemented."""
-    if type(other) is np.ndarray and other.dtype.kind in "biufc":
-        return getattr(xp, name)(*((other, x) if is_reflected else (x, other)))
     if name == "multiply" and x._is_scalar and isinstance(other, MutableSequence | tuple):
         return NotImplemented  # So `[0] * x.sum()` repeats the list.
+    is_numeric = type(other) is np.ndarray and other.dtype.kind in "biufc"
+    # Objects and text can only be compared with. The other ops refuse them by name.
+    if is_numeric or (type(other) in (np.ndarray, list, tuple) and name not in COMPARISONS):
+        return getattr(xp, name)(*((other, x) if is_reflected else (x, other)))
     return apply_operator(name, x, other, is_reflected=is_reflected, in_place=in_place)
 
 

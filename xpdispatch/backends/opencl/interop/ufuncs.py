@@ -21,6 +21,7 @@ from xpdispatch.backends.opencl.interop.calls import (
 )
 from xpdispatch.backends.opencl.interop.order import checked_order, laid_out_like_all
 from xpdispatch.backends.opencl.ops.arguments import as_array, available, example_of
+from xpdispatch.backends.opencl.ops.elementwise import COMPARISONS
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.plugin import OPS, broadcast_shapes, flatten, keeps_its_type
 
@@ -104,7 +105,10 @@ def _call(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str,
     if function is None or not kwargs.keys() <= known:
         return NotImplemented
     inputs = [each if isinstance(each, _OPERANDS) else np.asarray(each) for each in inputs]
-    if any(isinstance(each, np.ndarray) and each.dtype.kind not in "biufc" for each in inputs):
+    has_objects = any(
+        type(each) is np.ndarray and each.dtype.kind not in "biufc" for each in inputs
+    )
+    if has_objects and ufunc.__name__ in COMPARISONS:
         return NotImplemented
     dtype, casting = kwargs.get("dtype"), kwargs.get("casting")
     if method == "outer":

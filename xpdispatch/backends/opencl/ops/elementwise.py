@@ -28,7 +28,7 @@ from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.plugin import OPS, overridable_ops
 
-_COMPARISONS: Final = {
+COMPARISONS: Final = {
     "equal": (False, False),
     "not_equal": (True, True),
     "less": (True, False),
@@ -85,7 +85,7 @@ def _apply(name: str, *values: Any) -> Array:
     """Record an op on any operands."""
     context, operands = as_operands(name, values)
     op = _resolve_for(name, context, *operands)
-    if name in _COMPARISONS and op[1].operands[0].kind in "iu":
+    if name in COMPARISONS and op[1].operands[0].kind in "iu":
         return _compare_integers(context, op, *operands)
     return record_map(context, op, operands)
 
@@ -96,12 +96,12 @@ def _compare_integers(context: Context, op: tuple[str, Rule], x1: Any, x2: Any) 
     for side, (value, other) in enumerate(((x1, x2), (x2, x1))):
         dtype = dtypes[side]
         if isinstance(value, int) and not np.iinfo(dtype).min <= value <= np.iinfo(dtype).max:
-            answer = _COMPARISONS[name][(value > 0) != side]
+            answer = COMPARISONS[name][(value > 0) != side]
             return _apply("equal" if answer else "not_equal", other, other)
         if dtype.kind == "i" and dtypes[1 - side] == UINT64:
             signed, unsigned = (as_array(name, context, each) for each in (value, other))
             pair = [cast(signed, UINT64), unsigned][:: -1 if side else 1]
-            return _apply("where", signed < 0, _COMPARISONS[name][side], _apply(name, *pair))
+            return _apply("where", signed < 0, COMPARISONS[name][side], _apply(name, *pair))
     return record_map(context, op, [x1, x2])
 
 
