@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import ast
-import codecs
-import contextlib
 import re
 import sysconfig
 import unicodedata
@@ -13,20 +11,14 @@ from pathlib import Path
 
 from files import read_bytes
 
-# UTF-32's little-endian mark begins with UTF-16's, so it goes first.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-
 
 def read_text(path: Path, encoding: str | None = None) -> tuple[str, str]:
     """Return a file's text, with plain newlines and composed accents, and its encoding."""
+    import chardet
+
     data = read_bytes(path)
-    if not (encoding := encoding or _detect_encoding(data)):
+    encoding = encoding or chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
+    if not encoding:
         raise OSError(f"cannot read {path}: it does not look like text; if it is, set --encoding")
     try:
         text = data.decode(encoding)
@@ -38,25 +30,6 @@ def read_text(path: Path, encoding: str | None = None) -> tuple[str, str]:
         ) from None
     text = re.sub("\r+\n|\r", "\n", re.sub("[\0\ufeff]", "", text))
     return unicodedata.normalize("NFC", text), encoding
-
-
-def _detect_encoding(data: bytes) -> str | None:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    if data.count(0) <= len(data) / 100:  # With more, it may be UTF-16 that is also valid UTF-8.
-        with contextlib.suppress(UnicodeDecodeError):
-            data.decode("utf-8")
-            return "utf-8"
-
-    import charset_normalizer
-
-    guesses = charset_normalizer.from_bytes(data)
-    if (best := guesses.best()) is None:
-        return None
-    # Text often fits many code pages equally well, and then these two are by far the likeliest.
-    ties = {name for g in guesses if g.chaos <= best.chaos for name in g.could_be_from_charset}
-    return next((name for name in ("cp1252", "cp1251") if name in ties), best.encoding)
 
 
 def python_prose() -> str:

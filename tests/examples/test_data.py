@@ -93,6 +93,13 @@ def test_encodings_are_detected(tmp_path, text, encoding):
     assert texts.read_text(path)[0] == text
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_accents_after_a_long_plain_start_are_read(tmp_path, encoding):
+    text = "It was the best of times.\n" * 20_000 + FRENCH
+    (path := tmp_path / "a.txt").write_bytes(text.encode(encoding))
+    assert texts.read_text(path)[0] == text
+
+
 def test_gzip_decomposed_accents_and_a_stray_zero_give_the_same_text(tmp_path):
     data = gzip.compress(unicodedata.normalize("NFD", FRENCH).encode() + b"\0")
     (path := tmp_path / "a.txt.gz").write_bytes(data)
@@ -130,7 +137,7 @@ def test_the_examples_train_on_users_files(run_example, tmp_path, pets):
     (tmp_path / "a.txt").write_bytes(RUSSIAN.encode("utf-16"))
     for arguments, line in [
         (("mnist_lstm", ".", "--pixels"), "of 4 images"),
-        (("char_rnn", "a.txt", "--sample", 9), "a.txt, read as utf-16: 1,560 characters"),
+        (("char_rnn", "a.txt", "--sample", 9), "a.txt, read as UTF-16: 1,560 characters"),
         (("imagenet", pets, "--arch", "nin", "--size", 39), "3 images of 2 classes"),
     ]:
         options = ("--device", "numpy", "--steps", 2, "--batch", 3)
