@@ -11,11 +11,22 @@ BIN := $(abspath $(VENV))/bin
 PLUGINS := $(patsubst plugins/xpdispatch-%/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
 XFAILS := $(wildcard tests/conformance/$(BACKEND)-xfails.txt)
 
-.PHONY: help demo test rusticl lint bench conformance downstream
+MINIMUMS_VENV := $(VENV)-minimums
+MINIMUMS_PYTHON := $(abspath $(MINIMUMS_VENV))/bin/python
+# Every op, and each place where we meet NumPy, pyopencl, pluggy or array-api-compat.
+MINIMUMS_TESTS := tests/opencl/test_every_op.py \
+    $(patsubst %,tests/core/test_%.py,decompositions dispatch numpy_backend overrides) \
+    $(patsubst %,tests/interop/test_%.py,custom_kernel dlpack numpy_calls sharing signatures) \
+    $(patsubst %,tests/runtime/test_%.py,launch staging) \
+    tests/test_command_line.py::test_doctor_runs_every_kernel_family_on_each_device
+
+.PHONY: help demo test minimums rusticl lint bench conformance downstream
 
 help:
 	@echo "make demo    classify a photograph with ResNet-18, on NumPy and on OpenCL"
 	@echo "make test    run the tests, the plugins' too [WITHOUT='dask torch vkfft']"
+	@echo "make minimums"
+	@echo "             run a short suite on the oldest version allowed of each dependency"
 	@echo "make rusticl run the core tests on Mesa's rusticl, which has no double precision"
 	@echo "make lint    run ruff, mypy and import-linter"
 	@echo "make bench   run the benchmarks"
@@ -34,6 +45,10 @@ test: $(VENV)/.has-test $(addprefix $(VENV)/.plugin-,$(filter-out $(WITHOUT),$(P
 	@"$(BIN)/python" tools/ensure_oclgrind.py
 	"$(BIN)/python" -m pytest -n 2 --dist worksteal \
 	    $(WITHOUT:%=--ignore=plugins/xpdispatch-%) $(ARGS)
+
+minimums: $(MINIMUMS_VENV)/.pinned
+	@"$(MINIMUMS_PYTHON)" tools/ensure_opencl.py
+	"$(MINIMUMS_PYTHON)" -m pytest -n 2 --dist worksteal $(MINIMUMS_TESTS) $(ARGS)
 
 rusticl: $(VENV)/.has-test
 	@"$(BIN)/python" tools/ensure_rusticl.py
@@ -67,8 +82,13 @@ downstream: $(VENV)/.has-test
 	@"$(BIN)/python" tools/ensure_opencl.py
 	"$(BIN)/python" -m tools.downstream $(ARGS) $${ARRAY_API_EXTRA:+--extra "$$ARRAY_API_EXTRA"}
 
-$(VENV)/bin/pip:
-	"$(PYTHON)" tools/make_venv.py "$(VENV)"
+$(VENV)/bin/pip $(MINIMUMS_VENV)/bin/pip:
+	"$(PYTHON)" tools/make_venv.py "$(@:/bin/pip=)"
+
+$(MINIMUMS_VENV)/.pinned: pyproject.toml tools/minimums.py | $(MINIMUMS_VENV)/bin/pip
+	"$(MINIMUMS_PYTHON)" tools/minimums.py > "$(@D)/minimums.txt"
+	"$(MINIMUMS_PYTHON)" -m pip install --quiet -c "$(@D)/minimums.txt" --editable ".[minimums]"
+	@touch "$@"
 
 # One stamp for each extra, renewed when the dependencies change.
 $(VENV)/.has-%: pyproject.toml | $(VENV)/bin/pip

@@ -131,3 +131,10 @@ def test_a_command_that_the_driver_abandons_is_not_passed_over(run_runtime):
                 print(error)
     """)
     assert result.stdout.count("with OUT_OF_RESOURCES, so its arrays may hold wrong values") == 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_programs_may_share_a_kernels_name_without_a_warning(open_context, axpy_source):
+    for context in (open_context(), open_context()):  # The second loads them from the disk.
+        first, second = (context.kernel("axpy", axpy_source, end) for end in ("", "// Another."))
+        assert first is not second
