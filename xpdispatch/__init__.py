@@ -3,7 +3,6 @@
 import importlib as _importlib
 import typing as _typing
 
-from xpdispatch._compile import compile
 from xpdispatch._device import Device
 from xpdispatch._dispatch import get_namespace
 from xpdispatch._fallback import FallbackError, FallbackWarning, fallback
@@ -12,6 +11,7 @@ from xpdispatch._placement import devices, use_device
 from xpdispatch._precision import matmul_precision
 from xpdispatch._profile import profile
 from xpdispatch._transfer import evaluate, to_device
+from xpdispatch._transforms.compile import compile
 
 __version__ = "0.2.0"
 

@@ -35,6 +35,28 @@ class Finding(NamedTuple):
     text: str
 
 
+class Recording(ABC):
+    """One call's work on arrays, which `Backend.record` made and `xpdispatch.compile` repeats."""
+
+    fingerprint: object = None
+    """Equal for two recordings that did the same work with the same constants."""
+
+    @abstractmethod
+    def unsuitable(self, arrays: Sequence[Any]) -> int | None:
+        """Return the index of an input that differs too much from the recorded one, if any does."""
+
+    @abstractmethod
+    def replay(self, arrays: Sequence[Any], numbers: Sequence[Any]) -> Sequence[Any]:
+        """Repeat the work, in-place updates included, and return the outputs.
+
+        `numbers[symbol.position]` is the value that a `Symbol` has in this call.
+        """
+
+    def copies(self, arrays: Sequence[Any]) -> dict[int, Any]:
+        """Return by index any copies of unsuitable inputs that would spare further recordings."""
+        return {}
+
+
 class Backend(ABC):
     """An array type, its devices and the ops it implements. One instance serves a process.
 
@@ -91,8 +113,22 @@ class Backend(ABC):
         return None
 
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        """Return what `xpdispatch.compile(function)` calls for this backend's arrays."""
+        """Return what `xpdispatch.compile(function)` calls, if the backend has no `record`.
+
+        That must itself give what `function` gives: the core checks no state for it.
+        """
         return function
+
+    def record(
+        self, function: Callable[[Sequence[Any]], Sequence[Any]], arrays: Sequence[Any]
+    ) -> tuple[Recording | str, Sequence[Any]]:
+        """Call `function` once, on `arrays` or stand-ins for them, and return its outputs too.
+
+        The arrays are all that the user's function can reach, and the outputs are all the new ones
+        that outlive it. A number that changes between calls reaches the ops as a `Symbol`. In place
+        of a recording, a string says what the function does that prevents one, and the cure.
+        """
+        raise NotImplementedError
 
     def attributes(self) -> Mapping[str, object]:
         """Return further public names for the namespace, such as `Array`.

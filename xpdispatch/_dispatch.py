@@ -11,7 +11,7 @@ import numpy as np
 
 from xpdispatch._backend import Backend
 from xpdispatch._discovery import find_plugin, load_backend, owner_of
-from xpdispatch._nesting import PLAIN, flatten
+from xpdispatch._nesting import flatten, is_nested
 
 _PYTHON_SCALARS = (bool, int, float, complex, type(None))
 
@@ -68,9 +68,9 @@ def backend_of(x: object) -> Backend | None:
 
 
 def backends_in(value: object) -> dict[Backend, None]:
-    """Return, in order, the backends of the arrays in nested lists, tuples and dicts."""
+    """Return, in order, the backends of the arrays in nested containers."""
     found: dict[Backend, None] = {}
-    for leaf in flatten(value)[0] if isinstance(value, PLAIN) else (value,):
+    for leaf in flatten(value)[0] if is_nested(value) else (value,):
         if not isinstance(leaf, np.generic) and (backend := backend_of(leaf)) is not None:
             found[backend] = None
     return found

@@ -1,7 +1,7 @@
-"""Taking nested lists, tuples and dicts apart, and rebuilding them around other leaves.
+"""Taking nested lists, tuples, dicts and dataclasses apart, and rebuilding them with new leaves.
 
-A subclass's attributes count among what it holds, after its items. A container that is met again,
-as one that an attribute mirrors or points back to, is visited once.
+A dataclass holds its attributes, and so does a subclass, after its items. A container that is met
+again, as one that an attribute mirrors or points back to, is visited once.
 """
 
 from __future__ import annotations
@@ -14,7 +14,22 @@ from enum import Enum
 from operator import is_
 from typing import Any
 
+from xpdispatch._device import Device
+
 PLAIN = (list, tuple, dict)
+
+
+def is_record(value: Any) -> bool:
+    """Whether a value is a dataclass's instance, and neither an array nor a device."""
+    kind = type(value)
+    if not hasattr(kind, "__dataclass_fields__") or kind is Device or isinstance(value, Enum):
+        return False
+    return not (hasattr(kind, "__array_namespace__") or hasattr(kind, "__dlpack__"))
+
+
+def is_nested(value: Any) -> bool:
+    """Whether a value may hold leaves."""
+    return isinstance(value, PLAIN) or is_record(value)
 
 
 def _base_of(value: Any) -> Any:
@@ -22,7 +37,7 @@ def _base_of(value: Any) -> Any:
     if type(value) in PLAIN:
         return type(value)
     if not isinstance(value, PLAIN) or isinstance(value, Enum):
-        return None
+        return object if is_record(value) else None
     return next(base for base in (OrderedDict, *PLAIN) if isinstance(value, base))
 
 
@@ -62,39 +77,54 @@ def _tuple_like(container: Any, items: list[Any]) -> Any:
         return container if is_same else type(container)(items)
 
 
-def map_leaves(function: Callable[[Any], object], value: Any) -> Any:
-    """Apply `function` to what nested lists, tuples and dicts hold, keeping their types."""
-    return _mapped(function, value, {})
+def map_leaves(
+    function: Callable[[Any], object], value: Any, is_leaf: Callable[[Any], bool] | None = None
+) -> Any:
+    """Apply `function` to what nested containers hold, keeping their types.
+
+    `is_leaf` picks containers that `function` is to get whole.
+    """
+    return _mapped(function, value, {}, is_leaf)
 
 
-def _mapped(function: Callable[[Any], object], value: Any, seen: dict[int, Any]) -> Any:
+def _mapped(
+    function: Callable[[Any], object], value: Any, seen: dict[int, Any], is_leaf: Any
+) -> Any:
     base = _base_of(value)
-    if base is None:
+    if base is None or (is_leaf is not None and is_leaf(value)):
         return function(value)
     if id(value) in seen:
         return seen[id(value)]
     is_plain = type(value) in PLAIN
     if base is tuple:
-        items = [_mapped(function, item, seen) for item in tuple.__iter__(value)]
+        items = [_mapped(function, item, seen, is_leaf) for item in tuple.__iter__(value)]
         if is_plain:
             return tuple(items)
         made = seen[id(value)] = _tuple_like(value, items)
+    elif base is object:
+        made = seen[id(value)] = object.__new__(type(value))  # `__post_init__` has run already.
     else:
         made = seen[id(value)] = base() if is_plain else _emptied(value, base)
         if base is list:
-            list.extend(made, [_mapped(function, item, seen) for item in list.__iter__(value)])
+            list.extend(
+                made, [_mapped(function, item, seen, is_leaf) for item in list.__iter__(value)]
+            )
         else:
             for key, item in base.items(value):
-                base.__setitem__(made, key, _mapped(function, item, seen))
+                base.__setitem__(made, key, _mapped(function, item, seen, is_leaf))
     if not is_plain:
         copied = attributes_of(made)
         for name, old in attributes_of(value).items():
-            new = _mapped(function, old, seen)
+            new = _mapped(function, old, seen, is_leaf)
             if new is not old or name not in copied:  # Else the class's own copy knows best.
                 if name in getattr(value, "__dict__", ()) and not _is_its_own_dict(value):
                     vars(made)[name] = new
                 else:
                     object.__setattr__(made, name, new)
+    if base is object and value.__dataclass_params__.frozen:
+        pairs = zip(attributes_of(made).values(), attributes_of(value).values())
+        if all(new is old for new, old in pairs):
+            made = seen[id(value)] = value  # It may be compared by identity.
     return made
 
 
@@ -107,7 +137,7 @@ def flatten(value: Any) -> tuple[list[Any], list[Any]]:
 
 
 def _collect(value: Any, leaves: list[Any], nesting: list[Any], seen: dict[int, int]) -> None:
-    base: Any = _base_of(value) if isinstance(value, PLAIN) else None
+    base: Any = _base_of(value)
     if base is None:
         nesting.append(None)
         leaves.append(value)
@@ -118,7 +148,10 @@ def _collect(value: Any, leaves: list[Any], nesting: list[Any], seen: dict[int, 
     kind, place = type(value), len(nesting)
     if base is not tuple:
         seen[id(value)] = place
-    if not isinstance(value, dict):
+    if base is object:
+        nesting.append(kind)
+        items: Any = ()
+    elif not isinstance(value, dict):
         nesting.append((kind, base.__len__(value)))
         items = base.__iter__(value)
     else:

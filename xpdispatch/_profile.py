@@ -16,6 +16,8 @@ class Profile:
         builds: Programs compiled from source; a hit in the disk cache is not one.
         uploads: Copies from the host to a device, of `bytes_uploaded` in all.
         downloads: Copies from a device to the host, of `bytes_downloaded` in all.
+        recordings: Calls of a compiled function that ran its Python to record it.
+        replays: Calls of a compiled function that replayed a recording.
         fallbacks: How often each op ran on the host instead of its device.
     """
 
@@ -26,6 +28,8 @@ class Profile:
         self.downloads = 0
         self.bytes_uploaded = 0
         self.bytes_downloaded = 0
+        self.recordings = 0
+        self.replays = 0
         self.fallbacks: Counter[str] = Counter()
         self._timers: dict[str, list[Callable[[], float]]] = {}
 
@@ -69,10 +73,12 @@ class Profile:
 
     def _totals(self) -> str:
         on_host = ", ".join(f"{name} x{count}" for name, count in sorted(self.fallbacks.items()))
+        compiled = f"recordings: {self.recordings}, replays: {self.replays}, "
         return (
             f"launches: {self.launches}, builds: {self.builds}, "
             f"uploads: {self.uploads} ({self.bytes_uploaded:,} bytes), "
             f"downloads: {self.downloads} ({self.bytes_downloaded:,} bytes), "
+            f"{compiled if self.recordings or self.replays else ''}"
             f"fallbacks: {on_host or 'none'}"
         )
 

@@ -1,4 +1,4 @@
-"""Moving and computing arrays, alone or nested in lists, tuples and dicts."""
+"""Moving and computing arrays, alone or nested in lists, tuples, dicts and dataclasses."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from xpdispatch._backend import Backend
 from xpdispatch._device import Device
 from xpdispatch._discovery import load_backend
 from xpdispatch._dispatch import backend_of, known_backend, namespace
-from xpdispatch._nesting import PLAIN, attributes_of, flatten, map_leaves
+from xpdispatch._nesting import PLAIN, attributes_of, flatten, is_nested, is_record, map_leaves
 from xpdispatch._placement import resolve_device
 
 
 def to_device(x: Any, spec: Device | str) -> Any:
-    """Move an array, or nested lists, tuples and dicts of arrays, to a device.
+    """Move an array, or nested lists, tuples, dicts and dataclasses of arrays, to a device.
 
     An array that is there already is returned as it is, and so is anything in a container that
     is not an array. An array that appears twice is moved once.
@@ -21,10 +21,10 @@ def to_device(x: Any, spec: Device | str) -> Any:
     device = resolve_device("to_device", spec)
     target = load_backend(device.backend)
     namespace(device.backend)  # An array's methods may need what building it imports.
-    if not isinstance(x, list | tuple | dict) and backend_of(x) is None:
+    if not is_nested(x) and backend_of(x) is None:
         raise TypeError(
-            f"to_device: x is a {type(x).__name__}, not an array or a list, tuple or dict of "
-            "arrays. Make an array with numpy.asarray first."
+            f"to_device: x is a {type(x).__name__}, not an array or a list, tuple, dict or "
+            "dataclass of arrays. Make an array with numpy.asarray first."
         )
     moved: dict[int, object] = {}
 
@@ -44,7 +44,7 @@ def to_device(x: Any, spec: Device | str) -> Any:
 
 
 def evaluate(*arrays: object) -> None:
-    """Compute the arrays, which may be nested in lists, tuples and dicts, and wait for them.
+    """Compute the arrays, which may be nested as for `to_device`, and wait for them.
 
     No result depends on it: it serves timing, and choosing when lazy work runs.
     """
@@ -63,13 +63,15 @@ def evaluate(*arrays: object) -> None:
             if type(value) not in PLAIN:
                 pending += filter(backend_of, flatten(attributes_of(value))[0])
             pending += reversed(value.values() if isinstance(value, dict) else value)
+        elif is_record(value):
+            pending += filter(backend_of, flatten(value)[0])
         elif (backend := backend_of(value)) is not None:
             groups.setdefault(backend, []).append(value)
         elif not isinstance(value, int | float | complex | str | None):
             # Passing over it would let a benchmark time work that never ran.
             raise TypeError(
                 f"evaluate: got a {type(value).__name__}. "
-                "Pass arrays, or lists, tuples and dicts of them."
+                "Pass arrays, or lists, tuples, dicts and dataclasses of them."
             )
     for backend, group in groups.items():
         backend.evaluate(group)

@@ -7,7 +7,7 @@ A plugin is a light module named by an entry point of the group `xpdispatch`:
         return Plugin("mine", interface=1, backend="mine:MyBackend", array_types=("mine:Array",))
 """
 
-from xpdispatch._backend import STANDARD_DTYPES, Backend, Finding
+from xpdispatch._backend import STANDARD_DTYPES, Backend, Finding, Recording
 from xpdispatch._compat import CompatBackend
 from xpdispatch._device import Device
 from xpdispatch._dispatch import namespace
@@ -21,6 +21,7 @@ from xpdispatch._overrides import overridable_ops
 from xpdispatch._placement import requested_device, resolve_device
 from xpdispatch._precision import requested_precision
 from xpdispatch._profile import Profile, active_profiles
+from xpdispatch._transforms.symbols import Symbol, value_of
 from xpdispatch.ops import OPS
 from xpdispatch.ops.checks import (
     as_integer,
@@ -47,10 +48,13 @@ __all__ = [
     "Finding",
     "OPS",
     "Op",
+    "Recording",
     "STANDARD_DTYPES",
+    "Symbol",
     "apply_operator",
     "keeps_its_type",
     "may_decline",
+    "value_of",
     # Asking and telling the core
     "Profile",
     "active_profiles",

@@ -6,19 +6,17 @@ import xpdispatch
 
 
 class Counted:
-    """A compiled function that counts how often its Python runs."""
+    """A compiled function that counts the calls in which its Python runs."""
 
     def __init__(self, function):
         self.runs = 0
-
-        def counted(*args, **kwargs):
-            self.runs += 1
-            return function(*args, **kwargs)
-
-        self.compiled = xpdispatch.compile(counted)
+        self.compiled = xpdispatch.compile(function)
 
     def __call__(self, *args, **kwargs):
-        return self.compiled(*args, **kwargs)
+        with xpdispatch.profile() as profile:
+            result = self.compiled(*args, **kwargs)
+        self.runs += not profile.replays
+        return result
 
 
 def same(x, want):

@@ -27,10 +27,8 @@ def test_float_arithmetic_is_replayed(xp):
 @pytest.mark.parametrize(
     "use",
     [
-        math.sqrt,
         int,
-        round,
-        np.sqrt,
+        float,
         np.float32,
         lambda a: 5 if a > 5 else 1,
         lambda a: len(f"{a}"),
@@ -44,6 +42,16 @@ def test_a_float_that_is_compared_or_converted_joins_the_signature(xp, use):
 
 
 @pytest.mark.parametrize(
+    "use", [math.sqrt, lambda a: math.cos(a), round, np.sqrt, lambda a: max(a, 1), math.floor]
+)
+def test_functions_of_numbers_are_replayed(xp, use):
+    f, x = Counted(lambda x, a: x * use(a)), xp.ones(2, dtype=xp.float32)
+    for a in (4.0, 16.0, 2.25):
+        np.testing.assert_allclose(np.asarray(f(x, a)), [use(a)] * 2, rtol=1e-6)
+    assert f.runs == 1
+
+
+@pytest.mark.parametrize(
     ("use", "runs"),
     [
         (lambda x, a: np.fmax(x, a), 1),
@@ -51,7 +59,7 @@ def test_a_float_that_is_compared_or_converted_joins_the_signature(xp, use):
         (lambda x, a: np.add(a, x, casting="safe"), 1),
         (lambda x, a: np.isclose(x, a, rtol=0, atol=0), 1),
         (lambda x, a: np.where(x > 0.2, a, x), 1),
-        (lambda x, a: x * (np.float32(3) * a), 2),
+        (lambda x, a: x * (np.float32(3) * a), 1),
         (lambda x, a: x * (np.ones(2, np.float32) * a), 2),
         (lambda x, a: x * (np.float32(0.1) == a), 2),
         (lambda x, a: x * np.where([True, False], a, np.ones(2, np.float32)), 2),

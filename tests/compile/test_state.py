@@ -88,6 +88,7 @@ def test_random_programs_with_captured_state(xp):
 
     def run(xp, lines):
         state = scope(xp, [])
+        state["own"] = lambda x: xp.asarray(x.copy())  # NumPy's scalars cannot be written to.
         exec("\n".join(lines[:10]), state)
         captured = [value for name, value in state.items() if name[0] == "v"]
 

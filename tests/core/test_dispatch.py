@@ -148,10 +148,10 @@ def test_to_device_refuses_what_holds_no_array():
         to_device({1}, "numpy")
 
 
-def test_compile_refuses_an_array_that_a_recording_would_freeze(toy):
+def test_compile_runs_plainly_for_an_array_that_a_recording_would_freeze(toy):
     step = xpdispatch.compile(lambda x, others: x)
     x = xpdispatch.to_device(np.ones(2, "float32"), "opencl")
-    with pytest.raises(TypeError, match=r"compile: .* tests\.core\.toy\.Toy, .*to_device"):
+    with pytest.warns(RuntimeWarning, match=r"compile: .* tests\.core\.toy\.Toy\. .*to_device"):
         step(x, [np.float32(1), toy.ones(2)])
     host = np.ones(2)
     assert step(host, [toy.ones(2)]) is host

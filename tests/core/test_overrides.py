@@ -184,15 +184,15 @@ def test_compile_records_again_for_other_plugins(write_plugins, run_python):
     run_python("""
         import os, numpy, xpdispatch, xpdispatch.opencl as xp
 
-        recordings = []
-        step = xpdispatch.compile(lambda x: recordings.append(1) or xp.exp(x))
+        step = xpdispatch.compile(lambda x: xp.exp(x))
         x = xp.asarray(numpy.zeros(3, "float32"))
-        for _ in range(3):
-            assert step(x).tolist() == [1, 1, 1]
-            with xpdispatch.use_plugin("doubling"):
-                assert step(x).tolist() == [0, 0, 0]
-                pending = xp.exp(x)
-        assert len(recordings) == 2 and pending.tolist() == [0, 0, 0]
+        with xpdispatch.profile() as counts:
+            for _ in range(3):
+                assert step(x).tolist() == [1, 1, 1]
+                with xpdispatch.use_plugin("doubling"):
+                    assert step(x).tolist() == [0, 0, 0]
+                    pending = xp.exp(x)
+        assert counts.recordings == 2 and pending.tolist() == [0, 0, 0]
         os.environ["XPDISPATCH_PLUGINS"] = "doubling"
         assert step(x).tolist() == [0, 0, 0]
     """)

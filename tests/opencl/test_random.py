@@ -62,11 +62,11 @@ def test_draws_advance_under_compile(xp):
     def step(rng, x, spread):
         return x + rng.uniform(0, spread, 5) + rng.normal(0, spread, 5) + rng.choice(5, 5, False)
 
-    calls = []
-    compiled = xpdispatch.compile(lambda *args: calls.append(1) or step(ours, *args))
-    for spread in (1.0, 2.0, 3.0):
-        np.testing.assert_allclose(compiled(xp.ones(5), spread), step(theirs, 1, spread))
-    assert len(calls) == 1
+    compiled = xpdispatch.compile(lambda *args: step(ours, *args))
+    with xpdispatch.profile() as counts:
+        for spread in (1.0, 2.0, 3.0):
+            np.testing.assert_allclose(compiled(xp.ones(5), spread), step(theirs, 1, spread))
+    assert counts.recordings == 1
     assert float(ours.random()) == theirs.random()
 
 

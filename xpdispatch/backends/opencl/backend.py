@@ -11,14 +11,14 @@ import numpy as np
 
 from xpdispatch.backends.opencl import interop, ops, runtime, transfer
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.compiled.function import Compiled
+from xpdispatch.backends.opencl.compiled.recording import record
 from xpdispatch.backends.opencl.custom.elementwise import elementwise
 from xpdispatch.backends.opencl.custom.kernel import kernel
 from xpdispatch.backends.opencl.dtypes import WITHOUT_FP64
 from xpdispatch.backends.opencl.interop.sharing import from_pyopencl, to_pyopencl
 from xpdispatch.backends.opencl.ops.arguments import upload
 from xpdispatch.backends.opencl.ops.table import IMPLEMENTATIONS
-from xpdispatch.plugin import STANDARD_DTYPES, Backend, Device, Finding
+from xpdispatch.plugin import STANDARD_DTYPES, Backend, Device, Finding, Recording
 
 
 class OpenCLBackend(Backend):
@@ -65,8 +65,10 @@ class OpenCLBackend(Backend):
     def evaluate(self, arrays: Sequence[Array]) -> None:
         transfer.compute(arrays)
 
-    def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        return Compiled(function)
+    def record(
+        self, function: Callable[[Sequence[Array]], Sequence[Array]], arrays: Sequence[Array]
+    ) -> tuple[Recording | str, Sequence[Array]]:
+        return record(function, arrays)
 
     def diagnose(self) -> Iterable[Finding]:
         return runtime.diagnose()

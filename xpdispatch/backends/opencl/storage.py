@@ -121,8 +121,8 @@ class Storage:
         """Give a non-empty view a value of its shape and dtype."""
         shape, strides, offset = layout
         with LOCK:
-            if OPEN_TAPES and (tape := TAPE.get()):
-                tape.written(self)
+            if OPEN_TAPES:
+                self.locate()
             is_all = not offset and prod(shape) == prod(self.node.shape)
             if is_all and strides == contiguous_strides(shape) and not self.is_exported:
                 if self.writes:
@@ -148,7 +148,7 @@ class Storage:
     def patch(self, layout: Layout, data: bytes) -> bool:
         """Write one element with no kernel, and return True, if nothing pending involves it."""
         with LOCK:
-            if self.node.buffer is None or self.is_exported or TAPE.get():
+            if self.node.buffer is None or self.is_exported or OPEN_TAPES:
                 return False
             viewed = [node.layout for node in self._live_views().values()]
             if len(viewed) > MAX_VIEWS or self._other_references():
@@ -175,14 +175,21 @@ class Storage:
         return self.node if is_settled else self.settled(contiguous(self.node.shape))
 
     def touch(self) -> None:
-        """Let a recording know that the storage is being used."""
-        if tape := TAPE.get():
+        """Let each recording know that the storage is being used, on its thread or another."""
+        for tape in tuple(OPEN_TAPES):
             tape.touched(self)
+
+    def locate(self) -> None:
+        """Let each recording know of a use that no copy of the elements would serve."""
+        self.touch()
+        if tape := TAPE.get():
+            tape.located.add(self)
 
     def exclusive(self) -> Node:
         """Return the stored node, with no write pending and no reader, for a kernel to change."""
         with LOCK:
-            self.touch()
+            if OPEN_TAPES:
+                self.touch()
             commit(self.context, [self])
             evaluate(self.context, [self.node])
             if self._live_views() or self._other_references():

@@ -13,7 +13,7 @@ from xpdispatch.backends.opencl.engine.faults import raise_first
 from xpdispatch.backends.opencl.engine.pending import relieve
 from xpdispatch.backends.opencl.graph.layout import Shape, contiguous_strides, span
 from xpdispatch.backends.opencl.graph.node import VIEW, Node
-from xpdispatch.backends.opencl.runtime.tape import TAPE
+from xpdispatch.backends.opencl.runtime.tape import OPEN_TAPES, TAPE
 from xpdispatch.backends.opencl.storage import Storage, commit
 
 
@@ -24,7 +24,7 @@ def compute(arrays: Sequence[Array]) -> None:
     is_recording = TAPE.get() is not None
     with LOCK:
         for x in arrays:
-            if is_recording:
+            if OPEN_TAPES:
                 x._shared().touch()
             if x._context is not context:
                 elsewhere.append(x)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from xpdispatch.backends.opencl.compiled.tape import Fresh, Input, Patched, Tape
 from xpdispatch.backends.opencl.dtypes import DType
-from xpdispatch.backends.opencl.engine.faults import Flag, merged
+from xpdispatch.backends.opencl.engine.faults import Flag, merged, unbundled
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import Node, stored
 from xpdispatch.backends.opencl.ops.arguments import quick_packer, scalar_bytes
@@ -52,11 +52,11 @@ def _plan_buffers(tape: Tape, kept: set[int]) -> dict[int, int]:
     return owner
 
 
-def _patcher(patched: Patched) -> Callable[[list[float]], bytes]:
-    def patch(floats: list[float]) -> bytes:
+def _patcher(patched: Patched) -> Callable[[Sequence[Any]], bytes]:
+    def patch(numbers: Sequence[Any]) -> bytes:
         data = bytearray(patched.data)
         for start, symbol, dtype, part in patched.words:
-            value, pack = floats[symbol], quick_packer(dtype) if dtype.kind == "f" else None
+            value, pack = numbers[symbol], quick_packer(dtype) if dtype.kind == "f" else None
             is_plain = pack is not None and abs(value) < 1e38
             scalar = pack(value) if pack and is_plain else scalar_bytes("compile", value, dtype)
             data[start : start + 8] = scalar[part]
@@ -70,18 +70,18 @@ class Replay:
 
     def __init__(self, tape: Tape, finals: Sequence[Node]) -> None:
         inputs = list(tape.inputs.values())
+        position = {entry: i for i, entry in enumerate(inputs)}
         flags: dict[Flag, int] = {}
         self._outcomes = []
         for node in finals:
-            own = [f for f in node.faults if isinstance(f, Flag) and tape.is_fresh(f.buffer)]
+            faults = unbundled(node.faults)
+            own = [f for f in faults if isinstance(f, Flag) and tape.is_fresh(f.buffer)]
             self._outcomes.append(
                 Outcome(
                     tape.slot_of(node.buffer),
                     node.shape,
                     node.dtype,
-                    tuple(
-                        inputs.index(f) for f in node.faults if isinstance(f, Input) and f in inputs
-                    ),
+                    tuple(position[f] for f in faults if isinstance(f, Input) and f in position),
                     tuple(flags.setdefault(flag, len(flags)) for flag in own),
                 )
             )
@@ -99,7 +99,7 @@ class Replay:
             None if isinstance(slot, Fresh) or i in self._input_at else slot
             for i, slot in enumerate(tape.slots)
         ]
-        self._patches: list[tuple[int, Callable[[list[float]], bytes]]] = []
+        self._patches: list[tuple[int, Callable[[Sequence[Any]], bytes]]] = []
         places: dict[Any, int] = {}
 
         def place(arg: int | bytes | Patched | None) -> int:
@@ -119,7 +119,7 @@ class Replay:
             pick = itemgetter(first, *others) if others else itemgetter(slice(first, first + 1))
             self._commands.append((function, head, pick))
 
-    def run(self, storages: Sequence[Storage], floats: list[float]) -> list[Node]:
+    def run(self, storages: Sequence[Storage], numbers: Sequence[Any]) -> list[Node]:
         """Enqueue the commands on the storages of the tape's inputs, and return the outcomes."""
         values = self._values.copy()
         # A storage that shares its node with another moves before the other's is taken.
@@ -130,7 +130,7 @@ class Replay:
         for node, (slot, _) in zip(nodes, self._inputs, strict=True):
             values[slot] = node.buffer
         for place, patch in self._patches:
-            values[place] = patch(floats)
+            values[place] = patch(numbers)
         for slot, allocate, nbytes in self._allocations:
             values[slot] = allocate(nbytes)
         for function, head, pick in self._commands:

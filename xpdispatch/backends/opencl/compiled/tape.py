@@ -7,7 +7,9 @@ takes no more memory than a plain call.
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
+import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,11 +17,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from xpdispatch.backends.opencl.compiled.symbols import Arithmetic, Symbol
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.runtime import Buffer, Context
 from xpdispatch.backends.opencl.runtime.tape import TAPE
 from xpdispatch.backends.opencl.storage import Storage
+from xpdispatch.plugin import Symbol, value_of
 
 _PACKAGE = str(Path(__file__).parents[3])
 
@@ -55,19 +57,38 @@ class Command(NamedTuple):
     args: list[int | bytes | Patched | None]
 
 
+class Witness:
+    """Tells whether a thread other than the recording one has used its arrays."""
+
+    def __init__(self) -> None:
+        self.is_open = True
+        self.saw_another_thread = False
+        self._thread = threading.get_ident()
+
+    def note(self) -> bool:
+        """Note a use, and return whether it is on the recording thread."""
+        is_ours = threading.get_ident() == self._thread
+        self.saw_another_thread |= not is_ours
+        return is_ours
+
+
 @dataclass(eq=False)
 class Input:
     """A storage from before the call. As a fault, it marks the values that depend on it."""
 
-    storage: Storage
     slot: int
-    is_captured: bool = False
-    """Whether the function reached it by any way other than its arguments."""
+    witness: Witness
     changes_in_place: bool = False
-    is_clear: bool = False
+
+    @property
+    def is_clear(self) -> bool:
+        """Every kernel that reads a marked value asks this, on whichever thread launches it."""
+        self.witness.note()
+        return not self.witness.is_open
 
     def error(self) -> None:
         """Report nothing: the storage's own faults travel beside this one."""
+        self.witness.note()
 
     def note_raised(self) -> None:
         """Never called."""
@@ -90,16 +111,20 @@ def recording_on(tape: Tape | None) -> Iterator[None]:
 class Tape:
     """The runtime, the engine and the storages report to the methods below."""
 
-    def __init__(self, existing: set[Storage]) -> None:
-        self.arithmetic = Arithmetic()
+    def __init__(self, given: set[Storage]) -> None:
+        self.witness = Witness()
+        self.digest = hashlib.blake2b()
+        """Of all that the host gave the device, but for symbols and our own tables."""
+        self.changed_unknown = False
+        """Whether a kernel wrote into a buffer that is neither an input's nor the call's own."""
         self.slots: list[Fresh | Buffer] = []
         """A buffer is an input's, or else a table that every replay reads."""
         self.commands: list[Command] = []
         self.inputs: dict[Storage, Input] = {}
         self.located: set[Storage] = set()
         """The storages that the function wrote to or compared by place, so no copy will do."""
-        self.through_argument = False
-        self._existing = existing
+        self._given = given
+        self._input_at: dict[int, Input] = {}
         self._slot_of: WeakKeyDictionary[Buffer, int] = WeakKeyDictionary()
         self._symbols: dict[int, tuple[bytes, int, DType]] = {}
         self._patched: Patched | None = None
@@ -131,6 +156,10 @@ class Tape:
         self._add(spare, spare)
         self.copied(context, buffer, spare, buffer.nbytes)
 
+    def uploaded(self, data: memoryview) -> None:
+        """Note the user's own data among the uploads."""
+        self.digest.update(data)
+
     def copied(self, context: Context, target: Buffer, source: Buffer, nbytes: int) -> None:
         """Note a copy between buffers."""
         slots: list[Any] = [self.slot_of(target), self.slot_of(source)]
@@ -145,13 +174,21 @@ class Tape:
                 self.slot_of(arg) if type(arg) is Buffer else patched if is_patched else arg
             )
         self.commands.append(Command(launch, head, noted))
+        self.digest.update(repr(head).encode())
+        for arg in noted:
+            if isinstance(arg, Patched):
+                constant = bytearray(arg.data)
+                for word in arg.words:
+                    constant[word.start : word.start + 8] = bytes(8)
+                self.digest.update(constant)
+            elif isinstance(arg, bytes):
+                self.digest.update(arg)
 
-    def packed(self, symbol: Symbol, dtype: DType, pack: Callable[[float], bytes]) -> bytes:
+    def packed(self, symbol: Symbol, dtype: DType, pack: Callable[[Any], bytes]) -> bytes:
         """Return a symbol as a node's scalar argument."""
-        if symbol._owner is not self.arithmetic:
-            return pack(float(symbol))
-        data = pack(symbol._value)
-        self._symbols[id(data)] = (data, symbol._index, dtype)
+        data = pack(value_of(symbol))
+        if symbol.position is not None:
+            self._symbols[id(data)] = (data, symbol.position, dtype)
         return data
 
     def bound(self, data: bytes, scalars: Sequence[tuple[bytes, slice]]) -> None:
@@ -165,27 +202,22 @@ class Tape:
 
     def touched(self, storage: Storage) -> None:
         """Note that a storage is about to be read or written."""
-        if storage not in self._existing:
-            return
-        if storage not in self.inputs:
+        is_recorded = storage in self._given and self.witness.note() and TAPE.get() is self
+        if is_recorded and storage not in self.inputs:
             # Work from before the call is done now, and a buffer of its own tells it apart.
             with recording_on(None):
                 node = storage.exclusive()
-            self.inputs[storage] = entry = Input(storage, self._add(node.buffer, node.buffer))
+            entry = Input(self._add(node.buffer, node.buffer), self.witness)
+            self.inputs[storage] = self._input_at[entry.slot] = entry
             node.faults += (entry,)
-        self.inputs[storage].is_captured |= not self.through_argument
-
-    def written(self, storage: Storage) -> None:
-        """Note an assignment to a storage, which may change nothing in this call alone."""
-        self.touched(storage)
-        if storage in self.inputs:
-            self.located.add(storage)
 
     def changed_in_place(self, storage: Storage) -> None:
         """Note that a kernel is about to write into a storage's buffer."""
-        slot = self.slot_of(storage.node.buffer)
-        for entry in self.inputs.values():
-            entry.changes_in_place |= entry.slot == slot
+        buffer = storage.node.buffer
+        if entry := self._input_at.get(self.slot_of(buffer)):
+            entry.changes_in_place = True
+        elif buffer.nbytes and not self.is_fresh(buffer):
+            self.changed_unknown = True
 
     def refuse_read(self) -> RuntimeError:
         """Return the error for a download."""

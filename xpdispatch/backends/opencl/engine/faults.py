@@ -65,13 +65,48 @@ def merged(groups: Iterable[tuple[Fault, ...]]) -> tuple[Fault, ...]:
     """Return the distinct faults of several values, without those known to be clear."""
     union: tuple[Fault, ...] = ()
     for group in groups:
-        # Most often one group holds the others. Keeping that very tuple makes later merges quick.
-        for fault in group:
-            if fault not in union and not fault.is_clear:
-                union = group if {*union} <= {*group} else (*union, fault)
-    if len(union) > MAX_FAULTS and not TAPE.get():
-        return tuple(fault for fault in union if fault.error() is not None)[:MAX_FAULTS]
-    return union
+        if group is not union and group:
+            known = {*union}
+            if new := [fault for fault in group if fault not in known and not fault.is_clear]:
+                # Most often one group holds the others. That very tuple makes later merges quick.
+                union = group if known.issubset(group) else (*union, *new)
+    if len(union) <= MAX_FAULTS:
+        return union
+    if TAPE.get():  # A recording cannot wait for them.
+        return (Bundle(union),)
+    return tuple(fault for fault in union if fault.error() is not None)[:MAX_FAULTS]
+
+
+class Bundle:
+    """Many faults as one, so that a merge takes no longer as they gather."""
+
+    is_clear = False
+
+    def __init__(self, parts: tuple[Fault, ...]) -> None:
+        self.parts = parts
+        self._found: Fault | None = None
+
+    def error(self) -> Exception | None:
+        """Wait for the kernels, and return the earliest error."""
+        self._found = next((f for f in unbundled(self.parts) if f.error() is not None), None)
+        return None if self._found is None else self._found.error()
+
+    def note_raised(self) -> None:
+        """Record that the error has reached the user."""
+        if self._found is not None:
+            self._found.note_raised()
+
+
+def unbundled(faults: tuple[Fault, ...]) -> list[Fault]:
+    """Return the distinct faults, in order, with each bundle's parts in its stead."""
+    seen: dict[Fault, None] = {}
+    pending = [*reversed(faults)]
+    while pending:
+        if (fault := pending.pop()) not in seen:
+            seen[fault] = None
+            if type(fault) is Bundle:
+                pending += reversed(fault.parts)
+    return [fault for fault in seen if type(fault) is not Bundle]
 
 
 class Heirs(dict[int, list[int]]):

@@ -36,8 +36,9 @@ class Rule:
 class Fault(Protocol):
     """An error that a kernel may have found, to be raised when a value is read."""
 
-    is_clear: bool
-    """Whether it is known by now that there is none."""
+    @property
+    def is_clear(self) -> bool:
+        """Whether it is known by now that there is none."""
 
     def error(self) -> Exception | None:
         """Wait for the kernel, and return its error if it found one."""

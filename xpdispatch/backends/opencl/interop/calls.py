@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.compiled.symbols import Symbol
 from xpdispatch.backends.opencl.dtypes import CANONICAL
 from xpdispatch.backends.opencl.interop.order import is_fortran, laid_out, slowest_first
 from xpdispatch.backends.opencl.ops.arguments import available, common_context, upload
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.transfer import to_numpy
-from xpdispatch.plugin import keeps_its_type, report_fallback
+from xpdispatch.plugin import Symbol, keeps_its_type, report_fallback, value_of
 
 
 def is_foreign(cls: type, protocol: str) -> bool:
@@ -25,7 +24,7 @@ def is_foreign(cls: type, protocol: str) -> bool:
 
 def is_weak(value: Any) -> bool:
     """Return whether a value is a Python number, which takes the precision of an array by it."""
-    return type(value) in (int, float, complex, Symbol)
+    return type(value_of(value)) in (int, float, complex)
 
 
 def as_scalar(result: Any) -> Any:

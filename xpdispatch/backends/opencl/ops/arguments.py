@@ -12,14 +12,13 @@ import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.codegen.ir import PACKING
-from xpdispatch.backends.opencl.compiled.symbols import Symbol
 from xpdispatch.backends.opencl.dtypes import CANONICAL, COMPUTED, WITHOUT_FP64, DType
 from xpdispatch.backends.opencl.engine.pending import record, relieve
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import FILL, MAP, Rule, stored
 from xpdispatch.backends.opencl.runtime import Context, get_context
 from xpdispatch.backends.opencl.runtime.tape import TAPE
-from xpdispatch.plugin import caller_level
+from xpdispatch.plugin import Symbol, caller_level, value_of
 
 PYTHON_SCALARS: Final = (bool, int, float, complex)
 
@@ -40,7 +39,7 @@ def available(context: Context, dtype: DType) -> DType:
 
 def example_of(value: Any) -> Any:
     """Return what `numpy.result_type` should see of a value: it does not know symbols."""
-    return 0.0 if type(value) is Symbol else value
+    return value_of(value)
 
 
 def as_dtype(op_name: str, dtype: Any, context: Context) -> DType:

@@ -24,6 +24,7 @@ from xpdispatch.backends.opencl.ops.arguments import (
     upload,
 )
 from xpdispatch.backends.opencl.ops.manipulation import broadcast_to, reshape
+from xpdispatch.backends.opencl.runtime.tape import OPEN_TAPES
 
 _NUMBERS = {*PYTHON_SCALARS, *(dtype.type for dtype in CANONICAL)}
 
@@ -76,6 +77,8 @@ def setitem(x: Array, key: Any, value: Any, /) -> None:
         is_view = value._node is None and x._node is None
         if is_view and value._storage is x._storage:
             if value._layout == layout:
+                if OPEN_TAPES:
+                    x._storage.locate()  # The two may lie apart in another call.
                 return  # The end of `x[key] += y`.
             if type(key[0] if key else None) is int and shape:
                 _refuse_shuffle(sys._getframe(1))

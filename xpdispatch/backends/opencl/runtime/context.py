@@ -127,6 +127,8 @@ class Context:
     def upload(self, array: NDArray[Any]) -> Buffer:
         """Return a copy of a C-contiguous array, which the caller may change straight away."""
         buffer = self._copy_in(_bytes_of(array))
+        if tape := TAPE.get():
+            tape.uploaded(_bytes_of(array))
         if buffer.nbytes:
             for profile in active_profiles.get():
                 profile.record_upload(buffer.nbytes)

@@ -8,5 +8,5 @@ from typing import Any
 TAPE: ContextVar[Any] = ContextVar("xpdispatch_opencl_tape", default=None)
 """The `compiled.tape.Tape` that this thread is recording on, if any."""
 
-OPEN_TAPES: set[object] = set()
-"""One entry for each recording that is under way or paused, on any thread."""
+OPEN_TAPES: set[Any] = set()
+"""The tapes that are being recorded on or are paused, on any thread."""

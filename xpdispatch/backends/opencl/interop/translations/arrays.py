@@ -9,7 +9,6 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.compiled.recording import storage_of
 from xpdispatch.backends.opencl.interop.calls import is_weak, store
 from xpdispatch.backends.opencl.interop.order import laid_out
 from xpdispatch.backends.opencl.interop.translations.table import TRANSLATIONS, translates
@@ -106,12 +105,11 @@ def meshgrid(*xi: Array, copy: bool = True, indexing: str = "xy") -> Any:
 
 
 def _memory_of(x: Array) -> object:
-    storage = storage_of(x)
+    storage = x._shared()
     if tape := TAPE.get():
         if storage.is_exported:
             raise tape.refuse_read()  # No signature says which exported arrays are one memory.
-        x._shared().touch()
-        tape.located.add(storage)
+        storage.locate()
     return pointer_of(storage.node.buffer) if storage.is_exported else storage
 
 

@@ -1,0 +1,192 @@
+"""Finds the recording that suits a call, makes one, or decides that recording does not pay."""
+
+from __future__ import annotations
+
+import os
+import threading
+import warnings
+from collections.abc import Callable
+from contextvars import ContextVar, copy_context
+from typing import Any, Final
+
+from xpdispatch._backend import Backend
+from xpdispatch._fallback import caller_level
+from xpdispatch._profile import active_profiles
+from xpdispatch._transforms.guards import is_same
+from xpdispatch._transforms.places import Place
+from xpdispatch._transforms.record import Failure, Version, record
+from xpdispatch._transforms.state import State
+
+MAX_RECORDINGS: Final = 16
+"""For each function. The one that was used longest ago makes way."""
+
+_PATIENCE: Final = 16.0
+"""A function runs plainly once the costs of its recordings, less their repayments, pass this."""
+_RECORDING_COST: Final = 1.0
+_FAILURE_COST: Final = 7.0
+"""Two are forgiven, since a first call may make its state."""
+_REPAYMENT: Final = 0.25
+
+_WAIT_SECONDS: Final = 2.0
+"""For another thread's recording, which may itself be waiting for this thread."""
+
+_LOCK: Final = threading.RLock()
+"""Held while there are stand-ins in the state, so that no other recording takes them for real."""
+
+if hasattr(os, "register_at_fork"):  # The thread that held it does not exist in a child.
+    os.register_at_fork(after_in_child=_LOCK._at_fork_reinit)  # type: ignore[attr-defined]
+
+is_recording: Final = ContextVar("compile_is_recording", default=False)
+
+_NO_MATCH: Final = object()
+
+
+class Versions:
+    """One function's recordings on one backend, with one choice of plugins and precision."""
+
+    def __init__(self, backend: Backend, function: Callable[..., Any]) -> None:
+        self._backend, self._function = backend, function
+        self._versions: tuple[Version, ...] = ()
+        """The latest used comes first."""
+        self._is_confirmed = False
+        """Whether two recordings have agreed, though the function reaches something opaque."""
+        self._numbers: dict[str, Any] = {}
+        self._varying: set[str] = set()
+        self._debt = 0.0
+        self._uses_device = False
+        self.is_plain = False
+
+    def __call__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        versions, miss = self._versions, _Miss()
+        result = self._replay(args, kwargs, miss)
+        if result is _NO_MATCH and miss.copies:
+            result = self._replay(args, kwargs, miss)
+        if result is not _NO_MATCH:
+            return result
+        if _LOCK.acquire(timeout=_WAIT_SECONDS):
+            try:
+                if self._versions is not versions:  # Another thread has recorded meanwhile.
+                    result = self._replay(args, kwargs, miss)
+                if result is _NO_MATCH and not self.is_plain:
+                    result = self._record(args, kwargs, miss)
+            finally:
+                _LOCK.release()
+        return self._function(*args, **kwargs) if result is _NO_MATCH else result
+
+    def _replay(self, args: tuple[Any, ...], kwargs: dict[str, Any], miss: _Miss) -> Any:
+        versions, copies, unsuited = self._versions, miss.copies, []
+        for version in versions:
+            inputs = version.check(self._function, args, kwargs)
+            numbers = inputs if type(inputs) is str else version.arithmetic.replay(inputs[1])
+            if type(numbers) is str:
+                miss.changed = miss.changed or numbers
+                continue
+            arrays = [copies.get(id(x), x) for x in inputs[0]] if copies else inputs[0]
+            if (unsuitable := version.recording.unsuitable(arrays)) is not None:
+                miss.changed = miss.changed or version.array_names[unsuitable]
+                miss.is_array |= version is versions[0]
+                unsuited.append((version, arrays))
+                continue
+            if version.needs_confirming and not self._is_confirmed:
+                miss.to_confirm = version
+                return _NO_MATCH
+            outputs = version.recording.replay(arrays, numbers)
+            if version is not versions[0]:
+                self._versions = (version, *(v for v in self._versions if v is not version))
+            if self._debt > 0:
+                self._debt -= _REPAYMENT
+            for profile in active_profiles.get():
+                profile.replays += 1
+            return version.effects.repeat(inputs[2], outputs, numbers)
+        if not copies:
+            for version, arrays in unsuited:
+                if made := version.recording.copies(arrays):
+                    miss.copies = {id(arrays[i]): copy for i, copy in made.items()}
+                    break
+        return _NO_MATCH
+
+    def _record(self, args: tuple[Any, ...], kwargs: dict[str, Any], miss: _Miss) -> Any:
+        """Return the call's result, or `_NO_MATCH` if it has yet to be made, plainly."""
+        if self._debt + _RECORDING_COST > _PATIENCE:
+            return self._give_up(miss.explain())
+        state = State(self._backend, self._function, args, kwargs, self._varies)
+        try:
+            return self._record_in(state, miss)
+        finally:
+            state.release()
+
+    def _record_in(self, state: State, miss: _Miss) -> Any:
+        self._uses_device |= bool(state.arrays)
+        if state.refusal is not None:
+            return self._give_up(state.refusal)
+        for profile in active_profiles.get():
+            profile.recordings += 1
+        fixed = {id(place.value) for place in state.places if not place.is_replaceable}
+        copies = {key: copy for key, copy in miss.copies.items() if key not in fixed}
+        arrays = [copies.get(id(place.value), place.value) for place in state.arrays]
+        # In a context of its own, no Ctrl-C can leave this thread recording.
+        context = copy_context()
+        context.run(is_recording.set, True)
+        result, version = context.run(record, self._backend, state, arrays)
+        if isinstance(version, Failure):
+            self._debt += 2 * _RECORDING_COST if version.may_be_chance else _FAILURE_COST
+            if self._debt + _RECORDING_COST > _PATIENCE:
+                self._give_up(version.reason)
+            return result
+        self._uses_device |= version.effects.has_outputs
+        earlier = miss.to_confirm
+        if earlier is None:
+            self._debt += _RECORDING_COST
+        elif earlier.agrees_with(version):
+            self._is_confirmed = True
+        else:
+            self._give_up(
+                "did other work in two calls with the same state, so it uses something like a "
+                "random draw that the checks cannot see. Pass that in as an argument"
+            )
+            return result
+        others = (v for v in self._versions if v is not earlier)
+        self._versions = (version, *others)[:MAX_RECORDINGS]
+        return result
+
+    def _varies(self, place: Place) -> bool:
+        """Whether a number is an input: a float argument, or state that has been seen to change."""
+        if place.is_argument and type(place.value) is float:
+            return True
+        if type(place.value) is int and place.is_positional:
+            return False  # It is more likely a size or an axis.
+        if not is_same(self._numbers.setdefault(place.name, place.value), place.value):
+            self._varying.add(place.name)
+        return place.name in self._varying
+
+    def _give_up(self, reason: str) -> Any:
+        self.is_plain, self._versions = True, ()
+        if self._uses_device:
+            name = getattr(self._function, "__qualname__", "the function")
+            message = f"compile: {name} {reason}. From now on it runs as a plain function."
+            warnings.warn(message, RuntimeWarning, stacklevel=caller_level())
+        return _NO_MATCH
+
+
+class _Miss:
+    """What is learnt from the recordings that do not suit a call."""
+
+    changed = ""
+    """What differs from the latest one."""
+    is_array = False
+    to_confirm: Version | None = None
+    copies: dict[int, Any] = {}  # noqa: RUF012 (It is replaced, never changed.)
+    """Arrays to use instead of those with these ids."""
+
+    def explain(self) -> str:
+        """Say why a function keeps being recorded, and the cure."""
+        if self.is_array:
+            what = f"the shape, dtype or place in memory of {self.changed} keeps changing"
+            cure = "Keep it fixed, by padding or by writing into an array of the final size"
+        else:
+            what = f"{self.changed or 'its state'} keeps changing"
+            cure = (
+                "Pass a counter as a float, keep other values in an array of fixed size on the "
+                "device, and let lists and dicts grow outside the function"
+            )
+        return f"keeps being recorded, because {what}. {cure}"
