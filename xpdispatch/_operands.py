@@ -136,5 +136,6 @@ def _compare_with_objects(op_name: str, x: Any, objects: np.ndarray[Any, Any]) -
 def _may_equal_numbers(objects: np.ndarray[Any, Any]) -> bool:
     """Return False for text, dates, and objects such as None that equal only themselves."""
     if objects.dtype.kind != "O":
-        return objects.dtype.kind == "m"
-    return any(each is not None and type(each).__eq__ is not object.__eq__ for each in objects.flat)
+        return bool(objects.dtype.kind == "m")
+    types: set[Any] = {type(each) for each in objects.flat if each is not None}
+    return any(cls.__eq__ is not object.__eq__ for cls in types)

@@ -263,7 +263,7 @@ def scope(xp, readings):
     def own(x):
         # NumPy's results may be scalars, or views, or follow their inputs' strides.
         is_numpy = isinstance(x, np.ndarray | np.generic)
-        return np.array(x, order="C") if is_numpy else x.copy()
+        return np.array(x, order="C") if is_numpy else xp.asarray(x, copy=True)
 
     def source(x):
         # NumPy reads what it has just written where two overlapping vectors differ in stride.

@@ -111,7 +111,7 @@ def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> A
     context = x._context if is_ours and device is None else context_for("from_dlpack", device)
     if is_ours and context is x._context:
         # Between two of our own arrays nothing is exported, so both stay lazy.
-        result: Array = x.copy() if copy else x._view(x._where())
+        result: Array = xp.asarray(x, copy=copy) if copy or x._is_scalar else x._view(x._where())
         return result
     if not may_copy:
         raise _needs_copy("from_dlpack", f"this {type(x).__name__} must move to {context.device}")

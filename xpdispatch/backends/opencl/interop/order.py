@@ -56,7 +56,8 @@ def laid_out(op_name: str, result: Array, order: Any, model: Any) -> Array:
     """
     order, axes = checked_order(op_name, order), list(range(result.ndim))
     has_model = isinstance(model, Array | np.ndarray)
-    if result is model and (order == "K" or (order == "A" and _flags(model).forc)):
+    is_uncopied = result is model
+    if is_uncopied and (order == "K" or (order == "A" and _flags(model).forc)):
         return result
     if order == "F" or (has_model and is_fortran(model, order)):
         axes.reverse()
