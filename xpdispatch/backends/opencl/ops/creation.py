@@ -85,7 +85,7 @@ def astype(x: Array, dtype: Any, /, *, copy: bool = True, device: Any = None) ->
     (x,) = as_arrays("astype", x)
     context = x._context if device is None else context_for("astype", device)
     dtype = as_dtype("astype", dtype, context)
-    if dtype == x._dtype and context is x._context and not copy:
+    if not copy and dtype == x._dtype and context is x._context:
         return x
     result = asarray(x, dtype=dtype, device=context.device, copy=True)
     result._is_scalar = x._is_scalar

@@ -69,7 +69,7 @@ class _Reduction:
         if self.count == 1:
             single: Array = xp.reshape(cast(x, dtype), self.shape, copy=True)
             return single if self.shape else single._value()
-        if x._dtype.kind == "c" and dtype.kind not in "bc":
+        if x._dtype is not dtype and x._dtype.kind == "c" and dtype.kind not in "bc":
             x = cast(x, dtype)  # It warns.
         op = (REDUCE, how, self.long_axes, self.shape, dtype)
         return Array._of(context, record(context, op, (x._node or x._read(),), self.shape, dtype))
