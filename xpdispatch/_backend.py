@@ -115,7 +115,7 @@ class Backend(ABC):
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Return what `xpdispatch.compile(function)` calls, if the backend has no `record`.
 
-        That must itself give what `function` gives: the core checks no state for it.
+        The core asks again when the Python state that `function` reaches has changed.
         """
         return function
 

@@ -6,10 +6,13 @@ state, and changes to make between calls, each of which takes a small integer.
 
 import collections
 import contextvars
+import copy
 import dataclasses
 import functools
 import itertools
+import json
 import math
+import operator
 import random
 import threading
 import types
@@ -259,6 +262,25 @@ def indirect_holders(xp, wrap):
 
 
 @replayed
+def attributes_that_only_a_library_names(xp, wrap):
+    class Weights(collections.UserDict):
+        pass
+
+    weights = Weights(w=xp.ones(3))
+
+    def step(x):
+        weights["w"] = weights["w"] + x
+
+    return wrap(step), lambda: weights.data, [lambda n: weights.update(w=xp.full(3, float(n)))]
+
+
+@replayed
+def attribute_getter(xp, wrap):
+    settings, get = types.SimpleNamespace(gain=1), operator.attrgetter("gain")
+    return wrap(lambda x: x * get(settings)), lambda: (), [setter(settings, "gain", int)]
+
+
+@replayed
 def device_generator(xp, wrap):
     model = types.SimpleNamespace(rng=xp.random.default_rng(0), n=1)
 
@@ -303,6 +325,30 @@ def counter_as_an_index(xp, wrap):
         return xp.sum(s.rows[:t], axis=t % 2), made, used, s.rng.integers(0, t, 2), f"{t:03}"
 
     return wrap(step), lambda: (s.t, s.rows), []
+
+
+@plain
+def counter_as_a_seed(xp, wrap):
+    s = types.SimpleNamespace(t=0)
+
+    def step(x):
+        s.t += 1
+        return x + np.random.default_rng(s.t).random(3), json.dumps([s.t])
+
+    return wrap(step), lambda: s.t, []
+
+
+@plain
+def counter_on_the_host(xp, wrap):
+    s, table = types.SimpleNamespace(t=0), np.arange(40.0)
+
+    def step(x):
+        t = s.t = s.t + 1
+        arrays = np.arange(t), np.ones(t), np.array([t, 0.5]), table[t:], np.linspace(0, t, t)
+        plain = [0] * t, table[t], {t: t}[t], divmod(t, 3), sum(range(t)), copy.deepcopy(t)
+        return [*map(xp.asarray, arrays)], plain, xp.random.default_rng(t).random() + x[t % 3]
+
+    return wrap(step), lambda: s.t, []
 
 
 @plain

@@ -152,8 +152,12 @@ def test_waiting_for_a_pool(xp):
             same(f(xp.full((2, 2), value)), [4 * value**2] * 2)
 
 
-@pytest.mark.parametrize("work", [float, lambda y: xp_sorted(y), lambda y: y + 1])
-def test_waiting_for_a_thread_that_the_checks_cannot_see(xp, work, monkeypatch):
+def sorted_alone(y):
+    return xpdispatch.get_namespace(y).sort(y[None])[0]
+
+
+@pytest.mark.parametrize("work", [float, sorted_alone, lambda y: y + 1])
+def test_waiting_for_a_thread_that_the_checks_cannot_see(xp, work):
     def elsewhere(y):
         results = queue.Queue()
         threading.Thread(target=lambda: results.put(work(y))).start()
@@ -165,10 +169,6 @@ def test_waiting_for_a_thread_that_the_checks_cannot_see(xp, work, monkeypatch):
     for value in (1.0, 2.0, 3.0):
         want = value + np.asarray(work(xp.asarray(2 * value)))
         same(f(xp.full(2, value)), [want] * 2)
-
-
-def xp_sorted(y):
-    return xpdispatch.get_namespace(y).sort(y[None])[0]
 
 
 def test_another_threads_work_stays_out_of_a_recording(xp):

@@ -1,5 +1,6 @@
-"""Subclasses of list, tuple and dict come through whole."""
+"""Dataclasses, and subclasses of list, tuple and dict, come through whole."""
 
+import dataclasses
 import enum
 import time
 from collections import OrderedDict, defaultdict
@@ -10,6 +11,7 @@ import pytest
 import xpdispatch
 from tests.core.toy import NARROW, ToyBackend
 from xpdispatch import to_device
+from xpdispatch._dispatch import backend_of
 from xpdispatch.plugin import flatten, map_leaves
 
 X = np.arange(3, dtype="float32")
@@ -99,3 +101,25 @@ def test_arrays_in_attributes_are_evaluated_and_choose_the_backend(toy, monkeypa
     xpdispatch.evaluate(holder)
     assert {*map(id, evaluated)} == {id(holder.extra)}
     assert xpdispatch.compile(lambda holder: "called")(holder) == "recorded"
+
+
+@pytest.mark.parametrize("options", [{}, {"frozen": True}, {"slots": True}])
+def test_dataclasses_are_moved_and_evaluated(toy, options):
+    @dataclasses.dataclass(**options)
+    class Layer:
+        w: object
+        inner: list
+        dtype: object = np.float32
+        size: int = dataclasses.field(init=False)
+
+        def __post_init__(self):
+            object.__setattr__(self, "size", len(self.w))  # A toy array has no length.
+
+    layer = Layer(X, [Layer(X + 1, [NARROW])])
+    moved = to_device(layer, NARROW)
+    assert (type(moved), moved.size, moved.dtype) == (Layer, 3, np.float32)
+    assert layer.w is X and moved.inner[0].inner[0] is NARROW
+    assert (moved.w.device, moved.inner[0].w.values.tolist()) == (NARROW, [1, 2, 3])
+    xpdispatch.evaluate(moved)
+    (evaluated,) = backend_of(moved.w).evaluated
+    assert {*map(id, evaluated)} == {id(moved.w), id(moved.inner[0].w)}

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from typing import Any, ParamSpec, TypeVar
 
 from xpdispatch._backend import Backend
 from xpdispatch._discovery import loaded_backends
-from xpdispatch._dispatch import backends_in, known_backend, type_name
-from xpdispatch._nesting import flatten
+from xpdispatch._dispatch import backends_in, known_backend
 from xpdispatch._overrides import override_state
 from xpdispatch._placement import requested_device
 from xpdispatch._precision import requested_precision
@@ -28,52 +27,41 @@ def compile(fn: Callable[P, R]) -> Callable[P, R]:
     """
     if not callable(fn):
         raise TypeError(f"compile: got a {type(fn).__name__}. Pass a function.")
-    # Imported here because the checks would add a fifth to the time of `import xpdispatch`.
+    # Imported here because the checks would slow `import xpdispatch`.
+    from xpdispatch._transforms.budget import Budget
+    from xpdispatch._transforms.delegated import Delegated
     from xpdispatch._transforms.versions import Versions, is_recording
 
-    recorded: dict[Hashable, Versions] = {}
-    handed_over: dict[Hashable, Callable[..., Any]] = {}
-    plain_on: set[Backend] = set()
+    budget = Budget(fn)
+    runners: dict[Hashable, Callable[[Any, Any], Any]] = {}
 
     @functools.wraps(fn)
     def compiled(*args: P.args, **kwargs: P.kwargs) -> Any:
-        if is_recording.get():  # An outer recording takes this call in.
+        # An outer recording takes this call in.
+        is_plain = budget.is_closed or is_recording.get()
+        if is_plain or (backend := _compiling_backend(args, kwargs)) is None:
             return fn(*args, **kwargs)
-        for backend in _backends_for(args, kwargs):
-            if backend in plain_on:
-                break
-            if type(backend).record is not Backend.record:
-                device = requested_device(backend.name)
-                key = backend, override_state(), requested_precision(), device
-                versions = recorded.get(key) or recorded.setdefault(key, Versions(backend, fn))
-                if not versions.is_plain:
-                    return versions(args, kwargs)
-                plain_on.add(backend)
-                recorded.clear()
-                break
-            own = backend, override_state()
-            version = handed_over.get(own) or handed_over.setdefault(own, backend.compile(fn))
-            if version is not fn:
-                _refuse_other_arrays(backend, (args, kwargs))
-                return version(*args, **kwargs)
-        return fn(*args, **kwargs)
+        key = backend, override_state(), requested_precision(), requested_device(backend.name)
+        if (run := runners.get(key)) is None:
+            kind = Delegated if type(backend).record is Backend.record else Versions
+            run = runners.setdefault(key, kind(backend, fn, budget))
+        try:
+            return run(args, kwargs)
+        finally:
+            if budget.is_closed:
+                runners.clear()
 
     return compiled
 
 
-def _backends_for(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterable[Backend]:
-    """Return the backends that may compile a call, in order."""
+def _compiles(backend: Backend) -> bool:
+    kind = type(backend)
+    return kind.record is not Backend.record or kind.compile is not Backend.compile
+
+
+def _compiling_backend(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Backend | None:
     for x in args:
-        if (backend := known_backend(type(x))) and type(backend).record is not Backend.record:
-            return (backend,)
+        if (backend := known_backend(type(x))) is not None and _compiles(backend):
+            return backend
     # With no array among the arguments, the function may work on captured ones.
-    return backends_in((args, kwargs)) or loaded_backends()
-
-
-def _refuse_other_arrays(recorder: Backend, arguments: object) -> None:
-    for leaf in flatten(arguments)[0]:
-        if backends_in(leaf).keys() - {recorder}:
-            raise TypeError(
-                f"compile: an argument is a {type_name(leaf)}, whose values a recording on "
-                f"{recorder.name} would freeze. Move it with xpdispatch.to_device."
-            )
+    return next(filter(_compiles, backends_in((args, kwargs)) or loaded_backends()), None)

@@ -54,8 +54,14 @@ class Definitions:
 
     def attributes(self, place: Place, counts: Callable[[Any], bool] | None = None) -> None:
         """Visit an object's attributes, by default those that are named, and its class."""
-        walk, owner = self._walk, place.name
-        counts = counts or walk.scope.has_attribute
+        walk, owner, kind = self._walk, place.name, type(place.value)
+        is_users = not libraries.is_library_class(kind)
+        if counts is None:
+            counts = (
+                always
+                if is_users and libraries.inherits_methods(kind)
+                else walk.scope.has_attribute
+            )
         attributes = dict_of(place.value)
         if attributes is not None and attributes is not place.value:
             variable = self._guards.load(owner, f"{place.variable}.__dict__")
@@ -65,8 +71,8 @@ class Definitions:
             walk.holders.append(Holder(names, NAMES, counts, f"{owner}."))
         if SLOTS.read(place.value):
             walk.holders.append(Holder(place, SLOTS, counts, f"{owner}."))
-        if not libraries.is_library_class(type(place.value)):
-            self.members(type(place.value))
+        if is_users:
+            self.members(kind)
 
     def members(self, kind: type, *, is_named: bool = False) -> None:
         """Visit a class's attributes and methods, and those that it inherits."""

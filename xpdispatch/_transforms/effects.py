@@ -32,7 +32,26 @@ class Change(NamedTuple):
     value: Any
 
 
-def changes_in(holder: Holder, before: dict[Any, Any]) -> list[Change]:
+class Observer:
+    """Notes the state before a call, to tell what the call changes."""
+
+    def __init__(self, state: State) -> None:
+        self._contents = [(holder, holder.contents()) for holder in state.holders]
+        self._watched = [(read, read(), complaint) for read, complaint in state.watched]
+
+    def changes(self) -> list[Change]:
+        """Return the changes so far.
+
+        Raises:
+            Unrepeatable: One is of a kind that no replay can make.
+        """
+        for read, before, complaint in self._watched:
+            if read() != before:
+                raise Unrepeatable(complaint)
+        return [change for pair in self._contents for change in _changes_in(*pair)]
+
+
+def _changes_in(holder: Holder, before: dict[Any, Any]) -> list[Change]:
     """Return what turns a holder's earlier contents into its present ones."""
     after, (_, write, refill) = holder.contents(), holder.access
     if refill is not None:

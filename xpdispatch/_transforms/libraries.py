@@ -53,8 +53,17 @@ _UNREPEATABLE: Final[dict[str, tuple[str, set[str] | None]]] = {
 _TAKING_ALL_ATTRIBUTES: Final = {
     "copy": {"copy", "deepcopy"},
     "dataclasses": {"asdict", "astuple", "fields", "replace"},
+    "operator": {"attrgetter", "methodcaller"},
     "xpdispatch": {"to_device", "map_leaves", "flatten"},
 }
+
+_REFUSING_SYMBOLS: Final = {
+    "numpy": {"default_rng", "seed", "RandomState", "SeedSequence"},
+    "json": {"dump", "dumps"},
+    "decimal": {"Decimal"},
+    "datetime": {"timedelta"},
+}
+"""Their C code takes nothing but a real number."""
 
 _IMMUTABLE_TYPE: Final = 1 << 8
 """A flag that no class written in Python has."""
@@ -83,6 +92,12 @@ def hides_state(kind: type) -> bool:
     return any(base.__new__ not in plain for base in bases)
 
 
+def inherits_methods(kind: type) -> bool:
+    """Whether a library's code, which names none, may use the attributes of a user's class."""
+    modules = {base.__module__ for base in kind.__mro__ if is_library_class(base)}
+    return not modules <= {"builtins", "abc", "collections.abc", "typing", "types"}
+
+
 def is_pure(module: Any) -> bool:
     """Whether a library's module is known to keep no state that decides a result."""
     return package_of(module) in _PURE and not module.startswith("numpy.random")
@@ -97,6 +112,11 @@ def why_unrepeatable(module: Any, name: str) -> str | None:
 def takes_all_attributes(module: Any, name: str) -> bool:
     """Whether a library's function reads its argument's attributes without naming them."""
     return name in _TAKING_ALL_ATTRIBUTES.get(package_of(module), ())
+
+
+def refuses_symbols(module: Any, name: str) -> bool:
+    """Whether a library's function fails on a number's stand-in."""
+    return name in _REFUSING_SYMBOLS.get(package_of(module), ())
 
 
 def origin_of(value: Any) -> tuple[Any, str]:

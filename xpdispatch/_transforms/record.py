@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from xpdispatch._backend import Backend, Recording
-from xpdispatch._transforms.effects import Effects, Unrepeatable, changes_in
+from xpdispatch._transforms.budget import FAILURE, MISCHANCE
+from xpdispatch._transforms.effects import Effects, Observer, Unrepeatable
 from xpdispatch._transforms.guards import Check
 from xpdispatch._transforms.stand_ins import StandIns
 from xpdispatch._transforms.state import State
@@ -34,8 +35,7 @@ class Failure(NamedTuple):
     """Why a call cannot be replayed, and the cure."""
 
     reason: str
-    may_be_chance: bool
-    """Whether the backend gave up, as it does when another thread happens to be at work."""
+    cost: float
 
 
 class _Call:
@@ -50,16 +50,11 @@ class _Call:
     def __call__(self, arrays: Sequence[Any]) -> list[Any]:
         state = self.state
         self._put_stand_ins(arrays)
-        contents = [holder.contents() for holder in state.holders]
-        watched = [read() for read, _ in state.watched]
+        observer = Observer(state)
         function, args, kwargs = map(self.stand_ins.value_at, state.roots)
         self.result = function(*args, **kwargs)
-        changes = [c for pair in zip(state.holders, contents) for c in changes_in(*pair)]
         try:
-            for (read, complaint), before in zip(state.watched, watched):
-                if read() != before:
-                    raise Unrepeatable(complaint)
-            self.effects = Effects(state, self.stand_ins, self.result, changes)
+            self.effects = Effects(state, self.stand_ins, self.result, observer.changes())
         except Unrepeatable as reason:
             self.effects = str(reason)
             return []
@@ -97,9 +92,9 @@ def record(backend: Backend, state: State, arrays: Sequence[Any]) -> tuple[Any, 
         call.stand_ins.remove()
     result = call.stand_ins.without(call.result)
     if isinstance(call.effects, str):
-        return result, Failure(call.effects, False)
+        return result, Failure(call.effects, FAILURE)
     if isinstance(recording, str):
-        return result, Failure(recording, True)
+        return result, Failure(recording, MISCHANCE)
     inputs = ([place.variable for place in places] for places in (state.arrays, state.numbers))
     check = state.guards.finish(*inputs, call.effects.variables)
     names = [place.name for place in state.arrays]

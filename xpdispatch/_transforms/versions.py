@@ -1,31 +1,20 @@
-"""Finds the recording that suits a call, makes one, or decides that recording does not pay."""
+"""Finds the recording that suits a call, or makes one."""
 
 from __future__ import annotations
 
 import os
 import threading
-import warnings
 from collections.abc import Callable
 from contextvars import ContextVar, copy_context
 from typing import Any, Final
 
 from xpdispatch._backend import Backend
-from xpdispatch._fallback import caller_level
 from xpdispatch._profile import active_profiles
+from xpdispatch._transforms.budget import MAX_RECORDINGS, RECORDING, REPLAY, Budget
 from xpdispatch._transforms.guards import is_same
 from xpdispatch._transforms.places import Place
 from xpdispatch._transforms.record import Failure, Version, record
 from xpdispatch._transforms.state import State
-
-MAX_RECORDINGS: Final = 16
-"""For each function. The one that was used longest ago makes way."""
-
-_PATIENCE: Final = 16.0
-"""A function runs plainly once the costs of its recordings, less their repayments, pass this."""
-_RECORDING_COST: Final = 1.0
-_FAILURE_COST: Final = 7.0
-"""Two are forgiven, since a first call may make its state."""
-_REPAYMENT: Final = 0.25
 
 _WAIT_SECONDS: Final = 2.0
 """For another thread's recording, which may itself be waiting for this thread."""
@@ -44,20 +33,18 @@ _NO_MATCH: Final = object()
 class Versions:
     """One function's recordings on one backend, with one choice of plugins and precision."""
 
-    def __init__(self, backend: Backend, function: Callable[..., Any]) -> None:
-        self._backend, self._function = backend, function
+    def __init__(self, backend: Backend, function: Callable[..., Any], budget: Budget) -> None:
+        self._backend, self._function, self._budget = backend, function, budget
         self._versions: tuple[Version, ...] = ()
         """The latest used comes first."""
         self._is_confirmed = False
         """Whether two recordings have agreed, though the function reaches something opaque."""
         self._numbers: dict[str, Any] = {}
         self._varying: set[str] = set()
-        self._debt = 0.0
-        self._uses_device = False
-        self.is_plain = False
+        self._takes_symbols = True
 
     def __call__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        versions, miss = self._versions, _Miss()
+        miss = _Miss()
         result = self._replay(args, kwargs, miss)
         if result is _NO_MATCH and miss.copies:
             result = self._replay(args, kwargs, miss)
@@ -65,9 +52,8 @@ class Versions:
             return result
         if _LOCK.acquire(timeout=_WAIT_SECONDS):
             try:
-                if self._versions is not versions:  # Another thread has recorded meanwhile.
-                    result = self._replay(args, kwargs, miss)
-                if result is _NO_MATCH and not self.is_plain:
+                result = self._replay(args, kwargs, miss)  # Another thread may have recorded.
+                if result is _NO_MATCH and not self._budget.is_closed:
                     result = self._record(args, kwargs, miss)
             finally:
                 _LOCK.release()
@@ -93,8 +79,8 @@ class Versions:
             outputs = version.recording.replay(arrays, numbers)
             if version is not versions[0]:
                 self._versions = (version, *(v for v in self._versions if v is not version))
-            if self._debt > 0:
-                self._debt -= _REPAYMENT
+            if self._budget.debt > 0:
+                self._budget.debt += REPLAY
             for profile in active_profiles.get():
                 profile.replays += 1
             return version.effects.repeat(inputs[2], outputs, numbers)
@@ -107,47 +93,49 @@ class Versions:
 
     def _record(self, args: tuple[Any, ...], kwargs: dict[str, Any], miss: _Miss) -> Any:
         """Return the call's result, or `_NO_MATCH` if it has yet to be made, plainly."""
-        if self._debt + _RECORDING_COST > _PATIENCE:
-            return self._give_up(miss.explain())
+        budget = self._budget
+        if budget.is_spent:
+            budget.close_for_changes(miss.changed, is_array=miss.is_array)
+            return _NO_MATCH
         state = State(self._backend, self._function, args, kwargs, self._varies)
         try:
-            return self._record_in(state, miss)
+            budget.uses_device |= bool(state.arrays)
+            self._takes_symbols = state.takes_symbols
+            if state.refusal is not None:
+                budget.close(state.refusal)
+                return _NO_MATCH
+            for profile in active_profiles.get():
+                profile.recordings += 1
+            fixed = {id(place.value) for place in state.places if not place.is_replaceable}
+            copies = {key: copy for key, copy in miss.copies.items() if key not in fixed}
+            arrays = [copies.get(id(place.value), place.value) for place in state.arrays]
+            # In a context of its own, no Ctrl-C can leave this thread recording.
+            context = copy_context()
+            context.run(is_recording.set, True)
+            result, version = context.run(record, self._backend, state, arrays)
         finally:
             state.release()
-
-    def _record_in(self, state: State, miss: _Miss) -> Any:
-        self._uses_device |= bool(state.arrays)
-        if state.refusal is not None:
-            return self._give_up(state.refusal)
-        for profile in active_profiles.get():
-            profile.recordings += 1
-        fixed = {id(place.value) for place in state.places if not place.is_replaceable}
-        copies = {key: copy for key, copy in miss.copies.items() if key not in fixed}
-        arrays = [copies.get(id(place.value), place.value) for place in state.arrays]
-        # In a context of its own, no Ctrl-C can leave this thread recording.
-        context = copy_context()
-        context.run(is_recording.set, True)
-        result, version = context.run(record, self._backend, state, arrays)
         if isinstance(version, Failure):
-            self._debt += 2 * _RECORDING_COST if version.may_be_chance else _FAILURE_COST
-            if self._debt + _RECORDING_COST > _PATIENCE:
-                self._give_up(version.reason)
-            return result
-        self._uses_device |= version.effects.has_outputs
-        earlier = miss.to_confirm
+            budget.fail(version.cost, version.reason)
+        else:
+            self._keep(version, miss.to_confirm)
+        return result
+
+    def _keep(self, version: Version, earlier: Version | None) -> None:
+        """Keep a new recording, in the stead of an earlier one that it was made to confirm."""
+        self._budget.uses_device |= version.effects.has_outputs
         if earlier is None:
-            self._debt += _RECORDING_COST
+            self._budget.debt += RECORDING
         elif earlier.agrees_with(version):
             self._is_confirmed = True
         else:
-            self._give_up(
+            self._budget.close(
                 "did other work in two calls with the same state, so it uses something like a "
                 "random draw that the checks cannot see. Pass that in as an argument"
             )
-            return result
+            return
         others = (v for v in self._versions if v is not earlier)
         self._versions = (version, *others)[:MAX_RECORDINGS]
-        return result
 
     def _varies(self, place: Place) -> bool:
         """Whether a number is an input: a float argument, or state that has been seen to change."""
@@ -155,17 +143,11 @@ class Versions:
             return True
         if type(place.value) is int and place.is_positional:
             return False  # It is more likely a size or an axis.
+        if not self._takes_symbols:
+            return False
         if not is_same(self._numbers.setdefault(place.name, place.value), place.value):
             self._varying.add(place.name)
         return place.name in self._varying
-
-    def _give_up(self, reason: str) -> Any:
-        self.is_plain, self._versions = True, ()
-        if self._uses_device:
-            name = getattr(self._function, "__qualname__", "the function")
-            message = f"compile: {name} {reason}. From now on it runs as a plain function."
-            warnings.warn(message, RuntimeWarning, stacklevel=caller_level())
-        return _NO_MATCH
 
 
 class _Miss:
@@ -177,16 +159,3 @@ class _Miss:
     to_confirm: Version | None = None
     copies: dict[int, Any] = {}  # noqa: RUF012 (It is replaced, never changed.)
     """Arrays to use instead of those with these ids."""
-
-    def explain(self) -> str:
-        """Say why a function keeps being recorded, and the cure."""
-        if self.is_array:
-            what = f"the shape, dtype or place in memory of {self.changed} keeps changing"
-            cure = "Keep it fixed, by padding or by writing into an array of the final size"
-        else:
-            what = f"{self.changed or 'its state'} keeps changing"
-            cure = (
-                "Pass a counter as a float, keep other values in an array of fixed size on the "
-                "device, and let lists and dicts grow outside the function"
-            )
-        return f"keeps being recorded, because {what}. {cure}"

@@ -29,6 +29,8 @@ class Walk:
         self.holders: list[Holder] = []
         self.is_opaque = False
         """Whether the call reaches code or objects whose state cannot be seen."""
+        self.takes_symbols = True
+        """Whether all the code that it reaches can work with a number's stand-in."""
         self.refusal: str | None = None
         """What the call reaches that cannot be checked, if anything, and the cure."""
         self._surveyed: dict[int, tuple[Any, str, set[str]]] = {}
@@ -102,6 +104,7 @@ class Walk:
             if reason := libraries.why_unrepeatable(module, own_name):
                 self.refuse(f"uses {name}, and so {reason}")
             self.scope.any_attribute |= libraries.takes_all_attributes(module, own_name)
+            self.takes_symbols &= not libraries.refuses_symbols(module, own_name)
             self.is_opaque |= not libraries.is_pure(module)
 
     def _survey_members(self, value: Any, name: str, done: set[str]) -> None:
