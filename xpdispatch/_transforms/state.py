@@ -37,11 +37,15 @@ from xpdispatch._transforms.places import Holder, Place, always
 from xpdispatch._transforms.symbols import NUMBERS
 from xpdispatch._transforms.walk import Walk
 
-MAX_PLACES: Final = 100_000
+MAX_PLACES: Final = 30_000
 MAX_HOST_BYTES: Final = 4 << 20
 """Past these, checking the state would take longer than most calls."""
 
+_BYTES_OF_A_CONSTANT: Final = 64
+"""Those of an ndarray that take about as long to compare."""
+
 _PASS: Final = "Pass in only what it needs"
+_MOVE: Final = "Move it to the device with xpdispatch.to_device"
 
 _MANY: Final = 64
 """A collection of more constants than this is checked as one."""
@@ -177,6 +181,7 @@ class State(Walk):
     ) -> None:
         """Visit the values that the expression `source` yields."""
         if len(values) > _MANY and all(map(is_constant, values)):
+            self._count_host_bytes(place, _BYTES_OF_A_CONSTANT * len(values))
             self.guards.require(place.name, f"{{0}}([*{source}], {{1}})", are_same, values)
             return
         variables = self.guards.unpack(place.name, len(values), source)
@@ -262,15 +267,21 @@ class State(Walk):
         cure = "Draw with xp.random, or pass the numbers in as an array on the device"
         self.watched.append((read, f"draws from {name} on the host. {cure}"))
 
+    def _count_host_bytes(self, place: Place, nbytes: int) -> None:
+        self._host_bytes += nbytes
+        if self._host_bytes > MAX_HOST_BYTES:
+            self.refuse(f"uses {place.name}, which is too large to check on the host. {_MOVE}")
+
     def _host_array(self, place: Place) -> None:
-        values, cure = np.asarray(place.value), "Move it to the device with xpdispatch.to_device"
-        self._host_bytes += values.nbytes
-        if values.dtype.hasobject or self._host_bytes > MAX_HOST_BYTES:
-            self.refuse(f"uses {place.name}, on the host, and too much to check. {cure}")
+        values = np.asarray(place.value)
+        self._count_host_bytes(place, values.nbytes)
+        if values.dtype.hasobject:
+            self.refuse(f"uses {place.name}, an ndarray of objects. Use a list")
+        if self.refusal:
             return
         read = functools.partial(contents_of, place.value)
         self.guards.require(place.name, f"{{0}}({place.variable}) == {{1}}", contents_of, read())
-        self.watched.append((read, f"writes to {place.name} on the host. {cure}"))
+        self.watched.append((read, f"writes to {place.name} on the host. {_MOVE}"))
 
     def _collection(self, place: Place, base: Any) -> None:
         value, variable, name = place.value, place.variable, place.name
