@@ -167,14 +167,14 @@ def test_ops_replay_under_compile(xp, rng):
             nn.scatter_add(x, 0, index, x),
         )
 
-    calls = []
-    compiled = xpdispatch.compile(lambda *args: calls.append(1) or step(xp, *args))
-    for _ in range(3):
+    compiled = xpdispatch.compile(lambda *args: step(xp, *args))
+    for call in range(3):
         args = whole(rng, (3, 2, 9)), whole(rng, (4, 2, 3)), rng.integers(3, size=3)
-        results = compiled(*xpdispatch.to_device(args, "opencl"))
+        with xpdispatch.profile() as counts:
+            results = compiled(*xpdispatch.to_device(args, "opencl"))
+        assert counts.replays == (call > 0)
         for got, want in zip(results, step(xpdispatch.numpy, *args), strict=True):
             assert_same(got, want)
-    assert len(calls) == 1
 
 
 def test_a_gradient_of_the_wrong_shape_is_named(xp):

@@ -107,9 +107,9 @@ class Definitions:
         if libraries.is_library(scope.get("__name__")):
             if vars(function).keys().isdisjoint(_WRAPPED):
                 walk.require_identity(place)
+                walk.survey(function, place.name)
             else:
                 self.attributes(place, lambda key: key in _WRAPPED or walk.scope.has_attribute(key))
-            walk.survey(function, place.name)
             return
         self.attributes(place)
         walk.load_parts(place, ("__defaults__", "__kwdefaults__"))
