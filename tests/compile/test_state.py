@@ -88,7 +88,6 @@ def test_random_programs_with_captured_state(xp):
 
     def run(xp, lines):
         state = scope(xp, [])
-        state["own"] = lambda x: xp.asarray(x.copy())  # NumPy's scalars cannot be written to.
         exec("\n".join(lines[:10]), state)
         captured = [value for name, value in state.items() if name[0] == "v"]
 
@@ -100,7 +99,9 @@ def test_random_programs_with_captured_state(xp):
             )
             return [value for name, value in local.items() if name[0] == "v"]
 
-        results = [x for _ in range(3) for x in step()]
+        with xpdispatch.profile() as profile:
+            results = [x for _ in range(4) for x in step()]
+        assert profile.replays or xp is xpdispatch.numpy
         return [np.asarray(x) for x in results + captured]
 
     for seed in range(60):
