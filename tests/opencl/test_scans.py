@@ -141,13 +141,90 @@ def test_a_fused_input_keeps_its_promises(xp, schedule, specialised):
 def test_products_range_over_every_exponent(xp, schedule, rng, dtype):
     info = np.finfo(dtype)
     least = info.minexp - info.nmant
-    steps, exponent = np.empty((2, 5000), int), 0
-    for i, goal in enumerate(rng.integers(least - 30, info.maxexp + 30, 5000)):
-        steps[:, i] = np.clip(goal - exponent, least, info.maxexp - 1)
-        exponent += steps[0, i]
-    signs = rng.choice([-1, 1], steps.shape).astype(dtype)
-    with np.errstate(all="ignore"):
-        host = np.ldexp(signs, steps)
-        expected = np.ldexp(np.cumprod(signs, axis=1), np.cumsum(steps, axis=1))
+    steps = np.diff(rng.integers(least, info.maxexp, 5000), prepend=0)
+    thirds = np.stack([steps // 3, steps // 3, steps - 2 * (steps // 3)], axis=1).ravel()
+    host = np.ldexp(rng.choice([-1, 1], (2, thirds.size)).astype(dtype), thirds)
+    expected = np.cumprod(host, axis=1)
     assert_identical(xp.cumulative_prod(xp.asarray(host), axis=1), expected)
     assert_identical(xp.cumulative_prod(xp.asarray(host.T), axis=0), expected.T)
+    ends = np.ldexp(np.ones(4, dtype), [least, info.maxexp - 1, info.maxexp - 1, least])
+    assert_identical(xp.cumulative_prod(xp.asarray(ends)), np.cumprod(ends))
+
+
+# Short rows, rows of several tiles, every depth up to 3, and narrow and wide strips of lanes.
+LAYOUTS = [
+    *(((300, length), 1) for length in (3, 14, 70, 700)),
+    ((3, 9001), 1),
+    ((2, 280_003), 1),
+    ((9000, 9), 0),
+    ((2, 300, 270), 1),
+    ((530_000, 2), 0),
+]
+
+
+def parts(z):
+    return [z.real, z.imag] if z.dtype.kind == "c" else [z]
+
+
+def with_gaps(rng, shape, axis):
+    """Return numbers of many sizes, with single zeros and long runs of them."""
+    values = rng.random(shape) ** 8 * (rng.random(shape) < 0.6)
+    is_gap = np.sin(np.arange(shape[axis]) ** 0.5 / 8) < -0.5
+    return np.where(is_gap.reshape((-1,) + (1,) * (len(shape) - axis - 1)), 0, values)
+
+
+def assert_follows(totals, elements, axis):
+    """Check that each step of a running total is zero, or has the sign of its element."""
+    steps = np.sign(np.diff(np.asarray(totals), axis=axis))
+    assert ((steps == 0) | (steps == np.sign(elements))).all()
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "complex64"])
+def test_a_sum_moves_only_as_its_elements_do(xp, schedule, rng, dtype):
+    for shape, axis in LAYOUTS:
+        host = with_gaps(rng, shape, axis).astype(dtype)
+        if host.dtype.kind == "c":
+            host += 1j * with_gaps(rng, shape, axis) * rng.choice([-1, 1], shape)
+        got = np.asarray(xp.cumulative_sum(xp.asarray(host), axis=axis, include_initial=True))
+        for totals, elements in zip(parts(got), parts(host)):
+            assert_follows(totals, elements, axis)
+        exact = np.cumulative_sum(host.real, axis=axis, dtype="float64", include_initial=True)
+        tolerance = max(np.finfo(dtype).eps * (1 if dtype == "float16" else 16), 1e-12)
+        np.testing.assert_allclose(got.real, exact, rtol=tolerance, atol=0)
+
+
+def test_a_fused_sum_moves_only_as_its_elements_do(xp, schedule, specialised, rng):
+    host = with_gaps(rng, (50_001,), 0).astype("float32")
+    x = xp.asarray(np.where(host == 0, np.nan, host))
+    assert_follows(np.nancumsum(x * x), (host * host)[1:], 0)
+
+
+def test_a_product_moves_only_as_its_factors_do(xp, schedule, rng):
+    for shape, axis in LAYOUTS:
+        host = np.float32(1 + with_gaps(rng, shape, axis) * rng.choice([-1e-3, 1e-3], shape))
+        got = xp.cumulative_prod(xp.asarray(host), axis=axis, include_initial=True)
+        assert_follows(got, host - 1, axis)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_a_product_that_leaves_the_range_stays_there(xp, schedule, rng, dtype):
+    large = 2.0 ** (np.finfo(dtype).maxexp - 1)
+    for shape, axis in LAYOUTS[:-1]:
+        host = np.moveaxis(rng.choice([-1, 1], shape).astype(dtype), axis, -1)
+        for lane in np.ndindex(host.shape[:-1]):
+            there = rng.choice([large, 1 / large])
+            factors = [there] * 2 + [1 / there] * 4 + [rng.choice([0, np.inf, 1])]
+            places = np.sort(rng.permutation(shape[axis])[:7])
+            host[lane][places] *= factors[: len(places)]
+        host = np.moveaxis(host, -1, axis)
+        with np.errstate(all="ignore"):
+            expected = np.cumprod(host, axis)
+        assert_identical(xp.cumulative_prod(xp.asarray(host), axis=axis), expected)
+
+
+def test_a_complex_product_that_leaves_the_range_stays_there(xp, schedule):
+    host = np.full((2, 9000), 1j, "complex64")
+    host[:, [5, 50, 5000, 5001]] = [1e-30, 1e-30, 1e30, 1e30], [1e30, 1e30, 1e-30, 1e-30]
+    got = np.asarray(xp.cumulative_prod(xp.asarray(host), axis=1))
+    np.testing.assert_array_equal(got[0], np.cumprod(host[0]))
+    np.testing.assert_array_equal(np.isfinite(got[1]), np.arange(9000) < 50)
