@@ -85,7 +85,8 @@ _FLOAT: Final = {
     "add": ScalarOp(2, "a + b"),
     "subtract": ScalarOp(2, "a - b"),
     "multiply": ScalarOp(2, "a * b"),
-    "divide": ScalarOp(2, "a / b"),
+    "divide": ScalarOp(2, "XP_DIVIDE(a, b)"),
+    "sqrt": ScalarOp(1, "XP_SQRT(a)"),
     "negative": ScalarOp(1, "-a"),
     "abs": ScalarOp(1, "as_$T(as_$U(a) << 1 >> 1)"),
     "maximum": ScalarOp(2, "((a > b) | (a != a)) ? a : b"),
@@ -94,7 +95,7 @@ _FLOAT: Final = {
     "copysign": ScalarOp(2, "copysign(a, b)"),
     "fma": ScalarOp(3, "fma(a, b, c)"),
     **{name: ScalarOp(1, f"{name}(a)", True) for name in ("erf", "erfc", "lgamma")},
-    **{name: ScalarOp(1, f"{name}(a)") for name in ("floor", "ceil", "trunc", "rint", "sqrt")},
+    **{name: ScalarOp(1, f"{name}(a)") for name in ("floor", "ceil", "trunc", "rint")},
     **{name: ScalarOp(2, f"{name}(a, b)", True) for name in ("fmod", "hypot", "atan2", "pow")},
     **{name: ScalarOp(1, f"{name}(a)", True) for name in UNARY_TRANSCENDENTALS},
 }

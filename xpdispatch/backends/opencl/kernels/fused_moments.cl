@@ -15,7 +15,7 @@
         return xp_moments_##V(m.count, centre, linear, gap * (linear + m.linear) + m.square); \
     }                                                                                        \
     XP_INLINE V xp_spread_##V(xp_state_##V m) {                                              \
-        const V spread = m.square - m.linear * (m.linear / m.count);                         \
+        const V spread = m.square - m.linear * XP_DIVIDE(m.linear, m.count);                 \
         return spread < (V)(0) ? (V)(0) : spread;                                            \
     }
 
@@ -37,7 +37,8 @@
             xp_pull += xp_about_##V(parts[u], m.centre).linear;                              \
         }                                                                                    \
         xp_count += m.count;                                                                 \
-        const V xp_centre = m.centre + xp_pull / (xp_count == (V)(0) ? (V)(1) : xp_count);   \
+        const V xp_divisor = xp_count == (V)(0) ? (V)(1) : xp_count;                         \
+        const V xp_centre = m.centre + XP_DIVIDE(xp_pull, xp_divisor);                       \
         xp_state_##V xp_new =                                                                \
             xp_about_##V(xp_moments_##V(m.count, m.centre, m.linear, (V)(-0.0f)), xp_centre); \
         XP_UNROLL for (int u = 0; u < size; u++) {                                           \

@@ -88,7 +88,7 @@ __kernel void pool(const Geometry g, input_t restrict base, __global RESULT *res
     total = block;
 #else
     const index_t rows = COVERED(index_t, z0, 0) * COVERED(index_t, y0, 1);
-    total = (total + block) / AS_WORKING(rows * COVERED(places_t, x0, 2));
+    total = XP_DIVIDE(total + block, AS_WORKING(rows * COVERED(places_t, x0, 2)));
 #endif
 
 #if FOR_GRADIENT

@@ -37,7 +37,7 @@ __kernel void pool_gradient(const Geometry g, input_t restrict grad,
                 const index_t cells = COVERED(index_t, START(0, k), 0) *
                                       COVERED(index_t, START(1, j), 1) *
                                       COVERED(index_t, START(2, i), 2);
-                const scalar_t share = READ(grad, row + i) / (scalar_t)cells;
+                const scalar_t share = XP_DIVIDE(READ(grad, row + i), (scalar_t)cells);
                 const index_t first = START(2, i) - x, end = first + g.size[2];
 #endif
 #if !IS_VECTOR

@@ -68,7 +68,9 @@ __kernel void pool(const Geometry g, input_t restrict base, __global result_t *r
 #endif
             total = COMBINE(total, value);
         }
-        if (!IS_MAX) total /= CELLS(top, side);
+#if !IS_MAX
+        total = XP_DIVIDE(total, CELLS(top, side));
+#endif
         if (row + v < g.out_shape[1] && column * ACROSS + u < g.out_shape[2]) {
 #if FOR_GRADIENT
             out[v * g.out_shape[2] + u] = winner;
@@ -102,7 +104,7 @@ __kernel void pool_gradient(const Geometry g, input_t restrict grad,
 #if IS_MAX
         const int winner = winners[at];
 #else
-        share /= CELLS(y + top, x + side);
+        share = XP_DIVIDE(share, CELLS(y + top, x + side));
 #define winner (j * SIZE_X + i)
 #endif
         if (down != row + v || across != left + u) share = 0;

@@ -55,7 +55,7 @@ XP_INLINE float16 xp_own_tanh(float16 x) {
     p = XP_FMA(XP_FMA(p, u, 0.13331486f), u, -0.33333284f);
     int16 n;
     const float16 near = xp_exp_parts(a + a, &n);
-    const float16 far = 1.0f - 2.0f / XP_FMA(near, xp_two_to(n), 1.0f);
+    const float16 far = 1.0f - XP_DIVIDE((float16)(2), XP_FMA(near, xp_two_to(n), 1.0f));
     return XP_FLIP(XP_PICK(a < 0.625f, XP_FMA(p * u, a, a), far), as_int16(x));
 }
 
@@ -84,7 +84,7 @@ XP_INLINE float16 xp_own_log(float16 x) {
 XP_INLINE float16 xp_long_log(float16 x, float16 *lost) {
     float16 n;
     const float16 m = xp_reduce_log(x, &n), top = m - 1.0f, bottom = m + 1.0f;
-    const float16 inverse = 1.0f / bottom, s = top * inverse, u = s * s;
+    const float16 inverse = XP_DIVIDE((float16)(1), bottom), s = top * inverse, u = s * s;
     const float16 s_lost = XP_FMA(s, (bottom - 1.0f) - m, XP_FMA(-s, bottom, top)) * inverse;
     const float16 cube = u * s, cube_lost = XP_FMA(XP_FMA(s, s, -u), s, XP_FMA(u, s, -cube));
     float16 p = XP_FMA(XP_FMA(0.23419403f, u, 0.28547096f), u, 0.40000153f);

@@ -8,8 +8,8 @@ from typing import Any
 
 from xpdispatch.plugin import active_profiles
 
-from . import cache, ptx
-from .driver import api, check_not_forked, error_name
+from . import cache, division, ptx
+from .driver import api, check_not_forked, create_kernel, error_name
 from .hardware import Hardware
 
 _LOG_LINES_SHOWN = 20
@@ -40,7 +40,7 @@ class Compiler:
         self._lock = threading.Lock()
         # -w: drivers print their warnings on the user's terminal.
         self._options = "-cl-std=CL1.2 -w"
-        if hardware.handle.single_fp_config & api().device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
+        if hardware.offers_rounded_division:
             self._options += " -cl-fp32-correctly-rounded-divide-sqrt"
         self._preamble = "#pragma OPENCL FP_CONTRACT OFF\n"
         if fp64:
@@ -103,7 +103,8 @@ class Compiler:
         return program
 
     def _assemble(self, parts: tuple[str, ...]) -> tuple[str, str]:
-        source = self._preamble + "\n".join(parts)
+        body, is_native = "\n".join(parts), self._hardware.rounds_division
+        source = self._preamble + division.definitions(body, is_native=is_native) + body
         return source, cache.make_key(self._hardware.identity, self._options, source)
 
     def _load(self, key: str, kernel_name: str) -> Any:
@@ -113,7 +114,7 @@ class Compiler:
         try:
             program = cl._Program(self._hardware.context, [self._hardware.handle], [binary])
             program._build(self._options.encode())
-            cl.Kernel(program, kernel_name)  # NVIDIA's driver builds any bytes into nothing.
+            create_kernel(program, kernel_name)  # NVIDIA's driver builds any bytes into nothing.
         except cl.Error:
             return None
         return program

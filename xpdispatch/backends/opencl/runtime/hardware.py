@@ -31,6 +31,14 @@ class Hardware:
             self.kind = "cpu" if handle.type & cl.device_type.CPU else "accelerator"
         self.extensions = frozenset(handle.extensions.split())
         self.fp64 = "cl_khr_fp64" in self.extensions
+        self.offers_rounded_division = bool(
+            handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
+        )
+        """Whether a build option makes float32 quotients and square roots correctly rounded."""
+        # A CPU's instructions round them so, whatever its driver promises.
+        self.rounds_division = self.offers_rounded_division or bool(
+            handle.type & cl.device_type.CPU
+        )
         self.is_pocl = self.platform == "Portable Computing Language"
         self.is_nvidia = "NVIDIA" in self.platform
         self.limits_loops = "llvmpipe" in self.name

@@ -11,7 +11,7 @@ import numpy as np
 
 from . import cache
 from .compiler import BuildError, Compiler
-from .driver import api, error_name
+from .driver import api, create_kernel, error_name
 from .hardware import Hardware
 
 _SOURCE = "kernel void probe(global int *out) { out[get_global_id(0)] = 3 * get_global_id(0) + 1; }"
@@ -47,7 +47,7 @@ def try_here(hardware: Hardware) -> str | None:
         program = Compiler(hardware, hardware.name, fp64=False).compile("probe", (_SOURCE,))
         queue = cl.CommandQueue(hardware.context)
         buffer = cl.Buffer(hardware.context, cl.mem_flags.READ_WRITE, result.nbytes)
-        kernel = cl.Kernel(program, "probe")
+        kernel = create_kernel(program, "probe")
         kernel.set_arg(0, buffer)
         cl.enqueue_nd_range_kernel(queue, kernel, result.shape, (1,))
         cl._enqueue_read_buffer(queue, buffer, result)
