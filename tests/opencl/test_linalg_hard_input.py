@@ -90,6 +90,64 @@ def test_small_values_beside_large_ones(xp, schedule, rng):
     assert_close(r / scales, np.linalg.qr(wide(columns)).R / scales, columns)
 
 
+@every_dtype
+def test_blocks_at_both_ends_of_the_range(xp, schedule, rng, dtype):
+    limits = np.finfo(dtype)
+    blocks, scales = definite(rng, (3, 3, 3), dtype), [limits.max / 64, 1, limits.tiny * 512]
+    x, mixed = np.zeros((9, 9), dtype), rng.permutation(9)
+    for i, (block, scale) in enumerate(zip(blocks, scales)):
+        x[3 * i : 3 * i + 3, 3 * i : 3 * i + 3] = (block + adjoint(block)) * (scale / 2)
+    expected = (np.linalg.svdvals(wide(blocks)) * np.float64(scales)[:, None]).ravel()
+    tall, given = xp.asarray(np.concat([x, 0 * x])), xp.asarray(x[mixed][:, mixed])
+    for values in [
+        xp.linalg.svdvals(given),
+        xp.linalg.svd(given).S,
+        xp.linalg.svdvals(tall),
+        xp.linalg.eigvalsh(given)[::-1],
+    ]:
+        np.testing.assert_allclose(np.asarray(values), expected, rtol=40 * limits.eps)
+
+
+@every_dtype
+def test_singular_values_of_rows_or_columns_far_apart(xp, schedule, rng, dtype):
+    limits = np.finfo(dtype)
+    scales = 2.0 ** np.linspace(limits.maxexp - 20, limits.minexp + 20, 3)
+    for order in ([0, 1, 2], [2, 0, 1]):
+        a = conditioned(rng, (3, 3), dtype)
+        # So far apart, each value is its scale times a column's distance from the larger ones.
+        expected = np.abs(np.diag(np.linalg.qr(wide(a)).R)) * scales
+        x = (a * scales).astype(dtype)[:, order]
+        for each in (x.T, x):
+            got = np.asarray(xp.linalg.svdvals(xp.asarray(each)))
+            np.testing.assert_allclose(got, expected, rtol=100 * limits.eps)
+            check_svd(xp, each, [False])
+
+
+@main_dtypes
+@pytest.mark.parametrize("n", [4, 130])
+def test_equations_of_scales_far_apart(xp, schedule, rng, dtype, n):
+    a, b = conditioned(rng, (n, n), dtype), normal(rng, (n, 2), dtype)
+    # A dominant diagonal makes the large rows good pivots for the first columns.
+    a += 3 * np.eye(n, dtype=dtype)
+    large = 2.0 ** (np.finfo(dtype).maxexp * 3 // 4)
+    scales = np.repeat([large, 1 / large], n // 2)[:, None].astype(a.real.dtype)
+    x = xp.asarray((a * scales)[::-1])
+    got = xp.linalg.solve(x, xp.asarray((b * scales)[::-1]))
+    assert_close(got, np.linalg.solve(wide(a), wide(b)), a)
+    assert_close(xp.linalg.slogdet(x).logabsdet, np.linalg.slogdet(wide(a)).logabsdet, a)
+
+
+def test_an_inverse_whose_steps_overflow_float32(xp, schedule):
+    host = np.float32([[1e30, 1e30], [1e-30, 2e-30]])
+    got = np.asarray(xp.linalg.inv(xp.asarray(host)))
+    np.testing.assert_allclose(got, np.linalg.inv(host), rtol=1e-5, strict=True)
+
+
+def test_a_reflection_keeps_small_elements(xp, schedule):
+    x = np.float32([[1e13, 1e13], [1e-22, 3e-22]])
+    np.testing.assert_allclose(np.asarray(xp.linalg.qr(xp.asarray(x)).R), np.linalg.qr(x).R, 1e-6)
+
+
 def test_rows_and_columns_of_very_different_scales(xp, rng):
     grades = np.geomspace(1e-140, 1, 200)
     x = normal(rng, (200, 200), "float64") * np.outer(grades, grades)

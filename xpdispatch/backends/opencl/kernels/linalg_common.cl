@@ -29,11 +29,16 @@ typedef JOIN(REAL, WIDTH) vec;
 
 // ---- Numbers, and vectors of PER_VECTOR of them ----
 
+// A number over a real.
+#define DIVIDED(a, b) XP_DIVIDE(a, (num)(b))
+
+// The power of two that brings a size to between 1 and 2, if that is not subnormal.
+INLINE real unit_of(real size) { return fmax(BINADE(size), LEAST_NORMAL); }
+
 INLINE real hypotenuse(real a, real b) {
-    const real large = fmax(fabs(a), fabs(b));
-    const real unit = fmax(BINADE(large), LEAST_NORMAL);
-    const real x = a / unit, y = b / unit;
-    return isinf(large) ? large : sqrt(x * x + y * y) * unit;
+    const real large = fmax(fabs(a), fabs(b)), unit = unit_of(large);
+    const real x = XP_DIVIDE(a, unit), y = XP_DIVIDE(b, unit);
+    return isinf(large) ? large : XP_SQRT(x * x + y * y) * unit;
 }
 
 INLINE real2 fold_to_pair(vec v) {
@@ -51,6 +56,13 @@ INLINE real2 fold_to_pair(vec v) {
 
 INLINE real total(vec v) { return fold_to_pair(v).x + fold_to_pair(v).y; }
 
+INLINE real greatest(vec v) {
+    real lanes[WIDTH], most = v.s0;
+    JOIN(vstore, WIDTH)(v, 0, lanes);
+    for (int i = 1; i < WIDTH; i++) most = fmax(most, lanes[i]);
+    return most;
+}
+
 #if IS_COMPLEX
 typedef real2 num;
 #define PER_VECTOR (WIDTH / 2)
@@ -62,10 +74,10 @@ INLINE num times(num a, num b) { return (num)(a.x * b.x - a.y * b.y, a.x * b.y +
 
 // Scaling by a power of two keeps the squares in range, and `a / a` exactly 1.
 INLINE num over(num a, num b) {
-    const real unit = fmax(BINADE(fmax(fabs(b.x), fabs(b.y))), LEAST_NORMAL);
-    a /= unit;
-    b /= unit;
-    return times(a, (num)(b.x, -b.y)) / (b.x * b.x + b.y * b.y);
+    const real unit = unit_of(fmax(fabs(b.x), fabs(b.y)));
+    a = DIVIDED(a, unit);
+    b = DIVIDED(b, unit);
+    return DIVIDED(times(a, (num)(b.x, -b.y)), b.x * b.x + b.y * b.y);
 }
 
 INLINE vec times_i(vec v) {
@@ -88,7 +100,7 @@ INLINE real re(num a) { return a; }
 INLINE real im(num a) { return 0; }
 INLINE real magnitude(num a) { return fabs(a); }
 INLINE num times(num a, num b) { return a * b; }
-INLINE num over(num a, num b) { return a / b; }
+INLINE num over(num a, num b) { return XP_DIVIDE(a, b); }
 INLINE vec scaled(num a, vec v) { return a * v; }
 INLINE vec add_scaled(vec sum, num a, vec v) { return fma((vec)(a), v, sum); }
 INLINE vec add_cross(vec sum, vec x, vec y) { return sum; }
@@ -173,12 +185,14 @@ INLINE real4 team_sum(SHARED real4 *scratch, team t, real4 value) {
     return value;
 }
 
+// Intel's CPU runtime loses `value` across the first barrier, unless it is truly read back.
 #define FAN (GROUP < 16 ? GROUP : 16)
 #define GROUP_FOLD(name, type, combine)                                                        \
     INLINE type name(SHARED type *scratch, type value) {                                       \
         scratch[ID] = value;                                                                   \
         SYNC();                                                                                \
         if (ID < FAN) {                                                                        \
+            value = ((volatile SHARED type *)scratch)[ID];                                     \
             for (int i = ID + FAN; i < GROUP; i += FAN) value = combine(value, scratch[i]);    \
             scratch[ID] = value;                                                               \
         }                                                                                      \

@@ -73,15 +73,17 @@ __kernel void factor(const long units, BLOCK(w), BLOCK(r), BLOCK(taus), const in
         const real scale = guess < 1 / SAFE ? RESCALE : guess > SAFE ? 1 / RESCALE : 1;
         const real tail = guess < 1 / SAFE ? sums.y : guess > SAFE ? sums.z : sums.x;
         const num alpha = head * scale;
-        const real beta = -copysign(sqrt(tail + square(alpha)), re(alpha));
+        const real beta = -copysign(XP_SQRT(tail + square(alpha)), re(alpha));
         const bool is_done = sums.y == 0 && im(head) == 0;
-        const num tau = is_done ? ZERO : (number(beta, 0) - alpha) / beta;
+        const num tau = is_done ? ZERO : DIVIDED(number(beta, 0) - alpha, beta);
         const num inverse = is_done ? ZERO : over(ONE, alpha - number(beta, 0));
 
-        for (int i = start + ID; i < end; i += GROUP) v[i] = scaled(inverse, v[i] * scale);
+        // Scaling down comes last, so that small elements do not underflow on the way.
+        const real before = fmax(scale, (real)1), after = fmin(scale, (real)1);
+        for (int i = start + ID; i < end; i += GROUP) v[i] = scaled(inverse, v[i] * before) * after;
         if (ID == 0) {
             x[j] = ONE;
-            column[j * r.row] = is_done ? head : number(beta / scale, 0);
+            column[j * r.row] = is_done ? head : number(XP_DIVIDE(beta, scale), 0);
             tau_of[j] = tau;
         }
         SYNC();

@@ -5,7 +5,7 @@
 
 // The first sweeps refine even the smallest values, which can take long if rows and columns differ
 // hugely in scale. Later ones leave alone what is negligible beside the largest element.
-#define STRICT_SWEEPS 30
+#define STRICT_SWEEPS 50
 #define MAX_SWEEPS 100
 
 // x, y = (1 - loss) x - sine y, conj(sine) x + (1 - loss) y. A cosine would round to 1 for
@@ -15,12 +15,20 @@ typedef struct {
     real loss, shift;
 } rotation;
 
+// A subnormal `size` has too few digits to make a complex number's length 1.
+INLINE num direction_of(num g, real size) {
+    if (size >= LEAST_NORMAL) return DIVIDED(g, size);
+    g *= 1 / EPSILON;
+    return DIVIDED(g, magnitude(g));
+}
+
 // Returns the rotation that makes [a, g; conj(g), b] into diag(a - shift, b + shift).
 INLINE rotation diagonalising(real a, real b, num g, real size) {
     const real gap = (b - a) / 2;
-    const real tangent = copysign(size / (fabs(gap) + hypotenuse(gap, size)), gap);
-    const real secant = sqrt(fma(tangent, tangent, (real)1)), sine = tangent / secant;
-    const rotation turn = {g / size * sine, sine * tangent / (1 + secant), tangent * size};
+    const real tangent = copysign(XP_DIVIDE(size, fabs(gap) + hypotenuse(gap, size)), gap);
+    const real secant = XP_SQRT(fma(tangent, tangent, (real)1)), sine = XP_DIVIDE(tangent, secant);
+    const rotation turn = {direction_of(g, size) * sine, XP_DIVIDE(sine * tangent, 1 + secant),
+                           tangent * size};
     return turn;
 }
 
@@ -62,11 +70,15 @@ INLINE num element(__global const num *source, const block x, int i, int j, bool
 // In place of a count of bits, for input that is not finite or does not converge.
 #define FAILED INT_MAX
 
-// Fills w, with the input scaled to just under 2^exponent. Returns the bits that it was shifted
-// by; or FAILED, and then takes it as zero.
+// The input is scaled to just under 2 to this power. That leaves room for a few times its norm, and
+// all the rest of the range to small values.
+INLINE int top_exponent(int order) { return MAX_EXPONENT - 4 - (32 - clz(order)); }
+
+// Fills w with the scaled input. Returns the bits that it was shifted by; or FAILED, and then takes
+// it as zero.
 INLINE int load(SHARED real2 *scratch, __global num *work, const block w,
-                __global const num *source, const block x, bool is_hermitian, int exponent) {
-    const int n = x.rows, padded = CEIL_DIV(n, PER_VECTOR) * PER_VECTOR;
+                __global const num *source, const block x, bool is_hermitian) {
+    const int n = x.rows, padded = CEIL_DIV(n, PER_VECTOR) * PER_VECTOR, exponent = top_exponent(n);
     const team t = teams_across(n);
     real largest = 0;
     for (int i = t.index; i < n; i += t.count)
@@ -115,8 +127,7 @@ __kernel void eigh(const long units, BLOCK(x), BLOCK(w), __global real *values, 
     SHARED int ranks[MAX_ORDER];
     __global num *a = START(w, UNIT);
     const int n = x.rows, pairs = CEIL_DIV(n, 2), rounds = 2 * pairs - 1, pitch = w.row;
-    const int exponent = MAX_EXPONENT - 16;  // Nothing is squared.
-    int bits = load(scratch, a, w, START(x, UNIT), x, true, exponent);
+    int bits = load(scratch, a, w, START(x, UNIT), x, true);
     const team by_row = teams_down(pairs), by_column = teams_across(pairs);
     // From here on, the diagonal of a is unused and holds zeros.
     for (int i = ID; i < n; i += GROUP) {
@@ -127,8 +138,7 @@ __kernel void eigh(const long units, BLOCK(x), BLOCK(w), __global real *values, 
 
     real changed = 1;
     for (int sweep = 0; sweep < MAX_SWEEPS && changed != 0; sweep++) {
-        const real noise =
-            sweep < STRICT_SWEEPS ? LEAST_NORMAL / EPSILON : ldexp(EPSILON / 8, exponent);
+        const real noise = sweep < STRICT_SWEEPS ? 0 : ldexp(EPSILON / 8, top_exponent(n));
         changed = 0;
         for (int round = 0; round < rounds; round++) {
             for (int k = ID; k < pairs; k += GROUP) {
@@ -137,7 +147,7 @@ __kernel void eigh(const long units, BLOCK(x), BLOCK(w), __global real *values, 
                 if (at.y < n) {
                     const num g = a[at.x * pitch + at.y];
                     const real p = diagonal[at.x], q = diagonal[at.y], size = magnitude(g);
-                    const real negligible = EPSILON / 2 * sqrt(fabs(p)) * sqrt(fabs(q));
+                    const real negligible = EPSILON / 2 * XP_SQRT(fabs(p)) * XP_SQRT(fabs(q));
                     if (size > fmax(negligible, noise)) {
                         turn = diagonalising(p, q, g, size);
                         diagonal[at.x] = p - turn.shift;
@@ -170,11 +180,54 @@ __kernel void eigh(const long units, BLOCK(x), BLOCK(w), __global real *values, 
     store(diagonal, ranks, 1, bits, a, w, values + UNIT * n, START(v, UNIT), v);
 }
 
-INLINE real squared_length(__global const num *row, int end) {
+// Squares would span twice the range that there is. So a row is multiplied by the inverse of its
+// unit, a power of two near its largest element, before it is squared.
+INLINE real inverse_unit(__global const num *row, int end) {
     __global const vec *x = (__global const vec *)row;
+    vec sizes = 0;
+    for (int i = 0; i < end; i++) sizes = fmax(sizes, fabs(x[i]));
+    return XP_DIVIDE((real)1, unit_of(greatest(sizes)));
+}
+
+INLINE real length_of(__global const num *row, int end) {
+    __global const vec *x = (__global const vec *)row;
+    const real scale = inverse_unit(row, end);
     vec sum = 0;
-    for (int i = 0; i < end; i++) sum = fma(x[i], x[i], sum);
-    return total(sum);
+    for (int i = 0; i < end; i++) sum = fma(x[i] * scale, x[i] * scale, sum);
+    return XP_DIVIDE(XP_SQRT(total(sum)), scale);
+}
+
+// What is left of a rotation where y is so much the shorter row that the sine might underflow:
+// y -= share * scale * x.
+INLINE void project_out(__global const vec *x, real scale, __global vec *y, int end, team t,
+                        num share) {
+    for (int i = t.lane; i < end; i += t.lanes) y[i] = add_scaled(y[i], -share, x[i] * scale);
+}
+
+// Makes two rows orthogonal, unless they are so already or one is no longer than `noise`. `gram` is
+// that of the rows times their `scales`. Returns whether they changed.
+INLINE bool orthogonalise(__global vec *p, __global vec *q, int end, team t, real4 gram,
+                          real2 scales, real tolerance, real noise) {
+    // A row that has outrun its unit has changed in this sweep, and gets a new one in the next.
+    const real least = LEAST_NORMAL / (EPSILON * EPSILON);
+    if (!(fmin(gram.x, gram.y) > least && fmax(gram.x, gram.y) < 1 / least)) return false;
+    const num g = number(gram.z, gram.w);
+    const real2 roots = XP_SQRT(gram.xy), lengths = XP_DIVIDE(roots, scales);
+    const real size = magnitude(g), shorter = fmin(lengths.x, lengths.y);
+    if (shorter <= noise) return false;
+    // Subnormal elements have fewer digits to be orthogonal with.
+    if (shorter < 2 * LEAST_NORMAL) tolerance *= XP_DIVIDE(2 * LEAST_NORMAL, shorter);
+    if (size <= tolerance * roots.x * roots.y) return false;
+
+    if (lengths.y < lengths.x * (EPSILON * EPSILON)) {
+        project_out(p, scales.x, q, end, t, DIVIDED(DIVIDED(conjugate(g), gram.x), scales.y));
+    } else if (lengths.x < lengths.y * (EPSILON * EPSILON)) {
+        project_out(q, scales.y, p, end, t, DIVIDED(DIVIDED(g, gram.y), scales.x));
+    } else {
+        const real2 diagonal = gram.xy * XP_DIVIDE(scales.yx, scales);
+        rotate_rows(p, q, end, t, diagonalising(diagonal.x, diagonal.y, g, size));
+    }
+    return true;
 }
 
 // Makes the rows of J x orthogonal. Their lengths are the values, and z gets them in that order.
@@ -182,32 +235,36 @@ __kernel void svd(const long units, BLOCK(x), BLOCK(w), __global real *values, B
                   __global int *flag) {
     SKIP_SPARE_UNITS();
     SHARED real4 sums[GROUP];
-    SHARED real keys[MAX_ORDER];
+    SHARED real scales[MAX_ORDER], keys[MAX_ORDER];
     SHARED int ranks[MAX_ORDER];
     SHARED real2 *scratch = (SHARED real2 *)sums;
     __global num *a = START(w, UNIT);
     const int n = x.rows, pairs = CEIL_DIV(n, 2), rounds = 2 * pairs - 1, pitch = w.row;
     const int end = CEIL_DIV(n, PER_VECTOR);
-    const int exponent = MAX_EXPONENT / 2 - 12;
-    int bits = load(scratch, a, w, START(x, UNIT), x, false, exponent);
+    int bits = load(scratch, a, w, START(x, UNIT), x, false);
     const team t = teams_down(pairs);
 
-    // A row that has shrunk to rounding errors may have no direction left to be orthogonal in.
+    // A row that has shrunk to the rounding errors of the smallest row or column may have no
+    // direction left to be orthogonal in.
     real shortest = INFINITY;
     for (int i = ID; i < n; i += GROUP) {
-        const real length = squared_length(a + i * pitch, end);
-        if (length > 0) shortest = fmin(shortest, length);
+        const real row = length_of(a + i * pitch, end);
+        real column = 0;
+        for (int k = 0; k < n; k++) column = fmax(column, size_of(a[k * pitch + i]));
+        if (row > 0) shortest = fmin(shortest, row);
+        if (column > 0) shortest = fmin(shortest, column);
     }
-    shortest = -group_best(scratch, (real2)(-shortest, 0)).x;
-    real noise = fmax(shortest * (EPSILON * EPSILON / 16), LEAST_NORMAL / EPSILON);
-    real tolerance = EPSILON * fmax((real)2, sqrt((real)n) / 2);
+    real noise = -group_best(scratch, (real2)(-shortest, 0)).x * (EPSILON / 4);
+    real tolerance = EPSILON * fmax((real)2, XP_SQRT((real)n) / 2);
 
     real changed = 1;
     for (int sweep = 0; sweep < MAX_SWEEPS && changed != 0; sweep++) {
         if (sweep == STRICT_SWEEPS) {
-            noise = fmax(noise, ldexp(EPSILON * EPSILON / 16, 2 * exponent));
+            noise = fmax(noise, ldexp(EPSILON / 4, top_exponent(n)));
             tolerance *= 2;
         }
+        for (int i = ID; i < n; i += GROUP) scales[i] = inverse_unit(a + i * pitch, end);
+        SYNC();
         changed = 0;
         for (int round = 0; round < rounds; round++) {
             for (int top = 0; top < pairs; top += t.count) {
@@ -215,23 +272,19 @@ __kernel void svd(const long units, BLOCK(x), BLOCK(w), __global real *values, B
                 const int stop = top + t.index < pairs && at.y < n ? end : 0;
                 __global vec *p = (__global vec *)(a + at.x * pitch);
                 __global vec *q = (__global vec *)(a + at.y * pitch);
+                const real2 both = (real2)(scales[at.x], scales[min(at.y, n - 1)]);
                 vec pp = 0, qq = 0, dot = 0, cross = 0;
                 for (int i = t.lane; i < stop; i += t.lanes) {
-                    pp = fma(p[i], p[i], pp);
-                    qq = fma(q[i], q[i], qq);
-                    dot = fma(q[i], p[i], dot);
-                    cross = add_cross(cross, q[i], p[i]);
+                    const vec first = p[i] * both.x, second = q[i] * both.y;
+                    pp = fma(first, first, pp);
+                    qq = fma(second, second, qq);
+                    dot = fma(second, first, dot);
+                    cross = add_cross(cross, second, first);
                 }
                 const real4 gram =
                     team_sum(sums, t, (real4)(total(pp), total(qq), total(dot), total(cross)));
-                const num g = number(gram.z, gram.w);
-                const real size = magnitude(g);
-                if (gram.x > noise && gram.y > noise &&
-                    size > tolerance * sqrt(gram.x) * sqrt(gram.y)) {
-                    const rotation turn = diagonalising(gram.x, gram.y, g, size);
-                    rotate_rows(p, q, w.columns / PER_VECTOR, t, turn);
+                if (orthogonalise(p, q, w.columns / PER_VECTOR, t, gram, both, tolerance, noise))
                     changed = 1;
-                }
             }
             SYNC();
         }
@@ -239,7 +292,7 @@ __kernel void svd(const long units, BLOCK(x), BLOCK(w), __global real *values, B
     }
     if (changed != 0) bits = FAILED;
 
-    for (int i = ID; i < n; i += GROUP) keys[i] = -sqrt(squared_length(a + i * pitch, end));
+    for (int i = ID; i < n; i += GROUP) keys[i] = -length_of(a + i * pitch, end);
     store(keys, ranks, -1, bits, a, w, values + UNIT * n, START(u, UNIT), u);
     __global num *sorted = START(z, UNIT);
     for (int k = t.index; k < z.rows; k += t.count)

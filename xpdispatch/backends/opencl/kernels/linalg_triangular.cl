@@ -37,9 +37,9 @@ __kernel void cholesky(const long units, BLOCK(a), __global int *flag) {
     __global num *corner = START(a, UNIT);
     bool has_failed = false;
     for (int rest = a.rows - 1; rest >= 0; rest--, corner += a.row + 1) {
-        const real pivot = re(*corner), root = sqrt(pivot);
+        const real pivot = re(*corner), root = XP_SQRT(pivot);
         has_failed |= pivot <= 0;
-        for (int c = 1 + ID; c <= rest; c += GROUP) corner[c] /= root;
+        for (int c = 1 + ID; c <= rest; c += GROUP) corner[c] = DIVIDED(corner[c], root);
         SYNC();
         if (ID == 0) *corner = number(root, 0);
         eliminate(corner + a.row + 1, a.row, rest, rest, corner + 1, 1, true, corner + 1);
@@ -48,10 +48,42 @@ __kernel void cholesky(const long units, BLOCK(a), __global int *flag) {
     if (has_failed) report(flag);
 }
 
+// Returns the size of row i's largest element, or of any that is `enough`.
+INLINE real row_size(__global const num *row, int i, int n, real enough) {
+    real size = 0;
+    for (int c = 0; c < n && size < enough; c++)
+        size = fmax(size, size_of(row[i + c < n ? i + c : i + c - n]));
+    return size;
+}
+
+// Multiplies rows by powers of two, where they are so far below the largest element that their
+// multipliers might underflow. Most matrices have no small row, and are hardly read. Sets any `flag`
+// if a row changes.
+INLINE void raise_rows(SHARED real2 *scratch, __global num *a, long pitch, int n,
+                       __global int *shifts, __global int *flag) {
+    const real small = 0x1p-16f;
+    real least = small, largest = 0;
+    for (int i = ID; i < n; i += GROUP) least = fmin(least, row_size(a + i * pitch, i, n, small));
+    const int searched = -group_best(scratch, (real2)(-least, 0)).x < small ? n : 0;
+    for (int i = ID; i < searched; i += GROUP)
+        largest = fmax(largest, row_size(a + i * pitch, i, n, INFINITY));
+    largest = group_best(scratch, (real2)(largest, 0)).x;
+    const real goal = fmin(largest * ldexp((real)1, -MAX_EXPONENT / 2), (real)1);
+    for (int i = ID; i < n; i += GROUP) {
+        __global num *row = a + i * pitch;
+        const real size = row_size(row, i, n, goal);
+        const int shift = size > 0 && size < goal ? ilogb(goal) - ilogb(size) : 0;
+        for (int c = 0; shift && c < n; c++) row[c] = shifted(row[c], shift);
+        shifts[i] = shift;
+        if (shift && flag) atomic_or(flag, 1);
+    }
+    SYNC();
+}
+
 // Factors columns `first` to `last` of a, and exchanges whole rows. `order` holds the origin of
-// each row, and then the count of exchanges.
+// each row, the count of exchanges, and then the bits that each original row was raised by.
 __kernel void lu(const long units, BLOCK(a), BLOCK_OF(int, order), __global int *flag,
-                 const int first, const int last) {
+                 __global int *raised_flag, const int first, const int last) {
     SKIP_SPARE_UNITS();
     SHARED real2 scratch[GROUP];
     __global num *matrix = START(a, UNIT);
@@ -60,6 +92,7 @@ __kernel void lu(const long units, BLOCK(a), BLOCK_OF(int, order), __global int 
     bool is_singular = false;
     if (first == 0)
         for (int i = ID; i <= n; i += GROUP) origins[i] = i < n ? i : 0;
+    raise_rows(scratch, matrix, a.row, first == 0 ? n : 0, origins + n + 1, raised_flag);
 
     for (int j = first; j < last; j++) {
         __global num *row = matrix + j * a.row, *column = matrix + j;
@@ -132,12 +165,14 @@ __kernel void determinant(const long units, BLOCK(a), BLOCK_OF(int, order), __gl
     const long matrix = get_global_id(0);
     if (matrix >= units) return;
     __global const num *diagonal = START(a, matrix);
-    num product = START(order, matrix)[a.rows] & 1 ? number(-1, 0) : ONE;
+    __global const int *exchanges = START(order, matrix) + a.rows, *shifts = exchanges + 1;
+    num product = *exchanges & 1 ? number(-1, 0) : ONE;
     int exponent = 0;
     bool is_singular = false;
     for (int i = 0; i < a.rows; i++) {
         const num pivot = diagonal[i * (a.row + 1)];
         is_singular |= is_zero(pivot);
+        exponent -= shifts[i];
         product = mantissa(times(product, mantissa(pivot, &exponent)), &exponent);
     }
     if (is_singular) product = ZERO;
@@ -146,7 +181,8 @@ __kernel void determinant(const long units, BLOCK(a), BLOCK_OF(int, order), __gl
         return;
     }
     real size = magnitude(product);
-    const num direction = IS_COMPLEX || isnan(size) ? product / size : number(sign(re(product)), 0);
+    const num direction =
+        IS_COMPLEX || isnan(size) ? DIVIDED(product, size) : number(sign(re(product)), 0);
     results[matrix] = is_singular ? ZERO : direction;
     if (size < (real)0.75f) {  // Or a determinant just above 1 would lose its digits.
         size *= 2;

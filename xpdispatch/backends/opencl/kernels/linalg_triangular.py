@@ -70,7 +70,7 @@ def _cholesky(a: Block, flag: Buffer) -> None:
 
 
 class LU(NamedTuple):
-    """Both triangles in one matrix, and where its rows came from."""
+    """Both triangles in one matrix, and where its rows came from and how they were scaled."""
 
     triangles: Block
     order: Block
@@ -88,21 +88,25 @@ class LU(NamedTuple):
         launch("triangular", "determinant", units, *self, results, logarithms, is_shared=False)
 
 
-def lu(x: Block, flag: Buffer | None = None) -> LU:
-    """Factor `x` with partial pivoting, and set `flag` if a pivot is zero."""
+def lu(x: Block, flag: Buffer | None = None, *, can_widen: bool = False) -> LU:
+    """Factor `x` with partial pivoting, and set `flag` if a pivot is zero.
+
+    If the caller `can_widen` the dtype, also set it for rows so far apart in scale that solving
+    might overflow on the way.
+    """
     n = x.rows
-    a, order = copy(x.new(n, n), x), x.new(1, n + 1, INT32)
-    _lu(a, order, flag, slice(0, n))
+    a, order = copy(x.new(n, n), x), x.new(1, 2 * n + 1, INT32)
+    _lu(a, order, (flag, flag if can_widen else None), slice(0, n))
     return LU(a, order)
 
 
-def _lu(a: Block, order: Block, flag: Buffer | None, columns: slice) -> None:
+def _lu(a: Block, order: Block, flags: tuple[Buffer | None, ...], columns: slice) -> None:
     if a.rows <= DIRECT_ORDER or columns.stop - columns.start <= PANEL:
-        launch("triangular", "lu", a.matrices, a, order, flag, columns.start, columns.stop)
+        launch("triangular", "lu", a.matrices, a, order, *flags, columns.start, columns.stop)
         return
     early, late = _halves(columns.start, columns.stop)
     below = slice(late.start, None)
-    _lu(a, order, flag, early)
+    _lu(a, order, flags, early)
     substitute(a.cut(early, early), a.cut(early, late), is_unit=True)
     subtract_product(a.cut(below, late), a.cut(below, early), a.cut(early, late))
-    _lu(a, order, flag, late)
+    _lu(a, order, flags, late)

@@ -53,6 +53,11 @@ class _Call:
         self._results: list[Array] = []
         self._flag: Flag | None = None
 
+    @property
+    def can_widen(self) -> bool:
+        """Whether the call is in single precision, on a device that has double."""
+        return self._context.fp64 and part_dtype(self._working) == FLOAT32
+
     def read(self, x: Array) -> Block:
         """Return an input's matrices."""
         x, (*batch, rows, columns) = cast(x, self._working), x.shape
@@ -121,11 +126,11 @@ def _trying_double(op: F) -> F:
             return op(*given, **options)
         except np.linalg.LinAlgError:
             arrays = as_arrays(f"linalg.{op.__name__}", *given)
-            dtype = _Call(op.__name__, *arrays).dtype
-            double = available(arrays[0]._context, np.result_type(dtype, FLOAT64))
-            if double.itemsize <= max(dtype.itemsize, FLOAT32.itemsize):
+            call = _Call(op.__name__, *arrays)
+            if not call.can_widen:
                 raise
-        return cast(op(*(cast(x, double) for x in arrays), **options), dtype)
+        double = np.result_type(call.dtype, FLOAT64)
+        return cast(op(*(cast(x, double) for x in arrays), **options), call.dtype)
 
     return typing.cast(F, patient)
 
@@ -156,7 +161,8 @@ def solve(x1: Array, x2: Array, /) -> Array:
     a, b = (call.read(_for_batch(x, batch)) for x in (x1, columns))
     result = call.matrices(batch, n, b.columns)
     if result.matrices:
-        linalg_triangular.lu(a, call.flag(_SINGULAR)).solve(b.repeated(result.matrices), result)
+        factors = linalg_triangular.lu(a, call.flag(_SINGULAR), can_widen=call.can_widen)
+        factors.solve(b.repeated(result.matrices), result)
     (solution,) = call.finish()
     return solution[..., 0] if x2.ndim == 1 else solution
 
@@ -173,7 +179,7 @@ def _for_batch(x: Array, batch: Shape) -> Array:
 @_trying_double
 def inv(x: Array, /) -> Array:
     call, a, batch = _begin("linalg.inv", x)
-    factors = linalg_triangular.lu(a, call.flag(_SINGULAR))
+    factors = linalg_triangular.lu(a, call.flag(_SINGULAR), can_widen=call.can_widen)
     factors.solve(nothing(a), call.matrices(batch, a.rows, a.rows))
     return call.finish()[0]
 
