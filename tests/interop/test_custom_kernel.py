@@ -63,6 +63,14 @@ def test_two_outputs_in_one_buffer(xp, same):
     same(kept, X)
 
 
+def test_outputs_that_would_overwrite_each_other_are_refused(xp, same):
+    both, x = xp.kernel(SOURCE, "both"), xp.asarray(X)
+    with pytest.raises(ValueError, match="both: a and b are views that may overlap"):
+        both(x, x[16:], global_size=16)
+    both(x[::2], x[1::2], global_size=16)
+    same(x, X + np.float32([1, 10] * 16))
+
+
 def test_local_memory_vectors_and_ndarrays(xp, same):
     y = xp.empty((2, 4, 4), dtype=xp.float32)
     transpose = xp.kernel(SOURCE, "transpose")

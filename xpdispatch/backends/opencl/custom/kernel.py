@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import combinations
 from math import prod
 from typing import Any, Final, NamedTuple
 
@@ -21,7 +22,7 @@ from xpdispatch.backends.opencl.dtypes import STORED, DType
 from xpdispatch.backends.opencl.eager import dense, writable
 from xpdispatch.backends.opencl.engine.evaluate import LOCK
 from xpdispatch.backends.opencl.engine.faults import merged
-from xpdispatch.backends.opencl.graph.layout import contiguous
+from xpdispatch.backends.opencl.graph.layout import contiguous, may_overlap
 from xpdispatch.backends.opencl.graph.node import Fault
 from xpdispatch.backends.opencl.ops.arguments import common_context, upload
 from xpdispatch.backends.opencl.runtime import BuildError, Context
@@ -143,9 +144,24 @@ class _Faults(NamedTuple):
     faults: tuple[Fault, ...]
 
 
+def _check_apart(built: UserKernel, outputs: dict[int, Array]) -> None:
+    """Refuse outputs of which one's copy would be written back over the other's results."""
+    for (i, a), (j, b) in combinations(outputs.items(), 2):
+        if a is b or not (a.size and b.size) or a._shared() is not b._shared():
+            continue
+        is_copied = any(x._where() != contiguous(x.shape) for x in (a, b))
+        if is_copied and may_overlap(a._where(), b._where()):
+            raise ValueError(
+                f"{built.name}: {built.parameters[i].name} and {built.parameters[j].name} are "
+                "views that may overlap, and neither is const. Pass a copy for one of them, or "
+                "pass the whole array and index it in the kernel."
+            )
+
+
 def _run(context: Context, built: UserKernel, sizes: tuple[Any, Any], values: list[Any]) -> None:
     roles = [parameter.role for parameter in built.parameters]
     outputs = {i: values[i] for i, role in enumerate(roles) if role == "written"}
+    _check_apart(built, outputs)
     with LOCK:
         # Holding these makes an output that shares their memory leave them the old elements.
         inputs = {i: dense(values[i]) for i, role in enumerate(roles) if role == "read"}
