@@ -16,7 +16,7 @@ MINIMUMS_PYTHON := $(abspath $(MINIMUMS_VENV))/bin/python
 # Every op, and each place where we meet NumPy, pyopencl, pluggy or array-api-compat.
 MINIMUMS_TESTS := tests/opencl/test_every_op.py \
     $(patsubst %,tests/core/test_%.py,decompositions dispatch numpy_backend overrides) \
-    $(patsubst %,tests/interop/test_%.py,custom_kernel dlpack numpy_calls sharing signatures) \
+    $(patsubst %,tests/interop/test_%.py,custom_kernel dlpack numpy_calls order sharing signatures) \
     $(patsubst %,tests/runtime/test_%.py,launch staging) \
     tests/test_command_line.py::test_doctor_runs_every_kernel_family_on_each_device
 
