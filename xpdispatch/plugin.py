@@ -31,6 +31,7 @@ from xpdispatch.ops.checks import (
     normalize_axes,
     normalize_axis,
     normalize_shape,
+    refuse_masked,
 )
 from xpdispatch.ops.declaration import Op, may_decline
 from xpdispatch.ops.geometry import ConvGeometry, PoolGeometry, conv_geometry, pool_geometry
@@ -79,4 +80,5 @@ __all__ = [
     "normalize_axis",
     "normalize_shape",
     "pool_geometry",
+    "refuse_masked",
 ]

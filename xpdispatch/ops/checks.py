@@ -11,6 +11,15 @@ import numpy as np
 _ONLY_INT = frozenset([int])
 
 
+def refuse_masked(op_name: str, values: Any) -> None:
+    """Check that a value is no masked array, nor a sequence that holds one."""
+    for cls in {*map(type, values)} if isinstance(values, list | tuple) else (type(values),):
+        # NumPy imports `ma` at its first use, which only a subclass is worth.
+        is_subclass = cls is not np.ndarray and issubclass(cls, np.ndarray)
+        if is_subclass and issubclass(cls, np.ma.MaskedArray):
+            raise TypeError(f"{op_name}: a masked array would lose its mask. Pass x.filled(value).")
+
+
 def as_integer(op_name: str, what: str, value: Any) -> int:
     """Return `value`, which may be a NumPy integer or a 0-d integer array, as an int."""
     if not isinstance(value, bool):

@@ -190,6 +190,25 @@ def test_dasks_masks_and_own_functions_still_work():
     assert xpdispatch.to_device(da.ma.filled(x, 2), "numpy").max() == 2
 
 
+@pytest.mark.parametrize(
+    "case",
+    cases("""
+xp.nanmean(a); xp.nansum(HOST + xp.add(HOST, a)); xp.tril(a); xp.tile(a, (2,)); xp.linalg.det(a)
+xp.fft.rfft(a); xp.special.erf(a); xp.nn.gelu(a); xp.nn.conv(a, HOST)
+"""),
+)
+def test_a_mask_is_never_dropped(case):
+    a = da.ma.masked_greater(da.from_array(HOST, chunks=3), 1)
+    with pytest.raises(TypeError, match=r"lose (its|their) mask"):
+        eval(case, {"xp": xpdispatch.get_namespace(a), "a": a, "HOST": HOST}).compute()
+
+
+def test_a_float16_product_is_rounded_once_across_chunks():
+    x, y = np.float16([300, 300, 300, 300, 1]), np.float16([300, 300, -300, -300, 1])
+    x, y = da.from_array(x, chunks=2), da.from_array(y, chunks=2)
+    assert xpdispatch.get_namespace(x).matmul(x, y).compute() == 1
+
+
 def test_numpy_chunks_need_no_opencl(run_python):
     run_python("""
         import sys, dask.array as da, xpdispatch

@@ -97,14 +97,15 @@ def blockwise_many(
             arguments += [uncut(x, whole), tuple(label or next(fresh) for label in axes)]
     values = [x for x, _ in operands]
     device = device_of(*values)
-    first = next(x for x in values if isinstance(x, da.Array))
+    metas = (x._meta for x in values if isinstance(x, da.Array))
+    unusual = next((each for each in metas if type(each) is not np.ndarray), None)
 
     def layer(function: Any, shape: Shape, dtype: Any, *inputs: Any) -> Any:
         index = tuple(size if isinstance(size, str) else next(fresh) for size in shape)
         new = {label: size for label, size in zip(index, shape) if not isinstance(size, str)}
         like = meta(fitted(dtype, device), len(shape), device)
-        if device == HOST and type(first._meta) is not np.ndarray:  # Masked or sparse, say.
-            like = da.utils.meta_from_array(first._meta, len(shape), dtype)
+        if device == HOST and unusual is not None:  # Masked or sparse, say.
+            like = da.utils.meta_from_array(unusual, len(shape), dtype)
         return da.blockwise(function, index, *inputs, new_axes=new, meta=like, token=name)
 
     function = functools.partial(call, name, **options)

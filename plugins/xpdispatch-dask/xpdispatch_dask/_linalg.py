@@ -20,6 +20,8 @@ def matmul(x1: Any, x2: Any, /) -> Any:
         matmul_shape("matmul", x1.shape, x2.shape)
     dtype = trial("matmul", x1, x2).dtype
     if is_cut(x1, [-1]) or is_cut(x2, [max(x2.ndim - 2, 0)]):
+        if dtype == np.float16:  # Each chunk's part of a sum would be rounded, and may overflow.
+            x1, x2 = astype(x1, np.float32), astype(x2, np.float32)
         return astype(da.matmul(x1, x2), dtype, copy=False)
     rows, columns = ["row"][: x1.ndim - 1], ["column"][: x2.ndim - 1]
     left, right = [*names(x1.ndim - 2), *rows, None], [*names(x2.ndim - 2), None, *columns]

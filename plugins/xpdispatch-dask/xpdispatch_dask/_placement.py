@@ -19,6 +19,8 @@ HOST = Device("dask", "numpy", "Dask, with NumPy chunks", "cpu")
 OPENCL = Device("dask", "opencl", "Dask, with chunks on each worker's OpenCL device", "accelerator")
 
 _NARROWER = {"float64": "float32", "complex128": "complex64"}
+_BLIND_TO_MASKS = ("broadcast_to", "where", "fft.", "linalg.")
+"""How the names of the ops begin for which NumPy would use the elements under a mask."""
 _attached: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
@@ -80,6 +82,12 @@ def moved(x: Any, device: Device) -> Any:
 
 def as_dask(op_name: str, x: object) -> Any:
     """Check that `x` is an array. One of NumPy's or OpenCL's is copied into chunks."""
+    if op_name.startswith(_BLIND_TO_MASKS) and isinstance(
+        getattr(x, "_meta", x), np.ma.MaskedArray
+    ):
+        raise TypeError(
+            f"{op_name}: the chunks would lose their mask. Pass dask.array.ma.filled(x, value)."
+        )
     if isinstance(x, da.Array):
         return without_empty_chunks(x)
     if isinstance(x, np.ndarray | np.generic):

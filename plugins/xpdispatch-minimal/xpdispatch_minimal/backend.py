@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.plugin import OPS, ArrayMixin, Backend, Device, map_leaves, namespace
+from xpdispatch.plugin import OPS, ArrayMixin, Backend, Device, map_leaves, namespace, refuse_masked
 
 __all__ = ["Array", "MinimalBackend"]
 
@@ -61,6 +61,10 @@ def primitive(op_name: str) -> Callable[..., Any]:
     compute = operator.attrgetter(op_name)(namespace("numpy"))
     is_conversion = op_name in ("asarray", "astype")
 
+    def unwrap(value: Any) -> Any:
+        refuse_masked(op_name, value)
+        return value.elements if isinstance(value, Array) else value
+
     @functools.wraps(OPS[op_name].declaration)  # Its name, signature and docstring
     def function(*args: Any, **options: Any) -> Any:
         if "device" in options and (device := options.pop("device")) not in (
@@ -69,7 +73,7 @@ def primitive(op_name: str) -> Callable[..., Any]:
             "minimal",
         ):
             raise ValueError(f"{op_name}: the device is {device!r}, but the only one is 'minimal'.")
-        inputs, options = map_leaves(_unwrap, (args, options))
+        inputs, options = map_leaves(unwrap, (args, options))
         with np.errstate(all="ignore"):
             result = compute(*inputs, **options)
         if is_conversion and isinstance(args[0], Array) and result is args[0].elements:
@@ -77,10 +81,6 @@ def primitive(op_name: str) -> Callable[..., Any]:
         return map_leaves(Array, result)
 
     return function
-
-
-def _unwrap(value: Any) -> Any:
-    return value.elements if isinstance(value, Array) else value
 
 
 class MinimalBackend(Backend):

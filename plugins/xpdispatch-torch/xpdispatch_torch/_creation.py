@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from xpdispatch.plugin import OPS
+from xpdispatch.plugin import OPS, refuse_masked
 from xpdispatch_torch._devices import chosen
 
 Function = Callable[..., Any]
@@ -27,6 +27,7 @@ def asarray(obj: Any, /, *, dtype: Any = None, device: Any = None, copy: bool | 
         if copy is False and x is not obj:
             raise ValueError("asarray: copy=False, but another dtype or device needs a copy.")
         return x
+    refuse_masked("asarray", obj)
     if hasattr(obj, "__array__"):
         obj = _shareable(np.asarray(obj, copy=False if copy is False else None), copy)
     return torch.asarray(obj, dtype=dtype, device=chosen("asarray", device), copy=copy)

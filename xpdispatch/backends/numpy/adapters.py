@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from xpdispatch.plugin import OPS
+from xpdispatch.plugin import OPS, refuse_masked
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -95,11 +95,13 @@ def unique_values(x: Any, /) -> Any:
 
 @_adapts("linalg.eig")
 def eig(x: Any, /) -> tuple[Any, ...]:
+    refuse_masked("linalg.eig", x)
     return OPS["linalg.eig"].named_tuple(*_compat().eig(x))
 
 
 @_adapts("linalg.eigvals")
 def eigvals(x: Any, /) -> Any:
+    refuse_masked("linalg.eigvals", x)
     return _compat().eigvals(x)
 
 
@@ -111,6 +113,7 @@ def _compat() -> Any:
 
 @_adapts("linalg.pinv")
 def pinv(x: Any, /, *, rtol: Any = None) -> Any:
+    refuse_masked("linalg.pinv", x)
     # Only an explicit None gives the standard's cut-off; NumPy's default is 1e-15.
     if rtol is None and x.dtype.kind not in "fc":
         x = x.astype(np.float64)

@@ -12,7 +12,7 @@ from xpdispatch.backends.numpy.adapters import ADAPTERS
 from xpdispatch.backends.numpy.conv import conv, conv_grad_input, conv_grad_weight
 from xpdispatch.backends.numpy.philox import philox
 from xpdispatch.backends.numpy.scatter_add import scatter_add
-from xpdispatch.plugin import OPS, Backend, Device
+from xpdispatch.plugin import OPS, Backend, Device, refuse_masked
 
 _HOST = Device("numpy", "", f"NumPy {np.__version__}", "cpu")
 
@@ -58,8 +58,7 @@ class NumPyBackend(Backend):
         return "cpu"
 
     def to_numpy(self, x: Any) -> np.ndarray[Any, Any]:
-        if type(x) is not np.ndarray and isinstance(x, np.ma.MaskedArray):
-            raise TypeError("to_device: a masked array would lose its mask. Pass x.filled(value).")
+        refuse_masked("to_device", x)
         return np.asarray(x)
 
     def from_numpy(self, x: np.ndarray[Any, Any], device: Device) -> Any:

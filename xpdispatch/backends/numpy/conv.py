@@ -9,7 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from xpdispatch.plugin import ConvGeometry, conv_geometry, may_decline, normalize_shape
+from xpdispatch.plugin import (
+    ConvGeometry,
+    conv_geometry,
+    may_decline,
+    normalize_shape,
+    refuse_masked,
+)
 
 # The windows overlap, so BLAS needs a copy of them. This bounds how much is copied at a time.
 _BLOCK_BYTES = 16 << 20
@@ -95,9 +101,10 @@ def _operands(op_name: str, **operands: Any) -> tuple[Any, ...]:
                 f"{op_name}: {name} is a {type(value).__name__}, not a NumPy array. "
                 "Move it with xpdispatch.to_device, or make one with numpy.asarray."
             )
+        refuse_masked(op_name, value)
     dtype = np.result_type(*operands.values())
     working = np.dtype(np.float32) if dtype == np.float16 else dtype
-    return dtype, *(value.astype(working, copy=False) for value in operands.values())
+    return dtype, *(np.asarray(value, working) for value in operands.values())
 
 
 def _matrices(x: Any, axis: int, geometry: ConvGeometry) -> Any:

@@ -14,7 +14,7 @@ _LARGE_SLICES = 2048
 
 @may_decline
 def scatter_add(x: Any, axis: int, index: Any, source: Any, /) -> Any:
-    if not all(isinstance(value, np.ndarray) for value in (x, index, source)):
+    if not all(type(value) is np.ndarray for value in (x, index, source)):
         return NotImplemented
     axis = normalize_axis("nn.scatter_add", axis, x.ndim)
     before, (size, *after) = x.shape[:axis], x.shape[axis:]

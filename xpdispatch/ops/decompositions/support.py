@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.ops.checks import broadcast_shapes, normalize_axes
+from xpdispatch.ops.checks import broadcast_shapes, normalize_axes, refuse_masked
 from xpdispatch.ops.types import Array, DeviceLike, DType, Namespace
 
 FLOATING = ("real floating", "complex floating")
@@ -18,6 +18,8 @@ _HOST_TYPES = (np.ndarray, np.generic)
 def as_array(xp: Namespace, op_name: str, x: object, device: DeviceLike = None) -> Array:
     """Check that `x` is an array. One of NumPy's is uploaded."""
     if isinstance(x, _HOST_TYPES):
+        if type(x) is not np.ndarray:
+            refuse_masked(op_name, x)
         return xp.asarray(x, device=device)
     if not hasattr(x, "dtype") or not hasattr(x, "shape"):
         raise TypeError(
@@ -57,6 +59,45 @@ def device_of(x: object) -> DeviceLike:
 def default_dtype(xp: Namespace, kind: str, device: DeviceLike) -> DType:
     """Return the device's default dtype of a kind, which is always safe to use there."""
     return xp.__array_namespace_info__().default_dtypes(device=device)[kind]
+
+
+def widest_float(xp: Namespace, device: DeviceLike) -> DType:
+    """Return float64 if the device has it, even where it is not the default, and else float32."""
+    if default_dtype(xp, "real floating", device) != xp.float32:
+        return xp.float64
+    dtypes = xp.__array_namespace_info__().dtypes(device=device, kind="real floating")
+    return dtypes.get("float64", xp.float32)
+
+
+def numpy_dtype(xp: Namespace, dtype: DType, *names: str) -> np.dtype[Any] | None:
+    """Return a backend's dtype as NumPy's, if it is one of those named."""
+    found = (name for name in names if hasattr(xp, name) and dtype == getattr(xp, name))
+    return next(map(np.dtype, found), None)
+
+
+def replayed_in_double(xp: Namespace, number: Any, x: Array) -> Array | None:
+    """Return a number that `compile` replays, and that rounding on the host would freeze.
+
+    It is a float64 array, as NumPy compares it. None is for other numbers, or without float64.
+    """
+    is_replayed = type(number) not in (bool, int, float, complex)
+    is_in_floats = isinstance(number, float) or xp.isdtype(x.dtype, "real floating")
+    if not is_replayed or not is_in_floats or isinstance(number, complex):
+        return None
+    device = device_of(x)
+    has_double = widest_float(xp, device) != xp.float32
+    return xp.asarray(number, dtype=xp.float64, device=device) if has_double else None
+
+
+def rounded_like(xp: Namespace, number: Any, x: Array) -> Any:
+    """Return a Python number as it would be in the precision of `x`, if that is under double."""
+    if numpy_dtype(xp, x.dtype, "float16", "float32", "complex64") is None:
+        return number
+    part = np.dtype(f"float{xp.finfo(x.dtype).bits}").type
+    with np.errstate(over="ignore"):
+        if isinstance(number, complex):
+            return complex(part(number.real), part(number.imag))
+        return float(part(float(number)))
 
 
 def working_float(xp: Namespace, x: Array) -> DType:

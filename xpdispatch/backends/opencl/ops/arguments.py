@@ -18,7 +18,7 @@ from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import FILL, MAP, Rule, stored
 from xpdispatch.backends.opencl.runtime import Context, get_context
 from xpdispatch.backends.opencl.runtime.tape import TAPE
-from xpdispatch.plugin import Symbol, caller_level, value_of
+from xpdispatch.plugin import Symbol, caller_level, refuse_masked, value_of
 
 PYTHON_SCALARS: Final = (bool, int, float, complex)
 
@@ -58,13 +58,6 @@ def as_dtype(op_name: str, dtype: Any, context: Context) -> DType:
             f"Pass dtype=xp.{WITHOUT_FP64[found]}, or convert the data to it first."
         )
     return found
-
-
-def refuse_masked(op_name: str, values: Any) -> None:
-    """Check that a value is no masked array, nor a sequence that holds one."""
-    types = {*map(type, values)} if isinstance(values, list | tuple) else {type(values)}
-    if any(issubclass(each, np.ma.MaskedArray) for each in types):
-        raise TypeError(f"{op_name}: a masked array would lose its mask. Pass x.filled(value).")
 
 
 def upload(op_name: str, context: Context, values: Any, dtype: DType | None = None) -> Array:

@@ -10,8 +10,9 @@ import numpy as np
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape, Strides
 from xpdispatch.backends.opencl.graph.selection import select
-from xpdispatch.backends.opencl.ops.arguments import common_context, refuse_masked
+from xpdispatch.backends.opencl.ops.arguments import common_context
 from xpdispatch.backends.opencl.ops.table import xp
+from xpdispatch.plugin import refuse_masked
 
 Values: TypeAlias = Array | np.ndarray[Any, Any]
 
