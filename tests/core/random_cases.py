@@ -1,5 +1,8 @@
 """Draws of every kind, for the tests of any backend."""
 
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 import xpdispatch
@@ -79,3 +82,28 @@ def check_same_as_numpy(device):
         np.testing.assert_array_equal(got, want, strict=True)
     for got, want in zip(rounded, numpy_rounded, strict=True):
         np.testing.assert_allclose(got, want, rtol=1e-6, atol=1e-6, strict=True)
+
+
+def check_threads_share_the_draws(device, draw):
+    """Threads get between them exactly the draws that one thread would."""
+
+    def first(rng):
+        return xpdispatch.to_device(draw(xp, rng), "numpy")[0]
+
+    interval = sys.getswitchinterval()
+    with xpdispatch.use_device(device) as xp:
+        shared, alone = xp.random.default_rng(0), xp.random.default_rng(0)
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            got = list(pool.map(lambda _: first(shared), range(200)))
+    finally:
+        sys.setswitchinterval(interval)
+    assert sorted(got) == sorted(first(alone) for _ in got)
+
+
+THREADED_DRAWS = {
+    "random": lambda xp, rng: rng.random(500),
+    "int bound": lambda xp, rng: rng.integers(2**40, size=500),
+    "array bound": lambda xp, rng: rng.integers(xp.asarray(2**40), size=500),
+}

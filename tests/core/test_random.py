@@ -220,3 +220,9 @@ def test_bad_input_names_the_method(method, args, error, detail):
 def test_bad_seeds(seed, error):
     with pytest.raises(error, match=f"^random.default_rng: seed is {seed}"):
         default_rng(seed)
+
+
+@pytest.mark.parametrize("device", ["numpy", "toy"])
+@pytest.mark.parametrize("draw", random_cases.THREADED_DRAWS)
+def test_threads_share_the_draws(toy, device, draw):
+    random_cases.check_threads_share_the_draws(device, random_cases.THREADED_DRAWS[draw])

@@ -90,3 +90,20 @@ def test_bad_arrays_on_the_device_raise_when_the_draw_is_read(xp):
     for draw in draws:
         with pytest.raises(IndexError):
             np.asarray(draw)
+
+
+def test_bad_parameters_on_the_device_raise_when_the_draw_is_read(xp):
+    rng, bad = xp.random.default_rng(0), xp.asarray([1.0, -1.0])
+    for draw in (rng.normal(0, bad), rng.uniform(0, bad), rng.uniform(0, abs(bad) * np.inf)):
+        with pytest.raises(IndexError):
+            np.asarray(draw)
+
+
+@pytest.mark.parametrize("draw", random_cases.THREADED_DRAWS)
+def test_threads_share_the_draws(draw):
+    random_cases.check_threads_share_the_draws("opencl", random_cases.THREADED_DRAWS[draw])
+
+
+def test_threads_share_the_draws_of_a_compiled_function():
+    draw = xpdispatch.compile(lambda rng, x: x + rng.random(500))
+    random_cases.check_threads_share_the_draws("opencl", lambda xp, rng: draw(rng, xp.zeros(500)))

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import operator
+import threading
 from typing import Any
 
 import numpy as np
 
-from xpdispatch.ops.checks import as_integer, normalize_axis, normalize_shape
+from xpdispatch.ops.checks import as_integer, normalize_axis, normalize_shape, refuse_masked
 from xpdispatch.ops.declaration import decomposition
 from xpdispatch.ops.decompositions.random import words
 from xpdispatch.ops.decompositions.random.arguments import (
@@ -24,6 +25,7 @@ from xpdispatch.ops.decompositions.support import (
     cast,
     default_dtype,
     device_of,
+    is_scalar,
     refused_where,
     replaced,
 )
@@ -51,18 +53,20 @@ class Generator:
 
     The methods are those of `numpy.random.Generator`, but the numbers are not. A `size` of None
     gives the shape of the other arguments, which for scalars is a 0-d array. A float `dtype` is the
-    device's default unless given.
+    device's default unless given. Threads may share one, and never get the same draw.
     """
 
     def __init__(self, key: int, counter: Array, xp: Namespace) -> None:
         self._key, self._counter, self._xp = key, counter, xp
+        self._lock = threading.RLock()  # Held from reading the counter until it has advanced.
 
     def __repr__(self) -> str:
         return f"Generator(Philox4x32-10) on {self._device}"
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy of the counter, so that even a shallow copy of the generator draws on its own.
-        return _restored, (self._key, self._xp.asarray(self._counter, copy=True))
+        with self._lock:
+            return _restored, (self._key, self._xp.asarray(self._counter, copy=True))
 
     def random(self, size: Any = None, dtype: DType = None, out: Array = None) -> Array:
         """Return floats that are uniform in [0, 1), in `out` if it is given."""
@@ -83,26 +87,33 @@ class Generator:
         """Return floats that are uniform between `low` and `high`."""
         xp, dtype = self._xp, self._float_dtype("uniform", dtype)
         working = self._working(dtype)
-        if is_known(low) and is_known(high):
+        is_checked_now = is_known(low) and is_known(high)
+        largest = float(xp.finfo(working).max)
+        if is_checked_now:
             widths = np.asarray(high, float) - np.asarray(low, float)
-            largest = float(xp.finfo(working).max)
             if not np.all((widths >= 0) & (widths <= largest)):
                 raise (ValueError if np.all(abs(widths) <= largest) else OverflowError)(
                     f"random.uniform: low is {low} and high is {high}, but high - low must be "
                     f"finite in {working} and not negative."
                 )
         shape, low, high = self._parameters("uniform", size, working, low, high)
+        width = high - low
+        if not is_checked_now and not is_scalar(width):
+            width = refused_where(xp, ~((width >= 0) & (width <= largest)), width)
         units = words.unit_floats(xp, self._draw(shape), working)
-        return self._shaped(cast(xp, units * (high - low) + low, dtype), shape)
+        return self._shaped(cast(xp, units * width + low, dtype), shape)
 
     def normal(
         self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None, *, dtype: DType = None
     ) -> Array:
         """Return normal floats of mean `loc` and standard deviation `scale`."""
         xp, dtype = self._xp, self._float_dtype("normal", dtype)
-        if is_known(scale) and np.any(np.asarray(scale) < 0):
+        is_checked_now = is_known(scale)
+        if is_checked_now and np.any(np.asarray(scale) < 0):
             raise ValueError(f"random.normal: scale is {scale!r}, but must not be negative.")
         shape, loc, scale = self._parameters("normal", size, self._working(dtype), loc, scale)
+        if not is_checked_now and not is_scalar(scale):
+            scale = refused_where(xp, scale < 0, scale)
         normals = words.normal_floats(xp, self._draw(shape), self._working(dtype))
         return self._shaped(cast(xp, normals * scale + loc, dtype), shape)
 
@@ -181,8 +192,9 @@ class Generator:
 
     def _draw(self, shape: Shape) -> Array:
         """Return new words. They have an axis at least, where NumPy's arithmetic wraps quietly."""
-        drawn = self._xp.random._philox(self._counter, self._key, shape or (1,))
-        self._counter += 1  # In place, so that a recorded step advances it too.
+        with self._lock:
+            drawn = self._xp.random._philox(self._counter, self._key, shape or (1,))
+            self._counter += 1  # In place, so that a recorded step advances it too.
         return drawn
 
     def _shaped(self, x: Array, shape: Shape) -> Array:
@@ -192,14 +204,17 @@ class Generator:
         if type(span) is int and span <= 2**32:
             return words.below_short(self._xp, self._draw(shape), span)
         span = words.signed(span) if type(span) is int else span
-        return words.below(self._xp, self._draw(shape), self._draw(shape), span)
+        with self._lock:
+            first, second = self._draw(shape), self._draw(shape)
+        return words.below(self._xp, first, second, span)
 
     def _below_unread(self, shape: Shape, span: Array) -> Array:
         """Draw and count as `_below` does for an int, given an array that holds only that."""
-        xp, first = self._xp, self._draw(shape)
-        second = xp.random._philox(self._counter, self._key, shape or (1,))
-        is_long = (span <= 0) | (span > 2**32)
-        self._counter += xp.astype(is_long[0, ...], xp.int64)
+        xp, is_long = self._xp, (span <= 0) | (span > 2**32)
+        with self._lock:
+            first = self._draw(shape)
+            second = xp.random._philox(self._counter, self._key, shape or (1,))
+            self._counter += xp.astype(is_long[0, ...], xp.int64)
         short = words.below_short(xp, first, span)
         return xp.where(is_long, words.below(xp, first, second, span), short)
 
@@ -239,6 +254,7 @@ class Generator:
     def _parameters(self, method: str, size: Any, dtype: DType, *given: Any) -> tuple[Any, ...]:
         """Return the result's shape, then each parameter as a Python number or an array."""
         for value in given:
+            refuse_masked(f"random.{method}", value)
             if not (is_array_like(value) or hasattr(value, "__float__")):
                 raise TypeError(
                     f"random.{method}: got a {type(value).__name__}. Pass a number or an array."
@@ -251,6 +267,7 @@ class Generator:
         """Return a bound of `integers` as an int, an ndarray or an array on the device."""
         if not is_array_like(value):
             return as_integer("random.integers", "each bound", value)
+        refuse_masked("random.integers", value)
         xp, value = (np, np.asarray(value)) if is_on_host(value) else (self._xp, value)
         if not xp.isdtype(value.dtype, "integral"):
             raise TypeError(f"random.integers: a bound is {value.dtype}, but must hold integers.")
@@ -279,6 +296,7 @@ class Generator:
     def _population(self, method: str, x: Any, axis: Any) -> tuple[int, Array, int]:
         """Return how many there are to draw from, their array (None for a range), and its axis."""
         name = f"random.{method}"
+        refuse_masked(name, x)
         if not is_array_like(x) or getattr(x, "ndim", 1) == 0:
             (count,) = normalize_shape(name, x)
             return count, None, 0
@@ -287,6 +305,7 @@ class Generator:
         return values.shape[axis], values, axis
 
     def _weighted_picks(self, p: Any, count: int, wanted: int, replace: bool) -> Array:
+        refuse_masked("random.choice", p)
         xp, is_checked_now = self._xp, is_on_host(p)
         library, p = (np, np.asarray(p, np.float64)) if is_checked_now else (xp, self._moved(p))
         if tuple(p.shape) != (count,):
