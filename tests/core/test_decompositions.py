@@ -25,6 +25,7 @@ ROUNDED = (
 MAY_BE_VIEWS = (
     *("broadcast_arrays", "expand_dims", "squeeze", "flip", "moveaxis", "unstack", "diff"),
     *("matrix_transpose", "linalg.diagonal", "einsum", "transpose"),
+    *("linalg.matrix_power", "fft.fftn", "fft.ifftn"),  # With nothing to do, as in NumPy.
 )
 
 

@@ -15,6 +15,7 @@ from xpdispatch.ops.decompositions.support import (
     as_arrays,
     as_matrices,
     between,
+    cast,
     check_choice,
     conjugated,
     device_of,
@@ -24,6 +25,7 @@ from xpdispatch.ops.decompositions.support import (
     narrowed,
     squared_magnitude,
     widened,
+    widest_float,
 )
 from xpdispatch.ops.types import Array, DType, Namespace
 
@@ -97,8 +99,8 @@ def svdvals(xp: Namespace, x: Array, /) -> Array:
 def matrix_power(xp: Namespace, x: Array, n: int, /) -> Array:
     x = as_matrices(xp, "linalg.matrix_power", x, square=True)
     n = as_integer("linalg.matrix_power", "n", n)
-    if n in (0, 1):
-        return fresh(xp, x if n else _identity(xp, x))
+    if n == 0:
+        return fresh(xp, _identity(xp, x))
     base = result = xp.linalg.inv(x) if n < 0 else x
     for bit in f"{abs(n):b}"[1:]:
         result = xp.matmul(result, result)
@@ -114,24 +116,39 @@ def _identity(xp: Namespace, x: Array) -> Array:
 @decomposition("linalg.matrix_rank")
 def matrix_rank(xp: Namespace, x: Array, /, *, rtol: Array | float | None = None) -> Array:
     x = floating(xp, as_matrices(xp, "linalg.matrix_rank", x))
-    values = xp.linalg.svdvals(widened(xp, x))
+    values = xp.linalg.svdvals(_precise_enough(xp, x, rtol))
     return xp.count_nonzero(_is_significant(xp, "linalg.matrix_rank", x, values, rtol), axis=-1)
 
 
 @decomposition("linalg.pinv")
 def pinv(xp: Namespace, x: Array, /, *, rtol: Array | float | None = None) -> Array:
     x = floating(xp, as_matrices(xp, "linalg.pinv", x))
-    u, values, vh = xp.linalg.svd(widened(xp, x), full_matrices=False)
+    u, values, vh = xp.linalg.svd(_precise_enough(xp, x, rtol), full_matrices=False)
     keep = _is_significant(xp, "linalg.pinv", x, values, rtol)
     inverses = xp.where(keep, 1 / xp.where(keep, values, 1.0), 0.0)
     adjoint = xp.matmul(u * inverses[..., None, :], vh)
-    return narrowed(xp, conjugated(xp, xp.matrix_transpose(adjoint)), x)
+    return cast(xp, conjugated(xp, xp.matrix_transpose(adjoint)), x.dtype)
+
+
+def _rounding_noise(xp: Namespace, x: Array) -> float:
+    """Return how large rounding can make a singular value of zero, relative to the largest."""
+    eps = float(xp.finfo(x.dtype).eps)
+    # A narrower float is factored in float32, but its own elements are rounded more coarsely.
+    return max(eps, max(x.shape[-2:]) * min(eps, float(xp.finfo(xp.float32).eps)))
+
+
+def _precise_enough(xp: Namespace, x: Array, rtol: Any) -> Array:
+    """Return `x` in double precision if it can be, where a cut-off may lie in single's noise."""
+    is_number = is_scalar(rtol) or isinstance(rtol, np.generic)
+    if rtol is None or (is_number and rtol >= _rounding_noise(xp, x)):
+        return widened(xp, x)
+    return cast(xp, x, xp.result_type(x.dtype, widest_float(xp, device_of(x))))
 
 
 def _is_significant(xp: Namespace, op_name: str, x: Array, values: Array, rtol: Any) -> Array:
     """Mark the singular values of `x` that exceed `rtol` times the largest."""
     if rtol is None:
-        rtol = max(x.shape[-2:]) * float(xp.finfo(values.dtype).eps)
+        rtol = _rounding_noise(xp, x)
     elif isinstance(rtol, np.generic):
         rtol = rtol.item()
     elif not is_scalar(rtol):

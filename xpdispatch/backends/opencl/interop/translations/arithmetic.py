@@ -50,7 +50,7 @@ HOOKS["join_parts"] = join_parts
 
 @translates("angle")
 def angle(z: Array) -> Any:
-    return xp.atan2(z.imag, z.real)
+    return xp.atan2(z.imag if z.dtype.kind == "c" else 0, z.real)
 
 
 @translates("nan_to_num")
@@ -120,7 +120,11 @@ def svd(a: Array, full_matrices: bool = True, compute_uv: bool = True) -> Any:
 
 
 @translates("linalg.pinv")
-def pinv(a: Array, rcond: Any = 1e-15, **options: Any) -> Any:
-    if options.keys() - {"rtol"}:
+def pinv(a: Array, rcond: Any = None, **options: Any) -> Any:
+    if options.keys() - {"rtol"} or (options and rcond is not None):
         return NotImplemented
+    # NumPy's default suits the double precision in which it factors every matrix. On a device
+    # without that it would invert rounding noise, and the standard's cut-off takes its place.
+    if rcond is None and a._context.fp64:
+        rcond = 1e-15
     return xp.linalg.pinv(a, rtol=options.get("rtol", rcond))
