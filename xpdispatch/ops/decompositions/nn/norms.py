@@ -16,6 +16,9 @@ from xpdispatch.ops.decompositions.nn.shared import Sliding, gradient, real_inpu
 from xpdispatch.ops.decompositions.support import as_array, cast, device_of, narrowed, widened
 from xpdispatch.ops.types import Array, Namespace
 
+_CACHED_CHANNEL = 1 << 14
+"""The elements of a channel up to which a second pass over it costs little."""
+
 
 class _Norm:
     """The checked arguments of a normalisation of `x` over `axes`, with parameters of `shape`."""
@@ -94,7 +97,7 @@ def batch_norm(
     norm = _over_batch(xp, "nn.batch_norm", x)
     scale, shift = norm.parameter("weight", weight), norm.parameter("bias", bias)
     mean, precision = _batch_moments(norm, running_mean, running_var, training, eps)
-    result = (norm.wide - mean) * _scaled(precision, scale)
+    result = (norm.wide - (norm.mean(norm.wide) if training else mean)) * _scaled(precision, scale)
     return narrowed(xp, result if shift is None else result + shift, norm.x)
 
 
@@ -116,16 +119,30 @@ def batch_norm_grad(
     grad = gradient(xp, norm.op_name, grad, norm.x, norm.x.shape)
     scale, _ = norm.parameter("weight", weight), norm.checked("bias", bias)
     mean, precision = _batch_moments(norm, running_mean, running_var, training, eps)
-    centred, of_bias = norm.wide - mean, norm.sum(grad)
+    of_bias = norm.sum(grad)
     if training:
-        # This shares the mean's pass. Where the mean dwarfs the spread it loses a few times what
-        # `centred` does, in which the mean is already rounded.
-        of_weight = (norm.sum(grad * norm.wide) - mean * of_bias) * precision
+        # Centred roughly, the products cannot cancel, and their sum shares the mean's pass.
+        rough = _rough_mean(norm)
+        shifted = norm.wide - rough
+        offset = norm.mean(shifted)
+        of_weight = (norm.sum(grad * shifted) - offset * of_bias) * precision
         count = max(norm.count, 1)
+        centred = norm.wide - (rough + offset)
         grad = grad - of_bias / count - centred * (of_weight * precision / count)
     else:
-        of_weight = norm.sum(grad * centred) * precision
+        of_weight = norm.sum(grad * (norm.wide - mean)) * precision
     return norm.gradients(grad * _scaled(precision, scale), of_weight, of_bias, weight, bias)
+
+
+def _rough_mean(norm: _Norm) -> Array:
+    """Return a value within about 4 standard deviations of each channel's mean.
+
+    That holds for the mean of any sixteenth of the elements, so a large batch is not read twice.
+    """
+    if norm.count <= _CACHED_CHANNEL:
+        return norm.mean(norm.wide)
+    sample = norm.x[: -(-norm.x.shape[0] // 16), ...]
+    return norm.xp.mean(widened(norm.xp, sample), axis=norm.axes, keepdims=True)
 
 
 def _over_batch(xp: Namespace, op_name: str, x: Array) -> _Norm:
@@ -136,7 +153,7 @@ def _over_batch(xp: Namespace, op_name: str, x: Array) -> _Norm:
 def _batch_moments(
     norm: _Norm, mean: Any, var: Any, training: bool, eps: float
 ) -> tuple[Array, Array]:
-    """Return the mean, and the reciprocal of the standard deviation."""
+    """Return the running mean unless in training, and the reciprocal of the standard deviation."""
     mean, var = norm.checked("running_mean", mean), norm.checked("running_var", var)
     if training:
         if norm.count == 1:
@@ -144,8 +161,8 @@ def _batch_moments(
                 f"{norm.op_name}: x has shape {tuple(norm.x.shape)}, with one value a channel. "
                 "Training needs a larger batch."
             )
-        mean = norm.mean(norm.wide)
-        var = norm.xp.var(norm.wide, axis=norm.axes, keepdims=True) if norm.count else mean
+        spread = norm.xp.var if norm.count else norm.xp.sum
+        mean, var = None, spread(norm.wide, axis=norm.axes, keepdims=True)
     elif mean is None or var is None:
         raise ValueError(
             f"{norm.op_name}: running_mean or running_var is None. "
