@@ -120,9 +120,7 @@ def test_exact_ops(xp, schedule, part, name):
 @pytest.mark.parametrize("name", PRODUCTS)
 def test_special_products_and_quotients(xp, schedule, part, name):
     hosts = simple_operands(part, OPS[name].arity)
-    # The standard defines the reciprocal by division, which NumPy's is not.
-    want = 1 / hosts[0] if name == "reciprocal" else standard_result(name, *hosts)
-    compare(name, run(xp, name, *hosts), want, hosts, 8)
+    compare(name, run(xp, name, *hosts), standard_result(name, *hosts), hosts, 8)
 
 
 @pytest.mark.parametrize("name", PRODUCTS)

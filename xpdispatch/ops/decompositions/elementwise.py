@@ -96,7 +96,16 @@ def square(xp: Namespace, x: Array, /) -> Array:
 @decomposition("reciprocal")
 def reciprocal(xp: Namespace, x: Array, /) -> Array:
     x = of_kind(xp, "reciprocal", x, "numeric")
-    return cast(xp, xp.divide(1, x), x.dtype)
+    if not is_complex(xp, x):
+        return cast(xp, xp.divide(1, x), x.dtype)
+    # Smith's method. `divide` would differ from NumPy's `reciprocal` at zero, and in zeros' signs.
+    real, imag = xp.real(x), xp.imag(x)
+    is_wide = xp.abs(real) >= xp.abs(imag)
+    large, small = xp.where(is_wide, real, imag), xp.where(is_wide, imag, real)
+    ratio = small / large
+    norm = large + small * ratio
+    real, imag = xp.where(is_wide, 1.0, ratio), xp.where(is_wide, ratio, 1.0)
+    return _from_parts(xp, real / norm, -imag / norm, x.dtype)
 
 
 @decomposition("isnan")

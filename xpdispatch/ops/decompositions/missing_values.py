@@ -14,7 +14,6 @@ from xpdispatch.ops.decompositions.support import (
     cast,
     check_not_empty,
     floating,
-    narrowed,
     refused_where,
     squared_magnitude,
     widened,
@@ -134,8 +133,8 @@ def nanmean(
     *,
     keepdims: bool = False,
 ) -> Array:
-    x = _as_floats(xp, "nanmean", x, axis, dtype)
-    return narrowed(xp, _mean(xp, widened(xp, x), axis, keepdims), x)
+    x, dtype = _as_floats(xp, "nanmean", x, axis, dtype)
+    return cast(xp, _mean(xp, x, axis, keepdims), dtype)
 
 
 @decomposition("nanvar")
@@ -149,8 +148,8 @@ def nanvar(
     ddof: float = 0,
     keepdims: bool = False,
 ) -> Array:
-    x = _as_floats(xp, "nanvar", x, axis, dtype)
-    return narrowed(xp, _variance(xp, widened(xp, x), axis, ddof, keepdims), x)
+    x, dtype = _as_floats(xp, "nanvar", x, axis, dtype)
+    return cast(xp, _variance(xp, x, axis, ddof, keepdims), xp.finfo(dtype).dtype)
 
 
 @decomposition("nanstd")
@@ -164,18 +163,21 @@ def nanstd(
     ddof: float = 0,
     keepdims: bool = False,
 ) -> Array:
-    x = _as_floats(xp, "nanstd", x, axis, dtype)
-    return narrowed(xp, xp.sqrt(_variance(xp, widened(xp, x), axis, ddof, keepdims)), x)
+    x, dtype = _as_floats(xp, "nanstd", x, axis, dtype)
+    return cast(xp, xp.sqrt(_variance(xp, x, axis, ddof, keepdims)), xp.finfo(dtype).dtype)
 
 
-def _as_floats(xp: Namespace, op_name: str, x: Array, axis: Any, dtype: DType | None) -> Array:
-    x = _checked(xp, op_name, x, axis)
+def _as_floats(
+    xp: Namespace, op_name: str, x: Array, axis: Any, dtype: DType | None
+) -> tuple[Array, DType]:
+    """Return `x` in the dtype to compute in, which is never a narrower one, and the result's."""
+    x = floating(xp, _checked(xp, op_name, x, axis))
     if dtype is None:
-        return floating(xp, x)
-    x = cast(xp, x, dtype)
-    if not xp.isdtype(x.dtype, FLOATING):
-        raise TypeError(f"{op_name}: dtype is {x.dtype}, but must be a floating one.")
-    return x
+        return widened(xp, x), x.dtype
+    dtype = xp.result_type(dtype)
+    if not xp.isdtype(dtype, FLOATING):
+        raise TypeError(f"{op_name}: dtype is {dtype}, but must be a floating one.")
+    return widened(xp, cast(xp, x, xp.result_type(x.dtype, dtype))), dtype
 
 
 def _count(xp: Namespace, x: Array, axis: Any, keepdims: bool) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.ops.checks import normalize_axes
+from xpdispatch.ops.checks import normalize_axes, refuse_masked
 from xpdispatch.ops.declaration import decomposition
 from xpdispatch.ops.decompositions.support import (
     as_array,
@@ -19,8 +19,10 @@ from xpdispatch.ops.decompositions.support import (
     is_complex,
     is_scalar,
     narrowed,
+    numpy_dtype,
     refused_where,
     widened,
+    widest_float,
     working_float,
 )
 from xpdispatch.ops.types import Array, DType, Namespace
@@ -135,16 +137,20 @@ def _quantile(xp: Namespace, op_name: str, rows: _Rows, q: Any, method: str) -> 
     if method == "linear" and is_on_host and given.dtype.kind in "iu":
         method = "lower"  # An integer `q` falls on an element, which keeps its dtype.
     dtype = _interpolated_dtype(xp, rows.matrix, None if is_scalar(q) else given, real)
+    precision = _rank_precision(np if is_on_host else xp, given, rows.matrix.shape[1])
 
     # Ranks that the host can work out are found there, in a precision that a device may lack.
     if is_on_host and isinstance(count, int):
-        ns, shares = np, given.astype(np.float64).reshape(1, given.size)
+        ns, shares = np, given.astype(precision or np.float64).reshape(1, given.size)
     else:
-        ns, shares = xp, xp.asarray(given, dtype=real, device=device)
+        working = (
+            widest_float(xp, device) if precision is None else getattr(xp, precision, xp.float32)
+        )
+        ns, shares = xp, xp.asarray(given, dtype=working, device=device)
         shares = xp.reshape(shares, (1, math.prod(given.shape)))
         if not is_on_host:
             shares = refused_where(xp, ~((shares >= 0) & (shares <= 1)), shares)
-    rank = _rank(ns, shares, count if isinstance(count, int) else xp.astype(count, real), method)
+    rank = _rank(ns, shares, count, method)
 
     def element(whole: Array) -> Array:
         whole = xp.asarray(ns.astype(whole, np.int64) if ns is np else whole, device=device)
@@ -164,6 +170,7 @@ def _as_shares(xp: Namespace, op_name: str, q: Any) -> Array:
     """Return `q` as an array: a checked one of NumPy's if it is on the host."""
     if not isinstance(q, int | float | list | tuple | np.ndarray | np.generic):
         return as_array(xp, op_name, q)
+    refuse_masked(op_name, q)
     shares = np.asarray(q)
     if shares.dtype.kind not in "biuf" or not np.all((shares >= 0) & (shares <= 1)):
         raise ValueError(f"{op_name}: q is {q!r}, but must lie between 0 and 1.")
@@ -172,18 +179,28 @@ def _as_shares(xp: Namespace, op_name: str, q: Any) -> Array:
 
 def _interpolated_dtype(xp: Namespace, x: Array, q: Array | None, widest: DType) -> DType:
     """Return the dtype of a value between two elements. A Python scalar `q` is None."""
-    if not xp.isdtype(x.dtype, "real floating"):
-        return widest
     if q is None:
-        return x.dtype
+        return x.dtype if xp.isdtype(x.dtype, "real floating") else widest
     if isinstance(q, np.ndarray):
         is_narrow = q.dtype.kind == "f" and q.dtype.itemsize < 8
-        return xp.result_type(x.dtype, xp.float32 if is_narrow else widest)
-    return xp.result_type(x.dtype, floating(xp, q).dtype)
+        shares = getattr(xp, q.dtype.name, xp.float32) if is_narrow else widest
+    else:
+        shares = floating(xp, q).dtype
+    return xp.result_type(x, shares)
+
+
+def _rank_precision(xp: Namespace, q: Array, length: int) -> str | None:
+    """Name the dtype of a narrow `q`, in which NumPy finds the ranks; None if they need more.
+
+    Ten times float32's 0.1 is 1 in float32, but widening first would make it a little more.
+    """
+    own = numpy_dtype(xp, q.dtype, "float16", "float32")
+    return own.name if own is not None and length < float(np.finfo(own).max) else None
 
 
 def _rank(xp: Namespace, q: Array, count: Array | int, method: str) -> Array:
     """Return where each quantile lies among the ranks 0, 1, ..., which it may overshoot."""
+    count, last = (n if isinstance(n, int) else xp.astype(n, q.dtype) for n in (count, count - 1))
     if method in _PLOTTING_POSITIONS:
         alpha, beta = _PLOTTING_POSITIONS[method]
         return count * q + (alpha + q * (1 - alpha - beta)) - 1
@@ -193,7 +210,7 @@ def _rank(xp: Namespace, q: Array, count: Array | int, method: str) -> Array:
         return (xp.ceil(count * q) + xp.floor(count * q) - 1) / 2
     if method == "closest_observation":
         return xp.round(count * q) - 1
-    rank = (count - 1) * q
+    rank = last * q
     if method == "midpoint":
         return (xp.floor(rank) + xp.ceil(rank)) / 2
     rounding = {"lower": xp.floor, "higher": xp.ceil, "nearest": xp.round}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from xpdispatch.ops.checks import broadcast_shapes, normalize_axis
 from xpdispatch.ops.declaration import decomposition
@@ -18,6 +19,8 @@ from xpdispatch.ops.decompositions.support import (
     is_scalar,
     positions,
     replaced,
+    replayed_in_double,
+    rounded_like,
 )
 from xpdispatch.ops.types import Array, Namespace
 
@@ -73,7 +76,8 @@ def searchsorted(
     x1 = as_array(xp, "searchsorted", x1)
     device = device_of(x1)
     if is_scalar(x2):
-        x2 = xp.asarray(x2, dtype=xp.result_type(x1, x2), device=device)
+        key, side = _scalar_key(xp, x1, x2, side)
+        return xp.searchsorted(x1, key, side=side, sorter=sorter)
     values = as_array(xp, "searchsorted", x2, device)
     if x1.ndim != 1 or (sorter is not None and sorter.shape != x1.shape):
         raise ValueError(
@@ -91,6 +95,26 @@ def searchsorted(
         fits = _precedes(last, keys) if side == "left" else ~_precedes(keys, last)
         below = xp.where(fits, trial, below)
     return xp.reshape(below, values.shape)
+
+
+def _scalar_key(xp: Namespace, x: Array, number: Any, side: str) -> tuple[Array, str]:
+    """Return a 0-d array and a side that find the place of a Python number in `x`.
+
+    No element lies between a number and its nearest neighbour in the dtype of `x`, so the search
+    is for that neighbour, on the side that faces the number.
+    """
+    if (exact := replayed_in_double(xp, number, x)) is not None:
+        return exact, side
+    if isinstance(number, complex):
+        nearest = number
+    elif xp.isdtype(x.dtype, "integral") and (isinstance(number, int) or abs(number) < 2**53):
+        limits = xp.iinfo(x.dtype)
+        nearest = min(max(math.floor(number), limits.min), limits.max)
+    else:
+        nearest = rounded_like(xp, number, x)
+    if nearest != number and number == number:
+        side = "right" if nearest < number else "left"
+    return xp.asarray(nearest, dtype=xp.result_type(x, nearest), device=device_of(x)), side
 
 
 def _precedes(a: Array, b: Array) -> Array:

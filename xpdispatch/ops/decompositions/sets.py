@@ -12,6 +12,8 @@ from xpdispatch.ops.decompositions.support import (
     is_complex,
     is_scalar,
     padded,
+    replayed_in_double,
+    rounded_like,
 )
 from xpdispatch.ops.types import (
     Array,
@@ -59,15 +61,28 @@ def unique_all(xp: Namespace, x: Array, /) -> UniqueAllResult:
 @decomposition("isin")
 def isin(xp: Namespace, x1: Array | int, x2: Array | int, /, *, invert: bool = False) -> Array:
     if is_scalar(x2):
-        found = as_array(xp, "isin", x1) == x2
+        found = _equals(xp, as_array(xp, "isin", x1), x2)
     elif is_scalar(x1):
-        found = xp.any(as_array(xp, "isin", x2) == x1)
+        found = xp.any(_equals(xp, as_array(xp, "isin", x2), x1))
     else:
         if isinstance(x2, list | tuple):
             x2 = xp.asarray(x2, device=device_of(as_array(xp, "isin", x1)))
         keys, members = as_arrays(xp, "isin", x1, x2)
         found = xp.reshape(_contains(xp, flattened(xp, members), flattened(xp, keys)), keys.shape)
     return ~found if invert else found
+
+
+def _equals(xp: Namespace, x: Array, number: complex) -> Array:
+    """Compare with a Python number itself, where `==` would round it to the dtype of `x`."""
+    if (exact := replayed_in_double(xp, number, x)) is not None:
+        return x == exact
+    if isinstance(number, float) and xp.isdtype(x.dtype, "integral") and abs(number) < 2**53:
+        limits = xp.iinfo(x.dtype)
+        is_held = number.is_integer() and limits.min <= number <= limits.max
+        number = int(number)
+    else:
+        is_held = rounded_like(xp, number, x) == number
+    return x == number if is_held else xp.zeros_like(x, dtype=xp.bool)
 
 
 def _contains(xp: Namespace, members: Array, keys: Array) -> Array:

@@ -103,8 +103,15 @@ def divide(a: Complex, b: Complex) -> Complex:
 
 
 def reciprocal(z: Complex) -> Complex:
-    """Return `1 / z`."""
-    return divide(constant(1, z), z)
+    """Return `1 / z` by Smith's method, with the zeros and NaNs of NumPy's `reciprocal`."""
+    scale = safe_scale(z)
+    x, y = scaled(z, scale)
+    is_wide = abs(x) >= abs(y)
+    large, small = where(is_wide, x, y), where(is_wide, y, x)
+    ratio = small / large
+    norm = large + small * ratio
+    real, imag = where(is_wide, 1, ratio), where(is_wide, ratio, 1)
+    return scaled(Complex(real / norm, -imag / norm), scale)
 
 
 def sign(z: Complex) -> Complex:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import INT64
 from xpdispatch.backends.opencl.eager import dense, new_array, strided
@@ -14,14 +12,12 @@ from xpdispatch.backends.opencl.kernels.sort import MAX_LENGTH, Sort, search
 from xpdispatch.backends.opencl.ops.arguments import (
     PYTHON_SCALARS,
     as_arrays,
-    available,
     cast,
     example_of,
-    filled,
     promote,
 )
 from xpdispatch.backends.opencl.ops.table import implements, xp
-from xpdispatch.plugin import normalize_axis
+from xpdispatch.plugin import may_decline, normalize_axis
 
 
 def _sort(name: str, x: Array, axis: int, descending: bool) -> Array:
@@ -64,12 +60,14 @@ def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bo
 
 
 @implements("searchsorted")
-def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Any = None) -> Array:
+@may_decline
+def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Any = None) -> Any:
     name = "searchsorted"
     if side not in ("left", "right"):
         raise ValueError(f"{name}: side is {side!r}, but must be 'left' or 'right'.")
-    is_scalar = type(example_of(x2)) in PYTHON_SCALARS
-    x1, values = as_arrays(name, x1, x1 if is_scalar else x2)
+    if type(example_of(x2)) in PYTHON_SCALARS:
+        return NotImplemented  # The decomposition comes back with an array that has its place.
+    x1, values = as_arrays(name, x1, x2)
     context = x1._context
     order = None if sorter is None else as_arrays(name, x1, sorter)[1]
     if x1.ndim != 1 or (order is not None and order._shape != x1._shape):
@@ -78,11 +76,6 @@ def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Any = Non
         )
     if order is not None:
         x1 = xp.take(x1, order)
-    if is_scalar:
-        dtype = available(context, np.result_type(x1._dtype, example_of(x2)))
-        if dtype.kind in "iu" and not np.iinfo(dtype).min <= x2 <= np.iinfo(dtype).max:
-            x2, side = (np.iinfo(dtype).max, "right") if x2 > 0 else (np.iinfo(dtype).min, "left")
-        values = filled(name, context, (), x2, dtype)
     dtype = promote(name, x1, values)
     if dtype.kind == "c":
         raise TypeError(f"{name}: {dtype} has no order. Take xp.abs or xp.real.")

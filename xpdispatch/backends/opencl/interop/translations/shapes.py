@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.interop.calls import is_weak
 from xpdispatch.backends.opencl.interop.order import checked_order, is_fortran
 from xpdispatch.backends.opencl.interop.translations.table import TRANSLATIONS, translates
 from xpdispatch.backends.opencl.ops.table import xp
@@ -184,14 +185,21 @@ def argsort(a: Array, axis: int | None = -1, stable: Any = None) -> Any:
 
 
 # These two take arrays alone, because NumPy does not round a Python float to the other's dtype.
+def _sought(value: Any, x: Array) -> Any:
+    """Leave a Python number as it is, since a device without fp64 would round it."""
+    if is_weak(value) or isinstance(value, Array):
+        return value
+    return xp.asarray(value, device=x.device)
+
+
 @translates("searchsorted")
-def searchsorted(a: Array, v: Array, side: str = "left", sorter: Array | None = None) -> Any:
-    return xp.searchsorted(a, v, side=side, sorter=sorter)
+def searchsorted(a: Array, v: Any, side: str = "left", sorter: Array | None = None) -> Any:
+    return xp.searchsorted(a, _sought(v, a), side=side, sorter=sorter)
 
 
 @translates("isin")
-def isin(element: Array, test_elements: Array, invert: bool = False) -> Any:
-    return xp.isin(element, test_elements, invert=invert)
+def isin(element: Array, test_elements: Any, invert: bool = False) -> Any:
+    return xp.isin(element, _sought(test_elements, element), invert=invert)
 
 
 @translates("unique")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.interop.translations.table import TRANSLATIONS, translates
 from xpdispatch.backends.opencl.ops.table import xp
-from xpdispatch.plugin import normalize_axis
+from xpdispatch.plugin import normalize_axes, normalize_axis
 
 
 def _masked(a: Array, where: Array | None, other: Any) -> Any:
@@ -75,9 +76,16 @@ def _spread(
 ) -> Any:
     if not _is_floating_like(a, dtype) or (ddof and correction is not None):
         return NotImplemented
-    a = a if dtype is None else a.astype(dtype, copy=False)
+    # Narrowing first would round away the deviations of data that lies far from zero.
+    a = a if dtype is None else a.astype(xp.result_type(a, dtype), copy=False)
     correction = ddof if correction is None else correction
-    return getattr(xp, name)(a, axis=axis, correction=correction, keepdims=keepdims)
+    if correction < math.prod(a.shape[i] for i in normalize_axes(name, axis, a.ndim)):
+        spread = getattr(xp, name)(a, axis=axis, correction=correction, keepdims=keepdims)
+    else:  # NumPy divides by no degrees of freedom, where the standard gives NaN.
+        spread = xp.std(a, axis=axis, keepdims=keepdims) * math.inf
+    if dtype is None:
+        return spread
+    return spread.astype(np.finfo(dtype).dtype, copy=False)
 
 
 def _is_floating_like(a: Array, dtype: Any) -> bool:
@@ -109,11 +117,13 @@ def mean(
     if not _is_floating_like(a, dtype):
         return NotImplemented
     a = a if dtype is None else a.astype(dtype, copy=False)
-    average = xp.mean(_masked(a, where, 0), axis=axis, keepdims=keepdims)
     if where is None:
-        return average
-    share = xp.mean(xp.broadcast_to(where, a.shape), axis=axis, keepdims=keepdims)
-    return xp.astype(average / share, average.dtype)
+        return xp.mean(a, axis=axis, keepdims=keepdims)
+    dtype = xp.result_type(a, 1.0)
+    wide = xp.result_type(dtype, xp.float32)  # float16 holds neither a long sum nor its count.
+    total = xp.sum(_masked(a, where, 0), axis=axis, dtype=wide, keepdims=keepdims)
+    count = xp.count_nonzero(xp.broadcast_to(where, a.shape), axis=axis, keepdims=keepdims)
+    return xp.astype(total / xp.astype(count, np.finfo(wide).dtype), dtype, copy=False)
 
 
 @translates("ptp")
