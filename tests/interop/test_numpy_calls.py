@@ -55,7 +55,7 @@ np.linalg.norm(t, np.inf, (2, 0), True); np.linalg.svd(x, compute_uv=False); np.
 np.linalg.solve(x[:, :3], v[:3]); np.fft.rfft(x, 4, 1, norm=None); np.unravel_index(i[2], (2, 2))
 np.ravel_multi_index((i[2], 1), (4, 3)); np.median(x, 0, overwrite_input=True); np.nanmax(n)
 np.einsum("ij,j", x, h, optimize=True); np.quantile(x, [0.1, 0.5], 1); np.nanstd(x, 0, ddof=1)
-np.pad(x, 1, constant_values=2); np.bincount(i[2], v)
+np.pad(x, 1, constant_values=2); np.bincount(i[2], v); np.pad(m, 3, "linear_ramp")
 np.linspace(v[1], 4, 3, dtype=int); np.ptp(x, 0); np.size(x, 1); np.isin(i, (0, 25))
 np.shares_memory(x[:, ::2], x[:, 1::2]); np.shares_memory(x[::-1], x[0]); np.shares_memory(x, h)
 np.shares_memory(x, x.copy()); np.ravel(x.T, "K"); np.ravel(t.swapaxes(0, 2)[::-1], "K")

@@ -9,7 +9,6 @@ import numpy as np
 from xpdispatch.ops.checks import as_integer, normalize_axis
 from xpdispatch.ops.declaration import decomposition
 from xpdispatch.ops.decompositions.support import (
-    FLOATING,
     along,
     as_array,
     cast,
@@ -123,7 +122,7 @@ def _after(xp: Namespace, x: Array, axis: int, width: int, mode: str, setting: A
         steps = xp.arange(width - 1, -1, -1, dtype=real, device=device)
         steps = xp.reshape(steps, replaced((1,) * x.ndim, axis, width))
         border = steps * ((cast(xp, border, dtype) - end) / width) + end
-        border = border if xp.isdtype(x.dtype, FLOATING) else xp.floor(border)
+        border = xp.floor(border) if xp.isdtype(x.dtype, "integral") else border
     return xp.broadcast_to(cast(xp, border, x.dtype), replaced(x.shape, axis, width))
 
 
