@@ -15,7 +15,7 @@ import numpy as np
 
 import xpdispatch
 import xpdispatch.opencl as xp
-from xpdispatch.backends.opencl.engine.plans import FREQUENT
+from xpdispatch.backends.opencl.engine.plan_cache import FREQUENT
 
 PACKAGE = os.path.dirname(xpdispatch.__file__)
 

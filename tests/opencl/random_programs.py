@@ -95,6 +95,11 @@ class Writer:
 
     def view(self, name):
         x = self.value(name)
+        if x.dtype.kind == "c" and self.random.random() < 0.3:
+            return f"xp.{self.random.choice(['real', 'imag'])}({name})"
+        if x.ndim and x.shape[0] and self.random.random() < 0.1:
+            row = f"{self.indices((1,), x.shape[0], on_device=True)}[0]"
+            return f"{name}[{row}, ...]"
         if self.random.random() < 4 / 7:
             return name + self.key(x.shape)
         axes = tuple(self.random.sample(range(x.ndim), x.ndim))
@@ -105,6 +110,45 @@ class Writer:
                 f"xp.reshape({name}, (-1,))",
             ]
         )
+
+    def indices(self, shape, size, on_device=False):
+        seed, dtype = self.random.randrange(10**6), self.random.choice(["int64", "int64", "int32"])
+        text = f"indices({seed}, {tuple(shape)}, {size}, '{dtype}')"
+        return f"xp.asarray({text})" if on_device or self.random.random() < 0.8 else text
+
+    def picks(self, shape):
+        """Return a key with one or two arrays of indices, for a shape with no empty axis."""
+        own = self.random.choices([1, 2, 3, 5, 17, 40], k=self.random.choice([1, 1, 2]))
+        parts = [self.random.choice([":", ":", "::-1", "::2"]) for _ in shape]
+        for axis in self.random.sample(
+            range(len(shape)), min(self.random.randint(1, 2), len(shape))
+        ):
+            parts[axis] = self.indices(own[self.random.randrange(len(own)) :], shape[axis])
+        return f"[{', '.join(parts)}]"
+
+    def moved(self, a, x):
+        """Return an expression whose elements come through masks or indices."""
+        choose, axis = self.random.choice, self.random.randrange(x.ndim)
+        before = ":, " * axis
+        cut = self.random.randint(0, x.shape[axis])
+        pieces = [a, f"{a}[{before}:{cut}]", f"{a}[{before}::-1]", f"({a}[{before}{cut}:] != 0)"]
+        layers = [a, f"({a} + {a})", f"xp.flip({a})", f"xp.ones_like({a})"]
+        pieces = ", ".join(self.random.choices(pieces, k=choose([2, 2, 3])))
+        layers = ", ".join(self.random.choices(layers, k=choose([2, 3, 9])))
+        options = [
+            f"xp.concat([{pieces}], axis={axis})",
+            f"xp.stack([{layers}], axis={choose([0, -1, -1, axis])})",
+            f"xp.roll({a}, {self.random.randint(-3, 3)}, axis={choose([axis, axis, None])})",
+            f"(xp.roll({a}, 1, axis={axis}) + xp.roll({a}, (-1, 2), axis=(0, -1)))",
+        ]
+        if x.size:
+            widths = [(choose([0, 1, 1, 2]), choose([0, 1, 1, 3])) for _ in x.shape]
+            mode = choose(["constant", "edge", "reflect", "wrap"])
+            along = (*x.shape[:axis], choose([1, 4, 20]), *x.shape[axis + 1 :])
+            chosen = self.indices(along, x.shape[axis], on_device=True)
+            options += [f"xp.pad({a}, {widths}, mode='{mode}')", *[a + self.picks(x.shape)] * 2]
+            options += [f"xp.take_along_axis({a}, {chosen}, axis={axis})"]
+        return choose(options)
 
     def fits(self, text, shape):
         other = self.value(text).shape
@@ -154,7 +198,9 @@ class Writer:
         options += [f"xp.sum(small({a}), {axis})"] * 2
         if x.ndim:
             options.append(f"xp.concat([{a}, {a}[::-1, ...]], axis=-1)")
-            options += ["scan"] * 2
+            options += ["scan"] * 2 + ["moved"] * (6 if x.size < MAX_SIZE // 8 else 0)
+        if x.ndim == 1:
+            options.append(f"(small({a}) @ small({a})[::-1])")
         if x.ndim >= 2 and x.shape[-2] < 100:
             options.append(f"(small({a}) @ small({a}).mT)")
         if common.kind in "iuf":
@@ -175,6 +221,7 @@ class Writer:
             options += [f"xp.sqrt({a})", f"xp.floor({a})", f"({a} * 0.37)"]
         text = self.random.choice(options)
         text = self.scan(a, x) if text == "scan" else text
+        text = self.moved(a, x) if text == "moved" else text
         if len(text) > 2000 or self.value(text).size > MAX_SIZE:
             return a
         return f"own({text})"
@@ -197,6 +244,10 @@ class Writer:
     def write(self, name):
         x = self.value(name)
         target = self.random.choice([name, *[name + self.key(x.shape)] * 3])
+        if x.size and x.ndim and self.random.random() < 0.25:
+            inner = (self.random.choice(["1:-1", "1:", ":", ":", "0", "-1"]) for _ in x.shape)
+            target = name + self.random.choice([f"[{', '.join(inner)}, ...]", self.picks(x.shape)])
+            target = target if self.value(target).size <= MAX_SIZE else name
         value = f"source(cast({self.partner(self.value(target).shape, 2)}, '{x.dtype}'))"
         operators = ["=", "+="] + ["*=", "-="] * (x.dtype.kind in "iuf")
         operator = self.random.choice(operators)
@@ -260,6 +311,9 @@ def scope(xp, readings):
     def data(seed, shape, dtype):
         return xp.asarray(host_data(seed, shape, dtype).copy())
 
+    def indices(seed, shape, size, dtype):
+        return np.random.default_rng(seed).integers(-size, size, shape, dtype)
+
     def own(x):
         # NumPy's results may be scalars, or views, or follow their inputs' strides.
         is_numpy = isinstance(x, np.ndarray | np.generic)
@@ -286,6 +340,7 @@ def scope(xp, readings):
 
     return {
         **{function.__name__: function for function in (data, own, source, finite, cast, small)},
+        "indices": indices,
         "xp": xp,
         "evaluate": xpdispatch.evaluate,
         "same": lambda x: readings.append((np.array(x), True)),

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import xpdispatch
-from xpdispatch.backends.opencl import storage
 from xpdispatch.backends.opencl.graph.layout import may_overlap
 from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.state import storage
 
 
 def same(x, want):
@@ -128,7 +128,7 @@ def test_dead_inputs_of_pending_results_are_bounded(run_python):
     run_python(
         """
         import numpy as np, xpdispatch.opencl as xp
-        from xpdispatch.backends.opencl.engine import pending
+        from xpdispatch.backends.opencl.engine import budget
         batch = np.ones(1 << 20, np.float32)
         total, means, firsts = xp.zeros(batch.shape, dtype=xp.float32), [], []
         for i in range(100):
@@ -139,7 +139,7 @@ def test_dead_inputs_of_pending_results_are_bounded(run_python):
         assert float(sum(firsts)) == float(total[5]) == 100
 
         del total, means, firsts
-        while pending.UNDER_PRESSURE:
+        while budget.UNDER_PRESSURE:
             xp.empty(1)
         means = [xp.mean(xp.asarray(batch) * i) for i in range(100)]
         assert [float(mean) for mean in means] == list(range(100))

@@ -96,7 +96,7 @@ def test_pooling(under_oclgrind):
 
 
 def test_indexing(under_oclgrind):
-    under_oclgrind(START + INDEXING, "gather", "nonzero", "search")
+    under_oclgrind(START + INDEXING, "scatter", "nonzero", "search")
 
 
 def test_large_groups_fit_in_little_local_memory(under_oclgrind):

@@ -14,13 +14,14 @@ from xpdispatch.backends.opencl.graph.layout import (
     may_overlap,
     reshaped,
 )
-from xpdispatch.backends.opencl.graph.node import MAP, REDUCE, Node, Rule, stored, view
+from xpdispatch.backends.opencl.graph.node import Node, stored, view
+from xpdispatch.backends.opencl.graph.ops import map_op, reduce_op
 from xpdispatch.backends.opencl.graph.pattern import pattern_of
-from xpdispatch.backends.opencl.graph.planner import plan
 from xpdispatch.backends.opencl.graph.trace import trace
+from xpdispatch.backends.opencl.planner.placement import plan
 
-ADD = (MAP, Rule("add", (FLOAT32, FLOAT32), FLOAT32))
-EXP = (MAP, Rule("exp", (FLOAT32,), FLOAT32))
+ADD = map_op("add", (FLOAT32, FLOAT32), FLOAT32)
+EXP = map_op("exp", (FLOAT32,), FLOAT32)
 
 
 def data(*shape):
@@ -29,12 +30,12 @@ def data(*shape):
 
 def apply(op, *args):
     shape = np.broadcast_shapes(*(arg.shape for arg in args if isinstance(arg, Node)))
-    return Node(op, args, shape, FLOAT32, 1)
+    return Node(op, args, shape, FLOAT32)
 
 
 def total(x, axis):
     shape = tuple(1 if i == axis else n for i, n in enumerate(x.shape))
-    return Node((REDUCE, "add", (axis,), shape, FLOAT32), (x,), shape, FLOAT32, 1)
+    return Node(reduce_op("add", (axis,)), (x,), shape, FLOAT32)
 
 
 def outputs(*targets):
@@ -46,7 +47,8 @@ def test_a_key_holds_structure_and_no_values():
     def key(scalar, offset, is_shared=False):
         x = view(data(100), contiguous((10,))._replace(offset=offset))
         other = x if is_shared else view(data(100), contiguous((10,)))
-        return trace([apply(ADD, apply(ADD, x, scalar), other)]).structure
+        traced = trace([apply(ADD, apply(ADD, x, scalar), other)])
+        return traced.structure, traced.sizes
 
     assert key(b"a" * 8, 3) == key(b"b" * 8, 50)
     assert key(b"a" * 8, 3) != key(b"a" * 8, 3, is_shared=True)
@@ -94,10 +96,10 @@ def test_views_of_views_are_cut_before_they_multiply():
 
 def test_complex_functions_keep_a_kernel_short():
     for name, arity in [("pow", 2), ("asin", 1), ("log10", 1), ("expm1", 1), ("divide", 2)]:
-        op = (MAP, Rule(name, (COMPLEX64,) * arity, COMPLEX64))
+        op = map_op(name, (COMPLEX64,) * arity, COMPLEX64)
         x = other = stored(object(), (9,), COMPLEX64)
         for _ in range(12):
-            x = Node(op, (x, other)[:arity], x.shape, COMPLEX64, 1)
+            x = Node(op, (x, other)[:arity], x.shape, COMPLEX64)
         assert max(len(lower(group).code) for group in plan(trace([x])).groups) < 400, name
 
 
@@ -123,11 +125,9 @@ def test_layout_arithmetic_against_enumeration():
             disjoint += 1
             assert not set(positions(a)) & set(positions(b))
         inner = random_view(rng, rng.choice([a.shape, a.shape[::-1]]))
-        if access := compose(inner.shape, inner[1:], a):
+        if found := compose(inner, a):
             composed += 1
-            assert list(positions(Layout(inner.shape, *access))) == list(
-                positions(a)[positions(inner)]
-            )
+            assert list(positions(found)) == list(positions(a)[positions(inner)])
     assert composed > 1000 and disjoint > 1000
 
 
@@ -148,12 +148,13 @@ def test_a_pattern_matches_exactly_the_traces_with_its_key():
             shifted = view(a, Layout((4,), (0,), rng.randrange(2)))
             choices = [apply(ADD, a, b), apply(ADD, a, bytes([seed % 256] * 8)), shifted]
             nodes.append(rng.choice(choices))
-            nodes[-1].keep = rng.random() < 0.1
+            nodes[-1].keep = int(rng.random() < 0.1)
         return nodes[-1], [node for node in nodes if rng.random() < 0.3]
 
     def key_and_contents(target):
         traced = trace([target])
-        return (traced.structure, traced.held[1:]), ([*map(id, traced.nodes)], traced.scalars)
+        key = traced.structure, traced.sizes, traced.held[1:]
+        return key, ([*map(id, traced.nodes)], traced.scalars)
 
     def matched(pattern, target):
         found = pattern(target)

@@ -15,7 +15,9 @@ from tests.opencl.elementwise_helpers import (
 from xpdispatch.backends.opencl.codegen.ir import FLOATS, Code
 from xpdispatch.backends.opencl.codegen.routine import Operand, Routine, Store
 from xpdispatch.backends.opencl.codegen.scalar_ops import SCALAR_OPS
-from xpdispatch.backends.opencl.engine.tiers import Step
+from xpdispatch.backends.opencl.engine.commands import Frame
+from xpdispatch.backends.opencl.engine.tiers import Accounts, Setting, Step
+from xpdispatch.backends.opencl.planner.sizes import Numbers
 from xpdispatch.backends.opencl.runtime import get_context
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -48,8 +50,12 @@ def run(signatures, inputs, tier):
     routine = Routine((size,), (), places, code.instructions, tuple(stores))
     results = [np.empty(size, DTYPES[signature.result]) for signature in signatures]
     buffers = [*map(context.upload, inputs), *(context.allocate(x.nbytes) for x in results)]
-    step = Step(context, context.traits, "test", routine, None, size, 0)
-    step.choose(tier).run(buffers, [], [])
+    frame, numbers = Frame(), Numbers()
+    frame.stream, frame.buffers, frame.scalars, frame.numbers = context, buffers, [], numbers.values
+    setting = Setting(
+        context.traits, Accounts(context), numbers, "test", None, size, numbers.add(0)
+    )
+    Step(setting, routine).choose(tier, frame.numbers).run(frame)
     for buffer, result in zip(buffers[4:], results):
         context.download(buffer, result)
     return results

@@ -9,17 +9,22 @@ from typing import TYPE_CHECKING, Any, Final, Literal, overload
 import numpy as np
 
 from xpdispatch.backends.opencl.dtypes import DType
+from xpdispatch.backends.opencl.engine.budget import watch
 from xpdispatch.backends.opencl.engine.evaluate import LOCK
-from xpdispatch.backends.opencl.engine.pending import watch
+from xpdispatch.backends.opencl.engine.faults import guarded
+from xpdispatch.backends.opencl.engine.streams import stream_to
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape, contiguous
-from xpdispatch.backends.opencl.graph.node import VIEW, Node, stored
+from xpdispatch.backends.opencl.graph.node import Keep, Node, stored
+from xpdispatch.backends.opencl.graph.node import view as view_node
+from xpdispatch.backends.opencl.graph.ops import VIEW
 from xpdispatch.backends.opencl.hooks import HOOKS
 from xpdispatch.backends.opencl.methods import Methods
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.protocols import Protocols
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.sizes import check_room
-from xpdispatch.backends.opencl.storage import Storage
+from xpdispatch.backends.opencl.state.indirect import Indirect
+from xpdispatch.backends.opencl.state.storage import Storage
 from xpdispatch.plugin import Device
 
 __all__ = ["HOOKS", "Array"]
@@ -74,7 +79,7 @@ class Array(Methods, Protocols):
     _dtype: DType
     _node: Node | None
     """The value, until a view or a partial write needs `_storage` and `_layout` instead."""
-    _storage: Storage
+    _storage: Storage | Indirect
     _layout: Layout
     _is_scalar: bool
     """Whether this is 0-d where NumPy has a scalar: `+=` rebinds it, and it has no views."""
@@ -102,7 +107,14 @@ class Array(Methods, Protocols):
         """Return the present value."""
         return self._node or self._storage.read(self._layout)
 
-    def _shared(self) -> Storage:
+    def _read_at(self, layout: Layout) -> Node:
+        """Return the present value of a non-empty view of this array's memory."""
+        node = self._node
+        if node is None:
+            return self._storage.read(layout)
+        return node if layout == contiguous(node.shape) else view_node(node, layout)
+
+    def _shared(self) -> Storage | Indirect:
         """Return the storage, making it if this array has had no views yet."""
         if self._node is not None:
             with LOCK:
@@ -123,7 +135,7 @@ class Array(Methods, Protocols):
             copy = self.copy()
             return copy._as_array()._view(layout) if shape else copy
         if 0 in shape:
-            nothing = stored(self._context.allocate(0), shape, self._dtype)
+            nothing = stored(stream_to(self._context).allocate(0), shape, self._dtype)
             return Array._of(self._context, nothing)
         view = _allocate(Array)
         view._context = self._context
@@ -134,6 +146,12 @@ class Array(Methods, Protocols):
         view._layout = layout
         view._node = None  # Last, since a recording on another thread may find any array with one.
         return view
+
+    def _indirect(self, storage: Indirect, layout: Layout, dtype: DType) -> Array:
+        """Return a non-empty view that reaches this array's memory indirectly."""
+        result = self._view(layout)
+        result._storage, result._dtype = storage, dtype
+        return result
 
     def _is_broadcast(self) -> bool:
         shape, strides, _ = self._where()
@@ -150,10 +168,12 @@ class Array(Methods, Protocols):
         """Take a value of this array's dtype for all its elements, or for a part of them."""
         if 0 in value.shape:
             return
-        if value.op[0] == VIEW:
+        if value.faults is not None:
+            value = guarded(self._context, value, lambda: self._read_at(part or self._where()))
+        if value.op is VIEW:
             watch(self._context, value)
         else:
-            value.keep = True  # What is updated in place is state, which outlives a step.
+            value.keep = Keep.UPDATED_IN_PLACE
         if part is not None:
             (self._storage if self._node is None else self._shared()).write(part, value)
             return
@@ -161,6 +181,7 @@ class Array(Methods, Protocols):
             if self._node is None:
                 self._storage.write(self._layout, value)
             else:
+                self._node.keep = Keep.NO  # It is the array's state no longer.
                 self._node = value
 
     @property
@@ -229,7 +250,7 @@ class Array(Methods, Protocols):
     def _value(self) -> Array:
         """Return a copy that is a scalar if it is 0-d."""
         node = self._read()
-        if node.op[0] == VIEW:
+        if node.op is VIEW:
             check_room("copy", self._context, self._shape, self._dtype.itemsize)
             watch(self._context, node)
         return Array._of(self._context, node)

@@ -40,7 +40,7 @@ class Methods:
 
     @property
     def real(self: Any) -> Array:
-        """The array itself if it is real, and otherwise a copy of its real parts."""
+        """The array itself if it is real, and otherwise a view of its real parts."""
         return _call(xp.real, self) if self._dtype.kind == "c" else _itself(self)
 
     @real.setter
@@ -51,7 +51,7 @@ class Methods:
 
     @property
     def imag(self: Any) -> Array:
-        """A copy of the imaginary parts."""
+        """A view of the imaginary parts, which for a real array are new zeros."""
         if self._dtype.kind == "c":
             return _call(xp.imag, self)
         zeros = _call(xp.zeros_like, self)

@@ -8,30 +8,34 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.backends.opencl.array import HOOKS, Array
+from xpdispatch.backends.opencl.engine.budget import relieve
 from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
 from xpdispatch.backends.opencl.engine.faults import raise_first
-from xpdispatch.backends.opencl.engine.pending import relieve
+from xpdispatch.backends.opencl.engine.streams import recording, stream_to
 from xpdispatch.backends.opencl.graph.layout import Shape, contiguous_strides, span
-from xpdispatch.backends.opencl.graph.node import VIEW, Node
-from xpdispatch.backends.opencl.runtime.tape import OPEN_TAPES, TAPE
-from xpdispatch.backends.opencl.storage import Storage, commit
+from xpdispatch.backends.opencl.graph.node import Node
+from xpdispatch.backends.opencl.graph.ops import VIEW
+from xpdispatch.backends.opencl.state.storage import Storage, commit
 
 
 def compute(arrays: Sequence[Array]) -> None:
     """Evaluate arrays together, so that they can share kernels, and wait for them."""
     context, nodes, elsewhere = arrays[0]._context, [], []
     written: dict[Storage, None] = {}
-    is_recording = TAPE.get() is not None
+    is_recording = recording() is not None
     with LOCK:
         for x in arrays:
-            if OPEN_TAPES:
-                x._shared().touch()
             if x._context is not context:
                 elsewhere.append(x)
-            elif x._node is not None or not x._storage.writes:
-                nodes.append(x._node or x._storage.node)
+            elif x._node is not None:
+                nodes.append(x._node)
             else:
-                written[x._storage] = None
+                nodes += [index.positions for index in x._storage.indices]
+                (root := x._storage.root).use()
+                if root.writes:
+                    written[root] = None
+                else:
+                    nodes.append(root.node)
         if written:
             commit(context, list(written), nodes)
         else:
@@ -41,8 +45,8 @@ def compute(arrays: Sequence[Array]) -> None:
         compute(elsewhere)
     context.finish()
     for node in nodes + [storage.node for storage in written] if written else nodes:
-        if node.faults and not is_recording:
-            raise_first(node.faults)
+        if node.faults is not None and not is_recording:
+            raise_first(context, node.faults)
 
 
 def to_numpy(x: Array) -> np.ndarray[Any, Any]:
@@ -52,13 +56,13 @@ def to_numpy(x: Array) -> np.ndarray[Any, Any]:
         source = node = x._node or x._read()
         if node.buffer is None:
             relieve(context)
-            if node.op[0] == VIEW and node.op[2] == contiguous_strides(node.shape):
+            if node.op is VIEW and node.geometry == contiguous_strides(node.shape):
                 # One element, or one row, is read from where it lies.
                 source, offset = node.args[0], node.offset
             try:
                 evaluate(context, (source,))
             except MemoryError:
-                if node.op[0] != VIEW or node.args[0].buffer is None:
+                if node.op is not VIEW or node.args[0].buffer is None:
                     raise
                 return _read_in_place(x, node)
     return _download(x, source, x._shape, offset)
@@ -75,10 +79,10 @@ def _read_in_place(x: Array, view: Node) -> np.ndarray[Any, Any]:
 
 def _download(x: Array, source: Node, shape: Shape, offset: int) -> np.ndarray[Any, Any]:
     """Read consecutive elements of a stored node, or raise the error that it carries."""
-    if source.faults:
-        raise_first(source.faults)
+    if source.faults is not None:
+        raise_first(x._context, source.faults)
     host = np.empty(shape, x._dtype)
-    x._context.download(source.buffer, host, offset * host.itemsize)
+    stream_to(x._context).download(source.buffer, host, offset * host.itemsize)
     return host
 
 

@@ -11,20 +11,22 @@ from string import Template
 from typing import Final, NamedTuple
 
 from xpdispatch.backends.opencl.codegen.casts import loaded_type, memory_type
-from xpdispatch.backends.opencl.codegen.ir import FLOATS, INTEGERS, Instruction
+from xpdispatch.backends.opencl.codegen.ir import FLOATS, INTEGERS, MASK, WALKS, Instruction
 from xpdispatch.backends.opencl.codegen.prelude import prelude
 from xpdispatch.backends.opencl.codegen.routine import Routine, Store
 from xpdispatch.backends.opencl.codegen.scalar_ops import SCALAR_OPS, Signature, signature_of
 from xpdispatch.backends.opencl.codegen.schedule import spread
 from xpdispatch.backends.opencl.dtypes import STORED
-from xpdispatch.backends.opencl.graph.group import MAX_OPERANDS
-from xpdispatch.backends.opencl.graph.items import MAX_COST, SCALAR_COST
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div
+from xpdispatch.backends.opencl.planner.group import MAX_BUFFERS, MAX_OPERANDS
 from xpdispatch.backends.opencl.traits import Traits
 
-WORDS: Final = MAX_COST // SCALAR_COST + MAX_OPERANDS
-"""The interpreter takes this many words, whatever a routine uses."""
+WORDS: Final = 80
+"""The interpreter takes this many words as an argument, whatever a routine uses."""
+
+_FIELDS: Final = 7
+"""An instruction's words: its opcode, its register and five arguments."""
 
 REDUCTIONS: Final = ("add", "multiply", "maximum", "minimum")
 
@@ -38,14 +40,28 @@ def _cases() -> dict[Signature, str]:
     cases = {
         Signature(
             "index", "long", "long"
-        ): "D.long_ = at[code[2]] + steps[code[2]] * XP_CONVERT(long)(XP_LANE);"
+        ): "D.long_ = at[code[2]] + steps[code[2]] * XP_CONVERT(long)(XP_LANE);",
+        Signature("constant", MASK, MASK): "D.mask_ = code[2];",
+        Signature(
+            "inside", "long", MASK
+        ): "D.mask_ = LANES & xp_inside(at[code[2]], steps[code[2]], limits[code[2]]);",
+        Signature(
+            "report", "long", "long"
+        ): "xp_report((global long *)memory[buffers[code[2]]], n, D.long_);",
     }
     for type in INTEGERS + FLOATS:
-        for op, word in (("scalar", "words[code[2]]"), ("constant", "code[2]")):
+        for op, word in (("scalar", "WORD(code[2])"), ("constant", "code[2]")):
             cases[Signature(op, type, type)] = f"D.{type}_ = XP_WORD_{type}({word});"
+        select = Signature("select", type, type).name
+        cases[Signature("choose", type, type)] = (
+            f"D.{type}_ = {select}(XP_LANES_OF(A.mask_), B.{type}_, C.{type}_);"
+        )
     for memory, type in _REGISTER_TYPE.items():
         cases[Signature("load", memory, type)] = (
             f"D.{type}_ = XP_CONVERT({type})(xp_load_{memory}(PLACE({memory})));"
+        )
+        cases[Signature("pick", memory, type)] = (
+            f"D.{type}_ = XP_CONVERT({type})(xp_pick_{memory}(PLACE({memory}), LANES, JUMPS));"
         )
         cases[Signature("store", memory, type)] = (
             f"xp_store_{memory}(PLACE({memory}), XP_CONVERT({memory})(D.{type}_));"
@@ -95,11 +111,11 @@ def interpreter_source(needs: Needs, width: int, fp64: bool) -> str:
     included = [signature for signature in _CASES if is_included(signature)]
     types = [s.operand for s in included if s.op == "scalar"]
     memory = [s.operand for s in included if s.op == "load"]
-    buffers = [f"m{i}" for i in range(MAX_OPERANDS)]
+    buffers = [f"m{i}" for i in range(MAX_BUFFERS)]
     return (
-        prelude(width, "long", memory, (s for s in included if s in SCALAR_OPS))
+        prelude(width, "long", memory, (s for s in included if s in SCALAR_OPS), has_masks=True)
         + f"#define XP_OPERANDS {MAX_OPERANDS}\n#define XP_WORDS {WORDS}\n"
-        + f"#define XP_REGISTERS {needs.registers}\n"
+        + f"#define XP_REGISTERS {needs.registers}\n#define XP_FIELDS {_FIELDS}\n"
         + Template(template("interpreter")).substitute(
             members=" ".join(f"XP_VECTOR({type}) {type}_;" for type in types),
             switch=_switch(included) if width > 1 else _nested_switch(included),
@@ -126,25 +142,26 @@ def reduction_source(type: str) -> str:
 def _assemble(
     code: tuple[Instruction, ...], stores: tuple[Store, ...], types: tuple[tuple[str, int], ...]
 ) -> tuple[bytes, Needs]:
-    """Return five words for each instruction: its opcode, its register and three arguments."""
+    """Return the words of each instruction."""
     last_use = {arg: i for i, instruction in enumerate(code) for arg in instruction.args}
     last_use.update((store.value, len(code)) for store in stores)
     register: list[int] = []
     free: list[int] = []
     used = scalars = 0
     transcendental = set()
-    words = array("Q")
+    words = array("q")
     for position, instruction in enumerate(code):
         op, type, args, detail = instruction
         signature, fields = Signature(op, type, type), [register[arg] for arg in args]
-        if op in ("load", "index"):
+        if op in WALKS:
             memory, parts = types[detail[0]]
-            signature, fields = Signature(op, memory, type), [*detail, parts]
+            name = "pick" if op.startswith("load_") else op
+            signature, fields = Signature(name, memory, type), [*detail, parts, *fields, -1]
         elif op == "scalar":
             fields, scalars = [scalars], scalars + 1
         elif op == "constant":
-            fields = [detail]
-        else:
+            fields = [detail - (detail >> 63 << 64)]
+        elif op != "choose":
             signature = signature_of(code, instruction)
             if SCALAR_OPS[signature].is_transcendental:
                 transcendental.add(signature.operand)
@@ -152,11 +169,11 @@ def _assemble(
         if not free:
             free, used = [used], used + 1
         register.append(free.pop())
-        words.extend([_OPCODES[signature], register[-1], *fields, 0, 0][:5])
-    for operand, part, value, _ in stores:
+        words.extend([_OPCODES[signature], register[-1], *fields, 0, 0, 0, 0][:_FIELDS])
+    for operand, part, value, _, is_report in stores:
         memory, parts = types[operand]
-        opcode = _OPCODES[Signature("store", memory, code[value].type)]
-        words.extend((opcode, register[value], operand, part, parts))
+        opcode = _OPCODES[Signature("report" if is_report else "store", memory, code[value].type)]
+        words.extend((opcode, register[value], operand, part, parts, 0, 0))
     registers = max(_FEWEST_REGISTERS, 1 << (used - 1).bit_length())
     return words.tobytes(), Needs(frozenset(transcendental), registers)
 
@@ -164,7 +181,9 @@ def _assemble(
 class Bytecode(NamedTuple):
     """What one launch of the interpreter needs, besides buffers and words."""
 
-    program: bytes
+    header: list[int]
+    """The 64-bit integers that go in front of `code`, to make the program."""
+    code: bytes
     source: str
     global_size: int
 
@@ -179,10 +198,11 @@ def bytecode(routine: Routine, traits: Traits) -> Bytecode:
     width = traits.width if traits.schedule == "cpu" else 1
     slots = prod(shape[:-1]) * ceil_div(shape[-1], width)
     global_size, batch = spread(slots, 4 * routine.size * len(routine.code), traits)
-    view_words = iter(range(len(routine.scalars), routine.word_count))
-    header = array("q", [len(shape), len(operands), len(code) // 40, slots, batch, *shape])
-    header.extend(operand.offset for operand in operands)
-    header.extend(-1 if operand.view is None else next(view_words) for operand in operands)
-    header.extend(operand.strides[axis] for axis in range(len(shape)) for operand in operands)
-    source = interpreter_source(needs, width, traits.fp64)
-    return Bytecode(header.tobytes() + code, source, global_size)
+    words = {view: len(routine.scalars) + i for i, view in enumerate(routine.views)}
+    header = [len(shape), len(operands), len(code) // (8 * _FIELDS), slots, batch, *shape]
+    header += [o.offset for o in operands]
+    header += [-1 if o.view is None else words[o.view] for o in operands]
+    header += [0 if o.slot is None else routine.slots.index(o.slot) for o in operands]
+    header += [o.limit for o in operands]
+    header += [o.strides[axis] for axis in range(len(shape)) for o in operands]
+    return Bytecode(header, code, interpreter_source(needs, width, traits.fp64), global_size)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from xpdispatch.backends.opencl.codegen import casts
 from xpdispatch.backends.opencl.codegen.ir import Instruction, Value
 from xpdispatch.backends.opencl.dtypes import COMPUTED, FLOAT16, STORED, DType
-from xpdispatch.backends.opencl.graph.node import Rule
+from xpdispatch.backends.opencl.graph.ops import Map
 
 
 class Function(NamedTuple):
@@ -24,7 +24,7 @@ class Function(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class CustomRule(Rule):
+class CustomRule(Map):
     """A rule with no formula."""
 
     function: Function

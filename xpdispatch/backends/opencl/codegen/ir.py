@@ -13,6 +13,16 @@ BYTES: Final = {"int": 4, "uint": 4, "float": 4, "long": 8, "ulong": 8, "double"
 PACKING: Final = {"int": "i", "uint": "I", "long": "q", "ulong": "Q", "float": "f", "double": "d"}
 """Each type's code in the `struct` module."""
 
+MASK: Final = "mask"
+"""The type of a set of a vector's lanes, which has a bit for each."""
+
+EVERY_LANE: Final = 0xFFFF
+
+LOADS: Final = ("load", "load_masked", "load_indexed")
+
+WALKS: Final = (*LOADS, "index", "inside")
+"""The instructions whose `detail` is an operand and a part."""
+
 MOMENTS: Final = "moments"
 """The reduction to a sum of squared deviations from the mean, which no bytecode can do."""
 
@@ -26,7 +36,11 @@ class Instruction(NamedTuple):
     The op is one of `scalar_ops`, or one of these:
 
     - `load`: `detail` is (operand, part), where part 1 is a complex number's imaginary one;
+    - `load_masked`: the same for the lanes of a mask, and zero for the others;
+    - `load_indexed`: the same again, but its second argument is added to each lane's position;
     - `index`: the position that a `load` would reach, with nothing read;
+    - `inside`: the lanes of a mask whose position is from 0 up to the operand's `limit`;
+    - `choose`: its second argument in the lanes of a mask, and its third in the others;
     - `scalar`: `detail` is (the trace's scalar, part);
     - `constant`: `detail` is the bits;
     - `product`: the result of the GEMM or conv;

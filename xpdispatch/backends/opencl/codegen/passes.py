@@ -58,14 +58,14 @@ class Passes:
         lines = text.origins() + (self._bounds() if self._passes else [])
         lines += [f"{text.vector(i)} kept{i}[{self._kept_steps}];" for i in self._kept]
         for phase in range(len(self._passes) + 1):
-            lines += [
-                text.declare(i)
+            lines += text.declare(
+                i
                 for i, instruction in enumerate(routine.code)
                 if self._phase[i] == phase and not routine.in_loop[i] and instruction.op != "reduce"
-            ]
+            )
             if phase < len(self._passes):
                 lines += self._pass(self._passes[phase])
-        once = [text.store(store) for store in routine.stores if not store.in_loop]
+        once = text.stores(store for store in routine.stores if not store.in_loop)
         return [*lines, "if (is_first) {", *once, "}"]
 
     def _plan(self, keepable: set[int]) -> list[_Pass]:
@@ -94,14 +94,18 @@ class Passes:
         # Rounding lets rows of nearly the same length share a kernel.
         elements = self._routine.order.steps * width
         grain = 4 if elements <= 24 else 8
-        elements = round_up(elements, grain)
+        if elements > _REGISTER_BYTES:
+            return
+        elements = int(round_up(elements, grain))
         passes = self._plan(set(range(len(code))))
         for number, each in enumerate(passes):
             ahead = {i for later in passes[number + 1 :] for i in later.recalled}
             earlier = {i for before in passes[:number] for i in before.computed}
             entering = earlier & {*each.recalled, *ahead} | set(self._loads(each))
             leaving = ahead & {*earlier, *each.computed}
-            nbytes = max(sum(BYTES[code[i].type] for i in live) for live in (entering, leaving))
+            nbytes = max(
+                sum(BYTES.get(code[i].type, 4) for i in live) for live in (entering, leaving)
+            )
             if nbytes * elements > _REGISTER_BYTES:
                 return
         self._passes, self._kept_steps = passes, elements // width
@@ -201,11 +205,10 @@ class Passes:
         step = "u" if self.is_resident else "next + u - begin"
         lines += [unrolled, f"if ({exists}) {{"]
         lines += [*self._indices("next + u * threads"), *self._prefetches(each)]
-        lines += [text.declare(i, f"kept{i}[{step}]") for i in each.recalled]
-        for i in each.computed:
-            lines.append(text.declare(i, f"loaded{i}[u]" if i in early else ""))
-            lines += [f"kept{i}[{step}] = v{i};"] * (i in self._kept)
-        lines += [*(piece.step for piece in pieces), *map(text.store, each.stores), "}"]
+        lines += text.declare(each.recalled, {i: f"kept{i}[{step}]" for i in each.recalled})
+        lines += text.declare(each.computed, {i: f"loaded{i}[u]" for i in early})
+        lines += [f"kept{i}[{step}] = v{i};" for i in each.computed if i in self._kept]
+        lines += [*(piece.step for piece in pieces), *text.stores(each.stores), "}"]
         if bundle > BLOCK:
             lines += [f"if (u % {BLOCK} == {BLOCK - 1}) {{", *(p.close_block for p in pieces), "}"]
         return [*lines, "}", *(piece.close_bundle for piece in pieces)]

@@ -8,7 +8,7 @@ from functools import cached_property
 from math import prod
 from typing import Final, NamedTuple
 
-from xpdispatch.backends.opencl.codegen.ir import Instruction
+from xpdispatch.backends.opencl.codegen.ir import WALKS, Instruction
 from xpdispatch.backends.opencl.graph.layout import Shape, Strides
 from xpdispatch.backends.opencl.traits import Traits
 
@@ -24,12 +24,14 @@ class Operand(NamedTuple):
     type: str
     """The C type in memory."""
     parts: int
-    """2 for complex numbers, else 1."""
+    """The neighbouring numbers at each position, such as the two of a complex one."""
     strides: Strides
     """One for each kept axis and then one for each reduced axis."""
     offset: int = 0
     view: int | None = None
     """The traced view whose offset is added at each launch."""
+    limit: int = 0
+    """For the bounds of a mask."""
 
 
 class Store(NamedTuple):
@@ -40,6 +42,8 @@ class Store(NamedTuple):
     value: int
     in_loop: bool
     """Whether it happens for each step along the reduced axes, rather than once a row."""
+    is_report: bool = False
+    """Whether only values other than zero are stored, each over the last."""
 
 
 class Order(NamedTuple):
@@ -77,6 +81,8 @@ class Routine:
     along the first of them."""
     is_narrow: bool = False
     """Whether a GPU's work-items take single elements, because vectors would not be aligned."""
+    overwrites: bool = False
+    """Whether it may store into what it loads, and so cannot be run twice."""
 
     def width(self, traits: Traits) -> int:
         """Return the lanes of a vector."""
@@ -112,25 +118,44 @@ class Routine:
         return [i for i, instruction in enumerate(self.code) if instruction.op == "reduce"]
 
     @cached_property
+    def varies(self) -> list[int]:
+        """For each instruction, a bit for each axis along which its value may change."""
+        kept = (1 << len(self.kept)) - 1
+        found: list[int] = []
+        for op, _, args, detail in self.code:
+            axes = kept if op == "product" else 0
+            if op in WALKS:
+                strides = self.operands[detail[0]].strides
+                axes = sum(1 << axis for axis, stride in enumerate(strides) if stride)
+            for arg in args:
+                axes |= found[arg]
+            found.append(axes & kept if op == "reduce" else axes)
+        return found
+
+    @cached_property
     def in_loop(self) -> list[bool]:
         """For each instruction, whether its value changes along a row."""
-        varies: list[bool] = []
-        for op, _, args, detail in self.code:
-            if op in ("load", "index"):
-                varies.append(any(self.operands[detail[0]].strides[len(self.kept) :]))
-            else:
-                varies.append(op != "reduce" and any(varies[arg] for arg in args))
-        return varies
+        return [axes >> len(self.kept) != 0 for axes in self.varies]
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether it has no mask and no computed index."""
+        return not any(each.op in ("inside", "load_indexed") for each in self.code)
+
+    @cached_property
+    def slots(self) -> list[int]:
+        """The buffers that the operands lie in."""
+        return [*{o.slot: None for o in self.operands if o.slot is not None}]
 
     @cached_property
     def scalars(self) -> list[tuple[int, int]]:
         """The (scalar, part) of each `scalar` instruction."""
         return [instruction.detail for instruction in self.code if instruction.op == "scalar"]
 
-    @property
+    @cached_property
     def views(self) -> list[int]:
         """The traced views whose offsets the operands need."""
-        return [operand.view for operand in self.operands if operand.view is not None]
+        return [*{o.view: None for o in self.operands if o.view is not None}]
 
     @property
     def word_count(self) -> int:
@@ -151,12 +176,12 @@ class Routine:
         kept = []
         for old in positions:
             op, type, args, detail = code[old]
-            if op in ("load", "index"):
+            if op in WALKS:
                 detail = (operands.setdefault(detail[0], len(operands)), detail[1])
             kept.append(Instruction(op, type, tuple(positions[arg] for arg in args), detail))
         renumbered = tuple(
-            Store(operands.setdefault(operand, len(operands)), part, positions[value], in_loop)
-            for operand, part, value, in_loop in stores
+            Store(operands.setdefault(operand, len(operands)), part, positions[value], *rest)
+            for operand, part, value, *rest in stores
         )
         return replace(
             self,

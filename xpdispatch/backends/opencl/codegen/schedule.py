@@ -8,9 +8,9 @@ from math import prod
 from typing import Final, TypeAlias
 
 from xpdispatch.backends.opencl.codegen.ir import BYTES, MOMENT_PARTS, MOMENTS, Instruction
-from xpdispatch.backends.opencl.codegen.reuse import with_rows_together
 from xpdispatch.backends.opencl.codegen.routine import BLOCK, Operand, Order, Routine, Store
-from xpdispatch.backends.opencl.graph.layout import coalesce, contiguous_strides
+from xpdispatch.backends.opencl.codegen.unrolling import with_layers_together, with_rows_together
+from xpdispatch.backends.opencl.graph.layout import c_order, coalesce
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
 from xpdispatch.backends.opencl.traits import Traits
 
@@ -39,6 +39,9 @@ _CPU_STREAMS: Final = 64
 
 _CPU_CHUNK: Final = 1 << 16
 """The fewest elements that are worth a CPU's work-item."""
+
+_FAR: Final = 1 << 30
+"""The stride that a computed index counts as."""
 
 
 def _power_of_two(n: int) -> int:
@@ -69,6 +72,17 @@ def _reordered(routine: Routine, kept: list[int], reduced: list[int]) -> Routine
     return replace(routine, kept=outer or (1,), reduced=inner, operands=operands)
 
 
+def _as_walked(routine: Routine) -> list[Operand]:
+    """Return the operands, with a far stride wherever a computed index moves one."""
+    operands = list(routine.operands)
+    for op, _, args, detail in routine.code:
+        if op == "load_indexed":
+            operand, moves = operands[detail[0]], routine.varies[args[1]]
+            strides = (_FAR if moves >> a & 1 else s for a, s in enumerate(operand.strides))
+            operands[detail[0]] = operand._replace(strides=tuple(strides))
+    return operands
+
+
 def _footprint(routine: Routine, operand: Operand) -> int:
     shape = routine.kept + routine.reduced
     extents = (n for n, stride in zip(shape, operand.strides, strict=True) if stride)
@@ -77,7 +91,7 @@ def _footprint(routine: Routine, operand: Operand) -> int:
 
 def _is_streamed(routine: Routine) -> bool:
     """Whether some operand's elements are each used only about once."""
-    return any(2 * _footprint(routine, operand) >= routine.size for operand in routine.operands)
+    return any(2 * _footprint(routine, operand) >= routine.size for operand in _as_walked(routine))
 
 
 def _is_cached(routine: Routine) -> bool:
@@ -115,8 +129,11 @@ def _tiled(routine: Routine, traits: Traits) -> Routine:
     side, shortest = (_GPU_TILE, _GPU_TILE // 2) if is_gpu else (traits.width, 2)
     if is_gpu and routine.kept[last] < shortest:
         return routine
-    for operand in routine.operands:
-        if abs(operand.strides[last]) > 1 and 2 * _footprint(routine, operand) >= routine.size:
+    for operand in _as_walked(routine):
+        if (
+            1 < abs(operand.strides[last]) != _FAR
+            and 2 * _footprint(routine, operand) >= routine.size
+        ):
             for axis in outer:
                 if abs(operand.strides[axis]) == 1 and routine.kept[axis] >= shortest:
                     outer.remove(axis)
@@ -135,7 +152,7 @@ def _goes_along(routine: Routine, width: int) -> bool:
     last = len(routine.kept) - 1
 
     def gathered(axis: int) -> int:
-        scattered = (o for o in routine.operands if abs(o.strides[axis]) > 1)
+        scattered = (o for o in _as_walked(routine) if abs(o.strides[axis]) > 1)
         return sum(_footprint(routine, o) for o in scattered if any(o.strides[last + 1 :]))
 
     return gathered(-1) <= gathered(last)
@@ -226,7 +243,7 @@ def _split(routine: Routine, new_slot: NewSlot) -> tuple[Routine, Routine]:
         else:
             values.append(i)
         results[i] = range(start, len(values))
-    by_row = contiguous_strides(routine.kept)
+    by_row = c_order(routine.kept)
     strides = by_row + (0,) * len(routine.reduced)
     partials = [temporary(new_slot, code[i].type, chunks * rows, strides) for i in values]
     stores = [store for store in routine.stores if store.in_loop]
@@ -260,7 +277,8 @@ def _repacked(routine: Routine, width: int, new_slot: NewSlot) -> list[Routine]:
         if o.slot is not None and abs(o.strides[last]) > 1 and any(o.strides[last + 1 :])
     }
     if (
-        routine.size < _REPACKED_SIZE
+        not routine.is_plain
+        or routine.size < _REPACKED_SIZE
         or shape[last] < 2 * width
         or prod(routine.reduced) > routine.rows
         or any(_REUSE * _footprint(routine, o) > routine.size for o in gathered.values())
@@ -271,7 +289,7 @@ def _repacked(routine: Routine, width: int, new_slot: NewSlot) -> list[Routine]:
         axes = [*(a for a, stride in enumerate(operand.strides) if stride and a != last), last]
         extents = tuple(shape[axis] for axis in axes)
         padded = (*extents[:-1], round_up(extents[-1], width))
-        strides = contiguous_strides(padded)
+        strides = c_order(padded)
         type = next(each.type for each in routine.code if each.op == "load" and each.detail[0] == i)
         slot = new_slot(prod(padded) * operand.parts * BYTES[type])
         copy = Operand(slot, operand.type, operand.parts, strides)
@@ -286,9 +304,9 @@ def _repacked(routine: Routine, width: int, new_slot: NewSlot) -> list[Routine]:
 
 def scheduled(routine: Routine, traits: Traits, new_slot: NewSlot) -> list[Routine]:
     """Return the launches of an elementwise routine or a reduction."""
-    routine = arranged(routine, traits.width)
     if not routine.reduced:
-        return [_tiled(routine, traits)]
+        return [_tiled(arranged(with_layers_together(routine), traits.width), traits)]
+    routine = arranged(routine, traits.width)
     *copies, routine = _repacked(routine, traits.width, new_slot)
     may_split = bool(routine.reductions) and not _revisits(routine)
     routine = _ordered(routine, traits, may_split)

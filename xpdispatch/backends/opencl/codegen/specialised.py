@@ -7,17 +7,18 @@ arrive in one struct, because each argument costs host time.
 
 from __future__ import annotations
 
-import struct
 from dataclasses import replace
 from math import prod
 from string import Template
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from xpdispatch.backends.opencl.codegen.custom import definitions
 from xpdispatch.backends.opencl.codegen.ir import BYTES, MOMENTS, PACKING
+from xpdispatch.backends.opencl.codegen.masks import interior
 from xpdispatch.backends.opencl.codegen.passes import Passes
 from xpdispatch.backends.opencl.codegen.prelude import prelude
 from xpdispatch.backends.opencl.codegen.routine import Routine
+from xpdispatch.backends.opencl.codegen.scalar_ops import SCALAR_OPS, signature_of
 from xpdispatch.backends.opencl.codegen.schedule import spread
 from xpdispatch.backends.opencl.codegen.statements import Statements
 from xpdispatch.backends.opencl.codegen.tiles import Tile
@@ -25,15 +26,21 @@ from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines
 from xpdispatch.backends.opencl.traits import Traits
 
+_MAX_INLINED: Final = 64
+"""The calls of transcendental functions past which a kernel keeps one copy of each, to build in
+seconds."""
+
 
 class Specialised(NamedTuple):
-    """A kernel that takes the routine's buffers, and then its words followed by `geometry`."""
+    """A kernel that takes the routine's buffers, and then its words followed by `table`."""
 
     source: str
-    geometry: bytes
-    global_size: int
-    overflow: bytes = b""
-    """A table too large for the device's arguments, which a last one points to."""
+    table: list[int]
+    packing: str
+    """The table's format in the `struct` module."""
+    global_size: int = 0
+    is_spilled: bool = False
+    """Whether the words and the table are too long for an argument, and so lie in a buffer."""
 
 
 def fused_kernel(routine: Routine, traits: Traits, largest_buffer: int) -> Specialised:
@@ -49,14 +56,16 @@ def fused_kernel(routine: Routine, traits: Traits, largest_buffer: int) -> Speci
     global_size, batch = spread(slots, routine.size * len(routine.code), traits, threads)
 
     body = _locate(text, units)
-    log_threads = str(order.threads.bit_length() - 1)
+    log_threads: object = order.threads.bit_length() - 1
     if routine.tile > 1:
         body += Tile(text).lines()
-    else:
+    elif routine.reduced:
         body.append("const int n = 1;" if order.along else text.count_lanes(text.rank - 1))
         body += (passes := Passes(text)).lines()
-        if routine.reduced and not (passes.is_resident and order.along):
-            log_threads = text.number("threads", int(log_threads))
+        if not (passes.is_resident and order.along):
+            log_threads = text.number("threads", order.threads.bit_length() - 1)
+    else:
+        body += [text.count_lanes(text.rank - 1), *_elementwise(text)]
     settings: dict[str, object] = {"XP_SLOTS": text.number("slots", slots)}
     if text.is_gpu:
         widest = max((BYTES[routine.code[i].type] for i in routine.reductions), default=4)
@@ -72,21 +81,36 @@ def fused_kernel(routine: Routine, traits: Traits, largest_buffer: int) -> Speci
     else:
         settings.update(XP_BATCH=text.number("batch", batch))
 
-    table, parameters = _packed(text), _parameters(text)
-    nbytes = 8 * (len(routine.operands) + routine.word_count) + len(table)
-    overflows = nbytes > traits.max_parameter_bytes
-    kernel = Template(template(f"fused_{traits.schedule}")).substitute(
-        parameters=parameters + ", global const xp_index *xp_table" * overflows,
-        body="\n".join(filter(None, body)),
+    packing = _padded(text)
+    nbytes = (
+        8 * (len(routine.slots) + routine.word_count) + len(text.table) * BYTES[text.index_type]
     )
-    source = _header(text, overflows=overflows) + defines(**settings) + kernel
-    if overflows:
-        return Specialised(source, bytes(8), global_size, table)
-    return Specialised(source, table, global_size)
+    is_spilled = nbytes > traits.max_parameter_bytes
+    kernel = Template(template(f"fused_{traits.schedule}")).substitute(
+        parameters=_parameters(text, is_spilled=is_spilled), body="\n".join(filter(None, body))
+    )
+    source = (
+        _header(text) + "#define xp (*xp_spilled)\n" * is_spilled + defines(**settings) + kernel
+    )
+    return Specialised(source, text.table, packing, global_size, is_spilled)
+
+
+def _elementwise(text: Statements) -> list[str]:
+    """Return the code for one vector. Away from the edges of masks, a copy without them runs."""
+    anywhere, inner = Passes(text).lines(), interior(text.routine)
+    if inner is None:
+        return anywhere
+    tests = []
+    for axis, (start, stop) in inner.ranges.items():
+        last = f"i{axis} + n - 1" if axis == text.vector_axis else f"i{axis}"
+        tests.append(f"i{axis} >= {text.number(('start', axis), start)}")
+        tests.append(f"{last} < {text.number(('stop', axis), stop)}")
+    text.settled = inner.holds
+    return [f"if ({' && '.join(tests)}) {{", *Passes(text).lines(), "} else {", *anywhere, "}"]
 
 
 def epilogue(routine: Routine, traits: Traits, largest_buffer: int) -> Specialised:
-    """Return the macros that `graph.product` describes, for a routine over a product's grid."""
+    """Return the macros that `graph.family` describes, for a routine over a product's grid."""
     text = Statements(routine, traits, largest_buffer)
     type = next(each.type for each in routine.code if each.op == "product")
     own = {"i0": "xp_index", "i1": "xp_index", "i2": "xp_index", "n": "int"}
@@ -94,27 +118,26 @@ def epilogue(routine: Routine, traits: Traits, largest_buffer: int) -> Specialis
 
 
 def prologue(routine: Routine, traits: Traits, largest_buffer: int) -> Specialised:
-    """Return the macros that `engine.prologue` describes, for a routine over one axis."""
+    """Return the macros that `graph.family` describes, for a routine over one axis."""
     (store,) = routine.stores
-    operands = list(routine.operands)
-    operands[store.operand] = operands[store.operand]._replace(slot=None)
-    text = Statements(replace(routine, operands=tuple(operands), stores=()), traits, largest_buffer)
+    text = Statements(routine, traits, largest_buffer)
+    text.routine = replace(routine, stores=())
     return _function(text, "prologue", {"i0": "xp_index", "n": "int"}, store.value)
 
 
 def _function(text: Statements, name: str, own: dict[str, str], result: int = -1) -> Specialised:
     """Return a routine as a function for another family's kernel, and the macros that call it."""
     body = "\n".join(Passes(text).lines() + [f"return v{result};"] * (result >= 0))
-    table, parameters, names = _packed(text), _parameters(text), ", ".join(own)
+    packing, parameters, names = _padded(text), _parameters(text), ", ".join(own)
     declared = "".join(f", {type} {each}" for each, type in own.items())
-    buffers = [f"xp_m{i}" for i, o in enumerate(text.routine.operands) if o.slot is not None]
+    buffers = [f"xp_m{i}" for i in range(len(text.routine.slots))]
     source = (
         f"{_header(text)}XP_INLINE {text.vector(result) if result >= 0 else 'void'} "
         f"xp_{name}({parameters}{declared}) {{\nconst bool is_first = true;\n{body}\n}}\n"
         f"#define {name.upper()}_PARAMS {parameters}\n"
         f"#define {name.upper()}({names}) xp_{name}({', '.join([*buffers, 'xp', names])})\n"
     )
-    return Specialised(source, table, 0)
+    return Specialised(source, text.table, packing)
 
 
 def _locate(text: Statements, units: list[int]) -> list[str]:
@@ -130,33 +153,49 @@ def _locate(text: Statements, units: list[int]) -> list[str]:
     return [*lines, f"const xp_index {outermost};"]
 
 
-def _packed(text: Statements) -> bytes:
+def _padded(text: Statements) -> str:
+    """Finish the table, and return its format."""
     # Mesa gets a struct's size wrong if it has padding at its end.
     text.table += [0] * (len(text.table) % 2 if text.table else 2)
-    return struct.pack(f"<{len(text.table)}{PACKING[text.index_type]}", *text.table)
+    return f"<{len(text.table)}{PACKING[text.index_type]}"
 
 
-def _header(text: Statements, *, overflows: bool = False) -> str:
+def _has_many_slow_calls(routine: Routine) -> bool:
+    code = routine.code
+    entries = (SCALAR_OPS.get(signature_of(code, each)) for each in code if each.args)
+    return sum(entry.is_transcendental for entry in entries if entry) > _MAX_INLINED
+
+
+def _header(text: Statements) -> str:
     routine, words = text.routine, text.routine.word_count
     types = [operand.type for operand in routine.operands if operand.slot is not None]
     moments = {text.vector(i) for i in routine.reductions if routine.code[i].detail == MOMENTS}
     members = f"ulong words[{words}]; " if words else ""
-    members += "ulong spare;" if overflows else f"xp_index table[{len(text.table)}];"
+    has_masks = not routine.is_plain or any(store.is_report for store in routine.stores)
     return (
-        prelude(text.width, text.index_type, types, text.signatures)
+        prelude(
+            text.width,
+            text.index_type,
+            types,
+            text.signatures,
+            has_masks=has_masks,
+            outlines=_has_many_slow_calls(routine),
+        )
         + definitions(routine.code, text.width)
         + (template("fused_moments") if moments else "")
         + "".join(f"XP_DEFINE_MOMENTS({vector})\n" for vector in sorted(moments))
-        + f"typedef struct {{ {members} }} xp_parameters;\n"
-        + ("" if overflows else "#define xp_table xp.table\n")
+        + f"typedef struct {{ {members}xp_index table[{len(text.table)}]; }} xp_parameters;\n"
+        + "#define xp_table xp.table\n"
     )
 
 
-def _parameters(text: Statements) -> str:
-    written = {store.operand for store in text.routine.stores}
+def _parameters(text: Statements, *, is_spilled: bool = False) -> str:
+    routine = text.routine
+    types = {operand.slot: operand.type for operand in routine.operands}
+    written = {routine.operands[store.operand].slot for store in routine.stores}
     buffers = [
-        f"global {'' if i in written else 'const '}{operand.type} *xp_m{i}"
-        for i, operand in enumerate(text.routine.operands)
-        if operand.slot is not None
+        f"global {'' if slot in written else 'const '}{types[slot]} *xp_m{i}"
+        for i, slot in enumerate(routine.slots)
     ]
-    return ", ".join([*buffers, "const xp_parameters xp"])
+    spilled = "global const xp_parameters *restrict xp_spilled"
+    return ", ".join([*buffers, spilled if is_spilled else "const xp_parameters xp"])

@@ -39,8 +39,8 @@ class Tile:
 
     def _compute(self, ready: dict[int, str]) -> list[str]:
         text = self._text
-        values = [text.declare(i, ready.get(i, "")) for i in range(len(text.routine.code))]
-        return [*values, *map(text.store, text.routine.stores)]
+        values = text.declare(range(len(text.routine.code)), ready)
+        return [*values, *text.stores(text.routine.stores)]
 
     def _at(self, row: str, column: str) -> list[str]:
         """Declare the indices and positions of a place in the tile, or the nearest inside it."""
@@ -94,9 +94,10 @@ class Tile:
         down, across = (0, 3 * side) if is_wide else (2 * side, 0)
         for i in self._turned:
             operand, part = text.routine.code[i].detail
-            _, memory, parts, strides, _, _ = text.routine.operands[operand]
+            _, memory, parts, strides, *_ = text.routine.operands[operand]
             at, vector = text.place(operand, part, in_loop=False)[0], text.vector(i)
-            load = f"xp_load_{memory}(xp_m{operand}, {at}, {strides[self._down] * parts}, rows)"
+            step = strides[self._down] * parts
+            load = f"xp_load_{memory}({text.buffer(operand)}, {at}, {step}, rows)"
             lines += [
                 f"{vector} turned{i}[{side}];",
                 f"XP_LOOP for (int u = 0; u < {side}; u++) {{",

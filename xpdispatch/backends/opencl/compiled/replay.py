@@ -3,16 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from xpdispatch.backends.opencl.compiled.tape import Fresh, Input, Patched, Tape
-from xpdispatch.backends.opencl.dtypes import DType
-from xpdispatch.backends.opencl.engine.faults import Flag, merged, unbundled
+from xpdispatch.backends.opencl.compiled.log import Fresh, Input, Log, Patched
+from xpdispatch.backends.opencl.dtypes import INT64, DType
+from xpdispatch.backends.opencl.engine.evaluate import evaluate
+from xpdispatch.backends.opencl.engine.faults import raise_if_spoilt, remembered
+from xpdispatch.backends.opencl.graph.faults import Check, Fault, Refusal, leaves, merged, united
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import Node, stored
 from xpdispatch.backends.opencl.ops.arguments import quick_packer, scalar_bytes
-from xpdispatch.backends.opencl.storage import Storage
+from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.state.storage import Storage
+
+
+class Origins(NamedTuple):
+    """Where the faults of an outcome come from. Checks are numbered within their replay."""
+
+    inputs: tuple[int, ...]
+    checks: tuple[int, ...]
+    refusals: tuple[int, ...]
 
 
 class Outcome(NamedTuple):
@@ -21,23 +33,22 @@ class Outcome(NamedTuple):
     slot: int
     shape: Shape
     dtype: DType
-    inputs: tuple[int, ...]
-    """The inputs that it is made from, whose faults it inherits."""
-    flags: tuple[int, ...]
+    origins: int
+    """Which of the replay's."""
 
 
-def _plan_buffers(tape: Tape, kept: set[int]) -> dict[int, int]:
+def _plan_buffers(log: Log, kept: set[int]) -> dict[int, int]:
     """Map each fresh slot that is used to the slot whose buffer it takes.
 
     Slots whose lives do not meet share a buffer, of at most twice the size. One that is `kept`
     takes no more than it needs, and passes its buffer on to none.
     """
-    uses = [[a for a in command.args if type(a) is int] for command in tape.commands]
+    uses = [[a for a in command.args if type(a) is int] for command in log.commands]
     last_use = {slot: i for i, slots in enumerate(uses) for slot in slots}
     owner: dict[int, int] = {}
     free: list[tuple[Fresh, int]] = []
     for i, slots in enumerate([*uses, sorted(kept)]):
-        fresh = {slot: f for slot in slots if isinstance(f := tape.slots[slot], Fresh)}
+        fresh = {slot: f for slot in slots if isinstance(f := log.slots[slot], Fresh)}
         for slot, (allocate, nbytes) in fresh.items():
             if slot not in owner:
                 most = nbytes if slot in kept else 2 * nbytes
@@ -47,7 +58,7 @@ def _plan_buffers(tape: Tape, kept: set[int]) -> dict[int, int]:
                 best = min(fits, key=lambda f: f[0].nbytes, default=None)
                 owner[slot] = slot if best is None else free.pop(free.index(best))[1]
         for slot in fresh.keys() - kept:
-            if last_use[slot] == i and isinstance(block := tape.slots[owner[slot]], Fresh):
+            if last_use[slot] == i and isinstance(block := log.slots[owner[slot]], Fresh):
                 free.append((block, owner[slot]))
     return owner
 
@@ -66,38 +77,56 @@ def _patcher(patched: Patched) -> Callable[[Sequence[Any]], bytes]:
 
 
 class Replay:
-    """Repeats a tape on other inputs. All that a command takes is in one list, by position."""
+    """Repeats a log on other inputs. All that a command takes is in one list, by position."""
 
-    def __init__(self, tape: Tape, finals: Sequence[Node]) -> None:
-        inputs = list(tape.inputs.values())
+    def __init__(
+        self, log: Log, inputs: list[Input], finals: Sequence[tuple[Context, Node]]
+    ) -> None:
         position = {entry: i for i, entry in enumerate(inputs)}
-        flags: dict[Flag, int] = {}
+        checks: dict[tuple[Context, Check], int] = {}
+        refusals: dict[Refusal, int] = {}
+        self._refusals: list[tuple[int, ...]] = []
+        origins: dict[Origins, int] = {}
+
+        def number(context: Context, check: Check) -> int:
+            evaluate(context, [check.report])
+            return checks.setdefault((context, check), len(checks))
+
+        def is_own(check: Check) -> bool:
+            return check.report.buffer is None or log.is_fresh(check.report.buffer)
+
         self._outcomes = []
-        for node in finals:
-            faults = unbundled(node.faults)
-            own = [f for f in faults if isinstance(f, Flag) and tape.is_fresh(f.buffer)]
-            self._outcomes.append(
-                Outcome(
-                    tape.slot_of(node.buffer),
-                    node.shape,
-                    node.dtype,
-                    tuple(position[f] for f in faults if isinstance(f, Input) and f in position),
-                    tuple(flags.setdefault(flag, len(flags)) for flag in own),
-                )
+        for context, node in finals:
+            faults = [*leaves(node.faults)] if node.faults is not None else []
+            refused = [f for f in faults if type(f) is Refusal and any(map(is_own, f.checks))]
+            for refusal in refused:
+                if refusal not in refusals:
+                    refusals[refusal] = len(refusals)
+                    own = filter(is_own, refusal.checks)
+                    self._refusals.append(tuple(number(context, check) for check in own))
+            found = Origins(
+                tuple(position[f] for f in faults if type(f) is Input and f in position),
+                tuple(number(context, f) for f in faults if type(f) is Check and is_own(f)),
+                tuple(refusals[refusal] for refusal in refused),
             )
-        self._flags = [(flag, tape.slot_of(flag.buffer)) for flag in flags]
-        kept = {outcome.slot for outcome in self._outcomes} | {slot for _, slot in self._flags}
-        self._owner = owner = _plan_buffers(tape, kept)
+            which = origins.setdefault(found, len(origins))
+            self._outcomes.append(Outcome(log.slot_of(node.buffer), node.shape, node.dtype, which))
+        self._origins = list(origins)
+        self._checks = [
+            (context, log.slot_of(c.report.buffer), c.describe) for context, c in checks
+        ]
+        kept = {outcome.slot for outcome in self._outcomes} | {slot for _, slot, _ in self._checks}
+        self._owner = owner = _plan_buffers(log, kept)
         self._allocations = [
             (slot, *fresh)
-            for slot, fresh in enumerate(tape.slots)
+            for slot, fresh in enumerate(log.slots)
             if isinstance(fresh, Fresh) and owner.get(slot) == slot
         ]
         self._inputs = [(entry.slot, entry.changes_in_place) for entry in inputs]
         self._input_at = {entry.slot: i for i, entry in enumerate(inputs)}
         self._values: list[Any] = [
             None if isinstance(slot, Fresh) or i in self._input_at else slot
-            for i, slot in enumerate(tape.slots)
+            for i, slot in enumerate(log.slots)
         ]
         self._patches: list[tuple[int, Callable[[Sequence[Any]], bytes]]] = []
         places: dict[Any, int] = {}
@@ -114,21 +143,29 @@ class Replay:
             return places[key]
 
         self._commands = []
-        for function, head, args in tape.commands:
+        for function, head, args in log.commands:
             first, *others = map(place, args)
             pick = itemgetter(first, *others) if others else itemgetter(slice(first, first + 1))
             self._commands.append((function, head, pick))
 
-    def run(self, storages: Sequence[Storage], numbers: Sequence[Any]) -> list[Node]:
-        """Enqueue the commands on the storages of the tape's inputs, and return the outcomes."""
+    def run(self, storages: Sequence[Storage], numbers: Sequence[Any], writes: bool) -> list[Node]:
+        """Enqueue the commands on the storages of the log's inputs, and return the outcomes.
+
+        If it `writes` to any, a bad index among the inputs must be known first.
+        """
         values = self._values.copy()
         # A storage that shares its node with another moves before the other's is taken.
         for storage, (_, changes_in_place) in zip(storages, self._inputs, strict=True):
             if changes_in_place:
                 storage.exclusive()
         nodes = [storage.whole() for storage in storages]
-        for node, (slot, _) in zip(nodes, self._inputs, strict=True):
+        has_faults = bool(self._checks)
+        for storage, node, (slot, _) in zip(storages, nodes, self._inputs, strict=True):
             values[slot] = node.buffer
+            if node.faults is not None:
+                has_faults = True
+                if writes and node.faults.spoils:
+                    raise_if_spoilt(storage.context, node)
         for place, patch in self._patches:
             values[place] = patch(numbers)
         for slot, allocate, nbytes in self._allocations:
@@ -136,20 +173,30 @@ class Replay:
         for function, head, pick in self._commands:
             function(*head, pick(values))
 
-        owner, given = self._owner, [node.faults for node in nodes]
-        flags = [flag.again(values[owner[slot]]) for flag, slot in self._flags]
+        owner, faults = self._owner, self._faults(nodes, values) if has_faults else None
         made: dict[int, Node] = {}
-        faults: dict[tuple[Any, ...], Any] = {}
-        for slot, shape, dtype, inputs, own in self._outcomes:
+        for slot, shape, dtype, origins in self._outcomes:
             if slot not in made:
                 buffer = values[owner.get(slot, slot)]
                 is_input = slot in self._input_at
                 made[slot] = (
                     nodes[self._input_at[slot]] if is_input else stored(buffer, shape, dtype)
                 )
-                if flags or any(given):
-                    groups = (*{given[i]: None for i in inputs}, tuple(flags[i] for i in own))
-                    made[slot].faults = faults.get(groups) or faults.setdefault(
-                        groups, merged(groups)
-                    )
+                if faults is not None:
+                    made[slot].faults = faults[origins]
         return [made[outcome.slot] for outcome in self._outcomes]
+
+    def _faults(self, nodes: list[Node], values: list[Any]) -> list[Fault | None]:
+        """Return the faults that each of the origins comes to in this call."""
+        checks = [
+            remembered(context, Check(stored(values[self._owner[slot]], (), INT64), describe))
+            for context, slot, describe in self._checks
+        ]
+        refusals = [Refusal(tuple([checks[i] for i in own])) for own in self._refusals]
+        found = []
+        for inputs, own_checks, own_refusals in self._origins:
+            given = {nodes[i].faults: None for i in inputs}
+            own: list[Fault] = [checks[i] for i in own_checks]
+            own += [refusals[i] for i in own_refusals]
+            found.append(merged(reduce(merged, given, None), united(own)))
+        return found

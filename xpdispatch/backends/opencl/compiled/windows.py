@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import lru_cache
 
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.eager import new_array
 from xpdispatch.backends.opencl.graph.layout import (
     Layout,
     Shape,
@@ -13,6 +12,7 @@ from xpdispatch.backends.opencl.graph.layout import (
     contiguous_strides,
     reach,
 )
+from xpdispatch.backends.opencl.ops.calls import uninitialised
 
 
 @lru_cache(256)
@@ -39,7 +39,7 @@ def copy_of(x: Array) -> Array:
     if strides == contiguous_strides(shape):
         return x.copy()
     layout, length = _compacted(shape, strides)
-    memory, _ = new_array(x._context, (length,), x._dtype)
+    memory = uninitialised(x._context, (length,), x._dtype)
     distinct = tuple([n if stride else 1 for n, stride in zip(shape, strides)])
     memory._write(
         x._view(Layout(distinct, strides, offset))._read(), layout._replace(shape=distinct)

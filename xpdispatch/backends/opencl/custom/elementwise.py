@@ -18,10 +18,9 @@ from xpdispatch.backends.opencl.custom.text import (
     numbered,
 )
 from xpdispatch.backends.opencl.dtypes import DType
-from xpdispatch.backends.opencl.graph.items import MAX_INPUTS
-from xpdispatch.backends.opencl.graph.node import MAP
 from xpdispatch.backends.opencl.ops.arguments import as_dtype, available
 from xpdispatch.backends.opencl.ops.elementwise import as_operands, kind_of, record_map
+from xpdispatch.backends.opencl.planner.items import MAX_INPUTS
 from xpdispatch.backends.opencl.runtime import BuildError, Context
 
 _NOT_CODE: Final = re.compile(r"""//[^\n]*|/\*.*?\*/|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'""", re.S)
@@ -111,7 +110,7 @@ def _define(
     body = _body(name, code)
 
     @cache
-    def resolve(context: Context, kinds: tuple[Any, ...]) -> tuple[str, custom.CustomRule]:
+    def resolve(context: Context, kinds: tuple[Any, ...]) -> custom.CustomRule:
         free = [kind for kind, (_, given) in zip(kinds, inputs) if given is None]
         shared = _promoted(name, context, free or [np.dtype(given) for _, given in inputs], kinds)
         dtypes = {n: as_dtype(name, given or shared, context) for n, given in inputs}
@@ -122,7 +121,7 @@ def _define(
         except BuildError as error:
             note = ", with " + ", ".join(f"{n} as {each}" for n, each in dtypes.items())
             raise build_error(context, name, name, code, error, note) from None
-        return MAP, custom.CustomRule(name, tuple(dtypes.values()), dtype, function)
+        return custom.CustomRule(name, tuple(dtypes.values()), dtype, function)
 
     def op(*values: Any) -> Array:
         if len(values) != len(inputs):

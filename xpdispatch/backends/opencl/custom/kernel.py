@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, reduce
 from itertools import combinations
 from math import prod
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
 
 import numpy as np
 
@@ -19,14 +19,17 @@ from xpdispatch.backends.opencl.custom.text import (
     numbered,
 )
 from xpdispatch.backends.opencl.dtypes import STORED, DType
-from xpdispatch.backends.opencl.eager import dense, writable
-from xpdispatch.backends.opencl.engine.evaluate import LOCK
-from xpdispatch.backends.opencl.engine.faults import merged
+from xpdispatch.backends.opencl.engine.calls import call
+from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
+from xpdispatch.backends.opencl.engine.streams import launcher
+from xpdispatch.backends.opencl.graph.family import Placed
+from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import contiguous, may_overlap
-from xpdispatch.backends.opencl.graph.node import Fault
 from xpdispatch.backends.opencl.ops.arguments import common_context, upload
+from xpdispatch.backends.opencl.ops.calls import dense
 from xpdispatch.backends.opencl.runtime import BuildError, Context
 from xpdispatch.backends.opencl.runtime.user_kernel import LocalMemory, Parameter, UserKernel
+from xpdispatch.backends.opencl.state.storage import Storage
 from xpdispatch.plugin import as_integer, as_integers
 
 _DTYPES: Final = {c: dtype for dtype, c in STORED.items() if dtype.kind in "iuf"}
@@ -140,17 +143,19 @@ def _number(what: str, value: Any, dtype: DType) -> bytes:
         raise OverflowError(f"{what} takes one {dtype}, which cannot hold {value}.") from None
 
 
-class _Faults(NamedTuple):
-    faults: tuple[Fault, ...]
+def _lies_in_c_order(x: Array) -> bool:
+    return isinstance(x._shared(), Storage) and x._layout == contiguous(x.shape)
 
 
 def _check_apart(built: UserKernel, outputs: dict[int, Array]) -> None:
     """Refuse outputs of which one's copy would be written back over the other's results."""
     for (i, a), (j, b) in combinations(outputs.items(), 2):
-        if a is b or not (a.size and b.size) or a._shared() is not b._shared():
+        if a is b or not (a.size and b.size) or a._shared().root is not b._shared().root:
             continue
-        is_copied = any(x._where() != contiguous(x.shape) for x in (a, b))
-        if is_copied and may_overlap(a._where(), b._where()):
+        is_copied = not (_lies_in_c_order(a) and _lies_in_c_order(b))
+        # Indices on the device could put the two anywhere. Parts are counted in other units.
+        are_comparable = a.dtype == b.dtype and not (a._storage.indices or b._storage.indices)
+        if is_copied and (not are_comparable or may_overlap(a._where(), b._where())):
             raise ValueError(
                 f"{built.name}: {built.parameters[i].name} and {built.parameters[j].name} are "
                 "views that may overlap, and neither is const. Pass a copy for one of them, or "
@@ -164,18 +169,28 @@ def _run(context: Context, built: UserKernel, sizes: tuple[Any, Any], values: li
     _check_apart(built, outputs)
     with LOCK:
         # Holding these makes an output that shares their memory leave them the old elements.
-        inputs = {i: dense(values[i]) for i, role in enumerate(roles) if role == "read"}
-        stand_ins = {id(x): x.copy() for x in outputs.values() if x._where() != contiguous(x.shape)}
-        for i, operand in inputs.items():
-            values[i] = operand.buffer
-        targets = {i: stand_ins.get(id(x), x) for i, x in outputs.items()}
+        nodes = {i: dense(values[i]) for i, role in enumerate(roles) if role == "read"}
+        evaluate(context, [node.base for node in nodes.values()])
+        nodes = {i: node.base for i, node in nodes.items()}
+        stand_ins = {id(x): x.copy() for x in outputs.values() if not _lies_in_c_order(x)}
+        storages = {i: stand_ins.get(id(x), x)._shared().root for i, x in outputs.items()}
+        for storage in storages.values():
+            storage.exclusive()
+        nodes |= {i: storage.node for i, storage in storages.items()}
         # An output is an input too, so its deferred errors may reach the others.
-        faults: Any = _Faults(merged([writable(x).faults for x in targets.values()]))
-        for i, x in targets.items():
-            values[i] = writable(x, faults, *inputs.values()).buffer
-        built.launch(built.name, *sizes, values)
+        faults = reduce(merged, (node.faults for node in nodes.values()), None)
+        for i in outputs:
+            nodes[i].faults = faults
+
+        def run(stream: Any, *arrays: Placed) -> None:
+            buffers = {i: array.buffer for i, array in zip(nodes, arrays, strict=True)}
+            arguments = [buffers.get(i, value) for i, value in enumerate(values)]
+            launcher(stream, built).launch(built.name, *sizes, arguments)
+
+        call(context, run, [*nodes.values()], [], changes=[nodes[i] for i in outputs])
+        nodes.clear()
         for i, x in outputs.items():
-            if targets[i] is not x:
-                x[...] = targets[i]
-            elif x._storage.is_exported:
+            if id(x) in stand_ins:
+                x[...] = stand_ins[id(x)]
+            elif storages[i].is_exported:
                 context.finish()

@@ -1,4 +1,4 @@
-"""Enqueues the kernels that compute pending nodes."""
+"""Runs the commands that compute pending nodes."""
 
 from __future__ import annotations
 
@@ -8,18 +8,23 @@ from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any, Final
 
-from xpdispatch.backends.opencl.engine.faults import inherited, merged
-from xpdispatch.backends.opencl.engine.launches import OVERWRITTEN
-from xpdispatch.backends.opencl.engine.plans import Stage, plan_for
-from xpdispatch.backends.opencl.graph.node import WRITE, Fault, Node
+from xpdispatch.backends.opencl.engine.commands import OVERWRITTEN, Frame
+from xpdispatch.backends.opencl.engine.plan_cache import PLANS
+from xpdispatch.backends.opencl.engine.plans import Stage
+from xpdispatch.backends.opencl.engine.streams import recording
+from xpdispatch.backends.opencl.graph.faults import merged, pending_reports
+from xpdispatch.backends.opencl.graph.node import Keep, Node
+from xpdispatch.backends.opencl.graph.ops import RESULT, Write
+from xpdispatch.backends.opencl.graph.ownership import other_holders
 from xpdispatch.backends.opencl.runtime import Context
-from xpdispatch.backends.opencl.runtime.tape import TAPE
 
 LOCK: Final = threading.RLock()
 """Held to change a node or a storage. Recording an op changes neither, and needs no lock."""
 
 if hasattr(os, "register_at_fork"):  # The thread that held it does not exist in a child.
     os.register_at_fork(after_in_child=LOCK._at_fork_reinit)  # type: ignore[attr-defined]
+
+_ZERO: Final = bytes(8)
 
 
 def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
@@ -30,11 +35,14 @@ def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
     """
     with LOCK:
         pending: list[Node] = []
+        reports: list[Node] = []
         for node in targets:
             if node.buffer is None:
                 pending.append(node)
-        if len(pending) > 1:
-            pending = [*dict.fromkeys(pending)]
+                if node.faults is not None:
+                    reports += pending_reports(node.faults)
+        if reports or len(pending) > 1:
+            pending = [*dict.fromkeys(pending + reports)]
         elif not pending:
             return []
         try:
@@ -46,61 +54,79 @@ def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
 
 def _run_frugally(context: Context, targets: list[Node]) -> list[Node]:
     """Take the targets one at a time, so that each can free its inputs for the next."""
-    for node in sorted(targets, key=attrgetter("depth")):
-        is_done = node.buffer is not None or (node.op[0] == WRITE and not node.args)
-        if not is_done and (unsafe := _run(context, [node], True)):
+    for node in sorted(targets, key=attrgetter("since"), reverse=True):
+        is_done = node.buffer is not None or (type(node.op) is Write and not node.args)
+        if is_done or node.op is RESULT:
+            continue
+        results = [each for each in targets if each.op is RESULT and each.args[0] is node]
+        if unsafe := _run(context, [node, *results], True):
             return unsafe
     return []
 
 
 def _run(context: Context, targets: list[Node], is_frugal: bool) -> list[Node]:
-    plan, nodes, scalars = plan_for(context, targets, is_frugal)
+    frame = Frame()
+    plan, numbers, nodes, frame.scalars = PLANS[context].find(targets, is_frugal)
     if plan.unsafe:
         return [nodes[i] for i in plan.unsafe]
-    buffers = plan.slots.copy()
-    carried: dict[tuple[Fault, ...], int] = {}
+    buffers: list[Any] = plan.slots.copy()
     for i in plan.inputs:
         buffers[i] = nodes[i].buffer
-        if group := nodes[i].faults:
-            carried[group] = carried.get(group, 0) | 1 << i
-    faults = inherited(nodes, carried, plan.heirs) if carried else {}
-    tier, allocate = context.tier, context.allocate
-    if tier == "auto" and (is_frugal or TAPE.get()):
+    tier, log = context.tier, recording()
+    stream = context if log is None else log.recorder(context)
+    if log is not None:
+        log.will_read(nodes[i] for i in plan.inputs)
+    if tier == "auto" and (is_frugal or log):
         tier = "specialised"  # It needs no temporaries, and what is recorded will be repeated.
+    frame.stream, frame.buffers, frame.nodes, frame.numbers = stream, buffers, nodes, numbers
+    allocate = stream.allocate
     for stage in plan.stages:
         for slot, nbytes in stage.allocations:
-            buffers[slot] = allocate(nbytes)
+            buffers[slot] = allocate(numbers[nbytes])
+        if stage.donations or stage.reports or log:
+            _provide(stage, frame, log)
         OVERWRITTEN.clear()
         is_enqueued = False
         try:
             for step in stage.steps:
-                step.choose(tier).run(buffers, nodes, scalars)
+                step.choose(tier, numbers).run(frame)
             is_enqueued = True
-            _settle(stage, buffers, nodes, faults)
+            _settle(stage, buffers, nodes)
         except BaseException:
             # Any other stage can simply be run again.
             if is_enqueued or OVERWRITTEN:
-                _settle(stage, buffers, nodes, faults)
+                _settle(stage, buffers, nodes)
             raise
         for slot in stage.releases:
             buffers[slot] = None
             if slot < len(nodes):
                 nodes[slot] = None
-    # What is needed twice is likely to be needed again, so the next kernel stores it.
     for i in plan.recomputed:
-        nodes[i].keep = True
+        nodes[i].keep = nodes[i].keep or Keep.COMPUTED_BEFORE
     return []
 
 
-def _settle(
-    stage: Stage, buffers: list[Any], nodes: list[Any], faults: dict[int, tuple[Fault, ...]]
-) -> None:
+def _provide(stage: Stage, frame: Frame, log: Any) -> None:
+    """Give a stage those of its buffers that are not simply new."""
+    stream, buffers, nodes = frame.stream, frame.buffers, frame.nodes
+    for slot in stage.reports:
+        buffers[slot] = stream.constant(_ZERO)
+    for slot, nbytes, donor in stage.donations:
+        # A replay's input may be alive, however dead it is in the call that is recorded.
+        is_ours = other_holders(nodes[donor], "buffer") == 1
+        is_free = is_ours and (log is None or log.is_fresh(buffers[donor]))
+        buffers[slot] = buffers[donor] if is_free else stream.allocate(frame.numbers[nbytes])
+    for i in stage.writes if log else ():
+        log.will_change(nodes[i].args[1].args[0].buffer)
+
+
+def _settle(stage: Stage, buffers: list[Any], nodes: list[Any]) -> None:
     """Note that a stage is enqueued. Noting it twice does no harm."""
     for i in stage.writes:
-        if i in faults and nodes[i].args:
-            base = nodes[i].args[1].args[0]
-            if base.faults is not faults[i]:
-                base.faults = merged((base.faults, faults[i]))
-        nodes[i].args = ()
+        write = nodes[i]
+        if write.faults is not None and write.args:
+            base = write.args[1].args[0]
+            base.faults = merged(base.faults, write.faults)
+        write.args = ()
     for i in stage.outputs:
-        nodes[i].store(buffers[i], faults.get(i, ()))
+        nodes[i].store(buffers[i])

@@ -1,148 +1,123 @@
-"""Errors that a kernel finds, carried along with its results until one is read."""
+"""Makes checks, keeps bad values out of writes, and raises what the kernels have found."""
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Callable, Iterable
-from typing import Final
+from collections import deque
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, Final
+from weakref import ref
 
 import numpy as np
 
-from xpdispatch.backends.opencl.graph.node import Fault, Node
-from xpdispatch.backends.opencl.runtime import Buffer, Context
-from xpdispatch.backends.opencl.runtime.tape import TAPE
+from xpdispatch.backends.opencl.dtypes import BOOL, INT64
+from xpdispatch.backends.opencl.engine.budget import record
+from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
+from xpdispatch.backends.opencl.engine.streams import recording, stream_to
+from xpdispatch.backends.opencl.graph.faults import (
+    Check,
+    Fault,
+    Refusal,
+    Union,
+    checks_of,
+    leaves,
+    merged,
+)
+from xpdispatch.backends.opencl.graph.node import Node
+from xpdispatch.backends.opencl.graph.ops import Map, map_op, report_op
+from xpdispatch.backends.opencl.runtime import Context
 
-MAX_FAULTS: Final = 32
-"""A value that carries more waits for them, so a loop that never reads stays bounded."""
+MAX_UNREAD: Final = 128
+"""The checks after which the older half is read, so that a loop that never reads stays bounded."""
 
-_MAX_HEIRS: Final = 16
+_EITHER: Final = map_op("bitwise_or", (INT64, INT64), INT64)
 
+_unread: Final[deque[tuple[Context, ref[Check]]]] = deque()
 
-class Flag:
-    """Two `long`s on the device. A kernel reports an error by making the first non-zero.
-
-    The second is free for a detail, such as the index at fault. An error that leaves the values
-    sound, as a refused write does, may be raised only `once`.
-    """
-
-    def __init__(
-        self, context: Context, describe: Callable[[int], Exception], *, once: bool = False
-    ) -> None:
-        self._once = once
-        self.buffer = context.constant(bytes(16))
-        self._context = context
-        self._describe = describe
-        self._found: list[int] | None = None
-        self.is_clear = False
-
-    @property
-    def faults(self) -> tuple[Fault, ...]:
-        """What an array that depends on the kernel inherits."""
-        return (self,)
-
-    def error(self) -> Exception | None:
-        """Wait for the kernel, and return its error if it found one."""
-        if self._found is None:
-            found = np.empty(2, np.int64)
-            self._context.download(self.buffer, found)
-            self._found = found.tolist()
-            self.is_clear = not self._found[0]
-        return self._describe(self._found[1]) if self._found[0] else None
-
-    def again(self, buffer: Buffer) -> Flag:
-        """Return the flag of a replay of the same kernel."""
-        flag = copy.copy(self)
-        flag.buffer, flag._found, flag.is_clear = buffer, None, False
-        return flag
-
-    def note_raised(self) -> None:
-        """Record that the error has reached the user."""
-        if self._once:
-            self._found, self.is_clear = [0, 0], True
+_last_failure: tuple[tuple[Check, ...], Node | None] = ((), None)
+"""An optimiser's step makes many writes that depend on the same checks."""
 
 
-def merged(groups: Iterable[tuple[Fault, ...]]) -> tuple[Fault, ...]:
-    """Return the distinct faults of several values, without those known to be clear."""
-    union: tuple[Fault, ...] = ()
-    for group in groups:
-        if group is not union and group:
-            known = {*union}
-            if new := [fault for fault in group if fault not in known and not fault.is_clear]:
-                # Most often one group holds the others. That very tuple makes later merges quick.
-                union = group if known.issubset(group) else (*union, *new)
-    if len(union) <= MAX_FAULTS:
-        return union
-    if TAPE.get():  # A recording cannot wait for them.
-        return (Bundle(union),)
-    return tuple(fault for fault in union if fault.error() is not None)[:MAX_FAULTS]
+def checked(
+    context: Context, test: Map, args: tuple[Any, ...], describe: Callable[[int], Exception]
+) -> Check:
+    """Return the check that `test` is zero for every element of a node. Scalars may follow that."""
+    report = record(context, report_op(test), args, (), INT64)
+    report.faults = None
+    return remembered(context, Check(report, describe))
 
 
-class Bundle:
-    """Many faults as one, so that a merge takes no longer as they gather."""
-
-    is_clear = False
-
-    def __init__(self, parts: tuple[Fault, ...]) -> None:
-        self.parts = parts
-        self._found: Fault | None = None
-
-    def error(self) -> Exception | None:
-        """Wait for the kernels, and return the earliest error."""
-        self._found = next((f for f in unbundled(self.parts) if f.error() is not None), None)
-        return None if self._found is None else self._found.error()
-
-    def note_raised(self) -> None:
-        """Record that the error has reached the user."""
-        if self._found is not None:
-            self._found.note_raised()
+def remembered(context: Context, check: Check) -> Check:
+    """Return a new check, which will be read in time even if no value that has it ever is."""
+    if recording() is None:
+        with LOCK:
+            if len(_unread) >= MAX_UNREAD:
+                for owner, reference in [_unread.popleft() for _ in range(MAX_UNREAD // 2)]:
+                    if (old := reference()) is not None and not old.is_clear:
+                        _found(owner, old)
+            _unread.append((context, ref(check)))
+    return check
 
 
-def unbundled(faults: tuple[Fault, ...]) -> list[Fault]:
-    """Return the distinct faults, in order, with each bundle's parts in its stead."""
-    seen: dict[Fault, None] = {}
-    pending = [*reversed(faults)]
-    while pending:
-        if (fault := pending.pop()) not in seen:
-            seen[fault] = None
-            if type(fault) is Bundle:
-                pending += reversed(fault.parts)
-    return [fault for fault in seen if type(fault) is not Bundle]
+def _found(context: Context, check: Check) -> int:
+    """Wait for a check's kernel, and return the value at fault or zero."""
+    if check.found is None:
+        evaluate(context, [check.report])
+        found = np.empty((), np.int64)
+        stream_to(context).download(check.report.buffer, found)
+        check.found, check.is_clear = int(found), not found
+    return check.found
 
 
-class Heirs(dict[int, list[int]]):
-    """For some of a plan's inputs, given as bits, the results that are made from any of them."""
-
-    def __init__(self, sources: dict[int, int]) -> None:
-        self._sources = sources
-
-    def __missing__(self, bits: int) -> list[int]:
-        slots = [slot for slot, read in self._sources.items() if read & bits]
-        if len(self) < _MAX_HEIRS:
-            self[bits] = slots
-        return slots
-
-
-def inherited(
-    nodes: list[Node], carried: dict[tuple[Fault, ...], int], heirs: Heirs
-) -> dict[int, tuple[Fault, ...]]:
-    """Return the faults of a plan's results, given a bit for each input that carries some."""
-    found: dict[int, tuple[Fault, ...]] = {}
-    for group, bits in carried.items():
-        if group[-1].is_clear and all(fault.is_clear for fault in group):
-            for i in range(bits.bit_length()):
-                if bits >> i & 1:
-                    nodes[i].faults = ()
-        elif found:
-            for slot in heirs[bits]:
-                found[slot] = merged((found[slot], group)) if slot in found else group
-        else:
-            found = dict.fromkeys(heirs[bits], group)
-    return found
-
-
-def raise_first(faults: tuple[Fault, ...]) -> None:
+def raise_first(context: Context, faults: Fault) -> None:
     """Raise the earliest error, if any kernel found one."""
-    for fault in faults:
-        if (error := fault.error()) is not None:
-            fault.note_raised()
-            raise error
+    for fault in leaves(faults):
+        checks = fault.checks if type(fault) is Refusal else (fault,)
+        failed = next((c for c in checks if type(c) is Check and _found(context, c)), None)
+        if type(fault) is Refusal:
+            fault.is_clear, fault.checks = True, ()
+        if failed is not None:
+            raise failed.describe(_found(context, failed))
+    if type(faults) is Union and not any(leaves(faults)):
+        faults.is_clear = True
+
+
+def raise_if_spoilt(context: Context, node: Node) -> None:
+    """Wait for the checks that could spoil a value, and raise if one failed."""
+    for check in checks_of(node.faults) if node.faults is not None else ():
+        if found := _found(context, check):
+            raise check.describe(found)
+
+
+def failure(context: Context, faults: Fault | None) -> tuple[Node | None, Fault | None]:
+    """Return an int64 that is zero unless a value is spoilt, and the faults of a write of it.
+
+    The first is None if no check can spoil the value.
+    """
+    global _last_failure
+    if faults is None or not faults.spoils:
+        return None, faults
+    checks = checks_of(faults)
+    others = reduce(merged, (fault for fault in leaves(faults) if not fault.spoils), None)
+    if not checks:
+        return None, others
+    known, failed = _last_failure
+    if known != checks:
+        reports = (check.report for check in checks)
+        failed = reduce(lambda a, b: record(context, _EITHER, (a, b), (), INT64), reports)
+        _last_failure = checks, failed
+    return failed, merged(others, Refusal(checks))
+
+
+def guarded(context: Context, value: Node, read_old: Callable[[], Node]) -> Node:
+    """Return what a write stores: the value, or the old elements if a failed check spoils it."""
+    failed, faults = failure(context, value.faults)
+    if failed is None:
+        return value
+    old, dtype = read_old(), value.dtype
+    if old.faults is value.faults:
+        return value  # The array is spoilt already.
+    choice = map_op("where", (BOOL, dtype, dtype), dtype)
+    node = record(context, choice, (failed, old, value), value.shape, dtype)
+    node.faults = merged(old.faults, faults)
+    return node

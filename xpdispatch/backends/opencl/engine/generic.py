@@ -6,7 +6,6 @@ temporary buffer, in the same order of summation as its specialised kernel.
 
 from __future__ import annotations
 
-import struct
 from dataclasses import replace
 from math import prod
 from typing import Any, Final
@@ -16,29 +15,33 @@ from xpdispatch.backends.opencl.codegen.ir import Instruction
 from xpdispatch.backends.opencl.codegen.routine import Operand, Order, Routine, Store
 from xpdispatch.backends.opencl.codegen.scalar_ops import identity_bits
 from xpdispatch.backends.opencl.codegen.schedule import arranged, temporary
-from xpdispatch.backends.opencl.engine.launches import Binding, KernelLaunch, Launch, ProductLaunch
-from xpdispatch.backends.opencl.graph.group import MAX_OPERANDS
-from xpdispatch.backends.opencl.graph.items import Item
-from xpdispatch.backends.opencl.graph.layout import contiguous_strides
+from xpdispatch.backends.opencl.engine.commands import Command, Frame, Launch, ProductCall, binding
+from xpdispatch.backends.opencl.engine.streams import device_of
+from xpdispatch.backends.opencl.graph.layout import c_order
 from xpdispatch.backends.opencl.kernels.elements import round_up
-from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.planner.group import MAX_BUFFERS
+from xpdispatch.backends.opencl.planner.items import Item
+from xpdispatch.backends.opencl.planner.sizes import Numbers
 from xpdispatch.backends.opencl.traits import Traits
 
 _SERIAL_LIMIT: Final = 256
 """The elements that one of a GPU's work-items may reduce before lanes run in parallel."""
+
+_NO_WORDS: Final = bytes(8 * bytecode.WORDS)
 
 
 class Generic:
     """A routine's launches in the generic tier. Its temporaries have negative slots."""
 
     def __init__(
-        self, context: Context, traits: Traits, label: str, routine: Routine, product: Item | None
+        self, traits: Traits, numbers: Numbers, label: str, routine: Routine, product: Item | None
     ) -> None:
-        self._context = context
+        self._numbers = numbers
         self._traits = traits
         self._label = label
         self._temporaries: list[int] = []
-        self._launches: list[Launch] = []
+        """For each, the index of its bytes in the plan's numbers."""
+        self._launches: list[Command] = []
         self._routine = routine
         self._computed: dict[int, int] = {}
         """For each reduction or product that has been launched, the operand that holds it."""
@@ -51,15 +54,17 @@ class Generic:
         self._interpret([store for store in stores if store.in_loop], in_loop=True)
         self._interpret([store for store in stores if not store.in_loop], in_loop=False)
 
-    def run(self, buffers: list[Any], nodes: list[Any], scalars: list[bytes]) -> None:
+    def run(self, frame: Frame) -> None:
         """Enqueue the launches."""
+        buffers, allocate = frame.buffers, frame.stream.allocate
         if self._temporaries:
-            buffers = buffers + list(map(self._context.allocate, reversed(self._temporaries)))
+            frame.buffers = buffers + [allocate(frame.numbers[i]) for i in self._temporaries[::-1]]
         for launch in self._launches:
-            launch.run(buffers, nodes, scalars)
+            launch.run(frame)
+        frame.buffers = buffers
 
     def _new_slot(self, nbytes: int) -> int:
-        self._temporaries.append(nbytes)
+        self._temporaries.append(self._numbers.add(nbytes))
         return -len(self._temporaries)
 
     def _add(self, operand: Operand) -> int:
@@ -69,10 +74,14 @@ class Generic:
     def _result(self, position: int, stores: list[Store]) -> Operand:
         """Return where a reduction or product goes: straight to its output, if that will do."""
         routine, type = self._routine, self._routine.code[position].type
-        strides = contiguous_strides(routine.kept) + (0,) * len(routine.reduced)
+        strides = c_order(routine.kept) + (0,) * len(routine.reduced)
         for store in stores:
             operand = routine.operands[store.operand]
-            if store.value == position and operand == Operand(operand.slot, type, 1, strides):
+            if (
+                store.value == position
+                and not store.is_report
+                and operand == Operand(operand.slot, type, 1, strides)
+            ):
                 stores.remove(store)
                 self._computed[position] = store.operand
                 return operand
@@ -88,15 +97,32 @@ class Generic:
         operands = tuple(o._replace(strides=o.strides[: len(shape)]) for o in routine.operands)
         routine = replace(routine, kept=shape, reduced=(), operands=operands, order=Order())
         routine = arranged(routine, self._traits.width)
-        program, source, global_size = bytecode.bytecode(routine, self._traits)
+        header, code, source, global_size = bytecode.bytecode(routine, self._traits)
+        program = self._numbers.add_packed(f"<{len(header)}q", header, code)
+        is_spilled = routine.word_count > bytecode.WORDS
+        padding = _NO_WORDS[8 * routine.word_count :]
         # A kernel keeps its arguments, so a buffer from an earlier launch must be replaced.
-        spare = [Operand(None, "", 1, ())] * (MAX_OPERANDS - len(routine.operands))
-        padding = bytes(8 * (bytecode.WORDS - routine.word_count))
-        binding = Binding(routine.with_operands(spare), padding, gaps=True)
-        kernel = self._context.kernel("interpret", source, label=self._label)
-        fixed = [self._context.constant(program)]
+        picked = binding(routine, padding, buffers=MAX_BUFFERS, is_spilled=is_spilled)
+
+        def arguments(frame: Frame) -> list[Any]:
+            found, uploaded = picked(frame), frame.numbers[program]
+            if type(uploaded) is bytes:  # The buffer lives as long as these numbers do.
+                uploaded = frame.numbers[program] = device_of(frame.stream).constant(uploaded)
+            if is_spilled:
+                found.insert(-1, _NO_WORDS)
+            return [*found, uploaded] if is_spilled else [*found, None, uploaded]
+
+        size, overwrites = self._numbers.add(global_size), routine.overwrites
         self._launches.append(
-            KernelLaunch(self._label, kernel, self._traits, global_size, binding, fixed)
+            Launch(
+                self._label,
+                "interpret",
+                source,
+                self._traits,
+                size,
+                arguments,
+                overwrites=overwrites,
+            )
         )
 
     def _product(self, item: Item, stores: list[Store]) -> None:
@@ -105,21 +131,18 @@ class Generic:
         result = self._result(position, stores)
         bare = (Instruction("product", result.type),)
         routine = Routine(grid, (), (result,), bare, (Store(0, 0, 0, False),))
-        source, geometry, *_ = specialised.epilogue(routine, self._traits, 0)
-        binding = Binding(routine, geometry)
-        self._launches.append(ProductLaunch(self._context, self._traits, item, source, binding))
+        written = specialised.epilogue(routine, self._traits, 0)
+        arguments = binding(routine, self._numbers.add_packed(written.packing, written.table))
+        self._launches.append(ProductCall(self._traits, item, written.source, arguments))
 
     def _reduction(self, position: int, stores: list[Store]) -> None:
         routine, order = self._routine, self._routine.order
         _, type, (value,), op = routine.code[position]
-        strides = contiguous_strides(routine.kept + routine.reduced)
-        source = temporary(self._new_slot, type, routine.size, strides)
+        strides = c_order(routine.kept + routine.reduced)
         load = routine.code[value]
-        given = routine.operands[load.detail[0]] if load.op == "load" else source
-        if given is not source and given == source._replace(slot=given.slot):
-            source = given
-            self._temporaries.pop()
-        else:
+        source = routine.operands[load.detail[0]] if load.op == "load" else None
+        if source is None or source != Operand(source.slot, type, 1, strides):
+            source = temporary(self._new_slot, type, routine.size, strides)
             self._interpret([Store(self._add(source), 0, value, True)], in_loop=True)
 
         rows, result = prod(routine.kept), self._result(position, stores)
@@ -137,9 +160,10 @@ class Generic:
         rows, _, _, lanes, together, _, chunks = sizes
         how, group = bytecode.REDUCTIONS.index(op), self._traits.group_size
         identity, block = identity_bits(op, source.type), self._routine.order.block
-        parameters = struct.pack("<Q9q", identity, how, block, *sizes)
-        binding = Binding(Routine((), (), (source, result), (), ()), parameters)
+        parameters = self._numbers.add_packed("<Q9q", (identity, how, block, *sizes))
+        arguments = binding(Routine((), (), (source, result), (), ()), parameters)
         text = bytecode.reduction_source(source.type)
-        kernel = self._context.kernel("reduce_plain", text, label=self._label)
-        global_size = round_up(chunks * rows * lanes // together, group)
-        self._launches.append(KernelLaunch(self._label, kernel, self._traits, global_size, binding))
+        size = self._numbers.add(round_up(chunks * rows * lanes // together, group))
+        self._launches.append(
+            Launch(self._label, "reduce_plain", text, self._traits, size, arguments)
+        )

@@ -1,28 +1,23 @@
-"""A trace's kernels and buffers, worked out once for each graph structure."""
+"""Turns a trace into the buffers and commands that evaluate it."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import reduce
-from operator import or_
-from typing import Any, Final
+from dataclasses import dataclass, field, replace
+from typing import Final, NamedTuple, Protocol
 
+from xpdispatch.backends.opencl.codegen import specialised
 from xpdispatch.backends.opencl.codegen.lower import lower
 from xpdispatch.backends.opencl.codegen.schedule import scheduled
-from xpdispatch.backends.opencl.engine.faults import Heirs
-from xpdispatch.backends.opencl.engine.tiers import Step, work_of
-from xpdispatch.backends.opencl.graph import planner
-from xpdispatch.backends.opencl.graph.group import LOAD, LOAD_VIEW, Group, Term
-from xpdispatch.backends.opencl.graph.node import MAP, PRODUCT, REDUCE, VIEW, WRITE, Node
-from xpdispatch.backends.opencl.graph.pattern import Pattern, pattern_of
-from xpdispatch.backends.opencl.graph.trace import Trace, trace
-from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.engine.commands import Command, FamilyCall, binding
+from xpdispatch.backends.opencl.engine.tiers import Accounts, Setting, Step, work_of
+from xpdispatch.backends.opencl.graph.ops import CALL_IN_PLACE, GATHER, Map, Reduce, Report, Write
+from xpdispatch.backends.opencl.graph.trace import Trace
+from xpdispatch.backends.opencl.planner import placement
+from xpdispatch.backends.opencl.planner.donation import donations
+from xpdispatch.backends.opencl.planner.group import Group, Source
+from xpdispatch.backends.opencl.planner.items import Item
+from xpdispatch.backends.opencl.planner.sizes import Numbers
 from xpdispatch.backends.opencl.traits import Traits
-
-MAX_PLANS: Final = 4096
-
-FREQUENT: Final = 8
-"""The uses after which a plan gets a pattern, which takes less time to write than the plan did."""
 
 _REDUCTION_NAMES: Final = {
     "add": "sum",
@@ -36,143 +31,160 @@ _WORTH_RELEASING: Final = 1 << 20
 """A plan that allocates fewer bytes holds all its buffers to its end."""
 
 
+class Choice(Protocol):
+    """Work that has a command for each tier."""
+
+    def choose(self, tier: str, numbers: list[int]) -> Command:
+        """Return the command to run now."""
+
+    def prepare(self) -> None:
+        """Write every command that `choose` may return."""
+
+
+class _Only(NamedTuple):
+    """Work that is the same in both tiers."""
+
+    command: Command
+
+    def choose(self, tier: str, numbers: list[int]) -> Command:
+        return self.command
+
+    def prepare(self) -> None:
+        pass
+
+
 @dataclass(slots=True)
 class Stage:
     """One group's work. A slot is a node's place in the trace, or a temporary's after them."""
 
-    allocations: list[tuple[int, int]]
-    """The slot and bytes of each new buffer."""
-    steps: list[Step]
-    outputs: list[int]
-    writes: list[int]
-    releases: list[int]
+    allocations: list[tuple[int, int]] = field(default_factory=list)
+    """The slot of each new buffer, and the index of its bytes in the plan's numbers."""
+    donations: list[tuple[int, int, int]] = field(default_factory=list)
+    """The same, with the slot of a dead input whose buffer serves if nothing else holds that."""
+    reports: list[int] = field(default_factory=list)
+    """The slots that start as one zero."""
+    steps: list[Choice] = field(default_factory=list)
+    outputs: list[int] = field(default_factory=list)
+    writes: list[int] = field(default_factory=list)
+    releases: list[int] = field(default_factory=list)
     """The slots that no later stage needs."""
 
 
 @dataclass(slots=True)
 class Plan:
-    """How to evaluate every trace of one structure."""
+    """How to evaluate the traces of one structure."""
 
-    stages: list[Stage]
-    slots: list[Any]
-    """None for each."""
-    inputs: list[int]
+    stages: list[Stage] = field(default_factory=list)
+    slots: list[None] = field(default_factory=list)
+    inputs: list[int] = field(default_factory=list)
     """The nodes that are stored already."""
-    heirs: Heirs
-    recomputed: list[int]
+    recomputed: list[int] = field(default_factory=list)
     """The nodes that are computed but stay pending while the program holds them."""
-    unsafe: list[int]
-    """See `planner.Grouping`. A plan with any has no stages."""
-
-
-@dataclass(slots=True)
-class _Entry:
-    traits: Traits
-    plan: Plan
-    uses: int = 0
-    pattern: Pattern | None = None
-
-
-_plans: dict[tuple[Any, ...], _Entry] = {}
-
-_likely: dict[tuple[Any, ...], tuple[_Entry, ...]] = {}
-"""For a glance at some targets, the few frequent plans that last served ones like them."""
-
-
-def plan_for(
-    context: Context, targets: list[Node], is_frugal: bool
-) -> tuple[Plan, list[Any], list[bytes]]:
-    """Return the plan for distinct pending nodes, and their trace's nodes and scalars."""
-    traits = context.traits
-    first = targets[0]
-    glance = (first.op, first.shape, first.depth, len(targets))
-    for likely in () if is_frugal else _likely.get(glance, ()):
-        if likely.traits is traits and likely.pattern and (found := likely.pattern(*targets)):
-            return likely.plan, found[0], found[1]
-    traced = trace(targets)
-    key = (traits, traced.held, traced.structure, is_frugal)
-    entry = _plans.get(key)
-    if entry is None:
-        if len(_plans) >= MAX_PLANS:
-            del _plans[next(iter(_plans))]
-        entry = _plans[key] = _Entry(traits, _make(context, traits, traced, is_frugal))
-    entry.uses += 1
-    if entry.uses >= FREQUENT and not is_frugal:
-        if len(_likely) >= MAX_PLANS:
-            _likely.clear()
-        entry.pattern = entry.pattern or pattern_of(traced)
-        _likely[glance] = (*_likely.get(glance, ())[-2:], entry)
-    return entry.plan, traced.nodes, traced.scalars
+    unsafe: list[int] = field(default_factory=list)
+    """See `placement.Grouping`. A plan with any has no stages."""
+    sums_products: bool = False
+    """Whether it joins two products in one launch, which holds only for those very products."""
 
 
 def _label(group: Group) -> str:
-    names = {
-        term.item.op[1].name if term.kind == MAP else _REDUCTION_NAMES[term.item.op[1]]: None
-        for term in group.terms.values()
-        if term.kind in (MAP, REDUCE)
-    }
+    names: dict[str, None] = {}
+    for op in (term.item.op for term in group.terms.values() if not term.is_load):
+        if isinstance(op, Map):
+            names[op.name] = None
+        elif type(op) is Reduce:
+            names[_REDUCTION_NAMES[op.how]] = None
+        elif op is GATHER:
+            names["take"] = None
     return ", ".join([*names][:6] + ["..."] * (len(names) > 6)) or "copy"
 
 
-def _sources(root: Term) -> list[int]:
-    terms, seen, items = [root], set(), []
-    for term in terms:
-        if term.kind == LOAD:
-            items.append(term.item)
-        elif term.kind == LOAD_VIEW:
-            items.append(term.item.children[0])
-        elif term.kind == PRODUCT:
-            items += [c.children[0] if c.kind == VIEW else c for c in term.item.children]
-        new = [arg for arg in term.args if isinstance(arg, Term) and arg not in seen]
-        seen.update(new)
-        terms += new
-    return sorted({item.index for item in items})
+def _used_by(group: Group) -> set[Item]:
+    """Return the items whose nodes or buffers a group's commands look at, or that it computes."""
+    used = {term.item for term in group.terms.values()}.union(group.outputs)
+    owners = [term.item for term in group.terms.values() if term.source is not Source.BUFFER]
+    used.update(child for item in (*owners, *group.outputs) for child in item.children)
+    used.update([item.base for item in used])
+    used.update([summand for item in used for summand in item.summands])
+    return used
 
 
-def _make(context: Context, traits: Traits, traced: Trace, is_frugal: bool) -> Plan:
-    groups, unsafe = planner.plan(traced, is_frugal, traits)
-    if unsafe:
-        return Plan([], [], [], Heirs({}), [], [view.index for view in unsafe])
-    stages: list[Stage] = []
-    slots: list[Any] = [None] * len(traced.nodes)
-    inputs = [i for i, node in enumerate(traced.nodes) if node.buffer is not None]
-    sources = {i: 1 << i for i in inputs}
-    last_use: dict[int, int] = {}
-    recomputed: set[int] = set()
+class _Builder:
+    """Makes a plan, a stage for each group."""
 
-    def new_slot(nbytes: int) -> int:
-        slot = len(slots)
-        slots.append(None)
-        stages[-1].allocations.append((slot, nbytes))
-        last_use[slot] = len(stages) - 1
+    def __init__(self, traced: Trace, traits: Traits, accounts: Accounts, numbers: Numbers) -> None:
+        self.traits, self.accounts, self.numbers = traits, accounts, numbers
+        inputs = [i for i, node in enumerate(traced.nodes) if node.buffer is not None]
+        self.plan = Plan(slots=[None] * len(traced.nodes), inputs=inputs)
+        self.last_use: dict[int, int] = {}
+        self.nbytes = 0
+
+    def allocate(self, slot: int, nbytes: int) -> None:
+        self.plan.stages[-1].allocations.append((slot, self.numbers.add(nbytes)))
+        self.nbytes += nbytes
+
+    def new_slot(self, nbytes: int) -> int:
+        slot = len(self.plan.slots)
+        self.plan.slots.append(None)
+        self.allocate(slot, nbytes)
+        self.last_use[slot] = len(self.plan.stages) - 1
         return slot
 
-    for position, group in enumerate(groups):
-        outputs = [item for item in group.outputs if item.kind != WRITE]
-        writes = [item.index for item in group.outputs if item.kind == WRITE]
-        allocations = [(item.index, item.nbytes) for item in outputs]
-        for item, (term, _) in group.outputs.items():
-            sources[item.index] = reduce(or_, map(sources.__getitem__, _sources(term)), 0)
-        stored = [item.index for item in outputs]
-        stages.append(Stage(allocations, [], stored, writes, []))
-        used = {term.item for term in group.terms.values()}
-        used.update(c for t in group.terms.values() if t.kind != LOAD for c in t.item.children)
-        used.update(base for item in list(used) if item.is_input for base in item.children)
-        used.update(term for item in list(used) for term in item.terms)
-        last_use.update((item.index, position) for item in used)
-        recomputed.update(item.index for item in used if item.held and not item.is_input)
-        largest = max(item.size for item in used)
-        routines = [lower(group)] if group.product else scheduled(lower(group), traits, new_slot)
+    def add(self, group: Group, used: set[Item], donors: dict[Item, Item]) -> None:
+        self.plan.stages.append(stage := Stage())
+        for item in group.outputs:
+            (stage.writes if type(item.op) is Write else stage.outputs).append(item.index)
+            if type(item.op) is Report:
+                stage.reports.append(item.index)
+            elif item in donors:
+                nbytes = self.numbers.add(item.nbytes)
+                stage.donations.append((item.index, nbytes, donors[item].index))
+            elif type(item.op) is not Write:
+                self.allocate(item.index, item.nbytes)
+        self.last_use.update((item.index, len(self.plan.stages) - 1) for item in used)
+        # In order, so that the same comparisons are made each time.
+        largest = max(item.size for item in sorted(used, key=lambda item: item.index))
+        if group.is_closed:
+            stage.steps.append(_Only(self._call(group, largest)))
+            return
+        routine = lower(group)
+        routine = replace(routine, overwrites=routine.overwrites or bool(stage.donations))
+        routines = [routine] if group.call else scheduled(routine, self.traits, self.new_slot)
         # A group's small launches follow its large one, or they might build the interpreter.
-        work = max(work_of(routine, has_product=bool(group.product)) for routine in routines)
-        stages[-1].steps.extend(
-            Step(context, traits, _label(group), routine, group.product, largest, work)
-            for routine in routines
-        )
-    if is_frugal or sum(n for stage in stages for _, n in stage.allocations) > _WORTH_RELEASING:
-        for slot, position in last_use.items():
-            if position < len(stages) - 1 and slot not in recomputed:
-                stages[position].releases.append(slot)
-    recomputed.difference_update(*(stage.outputs + stage.writes for stage in stages))
-    made = {slot: bits for slot, bits in sources.items() if slot not in inputs}
-    return Plan(stages, slots, inputs, Heirs(made), sorted(recomputed), [])
+        work = max(work_of(each, has_product=bool(group.call)) for each in routines)
+        shared = self.traits, self.accounts, self.numbers, _label(group), group.call, largest
+        setting = Setting(*shared, self.numbers.add(work))
+        stage.steps += [Step(setting, each) for each in routines]
+        self.plan.sums_products |= bool(group.call and group.call.summands)
+
+    def _call(self, group: Group, largest: int) -> Command:
+        assert group.call is not None
+        results = [item.index for item in group.outputs if item.op is not CALL_IN_PLACE]
+        if group.prologue is None:
+            return FamilyCall(group.call, results)
+        routine = lower(group)
+        written = specialised.prologue(routine, self.traits, largest)
+        table = self.numbers.add_packed(written.packing, written.table)
+        return FamilyCall(group.call, results, (written.source, binding(routine, table)))
+
+
+def make_plan(
+    traced: Trace, traits: Traits, accounts: Accounts, numbers: Numbers, is_frugal: bool
+) -> Plan:
+    """Return a trace's plan. A frugal one takes as little memory as it can."""
+    grouping = placement.plan(traced, is_frugal, traits)
+    if grouping.unsafe:
+        return Plan(unsafe=[view.index for view in grouping.unsafe])
+    builder, donors = _Builder(traced, traits, accounts, numbers), donations(grouping, is_frugal)
+    recomputed: set[int] = set()
+    for group in grouping.groups:
+        builder.add(group, _used_by(group), donors)
+        computed = (term.item for term in group.terms.values() if not term.is_load)
+        recomputed.update(item.index for item in computed if item.held)
+    plan = builder.plan
+    if is_frugal or builder.nbytes > _WORTH_RELEASING:
+        for slot, position in builder.last_use.items():
+            if position < len(plan.stages) - 1 and slot not in recomputed:
+                plan.stages[position].releases.append(slot)
+    recomputed.difference_update(*(stage.outputs + stage.writes for stage in plan.stages))
+    plan.recomputed = sorted(recomputed)
+    return plan

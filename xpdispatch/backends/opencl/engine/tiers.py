@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any, Final
+from functools import cached_property
+from typing import Final
 
 from xpdispatch.backends.opencl.codegen import specialised
 from xpdispatch.backends.opencl.codegen.ir import MOMENTS
 from xpdispatch.backends.opencl.codegen.routine import Routine
+from xpdispatch.backends.opencl.engine.commands import Command, Launch, ProductCall, binding
 from xpdispatch.backends.opencl.engine.generic import Generic
-from xpdispatch.backends.opencl.engine.launches import Binding, KernelLaunch, Launch, ProductLaunch
-from xpdispatch.backends.opencl.graph.items import Item
+from xpdispatch.backends.opencl.planner.items import Item
+from xpdispatch.backends.opencl.planner.sizes import Numbers
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.traits import Traits
 
@@ -27,17 +28,31 @@ PRODUCT_WEIGHT: Final = 64
 MAX_TEMPORARY: Final = 1 << 20
 """A reduction of more elements is specialised at once, so that its input is never allocated."""
 
+_MAX_ACCOUNTS: Final = 1 << 15
 
-@dataclass
-class _Account:
+
+@dataclass(slots=True)
+class Account:
     """The work that the generic tier has done in place of one source, at any sizes."""
 
     work: int
 
 
-@lru_cache(maxsize=8192)
-def _account(context: Context, source: tuple[str, ...]) -> _Account:
-    return _Account(BUILD_WORK if context.is_built(*source) else 0)
+class Accounts:
+    """A device's accounts."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._by_hash: dict[int, Account] = {}
+
+    def of(self, source: tuple[str, ...]) -> Account:
+        """Return a source's account. One that is built already has been paid for."""
+        key = hash(source)
+        if key not in self._by_hash:
+            if len(self._by_hash) >= _MAX_ACCOUNTS:
+                del self._by_hash[next(iter(self._by_hash))]
+            self._by_hash[key] = Account(BUILD_WORK if self._context.is_built(*source) else 0)
+        return self._by_hash[key]
 
 
 def work_of(routine: Routine, *, has_product: bool) -> int:
@@ -47,61 +62,79 @@ def work_of(routine: Routine, *, has_product: bool) -> int:
     return LAUNCH_WORK + routine.size * len(routine.code) * (PRODUCT_WEIGHT if has_product else 1)
 
 
+@dataclass(frozen=True)
+class Setting:
+    """What the steps of one group share."""
+
+    traits: Traits
+    accounts: Accounts
+    numbers: Numbers
+    label: str
+    product: Item | None
+    largest_buffer: int
+    work: int
+    """The index, in the plan's numbers, of what one generic run counts towards a build."""
+
+
 class Step:
-    """One routine of a plan."""
+    """One routine of a plan, as a command of either tier."""
 
-    def __init__(
-        self,
-        context: Context,
-        traits: Traits,
-        label: str,
-        routine: Routine,
-        product: Item | None,
-        largest_buffer: int,
-        work: int,
-    ) -> None:
-        self._context = context
-        self._traits = traits
-        self._label = label
+    def __init__(self, setting: Setting, routine: Routine) -> None:
+        self._setting = setting
         self._routine = routine
-        self._product = product
-        self._largest_buffer = largest_buffer
+        self._work = setting.work
         self._has_no_bytecode = any(i.op == "custom" or i.detail == MOMENTS for i in routine.code)
-        self._work = work
 
-    def choose(self, tier: str) -> Launch:
-        """Return the launch to use now, counting its work towards a build."""
+    def choose(self, tier: str, numbers: list[int]) -> Command:
+        """Return the command to use now, counting its work towards a build."""
         if self._has_no_bytecode:
             return self._specialised
-        if tier == "auto":
-            account = self._account
-            account.work += self._work
-            return self._generic if account.work < BUILD_WORK else self._specialised
-        return self._generic if tier == "generic" else self._specialised
+        if tier == "generic":
+            return self._generic
+        account = self._account
+        if tier == "auto" and account.work < BUILD_WORK:
+            account.work += numbers[self._work]
+            if account.work < BUILD_WORK:
+                return self._generic
+        account.work = BUILD_WORK
+        return self._specialised
+
+    def prepare(self) -> None:
+        """Write the commands of both tiers now, rather than when each is first chosen."""
+        for name in ("_account", "_specialised", "_generic")[: 3 - self._has_no_bytecode]:
+            getattr(self, name)
 
     @cached_property
-    def _written(self) -> tuple[specialised.Specialised, tuple[str, ...]]:
-        write = specialised.epilogue if self._product else specialised.fused_kernel
-        written = write(self._routine, self._traits, self._largest_buffer)
-        rest: tuple[Any, ...] = (self._product.op[1].source(self._traits),) if self._product else ()
-        return written, (written.source, *rest)
+    def _written(self) -> specialised.Specialised:
+        setting = self._setting
+        write = specialised.epilogue if setting.product else specialised.fused_kernel
+        return write(self._routine, setting.traits, setting.largest_buffer)
 
     @cached_property
-    def _account(self) -> _Account:
-        return _account(self._context, self._written[1])
+    def _account(self) -> Account:
+        product, traits = self._setting.product, self._setting.traits
+        rest = (product.family.source(traits),) if product else ()
+        return self._setting.accounts.of((self._written.source, *rest))
 
     @cached_property
-    def _generic(self) -> Launch:
-        label = f"{self._label} (generic)"
-        return Generic(self._context, self._traits, label, self._routine, self._product)
+    def _generic(self) -> Command:
+        setting = self._setting
+        label = f"{setting.label} (generic)"
+        return Generic(setting.traits, setting.numbers, label, self._routine, setting.product)
 
     @cached_property
-    def _specialised(self) -> Launch:
-        context, traits, (written, source) = self._context, self._traits, self._written
-        self._account.work = BUILD_WORK
-        binding = Binding(self._routine, written.geometry)
-        if self._product:
-            return ProductLaunch(context, traits, self._product, written.source, binding)
-        kernel = context.kernel("fused", *source, label=self._label)
-        fixed = [context.constant(written.overflow)] if written.overflow else []
-        return KernelLaunch(self._label, kernel, traits, written.global_size, binding, fixed)
+    def _specialised(self) -> Command:
+        setting, routine, written = self._setting, self._routine, self._written
+        table = setting.numbers.add_packed(written.packing, written.table)
+        arguments = binding(routine, table, is_spilled=written.is_spilled)
+        if setting.product:
+            return ProductCall(setting.traits, setting.product, written.source, arguments)
+        return Launch(
+            setting.label,
+            "fused",
+            written.source,
+            setting.traits,
+            setting.numbers.add(written.global_size),
+            arguments,
+            overwrites=routine.overwrites,
+        )

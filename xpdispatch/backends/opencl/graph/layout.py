@@ -11,9 +11,6 @@ MAX_RANK: Final = 64
 Shape: TypeAlias = tuple[int, ...]
 Strides: TypeAlias = tuple[int, ...]
 
-Access: TypeAlias = tuple[Strides, int]
-"""How a loop nest reaches an array: a stride for each loop, and the first position."""
-
 
 class Layout(NamedTuple):
     """Where a view's elements lie. An axis of length 1 has stride 0."""
@@ -23,14 +20,16 @@ class Layout(NamedTuple):
     offset: int
 
 
-@lru_cache(maxsize=4096)
-def contiguous_strides(shape: Shape) -> Strides:
-    """Return the strides of C order."""
+def c_order(shape: Shape) -> Strides:
+    """Return the strides of C order. Planning calls this: its sizes must stay out of caches."""
     strides, step = [], 1
     for extent in reversed(shape):
         strides.append(0 if extent == 1 else step)
         step *= extent
     return tuple(reversed(strides))
+
+
+contiguous_strides: Final = lru_cache(maxsize=4096)(c_order)
 
 
 @lru_cache(maxsize=4096)
@@ -63,20 +62,19 @@ def coalesce(shape: Shape, strides: Sequence[Strides]) -> tuple[Shape, list[Stri
 
 def _digits(position: int, shape: Shape) -> list[int]:
     digits = []
-    for extent in reversed(shape):
+    for extent in reversed(shape[1:]):
         position, digit = divmod(position, extent)
         digits.append(digit)
-    return digits[::-1]
+    return [position, *digits[::-1]] if shape else []
 
 
-@lru_cache(maxsize=4096)
-def compose(domain: Shape, access: Access, layout: Layout) -> Access | None:
-    """Follow `access`, which counts a view's elements in C order, through to its buffer.
+def compose(walk: Layout, layout: Layout) -> Layout | None:
+    """Follow `walk`, which counts a view's elements in C order, through to that view's buffer.
 
-    Return None if no strides describe the result: one loop would have to carry from one of
-    the view's axes into another.
+    Return None if no strides describe the result: one of the walk's axes would have to carry from
+    one of the view's axes into another.
     """
-    steps, start = access
+    domain, steps, start = walk
     shape, (strides,) = coalesce(layout.shape, [layout.strides])
     origin = _digits(start, shape)
     low, high = origin[:], origin[:]
@@ -91,7 +89,7 @@ def compose(domain: Shape, access: Access, layout: Layout) -> Access | None:
     if any(a < 0 or b >= extent for a, b, extent in zip(low, high, shape, strict=True)):
         return None
     first = sum(digit * stride for digit, stride in zip(origin, strides, strict=True))
-    return tuple(result), layout.offset + first
+    return Layout(domain, tuple(result), layout.offset + first)
 
 
 def reshaped(layout: Layout, shape: Shape) -> Layout | None:
@@ -102,17 +100,19 @@ def reshaped(layout: Layout, shape: Shape) -> Layout | None:
 
 @lru_cache(maxsize=4096)
 def _reshaped(old: Shape, strides: Strides, shape: Shape) -> Strides | None:
-    access = compose(shape, (contiguous_strides(shape), 0), Layout(old, strides, 0))
-    return None if access is None else access[0]
+    found = compose(contiguous(shape), Layout(old, strides, 0))
+    return None if found is None else found.strides
 
 
-def span(layout: Layout, below: float = float("inf")) -> tuple[int, int]:
-    """Return the first and last position reached by the axes with strides under `below`."""
+def span(layout: Layout, below: int = 0) -> tuple[int, int]:
+    """Return the first and last position reached, by the axes with strides under any `below`."""
     low = high = layout.offset
     for extent, stride in zip(layout.shape, layout.strides, strict=True):
-        if 0 < stride < below:
+        if below and abs(stride) >= below:
+            continue
+        if stride > 0:
             high += stride * (extent - 1)
-        elif 0 < -stride < below:
+        else:
             low += stride * (extent - 1)
     return low, high
 
@@ -121,6 +121,22 @@ def span(layout: Layout, below: float = float("inf")) -> tuple[int, int]:
 def reach(shape: Shape, strides: Strides) -> tuple[int, int]:
     """Return a view's `span`, counted from its offset."""
     return span(Layout(shape, strides, 0))
+
+
+def as_block(layout: Layout, shape: Shape) -> tuple[Shape, Shape] | None:
+    """Return the start and shape of the block of an array's indices that a view has, if it is one.
+
+    The view must also take them in C order.
+    """
+    extents, start = [1] * len(shape), _digits(layout.offset, shape)
+    axes = iter(enumerate(contiguous_strides(shape)))
+    for extent, stride in zip(layout.shape, layout.strides, strict=True):
+        if extent > 1:
+            axis = next((axis for axis, own in axes if own == stride), None)
+            if axis is None or start[axis] + extent > shape[axis]:
+                return None
+            extents[axis] = extent
+    return tuple(start), tuple(extents)
 
 
 def may_overlap(a: Layout, b: Layout) -> bool:

@@ -2,49 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from math import prod
-from typing import Any, Final, Protocol
+from typing import Any, Final
 
 from xpdispatch.backends.opencl.dtypes import DType
-from xpdispatch.backends.opencl.graph.layout import Layout, Shape, Strides
+from xpdispatch.backends.opencl.graph.layout import Layout, Shape, Strides, contiguous
+from xpdispatch.backends.opencl.graph.ops import STORED, VIEW, Op
 
-# A node's `op` is a hashable tuple that starts with one of these. With the ops of the
-# node's arguments it fixes the shape and dtype, and it never holds a scalar's value.
-STORED: Final = "stored"  # (STORED, shape, dtype)
-FILL: Final = "fill"  # (FILL, shape, dtype) of one scalar
-IOTA: Final = "iota"  # (IOTA, shape): each element's position in C order, as int64
-MAP: Final = "map"  # (MAP, rule) of nodes and scalars, which broadcast
-VIEW: Final = "view"  # (VIEW, shape, strides) of one node, from `offset`
-REDUCE: Final = "reduce"  # (REDUCE, how, axes, shape, dtype) of one node
-PRODUCT: Final = "product"  # (PRODUCT, product, shape) of stored nodes or views of them
-WRITE: Final = "write"  # (WRITE, may be read) of a value and the stored node's view that takes it
+NEVER: Final = 1 << 60
+"""The `since` of a node that needs no pending work."""
+
+CLOCK: Final = [0]
+"""The weight of all the pending nodes that have been recorded. See `engine.budget`."""
 
 _allocate = object.__new__
-
-
-@dataclass(frozen=True, eq=False)
-class Rule:
-    """An elementwise op on particular dtypes. There is one instance of each."""
-
-    name: str
-    operands: tuple[DType, ...]
-    """What the arguments are cast to. A scalar argument has that dtype already."""
-    result: DType
-
-
-class Fault(Protocol):
-    """An error that a kernel may have found, to be raised when a value is read."""
-
-    @property
-    def is_clear(self) -> bool:
-        """Whether it is known by now that there is none."""
-
-    def error(self) -> Exception | None:
-        """Wait for the kernel, and return its error if it found one."""
-
-    def note_raised(self) -> None:
-        """Record that the error has reached the user."""
 
 
 class Node:
@@ -58,31 +29,42 @@ class Node:
         "__weakref__",
         "args",
         "buffer",
-        "depth",
         "dtype",
+        "family",
         "faults",
+        "geometry",
         "keep",
         "offset",
         "op",
         "shape",
+        "since",
     )
 
+    offset: int
+    """Of a view."""
+    family: Any
+    """Of a call."""
+
     def __init__(
-        self, op: tuple[Any, ...], args: tuple[Any, ...], shape: Shape, dtype: DType, depth: int
+        self,
+        op: Op,
+        args: tuple[Any, ...],
+        shape: Shape,
+        dtype: DType,
+        geometry: tuple[Any, ...] = (),
     ) -> None:
         self.op = op
         self.args = args
         self.shape = shape
         self.dtype = dtype
-        self.depth = depth
-        """At least the length of the longest chain of pending nodes that ends here."""
+        self.geometry = geometry
+        """The further sizes that the op describes, as nested tuples of integers."""
         self.buffer: Any = None
-        self.offset = 0
-        self.keep = False
-        """Whether the value is known to be wanted again, so a kernel should store it."""
-
-    faults: tuple[Fault, ...]
-    """Set only once the node is stored."""
+        self.faults: Any = None
+        """The errors that kernels may find on the way to the value. See `engine.faults`."""
+        self.since = NEVER
+        """The `CLOCK` when the oldest pending work that it needs was recorded."""
+        self.keep: int = Keep.NO
 
     @property
     def nbytes(self) -> int:
@@ -91,21 +73,37 @@ class Node:
 
     @property
     def layout(self) -> Layout:
-        """Where a view's elements lie in its argument."""
-        return Layout(self.shape, self.op[2], self.offset)
+        """Where the elements lie in the buffer of `base`."""
+        if self.op is VIEW:
+            return Layout(self.shape, self.geometry, self.offset)
+        return contiguous(self.shape)
 
-    def store(self, buffer: Any, faults: tuple[Fault, ...]) -> None:
+    @property
+    def base(self) -> Node:
+        """The node that this is a view of, or else itself."""
+        base: Node = self.args[0] if self.op is VIEW else self
+        return base
+
+    def store(self, buffer: Any) -> None:
         """Take the computed value, and let go of what it was made from."""
-        self.faults = faults
-        self.op = (STORED, self.shape, self.dtype)
+        self.op = STORED
         self.buffer = buffer
-        self.args = ()
-        self.depth = 0
+        self.geometry = self.args = ()
+        self.family = None
+        self.since = NEVER
 
 
-def stored(buffer: Any, shape: Shape, dtype: DType, faults: tuple[Fault, ...] = ()) -> Node:
+class Keep:
+    """Why a kernel that computes a value should also store it, if the program still holds it."""
+
+    NO: Final = 0
+    COMPUTED_BEFORE: Final = 1
+    UPDATED_IN_PLACE: Final = 2
+
+
+def stored(buffer: Any, shape: Shape, dtype: DType, faults: Any = None) -> Node:
     """Return a node for elements that are in a buffer already."""
-    node = Node((STORED, shape, dtype), (), shape, dtype, 0)
+    node = Node(STORED, (), shape, dtype)
     node.buffer = buffer
     node.faults = faults
     return node
@@ -115,11 +113,14 @@ def view(base: Node, layout: tuple[Shape, Strides, int]) -> Node:
     """Return a node for some of `base`'s elements."""
     # Loops make many, and the constructor would double the cost.
     node = _allocate(Node)
-    node.shape, strides, node.offset = layout
-    node.op = (VIEW, node.shape, strides)
+    node.shape, node.geometry, node.offset = layout
+    node.op = VIEW
     node.args = (base,)
     node.dtype = base.dtype
-    node.depth = base.depth + 1
+    node.faults = base.faults
+    node.since = base.since
+    if base.buffer is None:
+        CLOCK[0] += VIEW.weight
     node.buffer = None
-    node.keep = False
+    node.keep = 0
     return node

@@ -8,45 +8,48 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
-from sys import getrefcount
 from typing import Any, TypeAlias
 
-from xpdispatch.backends.opencl.graph.node import MAP, VIEW
+from xpdispatch.backends.opencl.graph.ops import PRODUCT, VIEW
+from xpdispatch.backends.opencl.graph.ownership import OF_A_LOCAL, references
 from xpdispatch.backends.opencl.graph.trace import Trace
 from xpdispatch.backends.opencl.straight_line import define, listed
 
 Pattern: TypeAlias = Callable[..., tuple[list[Any], list[bytes]] | None]
-"""Takes distinct targets. If `trace` would find the same structure and the same nodes held, it
+"""Takes distinct targets. If `trace` would find the same structure, sizes and holders, it
 returns the nodes and scalars that `trace` would."""
 
 
-def _own_references() -> int:
-    """Measure the references of a local variable that is being counted: Python versions differ."""
-    local = object()
-    return getrefcount(local)
-
-
-_OWN_REFERENCES = _own_references()
+def _compared(node: Any) -> dict[str, str]:
+    """Return the fields of a node that a trace's key holds, and how to tell that each differs."""
+    fields = {"op": "is not"}
+    if node.op.is_sized:
+        fields |= {"dtype": "is not", "shape": "!="}
+    if node.buffer is None:
+        fields["keep"] = "!="
+        if node.op.is_sized:
+            fields["geometry"] = "!="
+    if node.op is VIEW and node.args[0].buffer is None:
+        fields["offset"] = "!="
+    if node.op is PRODUCT:
+        fields["family"] = "is not"  # An equal one is found by way of a trace.
+    return fields
 
 
 def pattern_of(traced: Trace) -> Pattern:
     """Return the pattern of a trace."""
-    count = traced.structure[0]
+    count = traced.target_count
     names = {node: f"n{i}" for i, node in enumerate(traced.nodes)}
     known, uses = set(traced.nodes[:count]), Counter[Any]()
-    scope: dict[str, Any] = {"getrefcount": getrefcount}
+    scope: dict[str, Any] = {"references": references}
     lines: list[str] = []
     scalars: list[str] = []
     spare: set[str] = set()
     for node, name in names.items():
-        scope[f"op_{name}"] = node.op
-        tests = [f"{name}.op {'is not' if node.op[0] == MAP else '!='} op_{name}"]
-        if node.buffer is None:
-            tests.append(f"{'not ' * node.keep}{name}.keep")
-        if node.op[0] == VIEW and node.args[0].buffer is None:
-            tests.append(f"{name}.offset != {node.offset}")
+        fields = _compared(node)
+        scope |= {f"{field}_{name}": getattr(node, field) for field in fields}
+        tests = [f"{name}.{field} {differs} {field}_{name}" for field, differs in fields.items()]
         lines.append(f"if {' or '.join(tests)}: return None")
-        # The op fixes the number of arguments.
         args, tests = [], []
         for i, arg in enumerate(node.args):
             if isinstance(arg, bytes):
@@ -70,14 +73,15 @@ def pattern_of(traced: Trace) -> Pattern:
     held = [*traced.nodes[:count]]
     for node, is_held in zip(traced.nodes[count:], traced.held[count:], strict=True):
         differs = "<=" if is_held else "!="
-        expected = uses[node] + _OWN_REFERENCES
-        lines.append(f"if getrefcount({names[node]}) {differs} {expected}: return None")
+        expected = uses[node] + OF_A_LOCAL
+        lines.append(f"if references({names[node]}) {differs} {expected}: return None")
         held += [node] * is_held
-    if len({node.op for node in held}) < len(held):
+    if len({(node.op, node.shape) for node in held}) < len(held):
         lines.append(
             f"if len({{{', '.join(map(names.__getitem__, held))}}}) < {len(held)}: return None"
         )
     lines.append(f"return [{', '.join(names.values())}], [{', '.join(scalars)}]")
-    # A scalar has no `op`, where the pattern has a node.
-    body = ["try:", *(f"    {line}" for line in lines), "except AttributeError: return None"]
+    # A scalar has no `op`, where the pattern has a node. Some ops take any number of arguments.
+    handler = "except (AttributeError, ValueError): return None"
+    body = ["try:", *(f"    {line}" for line in lines), handler]
     return define(", ".join(list(names.values())[:count]), body, **scope)

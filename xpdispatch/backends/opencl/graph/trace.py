@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from operator import gt
-from sys import getrefcount
 from typing import Any, NamedTuple
 
-from xpdispatch.backends.opencl.dtypes import BOOL
-from xpdispatch.backends.opencl.graph.node import Node, stored
+from xpdispatch.backends.opencl.graph.node import Node
+from xpdispatch.backends.opencl.graph.ops import PRODUCT, VIEW
+from xpdispatch.backends.opencl.graph.ownership import are_held
 
 
 class Trace(NamedTuple):
@@ -21,22 +20,43 @@ class Trace(NamedTuple):
     held: tuple[bool, ...]
     """For each node, whether anything outside this trace refers to it."""
     structure: tuple[Any, ...]
-    """Equal for two traces only if they differ in nothing but data, scalars and the
-    offsets of views on stored nodes."""
+    """The number of targets, and then the ops, the dtypes and how they are connected."""
+    sizes: tuple[Any, ...]
+    """`sizes_of` each node whose op is sized."""
+    products: tuple[Any, ...]
+    """The families of the products, which have sizes of their own."""
+
+    @property
+    def target_count(self) -> int:
+        """How many of the first nodes are targets."""
+        count: int = self.structure[0]
+        return count
 
 
-def _walk(nodes: list[Node]) -> tuple[list[Any], list[bytes], list[int]]:
+def sizes_of(node: Node) -> tuple[Any, ...]:
+    """Return a node's shape, geometry and offset. That of a view on a stored node counts as 0."""
+    has_fixed_offset = node.op is VIEW and node.args[0].buffer is None
+    return node.shape, node.geometry, node.offset if has_fixed_offset else 0
+
+
+def _walk(nodes: list[Node]) -> tuple[list[int], list[bytes], list[Any], list[Any], list[Any]]:
     """Extend `nodes` with all that they need, and count the references that this explains."""
     index = {nodes[0]: 0} if len(nodes) == 1 else {node: i for i, node in enumerate(nodes)}
     count = len(nodes)
-    references = [_OWN_REFERENCES] * count
-    first_reference = _OWN_REFERENCES + 1
+    references = [0] * count
     structure: list[Any] = [count]
     scalars: list[bytes] = []
+    sizes, products = [], []
     for node in nodes:
-        structure.append(node.op)
-        if node.buffer is not None:
-            continue
+        op = node.op
+        structure.append(op)
+        if op.is_sized:
+            structure.append(node.dtype)
+            sizes.append(sizes_of(node))
+            if node.buffer is not None:
+                continue
+            if op is PRODUCT:
+                products.append(node.family)
         for arg in node.args:
             if type(arg) is bytes:
                 scalars.append(arg)
@@ -49,30 +69,16 @@ def _walk(nodes: list[Node]) -> tuple[list[Any], list[bytes], list[int]]:
                 index[arg] = count
                 count += 1
                 nodes.append(arg)
-                references.append(first_reference)
+                references.append(1)
         if node.keep:
-            structure.append("keep")
-        if node.offset and node.args[0].buffer is None:
-            structure.append(("offset", node.offset))
-    return structure, scalars, references
-
-
-def _own_references() -> int:
-    """Measure the references that `trace` itself holds: Python versions differ."""
-    nodes = [stored(None, (), BOOL)]
-    return next(map(getrefcount, nodes))
-
-
-_OWN_REFERENCES = _own_references()
+            structure.append(-1 - node.keep)
+    return references, scalars, structure, sizes, products
 
 
 def trace(targets: Iterable[Node]) -> Trace:
-    """Trace distinct nodes.
-
-    Reference counts tell what the program can still read, at no cost while recording. A
-    stray reference only makes a value look wanted, which is safe.
-    """
+    """Trace distinct nodes."""
     nodes = list(targets)
-    structure, scalars, references = _walk(nodes)
-    held = tuple(map(gt, map(getrefcount, nodes), references))
-    return tuple.__new__(Trace, (nodes, scalars, held, tuple(structure)))
+    references, scalars, structure, sizes, products = _walk(nodes)
+    held = are_held(nodes, references)
+    fields = (nodes, scalars, held, tuple(structure), tuple(sizes), tuple(products))
+    return tuple.__new__(Trace, fields)

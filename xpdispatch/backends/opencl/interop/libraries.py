@@ -8,9 +8,10 @@ import numpy as np
 
 from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.dtypes import UINT64
-from xpdispatch.backends.opencl.eager import dense
+from xpdispatch.backends.opencl.engine.evaluate import evaluate
 from xpdispatch.backends.opencl.graph.node import stored
 from xpdispatch.backends.opencl.ops.arguments import cast
+from xpdispatch.backends.opencl.ops.calls import dense
 from xpdispatch.backends.opencl.ops.creation import iota
 from xpdispatch.backends.opencl.ops.table import xp
 
@@ -31,7 +32,9 @@ def fingerprint(x: Array) -> tuple[Any, ...]:
         return description
     source, dtype = dense(x), np.dtype(f"u{min(x.itemsize, 8)}")
     shape = (x.nbytes // dtype.itemsize,)
-    words = cast(Array._of(x._context, stored(source.buffer, shape, dtype, source.faults)), UINT64)
+    evaluate(x._context, [source])
+    bits = stored(source.base.buffer, shape, dtype, source.faults)
+    words = cast(Array._of(x._context, bits), UINT64)
     position = cast(iota(x._context, shape), UINT64) + 1
     halves = [xp.sum(_mixed(words + _mixed(position * seed))) for seed in _SEEDS]
     return *description, *xp.stack(halves).tolist()

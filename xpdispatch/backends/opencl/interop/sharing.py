@@ -5,33 +5,45 @@ from __future__ import annotations
 from typing import Any
 
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.eager import new_array
 from xpdispatch.backends.opencl.engine.faults import raise_first
+from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.layout import Layout, span
 from xpdispatch.backends.opencl.graph.node import stored
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, as_dtype
+from xpdispatch.backends.opencl.ops.calls import uninitialised
 from xpdispatch.backends.opencl.runtime import Buffer, Context
 from xpdispatch.backends.opencl.runtime.sharing import (
     Strided,
     make_pyopencl_array,
     open_pyopencl_array,
 )
+from xpdispatch.backends.opencl.state.indirect import Indirect
+
+
+def first_byte(x: Array) -> int:
+    """Return where an array begins in its buffer. That reads any index on the device."""
+    storage = x._shared()
+    layout = storage.direct(x._layout) if isinstance(storage, Indirect) else x._layout
+    return layout.offset * x.itemsize
 
 
 def export(x: Array) -> tuple[Buffer, Strided]:
     """Compute an array, and return memory that it will stay in for good."""
     if not x.size:
         return x._context.allocate(0), Strided(x._shape, x._dtype, x.strides, 0)
-    node = x._shared().export()
-    raise_first(node.faults)
-    return node.buffer, Strided(x._shape, x._dtype, x.strides, x._layout.offset * x.itemsize)
+    if log := recording():
+        raise log.refuse_read()  # A replay cannot repeat what others do with it.
+    node = x._shared().root.export()
+    if node.faults is not None:
+        raise_first(x._context, node.faults)
+    return node.buffer, Strided(x._shape, x._dtype, x.strides, first_byte(x))
 
 
 def adopt(op_name: str, context: Context, buffer: Buffer, where: Strided) -> Array:
     """Return an array that lies in other code's buffer, or raise `BufferError`."""
     shape, dtype = where.shape, as_dtype(op_name, where.dtype, context)
     if 0 in shape:
-        return new_array(context, shape, dtype)[0]
+        return uninitialised(context, shape, dtype)
     size = dtype.itemsize
     strides = [0 if n == 1 else int(stride) for n, stride in zip(shape, where.strides)]
     if not where.dtype.isnative or any(step % size for step in (*strides, where.offset)):
@@ -41,7 +53,7 @@ def adopt(op_name: str, context: Context, buffer: Buffer, where: Strided) -> Arr
     if low < 0 or high >= length:
         raise BufferError(f"it reaches elements {low} to {high} of a buffer that holds {length}")
     whole = Array._of(context, stored(buffer, (length,), dtype))
-    whole._shared().is_exported = True
+    whole._shared().root.is_exported = True
     return whole._view(layout)
 
 

@@ -61,13 +61,14 @@ class Transform(NamedTuple):
     sign: int
     scale: float
 
-    def run(self, context: Context, label: str, x: Buffer, out: Buffer) -> None:
-        """Transform buffer `x` into buffer `out`, which is not empty."""
-        _run(context, label, _plan(self, context, context.traits), x, out)
+    def run(self, stream: Any, device: Context, label: str, x: Buffer, out: Buffer) -> None:
+        """Transform buffer `x` into buffer `out`, which is not empty. `device` keeps the tables."""
+        _run(stream, label, _plan(self, device, device.traits), x, out)
 
 
 class _Launch(NamedTuple):
-    kernel: Any
+    kernel: tuple[str, str]
+    """Its name and source."""
     sizes: tuple[tuple[int], tuple[int]]
     step: bytes
     nbytes: int
@@ -83,7 +84,8 @@ def _run(
         if isinstance(table, list):
             table = _run(context, label, table, None, None)
         y = out if out is not None and launch is launches[-1] else context.allocate(launch.nbytes)
-        launch.kernel.launch(label, *launch.sizes, (launch.step, x, y, table))
+        kernel = context.kernel(*launch.kernel, label="fft")
+        kernel.launch(label, *launch.sizes, (launch.step, x, y, table))
         x = y
     return x
 
@@ -179,7 +181,7 @@ def _launches(
             table = _launches(context, traits, part, step.weights, 1 / step.to)
         elif step.turn:
             table = _root_table(context, part, step.turn)
-        kernel = context.kernel("fft_map" if radix == 1 else "fft_pass", source, label="fft")
+        kernel = ("fft_map" if radix == 1 else "fft_pass", source)
         sizes = (round_up(ceil_div(items, batch), group),), (group,)
         launches.append(_Launch(kernel, sizes, packed, 2 * part.itemsize * items * radix, table))
     return launches

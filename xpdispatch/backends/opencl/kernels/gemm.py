@@ -9,7 +9,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
-from xpdispatch.backends.opencl.graph.product import RunProduct
+from xpdispatch.backends.opencl.graph.family import RunProduct
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import (
     MAX_INT_INDEX,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from xpdispatch.backends.opencl.dtypes import DType
-from xpdispatch.backends.opencl.graph.product import RunProduct
+from xpdispatch.backends.opencl.graph.family import RunProduct
 from xpdispatch.backends.opencl.kernels.elements import defines, pack_indices
 from xpdispatch.backends.opencl.kernels.gemm_geometry import Matrices, along_k, pack_offsets
 from xpdispatch.backends.opencl.traits import Traits

@@ -28,10 +28,8 @@ typedef __global const long *longs_t;
     }
 
 // The first items find where each target's rows start. The rest sum the blocks of one target.
-// A key is -1 or `targets` if its index is out of range, so it sorts to one of the ends.
-__kernel void prepare(const Sizes s, longs_t indices, __global const KEY *keys, longs_t order,
-                      input_t source, __global long *starts, __global scalar_t *block_sums,
-                      __global long *flag) {
+__kernel void prepare(const Sizes s, __global const KEY *keys, longs_t order, input_t source,
+                      __global long *starts, __global scalar_t *block_sums) {
     const long target = get_global_id(0), item = target - (s.targets + 1);
     if (item < 0) {
         long low = 0, high = s.rows;
@@ -40,9 +38,6 @@ __kernel void prepare(const Sizes s, longs_t indices, __global const KEY *keys, 
             if (keys[order[half_way]] < target) low = half_way + 1; else high = half_way;
         }
         starts[target] = low;
-        if (target > 0) return;
-        const long suspect = order[low > 0 ? 0 : s.rows - 1];
-        if (low > 0 || keys[suspect] >= s.targets) flag[0] = 1, flag[1] = indices[suspect];
         return;
     }
     if (item >= s.outer * s.blocks * RUNS) return;

@@ -13,11 +13,12 @@ import numpy as np
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.codegen.ir import PACKING
 from xpdispatch.backends.opencl.dtypes import CANONICAL, COMPUTED, WITHOUT_FP64, DType
-from xpdispatch.backends.opencl.engine.pending import record, relieve
+from xpdispatch.backends.opencl.engine.budget import record, relieve
+from xpdispatch.backends.opencl.engine.streams import recording, stream_to
 from xpdispatch.backends.opencl.graph.layout import Shape
-from xpdispatch.backends.opencl.graph.node import FILL, MAP, Rule, stored
+from xpdispatch.backends.opencl.graph.node import stored
+from xpdispatch.backends.opencl.graph.ops import FILL, map_op
 from xpdispatch.backends.opencl.runtime import Context, get_context
-from xpdispatch.backends.opencl.runtime.tape import TAPE
 from xpdispatch.plugin import Symbol, caller_level, refuse_masked, value_of
 
 PYTHON_SCALARS: Final = (bool, int, float, complex)
@@ -80,7 +81,9 @@ def upload(op_name: str, context: Context, values: Any, dtype: DType | None = No
         host = host.view(np.uint8) != 0  # Kernels rely on 0 and 1; a view may hold any byte.
     host = np.require(host, dtype, ("C", "A", "E"))
     relieve(context)
-    return Array._of(context, stored(context.upload(host), host.shape, dtype))._as_array()
+    return Array._of(
+        context, stored(stream_to(context).upload(host), host.shape, dtype)
+    )._as_array()
 
 
 def common_context(op_name: str, values: Any) -> Context:
@@ -133,12 +136,6 @@ def promote(op_name: str, *arrays: Array) -> DType:
     return available(common_context(op_name, arrays), np.result_type(*dtypes))
 
 
-@cache
-def map_op(name: str, operands: tuple[DType, ...], result: DType) -> tuple[str, Rule]:
-    """Return the op of the nodes that apply a formula."""
-    return (MAP, Rule(name, operands, result))
-
-
 def cast(x: Array, dtype: DType) -> Array:
     """Return `x` as `dtype`: itself if it is already."""
     if x._dtype == dtype:
@@ -176,8 +173,8 @@ def as_number(op_name: str, value: Any, dtype: DType) -> np.ndarray[Any, Any]:
 
 def scalar_bytes(op_name: str, value: Any, dtype: DType) -> bytes:
     """Return a Python or NumPy scalar, converted to `dtype`, as a node's argument."""
-    if type(value) is Symbol and (tape := TAPE.get()):
-        data: bytes = tape.packed(value, dtype, lambda plain: scalar_bytes(op_name, plain, dtype))
+    if type(value) is Symbol and (log := recording()):
+        data: bytes = log.scalar(value, dtype, lambda plain: scalar_bytes(op_name, plain, dtype))
         return data
     number = as_number(op_name, value, dtype).item()
     parts = (number.real, number.imag) if dtype.kind == "c" else (number,)
@@ -187,4 +184,4 @@ def scalar_bytes(op_name: str, value: Any, dtype: DType) -> bytes:
 def filled(op_name: str, context: Context, shape: Shape, value: Any, dtype: DType) -> Array:
     """Return a pending array of one scalar."""
     scalar = scalar_bytes(op_name, value, dtype)
-    return Array._of(context, record(context, (FILL, shape, dtype), (scalar,), shape, dtype))
+    return Array._of(context, record(context, FILL, (scalar,), shape, dtype))

@@ -9,7 +9,7 @@ from math import gcd, prod
 from typing import Any, Final, NamedTuple
 
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.eager import dense, new_array, record_product, strided
+from xpdispatch.backends.opencl.engine.evaluate import evaluate
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape
 from xpdispatch.backends.opencl.kernels.gemm import Gemm
 from xpdispatch.backends.opencl.kernels.gemm_layout import (
@@ -18,6 +18,7 @@ from xpdispatch.backends.opencl.kernels.gemm_layout import (
     weight_gradient_product,
 )
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, filled, promote
+from xpdispatch.backends.opencl.ops.calls import dense, record_product, strided, uninitialised
 from xpdispatch.backends.opencl.ops.linear_algebra import complex_product
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.plugin import (
@@ -86,7 +87,7 @@ def conv_grad_weight(
     result = _bilinear(name, shape, product, grad, _conjugate(x))
     # Left pending until the update, it would keep both inputs alive and the device idle.
     if grad.nbytes + x.nbytes >= max(_WORTH_FREEING, 8 * result.nbytes):
-        strided(result)
+        evaluate(result._context, [result._read()])
     return result
 
 
@@ -109,7 +110,7 @@ def _bilinear(
     """Return a product of `shape`, given that of real arrays of one dtype."""
     dtype = promote(name, a, b)
     if 0 in shape:
-        return new_array(a._context, shape, dtype)[0]
+        return uninitialised(a._context, shape, dtype)
     a, b = cast(a, dtype), cast(b, dtype)
     return complex_product(real, a, b) if dtype.kind == "c" else real(a, b)
 
@@ -124,13 +125,15 @@ def _product(
 ) -> Array:
     """Multiply `a` by the windows of `x`."""
     images, left = strided(x), strided(a)
-    describe = partial(describe, name, requested_precision(), x.dtype, x.shape, images.strides)
-    product = describe(left.strides, geometry)
+    describe = partial(
+        describe, name, requested_precision(), x.dtype, x.shape, images.layout.strides
+    )
+    product = describe(left.layout.strides, geometry)
     if product is None:
         left = dense(a)
-        product = describe(left.strides, geometry)
+        product = describe(left.layout.strides, geometry)
         assert product is not None
-    return record_product(product, shape, left, images)
+    return record_product(x._context, product, shape, left, images)
 
 
 class _Phase(NamedTuple):
@@ -178,7 +181,6 @@ def _swapped(weights: Layout, groups: int) -> Layout:
 def _input_gradient(geometry: ConvGeometry, shape: Shape, grad: Array, w: Array) -> Array:
     name, groups = "nn.conv_grad_input", geometry.groups
     filters = w.shape[0] // groups
-    strided(w)  # So that a pending cast is computed once, and not for each phase.
     swapped = w._view(_swapped(w._where(), groups))
 
     def convolved(phase: _Phase) -> Array:
@@ -190,7 +192,7 @@ def _input_gradient(geometry: ConvGeometry, shape: Shape, grad: Array, w: Array)
     if len(phases) == 1 and phases[0].geometry.out_shape == shape:
         return convolved(phases[0])
     if sum(prod(phase.geometry.out_shape) for phase in phases) == prod(shape):
-        result = new_array(w._context, shape, w.dtype)[0]
+        result = uninitialised(w._context, shape, w.dtype)
     else:
         result = filled(name, w._context, shape, 0, w.dtype)
     for phase in phases:

@@ -9,10 +9,9 @@ import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import FLOAT64, INT64, UINT64, DType
-from xpdispatch.backends.opencl.eager import new_array
-from xpdispatch.backends.opencl.engine.pending import record
+from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.graph.layout import Shape
-from xpdispatch.backends.opencl.graph.node import IOTA
+from xpdispatch.backends.opencl.graph.ops import IOTA
 from xpdispatch.backends.opencl.ops.arguments import (
     PYTHON_SCALARS,
     as_arrays,
@@ -25,6 +24,7 @@ from xpdispatch.backends.opencl.ops.arguments import (
     filled,
     upload,
 )
+from xpdispatch.backends.opencl.ops.calls import uninitialised
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context, get_context
 from xpdispatch.backends.opencl.sizes import check_room, checked_shape
@@ -34,7 +34,7 @@ from xpdispatch.plugin import OPS
 
 def iota(context: Context, shape: Shape) -> Array:
     """Return each element's position in C order, as int64. It takes no memory until stored."""
-    return Array._of(context, record(context, (IOTA, shape), (), shape, INT64))
+    return Array._of(context, record(context, IOTA, (), shape, INT64))
 
 
 def _holds_arrays(values: Any) -> bool:
@@ -98,7 +98,7 @@ def empty(shape: Any, *, dtype: Any = None, device: Any = None) -> Array:
     dtype = available(context, FLOAT64) if dtype is None else as_dtype("empty", dtype, context)
     if dtype.kind == "b":  # Kernels rely on 0 and 1.
         return full(shape, False, device=context.device)
-    return new_array(context, checked_shape("empty", shape, dtype), dtype)[0]._as_array()
+    return uninitialised(context, checked_shape("empty", shape, dtype), dtype)._as_array()
 
 
 @implements("full")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, Final
@@ -10,9 +11,11 @@ import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.codegen.formulas import FORMULAS
-from xpdispatch.backends.opencl.dtypes import COMPLEX64, FLOAT32, FLOAT64, UINT64, part_dtype
-from xpdispatch.backends.opencl.engine.pending import record
-from xpdispatch.backends.opencl.graph.node import Rule
+from xpdispatch.backends.opencl.dtypes import COMPLEX64, FLOAT32, FLOAT64, INT64, UINT64, part_dtype
+from xpdispatch.backends.opencl.engine.budget import record
+from xpdispatch.backends.opencl.engine.faults import checked
+from xpdispatch.backends.opencl.graph.faults import merged
+from xpdispatch.backends.opencl.graph.ops import Map, map_op
 from xpdispatch.backends.opencl.ops import shortcuts
 from xpdispatch.backends.opencl.ops.arguments import (
     PYTHON_SCALARS,
@@ -21,11 +24,11 @@ from xpdispatch.backends.opencl.ops.arguments import (
     available,
     cast,
     common_context,
-    map_op,
     scalar_bytes,
 )
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.state.indirect import parts_of
 from xpdispatch.plugin import OPS, overridable_ops
 
 COMPARISONS: Final = {
@@ -40,11 +43,13 @@ COMPARISONS: Final = {
 
 _ARITHMETIC: Final = {"add": "add", "subtract": "sub", "multiply": "mul", "divide": "truediv"}
 
+_WRITTEN_OUT: Final = ("clip", "where", "pow", "real", "imag")
+
 _new = Array._of
 
 
 @cache
-def _resolve(name: str, context: Context, kinds: tuple[Any, ...]) -> tuple[str, Rule]:
+def _resolve(name: str, context: Context, kinds: tuple[Any, ...]) -> Map:
     """Return the node op for operands that are dtypes, or the names of Python's scalar types."""
     types = {scalar.__name__: scalar for scalar in PYTHON_SCALARS}
     operands, result = OPS[name].loop_dtypes(
@@ -70,29 +75,28 @@ def as_operands(name: str, values: tuple[Any, ...]) -> tuple[Context, list[Any]]
     return context, [v if isinstance(v, scalars) else as_array(name, context, v) for v in values]
 
 
-def record_map(context: Context, op: tuple[str, Rule], operands: list[Any]) -> Array:
+def record_map(context: Context, op: Map, operands: list[Any]) -> Array:
     """Return the pending result of a rule on arrays and scalars."""
-    rule = op[1]
-    shape = shortcuts.broadcast(rule, *(x._shape for x in operands if isinstance(x, Array)))
+    shape = shortcuts.broadcast(op, *(x._shape for x in operands if isinstance(x, Array)))
     args = tuple(
-        x._read() if isinstance(x, Array) else scalar_bytes(rule.name, x, dtype)
-        for x, dtype in zip(operands, rule.operands, strict=True)
+        x._read() if isinstance(x, Array) else scalar_bytes(op.name, x, dtype)
+        for x, dtype in zip(operands, op.operands, strict=True)
     )
-    return _new(context, record(context, op, args, shape, rule.result))
+    return _new(context, record(context, op, args, shape, op.result))
 
 
 def _apply(name: str, *values: Any) -> Array:
     """Record an op on any operands."""
     context, operands = as_operands(name, values)
     op = _resolve_for(name, context, *operands)
-    if name in COMPARISONS and op[1].operands[0].kind in "iu":
+    if name in COMPARISONS and op.operands[0].kind in "iu":
         return _compare_integers(context, op, *operands)
     return record_map(context, op, operands)
 
 
-def _compare_integers(context: Context, op: tuple[str, Rule], x1: Any, x2: Any) -> Array:
+def _compare_integers(context: Context, op: Map, x1: Any, x2: Any) -> Array:
     """Compare exactly, even where no dtype holds both operands."""
-    name, dtypes = op[1].name, op[1].operands
+    name, dtypes = op.name, op.operands
     for side, (value, other) in enumerate(((x1, x2), (x2, x1))):
         dtype = dtypes[side]
         if isinstance(value, int) and not np.iinfo(dtype).min <= value <= np.iinfo(dtype).max:
@@ -105,7 +109,7 @@ def _compare_integers(context: Context, op: tuple[str, Rule], x1: Any, x2: Any) 
     return record_map(context, op, [x1, x2])
 
 
-def _resolve_for(name: str, context: Context, *operands: Any) -> tuple[str, Rule]:
+def _resolve_for(name: str, context: Context, *operands: Any) -> Map:
     return _resolve(name, context, tuple(map(kind_of, operands)))
 
 
@@ -120,7 +124,7 @@ def _function(name: str) -> Callable[..., Array]:
 for _name, _op in OPS.items():
     # An op of our extensions with no formula of its own fuses through its decomposition.
     _is_decomposed = not _op.is_standard and _name not in FORMULAS["f"]
-    if _op.is_elementwise and _name not in ("clip", "where", "pow") and not _is_decomposed:
+    if _op.is_elementwise and _name not in _WRITTEN_OUT and not _is_decomposed:
         implements(_name)(_function(_name))
 
 # The operators of arithmetic take the short path themselves, rather than calling the op.
@@ -139,7 +143,7 @@ _checked_sigmoid: Any = OPS["nn.sigmoid"].decomposition
 def pow(x1: Any, x2: Any, /) -> Array:
     if x1.__class__ is Array and type(x2) in (int, float) and x2 in (2, 3):
         # Multiplying is many times faster, and within 2 ulp unless it rounds to float16 twice.
-        dtype = _resolve("pow", x1._context, (x1._dtype, kind_of(x2)))[1].result
+        dtype = _resolve("pow", x1._context, (x1._dtype, kind_of(x2))).result
         if x2 == 2 or dtype in (FLOAT32, FLOAT64):
             base = cast(x1, dtype)
             power: Array = xp.square(base) if x2 == 2 else xp.square(base) * base
@@ -149,8 +153,41 @@ def pow(x1: Any, x2: Any, /) -> Array:
         raise ValueError(
             f"pow: {result._dtype} to the power {x2} is no integer. Convert x1 to a float dtype."
         )
+    if result._dtype.kind == "i" and result.size and not isinstance(x2, int | np.integer):
+        _check_exponents(result)
     return result
 
+
+def _check_exponents(power: Array) -> None:
+    """Have a kernel find the negative exponents of a pending power of integers."""
+    node, context, dtype = power._read(), power._context, power._dtype
+    exponents = node.args[1]
+
+    def describe(exponent: int) -> ValueError:
+        return ValueError(
+            f"pow: {dtype} to the power {exponent} is no integer. Convert x1 to a float dtype."
+        )
+
+    if type(exponents) is not bytes and exponents.dtype.kind == "i":
+        check = checked(context, map_op("bad_exponent", (INT64,), INT64), (exponents,), describe)
+        node.faults = merged(node.faults, check)
+
+
+def _part(name: str) -> Callable[[Any], Array]:
+    """Return `real` or `imag`, which for a complex array is a view."""
+    computed, part = _function(name), int(name == "imag")
+
+    @functools.wraps(computed)
+    def function(x: Any, /) -> Array:
+        if type(x) is not Array or x._dtype.kind != "c" or x._is_scalar or not x.size:
+            return computed(x)
+        return x._indirect(*parts_of(x._shared(), x._where(), part), part_dtype(x._dtype))
+
+    return function
+
+
+for _name in ("real", "imag"):
+    implements(_name)(_part(_name))
 
 _ARRAY_AND_NUMBER = ({Array, int}, {Array, float})
 
@@ -161,9 +198,9 @@ def where(condition: Array, x1: Any = None, x2: Any = None, /) -> Any:
         context = x1._context
         if condition._context is context is x2._context:
             op = _resolve("where", context, (condition._dtype, x1._dtype, x2._dtype))
-            shape = shortcuts.broadcast(op[1], condition._shape, x1._shape, x2._shape)
+            shape = shortcuts.broadcast(op, condition._shape, x1._shape, x2._shape)
             args = (condition._read(), x1._read(), x2._read())
-            return _new(context, record(context, op, args, shape, op[1].result))._as_array()
+            return _new(context, record(context, op, args, shape, op.result))._as_array()
     elif type(condition) is Array and {type(x1), type(x2)} in _ARRAY_AND_NUMBER:
         context = condition._context
         if (x1 if type(x1) is Array else x2)._context is context:
@@ -186,7 +223,7 @@ def clip(x: Array, /, min: Any = None, max: Any = None) -> Array:
     (x,) = as_arrays("clip", x)
     given = {n: bound for n, bound in (("maximum", min), ("minimum", max)) if bound is not None}
     context, (_, *bounds) = as_operands("clip", (x, *given.values()))
-    rule = _resolve("clip", context, tuple(map(kind_of, (x, *bounds))))[1]
+    rule = _resolve("clip", context, tuple(map(kind_of, (x, *bounds))))
     dtype, result = rule.operands[0], x._value()
     for name, bound in zip(given, bounds, strict=True):
         if dtype.kind in "iu" and type(bound) is int:

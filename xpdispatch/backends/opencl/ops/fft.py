@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from math import prod
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import COMPLEX64, COMPLEX128, part_dtype
-from xpdispatch.backends.opencl.eager import dense, new_array
+from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.kernels.fft import Domain, Transform
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, available, cast
+from xpdispatch.backends.opencl.ops.calls import called, dense
 from xpdispatch.backends.opencl.ops.table import implements
 from xpdispatch.plugin import as_integer, normalize_axis
 
@@ -65,13 +66,12 @@ def _transform(name: str, source: Domain, target: Domain, sign: int) -> Callable
 
         before, after = shape[:axis], shape[axis + 1 :]
         shape = (*before, n // 2 + 1 if target == "half" else n, *after)
-        result, out = new_array(context, shape, part if target == "real" else whole, operand)
-        if 0 not in shape:
-            sizes = prod(before), given, prod(after), n
-            Transform(taken, target, part, *sizes, sign, scale).run(
-                context, name, operand.buffer, out
-            )
-        return result
+        transform = Transform(taken, target, part, prod(before), given, prod(after), n, sign, scale)
+
+        def run(stream: Any, signal: Placed, out: Any) -> None:
+            transform.run(stream, context, name, signal.buffer, out)
+
+        return called(context, run, shape, part if target == "real" else whole, operand)
 
     function.__name__ = function.__qualname__ = name.removeprefix("fft.")
     function.__module__ = "xpdispatch.opencl.fft"

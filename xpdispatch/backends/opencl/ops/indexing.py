@@ -11,7 +11,6 @@ import numpy as np
 
 from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.dtypes import CANONICAL
-from xpdispatch.backends.opencl.engine.evaluate import LOCK
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape, contiguous
 from xpdispatch.backends.opencl.graph.selection import selector
 from xpdispatch.backends.opencl.ops.arguments import (
@@ -24,7 +23,7 @@ from xpdispatch.backends.opencl.ops.arguments import (
     upload,
 )
 from xpdispatch.backends.opencl.ops.manipulation import broadcast_to, reshape
-from xpdispatch.backends.opencl.runtime.tape import OPEN_TAPES
+from xpdispatch.backends.opencl.state.storage import Storage
 
 _NUMBERS = {*PYTHON_SCALARS, *(dtype.type for dtype in CANONICAL)}
 
@@ -63,10 +62,7 @@ def setitem(x: Array, key: Any, value: Any, /) -> None:
             array[key] = value
             x._write(array._read())
             return
-        with LOCK:  # Another thread's write to other elements may move the buffer.
-            HOOKS["scatter"](x, key, value)
-        if x._node is None and x._storage.is_exported:
-            x._context.finish()
+        HOOKS["scatter"](x, key, value)
         return
     whole = x._layout if x._node is None else contiguous(x._shape)
     if 0 in whole[1]:
@@ -77,8 +73,7 @@ def setitem(x: Array, key: Any, value: Any, /) -> None:
         is_view = value._node is None and x._node is None
         if is_view and value._storage is x._storage:
             if value._layout == layout:
-                if OPEN_TAPES:
-                    x._storage.locate()  # The two may lie apart in another call.
+                x._storage.root.use(by_place=True)  # The two may lie apart in another call.
                 return  # The end of `x[key] += y`.
             if type(key[0] if key else None) is int and shape:
                 _refuse_shuffle(sys._getframe(1))
@@ -86,7 +81,7 @@ def setitem(x: Array, key: Any, value: Any, /) -> None:
         is_ready = is_alike and value._shape == shape
     elif not shape and type(value) in _NUMBERS:
         data = as_number("assignment", value, x._dtype).tobytes()
-        if x._shared().patch(layout, data):
+        if isinstance(storage := x._shared(), Storage) and storage.patch(layout, data):
             return
     source = value if is_ready else assigned_value(x, value, shape)
     x._write(source._node or source._read(), None if layout == whole else layout)

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import functools
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import prod
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, FLOAT64, DType, part_dtype
-from xpdispatch.backends.opencl.eager import Operand, new_array, strided
-from xpdispatch.backends.opencl.engine.faults import Flag, raise_first
+from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, DType, part_dtype
+from xpdispatch.backends.opencl.engine.calls import call
+from xpdispatch.backends.opencl.engine.faults import raise_first
+from xpdispatch.backends.opencl.engine.streams import stream_to
+from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.graph.layout import Shape
+from xpdispatch.backends.opencl.graph.node import stored
 from xpdispatch.backends.opencl.kernels import linalg_householder, linalg_jacobi, linalg_triangular
 from xpdispatch.backends.opencl.kernels.linalg_blocks import (
     MAX_JACOBI_ORDER,
@@ -25,6 +28,7 @@ from xpdispatch.backends.opencl.kernels.linalg_blocks import (
 )
 from xpdispatch.backends.opencl.ops import table
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, available, cast
+from xpdispatch.backends.opencl.ops.calls import strided
 from xpdispatch.backends.opencl.ops.table import implements
 from xpdispatch.backends.opencl.runtime import Buffer
 from xpdispatch.plugin import (
@@ -40,65 +44,80 @@ _INDEFINITE = "Matrix is not positive definite. If it nearly is, add a little to
 _NO_CONVERGENCE = "SVD did not converge. Check x for NaN or infinity with xp.isfinite."
 
 
-class _Call:
-    """One call of an op: turns its arrays into blocks, and blocks into its results."""
+class _Matrices(NamedTuple):
+    """A result that the kernels take as a `Block`."""
 
-    def __init__(self, op_name: str, *arrays: Array) -> None:
-        self._op_name = op_name
-        self._context = context = arrays[0]._context
-        dtypes = (x.dtype if x.dtype.kind in "fc" else FLOAT64 for x in arrays)
-        self.dtype = available(context, np.result_type(*dtypes))
-        self._working = FLOAT32 if self.dtype == FLOAT16 else self.dtype
-        self._sources: list[Operand] = []
-        self._results: list[Array] = []
-        self._flag: Flag | None = None
+    shape: Shape
 
-    @property
-    def can_widen(self) -> bool:
-        """Whether the call is in single precision, on a device that has double."""
-        return self._context.fp64 and part_dtype(self._working) == FLOAT32
 
-    def read(self, x: Array) -> Block:
-        """Return an input's matrices."""
-        x, (*batch, rows, columns) = cast(x, self._working), x.shape
-        found = strided(x if x.ndim <= 3 else table.xp.reshape(x, (prod(batch), rows, columns)))
-        self._sources.append(found)
-        outer, row, column = (0, *found.strides)[-3:]
-        shape, strides = (prod(batch), 1, rows, columns), (outer, 0, row, column)
-        return Block(self._context, self._working, found.buffer, found.offset, shape, strides)
+class _Numbers(NamedTuple):
+    """A result that they take as a buffer."""
 
-    def matrices(self, batch: Shape, rows: int, columns: int) -> Block:
-        """Add a result. Every input must have been read."""
-        buffer = self._result((*batch, rows, columns), self._working)
-        return dense_block(self._context, self._working, buffer, (prod(batch), 1, rows, columns))
+    shape: Shape
+    is_real: bool = True
 
-    def numbers(self, shape: Shape, *, is_real: bool) -> Buffer:
-        """Add a result that is no matrix."""
-        return self._result(shape, part_dtype(self._working) if is_real else self._working)
 
-    def _result(self, shape: Shape, dtype: DType) -> Buffer:
-        array, buffer = new_array(self._context, shape, dtype, *self._sources)
-        self._results.append(array)
-        return buffer
+def _result_dtype(*arrays: Array) -> DType:
+    dtypes = (x.dtype if x.dtype.kind in "fc" else FLOAT64 for x in arrays)
+    return available(arrays[0]._context, np.result_type(*dtypes))
 
-    def flag(self, problem: str) -> Buffer:
-        """Return the buffer by which a kernel makes the call fail."""
-        message = f"{self._op_name}: {problem}"
-        self._flag = Flag(self._context, lambda _: np.linalg.LinAlgError(message))
-        return self._flag.buffer
 
-    def finish(self) -> list[Array]:
-        """Return the results, in the order that they were added."""
-        # Raising now costs a wait, but callers catch LinAlgError around the call to fall back.
-        if self._flag is not None and (error := self._flag.error()) is not None:
-            for source in self._sources:
-                raise_first(source.faults)  # An input that failed holds meaningless values.
-            raise error
-        if any(each.storage is not None and each.storage.is_exported for each in self._sources):
-            self._context.finish()
-        if self.dtype == self._working:
-            return self._results
-        return [cast(result, self.dtype) for result in self._results]
+def _can_widen(*arrays: Array) -> bool:
+    """Whether a call is in single precision, on a device that has double."""
+    return arrays[0]._context.fp64 and part_dtype(_result_dtype(*arrays)) != FLOAT64
+
+
+def _as_stack(x: Array) -> Array:
+    stack: Array = x if x.ndim <= 3 else table.xp.reshape(x, (prod(x.shape[:-2]), *x.shape[-2:]))
+    return stack
+
+
+def _block(stream: Any, given: Placed) -> Block:
+    *batch, rows, columns = given.shape
+    outer, row, column = (0, *given.strides)[-3:]
+    shape, strides = (prod(batch), 1, rows, columns), (outer, 0, row, column)
+    return Block(stream, given.dtype, given.buffer, given.offset, shape, strides)
+
+
+def _run(
+    op_name: str,
+    kernels: Callable[..., object],
+    arrays: Sequence[Array],
+    results: Sequence[_Matrices | _Numbers],
+    problem: str = "",
+) -> list[Array]:
+    """Return the results of `kernels`, which takes a block for each array and then the results.
+
+    If the call can have a `problem`, it last takes a flag by which a kernel makes the call fail.
+    """
+    context, dtype = arrays[0]._context, _result_dtype(*arrays)
+    working = FLOAT32 if dtype == FLOAT16 else dtype
+    inputs = [strided(_as_stack(cast(x, working))) for x in arrays]
+    flags = [stored(stream_to(context).constant(bytes(16)), (2,), INT64)] if problem else []
+
+    def family(stream: Any, *given: Any) -> None:
+        blocks = [_block(stream, each) for each in given[: len(inputs)]]
+        outputs = [*given[-len(results) :]]
+        for i, each in enumerate(results):
+            if isinstance(each, _Matrices):
+                *batch, rows, columns = each.shape
+                outputs[i] = dense_block(
+                    stream, working, outputs[i], (prod(batch), 1, rows, columns)
+                )
+        kernels(*blocks, *outputs, *(flag.buffer for flag in flags))
+
+    real = part_dtype(working)
+    wanted = [
+        (each.shape, real if getattr(each, "is_real", False) else working) for each in results
+    ]
+    nodes = call(context, family, [*inputs, *flags], wanted)
+    # Raising now costs a wait, but callers catch LinAlgError around the call to fall back.
+    if any(Array._of(context, flag).tolist()[0] for flag in flags):
+        if nodes[0].faults is not None:
+            raise_first(context, nodes[0].faults)  # An input that failed holds meaningless values.
+        raise np.linalg.LinAlgError(f"{op_name}: {problem}")
+    found = [Array._of(context, node) for node in nodes]
+    return found if dtype == working else [cast(result, dtype) for result in found]
 
 
 def _check_matrices(op_name: str, x: Array, *, square: bool, name: str = "x") -> None:
@@ -109,12 +128,11 @@ def _check_matrices(op_name: str, x: Array, *, square: bool, name: str = "x") ->
         )
 
 
-def _begin(op_name: str, x: Array, *, square: bool = True) -> tuple[_Call, Block, Shape]:
-    """Return the call of an op on one array, its matrices and their batch axes."""
+def _matrices(op_name: str, x: Array, *, square: bool = True) -> Array:
+    """Return an op's one argument, having checked it."""
     (x,) = as_arrays(op_name, x)
     _check_matrices(op_name, x, square=square)
-    call = _Call(op_name, x)
-    return call, call.read(x), x.shape[:-2]
+    return x
 
 
 def _trying_double(op: F) -> F:
@@ -126,11 +144,11 @@ def _trying_double(op: F) -> F:
             return op(*given, **options)
         except np.linalg.LinAlgError:
             arrays = as_arrays(f"linalg.{op.__name__}", *given)
-            call = _Call(op.__name__, *arrays)
-            if not call.can_widen:
+            if not _can_widen(*arrays):
                 raise
-        double = np.result_type(call.dtype, FLOAT64)
-        return cast(op(*(cast(x, double) for x in arrays), **options), call.dtype)
+        dtype = _result_dtype(*arrays)
+        double = np.result_type(dtype, FLOAT64)
+        return cast(op(*(cast(x, double) for x in arrays), **options), dtype)
 
     return typing.cast(F, patient)
 
@@ -138,10 +156,9 @@ def _trying_double(op: F) -> F:
 @implements("linalg.cholesky")
 @_trying_double
 def cholesky(x: Array, /, *, upper: bool = False) -> Array:
-    call, a, batch = _begin("linalg.cholesky", x)
-    result = call.matrices(batch, a.rows, a.rows)
-    linalg_triangular.cholesky(a, result, call.flag(_INDEFINITE), upper=upper)
-    return call.finish()[0]
+    x = _matrices("linalg.cholesky", x)
+    kernels = functools.partial(linalg_triangular.cholesky, upper=upper)
+    return _run("linalg.cholesky", kernels, [x], [_Matrices(x.shape)], _INDEFINITE)[0]
 
 
 @implements("linalg.solve")
@@ -157,13 +174,14 @@ def solve(x1: Array, x2: Array, /) -> Array:
         )
     columns = x2[:, None] if x2.ndim == 1 else x2
     batch = broadcast_shapes("linalg.solve", x1.shape[:-2], columns.shape[:-2])
-    call = _Call("linalg.solve", x1, x2)
-    a, b = (call.read(_for_batch(x, batch)) for x in (x1, columns))
-    result = call.matrices(batch, n, b.columns)
-    if result.matrices:
-        factors = linalg_triangular.lu(a, call.flag(_SINGULAR), can_widen=call.can_widen)
-        factors.solve(b.repeated(result.matrices), result)
-    (solution,) = call.finish()
+
+    def kernels(a: Block, b: Block, result: Block, flag: Buffer) -> None:
+        if result.matrices:
+            factors = linalg_triangular.lu(a, flag, can_widen=_can_widen(x1, x2))
+            factors.solve(b.repeated(result.matrices), result)
+
+    arrays, result = [_for_batch(x, batch) for x in (x1, columns)], (*batch, n, columns.shape[-1])
+    (solution,) = _run("linalg.solve", kernels, arrays, [_Matrices(result)], _SINGULAR)
     return solution[..., 0] if x2.ndim == 1 else solution
 
 
@@ -178,38 +196,46 @@ def _for_batch(x: Array, batch: Shape) -> Array:
 @implements("linalg.inv")
 @_trying_double
 def inv(x: Array, /) -> Array:
-    call, a, batch = _begin("linalg.inv", x)
-    factors = linalg_triangular.lu(a, call.flag(_SINGULAR), can_widen=call.can_widen)
-    factors.solve(nothing(a), call.matrices(batch, a.rows, a.rows))
-    return call.finish()[0]
+    def kernels(a: Block, result: Block, flag: Buffer) -> None:
+        linalg_triangular.lu(a, flag, can_widen=_can_widen(x)).solve(nothing(a), result)
+
+    x = _matrices("linalg.inv", x)
+    return _run("linalg.inv", kernels, [x], [_Matrices(x.shape)], _SINGULAR)[0]
+
+
+def _determinant(a: Block, *results: Buffer) -> None:
+    linalg_triangular.lu(a).determinant(*results)
 
 
 @implements("linalg.det")
 def det(x: Array, /) -> Array:
-    call, a, batch = _begin("linalg.det", x)
-    linalg_triangular.lu(a).determinant(call.numbers(batch, is_real=False))
-    return call.finish()[0]
+    x = _matrices("linalg.det", x)
+    return _run("linalg.det", _determinant, [x], [_Numbers(x.shape[:-2], is_real=False)])[0]
 
 
 @implements("linalg.slogdet")
 def slogdet(x: Array, /) -> tuple[Array, ...]:
-    call, a, batch = _begin("linalg.slogdet", x)
-    signs, logarithms = call.numbers(batch, is_real=False), call.numbers(batch, is_real=True)
-    linalg_triangular.lu(a).determinant(signs, logarithms)
-    return OPS["linalg.slogdet"].named_tuple(*call.finish())
+    x = _matrices("linalg.slogdet", x)
+    results = [_Numbers(x.shape[:-2], is_real=False), _Numbers(x.shape[:-2])]
+    return OPS["linalg.slogdet"].named_tuple(*_run("linalg.slogdet", _determinant, [x], results))
 
 
 @implements("linalg.qr")
 def qr(x: Array, /, *, mode: str = "reduced") -> tuple[Array, ...]:
     if mode not in ("reduced", "complete"):
         raise ValueError(f"linalg.qr: mode is {mode!r}, but must be 'reduced' or 'complete'.")
-    call, a, batch = _begin("linalg.qr", x, square=False)
-    least = min(a.rows, a.columns)
-    k = least if mode == "reduced" else a.rows
-    q, r = call.matrices(batch, a.rows, k), call.matrices(batch, k, a.columns)
-    linalg_householder.factor(a, r.cut(slice(least)), is_complete=k > least).times(nothing(a), q)
-    copy(r.cut(slice(least, None)), nothing(a))
-    return OPS["linalg.qr"].named_tuple(*call.finish())
+    x = _matrices("linalg.qr", x, square=False)
+    *batch, rows, columns = x.shape
+    least = min(rows, columns)
+    k = least if mode == "reduced" else rows
+
+    def kernels(a: Block, q: Block, r: Block) -> None:
+        factors = linalg_householder.factor(a, r.cut(slice(least)), is_complete=k > least)
+        factors.times(nothing(a), q)
+        copy(r.cut(slice(least, None)), nothing(a))
+
+    results = [_Matrices((*batch, rows, k)), _Matrices((*batch, k, columns))]
+    return OPS["linalg.qr"].named_tuple(*_run("linalg.qr", kernels, [x], results))
 
 
 def _is_too_large(x: Array, *, square: bool) -> bool:
@@ -224,10 +250,9 @@ def _is_too_large(x: Array, *, square: bool) -> bool:
 def eigh(x: Array, /) -> Any:
     if _is_too_large(x, square=True):
         return NotImplemented
-    call, a, batch = _begin("linalg.eigh", x)
-    values = call.numbers((*batch, a.rows), is_real=True)
-    linalg_jacobi.eigh(a, values, call.matrices(batch, a.rows, a.rows))
-    return OPS["linalg.eigh"].named_tuple(*call.finish())
+    x = _matrices("linalg.eigh", x)
+    results = _Numbers(x.shape[:-1]), _Matrices(x.shape)
+    return OPS["linalg.eigh"].named_tuple(*_run("linalg.eigh", linalg_jacobi.eigh, [x], results))
 
 
 @implements("linalg.eigvalsh")
@@ -235,9 +260,8 @@ def eigh(x: Array, /) -> Any:
 def eigvalsh(x: Array, /) -> Any:
     if _is_too_large(x, square=True):
         return NotImplemented
-    call, a, batch = _begin("linalg.eigvalsh", x)
-    linalg_jacobi.eigh(a, call.numbers((*batch, a.rows), is_real=True))
-    return call.finish()[0]
+    x = _matrices("linalg.eigvalsh", x)
+    return _run("linalg.eigvalsh", linalg_jacobi.eigh, [x], [_Numbers(x.shape[:-1])])[0]
 
 
 @implements("linalg.svd")
@@ -245,13 +269,21 @@ def eigvalsh(x: Array, /) -> Any:
 def svd(x: Array, /, *, full_matrices: bool = True) -> Any:
     if _is_too_large(x, square=False):
         return NotImplemented
-    call, a, batch = _begin("linalg.svd", x, square=False)
-    k = min(a.rows, a.columns)
-    u = call.matrices(batch, a.rows, a.rows if full_matrices else k)
-    values = call.numbers((*batch, k), is_real=True)
-    vh = call.matrices(batch, a.columns if full_matrices else k, a.columns)
-    linalg_jacobi.svd(a, values, call.flag(_NO_CONVERGENCE), (u, vh))
-    return OPS["linalg.svd"].named_tuple(*call.finish())
+    x = _matrices("linalg.svd", x, square=False)
+    *batch, rows, columns = x.shape
+    k = min(rows, columns)
+
+    def kernels(a: Block, u: Block, values: Buffer, vh: Block, flag: Buffer) -> None:
+        linalg_jacobi.svd(a, values, flag, (u, vh))
+
+    results = (
+        _Matrices((*batch, rows, rows if full_matrices else k)),
+        _Numbers((*batch, k)),
+        _Matrices((*batch, columns if full_matrices else k, columns)),
+    )
+    return OPS["linalg.svd"].named_tuple(
+        *_run("linalg.svd", kernels, [x], results, _NO_CONVERGENCE)
+    )
 
 
 @implements("linalg.svdvals")
@@ -259,7 +291,6 @@ def svd(x: Array, /, *, full_matrices: bool = True) -> Any:
 def svdvals(x: Array, /) -> Any:
     if _is_too_large(x, square=False):
         return NotImplemented
-    call, a, batch = _begin("linalg.svdvals", x, square=False)
-    values = call.numbers((*batch, min(a.rows, a.columns)), is_real=True)
-    linalg_jacobi.svd(a, values, call.flag(_NO_CONVERGENCE))
-    return call.finish()[0]
+    x = _matrices("linalg.svdvals", x, square=False)
+    values = _Numbers((*x.shape[:-2], min(x.shape[-2:])))
+    return _run("linalg.svdvals", linalg_jacobi.svd, [x], [values], _NO_CONVERGENCE)[0]

@@ -5,27 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import lru_cache
 from math import prod
-from typing import Any
 
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.dtypes import DType
-from xpdispatch.backends.opencl.eager import (
-    dense,
-    new_array,
-    product_input,
-    record_product,
-    strided,
-)
-from xpdispatch.backends.opencl.engine.pending import record, relieve
+from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
-from xpdispatch.backends.opencl.graph.node import PRODUCT
+from xpdispatch.backends.opencl.graph.node import Node
+from xpdispatch.backends.opencl.graph.ops import VIEW
 from xpdispatch.backends.opencl.kernels.gemm_layout import CACHED_PRODUCTS, Ints, matmul_product
 from xpdispatch.backends.opencl.ops import table
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
+from xpdispatch.backends.opencl.ops.calls import dense, record_product, strided, uninitialised
 from xpdispatch.backends.opencl.ops.elementwise import make_complex
 from xpdispatch.backends.opencl.ops.table import implements
-from xpdispatch.backends.opencl.runtime import Context
-from xpdispatch.backends.opencl.sizes import check_room
 from xpdispatch.plugin import matmul_shape, requested_precision
 
 
@@ -33,47 +24,15 @@ from xpdispatch.plugin import matmul_shape, requested_precision
 def matmul(x1: Array, x2: Array, /) -> Array:
     if not (type(x1) is type(x2) is Array and x1._context is x2._context):
         x1, x2 = as_arrays("matmul", x1, x2)
-    context, dtype = x1._context, x1._dtype
-    strides1 = None if x1._node else x1._layout[1]
-    strides2 = None if x2._node else x2._layout[1]
-    level = requested_precision()
-    op = _plain_op(context, level, dtype, x1._shape, strides1, x2._shape, strides2)
-    is_exported = (strides1 and x1._storage.is_exported) or (strides2 and x2._storage.is_exported)
-    if op is None or dtype is not x2._dtype or is_exported:
-        return _any_product(x1, x2)
-    args = product_input(x1), product_input(x2)
-    relieve(context)
-    return Array._of(context, record(context, op, args, op[2], dtype))
-
-
-@lru_cache(CACHED_PRODUCTS)
-def _plain_op(
-    context: Context,
-    level: str,
-    dtype: DType,
-    shape1: Ints,
-    strides1: Ints | None,
-    shape2: Ints,
-    strides2: Ints | None,
-) -> tuple[Any, ...] | None:
-    """Return the node op for two real matrices, as loops multiply. None is C order's strides."""
-    shape = _shapes(shape1, shape2)[0]
-    if not len(shape1) == len(shape2) == 2 or 0 in shape or dtype.kind == "c":
-        return None
-    check_room("matmul", context, shape, dtype.itemsize)
-    first, second = strides1 or contiguous_strides(shape1), strides2 or contiguous_strides(shape2)
-    found = matmul_product(level, dtype, (), shape1, first, shape2, second)
-    return None if found is None or found[1] else (PRODUCT, found[0], shape)
-
-
-def _any_product(x1: Array, x2: Array) -> Array:
+    if len(x1._shape) == len(x2._shape) == 1:
+        return _dot(x1, x2)
     shape, batch_shape, rows = _shapes(x1._shape, x2._shape)
     dtype = x1._dtype
     if dtype is not x2._dtype:
         dtype = promote("matmul", x1, x2)
         x1, x2 = cast(x1, dtype), cast(x2, dtype)
     if 0 in shape:
-        return new_array(x1._context, shape, dtype)[0]
+        return uninitialised(x1._context, shape, dtype)
     if dtype.kind == "c":
         return complex_product(matmul, x1, x2)
     if rows:
@@ -81,14 +40,30 @@ def _any_product(x1: Array, x2: Array) -> Array:
         x2 = table.xp.reshape(x2, x2.shape[-2:])
 
     a, b, level = strided(x1), strided(x2), requested_precision()
-    found = matmul_product(level, dtype, batch_shape, a.shape, a.strides, b.shape, b.strides)
+    found = matmul_product(level, dtype, batch_shape, a.shape, _strides(a), b.shape, _strides(b))
     if found is None:
         # Too many batch axes. Those of dense operands merge into one.
         a, b = (dense(table.xp.broadcast_to(x, _stacked(x, batch_shape))) for x in (x1, x2))
-        found = matmul_product(level, dtype, batch_shape, a.shape, a.strides, b.shape, b.strides)
+        found = matmul_product(
+            level, dtype, batch_shape, a.shape, _strides(a), b.shape, _strides(b)
+        )
         assert found is not None
     product, is_swapped = found
-    return record_product(product, shape, *((b, a) if is_swapped else (a, b)))
+    return record_product(x1._context, product, shape, *((b, a) if is_swapped else (a, b)))
+
+
+def _strides(node: Node) -> Ints:
+    return node.geometry if node.op is VIEW else contiguous_strides(node.shape)
+
+
+def _dot(x1: Array, x2: Array) -> Array:
+    """Return the product of two vectors as a sum, which fuses with the work on both sides."""
+    if x1._shape != x2._shape:
+        matmul_shape("matmul", x1._shape, x2._shape)
+    dtype = x1._dtype if x1._dtype is x2._dtype else promote("matmul", x1, x2)
+    working = FLOAT32 if dtype == FLOAT16 else dtype
+    terms = table.xp.multiply(cast(x1, working), cast(x2, working))
+    return cast(table.xp.sum(terms, dtype=working), dtype)
 
 
 @lru_cache(CACHED_PRODUCTS)
@@ -110,5 +85,5 @@ def _stacked(x: Array, batch_shape: Ints) -> Ints:
 def complex_product(product: Callable[[Array, Array], Array], x1: Array, x2: Array) -> Array:
     """Return a bilinear `product` of two complex arrays, by four real ones."""
     xp = table.xp
-    a, b, c, d = xp.real(x1), xp.imag(x1), xp.real(x2), xp.imag(x2)
+    a, b, c, d = (part(x).copy() for x in (x1, x2) for part in (xp.real, xp.imag))
     return make_complex(product(a, c) - product(b, d), product(a, d) + product(b, c))

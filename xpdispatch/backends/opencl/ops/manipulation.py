@@ -6,11 +6,11 @@ import operator
 from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
-from typing import Any
+from typing import Any, Final
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import DType
-from xpdispatch.backends.opencl.eager import new_array
+from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.evaluate import evaluate
 from xpdispatch.backends.opencl.graph.layout import (
     Layout,
@@ -20,12 +20,17 @@ from xpdispatch.backends.opencl.graph.layout import (
     contiguous_strides,
     reshaped,
 )
-from xpdispatch.backends.opencl.graph.node import WRITE, Node, view
+from xpdispatch.backends.opencl.graph.node import Node, view
+from xpdispatch.backends.opencl.graph.ops import INITIALISE, JOIN, Box
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
+from xpdispatch.backends.opencl.ops.calls import uninitialised
 from xpdispatch.backends.opencl.ops.table import implements
-from xpdispatch.backends.opencl.sizes import checked_shape
-from xpdispatch.backends.opencl.storage import MAX_WRITES
+from xpdispatch.backends.opencl.sizes import check_room, checked_shape
+from xpdispatch.backends.opencl.state.storage import MAX_WRITES
 from xpdispatch.plugin import as_integers, normalize_axes, normalize_axis
+
+_MAX_PIECES: Final = 8
+"""The arrays that a pending join may have. Every work-item tests its place against each."""
 
 
 def _with_axes(x: Array, axes: Sequence[int | None]) -> Array:
@@ -153,7 +158,7 @@ def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:
             )
     lengths = [x._shape[axis] for x in pieces]
     shape = checked_shape("concat", (*before, sum(lengths), *after), dtype)
-    return _assembled(pieces, shape, dtype, axis, lengths)
+    return _joined("concat", pieces, shape, dtype, axis, lengths)
 
 
 @implements("stack")
@@ -164,24 +169,30 @@ def stack(arrays: Sequence[Array], /, *, axis: int = 0) -> Array:
         raise ValueError(f"stack: needs one or more arrays of the same shape, got shapes {shapes}.")
     axis, dtype = normalize_axis("stack", axis, len(shapes[0]) + 1), promote("stack", *pieces)
     shape = checked_shape("stack", (*shapes[0][:axis], len(pieces), *shapes[0][axis:]), dtype)
-    return _assembled(pieces, shape, dtype, axis, None)
+    return _joined("stack", pieces, shape, dtype, axis, [1] * len(pieces))
 
 
-def _assembled(
-    pieces: Sequence[Array], shape: Shape, dtype: DType, axis: int, lengths: list[int] | None
+def _joined(
+    name: str, pieces: Sequence[Array], shape: Shape, dtype: DType, axis: int, lengths: list[int]
 ) -> Array:
-    """Write pieces one after another along an axis. With no `lengths`, they lack that axis."""
-    context, strides = pieces[0]._context, contiguous_strides(shape)
-    result = new_array(context, shape, dtype)[0]
-    base, start, writes = result._read(), 0, []
-    for x, length in zip(pieces, lengths or [1] * len(pieces), strict=True):
-        if 0 not in x._shape:
-            middle = (strides[axis] if length > 1 else 0,) if lengths else ()
-            own = strides[:axis] + middle + strides[axis + 1 :]
-            place = view(base, Layout(x._shape, own, start * strides[axis]))
-            value = cast(x, dtype)._read()
-            writes.append(Node((WRITE, False), (value, place), x._shape, dtype, 0))
+    """Put pieces one after another along an axis, on which they have these lengths."""
+    context, start, nodes, boxes = pieces[0]._context, 0, [], []
+    check_room(name, context, shape, dtype.itemsize)
+    for x, length in zip(pieces, lengths, strict=True):
+        if length or 0 in shape:
+            corner = tuple([start * (other == axis) for other in range(len(shape))])
+            boxes.append(Box(corner, (*shape[:axis], length, *shape[axis + 1 :])))
+            nodes.append(cast(x, dtype)._read())
         start += length
+    if len(nodes) <= _MAX_PIECES or 0 in shape:
+        return Array._of(context, record(context, JOIN, tuple(nodes), shape, dtype, tuple(boxes)))
+    result, strides, writes = uninitialised(context, shape, dtype), contiguous_strides(shape), []
+    base = result._read()
+    for node, (corner, extents) in zip(nodes, boxes, strict=True):
+        own = tuple([stride * (extent > 1) for stride, extent in zip(strides, extents)])
+        place = view(base, Layout(extents, own, corner[axis] * strides[axis]))
+        writes.append(Node(INITIALISE, (node, place), extents, dtype))
+        writes[-1].faults = node.faults
     # Nothing else can see the new buffer yet, so these writes need none of a storage's care.
     for first in range(0, len(writes), MAX_WRITES):
         evaluate(context, writes[first : first + MAX_WRITES])

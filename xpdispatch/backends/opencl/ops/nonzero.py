@@ -4,24 +4,23 @@ from __future__ import annotations
 
 import struct
 from math import prod
+from typing import Any
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import BOOL, INT64, UINT64
-from xpdispatch.backends.opencl.eager import dense, new_array
+from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up
 from xpdispatch.backends.opencl.kernels.scan import Scan
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast
+from xpdispatch.backends.opencl.ops.calls import called, dense
 from xpdispatch.backends.opencl.ops.table import implements
-from xpdispatch.backends.opencl.runtime import Buffer
 
 
 def flat_nonzero(x: Array) -> Array:
     """Return the positions, in C order, of the non-zero elements. Reads their number."""
     context, mask = x._context, dense(cast(x, BOOL))
-    if not x.size:
-        return new_array(context, (0,), INT64, mask)[0]
     traits = context.traits
     is_cpu = traits.schedule == "cpu"
     chunk = 8192 if is_cpu else 16
@@ -29,20 +28,23 @@ def flat_nonzero(x: Array) -> Array:
     source = defines(IS_CPU=is_cpu), template("nonzero")
     sizes = (round_up(chunks, traits.group_size),), (traits.group_size,)
     shape = struct.pack("2q", x.size, chunk)
-    running, ends = new_array(context, (chunks,), INT64, mask)
-    counts = ends if chunks == 1 else context.allocate(8 * chunks)
 
-    def launch(name: str, *buffers: Buffer) -> None:
-        kernel = context.kernel(name, *source, label="nonzero")
-        kernel.launch("nonzero", *sizes, (shape, mask.buffer, *buffers))
+    def launch(stream: Any, name: str, *buffers: Any) -> None:
+        kernel = stream.kernel(name, *source, label="nonzero")
+        kernel.launch("nonzero", *sizes, (shape, *buffers))
 
-    launch("count_true", counts)
-    if chunks > 1:
-        Scan("nonzero", UINT64).run(context, (counts,), ends, (1, chunks, 1))
-    result, out = new_array(context, (int(running[-1, ...]),), INT64)
-    if result.size:
-        launch("list_true", ends, out)
-    return result
+    def count(stream: Any, mask: Placed, ends: Any) -> None:
+        counts = ends if chunks == 1 else stream.allocate(8 * chunks)
+        launch(stream, "count_true", mask.buffer, counts)
+        if chunks > 1:
+            Scan("nonzero", UINT64).run(stream, (counts,), ends, (1, chunks, 1))
+
+    def list_them(stream: Any, mask: Placed, ends: Placed, out: Any) -> None:
+        launch(stream, "list_true", mask.buffer, ends.buffer, out)
+
+    ends = called(context, count, (chunks,), INT64, mask)
+    total = int(ends[-1, ...]) if chunks else 0
+    return called(context, list_them, (total,), INT64, mask, dense(ends))
 
 
 def unravel(positions: Array, shape: Shape) -> tuple[Array, ...]:

@@ -6,11 +6,12 @@ from typing import Any
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import FLOAT64
-from xpdispatch.backends.opencl.eager import dense, deserves_build, new_array, strided
+from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
 from xpdispatch.backends.opencl.kernels.pool import Pooling
 from xpdispatch.backends.opencl.ops import table
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, available, cast, promote
+from xpdispatch.backends.opencl.ops.calls import called, dense, deserves_build, strided
 from xpdispatch.backends.opencl.ops.elementwise import make_complex
 from xpdispatch.backends.opencl.ops.table import implements
 from xpdispatch.plugin import PoolGeometry, may_decline, pool_geometry
@@ -49,13 +50,11 @@ def _is_large(x: Array) -> bool:
 
 
 def _pool(x: Array, geometry: PoolGeometry, *, is_max: bool) -> Array:
-    if 0 in geometry.out_shape:
-        return new_array(x._context, geometry.out_shape, x.dtype)[0]
-    source = strided(x)
-    result, buffer = new_array(source.context, geometry.out_shape, x.dtype, source)
-    pooling = Pooling(is_max, x.dtype, source.shape, source.strides, geometry, _is_large(x))
-    pooling.run(source.context, source.buffer, source.offset, buffer)
-    return result
+    def run(stream: Any, source: Placed, out: Any) -> None:
+        pooling = Pooling(is_max, x.dtype, source.shape, source.strides, geometry, _is_large(x))
+        pooling.run(stream, source.buffer, source.offset, out)
+
+    return called(x._context, run, geometry.out_shape, x.dtype, strided(x))
 
 
 @implements("nn.max_pool_grad")
@@ -93,17 +92,21 @@ def _pool_grad(name: str, grad: Array, x: Array, *options: Any) -> Any:
     geometry = pool_geometry(name, x.shape, *options)
     if grad.shape != geometry.out_shape or not x.dtype.kind == grad.dtype.kind == "f" or not x.size:
         return NotImplemented
-    dtype, context = promote(name, grad, x), x._context
-    given = dense(cast(grad, dtype))
-    if name == "nn.max_pool_grad":
-        source = strided(cast(x, dtype))
-        result, out = new_array(context, x.shape, dtype, given, source)
+    dtype = promote(name, grad, x)
+
+    def of_max(stream: Any, given: Placed, source: Placed, out: Any) -> None:
         pooling = Pooling(True, dtype, x.shape, source.strides, geometry, _is_large(x))
-        pooling.run_gradient(context, source.buffer, source.offset, given.buffer, out)
-    else:
-        result, out = new_array(context, x.shape, dtype, given)
+        pooling.run_gradient(stream, source.buffer, source.offset, given.buffer, out)
+
+    def of_mean(stream: Any, given: Placed, out: Any) -> None:
         pooling = Pooling(
             False, dtype, x.shape, contiguous_strides(x.shape), geometry, _is_large(x)
         )
-        pooling.run_gradient(context, None, 0, given.buffer, out)
+        pooling.run_gradient(stream, None, 0, given.buffer, out)
+
+    given = dense(cast(grad, dtype))
+    if name == "nn.max_pool_grad":
+        result = called(x._context, of_max, x.shape, dtype, given, strided(cast(x, dtype)))
+    else:
+        result = called(x._context, of_mean, x.shape, dtype, given)
     return cast(result, x.dtype)

@@ -6,12 +6,13 @@ from typing import Any
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import INT64, UINT64
-from xpdispatch.backends.opencl.engine.pending import record
+from xpdispatch.backends.opencl.engine.budget import record
+from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.layout import Shape
-from xpdispatch.backends.opencl.ops.arguments import cast, map_op, scalar_bytes
+from xpdispatch.backends.opencl.graph.ops import map_op
+from xpdispatch.backends.opencl.ops.arguments import cast, scalar_bytes
 from xpdispatch.backends.opencl.ops.creation import iota
 from xpdispatch.backends.opencl.ops.table import implements
-from xpdispatch.backends.opencl.runtime.tape import TAPE
 from xpdispatch.backends.opencl.sizes import check_room, checked_shape
 from xpdispatch.plugin import may_decline
 
@@ -21,7 +22,7 @@ _PHILOX = map_op("philox", (UINT64,) * 3, UINT64)
 @implements("random.default_rng")
 @may_decline
 def default_rng(seed: Any = None, *, device: Any = None) -> Any:
-    if seed is None and TAPE.get():
+    if seed is None and recording():
         raise RuntimeError(
             "random.default_rng: a generator without a seed was made inside a compiled function, "
             "so every replay would repeat its numbers. Make it outside, and draw from it inside."

@@ -10,15 +10,15 @@ from typing import Any, TypeAlias
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.codegen.ir import MOMENTS
 from xpdispatch.backends.opencl.dtypes import BOOL, FLOAT16, FLOAT32, INT32, INT64, DType
-from xpdispatch.backends.opencl.engine.pending import record
+from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.tiers import MAX_TEMPORARY
-from xpdispatch.backends.opencl.graph.group import can_revisit
 from xpdispatch.backends.opencl.graph.layout import Shape
-from xpdispatch.backends.opencl.graph.node import REDUCE
+from xpdispatch.backends.opencl.graph.ops import reduce_op
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, as_dtype, available, cast, filled
 from xpdispatch.backends.opencl.ops.creation import iota
 from xpdispatch.backends.opencl.ops.elementwise import make_complex
 from xpdispatch.backends.opencl.ops.table import implements, xp
+from xpdispatch.backends.opencl.planner.group import can_revisit
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.plugin import OPS, as_integers, normalize_axes, normalize_axis
 
@@ -71,7 +71,7 @@ class _Reduction:
             return single if self.shape else single._value()
         if x._dtype is not dtype and x._dtype.kind == "c" and dtype.kind not in "bc":
             x = cast(x, dtype)  # It warns.
-        op = (REDUCE, how, self.long_axes, self.shape, dtype)
+        op = reduce_op(how, self.long_axes)
         return Array._of(context, record(context, op, (x._node or x._read(),), self.shape, dtype))
 
     def extreme(self, how: str) -> Array:

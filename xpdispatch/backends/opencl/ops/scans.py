@@ -10,14 +10,13 @@ import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import INT64, DType
-from xpdispatch.backends.opencl.eager import dense, deserves_build, new_array
-from xpdispatch.backends.opencl.engine.evaluate import LOCK
-from xpdispatch.backends.opencl.engine.pending import relieve
-from xpdispatch.backends.opencl.engine.prologue import prologue_of
+from xpdispatch.backends.opencl.engine.calls import call
+from xpdispatch.backends.opencl.graph.family import Placed, Prologue
 from xpdispatch.backends.opencl.graph.layout import Shape
-from xpdispatch.backends.opencl.graph.node import stored
+from xpdispatch.backends.opencl.graph.ops import CALL_WITH_PROLOGUE
 from xpdispatch.backends.opencl.kernels.scan import Scan
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, as_dtype, available, cast
+from xpdispatch.backends.opencl.ops.calls import called, dense, deserves_build
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.plugin import OPS, normalize_axis
@@ -29,13 +28,20 @@ def _default_dtype(name: str, context: Context, given: DType) -> DType:
 
 
 class _Call(NamedTuple):
-    """What follows from a scan's arguments, but for the elements."""
+    """The family that follows from a scan's arguments, but for the elements."""
 
     scan: Scan
     working: DType
     shape: tuple[int, int, int]
     """The elements before the axis, along it and after it."""
     result_shape: Shape
+    lead: int
+
+    def run(self, stream: Any, source: Placed | Prologue, out: Any) -> None:
+        if isinstance(source, Prologue):
+            self.scan.run(stream, source.arguments, out, self.shape, self.lead, source.source)
+        elif 0 not in self.shape:
+            self.scan.run(stream, (source.buffer,), out, self.shape, self.lead)
 
 
 @lru_cache(256)
@@ -49,21 +55,8 @@ def _call(name: str, shape: Shape, axis: int, dtype: DType, lead: int) -> _Call:
         working,
         (prod(before), length, prod(after)),
         (*before, length + lead, *after),
+        lead,
     )
-
-
-def _fused(call: _Call, x: Array, lead: int) -> Array | None:
-    """Return the scan of an array that is computed on the way, or None if it is better stored."""
-    context, (outer, length, inner) = x._context, call.shape
-    if inner != 1 or not outer * length or not deserves_build(context, outer * length):
-        return None
-    relieve(context)
-    with LOCK:
-        if (prologue := prologue_of(context, x._read())) is None:
-            return None
-        out = context.allocate(outer * (length + lead) * call.working.itemsize)
-        call.scan.run(context, prologue.arguments, out, call.shape, lead, prologue.source)
-    return Array._of(context, stored(out, call.result_shape, call.working, prologue.faults))
 
 
 def _scan(name: str, x: Array, axis: int | None, dtype: Any, include_initial: bool) -> Array:
@@ -78,16 +71,16 @@ def _scan(name: str, x: Array, axis: int | None, dtype: Any, include_initial: bo
         dtype = _default_dtype(name, context, x._dtype)
     else:
         dtype = as_dtype(name, dtype, context)
-    call = _call(name, shape, axis, dtype, lead)
-    x = cast(cast(x, dtype), call.working)
-    result = _fused(call, x, lead)
-    if result is None:
-        source = dense(x)
-        result, out = new_array(context, call.result_shape, call.working, source)
-        if 0 not in shape:
-            call.scan.run(context, (source.buffer,), out, call.shape, lead)
+    family = _call(name, shape, axis, dtype, lead)
+    x, wanted = cast(cast(x, dtype), family.working), (family.result_shape, family.working)
+    is_along_rows = family.shape[2] == 1 and 0 not in shape
+    if is_along_rows and deserves_build(context, x.size):
+        (node,) = call(context, family.run, [x._read()], [wanted], CALL_WITH_PROLOGUE)
+        result = Array._of(context, node)
+    else:
+        result = called(context, family.run, *wanted, dense(x))
     if lead:
-        result[(*(slice(None),) * axis, 0)] = int(call.scan.is_product)
+        result[(*(slice(None),) * axis, 0)] = int(family.scan.is_product)
     return cast(result, dtype)
 
 

@@ -9,8 +9,7 @@ from typing import Any, Final
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import INT32, INT64, STORED, DType
-from xpdispatch.backends.opencl.eager import dense, new_array
-from xpdispatch.backends.opencl.engine.faults import Flag
+from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import (
     ceil_div,
@@ -20,6 +19,9 @@ from xpdispatch.backends.opencl.kernels.elements import (
     sum_type,
 )
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
+from xpdispatch.backends.opencl.ops.calls import called, dense
+from xpdispatch.backends.opencl.ops.gather import checked_index
+from xpdispatch.backends.opencl.ops.keys import Pick
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.plugin import may_decline, normalize_axis
 
@@ -36,40 +38,28 @@ def scatter_add(x: Array, axis: int, index: Array, source: Array, /) -> Any:
     is_slices = source.shape == (*before, *index.shape, *after)
     if not (is_slices and index.size and index.dtype.kind in "iu" and dtype.kind in "iuf"):
         return NotImplemented
-    context, is_signed = x._context, index.dtype.kind == "i"
-
-    def describe(value: int) -> IndexError:
-        return IndexError(
-            f"{_NAME}: index {value if is_signed else value % 2**64} is out of range for axis "
-            f"{axis} of size {targets}."
-        )
-
-    index = xp.reshape(cast(index, INT64), (-1,))
-    indices, flag = dense(index), Flag(context, describe)
-    keys = xp.clip(xp.where(index < 0, index + targets, index) if is_signed else index, -1, targets)
+    context, pick = x._context, Pick(xp.reshape(index, (-1,)), axis, (targets,), (1,))
+    keys = Array._of(context, checked_index(_NAME, context, pick).positions)
     keys = cast(keys, INT32 if targets < 2**31 else INT64)
-    order = dense(xp.argsort(keys))
-    rows, base = dense(cast(source, dtype)), dense(cast(x, dtype))
-    result, out = new_array(context, x.shape, dtype, indices, rows, base, flag)
-
     traits, outer, columns = context.traits, prod(before), prod(after)
     run, block = _CPU_RUN if traits.schedule == "cpu" else 1, isqrt(index.size)
     blocks, runs = index.size // block, outer * ceil_div(columns, run)
     sizes = struct.pack("6q", outer, index.size, targets, columns, block, blocks)
-    starts = context.allocate(8 * (targets + 1))
-    block_sums = context.allocate(outer * blocks * columns * max(dtype.itemsize, 4))
 
-    def launch(name: str, items: int, *buffers: Any) -> None:
-        group = traits.group_size
-        kernel = context.kernel(name, _source(dtype, keys.dtype, run), label=_NAME)
-        kernel.launch(_NAME, (round_up(items, group),), (group,), (sizes, *buffers))
+    def add(stream: Any, keys: Placed, order: Placed, rows: Placed, base: Placed, out: Any) -> None:
+        def launch(name: str, items: int, *buffers: Any) -> None:
+            group = traits.group_size
+            kernel = stream.kernel(name, _source(dtype, keys.dtype, run), label=_NAME)
+            kernel.launch(_NAME, (round_up(items, group),), (group,), (sizes, *buffers))
 
-    shared = (order.buffer, rows.buffer, starts, block_sums)
-    items = targets + 1 + blocks * runs
-    launch("prepare", items, indices.buffer, dense(keys).buffer, *shared, flag.buffer)
-    if result.size:
+        starts = stream.allocate(8 * (targets + 1))
+        block_sums = stream.allocate(outer * blocks * columns * max(dtype.itemsize, 4))
+        shared = (order.buffer, rows.buffer, starts, block_sums)
+        launch("prepare", targets + 1 + blocks * runs, keys.buffer, *shared)
         launch("scatter_add", targets * runs, *shared, base.buffer, out)
-    return result
+
+    inputs = keys, xp.argsort(keys), cast(source, dtype), cast(x, dtype)
+    return called(context, add, x.shape, dtype, *map(dense, inputs))
 
 
 @cache

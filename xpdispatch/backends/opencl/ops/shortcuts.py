@@ -10,45 +10,50 @@ import struct
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeAlias
-from weakref import ref
 
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.engine.pending import MAX_DEPTH, UNDER_PRESSURE, WATCHED, forget
+from xpdispatch.backends.opencl.engine.budget import MAX_WEIGHT, UNDER_PRESSURE, record
 from xpdispatch.backends.opencl.graph.layout import Shape
-from xpdispatch.backends.opencl.graph.node import Node, Rule
+from xpdispatch.backends.opencl.graph.node import CLOCK, Node
+from xpdispatch.backends.opencl.graph.ops import Map
 from xpdispatch.backends.opencl.ops.arguments import quick_packer
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.sizes import checked_shape
 from xpdispatch.plugin import broadcast_shapes
 
-Resolve: TypeAlias = Callable[..., tuple[str, Rule]]
+Resolve: TypeAlias = Callable[..., Map]
 """Gives the node op for a context and operands."""
 
 _allocate = object.__new__
 
 
 @lru_cache(maxsize=1024)
-def broadcast(rule: Rule, *shapes: Shape) -> Shape:
+def broadcast(rule: Map, *shapes: Shape) -> Shape:
     """Return the shape of a rule's result. It may exceed the device, as a reduction's input."""
     return checked_shape(rule.name, broadcast_shapes(rule.name, *shapes), rule.result)
 
 
-def _result(context: Context, op: Any, args: tuple[Any, ...], shape: Shape, depth: int) -> Array:
-    # This is `Array._of(context, record(...))`, without the three calls that would double its time.
+def _result(
+    context: Context, op: Map, args: tuple[Any, ...], shape: Shape, a: Node, b: Node
+) -> Array:
+    """Return `Array._of(context, record(...))` in half the time, given the nodes in `args`."""
+    now = CLOCK[0]
+    since = a.since if a.since < b.since else b.since
+    if now - since >= MAX_WEIGHT or a.faults is not b.faults or UNDER_PRESSURE or 0 in shape:
+        return Array._of(context, record(context, op, args, shape, op.result))
+    CLOCK[0] = now + 1
     node, array = _allocate(Node), _allocate(Array)
     node.op = op
     node.args = args
-    node.depth = depth + 1
+    node.since = since if since < now else now
+    node.faults = a.faults
     node.buffer = None
-    node.offset = 0
     node.shape = array._shape = shape
-    node.dtype = array._dtype = op[1].result
-    node.keep = False
+    node.dtype = array._dtype = op.result
+    node.keep = 0
     array._context = context
     array._node = node
     array._is_scalar = not shape
-    if UNDER_PRESSURE:
-        WATCHED[ref(node, forget)] = None
     return array
 
 
@@ -63,8 +68,7 @@ def unary(resolve: Resolve, general: Callable[[Any], Any]) -> Callable[[Any], An
                 known[x._dtype] = x._context, resolve(x._context, x)
             else:
                 a = x._node or x._storage.read(x._layout)
-                if a.depth < MAX_DEPTH and 0 not in a.shape:
-                    return _result(x._context, op, (a,), a.shape, a.depth)
+                return _result(context, op, (a,), a.shape, a, a)
         return general(x)
 
     return function
@@ -82,7 +86,7 @@ def binary(
         is_array = type(other) is Array
         if not is_array or other._dtype is x._dtype:
             op = resolve(x._context, x, other)
-            first, second = op[1].operands
+            first, second = op.operands
             pack = quick_packer(first)
             if first == second and (pack or is_array):
                 rules = with_arrays if is_array else with_numbers[type(other)]
@@ -96,11 +100,8 @@ def binary(
                 return learn(x1, x2, general(x1, x2))
             a = x1._node or x1._storage.read(x1._layout)
             b = x2._node or x2._storage.read(x2._layout)
-            shape = a.shape if a.shape == b.shape else broadcast(op[1], a.shape, b.shape)
-            depth = a.depth if a.depth > b.depth else b.depth
-            if depth < MAX_DEPTH and 0 not in shape:
-                return _result(context, op, (b, a) if is_reflected else (a, b), shape, depth)
-            return general(x1, x2)
+            shape = a.shape if a.shape == b.shape else broadcast(op, a.shape, b.shape)
+            return _result(context, op, (b, a) if is_reflected else (a, b), shape, a, b)
         x, number = (x1, x2) if type(x1) is Array else (x2, x1)
         rules = with_numbers.get(type(number))
         if rules is None or type(x) is not Array:
@@ -109,12 +110,11 @@ def binary(
         if context is not x._context:
             return learn(x, number, general(x1, x2))
         a = x._node or x._storage.read(x._layout)
-        if a.depth >= MAX_DEPTH or 0 in a.shape:
-            return general(x1, x2)
         try:
-            args = (pack(number), a) if (x is x1) is is_reflected else (a, pack(number))
+            packed = pack(number)
         except (struct.error, OverflowError):
             return general(x1, x2)
-        return _result(context, op, args, a.shape, a.depth)
+        is_array_first = (x is x2) if is_reflected else (x is x1)
+        return _result(context, op, (a, packed) if is_array_first else (packed, a), a.shape, a, a)
 
     return function

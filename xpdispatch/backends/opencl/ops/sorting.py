@@ -6,7 +6,7 @@ from typing import Any
 
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import INT64
-from xpdispatch.backends.opencl.eager import dense, new_array, strided
+from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.graph.layout import Layout
 from xpdispatch.backends.opencl.kernels.sort import MAX_LENGTH, Sort, search
 from xpdispatch.backends.opencl.ops.arguments import (
@@ -16,6 +16,7 @@ from xpdispatch.backends.opencl.ops.arguments import (
     example_of,
     promote,
 )
+from xpdispatch.backends.opencl.ops.calls import called, dense, strided
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.plugin import may_decline, normalize_axis
 
@@ -31,10 +32,12 @@ def _sort(name: str, x: Array, axis: int, descending: bool) -> Array:
         return order if gives_indices else xp.take_along_axis(x, order, axis=axis)
     is_last = all(size == 1 for size in x._shape[axis + 1 :])
     source = dense(x if is_last else xp.moveaxis(x, axis, -1))
-    result, out = new_array(x._context, source.shape, INT64 if gives_indices else x._dtype, source)
-    if x.size:
-        job = Sort(x._dtype, x.size // length, length, bool(descending), gives_indices)
-        job.run(x._context, source.buffer, out)
+    job = Sort(x._dtype, x.size // max(length, 1), length, bool(descending), gives_indices)
+
+    def run(stream: Any, source: Placed, out: Any) -> None:
+        job.run(stream, source.buffer, out)
+
+    result = called(x._context, run, source.shape, INT64 if gives_indices else x._dtype, source)
     return result if is_last else xp.moveaxis(result, -1, axis).copy()
 
 
@@ -79,10 +82,10 @@ def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Any = Non
     dtype = promote(name, x1, values)
     if dtype.kind == "c":
         raise TypeError(f"{name}: {dtype} has no order. Take xp.abs or xp.real.")
-    ordered, keys = strided(cast(x1, dtype)), dense(cast(values, dtype))
-    result, out = new_array(context, keys.shape, INT64, ordered, keys)
-    if result.size:
-        layout = Layout(ordered.shape, ordered.strides, ordered.offset)
-        is_right = side == "right"
-        search(context, dtype, ordered.buffer, layout, keys.buffer, result.size, is_right, out)
-    return result
+
+    def run(stream: Any, ordered: Placed, keys: Placed, out: Any) -> None:
+        layout, count = Layout(ordered.shape, ordered.strides, ordered.offset), values.size
+        search(stream, dtype, ordered.buffer, layout, keys.buffer, count, side == "right", out)
+
+    inputs = strided(cast(x1, dtype)), dense(cast(values, dtype))
+    return called(context, run, values.shape, INT64, *inputs)

@@ -22,7 +22,6 @@ from .loop_limit import WatchedKernel, watched
 from .memory import Buffer, MemoryInfo, Pool
 from .queue import BATCH, Queue
 from .settings import TIER, Tier, disabled_features, memory_limit, schedule_choice
-from .tape import TAPE
 from .tuning import saved_choices
 
 if TYPE_CHECKING:
@@ -127,8 +126,6 @@ class Context:
     def upload(self, array: NDArray[Any]) -> Buffer:
         """Return a copy of a C-contiguous array, which the caller may change straight away."""
         buffer = self._copy_in(_bytes_of(array))
-        if tape := TAPE.get():
-            tape.uploaded(_bytes_of(array))
         if buffer.nbytes:
             for profile in active_profiles.get():
                 profile.record_upload(buffer.nbytes)
@@ -143,8 +140,6 @@ class Context:
         nbytes = out.nbytes
         if not nbytes:
             return
-        if tape := TAPE.get():
-            raise tape.refuse_read()
         end = byte_offset + nbytes
         if byte_offset < 0 or end > buffer.nbytes:
             raise ValueError(f"download: bytes {byte_offset}:{end} of only {buffer.nbytes}.")
@@ -175,8 +170,6 @@ class Context:
         if not 0 <= nbytes <= min(dst.nbytes, src.nbytes):
             raise ValueError(f"copy: {nbytes} bytes from only {src.nbytes} to {dst.nbytes}.")
         if nbytes and dst is not src:
-            if tape := TAPE.get():
-                tape.copied(self, dst, src, nbytes)
             copy = self._cl._enqueue_copy_buffer
             self.enqueue("Copying an array", nbytes, copy, src.handle, dst.handle, nbytes)
 
@@ -232,8 +225,6 @@ class Context:
         else:
             self.finish()  # A queued kernel may still use the block's last contents.
             buffer.host[:nbytes] = data
-        if tape := TAPE.get():
-            tape.filled(self, buffer)
         return buffer
 
     def _write(self, handle: Any, data: memoryview) -> None:

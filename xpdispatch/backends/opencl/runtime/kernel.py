@@ -15,7 +15,6 @@ from ..straight_line import define
 from .driver import api, create_kernel
 from .memory import Buffer
 from .queue import BATCH
-from .tape import TAPE
 
 if TYPE_CHECKING:
     from .context import Context
@@ -98,9 +97,6 @@ class Kernel:
                         self._context.pool.make_room_after(error)
                         event = enqueue(target, self._handle, global_size, local_size)
                     queue.batch.append(event)
-            # Only now, as a launch that was refused may be tried again.
-            if tape := TAPE.get():
-                tape.launched(self.launch, (label, global_size, local_size), args)
             if len(queue.batch) >= BATCH:
                 queue.submit()
         except self._error as error:

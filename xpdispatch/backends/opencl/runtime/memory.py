@@ -10,16 +10,15 @@ from __future__ import annotations
 import contextlib
 import gc
 from typing import Any, NamedTuple
+from weakref import ref
 
 import numpy as np
 
 from . import lifetime
 from .driver import api, check_not_forked, error_name, is_exhaustion, is_forked
 from .hardware import Hardware
-from .heap import instances_of
 from .queue import Queue
 from .settings import format_size
-from .tape import TAPE
 
 
 class MemoryInfo(NamedTuple):
@@ -80,6 +79,7 @@ class Pool:
         "_idle",
         "_in_host_memory",
         "_largest",
+        "_owners",
         "_queue",
         "cap",
         "in_use",
@@ -106,6 +106,8 @@ class Pool:
         # The driver cannot put off the freeing of such memory, so each block is held here until
         # the queue has drained. Ctrl-C can then at worst leak one.
         self._host_blocks: dict[int, Any] = {}
+        self._owners: dict[int, ref[Buffer]] = {}
+        """The buffer that last took each block."""
         self.limit = min(limit or memory, memory)
         # A CPU device's memory is also the rest of the program's.
         self.cap = memory // 4 if hardware.kind == "cpu" else memory * 3 // 4
@@ -135,6 +137,7 @@ class Pool:
         buffer._size = size
         buffer._idle = idle
         buffer._pool = self
+        self._owners[id(handle)] = ref(buffer)
         self.in_use = in_use = self.in_use + size
         if in_use > self.peak:
             if in_use > self.limit:  # Another thread took the room while the block was made.
@@ -142,8 +145,6 @@ class Pool:
                 del buffer
                 raise self.exhausted(nbytes)
             self.peak = in_use
-        if tape := TAPE.get():
-            tape.allocated(self.allocate, buffer)
         return buffer
 
     def borrow(self, handle: Any) -> Buffer:
@@ -166,6 +167,8 @@ class Pool:
 
     def release(self, handles: list[Any]) -> None:
         """Let go of blocks that are in neither a buffer nor the pool."""
+        for handle in handles:
+            self._owners.pop(id(handle), None)
         if is_forked():
             lifetime.keep(handles)
         elif self._in_host_memory:
@@ -202,7 +205,8 @@ class Pool:
     def _recount(self) -> None:
         """Stop counting buffers whose `__del__` was cut short by Ctrl-C."""
         counted = self.in_use
-        live = sum(b._size for b in instances_of(Buffer) if getattr(b, "_pool", None) is self)
+        buffers = (reference() for reference in self._owners.copy().values())
+        live = sum(buffer._size for buffer in buffers if buffer is not None)
         if self.in_use == counted:  # Or else another thread has been at work.
             self.in_use = live
 

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.interop.calls import is_weak, store
 from xpdispatch.backends.opencl.interop.order import laid_out
+from xpdispatch.backends.opencl.interop.sharing import first_byte
 from xpdispatch.backends.opencl.interop.translations.table import TRANSLATIONS, translates
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.runtime.sharing import pointer_of
-from xpdispatch.backends.opencl.runtime.tape import TAPE
 
 TRANSLATIONS.update(
     shape=lambda a: a.shape,
@@ -105,11 +106,10 @@ def meshgrid(*xi: Array, copy: bool = True, indexing: str = "xy") -> Any:
 
 
 def _memory_of(x: Array) -> object:
-    storage = x._shared()
-    if tape := TAPE.get():
-        if storage.is_exported:
-            raise tape.refuse_read()  # No signature says which exported arrays are one memory.
-        storage.locate()
+    storage = x._shared().root
+    if storage.is_exported and (log := recording()):
+        raise log.refuse_read()  # No signature says which exported arrays are one memory.
+    storage.use(by_place=True)
     return pointer_of(storage.node.buffer) if storage.is_exported else storage
 
 
@@ -119,8 +119,7 @@ def _share(function: Any, a: Any, b: Any, max_work: Any = None) -> bool:
     # NumPy compares addresses and reads nothing, so these need no memory behind them.
     origin = np.empty(16, np.uint8)
     stand_ins = [
-        as_strided(origin.view(x.dtype), (2, *x.shape), (x._layout.offset * x.itemsize, *x.strides))
-        for x in (a, b)
+        as_strided(origin.view(x.dtype), (2, *x.shape), (first_byte(x), *x.strides)) for x in (a, b)
     ]
     return bool(function(*(each[1, ...] for each in stand_ins), max_work=max_work))
 

@@ -1,12 +1,51 @@
-"""The contract between the graph and the GEMM and conv kernels."""
+"""The contracts between a call in the graph and a family of hand-written kernels.
+
+A family enqueues its work on the `stream` that it is given, which has the methods and attributes of
+a `runtime.Context`. It reads nothing back to the host, since `compile` may be keeping its commands.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from xpdispatch.backends.opencl.dtypes import DType
+from xpdispatch.backends.opencl.graph.layout import Shape, Strides
 from xpdispatch.backends.opencl.traits import Traits
+
+
+class Placed(NamedTuple):
+    """An input where it lies. Strides and offset count elements."""
+
+    buffer: Any
+    shape: Shape
+    strides: Strides
+    offset: int
+    dtype: DType
+
+
+class Prologue(NamedTuple):
+    """An input that the family's kernel computes as it reads it.
+
+    The source goes in front of that kernel, keeps to names that begin with `xp_` or `XP_`, and
+    defines two macros:
+
+    - `PROLOGUE_PARAMS`, the end of the kernel's parameter list, which takes `arguments`;
+    - `PROLOGUE(i, n)`, a vector of `traits.width` lanes of the dtype's computed type, whose first
+      `n` are the elements from position `i` on, in C order.
+
+    The values are those that any other kernel would store, so the bits are the same without it.
+    """
+
+    source: str
+    arguments: list[Any]
+
+
+Family: TypeAlias = Callable[..., None]
+"""Takes a stream, a `Placed` for each input, and a new buffer for each result.
+
+If the call's op fuses a prologue, the one input may be a `Prologue` instead.
+"""
 
 RunProduct: TypeAlias = Callable[[Sequence[tuple[Any, int]], Sequence[Any]], None]
 """Launches a product, given each input's buffer and offset, and the epilogue's arguments."""
@@ -48,5 +87,5 @@ class Product(Protocol):
     def summed_with(self, other: Product, traits: Traits, *, is_subtracted: bool) -> Product | None:
         """Return a product that takes the inputs of both and adds or subtracts them, or None."""
 
-    def build(self, context: Any, traits: Traits, epilogue: str) -> RunProduct:
+    def build(self, stream: Any, traits: Traits, epilogue: str) -> RunProduct:
         """Build its kernels, with the source `epilogue` in front of the last."""

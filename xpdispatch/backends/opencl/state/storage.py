@@ -2,34 +2,35 @@
 
 Nodes never change their value. A write to a whole array only replaces its node. A write to
 a part waits in a short list, and is then done in place, after anything that still needs the
-old elements has been given a copy of them.
+old elements has been given a copy of them. Where that would copy the whole array, the write
+instead becomes a pending join of the old value and the new part, which is one pass.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import repeat
 from math import prod
-from sys import getrefcount
+from sys import maxsize
 from typing import Any, Final
 from weakref import ref
 
-from xpdispatch.backends.opencl.dtypes import BOOL
+from xpdispatch.backends.opencl.engine.budget import finish_readers, record, relieve
 from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
-from xpdispatch.backends.opencl.engine.pending import relieve
+from xpdispatch.backends.opencl.engine.streams import stream_to
 from xpdispatch.backends.opencl.graph.layout import (
     Layout,
-    Shape,
-    Strides,
+    as_block,
     contiguous,
     contiguous_strides,
     may_overlap,
     reach,
     span,
 )
-from xpdispatch.backends.opencl.graph.node import WRITE, Node, stored, view
+from xpdispatch.backends.opencl.graph.node import Keep, Node, stored, view
+from xpdispatch.backends.opencl.graph.ops import JOIN, WRITE, Box
+from xpdispatch.backends.opencl.graph.ownership import other_holders
 from xpdispatch.backends.opencl.runtime import Context
-from xpdispatch.backends.opencl.runtime.tape import OPEN_TAPES, TAPE
 
 MAX_WRITES: Final = 8
 """The writes that may wait: as many as one kernel can do."""
@@ -42,7 +43,8 @@ _LAUNCH_ELEMENTS: Final = 4096
 
 _SMALL: Final = 16 * _LAUNCH_ELEMENTS
 
-_WRITE: Final = (WRITE, True)
+_MAX_JOINS: Final = 8
+"""The writes that may be joined onto one array before it is computed."""
 
 
 def _assign(target: object, **fields: object) -> None:
@@ -67,9 +69,18 @@ class Storage:
         """By layout, or for a pinned one by a key of its own."""
         self._prune_at = 64
 
+    # As an `Indirect` that adds nothing would have them.
+    indices = ()
+    has_parts = False
+
+    @property
+    def root(self) -> Storage:
+        """The storage that holds the elements."""
+        return self
+
     def read(self, layout: Layout) -> Node:
         """Return the present value of a non-empty view."""
-        if not (self.writes or OPEN_TAPES):
+        if not self.writes:
             node = self.node
             if layout[0] == node.shape and layout == contiguous(node.shape):
                 if not self.is_exported:
@@ -79,8 +90,6 @@ class Storage:
                 return view(node, layout)
             del node  # It would count as a reader.
         with LOCK:
-            if OPEN_TAPES:
-                self.touch()
             if self.writes:
                 if layout in self.writes:
                     value: Node = self.writes[layout].args[0]
@@ -96,15 +105,17 @@ class Storage:
                 return self.node
             return self._view(layout)
 
-    def pinned(self, base: Node, place: tuple[Shape, Strides, int]) -> Node:
-        """Return a view of what `settled` gave, which keeps its strides whatever is written."""
-        node = view(base, place)
+    def pinned(self, layout: Layout) -> Node:
+        """Return a view in the stored node, which keeps its strides whatever is written later."""
         with LOCK:
-            if base is self.node:
-                if len(self._views) >= self._prune_at:
-                    self._prune()
-                self._views[object()] = ref(node)
-        return node
+            base = self.settled(layout)
+            if layout[0] == base.shape and layout == contiguous(base.shape):
+                return base
+            node = view(base, layout)
+            if len(self._views) >= self._prune_at:
+                self._prune()
+            self._views[object()] = ref(node)
+            return node
 
     def _view(self, layout: Layout) -> Node:
         node = view(self.node, layout)
@@ -121,13 +132,13 @@ class Storage:
         """Give a non-empty view a value of its shape and dtype."""
         shape, strides, offset = layout
         with LOCK:
-            if OPEN_TAPES:
-                self.locate()
             is_all = not offset and prod(shape) == prod(self.node.shape)
             if is_all and strides == contiguous_strides(shape) and not self.is_exported:
                 if self.writes:
                     _assign(self, _views={}, node=value, writes={})
                 self.replace(value)
+                return
+            if not (self.writes or self.is_exported) and self._joins(layout, value):
                 return
             low, high = reach(shape, strides)
             low, high = low + offset, high + offset
@@ -140,29 +151,72 @@ class Storage:
                 first, last = self._hull
                 low, high = first if first < low else low, last if last > high else high
             self._hull = low, high
-            self.writes[layout] = Node(_WRITE, (value,), shape, value.dtype, 0)
+            write = Node(WRITE, (value,), shape, value.dtype)
+            write.faults = value.faults
+            self.writes[layout] = write
             if self.is_exported:
                 commit(self.context, [self])
                 self.context.finish()
 
+    def _joins(self, layout: Layout, value: Node) -> bool:
+        """Make a write a pending join, and return True, if that spares a pass over the array."""
+        is_large = 2 * prod(layout.shape) >= prod(self.node.shape)
+        joins = self._count_joins()
+        if joins and (is_large or joins >= _MAX_JOINS):
+            evaluate(self.context, [self.node])  # A time loop's next sweep begins.
+        if self.node.buffer is None:
+            spares_a_pass = is_large or joins > 0
+        else:
+            spares_a_pass = self._must_be_copied(layout, is_large)
+        block = as_block(layout, self.node.shape) if spares_a_pass else None
+        if block is None:
+            return False
+        shape, dtype = self.node.shape, self.node.dtype
+        boxes = Box((0,) * len(shape), shape), Box(*block)
+        joined = record(self.context, JOIN, (self.node, value), shape, dtype, boxes)
+        joined.keep = Keep.UPDATED_IN_PLACE
+        self.replace(joined)
+        return True
+
+    def _count_joins(self) -> int:
+        node, count = self.node, 0
+        while node.op is JOIN:
+            node, count = node.args[0], count + 1
+        return count
+
+    def _must_be_copied(self, layout: Layout, is_large: bool) -> bool:
+        """Whether a write in place would first have to copy much of the array for its readers."""
+        if not is_large:  # This test is quick, and a reader that it misses only costs a copy.
+            return other_holders(self, "node") > len(self._views) and self._is_shared()
+        if self._is_shared():
+            return True
+        others = (node for at, node in self._live_views().items() if at != layout)
+        at_risk = (prod(node.shape) for node in others if may_overlap(node.layout, layout))
+        return 2 * sum(at_risk) >= prod(self.node.shape)
+
+    def _is_shared(self) -> bool:
+        """Whether anything needs the stored node as a whole, once small readers have finished."""
+        if self._other_references() <= 0:
+            return False
+        finish_readers(self.context, self.node)
+        return self._other_references() > 0
+
     def patch(self, layout: Layout, data: bytes) -> bool:
         """Write one element with no kernel, and return True, if nothing pending involves it."""
         with LOCK:
-            if self.node.buffer is None or self.is_exported or OPEN_TAPES:
+            if self.node.buffer is None or self.is_exported:
                 return False
             viewed = [node.layout for node in self._live_views().values()]
             if len(viewed) > MAX_VIEWS or self._other_references():
                 return False
             if any(may_overlap(layout, each) for each in (*self.writes, *viewed)):
                 return False
-            self.context.patch(self.node.buffer, layout.offset * len(data), data)
+            stream_to(self.context).patch(self.node.buffer, layout.offset * len(data), data)
             return True
 
     def settled(self, layout: Layout) -> Node:
         """Return the stored node in whose buffer a view's elements are up to date."""
         with LOCK:
-            if OPEN_TAPES:
-                self.touch()
             if self.writes:
                 self._finish_writes_to(layout)
             if self.node.buffer is None:
@@ -174,34 +228,25 @@ class Storage:
         is_settled = self.node.buffer is not None and not self.writes
         return self.node if is_settled else self.settled(contiguous(self.node.shape))
 
-    def touch(self) -> None:
-        """Let each recording know that the storage is being used, on its thread or another."""
-        for tape in tuple(OPEN_TAPES):
-            tape.touched(self)
+    def use(self, *, by_place: bool = False) -> None:
+        """Announce a use that goes round the other methods, for a subclass that watches them.
 
-    def locate(self) -> None:
-        """Let each recording know of a use that no copy of the elements would serve."""
-        self.touch()
-        if tape := TAPE.get():
-            tape.located.add(self)
+        One `by_place` depends on where the elements are, so a copy of them would not serve.
+        """
 
     def exclusive(self) -> Node:
         """Return the stored node, with no write pending and no reader, for a kernel to change."""
         with LOCK:
-            if OPEN_TAPES:
-                self.touch()
             commit(self.context, [self])
             evaluate(self.context, [self.node])
-            if self._live_views() or self._other_references():
+            if other_holders(self, "node") and not self._is_shared():
+                self._protect([*self._live_views()], [contiguous(self.node.shape)])
+            if other_holders(self, "node"):
                 self._move()
-            if tape := TAPE.get():
-                tape.changed_in_place(self)
             return self.node
 
     def export(self) -> Node:
         """Return the node as `exclusive` does, and keep it for good: others hold its buffer."""
-        if tape := TAPE.get():
-            raise tape.refuse_read()  # A replay cannot repeat what others do with it.
         with LOCK:
             node = self.exclusive()
             self.is_exported = True
@@ -219,6 +264,7 @@ class Storage:
         """Take a new value for all the elements, which any pending writes will then go to."""
         if node is not self.node:
             self._views = {}  # First: a view that is not listed only costs a copy.
+            self.node.keep = Keep.NO  # It is the array's state no longer.
             self.node = node
 
     def _live_views(self) -> dict[Any, Node]:
@@ -232,20 +278,19 @@ class Storage:
     def _prune(self) -> None:
         self._prune_at = 2 * len(self._live_views()) + 64
 
-    def _references(self) -> int:
-        return getrefcount(self.node)
-
     def _other_references(self) -> int:
         """Count what needs the node as a whole: pending ops, and copies that share it."""
-        return self._references() - _OWN_REFERENCES - len(self._live_views())
+        views = len(self._live_views())
+        return other_holders(self, "node") - views
 
     def _move(self) -> None:
         """Go on in a copy of the buffer, and leave the old one to its readers."""
         if self.is_exported:
             return  # Its readers took copies.
         old = self.node
-        buffer = self.context.allocate(old.nbytes)
-        self.context.copy(buffer, old.buffer, old.nbytes)
+        stream = stream_to(self.context)
+        buffer = stream.allocate(old.nbytes)
+        stream.copy(buffer, old.buffer, old.nbytes)
         self.replace(stored(buffer, old.shape, old.dtype, old.faults))
 
     def _prepare_writes(self) -> None:
@@ -254,25 +299,26 @@ class Storage:
         for write in writes.values():
             write.args = write.args[:1]
         keys = [*self._live_views()]
-        if self._references() - _OWN_REFERENCES > len(keys):
+        if other_holders(self, "node") > len(keys) and self._is_shared():
             self._move()
         elif keys:
-            self._protect(keys)
-        if tape := TAPE.get():
-            tape.changed_in_place(self)
+            self._protect([key for key in keys if key not in writes], writes, self._hull)
         for layout, write in writes.items():
             write.args = (write.args[0], self._view(layout))
 
-    def _protect(self, keys: list[Any]) -> None:
-        """Copy the views that a write would change, or the whole buffer if that is less."""
-        are_many, (first, last) = len(keys) > MAX_VIEWS, self._hull
+    def _protect(
+        self, keys: list[Any], written: Collection[Layout], hull: tuple[int, int] = (0, maxsize)
+    ) -> None:
+        """Copy the views that writes would change, or the whole buffer if that is less."""
+        are_many, (first, last) = len(keys) > MAX_VIEWS, hull
         at_risk, cost = [], 0
         for key in keys:
-            if key in self.writes or (node := self._views[key]()) is None:
+            node = self._views[key]() if key in self._views else None
+            if node is None or node.buffer is not None:
                 continue
-            low, high = reach(node.shape, node.op[2])
+            low, high = reach(node.shape, node.geometry)
             is_near = node.offset + low <= last and first <= node.offset + high
-            if are_many or (is_near and any(may_overlap(node.layout, at) for at in self.writes)):
+            if are_many or (is_near and any(may_overlap(node.layout, at) for at in written)):
                 at_risk.append(key)
                 cost += prod(node.shape) + are_many * _LAUNCH_ELEMENTS
         if cost and cost > prod(self.node.shape):
@@ -294,13 +340,6 @@ class Storage:
             _assign(node, args=(stretch,), offset=node.offset - low)
         else:
             evaluate(self.context, [node])
-
-
-def _own_references(unused: Any = None) -> int:
-    return Storage(unused, stored(None, (), BOOL))._references()
-
-
-_OWN_REFERENCES: Final = _own_references()
 
 
 def commit(context: Context, storages: Sequence[Storage], also: Sequence[Node] = ()) -> None:

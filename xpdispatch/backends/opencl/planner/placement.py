@@ -5,10 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Final, NamedTuple
 
-from xpdispatch.backends.opencl.graph.group import CHEAP, LOAD, Group
-from xpdispatch.backends.opencl.graph.items import Item, describe
-from xpdispatch.backends.opencl.graph.node import PRODUCT, REDUCE, STORED, VIEW, WRITE
+from xpdispatch.backends.opencl.graph.node import Keep
+from xpdispatch.backends.opencl.graph.ops import (
+    PRODUCT,
+    RESULT,
+    STORED,
+    VIEW,
+    WRITE,
+    Call,
+    Report,
+    Write,
+)
 from xpdispatch.backends.opencl.graph.trace import Trace
+from xpdispatch.backends.opencl.planner.access import Access
+from xpdispatch.backends.opencl.planner.fusion import extended, with_prologue
+from xpdispatch.backends.opencl.planner.group import Group, Source, Term
+from xpdispatch.backends.opencl.planner.items import CHEAP, Item, describe
 from xpdispatch.backends.opencl.traits import Traits
 
 _NEIGHBOURS: Final = 8
@@ -20,6 +32,9 @@ _COSTLY: Final = 8 * CHEAP
 _MAX_ROUTES: Final = 8
 """The ways through views by which a kernel that has to be cut may still reach one item."""
 
+_MAX_PROLOGUE_READS: Final = 3
+"""A prologue may read this many times the bytes that storing its value would write."""
+
 
 class Grouping(NamedTuple):
     """The planner's answer."""
@@ -29,25 +44,40 @@ class Grouping(NamedTuple):
     unsafe: list[Item]
     """Views that would be read after a write has changed them. If there are any, they must
     be copied and the work planned again."""
+    survivors: set[Item]
+    """The items that no group stores, and that the program can still reach afterwards."""
 
 
 def plan(traced: Trace, is_frugal: bool = False, traits: Traits | None = None) -> Grouping:
     """Group the work that a trace's targets need. A frugal plan stores only what it must."""
     items = describe(traced, traits)
-    targets = [item for item in items if item.index < traced.structure[0]]
-    state = [i for i in items if i.keep and i.held and not (is_frugal or _is_expansion(i))]
-    planner = _Planner(items, targets + state)
-    # Consumers go first, so that a target that feeds another becomes its second output.
-    for target in reversed(targets):
+    targets = [item for item in items if item.index < traced.target_count]
+    planner = _Planner(items, targets + ([] if is_frugal else _wanted_again(items)))
+    # Consumers go first, so that a target that feeds another becomes its second output. A report
+    # rides on whichever kernel reads its subject.
+    targets.reverse()
+    for target in sorted(targets, key=lambda item: type(item.op) is Report):
         planner.place(target)
     if not is_frugal:
         planner.store_what_is_held()
-    return Grouping(planner.in_order(), planner.unsafe_views())
+    return Grouping(planner.in_order(), planner.unsafe_views(), planner.survivors())
+
+
+def _wanted_again(items: list[Item]) -> list[Item]:
+    """Return what the program updates in place, and old pending work that new work uses."""
+    reused = {child for item in items if not item.keep for child in item.children}
+    return [
+        item
+        for item in items
+        if item.held
+        and (item.keep == Keep.UPDATED_IN_PLACE or (item.keep and item in reused))
+        and not (item.is_input or _is_expansion(item))
+    ]
 
 
 def _distinct(item: Item) -> int:
     """Count an input's elements. A view counts for no more than its base, which it may repeat."""
-    return min(item.size, item.children[0].size) if item.kind == VIEW else item.size
+    return min(item.size, item.base.size)
 
 
 def _bytes_read(inputs: Iterable[Item]) -> int:
@@ -59,16 +89,36 @@ def _is_expansion(item: Item) -> bool:
     return bool(item.inputs) and item.size > 2 * sum(map(_distinct, item.inputs))
 
 
+def _replaced_by(item: Item, needed: set[Item], dead: list[Item]) -> Item | None:
+    """Return the dead input of which an item is the next value, as an optimiser's state is."""
+    if not item.held or _bytes_read(needed) < 2 * item.nbytes:
+        return None
+    return next((old for old in dead if old in needed and old.size >= item.size), None)
+
+
 def _is_sound(group: Group) -> bool:
     """Whether a group fits, and is a single launch in either tier if it overwrites an input.
 
     Such work cannot be repeated, so an error or Ctrl-C must find all of it done or none.
     """
-    if group.axes or group.product:
-        written = {item.children[1] for item in group.outputs if item.kind == WRITE}
+    if group.axes or group.call:
+        written = {item.children[1] for item in group.outputs if type(item.op) is Write}
         if written and any(term.item in written for term in group.loads()):
             return False
     return group.fits()
+
+
+def _is_light(group: Group) -> bool:
+    """Whether a prologue pays, given that its family may compute each element twice."""
+    assert group.prologue is not None
+    value, loads = group.prologue.item, group.loads()
+    read = sum(min(each.item.size, value.size) * each.item.dtype.itemsize for each in loads)
+    return (
+        value.cost <= _COSTLY
+        and value.dtype.kind != "c"
+        and read <= _MAX_PROLOGUE_READS * value.nbytes
+        and all(term.item.is_input for term in loads)
+    )
 
 
 class _Planner:
@@ -80,6 +130,7 @@ class _Planner:
         self.groups: list[Group] = []
         self.home: dict[Item, int] = {}
         self.computed_in: dict[Item, int] = {}
+        self.read_in: dict[Item, list[int]] = {}
         self.wanted = set(wanted)
 
     def is_wanted(self, item: Item) -> bool:
@@ -87,16 +138,20 @@ class _Planner:
 
     def is_taken(self, item: Item, group: Group) -> bool:
         position = self.home.get(item)
-        if position is None and (
-            item.kind in (REDUCE, PRODUCT)
-            or item.cost > _COSTLY
-            or _bytes_read(item.inputs) >= 3 * item.nbytes
+        if (
+            position is None
+            and item in self.computed_in
+            and (
+                item.is_anchor or item.cost > _COSTLY or _bytes_read(item.inputs) >= 3 * item.nbytes
+            )
         ):
-            position = self.computed_in.get(item)
+            position = self.computed_in[item]
         return position is not None and self.groups[position] is not group
 
     def place(self, root: Item) -> None:
         """Give a root a group, after placing everything that the group would load."""
+        if root.op is RESULT:
+            self.place(root.children[0])
         while root not in self.home and not self._join(root):
             group = self._start(root)
             if group is None:
@@ -111,27 +166,31 @@ class _Planner:
                 self._settle(len(self.groups) - 1, group)
 
     def _missing(self, group: Group) -> list[Item]:
-        loaded = [term.item for term in group.terms.values() if term.kind == LOAD]
-        return [item for item in loaded if item.kind != STORED and item not in self.home]
+        return [item for item in _read_by(group) if item.op is not STORED and item not in self.home]
 
     def _settle(self, position: int, group: Group) -> None:
         self.groups[position] = group
         for item in group.outputs:
             self.home[item] = position
         for term in group.terms.values():
-            if not term.item.is_input and group.computes(term.item):
+            self.read_in.setdefault(term.item, []).append(position)
+            if not (term.item.is_input or group.is_closed) and group.computes(term.item):
                 self.computed_in.setdefault(term.item, position)
 
     def _join(self, root: Item) -> bool:
         """Add a root to a group that has work in common with it."""
-        latest = range(len(self.groups) - 1, -1, -1)[:_NEIGHBOURS]
-        first = [self.computed_in[root]] if root in self.computed_in else []
-        for position in first or latest:
+        if type(root.op) is Report:
+            candidates = [*dict.fromkeys(self.read_in.get(root.children[0], ()))]
+        elif root in self.computed_in:
+            candidates = [self.computed_in[root]]
+        else:
+            candidates = [*reversed(range(len(self.groups)))]
+        for position in candidates[:_NEIGHBOURS]:
             before = self.groups[position]
-            after = before.extended(root, self)
+            after = extended(before, root, self)
             if after is None or self._missing(after) or not _is_sound(after):
                 continue
-            is_related = root.kind == WRITE or _shares_work(before, after, root)
+            is_related = type(root.op) is Write or _shares_work(before, after, root)
             if is_related and not self._depends(after, position):
                 self._settle(position, after)
                 return True
@@ -139,34 +198,59 @@ class _Planner:
 
     def _start(self, root: Item) -> Group | None:
         """Return a new group for a root, around a reduction or product if it can take one."""
-        for anchor in self._anchors(root):
-            if anchor.kind == PRODUCT:
-                empty = Group(anchor.op[1].grid, product=anchor)
+        if type(root.op) is Call and root.op is not PRODUCT:
+            return self._call(root)
+        is_report = type(root.op) is Report
+        for anchor in () if is_report else self._anchors(root):
+            if anchor.op is PRODUCT:
+                empty = Group(anchor.geometry, call=anchor)
             else:
-                empty = Group(anchor.children[0].shape, anchor.op[2])
-            group = empty.extended(root, self)
+                empty = Group(anchor.children[0].shape, anchor.op.axes)
+            group = extended(empty, root, self)
             if group is not None and group.computes(anchor) and _is_sound(group):
                 return group
-        group = Group(root.shape).extended(root, self)
+        group = extended(Group(root.children[0].shape if is_report else root.shape), root, self)
         return group if group is not None and group.fits() else None
+
+    def _call(self, call: Item) -> Group:
+        """Return the group of a call that has no epilogue."""
+        group = with_prologue(call, self) if call.op.fuses else None
+        if group is None or not (_is_light(group) and group.fits()):
+            group = Group((), call=call)
+        others = [item for item in self.items if item.op is RESULT and item.children[0] is call]
+        for result in sorted([call, *others], key=lambda item: item.index):
+            group.outputs[result] = Term(Source.COMPUTED, result, Access(())), Access(())
+        return group
 
     def _anchors(self, root: Item) -> Iterator[Item]:
         """Yield the nearest reductions and products whose loops could also cover the root."""
-        found = [root]
+        found, seen = [root], {root}
         for item in found:
-            if item.kind in (REDUCE, PRODUCT):
-                sizes = (item.size, item.children[0].size) if item.kind == REDUCE else (item.size,)
-                if root.size in sizes:
+            if item.is_anchor:
+                is_reduction = item.op is not PRODUCT
+                if root.size == item.size or (is_reduction and root.size == item.children[0].size):
                     yield item
                 continue
-            for child in item.children:
-                if not (child.is_input or child.is_cut or child in self.home or child in found):
+            for child in () if type(item.op) is Call else item.children:
+                if not (child.is_input or child.is_cut or child in self.home or child in seen):
                     found.append(child)
+                    seen.add(child)
 
     def _cut_below(self, root: Item) -> None:
-        """Views have multiplied the root's cone beyond a kernel: store a part of it."""
-        fused = [c for c in root.children if c.kind != STORED and not c.is_cut]
-        (self._most_viewed(root) or max(fused, key=lambda child: child.cost)).is_cut = True
+        """Views have multiplied the root's work beyond a kernel: store a part of it."""
+        (self._most_viewed(root) or self._halfway(root)).is_cut = True
+
+    def _fused_children(self, item: Item) -> list[Item]:
+        return [c for c in item.children if not (c.is_input or c.is_cut or c in self.home)]
+
+    def _halfway(self, root: Item) -> Item:
+        """Return the item that is halfway down the root's costliest chain."""
+        chain = [root]
+        while fused := self._fused_children(chain[-1]):
+            chain.append(max(fused, key=lambda child: child.cost))
+        if len(chain) == 1:  # Only views of stored nodes are left.
+            return next(c for c in root.children if c.op is not STORED and not c.is_cut)
+        return chain[len(chain) // 2]
 
     def _most_viewed(self, root: Item) -> Item | None:
         """Return the nearest item that the root reaches by the most routes, up to a limit."""
@@ -177,21 +261,16 @@ class _Planner:
             own = routes.pop(item)
             if len(own) > _MAX_ROUTES:
                 continue
-            if item.kind == VIEW:
+            if item.op is VIEW:
                 own = {(*route, item) for route in own}
             elif len(own) > most:
                 best, most = item, len(own)
-            for child in item.children:
-                if not (child.is_input or child.is_cut or child in self.home):
-                    routes.setdefault(child, set()).update(own)
+            for child in self._fused_children(item):
+                routes.setdefault(child, set()).update(own)
         return best
 
     def _needs(self, group: Group) -> set[int]:
-        return {
-            self.home[term.item]
-            for term in group.terms.values()
-            if term.kind == LOAD and term.item in self.home
-        }
+        return {self.home[item] for item in _read_by(group) if item in self.home}
 
     def _depends(self, group: Group, position: int) -> bool:
         waiting, seen = self._needs(group), set()
@@ -200,8 +279,8 @@ class _Planner:
             waiting |= self._needs(self.groups[other]) - seen
         return position in seen
 
-    def _survivors(self) -> set[Item]:
-        """Return the items that stay pending and can still be read."""
+    def survivors(self) -> set[Item]:
+        """Return the items that no group stores, and that can still be read."""
         alive = {item for item in self.items if item.held}
         for item in reversed(self.items):
             if item in alive and item not in self.home:
@@ -209,30 +288,27 @@ class _Planner:
         return alive - self.home.keys()
 
     def store_what_is_held(self) -> None:
-        """Add outputs where storing a held value is cheaper than computing it again."""
-        survivors = self._survivors()
+        """Add outputs for held values that would be costly to compute again, or to keep pending."""
+        survivors = self.survivors()
         reads: dict[Item, set[Item]] = {}
+        dead = [item for item in self.items if item.op is STORED and not item.held]
         for item in self.items:
             reads[item] = {item}
             if item.is_input or item in self.home:
                 continue
             needed = set().union(*(reads[child] for child in item.children))
-            if not (item in survivors and self._is_worth_storing(item, needed) and self._add(item)):
+            replaced = _replaced_by(item, needed, dead) if item in survivors else None
+            is_worth_storing = item.is_anchor or item in self.wanted or replaced is not None
+            if not (item in survivors and is_worth_storing and self._add(item)):
                 reads[item] = needed
-
-    def _is_worth_storing(self, item: Item, needed: set[Item]) -> bool:
-        if item.kind in (REDUCE, PRODUCT) or item in self.wanted:
-            return True
-        # A store costs a write now and a read later. At a tie, it wins if it frees an input.
-        excess = _bytes_read(needed) - 2 * item.nbytes
-        frees = any(i.kind == STORED and not i.held and i.size >= item.size for i in needed)
-        return item.held and (excess >= item.nbytes or (excess >= 0 and frees))
+            elif replaced is not None:
+                dead.remove(replaced)
 
     def _add(self, item: Item) -> bool:
         position = self.computed_in.get(item)
         if position is None or not self.groups[position].fits(extra_outputs=1):
             return False
-        group = self.groups[position].extended(item, self)
+        group = extended(self.groups[position], item, self)
         assert group is not None
         self._settle(position, group)
         return True
@@ -253,20 +329,31 @@ class _Planner:
 
     def unsafe_views(self) -> list[Item]:
         """A written view may be read only by the work-item that is about to write it."""
-        survivors = self._survivors()
+        survivors = self.survivors()
         unsafe = []
         for write, position in self.home.items():
-            if write.op != (WRITE, True):
+            if write.op is not WRITE:
                 continue
             view, writer = write.children[1], self.groups[position]
+            place = writer.outputs[write][1]
             reads = [(g, t) for g in self.groups for t in g.loads() if t.item is view]
             if (
                 view in survivors
                 or view in self.home
-                or any(g is not writer or t.access != writer.outputs[write][1] for g, t in reads)
+                or any(g is not writer or not t.access.is_within(place) for g, t in reads)
             ):
                 unsafe.append(view)
         return unsafe
+
+
+def _read_by(group: Group) -> list[Item]:
+    """Return the items whose own buffers a group reads."""
+    read = [term.item for term in group.terms.values() if term.source is Source.BUFFER]
+    if group.call is None or group.prologue is not None:
+        return read
+    # A family takes a view where it lies, unless that stands in for a prologue.
+    is_dense = group.call.op.fuses == "prologue"
+    return read + [child if is_dense else child.base for child in group.call.children]
 
 
 def _shares_work(before: Group, after: Group, root: Item) -> bool:
@@ -278,5 +365,5 @@ def _shares_work(before: Group, after: Group, root: Item) -> bool:
             return True
         if term not in seen:
             seen.add(term)
-            terms += [arg for arg in term.args if not isinstance(arg, int)]
+            terms += term.needs
     return False

@@ -1,0 +1,278 @@
+"""Keeps the commands that a function gives to devices while it runs for real.
+
+A slot is one buffer's life. The log holds no buffer that the function allocates, so recording
+takes no more memory than a plain call.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import threading
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+from xpdispatch.backends.opencl.dtypes import DType
+from xpdispatch.backends.opencl.engine.streams import RECORDING
+from xpdispatch.backends.opencl.graph.faults import Fault, leaves
+from xpdispatch.backends.opencl.graph.node import Node
+from xpdispatch.backends.opencl.runtime import Buffer, Context
+from xpdispatch.plugin import Symbol, value_of
+
+_PACKAGE = str(Path(__file__).parents[3])
+
+_PARTS = (slice(0, 8), slice(8, 16))
+
+
+class Fresh(NamedTuple):
+    """A slot that the function allocates."""
+
+    allocate: Callable[[int], Buffer]
+    nbytes: int
+
+
+class Word(NamedTuple):
+    """Eight bytes of a kernel's argument that come from a symbol."""
+
+    start: int
+    symbol: int
+    dtype: DType
+    part: slice
+
+
+class Patched(NamedTuple):
+    """An argument that holds symbols."""
+
+    data: bytes
+    words: tuple[Word, ...]
+
+
+class Command(NamedTuple):
+    """A call `function(*head, args)`. An int among `args` is a slot."""
+
+    function: Callable[..., None]
+    head: tuple[Any, ...]
+    args: list[int | bytes | Patched | None]
+
+
+class Input(Fault):
+    """A storage from before the call. As a fault, it marks the values that depend on it."""
+
+    def __init__(self, log: Log, slot: int) -> None:
+        self.log: Log | None = log
+        """Until the recording ends."""
+        self.slot = slot
+        self.changes_in_place = False
+
+    @property
+    def is_clear(self) -> bool:  # type: ignore[override]
+        """Any read of a marked value on the host asks this, on whichever thread makes it."""
+        if (log := self.log) is not None:
+            log.note_thread()
+        return log is None
+
+
+@contextlib.contextmanager
+def recording_in(log: Log | None) -> Iterator[None]:
+    """Keep this thread's commands in a log, or for None pause that."""
+    token = RECORDING.set(log)
+    try:
+        yield
+    finally:
+        RECORDING.reset(token)
+
+
+class Log:
+    """One call's commands, and the buffers that they use."""
+
+    def __init__(self) -> None:
+        self.slots: list[Fresh | Buffer] = []
+        """A buffer is an input's, or else a table that every replay reads."""
+        self.commands: list[Command] = []
+        self.digest = hashlib.blake2b()
+        """Of all that the host gave the device, but for symbols."""
+        self.changed_unknown = False
+        """Whether a kernel wrote into a buffer that is neither an input's nor the call's own."""
+        self.saw_another_thread = False
+        """Whether one used the function's arrays, so that some work is missing here."""
+        self._thread = threading.get_ident()
+        self._inputs: dict[int, Input] = {}
+        self._slot_of: WeakKeyDictionary[Buffer, int] = WeakKeyDictionary()
+        self._symbols: dict[int, tuple[bytes, int, DType]] = {}
+        self._patched: Patched | None = None
+
+    def note_thread(self) -> None:
+        """Note that the present thread uses the function's arrays."""
+        self.saw_another_thread |= threading.get_ident() != self._thread
+
+    def recorder(self, context: Context) -> Recorder:
+        """Return the stream that stands in for a device."""
+        return Recorder(self, context)
+
+    def slot_of(self, buffer: Buffer) -> int:
+        """Return the slot that a buffer is in now."""
+        slot = self._slot_of.get(buffer)
+        return self.add_slot(buffer, buffer) if slot is None else slot
+
+    def is_fresh(self, buffer: Buffer) -> bool:
+        """Whether the function allocated a buffer."""
+        slot = self._slot_of.get(buffer)
+        return slot is not None and isinstance(self.slots[slot], Fresh)
+
+    def add_slot(self, buffer: Buffer, slot: Fresh | Buffer) -> int:
+        """Begin a buffer's life."""
+        self._slot_of[buffer] = len(self.slots)
+        self.slots.append(slot)
+        return len(self.slots) - 1
+
+    def add_input(self, buffer: Buffer) -> Input:
+        """Begin the life of a buffer in whose place each replay has its own."""
+        entry = Input(self, self.add_slot(buffer, buffer))
+        return self._inputs.setdefault(entry.slot, entry)
+
+    def add_command(self, function: Callable[..., None], head: tuple[Any, ...], args: Any) -> None:
+        """Keep a command whose arguments are buffers, bytes and anything else that is fixed."""
+        noted: list[Any] = []
+        for arg in args:
+            if type(arg) is Buffer:
+                arg = self.slot_of(arg)
+            elif isinstance(arg, bytes):
+                arg = self.digested(arg)
+            noted.append(arg)
+        self.commands.append(Command(function, head, noted))
+
+    def digested(self, data: bytes) -> bytes | Patched:
+        """Add bytes to the digest, and return them with the places of any symbols in them."""
+        patched = self._patched if self._patched and data is self._patched.data else None
+        constant = bytearray(data)
+        for word in patched.words if patched else ():
+            constant[word.start : word.start + 8] = bytes(8)
+        self.digest.update(constant)
+        return patched or data
+
+    def will_read(self, nodes: Iterable[Node]) -> None:
+        """Note the stored nodes that the next commands read."""
+        for node in nodes:
+            if node.faults is not None and node.nbytes and node.buffer not in self._slot_of:
+                marks = (fault for fault in leaves(node.faults) if type(fault) is Input)
+                self.saw_another_thread |= any(mark.log is self for mark in marks)
+
+    def will_change(self, buffer: Buffer) -> None:
+        """Note that a command is about to write into a stored node's buffer."""
+        if entry := self._inputs.get(self.slot_of(buffer)):
+            entry.changes_in_place = True
+        elif buffer.nbytes and not self.is_fresh(buffer):
+            self.changed_unknown = True
+
+    def scalar(self, symbol: Symbol, dtype: DType, pack: Callable[[Any], bytes]) -> bytes:
+        """Return a symbol as a node's scalar argument."""
+        data = pack(value_of(symbol))
+        if symbol.position is not None:
+            self._symbols[id(data)] = (data, symbol.position, dtype)
+        return data
+
+    def packed(self, data: bytes, scalars: Sequence[bytes], sources: Sequence[Any]) -> None:
+        """Note that the next command's argument `data` starts with these parts of scalars."""
+        words = tuple(
+            Word(8 * place, *self._symbols[id(scalars[i])][1:], _PARTS[part])
+            for place, (i, part) in enumerate(sources)
+            if id(scalars[i]) in self._symbols
+        )
+        self._patched = Patched(data, words) if words else None
+
+    def refuse_read(self) -> RuntimeError:
+        """Return the error for a download."""
+        frames = traceback.extract_stack()
+        ours = _PACKAGE + os.sep
+        frame = next((f for f in reversed(frames) if not f.filename.startswith(ours)), frames[0])
+        return RuntimeError(
+            f"compile: {frame.filename}, line {frame.lineno}, reads an array on the host:\n"
+            f"    {frame.line}\n"
+            "A replay runs no Python, so it cannot. That includes a shape that depends on "
+            "values. Return the array and read it outside, or choose with xp.where."
+        )
+
+
+def _copy(context: Context, nbytes: int, buffers: Sequence[Buffer]) -> None:
+    context.copy(buffers[0], buffers[1], nbytes)
+
+
+def _patch(context: Context, offset: int, args: Sequence[Any]) -> None:
+    context.patch(args[0], offset, args[1])
+
+
+class _KeptKernel:
+    """A kernel whose launches are kept."""
+
+    def __init__(self, log: Log, kernel: Any) -> None:
+        self._log, self._kernel = log, kernel
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._kernel, name)
+
+    def launch(self, label: str, size: Any, group: Any, args: Any, *receipts: Any) -> None:
+        self._kernel.launch(label, size, group, args, *receipts)
+        # Only now, as a launch that was refused may be tried in another way.
+        self._log.add_command(self._kernel.launch, (label, size, group), args)
+        self._log.digest.update(repr((label, size, group)).encode())
+
+
+class Recorder:
+    """A stream that passes each command on to a device, and keeps it in a log."""
+
+    def __init__(self, log: Log, context: Context) -> None:
+        self.context = context
+        self.packed = log.packed
+        self.watched = partial(_KeptKernel, log)
+        self._log = log
+
+    @property
+    def traits(self) -> Any:
+        """The device's."""
+        return self.context.traits
+
+    def kernel(self, name: str, *source_parts: str, label: str = "") -> Any:
+        """As the device's."""
+        return self.watched(self.context.kernel(name, *source_parts, label=label))
+
+    def allocate(self, nbytes: int) -> Buffer:
+        """As the device's."""
+        buffer = self.context.allocate(nbytes)
+        self._log.add_slot(buffer, Fresh(self.context.allocate, nbytes))
+        return buffer
+
+    def copy(self, target: Buffer, source: Buffer, nbytes: int) -> None:
+        """As the device's."""
+        self.context.copy(target, source, nbytes)
+        self._log.add_command(_copy, (self.context, nbytes), (target, source))
+
+    def patch(self, buffer: Buffer, offset: int, data: bytes) -> None:
+        """As the device's."""
+        self._log.will_change(buffer)
+        self.context.patch(buffer, offset, data)
+        self._log.add_command(_patch, (self.context, offset), (buffer, data))
+
+    def constant(self, data: bytes) -> Buffer:
+        """As the device's. The bytes may hold symbols."""
+        buffer = self.allocate(len(data))
+        self.patch(buffer, 0, data)
+        return buffer
+
+    def upload(self, array: Any) -> Buffer:
+        """As the device's. A kernel may change it, so each replay starts from a spare copy."""
+        spare = self.context.upload(array)
+        self._log.digest.update(array.reshape(-1).view("u1"))
+        buffer = self.allocate(spare.nbytes)
+        self._log.add_slot(spare, spare)
+        self.copy(buffer, spare, spare.nbytes)
+        return buffer
+
+    def download(self, buffer: Buffer, out: Any, byte_offset: int = 0) -> None:
+        """Refuse, unless there is nothing to read."""
+        if out.nbytes:
+            raise self._log.refuse_read()

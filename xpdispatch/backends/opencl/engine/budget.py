@@ -1,0 +1,205 @@
+"""Records nodes, and bounds pending work: its nodes, and the bytes that it keeps alive."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Container, Iterable
+from itertools import islice
+from typing import Any, Final
+from weakref import ref
+
+from xpdispatch.backends.opencl.dtypes import DType
+from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
+from xpdispatch.backends.opencl.engine.streams import recording, stream_to
+from xpdispatch.backends.opencl.graph.faults import merged
+from xpdispatch.backends.opencl.graph.layout import Shape
+from xpdispatch.backends.opencl.graph.node import CLOCK, Node
+from xpdispatch.backends.opencl.graph.ops import Op
+from xpdispatch.backends.opencl.graph.trace import trace
+from xpdispatch.backends.opencl.runtime import Context
+
+MAX_WEIGHT: Final = 1024
+"""The pending work under one node: so many elementwise ops, or fewer of the heavier ones.
+
+A node's age by the `CLOCK` is at least that work's weight, and costs almost nothing to follow. Only
+a node that is old enough has its work counted.
+"""
+
+MEMORY_SHARE: Final = 16
+"""Inputs that only pending work keeps alive may take about this fraction of a device."""
+
+_PATIENCE: Final = 2048
+"""The calls of `relieve` that a device must pass within its share, for the pressure to be over."""
+
+_RECENT: Final = 64
+"""How many of the latest watched nodes are looked at, for the readers of some work."""
+
+WATCHED: Final[dict[ref[Node], None]] = {}
+"""Pending nodes, oldest first, that may be far smaller than what they read. Each leaves as it is
+collected. Under pressure, elementwise ones are watched too, which adds a third to their cost."""
+
+UNDER_PRESSURE: Final[dict[Context, int]] = {}
+"""The devices that have lately used their share, each with the patience that it has left."""
+
+_next_review: dict[Context, int] = {}
+
+
+def record(
+    context: Context,
+    op: Op,
+    args: tuple[Any, ...],
+    shape: Shape,
+    dtype: DType,
+    geometry: tuple[Any, ...] = (),
+    family: Any = None,
+) -> Node:
+    """Return a pending node. One with no elements is stored at once, so no kernel meets it."""
+    node = pending(context, op, args, shape, dtype, geometry, family)
+    if 0 in shape:
+        node.store(stream_to(context).allocate(0))
+    elif UNDER_PRESSURE or op.weight > 1:
+        note(node)
+    return node
+
+
+def pending(
+    context: Context,
+    op: Op,
+    args: tuple[Any, ...],
+    shape: Shape,
+    dtype: DType,
+    geometry: tuple[Any, ...] = (),
+    family: Any = None,
+) -> Node:
+    """Return a node that has its arguments' faults, and is within the budget."""
+    since, faults = CLOCK[0], None
+    for arg in args:
+        if arg.__class__ is Node:
+            if arg.since < since:
+                since = arg.since
+            if arg.faults is not faults:
+                faults = merged(faults, arg.faults)
+    if CLOCK[0] - since >= MAX_WEIGHT:
+        since = _within_budget(context, [arg for arg in args if arg.__class__ is Node])
+    node = Node(op, args, shape, dtype, geometry)
+    node.since, node.faults, node.family = since, faults, family
+    CLOCK[0] += op.weight
+    return node
+
+
+def note(node: Node) -> None:
+    """Let `relieve` and `finish_readers` find a pending node."""
+    WATCHED[ref(node, WATCHED.pop)] = None
+
+
+def watch(context: Context, view: Node) -> None:
+    """Put a view that an array takes as its own value under the same bounds."""
+    if CLOCK[0] - view.since >= MAX_WEIGHT:
+        _within_budget(context, [view])
+    note(view)
+
+
+def _is_work(node: Node) -> bool:
+    return node.buffer is None and node.base.buffer is None
+
+
+def _within_budget(context: Context, nodes: list[Node]) -> int:
+    """Evaluate nodes if their work is over the budget. Return the `since` that they now have."""
+    with LOCK:
+        work = [*dict.fromkeys(filter(_is_work, nodes))]
+        needed = {*filter(_is_work, trace(work).nodes)}
+        # Left behind, each would have to do much of that work again.
+        readers = _small_readers(needed, max((node.nbytes for node in needed), default=0))
+        weight = sum(node.op.weight for node in needed.union(readers))
+        if weight >= MAX_WEIGHT:
+            relieve(context)
+            # A view stays one, since its base may have other views that would compute it again.
+            evaluate(context, [*readers, *(node.base for node in work)])
+            weight = 0
+        since = CLOCK[0] - weight
+        for node in nodes:
+            if node.buffer is None:
+                node.since = since
+        return since
+
+
+def _still_pending(references: Iterable[ref[Node]]) -> list[Node]:
+    nodes = (reference() for reference in references)
+    return [node for node in nodes if node is not None and node.buffer is None]
+
+
+def _reads_any(reader: Node, nodes: Container[Node]) -> bool:
+    found, seen = [reader], set()
+    for node in found:
+        for arg in node.args:
+            if arg in nodes:
+                return True
+            if arg.__class__ is Node and arg not in seen:
+                seen.add(arg)
+                found.append(arg)
+    return False
+
+
+def _small_readers(nodes: Container[Node], nbytes: int) -> list[Node]:
+    """Return recent pending results that read some nodes, and take half of `nbytes` at most."""
+    readers, room, recent = [], nbytes // 2, []
+    with contextlib.suppress(RuntimeError):  # One was collected just then. They are only a help.
+        recent = [*islice(reversed(WATCHED), _RECENT)]
+    for node in reversed(_still_pending(recent)):
+        is_other_work = _is_work(node) and node not in nodes
+        if is_other_work and node.nbytes <= room and _reads_any(node, nodes):
+            readers.append(node)
+            room -= node.nbytes
+    return readers
+
+
+def finish_readers(context: Context, base: Node) -> None:
+    """Evaluate small pending results that read a node, so that a write need not copy it."""
+    evaluate(context, _small_readers((base,), base.nbytes))
+
+
+def relieve(context: Context) -> None:
+    """Evaluate pending work whose dead inputs have piled up. Call before memory grows.
+
+    What was recorded before the pressure began can hold no more than the share.
+    """
+    in_use, budget = context.pool.in_use, context.pool.limit // MEMORY_SHARE
+    due = _next_review.get(context, budget)
+    if in_use < due:
+        if in_use + budget < due:
+            _next_review[context] = in_use + budget
+        if calls := UNDER_PRESSURE.get(context):
+            _wind_down(context, calls - 1 if in_use < budget else _PATIENCE)
+        return
+    if recording() is not None:
+        return  # It would gain work that is not its own.
+    with LOCK:
+        UNDER_PRESSURE[context] = _PATIENCE
+        for node in _worth_evaluating(context, budget):
+            with contextlib.suppress(MemoryError):  # The caller did not ask for this one.
+                evaluate(context, [node])
+        _next_review[context] = context.pool.in_use + budget
+
+
+def _wind_down(context: Context, calls: int) -> None:
+    with LOCK:
+        if calls:
+            UNDER_PRESSURE[context] = calls
+        else:
+            UNDER_PRESSURE.pop(context, None)
+
+
+def _worth_evaluating(context: Context, budget: int) -> list[Node]:
+    """Return, oldest first, the results that are no larger than the dead inputs they hold."""
+    traced = trace(_still_pending(WATCHED.copy()))
+    held = dict(zip(traced.nodes, traced.held, strict=True))
+    inputs = (node for node in held if node.buffer is not None and not held[node])
+    dead = {node for node in inputs if node.buffer._pool is context.pool}
+    if sum(node.nbytes for node in dead) <= budget:
+        return []
+    results = [node for node in traced.nodes[: traced.target_count] if held[node]]
+    return [
+        result
+        for result in results
+        if result.nbytes <= sum(node.nbytes for node in trace([result]).nodes if node in dead)
+    ]

@@ -1,0 +1,178 @@
+"""The commands of a plan, prepared so that running one only fills in buffers and words.
+
+A command runs on a stream: a device's `Context`, or the `Recorder` that stands in for it while
+`compile` keeps what is enqueued.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from struct import Struct
+from typing import Any, Final, Protocol
+
+from xpdispatch.backends.opencl.codegen.routine import Routine
+from xpdispatch.backends.opencl.graph.family import Placed, Prologue, RunProduct
+from xpdispatch.backends.opencl.graph.layout import contiguous_strides
+from xpdispatch.backends.opencl.graph.ops import VIEW
+from xpdispatch.backends.opencl.planner.items import Item
+from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.straight_line import define
+from xpdispatch.backends.opencl.traits import Traits
+
+_MAX_RUNNERS: Final = 32
+"""The products of different sizes that one command keeps ready."""
+
+OVERWRITTEN: Final[list[Any]] = []
+"""Gains an entry at the instant when a kernel that writes over its own input is enqueued."""
+
+
+class Frame:
+    """What one run of a plan gives to its commands."""
+
+    __slots__ = ("buffers", "nodes", "numbers", "scalars", "stream")
+
+    stream: Any
+    buffers: list[Any]
+    """By slot: a node's place in the trace, or a temporary's after them."""
+    nodes: list[Any]
+    scalars: list[bytes]
+    numbers: list[Any]
+    """The values of the plan's `Numbers` for this trace's sizes."""
+
+
+class Command(Protocol):
+    """Anything that enqueues work."""
+
+    def run(self, frame: Frame) -> None:
+        """Enqueue it."""
+
+
+def binding(
+    routine: Routine, table: int | bytes, *, buffers: int = 0, is_spilled: bool = False
+) -> Callable[[Frame], list[Any]]:
+    """Return what picks a routine's arguments out of a frame: its buffers, and then one block.
+
+    The block has the routine's words and then `table`, which is bytes or an index of the frame's
+    numbers. A spilled block is uploaded. Null pointers make up any further `buffers`.
+    """
+    picked = [f"buffers[{slot}]" for slot in routine.slots]
+    picked += ["None"] * (buffers - len(picked))
+    words = [f"scalars[{i}]{'[8:]' * part}" for i, part in routine.scalars]
+    words += [f"frame.nodes[{view}].offset" for view in routine.views]
+    tail = "table" if isinstance(table, bytes) else f"frame.numbers[{table}]"
+    lines = [
+        "buffers, scalars, stream = frame.buffers, frame.scalars, frame.stream",
+        f"block = pack({', '.join(words)}) + {tail}" if words else f"block = {tail}",
+    ]
+    if routine.scalars:
+        lines.append("if type(stream) is not Context: stream.packed(block, scalars, sources)")
+    block = "stream.constant(block)" if is_spilled else "block"
+    lines.append(f"return [{', '.join([*picked, block])}]")
+    pack = Struct(f"<{'8s' * len(routine.scalars)}{len(routine.views)}q").pack
+    return define("frame", lines, pack=pack, table=table, sources=routine.scalars, Context=Context)
+
+
+class Launch:
+    """A one-dimensional kernel that was written for the fuser."""
+
+    def __init__(
+        self,
+        label: str,
+        name: str,
+        source: str,
+        traits: Traits,
+        global_size: int,
+        arguments: Callable[[Frame], list[Any]],
+        *,
+        overwrites: bool = False,
+    ) -> None:
+        """`global_size` is an index of the frame's numbers."""
+        self._label = label
+        self._name = name
+        self._source = source
+        self._global_size = global_size
+        self._local_size = (traits.group_size,)
+        self._arguments = arguments
+        self._receipts = OVERWRITTEN if overwrites else None
+        self._kernel: Any = None
+
+    def run(self, frame: Frame) -> None:
+        """Enqueue the kernel."""
+        kernel, stream = self._kernel, frame.stream
+        if kernel is None or type(stream) is not Context:
+            kernel = stream.kernel(self._name, self._source, label=self._label)
+            self._kernel = kernel if type(stream) is Context else None
+        size, arguments = (frame.numbers[self._global_size],), self._arguments(frame)
+        kernel.launch(self._label, size, self._local_size, arguments, self._receipts)
+
+
+def _places(call: Item) -> list[tuple[int, int | None]]:
+    """Return each input's slot, and the view that says where in that buffer it lies."""
+    is_dense = call.op.fuses == "prologue"
+    return [
+        (arg.base.index, arg.index) if arg.op is VIEW and not is_dense else (arg.index, None)
+        for arg in call.children
+    ]
+
+
+class ProductCall:
+    """A GEMM or conv, whose epilogue takes a binding's arguments."""
+
+    def __init__(
+        self, traits: Traits, call: Item, epilogue: str, arguments: Callable[[Frame], list[Any]]
+    ) -> None:
+        self._traits = traits
+        self._node = call.index
+        self._sum = call.family if call.summands else None
+        self._inputs = _places(call)
+        self._epilogue = epilogue
+        self._arguments = arguments
+        self._runners: dict[Any, RunProduct] = {}
+
+    def run(self, frame: Frame) -> None:
+        """Enqueue the product's kernels."""
+        buffers, nodes, stream = frame.buffers, frame.nodes, frame.stream
+        product = self._sum or nodes[self._node].family
+        if type(stream) is not Context:
+            runner = product.build(stream, self._traits, self._epilogue)
+        elif (runner := self._runners.get(product)) is None:
+            if len(self._runners) >= _MAX_RUNNERS:
+                self._runners.clear()
+            runner = self._runners[product] = product.build(stream, self._traits, self._epilogue)
+        inputs = []
+        for slot, view in self._inputs:
+            inputs.append((buffers[slot], 0 if view is None else nodes[view].offset))
+        runner(inputs, self._arguments(frame))
+
+
+class FamilyCall:
+    """Any other family's kernels, perhaps with a prologue that takes a binding's arguments."""
+
+    def __init__(
+        self,
+        call: Item,
+        results: Sequence[int],
+        prologue: tuple[str, Callable[[Frame], list[Any]]] | None = None,
+    ) -> None:
+        self._node = call.index
+        self._inputs = _places(call)
+        self._results = results
+        self._prologue = prologue
+
+    def run(self, frame: Frame) -> None:
+        """Enqueue the family's kernels."""
+        buffers, nodes = frame.buffers, frame.nodes
+        arguments: list[Any] = []
+        if self._prologue is not None:
+            source, picked = self._prologue
+            arguments.append(Prologue(source, picked(frame)))
+        else:
+            for slot, view in self._inputs:
+                node = nodes[slot if view is None else view]
+                if view is None:
+                    place = node.shape, contiguous_strides(node.shape), 0
+                else:
+                    place = node.shape, node.geometry, node.offset
+                arguments.append(Placed(buffers[slot], *place, node.dtype))
+        arguments += [buffers[slot] for slot in self._results]
+        nodes[self._node].family(frame.stream, *arguments)

@@ -1,0 +1,161 @@
+"""A device's plans, and the three ways to find one: by pattern, by exact sizes, and by formula."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+from xpdispatch.backends.opencl.engine.plans import Plan, make_plan
+from xpdispatch.backends.opencl.engine.tiers import Accounts
+from xpdispatch.backends.opencl.graph.node import Node
+from xpdispatch.backends.opencl.graph.pattern import Pattern, pattern_of
+from xpdispatch.backends.opencl.graph.trace import Trace, trace
+from xpdispatch.backends.opencl.planner.sizes import (
+    Numbers,
+    Sizer,
+    SymbolicNumbers,
+    leaves,
+    nesting,
+)
+from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.traits import Traits
+
+MAX_BYTES: Final = 128 << 20
+"""The host memory that a device's plans may take, by the estimates below."""
+
+_NODE_BYTES: Final = 1024
+_STEP_BYTES: Final = 24 << 10
+
+FREQUENT: Final = 8
+"""The uses after which a plan gets a pattern, which takes less time to write than the plan did."""
+
+EXACT_SIZES: Final = 3
+"""The sizes at which a structure is planned exactly, before those that vary become symbolic."""
+
+_MAX_VARIANTS: Final = 64
+"""The symbolic plans of one structure. Each serves the sizes at which the planner decides alike."""
+
+_MAX_SIGHTINGS: Final = 1024
+"""How many of the latest sizes that a symbolic plan served are remembered, to notice repeats."""
+
+
+@dataclass(slots=True)
+class _Exact:
+    """A plan at one trace's sizes."""
+
+    traits: Traits
+    plan: Plan
+    numbers: list[Any]
+    uses: int = 0
+    pattern: Pattern | None = None
+
+
+@dataclass(slots=True)
+class _Structure:
+    """What is known of the traces that differ only in their sizes."""
+
+    seen: dict[Any, list[list[int]]] = field(default_factory=dict)
+    """For each nesting of the sizes, the first few that were planned."""
+    variants: list[tuple[Sizer, Plan]] = field(default_factory=list)
+    """The latest used comes first."""
+    nbytes: int = 0
+
+
+class PlanCache:
+    """The plans of one device. Hold the engine's lock to use it."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._accounts = Accounts(context)
+        self._exact: dict[tuple[Any, ...], _Exact] = {}
+        self._structures: dict[tuple[Any, ...], _Structure] = {}
+        self._likely: dict[tuple[Any, ...], tuple[_Exact, ...]] = {}
+        """For the op, shape and number of some targets, the frequent plans that last served."""
+        self._sightings: dict[int, int] = {}
+        self.nbytes = 0
+        self.plans_made = 0
+
+    def find(self, targets: list[Node], is_frugal: bool) -> tuple[Plan, list[Any], Any, Any]:
+        """Return the plan for distinct pending nodes, its numbers, and the nodes and scalars."""
+        traits, first = self._context.traits, targets[0]
+        outline = (first.op, first.shape, len(targets))
+        for likely in () if is_frugal else self._likely.get(outline, ()):
+            if likely.traits is traits and likely.pattern and (found := likely.pattern(*targets)):
+                return likely.plan, likely.numbers, found[0], found[1]
+        traced = trace(targets)
+        structure = (traits, traced.held, traced.structure, is_frugal)
+        key = (structure, traced.sizes, traced.products)
+        exact = self._exact.get(key) or self._find_new(key, traced)
+        exact.uses += 1
+        if exact.uses >= FREQUENT and not is_frugal:
+            exact.pattern = exact.pattern or pattern_of(traced)
+            self._likely[outline] = (exact, *self._likely.get(outline, ())[:3])
+        return exact.plan, exact.numbers, traced.nodes, traced.scalars
+
+    def _find_new(self, key: tuple[Any, ...], traced: Trace) -> _Exact:
+        traits, _, _, is_frugal = key[0]
+        if self.nbytes > MAX_BYTES:
+            self._forget()
+        known = self._structures.get(key[0]) or self._structures.setdefault(key[0], _Structure())
+        for position, (sizer, plan) in enumerate(known.variants):
+            if (values := sizer(traced.sizes)) is not None:
+                known.variants.insert(0, known.variants.pop(position))
+                exact = _Exact(traits, plan, values)
+                if self._is_repeated(key):
+                    self._keep(key, exact, known, len(traced.nodes) * _NODE_BYTES)
+                return exact
+
+        numbers = _numbers_for(traced, known)
+        if isinstance(numbers, SymbolicNumbers):
+            traced = traced._replace(sizes=numbers.sizes)
+        plan = make_plan(traced, traits, self._accounts, numbers, is_frugal)
+        self.plans_made += 1
+        steps = [step for stage in plan.stages for step in stage.steps]
+        if isinstance(numbers, SymbolicNumbers):
+            for step in steps:
+                step.prepare()
+            sizer = numbers.finished()
+            if not plan.sums_products:
+                known.variants = [(sizer, plan), *known.variants[: _MAX_VARIANTS - 1]]
+        exact = _Exact(traits, plan, numbers.values)
+        self._keep(key, exact, known, len(traced.nodes) * _NODE_BYTES + len(steps) * _STEP_BYTES)
+        return exact
+
+    def _is_repeated(self, key: tuple[Any, ...]) -> bool:
+        """Count a sighting. Sizes that a loop passes through only once are not worth keeping."""
+        if len(self._sightings) >= _MAX_SIGHTINGS:
+            self._sightings.clear()
+        count = self._sightings[hash(key)] = self._sightings.get(hash(key), 0) + 1
+        return count > 1
+
+    def _keep(self, key: tuple[Any, ...], exact: _Exact, known: _Structure, nbytes: int) -> None:
+        self._exact[key] = exact
+        known.nbytes += nbytes
+        self.nbytes += nbytes
+
+    def _forget(self) -> None:
+        """Drop the oldest structures, until half the room is free."""
+        for structure in [*self._structures]:
+            if self.nbytes > MAX_BYTES // 2:
+                self.nbytes -= self._structures.pop(structure).nbytes
+        self._exact = {key: each for key, each in self._exact.items() if key[0] in self._structures}
+        self._likely.clear()
+
+
+def _numbers_for(traced: Trace, known: _Structure) -> Numbers:
+    """Return plain numbers for a structure's first few sizes, and symbolic ones after that."""
+    earlier, sizes = known.seen.setdefault(nesting(traced.sizes), []), [*leaves(traced.sizes)]
+    if len(earlier) < EXACT_SIZES:
+        earlier.append(sizes)
+        return Numbers()
+    varies = [any(size != other for other in others) for size, *others in zip(sizes, *earlier)]
+    return SymbolicNumbers(traced.sizes, varies)
+
+
+class _Caches(dict[Context, PlanCache]):
+    def __missing__(self, context: Context) -> PlanCache:
+        return self.setdefault(context, PlanCache(context))
+
+
+PLANS: Final = _Caches()
+"""Each device's cache."""

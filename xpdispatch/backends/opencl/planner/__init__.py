@@ -1,0 +1,1 @@
+"""Decides which nodes share a kernel. It is pure Python, and needs no device."""
