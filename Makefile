@@ -1,4 +1,4 @@
-# Each target makes the virtual environment and installs what it needs. See docs/install.md.
+# Each target makes the virtual environment and installs what it needs. See docs/guide/install.md.
 
 PYTHON ?= python3
 VENV ?= .venv

@@ -1,4 +1,4 @@
-"""Write the namespaces' typing stubs, and the tables of docs/ops.md.
+"""Write the namespaces' typing stubs, and the tables of docs/reference/ops.md.
 
 Run `python tools/generate.py` after declaring an op or giving a backend a new one. A test fails
 while any of these files is out of date.
@@ -17,7 +17,7 @@ from xpdispatch._registry import coverage
 from xpdispatch.ops import EXTENSIONS, OPS, types
 
 ROOT = Path(__file__).resolve().parent.parent
-OPS_PAGE = ROOT / "docs" / "ops.md"
+OPS_PAGE = ROOT / "docs" / "reference" / "ops.md"
 BACKENDS = {"numpy": "NumPy", "opencl": "OpenCL"}
 
 ARRAY_TYPES = {"numpy": "npt.NDArray[Any]", "opencl": "Array"}
@@ -141,7 +141,7 @@ def departures_table():
 
 
 def ops_page():
-    """Return docs/ops.md with its generated tables brought up to date."""
+    """Return docs/reference/ops.md with its generated tables brought up to date."""
     text = OPS_PAGE.read_text()
     for name, make in (("departures", departures_table), ("coverage", coverage_table)):
         start, end = f"<!-- {name}: tools/generate.py -->\n", f"<!-- end of {name} -->"

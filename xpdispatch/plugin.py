@@ -1,4 +1,4 @@
-"""What a plugin is built with: its only door to the core. See docs/backend-authors.md.
+"""What a plugin is built with: its only door to the core. See docs/guide/backend-authors.md.
 
 A plugin is a light module named by an entry point of the group `xpdispatch`:
 

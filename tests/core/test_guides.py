@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def code_of(page):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guide" / page).read_text(), re.DOTALL)
     assert blocks
     return "\n".join(blocks)
 

@@ -1,4 +1,4 @@
-"""What a pickle holds. docs/interop.md describes the format, which every later version reads."""
+"""What a pickle holds. Every later version reads the format in docs/reference/interop.md."""
 
 from __future__ import annotations
 

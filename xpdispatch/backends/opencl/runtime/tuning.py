@@ -1,4 +1,4 @@
-"""The tuning file, which `docs/tuning.md` describes. A bad one means the defaults and a warning."""
+"""The tuning file of docs/guide/tuning.md. A bad one means the defaults and a warning."""
 
 from __future__ import annotations
 
