@@ -57,8 +57,8 @@ INLINE real row_size(__global const num *row, int i, int n, real enough) {
 }
 
 // Multiplies rows by powers of two, where they are so far below the largest element that their
-// multipliers might underflow. Most matrices have no small row, and are hardly read. Sets any `flag`
-// if a row changes.
+// multipliers might underflow. Most matrices have no small row, and are hardly read. Sets any
+// `flag` if a row changes.
 INLINE void raise_rows(SHARED real2 *scratch, __global num *a, long pitch, int n,
                        __global int *shifts, __global int *flag) {
     const real small = 0x1p-16f;
