@@ -143,6 +143,16 @@ def test_an_inverse_whose_steps_overflow_float32(xp, schedule):
     np.testing.assert_allclose(got, np.linalg.inv(host), rtol=1e-5, strict=True)
 
 
+def test_elements_near_the_largest_float(xp, schedule):
+    dense = np.float32([[3, 3, 1], [-3, 3, 2], [1, -3, 3]])
+    hollow = np.float32([[0, 3, 3], [2, 0, 3], [3, 3, 0]])
+    for host in (dense * 1e38, hollow * 1e38 + np.eye(3, dtype="float32")):
+        x = xp.asarray(host)
+        assert_close(xp.linalg.solve(x, x[0]), np.linalg.solve(host, host[0]), host)
+        assert_close(xp.linalg.inv(x), np.linalg.inv(host), host)
+        assert_close(xp.linalg.slogdet(x).logabsdet, np.linalg.slogdet(host).logabsdet, host)
+
+
 def test_a_reflection_keeps_small_elements(xp, schedule):
     x = np.float32([[1e13, 1e13], [1e-22, 3e-22]])
     np.testing.assert_allclose(np.asarray(xp.linalg.qr(xp.asarray(x)).R), np.linalg.qr(x).R, 1e-6)

@@ -1,7 +1,7 @@
 // Copies between blocks of any strides, and pads where the target is the larger.
 //
 // Given: TILE_ROWS and TILE_COLUMNS, the elements of one work-item, and the values of `Part`.
-// An `order` is that of `lu`, and moves and raises the rows as that did.
+// An `order` is that of `lu`, and moves and rescales the rows as that did.
 
 __kernel void copy(const long units, BLOCK(to), BLOCK(from), BLOCK_OF(int, order), const int part) {
     SKIP_SPARE_UNITS();

@@ -48,31 +48,35 @@ __kernel void cholesky(const long units, BLOCK(a), __global int *flag) {
     if (has_failed) report(flag);
 }
 
-// Returns the size of row i's largest element, or of any that is `enough`.
-INLINE real row_size(__global const num *row, int i, int n, real enough) {
-    real size = 0;
-    for (int c = 0; c < n && size < enough; c++)
-        size = fmax(size, size_of(row[i + c < n ? i + c : i + c - n]));
-    return size;
+INLINE real row_size(__global const num *row, int n) {
+    real sizes[4] = {0, 0, 0, 0};
+    for (int c = 0; c < n; c += 4)
+        _Pragma("unroll") for (int u = 0; u < 4; u++) {
+            const num value = row[min(c + u, n - 1)];
+            const real x = fabs(re(value)), y = fabs(im(value)), size = x > y ? x : y;
+            sizes[u] = size > sizes[u] ? size : sizes[u];
+        }
+    return fmax(fmax(sizes[0], sizes[1]), fmax(sizes[2], sizes[3]));
 }
 
-// Multiplies rows by powers of two, where they are so far below the largest element that their
-// multipliers might underflow. Most matrices have no small row, and are hardly read. Sets any
-// `flag` if a row changes.
-INLINE void raise_rows(SHARED real2 *scratch, __global num *a, long pitch, int n,
-                       __global int *shifts, __global int *flag) {
-    const real small = 0x1p-16f;
-    real least = small, largest = 0;
-    for (int i = ID; i < n; i += GROUP) least = fmin(least, row_size(a + i * pitch, i, n, small));
-    const int searched = -group_best(scratch, (real2)(-least, 0)).x < small ? n : 0;
-    for (int i = ID; i < searched; i += GROUP)
-        largest = fmax(largest, row_size(a + i * pitch, i, n, INFINITY));
-    largest = group_best(scratch, (real2)(largest, 0)).x;
-    const real goal = fmin(largest * ldexp((real)1, -MAX_EXPONENT / 2), (real)1);
+// Multiplies a row by a power of two if it might overflow, or is so far below the largest element
+// that its multipliers might underflow. Sets any `flag` if a row changes.
+INLINE void rescale_rows(SHARED real2 *scratch, __global num *a, long pitch, int n,
+                         __global int *shifts, __global int *flag) {
+    const real highest = ldexp((real)1, MAX_EXPONENT - 16);
+    real least = INFINITY, largest = 0;
+    for (int i = ID; i < n; i += GROUP) {
+        const real size = row_size(a + i * pitch, n);
+        least = fmin(least, size), largest = fmax(largest, size);
+    }
+    const real overall = group_best(scratch, (real2)(largest, 0)).x;
+    const real lowest = fmin(overall * ldexp((real)1, -MAX_EXPONENT / 2), (real)1);
+    const bool all_fit = least >= lowest && largest <= highest;
     for (int i = ID; i < n; i += GROUP) {
         __global num *row = a + i * pitch;
-        const real size = row_size(row, i, n, goal);
-        const int shift = size > 0 && size < goal ? ilogb(goal) - ilogb(size) : 0;
+        const real size = all_fit ? 0 : row_size(row, n);
+        const int shift =
+            size > 0 && size < INFINITY ? ilogb(clamp(size, lowest, highest)) - ilogb(size) : 0;
         for (int c = 0; shift && c < n; c++) row[c] = shifted(row[c], shift);
         shifts[i] = shift;
         if (shift && flag) atomic_or(flag, 1);
@@ -81,9 +85,9 @@ INLINE void raise_rows(SHARED real2 *scratch, __global num *a, long pitch, int n
 }
 
 // Factors columns `first` to `last` of a, and exchanges whole rows. `order` holds the origin of
-// each row, the count of exchanges, and then the bits that each original row was raised by.
+// each row, the count of exchanges, and then the bits that each original row was shifted by.
 __kernel void lu(const long units, BLOCK(a), BLOCK_OF(int, order), __global int *flag,
-                 __global int *raised_flag, const int first, const int last) {
+                 __global int *rescaled_flag, const int first, const int last) {
     SKIP_SPARE_UNITS();
     SHARED real2 scratch[GROUP];
     __global num *matrix = START(a, UNIT);
@@ -92,7 +96,7 @@ __kernel void lu(const long units, BLOCK(a), BLOCK_OF(int, order), __global int 
     bool is_singular = false;
     if (first == 0)
         for (int i = ID; i <= n; i += GROUP) origins[i] = i < n ? i : 0;
-    raise_rows(scratch, matrix, a.row, first == 0 ? n : 0, origins + n + 1, raised_flag);
+    rescale_rows(scratch, matrix, a.row, first == 0 ? n : 0, origins + n + 1, rescaled_flag);
 
     for (int j = first; j < last; j++) {
         __global num *row = matrix + j * a.row, *column = matrix + j;

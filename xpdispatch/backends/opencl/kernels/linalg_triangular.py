@@ -91,8 +91,8 @@ class LU(NamedTuple):
 def lu(x: Block, flag: Buffer | None = None, *, can_widen: bool = False) -> LU:
     """Factor `x` with partial pivoting, and set `flag` if a pivot is zero.
 
-    If the caller `can_widen` the dtype, also set it for rows so far apart in scale that solving
-    might overflow on the way.
+    If the caller `can_widen` the dtype, also set it if a row is rescaled, since solving might
+    then overflow on the way.
     """
     n = x.rows
     a, order = copy(x.new(n, n), x), x.new(1, 2 * n + 1, INT32)
