@@ -2,8 +2,9 @@ import pytest
 
 import xpdispatch
 from xpdispatch.__main__ import main
-from xpdispatch.backends.opencl.runtime import cache, doctor
-from xpdispatch.backends.opencl.self_test import FAMILIES
+from xpdispatch.backends.opencl.runtime import doctor
+from xpdispatch.backends.opencl.runtime.programs import cache
+from xpdispatch.backends.opencl.runtime.self_test import FAMILIES
 from xpdispatch.plugin import OPS
 
 
@@ -48,7 +49,7 @@ def test_doctor_names_the_families_that_fail_and_why(command, monkeypatch, sabot
     program = f"""if True:
         import os
         import xpdispatch.opencl as xp
-        from xpdispatch.backends.opencl import self_test
+        from xpdispatch.backends.opencl.runtime import self_test
         from xpdispatch.backends.opencl.runtime import Kernel
         {sabotage}
         self_test.main()

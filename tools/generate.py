@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from xpdispatch._departures import DEPARTURES, standard_result
-from xpdispatch._discovery import load_backend
-from xpdispatch._namespace import CONSTANTS, DTYPES
-from xpdispatch._registry import coverage
+from xpdispatch._cli.check.departures import DEPARTURES, standard_result
+from xpdispatch._core.namespace import CONSTANTS, DTYPES
+from xpdispatch._core.registry import coverage
+from xpdispatch._plugins.discovery import load_backend
 from xpdispatch.ops import EXTENSIONS, OPS, types
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -40,7 +40,7 @@ IMPORTS = {
     "LinAlgError": "from numpy.linalg import LinAlgError",
     "Device": "from xpdispatch import Device",
     "Generator": "from xpdispatch.ops.decompositions.random.generator import Generator",
-    "NamespaceInfo": "from xpdispatch._inspection import NamespaceInfo",
+    "NamespaceInfo": "from xpdispatch._core.inspection import NamespaceInfo",
     **{name: f"from xpdispatch.ops.types import {name}" for name in RESULT_TYPES},
 }
 

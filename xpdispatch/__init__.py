@@ -3,14 +3,14 @@
 import importlib as _importlib
 import typing as _typing
 
-from xpdispatch._device import Device
-from xpdispatch._dispatch import get_namespace
-from xpdispatch._fallback import FallbackError, FallbackWarning, fallback
-from xpdispatch._overrides import dispatchable, use_plugin
-from xpdispatch._placement import devices, use_device
-from xpdispatch._precision import matmul_precision
-from xpdispatch._profile import profile
-from xpdispatch._transfer import evaluate, to_device
+from xpdispatch._core.device import Device
+from xpdispatch._core.dispatch import get_namespace
+from xpdispatch._core.fallback import FallbackError, FallbackWarning, fallback
+from xpdispatch._core.placement import devices, use_device
+from xpdispatch._core.precision import matmul_precision
+from xpdispatch._core.profile import profile
+from xpdispatch._core.transfer import evaluate, to_device
+from xpdispatch._plugins.overrides import dispatchable, use_plugin
 from xpdispatch._transforms.compile import compile
 
 __version__ = "0.2.0"

@@ -2,7 +2,7 @@
 
 import sys
 
-from xpdispatch._command_line import main
+from xpdispatch._cli.commands import main
 
 __all__ = ["main"]
 

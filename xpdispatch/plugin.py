@@ -7,20 +7,20 @@ A plugin is a light module named by an entry point of the group `xpdispatch`:
         return Plugin("mine", interface=1, backend="mine:MyBackend", array_types=("mine:Array",))
 """
 
-from xpdispatch._backend import STANDARD_DTYPES, Backend, Finding, Recording
-from xpdispatch._compat import CompatBackend
-from xpdispatch._device import Device
-from xpdispatch._dispatch import namespace
-from xpdispatch._fallback import caller_level, report_fallback
-from xpdispatch._hooks import hookimpl
-from xpdispatch._manifest import INTERFACE_VERSION, Plugin
-from xpdispatch._mixin import ArrayMixin
-from xpdispatch._nesting import flatten, map_leaves
-from xpdispatch._operands import apply_operator, keeps_its_type
-from xpdispatch._overrides import overridable_ops
-from xpdispatch._placement import requested_device, resolve_device
-from xpdispatch._precision import requested_precision
-from xpdispatch._profile import Profile, active_profiles
+from xpdispatch._array.mixin import ArrayMixin
+from xpdispatch._array.operands import apply_operator, keeps_its_type
+from xpdispatch._core.backend import STANDARD_DTYPES, Backend, Finding, Recording
+from xpdispatch._core.compat import CompatBackend
+from xpdispatch._core.device import Device
+from xpdispatch._core.dispatch import namespace
+from xpdispatch._core.fallback import caller_level, report_fallback
+from xpdispatch._core.nesting import flatten, map_leaves
+from xpdispatch._core.placement import requested_device, resolve_device
+from xpdispatch._core.precision import requested_precision
+from xpdispatch._core.profile import Profile, active_profiles
+from xpdispatch._plugins.hooks import hookimpl
+from xpdispatch._plugins.manifest import INTERFACE_VERSION, Plugin
+from xpdispatch._plugins.overrides import overridable_ops
 from xpdispatch._transforms.symbols import Symbol, value_of
 from xpdispatch.ops import OPS
 from xpdispatch.ops.checks import (

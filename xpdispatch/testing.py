@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import pytest
 
-from xpdispatch._discovery import backend_names, load_backend
-from xpdispatch._dispatch import backend_of, namespace
+from xpdispatch._core.dispatch import backend_of, namespace
+from xpdispatch._plugins.discovery import backend_names, load_backend
 
 __all__ = ["assert_close", "xp"]
 

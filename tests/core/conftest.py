@@ -3,7 +3,10 @@ import textwrap
 import pytest
 
 from tests.core.toy import Toy, ToyBackend
-from xpdispatch import _discovery, _dispatch, _fallback, _overrides, _placement, plugin
+from xpdispatch import plugin
+from xpdispatch._core import dispatch, fallback, placement
+from xpdispatch._plugins import discovery
+from xpdispatch._plugins import overrides as _overrides
 
 
 @pytest.fixture(autouse=True)
@@ -11,7 +14,7 @@ def default_settings(monkeypatch):
     monkeypatch.delenv("XPDISPATCH_DEVICE", raising=False)
     monkeypatch.delenv("XPDISPATCH_FALLBACK", raising=False)
     monkeypatch.delenv("XPDISPATCH_PLUGINS", raising=False)
-    monkeypatch.setattr(_fallback, "_warned", set())
+    monkeypatch.setattr(fallback, "_warned", set())
 
 
 @pytest.fixture
@@ -21,14 +24,14 @@ def install(monkeypatch):
     def register(backend):
         types = (f"{Toy.__module__}:Toy",)
         entry = plugin.Plugin("toy", interface=1, backend=lambda: backend, array_types=types)
-        monkeypatch.setitem(_discovery.discover().plugins, "toy", entry)
+        monkeypatch.setitem(discovery.discover().plugins, "toy", entry)
         return plugin.namespace("toy")
 
     yield register
-    _discovery._loaded.pop("toy", None)
-    _dispatch._backends.pop(_dispatch._by_name.pop("toy", None), None)
-    _dispatch._by_type.pop(Toy, None)
-    _placement._from_environment.cache_clear()
+    discovery._loaded.pop("toy", None)
+    dispatch._backends.pop(dispatch._by_name.pop("toy", None), None)
+    dispatch._by_type.pop(Toy, None)
+    placement._from_environment.cache_clear()
 
 
 @pytest.fixture
@@ -37,7 +40,7 @@ def add_plugin(monkeypatch):
 
     def add(name, **overrides):
         entry = plugin.Plugin(name, interface=1, overrides=overrides)
-        monkeypatch.setitem(_discovery.discover().plugins, name, entry)
+        monkeypatch.setitem(discovery.discover().plugins, name, entry)
 
     _overrides._any.cache_clear()
     yield add

@@ -6,8 +6,8 @@ import re
 
 import pytest
 
-from xpdispatch._discovery import load_backend
-from xpdispatch._validation import check_backend, check_signature
+from xpdispatch._plugins.discovery import load_backend
+from xpdispatch._plugins.validation import check_backend, check_signature
 
 
 def hook(arguments):

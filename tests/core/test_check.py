@@ -7,8 +7,8 @@ import pytest
 
 from tests.core.toy import WIDE, Toy, ToyBackend, primitive
 from xpdispatch.__main__ import main
-from xpdispatch._check.calls import CALLS
-from xpdispatch._departures import standard_result
+from xpdispatch._cli.check.calls import CALLS
+from xpdispatch._cli.check.departures import standard_result
 from xpdispatch.plugin import OPS
 
 

@@ -10,7 +10,7 @@ import pytest
 import xpdispatch.numpy as xp
 from tests.core.cases import ALL
 from xpdispatch import plugin
-from xpdispatch._departures import DEPARTURES, standard_result
+from xpdispatch._cli.check.departures import DEPARTURES, standard_result
 from xpdispatch.plugin import OPS
 
 DTYPES = [np.dtype(name) for name in ALL]

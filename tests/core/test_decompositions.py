@@ -11,7 +11,7 @@ import xpdispatch
 import xpdispatch.numpy
 from tests.core.cases import ALL, CASES, sample
 from tests.core.toy import NARROW, NARROWER, PRIMITIVES, WIDE, Toy
-from xpdispatch._check.compare import leaves
+from xpdispatch._cli.check.compare import leaves
 from xpdispatch.plugin import OPS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from xpdispatch._discovery import backend_names
+from xpdispatch._plugins.discovery import backend_names
 
 ROOT = Path(__file__).parents[2]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from xpdispatch._discovery import discover
+from xpdispatch._plugins.discovery import discover
 
 PLUGINS = sorted((Path(__file__).parents[2] / "plugins").glob("*/pyproject.toml"))
 PUBLIC_MODULES = {"numpy", "opencl", "plugin", "testing"}
@@ -62,7 +62,7 @@ def test_private_uses_are_noticed():
         "from xpdispatch.backends.opencl import array",
         "import xpdispatch as x; x._registry.resolve",
         "from xpdispatch import opencl; opencl.Array._of",
-        "load('xpdispatch._compat:CompatBackend')",
+        "load('xpdispatch._core.compat:CompatBackend')",
     ]:
         assert private_uses(source), source
     assert not private_uses("import xpdispatch.opencl as xp; xp.fft.fft; xpdispatch.to_device")

@@ -11,7 +11,7 @@ import xpdispatch
 import xpdispatch.numpy
 from tests.core.toy import NARROW, PRIMITIVES, WIDE, Toy, ToyBackend
 from xpdispatch import FallbackError, FallbackWarning, fallback, plugin
-from xpdispatch._registry import coverage
+from xpdispatch._core.registry import coverage
 
 
 def test_a_backends_function_is_bound_as_it_is(install):

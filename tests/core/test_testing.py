@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from xpdispatch._discovery import backend_names
+from xpdispatch._plugins.discovery import backend_names
 from xpdispatch.testing import assert_close
 
 X = np.array([1, np.nan, np.inf], "float32")

@@ -10,7 +10,7 @@ import operator
 import numpy as np
 
 from xpdispatch import plugin
-from xpdispatch._nesting import map_leaves
+from xpdispatch._core.nesting import map_leaves
 
 WIDE = plugin.Device("toy", "wide", "with float64", "cpu")
 NARROW = plugin.Device("toy", "narrow", "without float64", "gpu")

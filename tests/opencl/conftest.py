@@ -33,7 +33,7 @@ def oclgrind():
 def under_oclgrind(oclgrind, pytestconfig):
     """Run a program on a simulated small GPU, which must report no race and no stray access.
 
-    It must launch every kernel of the `.cl` files that are named after it, as in `"sort_*"`.
+    It must launch every kernel of the `.cl` files that are named after it, as in `"sort/*"`.
     """
 
     def run(program, *templates, group=64):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from xpdispatch._departures import standard_result
+from xpdispatch._cli.check.departures import standard_result
 from xpdispatch.plugin import OPS
 
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]

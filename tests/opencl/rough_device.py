@@ -8,7 +8,8 @@ from numpy.linalg import LinAlgError
 import xpdispatch.numpy
 import xpdispatch.opencl as xp
 from tests.opencl.ordering_helpers import assert_identical
-from xpdispatch.backends.opencl.runtime import division, get_context
+from xpdispatch.backends.opencl.runtime import get_context
+from xpdispatch.backends.opencl.runtime.quirks import division
 
 # By way of the reciprocal, and then up to 2 ulp further off, in a direction that varies.
 ROUGH = """

@@ -1,13 +1,14 @@
 """Runs a program under Oclgrind, and checks that it launched the kernels that it is meant to.
 
-The arguments are the program's text and then names of `.cl` files, which may have wildcards.
+The arguments are the program's text and then paths of `.cl` files, which may have wildcards
+and may leave out the first folders.
 """
 
 import re
 import sys
 from pathlib import Path
 
-from xpdispatch.backends.opencl import kernels
+from xpdispatch.backends import opencl
 from xpdispatch.backends.opencl.runtime import Context, Kernel
 
 MAX_ARGUMENT_BYTES = 1024
@@ -16,8 +17,9 @@ MAX_ARGUMENT_BYTES = 1024
 
 def gpu_templates(pattern="*"):
     """Return the files of the portable GPU schedule. Oclgrind cannot run the tensor cores' PTX."""
-    paths = Path(kernels.__file__).parent.glob(f"{pattern}.cl")
-    return {path for path in paths if not re.fullmatch(r".*_cpu|vector_math|tensor_.*", path.stem)}
+    paths = Path(opencl.__file__).parent.rglob(f"{pattern}.cl")
+    left_out = r"(cpu|vector_math|/(tensor|quirks)/\w+)\.cl$"
+    return {path for path in paths if not re.search(left_out, path.as_posix())}
 
 
 def unreached(patterns, launched):

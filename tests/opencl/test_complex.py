@@ -16,7 +16,7 @@ from tests.opencl.elementwise_helpers import (
     require,
     wrong,
 )
-from xpdispatch._departures import standard_result
+from xpdispatch._cli.check.departures import standard_result
 from xpdispatch.plugin import OPS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

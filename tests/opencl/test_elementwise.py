@@ -22,9 +22,9 @@ from tests.opencl.elementwise_helpers import (
     require,
     wrong,
 )
-from xpdispatch._departures import standard_result
-from xpdispatch.backends.opencl.codegen.complex_formulas import COMPLEX_FORMULAS
-from xpdispatch.backends.opencl.codegen.formulas import FORMULAS
+from xpdispatch._cli.check.departures import standard_result
+from xpdispatch.backends.opencl.codegen.math.complex_formulas import COMPLEX_FORMULAS
+from xpdispatch.backends.opencl.codegen.math.formulas import FORMULAS
 from xpdispatch.plugin import OPS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

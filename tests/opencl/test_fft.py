@@ -182,4 +182,4 @@ for dtype in ("float32", "float64"):
 
 
 def test_no_race_and_no_stray_access(under_oclgrind):
-    under_oclgrind(UNDER_OCLGRIND, "fft*")
+    under_oclgrind(UNDER_OCLGRIND, "fft/*")

@@ -44,4 +44,4 @@ np.testing.assert_allclose(np.asarray(got), workloads.distances(np, x[:33], x[:9
 
 
 def test_no_race_and_no_stray_access(under_oclgrind):
-    under_oclgrind(PROGRAM, "fused*", "interpreter", "reduce_plain")
+    under_oclgrind(PROGRAM, "codegen/**/*")

@@ -4,7 +4,9 @@ PROGRAM = """
 import numpy as np
 import xpdispatch.opencl as xp
 from tests.opencl import linalg_helpers as checks
-from xpdispatch.backends.opencl.kernels import linalg_blocks, linalg_householder, linalg_triangular
+from xpdispatch.backends.opencl.kernels.linalg import blocks as linalg_blocks
+from xpdispatch.backends.opencl.kernels.linalg import householder as linalg_householder
+from xpdispatch.backends.opencl.kernels.linalg import triangular as linalg_triangular
 
 rng = np.random.default_rng(0)
 checks.check_all(xp, rng, (2, 5, 3), "complex128")
@@ -24,4 +26,4 @@ checks.check_all(xp, rng, (3, 4, 3), "float32")
 
 
 def test_no_race_and_no_stray_access(under_oclgrind):
-    under_oclgrind(PROGRAM, "linalg_*")
+    under_oclgrind(PROGRAM, "linalg/*")

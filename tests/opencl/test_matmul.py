@@ -5,7 +5,10 @@ import pytest
 
 import xpdispatch
 from tests.opencl.product_helpers import assert_same, scattered, whole
-from xpdispatch.backends.opencl.kernels import gemm, gemm_cut, gemm_layout, gemm_schedule
+from xpdispatch.backends.opencl.kernels.gemm import cut as gemm_cut
+from xpdispatch.backends.opencl.kernels.gemm import layout as gemm_layout
+from xpdispatch.backends.opencl.kernels.gemm import product as gemm
+from xpdispatch.backends.opencl.kernels.gemm import schedule as gemm_schedule
 from xpdispatch.backends.opencl.runtime import Context, get_context
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import xpdispatch
 from tests.core.cases import CASES
-from xpdispatch._nesting import map_leaves
+from xpdispatch._core.nesting import map_leaves
 from xpdispatch.plugin import OPS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

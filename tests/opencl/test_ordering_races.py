@@ -84,15 +84,15 @@ for function in (xp.linalg.eigvalsh, xp.linalg.svdvals):
 
 
 def test_sorts(under_oclgrind):
-    under_oclgrind(START + SORTS, "sort_*", "order")
+    under_oclgrind(START + SORTS, "sort/*_gpu", "order")
 
 
 def test_scans(under_oclgrind):
-    under_oclgrind(START + SCANS, "scan*")
+    under_oclgrind(START + SCANS, "scan/*")
 
 
 def test_pooling(under_oclgrind):
-    under_oclgrind(START + POOLS, "pool*")
+    under_oclgrind(START + POOLS, "pool/*")
 
 
 def test_indexing(under_oclgrind):

@@ -22,4 +22,4 @@ check(lambda m, x, w: m.nn.conv(x, w, padding=1), (1, 3, 7, 9), (33, 3, 3, 3))
 
 
 def test_no_race_and_no_stray_access(under_oclgrind):
-    under_oclgrind(PROGRAM, "gemm_*", "conv_windows")
+    under_oclgrind(PROGRAM, "gemm/*")

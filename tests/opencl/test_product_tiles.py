@@ -7,9 +7,10 @@ import pytest
 
 import xpdispatch.numpy
 from tests.opencl.product_helpers import assert_same, whole
-from xpdispatch.backends.opencl.kernels import gemm_schedule, gemm_tiles_gpu
-from xpdispatch.backends.opencl.kernels.gemm_cut import Shape
-from xpdispatch.backends.opencl.kernels.gemm_schedule import schedule
+from xpdispatch.backends.opencl.kernels.gemm import schedule as gemm_schedule
+from xpdispatch.backends.opencl.kernels.gemm import tiles_gpu as gemm_tiles_gpu
+from xpdispatch.backends.opencl.kernels.gemm.cut import Shape
+from xpdispatch.backends.opencl.kernels.gemm.schedule import schedule
 from xpdispatch.backends.opencl.runtime import Kernel, get_context
 
 
@@ -68,7 +69,7 @@ def test_every_schedule_fits_the_smallest_gpu():
     for shape in random_shapes():
         plan = schedule(shape, traits)
         assert plan.group_size <= 64
-        if plan.template == "gemm_gpu":
+        if plan.template == "gemm/gpu":
             tile_m, tile_n, *_, depth = plan.cut
             assert 2 * depth * (tile_m + tile_n + 8) * shape.itemsize <= 16 << 10
 
@@ -79,7 +80,7 @@ def test_a_narrowed_schedule_sums_in_the_same_order():
         usual, narrow = schedule(shape, traits), gemm_schedule.narrowed(shape, traits, 64)
         assert narrow.group_size <= 64
         assert (narrow.template, narrow.cut[4:6]) == (usual.template, usual.cut[4:6])
-        if usual.template == "gemm_gpu_thin" and usual.cut.parts == 1:
+        if usual.template == "gemm/gpu_thin" and usual.cut.parts == 1:
             assert narrow.cut.depth == usual.cut.depth
 
 

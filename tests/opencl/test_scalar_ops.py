@@ -13,8 +13,8 @@ from tests.opencl.elementwise_helpers import (
     wrong,
 )
 from xpdispatch.backends.opencl.codegen.ir import FLOATS, Code
+from xpdispatch.backends.opencl.codegen.math.scalar_ops import SCALAR_OPS
 from xpdispatch.backends.opencl.codegen.routine import Operand, Routine, Store
-from xpdispatch.backends.opencl.codegen.scalar_ops import SCALAR_OPS
 from xpdispatch.backends.opencl.engine.commands import Frame
 from xpdispatch.backends.opencl.engine.tiers import Accounts, Setting, Step
 from xpdispatch.backends.opencl.planner.sizes import Numbers

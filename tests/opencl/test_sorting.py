@@ -3,7 +3,7 @@ import pytest
 
 import xpdispatch
 from tests.opencl.ordering_helpers import DTYPES, REAL_DTYPES, assert_identical, varied, views
-from xpdispatch.backends.opencl.kernels import sort
+from xpdispatch.backends.opencl.kernels.sort import launcher as sort
 
 
 @pytest.fixture

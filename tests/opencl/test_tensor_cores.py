@@ -10,10 +10,13 @@ import pytest
 import xpdispatch
 import xpdispatch.numpy as reference
 from tests.opencl.product_helpers import assert_same, scattered, whole
-from xpdispatch.backends.opencl.kernels import gemm, template, tensor_schedule
-from xpdispatch.backends.opencl.kernels.gemm_cut import Shape
-from xpdispatch.backends.opencl.kernels.tensor_schedule import HOPPER, Tile
-from xpdispatch.backends.opencl.runtime import get_context, ptx
+from xpdispatch.backends.opencl.kernels import template
+from xpdispatch.backends.opencl.kernels.gemm import product as gemm
+from xpdispatch.backends.opencl.kernels.gemm.cut import Shape
+from xpdispatch.backends.opencl.kernels.gemm.tensor import schedule as tensor_schedule
+from xpdispatch.backends.opencl.kernels.gemm.tensor.schedule import HOPPER, Tile
+from xpdispatch.backends.opencl.runtime import get_context
+from xpdispatch.backends.opencl.runtime.quirks import ptx
 
 MODEL = Path(__file__).with_name("tensor_model.cl").read_text()
 TILES = {**tensor_schedule.HOPPER_TILES, "ampere": (Tile(64, 2, 1, 1),)}
@@ -45,7 +48,7 @@ def cores(request, sources, monkeypatch):
     if which != "ampere" and real != HOPPER:
         pytest.skip("needs a Hopper GPU")
     if not real:
-        sources.update(tensor_ptx=MODEL, tensor_ampere="")
+        sources.update({"gemm/tensor/ptx": MODEL, "gemm/tensor/ampere": ""})
     for precision in tensor_schedule.PARTS:
         if which == "ampere":
             tiles = TILES[which] if real else (Tile(32, 1, 1, 1),)
@@ -175,7 +178,7 @@ def test_64_bit_offsets(xp, cores, rng, monkeypatch):
 
 
 def test_a_refused_kernel_falls_back_with_one_warning(xp, cores, sources, rng):
-    sources["tensor_product"] = "#error refused\n"
+    sources["gemm/tensor/product"] = "#error refused\n"
     a, b = whole(rng, (33, 40)), whole(rng, (40, 35))
     with pytest.warns(RuntimeWarning, match=r"(?s)tensor cores.*DISABLE=ptx.*matmul") as caught:
         assert_same(xp.asarray(a) @ xp.asarray(b), a @ b)
@@ -194,7 +197,7 @@ def test_a_refused_launch_falls_back_with_one_warning(xp, cores, rng, monkeypatc
 
     def kernel(name, *parts, **options):
         built = build(name, *parts, **options)
-        if template("tensor_product") in parts[-1]:
+        if template("gemm/tensor/product") in parts[-1]:
             monkeypatch.setattr(built, "_enqueue", refuse)
         return built
 
@@ -225,7 +228,7 @@ def test_with_no_room_to_pack_a_product_is_portable_for_once(xp, cores, rng, mon
 
 
 def test_a_refusal_that_is_not_theirs_leaves_the_tensor_cores_in_use(xp, cores, sources):
-    sources["gemm_common"] = "#error refused\n"
+    sources["gemm/common"] = "#error refused\n"
     x = xp.asarray(np.ones((33, 40), "float32"))
     with pytest.raises(RuntimeError, match="matmul"):
         np.asarray(x @ x.T)

@@ -14,15 +14,13 @@ import numpy as np
 import pytest
 
 from tests.opencl.product_helpers import assert_same, whole
-from xpdispatch._command_line import main
+from xpdispatch._cli.commands import main
 from xpdispatch.backends.opencl import tune
-from xpdispatch.backends.opencl.kernels import (
-    gemm_choices,
-    gemm_schedule,
-    gemm_tiles_cpu,
-    gemm_tiles_gpu,
-)
-from xpdispatch.backends.opencl.kernels.gemm_cut import Shape
+from xpdispatch.backends.opencl.kernels.gemm import choices as gemm_choices
+from xpdispatch.backends.opencl.kernels.gemm import schedule as gemm_schedule
+from xpdispatch.backends.opencl.kernels.gemm import tiles_cpu as gemm_tiles_cpu
+from xpdispatch.backends.opencl.kernels.gemm import tiles_gpu as gemm_tiles_gpu
+from xpdispatch.backends.opencl.kernels.gemm.cut import Shape
 from xpdispatch.backends.opencl.runtime import Context, clear_cache, get_context, tuning
 
 CARD = SimpleNamespace(platform="A vendor", name="A card")

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 import xpdispatch
-from xpdispatch.backends.opencl.runtime import cache, clear_cache, describe_cache
+from xpdispatch.backends.opencl.runtime import clear_cache, describe_cache
+from xpdispatch.backends.opencl.runtime.programs import cache
 
 KEY = cache.make_key("a program")
 
@@ -93,7 +94,7 @@ def test_no_process_reads_part_of_an_entry_that_others_replace_and_evict(run_pyt
     program = """
         import os, time
         from pathlib import Path
-        from xpdispatch.backends.opencl.runtime import cache
+        from xpdispatch.backends.opencl.runtime.programs import cache
 
         Path(f"ready-{os.getpid()}").touch()
         deadline = time.time() + 60

@@ -13,7 +13,7 @@ import pytest
 from tools.downstream import results
 from tools.downstream.libraries import LIBRARIES
 from tools.downstream.results import OPENCL, Result
-from xpdispatch import _fallback
+from xpdispatch._core import fallback
 from xpdispatch.plugin import Profile
 
 
@@ -73,7 +73,7 @@ def _counted_fallbacks():
     """Allow and count host fallbacks. `profile()` would also wait for every launch."""
     counts = Profile()
     profiles = ContextVar("profiles", default=(counts,))
-    with mock.patch.object(_fallback, "active_profiles", profiles), _fallback.fallback("allow"):
+    with mock.patch.object(fallback, "active_profiles", profiles), fallback.fallback("allow"):
         yield counts.fallbacks
 
 

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any, Final
 
-from xpdispatch._fallback import caller_level
+from xpdispatch._core.fallback import caller_level
 
 MAX_RECORDINGS: Final = 16
 """For each function. The one that was used longest ago makes way."""

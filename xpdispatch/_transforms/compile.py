@@ -6,12 +6,12 @@ import functools
 from collections.abc import Callable, Hashable
 from typing import Any, ParamSpec, TypeVar
 
-from xpdispatch._backend import Backend
-from xpdispatch._discovery import loaded_backends
-from xpdispatch._dispatch import backends_in, known_backend
-from xpdispatch._overrides import override_state
-from xpdispatch._placement import requested_device
-from xpdispatch._precision import requested_precision
+from xpdispatch._core.backend import Backend
+from xpdispatch._core.dispatch import backends_in, known_backend
+from xpdispatch._core.placement import requested_device
+from xpdispatch._core.precision import requested_precision
+from xpdispatch._plugins.discovery import loaded_backends
+from xpdispatch._plugins.overrides import override_state
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -11,7 +11,7 @@ from functools import partial
 from operator import is_
 from typing import Any, NamedTuple
 
-from xpdispatch._backend import Backend
+from xpdispatch._core.backend import Backend
 from xpdispatch._transforms.budget import FAILURE, MAX_RECORDINGS, RECORDING, REPLAY, Budget
 from xpdispatch._transforms.effects import Observer, Unrepeatable
 from xpdispatch._transforms.guards import Check

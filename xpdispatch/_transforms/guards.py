@@ -13,7 +13,7 @@ from typing import Any, Final
 
 import numpy as np
 
-from xpdispatch._device import Device
+from xpdispatch._core.device import Device
 
 ROOTS: Final = ("function", "args", "kwargs")
 """The variables that hold what a call is made of."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from xpdispatch._backend import Backend, Recording
+from xpdispatch._core.backend import Backend, Recording
 from xpdispatch._transforms.budget import FAILURE, MISCHANCE
 from xpdispatch._transforms.effects import Effects, Observer, Unrepeatable
 from xpdispatch._transforms.guards import Check

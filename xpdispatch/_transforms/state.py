@@ -26,9 +26,9 @@ from typing import Any, Final
 
 import numpy as np
 
-from xpdispatch._backend import Backend
-from xpdispatch._discovery import owner_of
-from xpdispatch._dispatch import backend_of, known_backend, type_name
+from xpdispatch._core.backend import Backend
+from xpdispatch._core.dispatch import backend_of, known_backend, type_name
+from xpdispatch._plugins.discovery import owner_of
 from xpdispatch._transforms import libraries
 from xpdispatch._transforms.definitions import Definitions
 from xpdispatch._transforms.guards import ROOTS, are_same, contents_of, is_constant

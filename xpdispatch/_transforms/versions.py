@@ -8,8 +8,8 @@ from collections.abc import Callable
 from contextvars import ContextVar, copy_context
 from typing import Any, Final
 
-from xpdispatch._backend import Backend
-from xpdispatch._profile import active_profiles
+from xpdispatch._core.backend import Backend
+from xpdispatch._core.profile import active_profiles
 from xpdispatch._transforms.budget import MAX_RECORDINGS, RECORDING, REPLAY, Budget
 from xpdispatch._transforms.guards import is_same
 from xpdispatch._transforms.places import Place

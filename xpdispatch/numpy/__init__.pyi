@@ -9,7 +9,7 @@ from typing import Literal
 from typing import TypeAlias
 import numpy as np
 import numpy.typing as npt
-from xpdispatch._inspection import NamespaceInfo
+from xpdispatch._core.inspection import NamespaceInfo
 from xpdispatch.ops.types import UniqueAllResult
 from xpdispatch.ops.types import UniqueCountsResult
 from xpdispatch.ops.types import UniqueInverseResult

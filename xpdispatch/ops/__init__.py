@@ -4,27 +4,29 @@ from collections.abc import Mapping
 from types import MappingProxyType
 
 # Importing a chapter declares its ops.
-from xpdispatch.ops import (  # noqa: F401
-    creation,
-    data_types,
-    decompositions,
-    elementwise,
-    fft,
-    indexing,
-    linalg,
-    linear_algebra,
-    manipulation,
-    nn,
-    numpy_names,
-    random,
-    searching,
-    sets,
-    sorting,
-    special,
-    statistics,
-    utility,
+from xpdispatch.ops import (
+    creation,  # noqa: F401
+    data_types,  # noqa: F401
+    decompositions,  # noqa: F401
+    elementwise,  # noqa: F401
+    indexing,  # noqa: F401
+    linear_algebra,  # noqa: F401
+    manipulation,  # noqa: F401
+    numpy_names,  # noqa: F401
+    searching,  # noqa: F401
+    sets,  # noqa: F401
+    sorting,  # noqa: F401
+    statistics,  # noqa: F401
+    utility,  # noqa: F401
 )
 from xpdispatch.ops.declaration import DECLARED, EXTENSIONS, Op
+from xpdispatch.ops.extensions import (
+    fft,  # noqa: F401
+    linalg,  # noqa: F401
+    nn,  # noqa: F401
+    random,  # noqa: F401
+    special,  # noqa: F401
+)
 
 __all__ = ["EXTENSIONS", "OPS"]
 

@@ -22,8 +22,8 @@ from xpdispatch.backends.opencl.methods import Methods
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.protocols import Protocols
 from xpdispatch.backends.opencl.runtime import Context
-from xpdispatch.backends.opencl.sizes import check_room
 from xpdispatch.backends.opencl.state.indirect import Indirect
+from xpdispatch.backends.opencl.state.sizes import check_room
 from xpdispatch.backends.opencl.state.storage import Storage
 from xpdispatch.plugin import Device
 

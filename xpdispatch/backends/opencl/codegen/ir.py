@@ -27,7 +27,7 @@ MOMENTS: Final = "moments"
 """The reduction to a sum of squared deviations from the mean, which no bytecode can do."""
 
 MOMENT_PARTS: Final = ("count", "centre", "linear", "square")
-"""What that reduction knows of a chunk. `kernels/fused_moments.cl` explains them."""
+"""What that reduction knows of a chunk. `codegen/c/moments.cl` explains them."""
 
 
 class Instruction(NamedTuple):

@@ -4,11 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from xpdispatch.backends.opencl.codegen import casts
-from xpdispatch.backends.opencl.codegen.complex_formulas import COMPLEX_FORMULAS
-from xpdispatch.backends.opencl.codegen.custom import CustomRule
-from xpdispatch.backends.opencl.codegen.formulas import FORMULAS
-from xpdispatch.backends.opencl.codegen.index_formulas import INDEX_FORMULAS
 from xpdispatch.backends.opencl.codegen.ir import (
     EVERY_LANE,
     MASK,
@@ -19,6 +14,11 @@ from xpdispatch.backends.opencl.codegen.ir import (
     from_parts,
     parts,
 )
+from xpdispatch.backends.opencl.codegen.math import casts
+from xpdispatch.backends.opencl.codegen.math.complex_formulas import COMPLEX_FORMULAS
+from xpdispatch.backends.opencl.codegen.math.custom import CustomRule
+from xpdispatch.backends.opencl.codegen.math.formulas import FORMULAS
+from xpdispatch.backends.opencl.codegen.math.index_formulas import INDEX_FORMULAS
 from xpdispatch.backends.opencl.codegen.routine import Operand, Routine, Store
 from xpdispatch.backends.opencl.dtypes import COMPUTED, FLOAT16, DType
 from xpdispatch.backends.opencl.graph.layout import Strides

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from xpdispatch.backends.opencl.codegen.scalar_ops import SCALAR_OPS, Signature, definition
+from xpdispatch.backends.opencl.codegen.math.scalar_ops import SCALAR_OPS, Signature, definition
 from xpdispatch.backends.opencl.kernels import template
 
 
@@ -25,11 +25,14 @@ def prelude(
     parts = [
         f"#define XP_WIDTH {width}\n#define XP_LANES {width if width > 1 else ''}\n",
         f"typedef {index_type} xp_index;\n",
-        template("fused"),
+        template("fused", beside=__file__),
         *(f"XP_DEFINE_ACCESS({type})\n" for type in types),
     ]
     if has_masks:
-        parts += [template("fused_masks"), *(f"XP_DEFINE_MASKED({type})\n" for type in types)]
+        parts += [
+            template("masks", beside=__file__),
+            *(f"XP_DEFINE_MASKED({type})\n" for type in types),
+        ]
     for signature in sorted(set(signatures)):
         text = definition(signature, width)
         if outlines and SCALAR_OPS[signature].is_transcendental:

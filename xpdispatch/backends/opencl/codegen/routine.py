@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 
 from xpdispatch.backends.opencl.codegen.ir import WALKS, Instruction
 from xpdispatch.backends.opencl.graph.layout import Shape, Strides
-from xpdispatch.backends.opencl.traits import Traits
+from xpdispatch.backends.opencl.runtime.traits import Traits
 
 BLOCK: Final = 16
 """The steps that a float sum adds plainly."""

@@ -12,7 +12,7 @@ from xpdispatch.backends.opencl.codegen.routine import BLOCK, Operand, Order, Ro
 from xpdispatch.backends.opencl.codegen.unrolling import with_layers_together, with_rows_together
 from xpdispatch.backends.opencl.graph.layout import c_order, coalesce
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
-from xpdispatch.backends.opencl.traits import Traits
+from xpdispatch.backends.opencl.runtime.traits import Traits
 
 NewSlot: TypeAlias = Callable[[int], int]
 """Gives the slot of a temporary buffer of so many bytes."""

@@ -10,7 +10,7 @@ from typing import Any, Final
 import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.codegen import custom
+from xpdispatch.backends.opencl.codegen.math import custom
 from xpdispatch.backends.opencl.custom.text import (
     build_error,
     checked_code,

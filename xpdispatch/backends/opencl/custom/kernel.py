@@ -28,7 +28,11 @@ from xpdispatch.backends.opencl.graph.layout import contiguous, may_overlap
 from xpdispatch.backends.opencl.ops.arguments import common_context, upload
 from xpdispatch.backends.opencl.ops.calls import dense
 from xpdispatch.backends.opencl.runtime import BuildError, Context
-from xpdispatch.backends.opencl.runtime.user_kernel import LocalMemory, Parameter, UserKernel
+from xpdispatch.backends.opencl.runtime.programs.user_kernel import (
+    LocalMemory,
+    Parameter,
+    UserKernel,
+)
 from xpdispatch.backends.opencl.state.storage import Storage
 from xpdispatch.plugin import as_integer, as_integers
 

@@ -16,8 +16,8 @@ from xpdispatch.backends.opencl.graph.layout import contiguous_strides
 from xpdispatch.backends.opencl.graph.ops import VIEW
 from xpdispatch.backends.opencl.planner.items import Item
 from xpdispatch.backends.opencl.runtime import Context
-from xpdispatch.backends.opencl.straight_line import define
-from xpdispatch.backends.opencl.traits import Traits
+from xpdispatch.backends.opencl.runtime.straight_line import define
+from xpdispatch.backends.opencl.runtime.traits import Traits
 
 _MAX_RUNNERS: Final = 32
 """The products of different sizes that one command keeps ready."""

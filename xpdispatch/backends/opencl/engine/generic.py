@@ -10,10 +10,11 @@ from dataclasses import replace
 from math import prod
 from typing import Any, Final
 
-from xpdispatch.backends.opencl.codegen import bytecode, specialised
+from xpdispatch.backends.opencl.codegen.bytecode import assembler
+from xpdispatch.backends.opencl.codegen.c import specialised
 from xpdispatch.backends.opencl.codegen.ir import Instruction
+from xpdispatch.backends.opencl.codegen.math.scalar_ops import identity_bits
 from xpdispatch.backends.opencl.codegen.routine import Operand, Order, Routine, Store
-from xpdispatch.backends.opencl.codegen.scalar_ops import identity_bits
 from xpdispatch.backends.opencl.codegen.schedule import arranged, temporary
 from xpdispatch.backends.opencl.engine.commands import Command, Frame, Launch, ProductCall, binding
 from xpdispatch.backends.opencl.engine.streams import device_of
@@ -22,12 +23,12 @@ from xpdispatch.backends.opencl.kernels.elements import round_up
 from xpdispatch.backends.opencl.planner.group import MAX_BUFFERS
 from xpdispatch.backends.opencl.planner.items import Item
 from xpdispatch.backends.opencl.planner.sizes import Numbers
-from xpdispatch.backends.opencl.traits import Traits
+from xpdispatch.backends.opencl.runtime.traits import Traits
 
 _SERIAL_LIMIT: Final = 256
 """The elements that one of a GPU's work-items may reduce before lanes run in parallel."""
 
-_NO_WORDS: Final = bytes(8 * bytecode.WORDS)
+_NO_WORDS: Final = bytes(8 * assembler.WORDS)
 
 
 class Generic:
@@ -97,9 +98,9 @@ class Generic:
         operands = tuple(o._replace(strides=o.strides[: len(shape)]) for o in routine.operands)
         routine = replace(routine, kept=shape, reduced=(), operands=operands, order=Order())
         routine = arranged(routine, self._traits.width)
-        header, code, source, global_size = bytecode.bytecode(routine, self._traits)
+        header, code, source, global_size = assembler.bytecode(routine, self._traits)
         program = self._numbers.add_packed(f"<{len(header)}q", header, code)
-        is_spilled = routine.word_count > bytecode.WORDS
+        is_spilled = routine.word_count > assembler.WORDS
         padding = _NO_WORDS[8 * routine.word_count :]
         # A kernel keeps its arguments, so a buffer from an earlier launch must be replaced.
         picked = binding(routine, padding, buffers=MAX_BUFFERS, is_spilled=is_spilled)
@@ -158,11 +159,11 @@ class Generic:
 
     def _reduce(self, op: str, source: Operand, result: Operand, sizes: tuple[int, ...]) -> None:
         rows, _, _, lanes, together, _, chunks = sizes
-        how, group = bytecode.REDUCTIONS.index(op), self._traits.group_size
+        how, group = assembler.REDUCTIONS.index(op), self._traits.group_size
         identity, block = identity_bits(op, source.type), self._routine.order.block
         parameters = self._numbers.add_packed("<Q9q", (identity, how, block, *sizes))
         arguments = binding(Routine((), (), (source, result), (), ()), parameters)
-        text = bytecode.reduction_source(source.type)
+        text = assembler.reduction_source(source.type)
         size = self._numbers.add(round_up(chunks * rows * lanes // together, group))
         self._launches.append(
             Launch(self._label, "reduce_plain", text, self._traits, size, arguments)

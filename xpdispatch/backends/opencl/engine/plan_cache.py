@@ -18,7 +18,7 @@ from xpdispatch.backends.opencl.planner.sizes import (
     nesting,
 )
 from xpdispatch.backends.opencl.runtime import Context
-from xpdispatch.backends.opencl.traits import Traits
+from xpdispatch.backends.opencl.runtime.traits import Traits
 
 MAX_BYTES: Final = 128 << 20
 """The host memory that a device's plans may take, by the estimates below."""

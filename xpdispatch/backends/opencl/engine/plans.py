@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Final, NamedTuple, Protocol
 
-from xpdispatch.backends.opencl.codegen import specialised
+from xpdispatch.backends.opencl.codegen.c import specialised
 from xpdispatch.backends.opencl.codegen.lower import lower
 from xpdispatch.backends.opencl.codegen.schedule import scheduled
 from xpdispatch.backends.opencl.engine.commands import Command, FamilyCall, binding
@@ -17,7 +17,7 @@ from xpdispatch.backends.opencl.planner.donation import donations
 from xpdispatch.backends.opencl.planner.group import Group, Source
 from xpdispatch.backends.opencl.planner.items import Item
 from xpdispatch.backends.opencl.planner.sizes import Numbers
-from xpdispatch.backends.opencl.traits import Traits
+from xpdispatch.backends.opencl.runtime.traits import Traits
 
 _REDUCTION_NAMES: Final = {
     "add": "sum",

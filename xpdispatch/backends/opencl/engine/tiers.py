@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Final
 
-from xpdispatch.backends.opencl.codegen import specialised
+from xpdispatch.backends.opencl.codegen.c import specialised
 from xpdispatch.backends.opencl.codegen.ir import MOMENTS
 from xpdispatch.backends.opencl.codegen.routine import Routine
 from xpdispatch.backends.opencl.engine.commands import Command, Launch, ProductCall, binding
@@ -14,7 +14,7 @@ from xpdispatch.backends.opencl.engine.generic import Generic
 from xpdispatch.backends.opencl.planner.items import Item
 from xpdispatch.backends.opencl.planner.sizes import Numbers
 from xpdispatch.backends.opencl.runtime import Context
-from xpdispatch.backends.opencl.traits import Traits
+from xpdispatch.backends.opencl.runtime.traits import Traits
 
 BUILD_WORK: Final = 100_000_000
 """The interpreted instructions, one element each, whose extra time is of the order of a build."""

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.graph.layout import Shape, Strides
-from xpdispatch.backends.opencl.traits import Traits
+from xpdispatch.backends.opencl.runtime.traits import Traits
 
 
 class Placed(NamedTuple):

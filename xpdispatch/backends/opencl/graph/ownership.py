@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter, gt, sub
 from typing import Any, Final
 
-from xpdispatch.backends.opencl.straight_line import define
+from xpdispatch.backends.opencl.runtime.straight_line import define
 
 _MANY: Final = 1 << 40
 

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from xpdispatch.backends.opencl.graph.ops import PRODUCT, VIEW
 from xpdispatch.backends.opencl.graph.ownership import OF_A_LOCAL, references
 from xpdispatch.backends.opencl.graph.trace import Trace
-from xpdispatch.backends.opencl.straight_line import define, listed
+from xpdispatch.backends.opencl.runtime.straight_line import define, listed
 
 Pattern: TypeAlias = Callable[..., tuple[list[Any], list[bytes]] | None]
 """Takes distinct targets. If `trace` would find the same structure, sizes and holders, it

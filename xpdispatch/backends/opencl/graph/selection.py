@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from xpdispatch.backends.opencl.graph.layout import MAX_RANK, Layout, Shape
-from xpdispatch.backends.opencl.straight_line import define, listed
+from xpdispatch.backends.opencl.runtime.straight_line import define, listed
 
 Selector: TypeAlias = Callable[[Layout, tuple[Any, ...]], Layout]
 

@@ -1,4 +1,4 @@
-"""Kernel templates, in OpenCL C 1.2."""
+"""The kernel families: a folder for each, with its launchers beside its OpenCL C 1.2."""
 
 from functools import cache
 from pathlib import Path
@@ -7,6 +7,6 @@ __all__ = ["template"]
 
 
 @cache
-def template(name: str) -> str:
-    """Return the text of `<name>.cl` in this folder."""
-    return (Path(__file__).parent / f"{name}.cl").read_text(encoding="utf-8")
+def template(name: str, beside: str = __file__) -> str:
+    """Return the text of `<name>.cl`, a path from the folder of the module `beside`."""
+    return (Path(beside).parent / f"{name}.cl").read_text(encoding="utf-8")

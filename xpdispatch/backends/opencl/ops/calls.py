@@ -16,7 +16,7 @@ from xpdispatch.backends.opencl.graph.layout import Shape, contiguous
 from xpdispatch.backends.opencl.graph.node import Node, stored
 from xpdispatch.backends.opencl.graph.ops import CALL, PRODUCT, VIEW
 from xpdispatch.backends.opencl.runtime import Context
-from xpdispatch.backends.opencl.sizes import check_room
+from xpdispatch.backends.opencl.state.sizes import check_room
 from xpdispatch.backends.opencl.state.storage import Storage
 
 _WORTH_A_BUILD: Final = 1 << 20

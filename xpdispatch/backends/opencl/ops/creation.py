@@ -27,7 +27,7 @@ from xpdispatch.backends.opencl.ops.arguments import (
 from xpdispatch.backends.opencl.ops.calls import uninitialised
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context, get_context
-from xpdispatch.backends.opencl.sizes import check_room, checked_shape
+from xpdispatch.backends.opencl.state.sizes import check_room, checked_shape
 from xpdispatch.backends.opencl.transfer import to_numpy
 from xpdispatch.plugin import OPS
 

@@ -10,7 +10,7 @@ from typing import Any, Final
 import numpy as np
 
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.codegen.formulas import FORMULAS
+from xpdispatch.backends.opencl.codegen.math.formulas import FORMULAS
 from xpdispatch.backends.opencl.dtypes import COMPLEX64, FLOAT32, FLOAT64, INT64, UINT64, part_dtype
 from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.faults import checked

@@ -11,7 +11,7 @@ import numpy as np
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import COMPLEX64, COMPLEX128, part_dtype
 from xpdispatch.backends.opencl.graph.family import Placed
-from xpdispatch.backends.opencl.kernels.fft import Domain, Transform
+from xpdispatch.backends.opencl.kernels.fft.transform import Domain, Transform
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, available, cast
 from xpdispatch.backends.opencl.ops.calls import called, dense
 from xpdispatch.backends.opencl.ops.table import implements

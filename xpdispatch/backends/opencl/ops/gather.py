@@ -21,10 +21,10 @@ from xpdispatch.backends.opencl.ops.keys import Key, Pick, as_index, parse
 from xpdispatch.backends.opencl.ops.nonzero import flat_nonzero, unravel
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context
-from xpdispatch.backends.opencl.sizes import checked_shape
 from xpdispatch.backends.opencl.state import indexed
 from xpdispatch.backends.opencl.state.indexed import Index, checked_positions, inserted
 from xpdispatch.backends.opencl.state.indirect import at_indices
+from xpdispatch.backends.opencl.state.sizes import checked_shape
 from xpdispatch.backends.opencl.state.storage import Storage
 from xpdispatch.plugin import broadcast_shapes, normalize_axis
 

@@ -18,8 +18,8 @@ from xpdispatch.backends.opencl.engine.streams import stream_to
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import stored
-from xpdispatch.backends.opencl.kernels import linalg_householder, linalg_jacobi, linalg_triangular
-from xpdispatch.backends.opencl.kernels.linalg_blocks import (
+from xpdispatch.backends.opencl.kernels.linalg import householder, jacobi, triangular
+from xpdispatch.backends.opencl.kernels.linalg.blocks import (
     MAX_JACOBI_ORDER,
     Block,
     copy,
@@ -157,7 +157,7 @@ def _trying_double(op: F) -> F:
 @_trying_double
 def cholesky(x: Array, /, *, upper: bool = False) -> Array:
     x = _matrices("linalg.cholesky", x)
-    kernels = functools.partial(linalg_triangular.cholesky, upper=upper)
+    kernels = functools.partial(triangular.cholesky, upper=upper)
     return _run("linalg.cholesky", kernels, [x], [_Matrices(x.shape)], _INDEFINITE)[0]
 
 
@@ -177,7 +177,7 @@ def solve(x1: Array, x2: Array, /) -> Array:
 
     def kernels(a: Block, b: Block, result: Block, flag: Buffer) -> None:
         if result.matrices:
-            factors = linalg_triangular.lu(a, flag, can_widen=_can_widen(x1, x2))
+            factors = triangular.lu(a, flag, can_widen=_can_widen(x1, x2))
             factors.solve(b.repeated(result.matrices), result)
 
     arrays, result = [_for_batch(x, batch) for x in (x1, columns)], (*batch, n, columns.shape[-1])
@@ -197,14 +197,14 @@ def _for_batch(x: Array, batch: Shape) -> Array:
 @_trying_double
 def inv(x: Array, /) -> Array:
     def kernels(a: Block, result: Block, flag: Buffer) -> None:
-        linalg_triangular.lu(a, flag, can_widen=_can_widen(x)).solve(nothing(a), result)
+        triangular.lu(a, flag, can_widen=_can_widen(x)).solve(nothing(a), result)
 
     x = _matrices("linalg.inv", x)
     return _run("linalg.inv", kernels, [x], [_Matrices(x.shape)], _SINGULAR)[0]
 
 
 def _determinant(a: Block, *results: Buffer) -> None:
-    linalg_triangular.lu(a).determinant(*results)
+    triangular.lu(a).determinant(*results)
 
 
 @implements("linalg.det")
@@ -230,7 +230,7 @@ def qr(x: Array, /, *, mode: str = "reduced") -> tuple[Array, ...]:
     k = least if mode == "reduced" else rows
 
     def kernels(a: Block, q: Block, r: Block) -> None:
-        factors = linalg_householder.factor(a, r.cut(slice(least)), is_complete=k > least)
+        factors = householder.factor(a, r.cut(slice(least)), is_complete=k > least)
         factors.times(nothing(a), q)
         copy(r.cut(slice(least, None)), nothing(a))
 
@@ -252,7 +252,7 @@ def eigh(x: Array, /) -> Any:
         return NotImplemented
     x = _matrices("linalg.eigh", x)
     results = _Numbers(x.shape[:-1]), _Matrices(x.shape)
-    return OPS["linalg.eigh"].named_tuple(*_run("linalg.eigh", linalg_jacobi.eigh, [x], results))
+    return OPS["linalg.eigh"].named_tuple(*_run("linalg.eigh", jacobi.eigh, [x], results))
 
 
 @implements("linalg.eigvalsh")
@@ -261,7 +261,7 @@ def eigvalsh(x: Array, /) -> Any:
     if _is_too_large(x, square=True):
         return NotImplemented
     x = _matrices("linalg.eigvalsh", x)
-    return _run("linalg.eigvalsh", linalg_jacobi.eigh, [x], [_Numbers(x.shape[:-1])])[0]
+    return _run("linalg.eigvalsh", jacobi.eigh, [x], [_Numbers(x.shape[:-1])])[0]
 
 
 @implements("linalg.svd")
@@ -274,7 +274,7 @@ def svd(x: Array, /, *, full_matrices: bool = True) -> Any:
     k = min(rows, columns)
 
     def kernels(a: Block, u: Block, values: Buffer, vh: Block, flag: Buffer) -> None:
-        linalg_jacobi.svd(a, values, flag, (u, vh))
+        jacobi.svd(a, values, flag, (u, vh))
 
     results = (
         _Matrices((*batch, rows, rows if full_matrices else k)),
@@ -293,4 +293,4 @@ def svdvals(x: Array, /) -> Any:
         return NotImplemented
     x = _matrices("linalg.svdvals", x, square=False)
     values = _Numbers((*x.shape[:-2], min(x.shape[-2:])))
-    return _run("linalg.svdvals", linalg_jacobi.svd, [x], [values], _NO_CONVERGENCE)[0]
+    return _run("linalg.svdvals", jacobi.svd, [x], [values], _NO_CONVERGENCE)[0]

@@ -11,7 +11,7 @@ from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
 from xpdispatch.backends.opencl.graph.node import Node
 from xpdispatch.backends.opencl.graph.ops import VIEW
-from xpdispatch.backends.opencl.kernels.gemm_layout import CACHED_PRODUCTS, Ints, matmul_product
+from xpdispatch.backends.opencl.kernels.gemm.layout import CACHED_PRODUCTS, Ints, matmul_product
 from xpdispatch.backends.opencl.ops import table
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
 from xpdispatch.backends.opencl.ops.calls import dense, record_product, strided, uninitialised

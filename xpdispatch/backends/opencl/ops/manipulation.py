@@ -25,7 +25,7 @@ from xpdispatch.backends.opencl.graph.ops import INITIALISE, JOIN, Box
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
 from xpdispatch.backends.opencl.ops.calls import uninitialised
 from xpdispatch.backends.opencl.ops.table import implements
-from xpdispatch.backends.opencl.sizes import check_room, checked_shape
+from xpdispatch.backends.opencl.state.sizes import check_room, checked_shape
 from xpdispatch.backends.opencl.state.storage import MAX_WRITES
 from xpdispatch.plugin import as_integers, normalize_axes, normalize_axis
 

@@ -12,7 +12,7 @@ from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up
-from xpdispatch.backends.opencl.kernels.scan import Scan
+from xpdispatch.backends.opencl.kernels.scan.launcher import Scan
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast
 from xpdispatch.backends.opencl.ops.calls import called, dense
 from xpdispatch.backends.opencl.ops.table import implements
@@ -25,7 +25,7 @@ def flat_nonzero(x: Array) -> Array:
     is_cpu = traits.schedule == "cpu"
     chunk = 8192 if is_cpu else 16
     chunks = ceil_div(x.size, chunk)
-    source = defines(IS_CPU=is_cpu), template("nonzero")
+    source = defines(IS_CPU=is_cpu), template("indexing/nonzero")
     sizes = (round_up(chunks, traits.group_size),), (traits.group_size,)
     shape = struct.pack("2q", x.size, chunk)
 

@@ -13,7 +13,7 @@ from xpdispatch.backends.opencl.graph.ops import map_op
 from xpdispatch.backends.opencl.ops.arguments import cast, scalar_bytes
 from xpdispatch.backends.opencl.ops.creation import iota
 from xpdispatch.backends.opencl.ops.table import implements
-from xpdispatch.backends.opencl.sizes import check_room, checked_shape
+from xpdispatch.backends.opencl.state.sizes import check_room, checked_shape
 from xpdispatch.plugin import may_decline
 
 _PHILOX = map_op("philox", (UINT64,) * 3, UINT64)

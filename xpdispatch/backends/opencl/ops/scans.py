@@ -14,7 +14,7 @@ from xpdispatch.backends.opencl.engine.calls import call
 from xpdispatch.backends.opencl.graph.family import Placed, Prologue
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.ops import CALL_WITH_PROLOGUE
-from xpdispatch.backends.opencl.kernels.scan import Scan
+from xpdispatch.backends.opencl.kernels.scan.launcher import Scan
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, as_dtype, available, cast
 from xpdispatch.backends.opencl.ops.calls import called, dense, deserves_build
 from xpdispatch.backends.opencl.ops.table import implements, xp

@@ -18,7 +18,7 @@ from xpdispatch.backends.opencl.graph.node import CLOCK, Node
 from xpdispatch.backends.opencl.graph.ops import Map
 from xpdispatch.backends.opencl.ops.arguments import quick_packer
 from xpdispatch.backends.opencl.runtime import Context
-from xpdispatch.backends.opencl.sizes import checked_shape
+from xpdispatch.backends.opencl.state.sizes import checked_shape
 from xpdispatch.plugin import broadcast_shapes
 
 Resolve: TypeAlias = Callable[..., Map]

@@ -8,7 +8,7 @@ from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import INT64
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.graph.layout import Layout
-from xpdispatch.backends.opencl.kernels.sort import MAX_LENGTH, Sort, search
+from xpdispatch.backends.opencl.kernels.sort.launcher import MAX_LENGTH, Sort, search
 from xpdispatch.backends.opencl.ops.arguments import (
     PYTHON_SCALARS,
     as_arrays,

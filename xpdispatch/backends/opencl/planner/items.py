@@ -20,7 +20,7 @@ from xpdispatch.backends.opencl.graph.ops import (
     Reduce,
 )
 from xpdispatch.backends.opencl.graph.trace import Trace
-from xpdispatch.backends.opencl.traits import Traits
+from xpdispatch.backends.opencl.runtime.traits import Traits
 
 MAX_COST: Final = 4800
 """The cost of one kernel's arithmetic, in additions. It bounds the time of a build."""

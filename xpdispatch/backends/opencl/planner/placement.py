@@ -21,7 +21,7 @@ from xpdispatch.backends.opencl.planner.access import Access
 from xpdispatch.backends.opencl.planner.fusion import extended, with_prologue
 from xpdispatch.backends.opencl.planner.group import Group, Source, Term
 from xpdispatch.backends.opencl.planner.items import CHEAP, Item, describe
-from xpdispatch.backends.opencl.traits import Traits
+from xpdispatch.backends.opencl.runtime.traits import Traits
 
 _NEIGHBOURS: Final = 8
 """How many of the latest groups a root tries to join, so planning stays linear."""

@@ -18,7 +18,7 @@ from collections.abc import Callable, Iterator, Sequence
 from struct import Struct
 from typing import Any, TypeAlias
 
-from xpdispatch.backends.opencl.straight_line import define, listed
+from xpdispatch.backends.opencl.runtime.straight_line import define, listed
 
 Sizer: TypeAlias = Callable[[tuple[Any, ...]], list[Any] | None]
 """Takes a trace's `sizes`, and returns a plan's numbers if the plan holds for them."""

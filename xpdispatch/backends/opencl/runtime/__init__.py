@@ -15,13 +15,18 @@ For the backend's hooks
     `empty_cache(device)`  hands the pool's idle memory back to the driver
 """
 
-from .cache import clear_cache, describe_cache
-from .compiler import BuildError
-from .context import Context, empty_cache, get_context, memory_info
-from .discovery import NoDeviceError, list_devices, parse_device
-from .doctor import diagnose
-from .kernel import Kernel
-from .memory import Buffer, MemoryInfo
+from xpdispatch.backends.opencl.runtime.context import (
+    Context,
+    empty_cache,
+    get_context,
+    memory_info,
+)
+from xpdispatch.backends.opencl.runtime.discovery import NoDeviceError, list_devices, parse_device
+from xpdispatch.backends.opencl.runtime.doctor import diagnose
+from xpdispatch.backends.opencl.runtime.memory import Buffer, MemoryInfo
+from xpdispatch.backends.opencl.runtime.programs.cache import clear_cache, describe_cache
+from xpdispatch.backends.opencl.runtime.programs.compiler import BuildError
+from xpdispatch.backends.opencl.runtime.programs.kernel import Kernel
 
 __all__ = [
     "Buffer",

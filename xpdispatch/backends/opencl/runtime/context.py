@@ -8,21 +8,27 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
+from xpdispatch.backends.opencl.runtime import staging
+from xpdispatch.backends.opencl.runtime.discovery import listed_hardware, parse_device
+from xpdispatch.backends.opencl.runtime.driver import api, error_name, is_exhaustion
+from xpdispatch.backends.opencl.runtime.hardware import Hardware
+from xpdispatch.backends.opencl.runtime.memory import Buffer, MemoryInfo, Pool
+from xpdispatch.backends.opencl.runtime.programs.compiler import Compiler
+from xpdispatch.backends.opencl.runtime.programs.kernel import Kernel
+from xpdispatch.backends.opencl.runtime.programs.limits import check_local_memory, group_excess
+from xpdispatch.backends.opencl.runtime.queue import BATCH, Queue
+from xpdispatch.backends.opencl.runtime.quirks import lifetime
+from xpdispatch.backends.opencl.runtime.quirks.loop_limit import WatchedKernel, watched
+from xpdispatch.backends.opencl.runtime.settings import (
+    TIER,
+    Tier,
+    disabled_features,
+    memory_limit,
+    schedule_choice,
+)
+from xpdispatch.backends.opencl.runtime.traits import Traits
+from xpdispatch.backends.opencl.runtime.tuning import saved_choices
 from xpdispatch.plugin import Device, active_profiles, requested_device
-
-from ..traits import Traits
-from . import lifetime, staging
-from .compiler import Compiler
-from .discovery import listed_hardware, parse_device
-from .driver import api, error_name, is_exhaustion
-from .hardware import Hardware
-from .kernel import Kernel
-from .limits import check_local_memory, group_excess
-from .loop_limit import WatchedKernel, watched
-from .memory import Buffer, MemoryInfo, Pool
-from .queue import BATCH, Queue
-from .settings import TIER, Tier, disabled_features, memory_limit, schedule_choice
-from .tuning import saved_choices
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -7,13 +7,12 @@ import threading
 from collections.abc import Sequence
 from functools import cache
 
+from xpdispatch.backends.opencl.runtime.advice import driver_advice
+from xpdispatch.backends.opencl.runtime.driver import api, check_not_forked, load_platforms
+from xpdispatch.backends.opencl.runtime.hardware import KINDS, Hardware
+from xpdispatch.backends.opencl.runtime.probe import find_fault
+from xpdispatch.backends.opencl.runtime.quirks import affinity, lifetime
 from xpdispatch.plugin import Device
-
-from . import affinity, lifetime
-from .advice import driver_advice
-from .driver import api, check_not_forked, load_platforms
-from .hardware import KINDS, Hardware
-from .probe import find_fault
 
 _lock = threading.RLock()
 

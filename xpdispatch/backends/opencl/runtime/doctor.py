@@ -9,16 +9,21 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 
+from xpdispatch.backends.opencl.runtime.advice import driver_advice
+from xpdispatch.backends.opencl.runtime.discovery import listed_hardware
+from xpdispatch.backends.opencl.runtime.hardware import Hardware
+from xpdispatch.backends.opencl.runtime.probe import try_in_child
+from xpdispatch.backends.opencl.runtime.programs.cache import describe_cache
+from xpdispatch.backends.opencl.runtime.settings import (
+    TIER,
+    disabled_features,
+    format_size,
+    memory_limit,
+    schedule_choice,
+)
 from xpdispatch.plugin import Finding
 
-from .advice import driver_advice
-from .cache import describe_cache
-from .discovery import listed_hardware
-from .hardware import Hardware
-from .probe import try_in_child
-from .settings import TIER, disabled_features, format_size, memory_limit, schedule_choice
-
-_SELF_TEST = ("-m", "xpdispatch.backends.opencl.self_test")
+_SELF_TEST = ("-m", "xpdispatch.backends.opencl.runtime.self_test")
 _TIMEOUT_SECONDS = 300
 
 

@@ -12,8 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from .files import is_writable
-from .settings import user_cache_home
+from xpdispatch.backends.opencl.runtime.files import is_writable
+from xpdispatch.backends.opencl.runtime.settings import user_cache_home
 
 FORKED = (
     "OpenCL cannot be used in a forked child of a process that has used it. Start workers with "

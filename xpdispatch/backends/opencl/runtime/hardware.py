@@ -6,7 +6,7 @@ import re
 from functools import cached_property
 from typing import Any
 
-from .driver import api
+from xpdispatch.backends.opencl.runtime.driver import api
 
 KINDS = ("gpu", "accelerator", "cpu")
 """The kinds of device, best first."""

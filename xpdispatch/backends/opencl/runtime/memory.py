@@ -14,11 +14,17 @@ from weakref import ref
 
 import numpy as np
 
-from . import lifetime
-from .driver import api, check_not_forked, error_name, is_exhaustion, is_forked
-from .hardware import Hardware
-from .queue import Queue
-from .settings import format_size
+from xpdispatch.backends.opencl.runtime.driver import (
+    api,
+    check_not_forked,
+    error_name,
+    is_exhaustion,
+    is_forked,
+)
+from xpdispatch.backends.opencl.runtime.hardware import Hardware
+from xpdispatch.backends.opencl.runtime.queue import Queue
+from xpdispatch.backends.opencl.runtime.quirks import lifetime
+from xpdispatch.backends.opencl.runtime.settings import format_size
 
 
 class MemoryInfo(NamedTuple):

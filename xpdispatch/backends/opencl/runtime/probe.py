@@ -9,10 +9,10 @@ import sys
 
 import numpy as np
 
-from . import cache
-from .compiler import BuildError, Compiler
-from .driver import api, create_kernel, error_name
-from .hardware import Hardware
+from xpdispatch.backends.opencl.runtime.driver import api, create_kernel, error_name
+from xpdispatch.backends.opencl.runtime.hardware import Hardware
+from xpdispatch.backends.opencl.runtime.programs import cache
+from xpdispatch.backends.opencl.runtime.programs.compiler import BuildError, Compiler
 
 _SOURCE = "kernel void probe(global int *out) { out[get_global_id(0)] = 3 * get_global_id(0) + 1; }"
 _TIMEOUT_SECONDS = 120

@@ -8,8 +8,8 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
-from .driver import FORKED, api, status_name
-from .hardware import Hardware
+from xpdispatch.backends.opencl.runtime.driver import FORKED, api, status_name
+from xpdispatch.backends.opencl.runtime.hardware import Hardware
 
 BATCH = 64
 """The commands between two flushes. Some drivers start nothing until they are flushed."""

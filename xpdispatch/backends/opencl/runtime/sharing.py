@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from .context import Context, open_contexts
-from .driver import api
-from .memory import Buffer
+from xpdispatch.backends.opencl.runtime.context import Context, open_contexts
+from xpdispatch.backends.opencl.runtime.driver import api
+from xpdispatch.backends.opencl.runtime.memory import Buffer
 
 
 class Strided(NamedTuple):

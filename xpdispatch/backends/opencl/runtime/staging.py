@@ -17,12 +17,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .driver import api, check_not_forked
+from xpdispatch.backends.opencl.runtime.driver import api, check_not_forked
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from .context import Context
+    from xpdispatch.backends.opencl.runtime.context import Context
 
     Bytes = NDArray[np.uint8]
 

@@ -10,10 +10,10 @@ import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from ..traits import Choice
-from .files import read_private, write_private
-from .hardware import Hardware
-from .settings import cache_folder
+from xpdispatch.backends.opencl.runtime.files import read_private, write_private
+from xpdispatch.backends.opencl.runtime.hardware import Hardware
+from xpdispatch.backends.opencl.runtime.settings import cache_folder
+from xpdispatch.backends.opencl.runtime.traits import Choice
 
 FORMAT = 1
 

@@ -25,7 +25,7 @@ from xpdispatch.backends.opencl.graph.layout import (
 )
 from xpdispatch.backends.opencl.graph.node import Node
 from xpdispatch.backends.opencl.graph.ops import GATHER, Indexing, Lookup, map_op
-from xpdispatch.backends.opencl.kernels.scatter import Scatter
+from xpdispatch.backends.opencl.kernels.indexing.scatter import Scatter
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.storage import Storage
 

@@ -339,7 +339,9 @@ class Generator:
 
 
 def _restored(key: int, counter: Array) -> Generator:
-    from xpdispatch._dispatch import get_namespace  # It imports every op, this module included.
+    from xpdispatch._core.dispatch import (
+        get_namespace,  # It imports every op, this module included.
+    )
 
     return Generator(key, counter, get_namespace(counter))
 

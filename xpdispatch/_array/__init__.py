@@ -1,0 +1,1 @@
+"""The standard's array object, for backends that have none of their own."""

@@ -1,0 +1,133 @@
+"""Running the calls on a device and on NumPy, and putting the differences into words."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from xpdispatch._cli.check.calls import CALLS, Call, special_values
+from xpdispatch._cli.check.departures import DEPARTURES, standard_result
+from xpdispatch._cli.check.inputs import Inputs
+from xpdispatch._core.backend import STANDARD_DTYPES
+from xpdispatch._core.device import Device
+from xpdispatch._core.dispatch import backend_of
+from xpdispatch._core.fallback import fallback
+from xpdispatch._core.nesting import flatten
+from xpdispatch._core.placement import resolve_device, use_device
+from xpdispatch._plugins.discovery import load_backend
+from xpdispatch._plugins.overrides import without_overrides
+from xpdispatch.ops import OPS
+
+_EPSILONS = 100
+"""The tolerance. It is relative to each result of an elementwise op, and else to the largest."""
+
+_DEFAULT_KINDS = {"i": "integral", "u": "integral", "f": "real floating", "c": "complex floating"}
+
+
+def check_op(name: str, device: Device) -> Iterator[str | None]:
+    """Make each call of an op that the device's dtypes allow; yield None, or what differs."""
+    if name not in CALLS:
+        yield "there is no call to check it with"
+        return
+    declared = load_backend(device.backend).dtypes(device)
+    for number, call in enumerate(filter(None, (*CALLS[name], special_values(name)))):
+        dtypes = [dtype for dtype in declared if np.dtype(dtype).kind in call.kinds]
+        cases = [(dtype, "dense") for dtype in dtypes]
+        if number == 0 and dtypes:
+            usual = "float32" if "float32" in dtypes else dtypes[0]
+            cases += [(usual, "strided"), (usual, "transposed")]
+            cases += [(usual, "empty"), (usual, "0-d")] * OPS[name].is_elementwise
+        for dtype, layout in cases:
+            options = "".join(f", {key}={value!r}" for key, value in call.options.items())
+            try:
+                with fallback("allow"), use_device(device):
+                    found = difference(call, Inputs(device, dtype, layout))
+            except Exception as error:  # A backend may fail in any way.
+                found = f"raised {type(error).__name__}: {' '.join(str(error).split())}"
+            yield found and f"{dtype}, {layout}{options}: {found}"
+
+
+def reference(call: Call, like: Inputs) -> tuple[list[Any], list[Any]]:
+    """Return the NumPy backend's results of a call, and the arrays that it was given."""
+    inputs = Inputs(resolve_device("check", "numpy"), like.dtype_name, like.layout)
+    with without_overrides(), warnings.catch_warnings(action="ignore"):
+        return leaves(call(inputs)), inputs.made
+
+
+def difference(call: Call, inputs: Inputs) -> str | None:
+    """Return how a call's results differ from the reference's, or None if they agree."""
+    expected, operands = reference(call, inputs)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        results = leaves(call(inputs))
+        if len(results) != len(expected):
+            return f"got {len(results)} results, expected {len(expected)}"
+        for number, (got, want) in enumerate(zip(results, expected)):
+            if not isinstance(want, np.ndarray | np.generic):
+                found = None if got == want else f"got {got!r}, expected {want!r}"
+            elif not (found := _wrong_kind(got, np.asarray(want), inputs)):
+                values = load_backend(inputs.device.backend).to_numpy(got)
+                found = _wrong_values(call.op, np.asarray(values), np.asarray(want), operands)
+            if found:
+                return f"result {number}: {found}" if len(expected) > 1 else found
+    return None
+
+
+def leaves(value: Any) -> list[Any]:
+    """Return what nested lists, tuples and dicts hold."""
+    return flatten(value)[0]
+
+
+def _wrong_kind(got: Any, want: np.ndarray[Any, Any], inputs: Inputs) -> str | None:
+    xp, backend = inputs.xp, load_backend(inputs.device.backend)
+    if backend_of(got) is not backend:
+        return f"got a {type(got).__name__}, not an array of {backend.name}"
+    if (device := backend.device_of(got)) != inputs.device:
+        return f"got an array on {device}, expected {inputs.device}"
+    name = want.dtype.name
+    allowed = [getattr(xp, name)] if name in backend.dtypes(device) else []
+    if name != inputs.dtype_name and name in ("int64", "uint64", "float64", "complex128"):
+        # NumPy chose its default, so the backend may choose its own.
+        info = xp.__array_namespace_info__()
+        if name != "uint64" or not allowed:
+            allowed += [info.default_dtypes()[_DEFAULT_KINDS[want.dtype.kind]]]
+        if name == "uint64" and name not in backend.dtypes(device):
+            allowed += info.dtypes(kind="unsigned integer").values()
+    if not any(got.dtype == each for each in allowed):
+        names = (n for n in STANDARD_DTYPES if hasattr(xp, n) and getattr(xp, n) == got.dtype)
+        return f"got dtype {next(names, got.dtype)}, expected {name}"
+    return None
+
+
+def _wrong_values(
+    op_name: str, got: np.ndarray[Any, Any], want: np.ndarray[Any, Any], operands: list[Any]
+) -> str | None:
+    if got.shape != want.shape:
+        return f"got shape {got.shape}, expected {want.shape}"
+    is_elementwise = OPS[op_name].is_elementwise
+    agrees = _agrees(op_name, got, want)
+    departs = any(departure.op == op_name for departure in DEPARTURES)
+    if departs and len(operands) == OPS[op_name].arity:
+        # Where the two part, the standard's result is as good as NumPy's.
+        agrees |= _agrees(op_name, got, standard_result(op_name, *operands))
+    if agrees.all():
+        return None
+    at = tuple(int(index) for index in np.argwhere(~agrees)[0])
+    given = [x[at] for x in operands if is_elementwise and x.shape == want.shape]
+    place = f"for {', '.join(map(str, given))}" if given else f"at {list(at)}"
+    return (
+        f"{np.count_nonzero(~agrees)} of {want.size} values differ; "
+        f"{place} got {got[at]}, expected {want[at]}"
+    )
+
+
+def _agrees(op_name: str, got: Any, want: Any) -> Any:
+    if got.dtype.kind not in "fc":
+        return np.asarray(got == want)
+    tolerance = 0 if op_name == "nextafter" else _EPSILONS * float(np.finfo(got.dtype).eps)
+    if OPS[op_name].is_elementwise:
+        return np.asarray(np.isclose(got, want, tolerance, tolerance / 10, equal_nan=True))
+    scale = np.abs(want[np.isfinite(want)]).max(initial=0)
+    return np.asarray(np.isclose(got, want, 0, tolerance * scale, equal_nan=True))

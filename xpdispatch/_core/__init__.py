@@ -1,0 +1,1 @@
+"""From arrays and device specs to a backend, and from an op to the function that serves it."""

@@ -1,0 +1,171 @@
+"""What a backend gives to the core."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from xpdispatch._core.device import Device
+
+STANDARD_DTYPES = (
+    "bool",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+    "float32",
+    "float64",
+    "complex64",
+    "complex128",
+)
+
+
+class Finding(NamedTuple):
+    """One item of `xpdispatch doctor`'s report. When not `ok`, `text` says how to mend it."""
+
+    ok: bool
+    text: str
+
+
+class Recording(ABC):
+    """One call's work on arrays, which `Backend.record` made and `xpdispatch.compile` repeats."""
+
+    fingerprint: object = None
+    """Equal for two recordings that did the same work with the same constants."""
+
+    @abstractmethod
+    def unsuitable(self, arrays: Sequence[Any]) -> int | None:
+        """Return the index of an input that differs too much from the recorded one, if any does."""
+
+    @abstractmethod
+    def replay(self, arrays: Sequence[Any], numbers: Sequence[Any]) -> Sequence[Any]:
+        """Repeat the work, in-place updates included, and return the outputs.
+
+        `numbers[symbol.position]` is the value that a `Symbol` has in this call.
+        """
+
+    def copies(self, arrays: Sequence[Any]) -> dict[int, Any]:
+        """Return by index any copies of unsuitable inputs that would spare further recordings."""
+        return {}
+
+
+class Backend(ABC):
+    """An array type, its devices and the ops it implements. One instance serves a process.
+
+    The core calls `implementations` and `attributes` to check the backend and build its
+    namespace. Neither they nor the constructor may ask for that namespace, and none should open
+    a device: `xpdispatch ops` works without a driver.
+    """
+
+    name: str
+    """The name in device specs: that of the `Plugin`."""
+
+    max_dimensions: int = 64
+    """The highest rank of an array, for the inspection API."""
+
+    @abstractmethod
+    def implementations(self) -> Mapping[str, Callable[..., Any]]:
+        """Return the backend's own functions by op name, such as `"add"` or `"linalg.solve"`.
+
+        Each takes the op's declared signature and is put in the namespace as it is, unless it
+        is marked with `may_decline`. Every primitive is needed, but for those of `linalg` and
+        `fft`, which can run on the host. Any other op that is left out gets its decomposition.
+        `linalg.matmul` and the other aliases follow the op they stand for.
+        """
+
+    @abstractmethod
+    def devices(self) -> Sequence[Device]:
+        """Return the usable devices; none if there is no driver."""
+
+    @abstractmethod
+    def parse_device(self, rest: str) -> Device:
+        """Return the device that the spec `name:rest` means, or raise `ValueError`.
+
+        `rest` is in lower case. Empty means the best device, whatever `use_device` asks for.
+        """
+
+    @abstractmethod
+    def device_of(self, x: Any) -> Device:
+        """Return the device that holds one of this backend's arrays."""
+
+    @abstractmethod
+    def to_numpy(self, x: Any) -> np.ndarray[Any, Any]:
+        """Return the values of one of this backend's arrays, on the host."""
+
+    @abstractmethod
+    def from_numpy(self, x: np.ndarray[Any, Any], device: Device) -> Any:
+        """Return an array on `device` with the values of `x`, which may have any strides."""
+
+    def move(self, x: Any, device: Device) -> Any:
+        """Copy one of this backend's arrays to another of its devices."""
+        return self.from_numpy(self.to_numpy(x), device)
+
+    def evaluate(self, arrays: Sequence[Any]) -> None:
+        """Compute these arrays, which may be on several devices, and wait for them."""
+        return None
+
+    def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Return what `xpdispatch.compile(function)` calls, if the backend has no `record`.
+
+        The core asks again when the Python state that `function` reaches has changed.
+        """
+        return function
+
+    def record(
+        self, function: Callable[[Sequence[Any]], Sequence[Any]], arrays: Sequence[Any]
+    ) -> tuple[Recording | str, Sequence[Any]]:
+        """Call `function` once, on `arrays` or stand-ins for them, and return its outputs too.
+
+        The arrays are all that the user's function can reach, and the outputs are all the new ones
+        that outlive it. A number that changes between calls reaches the ops as a `Symbol`. In place
+        of a recording, a string says what the function does that prevents one, and the cure.
+        """
+        raise NotImplementedError
+
+    def attributes(self) -> Mapping[str, object]:
+        """Return further public names for the namespace, such as `Array`.
+
+        They also replace the core's: by default `xp.float32` and the rest are NumPy dtypes.
+        None takes a name away.
+        """
+        return {}
+
+    def dtypes(self, device: Device) -> Sequence[str]:
+        """Return the names of those standard dtypes that `device` supports.
+
+        The default dtypes are the widest of each kind among them.
+        """
+        return STANDARD_DTYPES
+
+    def native_device(self, device: Device) -> object:
+        """Return what `x.device` is for an array on `device`, if that is not the `Device`."""
+        return device
+
+    def diagnose(self) -> Iterable[Finding]:
+        """Test the installation, for `xpdispatch doctor`."""
+        return [Finding(True, f"{device}: {device.name}") for device in self.devices()]
+
+    def tune(
+        self, device: Device, action: str, progress: Callable[[float, str], None]
+    ) -> str | None:
+        """Carry out `xpdispatch tune` and return its report; None if there is nothing to tune.
+
+        `action` is "search", "show" or "reset". `progress` takes the share done and a caption.
+        """
+        return None
+
+    def describe_cache(self) -> str | None:
+        """Say where the disk cache is and what it holds; None if the backend keeps none."""
+        return None
+
+    def clear_cache(self) -> str | None:
+        """Empty the disk cache and say what was removed; None if the backend keeps none."""
+        return None

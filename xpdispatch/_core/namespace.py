@@ -1,0 +1,62 @@
+"""Filling a module with a backend's ops, dtypes and constants."""
+
+from __future__ import annotations
+
+import importlib
+import math
+import os
+from types import ModuleType
+
+import numpy as np
+
+from xpdispatch._core.backend import STANDARD_DTYPES, Backend
+from xpdispatch._core.inspection import NamespaceInfo
+from xpdispatch._core.registry import resolve
+from xpdispatch._plugins.overrides import VARIABLE, listed_plugins
+from xpdispatch.ops import EXTENSIONS
+
+API_VERSION = "2025.12"
+CONSTANTS = {"e": math.e, "inf": math.inf, "nan": math.nan, "newaxis": None, "pi": math.pi}
+DTYPES = {name: np.dtype(name) for name in (*STANDARD_DTYPES, "float16")}
+
+
+def fill_package(xp: ModuleType, backend: Backend) -> None:
+    """Make a package, which has an empty module for each extension, a backend's namespace."""
+    extensions = {name: importlib.import_module(f"{xp.__name__}.{name}") for name in EXTENSIONS}
+    _fill(xp, extensions, backend)
+
+
+def new_namespace(backend: Backend) -> ModuleType:
+    """Return a namespace for a backend that has no module of its own."""
+    xp = ModuleType(f"xpdispatch.{backend.name}", f"The Array API on {backend.name} arrays.")
+    _fill(xp, {name: ModuleType(f"{xp.__name__}.{name}") for name in EXTENSIONS}, backend)
+    return xp
+
+
+def _fill(xp: ModuleType, extensions: dict[str, ModuleType], backend: Backend) -> None:
+    # A plugin that is absent or broken has no dispatcher that could complain later.
+    listed_plugins(os.environ.get(VARIABLE, ""))
+    info, attributes = NamespaceInfo(backend, xp), backend.attributes()
+
+    def __array_namespace_info__() -> NamespaceInfo:
+        """Return the object that describes this namespace's devices and dtypes."""
+        return info
+
+    contents: dict[str, object] = {
+        "__array_api_version__": API_VERSION,
+        "__array_namespace_info__": __array_namespace_info__,
+        "linalg.LinAlgError": np.linalg.LinAlgError,
+        **CONSTANTS,
+        **DTYPES,
+        **extensions,
+        **resolve(backend, xp),
+        **attributes,
+    }
+    for extension, module in {"": xp, **extensions}.items():
+        members = {
+            path.rpartition(".")[2]: value
+            for path, value in contents.items()
+            if path.rpartition(".")[0] == extension and attributes.get(path, ...) is not None
+        }
+        public = [name for name in members if name[0] != "_" or name.startswith("__array")]
+        vars(module).update(members, __all__=sorted(public))

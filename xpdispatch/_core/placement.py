@@ -1,0 +1,115 @@
+"""Device specs, and the choice of each backend's default device."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import Any
+
+from xpdispatch._core.backend import Backend
+from xpdispatch._core.device import Device
+from xpdispatch._core.dispatch import namespace, type_name
+from xpdispatch._plugins.discovery import backend_names, find_plugin, load_backend
+
+_VARIABLE = "XPDISPATCH_DEVICE"
+
+_chosen: ContextVar[tuple[Device, ...]] = ContextVar("chosen_devices", default=())
+
+
+def devices() -> list[Device]:
+    """Return every usable device of every backend.
+
+    A backend that cannot be loaded has none; `xpdispatch doctor` says why.
+    """
+    found: list[Device] = []
+    for name in backend_names():
+        with suppress(Exception):
+            found += load_backend(name).devices()
+    return found
+
+
+@contextmanager
+def use_device(spec: Device | str) -> Iterator[Any]:
+    """Yield the namespace of the device's backend, with that device as its default."""
+    device = resolve_device("use_device", spec)
+    xp = namespace(device.backend)
+    token = _chosen.set((device, *_chosen.get()))
+    try:
+        yield xp
+    finally:
+        _chosen.reset(token)
+
+
+def requested_device(backend: str) -> Device | None:
+    """Return the device that `use_device`, or else `XPDISPATCH_DEVICE`, asks of a backend."""
+    for device in _chosen.get():
+        if device.backend == backend:
+            return device
+    spec = os.environ.get(_VARIABLE)
+    return _from_environment(spec, backend) if spec else None
+
+
+def default_device(backend: Backend) -> Device:
+    """Return the device on which `backend` makes arrays when none is named."""
+    return requested_device(backend.name) or backend.parse_device("")
+
+
+def resolve_device(op_name: str, spec: Device | str) -> Device:
+    """Return the device that `spec` names. A backend's bare name means its default device."""
+    if isinstance(spec, Device):
+        spec = str(spec)
+    elif not isinstance(spec, str):
+        raise TypeError(
+            f"{op_name}: the device is {spec!r}, of type {type_name(spec)}. "
+            "Pass an xpdispatch.Device or a spec such as 'numpy' or 'opencl:0'."
+        )
+    with _blaming(op_name, spec):
+        name, rest = _split(spec)
+        backend = load_backend(name)
+        if rest:
+            return backend.parse_device(rest)
+    return default_device(backend)
+
+
+def own_device(op_name: str, backend: Backend, asked: Any) -> Device:
+    """Return the device of `backend` that a `device=` argument means."""
+    if asked is None:
+        return default_device(backend)
+    if isinstance(asked, Device) and asked.backend == backend.name:
+        return asked
+    for device in backend.devices():
+        if backend.native_device(device) == asked:
+            return device
+    device = resolve_device(op_name, asked)
+    if device.backend != backend.name:
+        raise ValueError(
+            f"{op_name}: {device} is not a device of the {backend.name} backend. "
+            "Only xpdispatch.to_device crosses backends."
+        )
+    return device
+
+
+@functools.cache
+def _from_environment(spec: str, backend: str) -> Device | None:
+    with _blaming(_VARIABLE, spec):
+        name, rest = _split(spec)
+        find_plugin(name, with_backend=True)
+        return load_backend(name).parse_device(rest) if rest and name == backend else None
+
+
+def _split(spec: str) -> tuple[str, str]:
+    name, colon, rest = spec.strip().lower().partition(":")
+    if colon and not rest:
+        raise ValueError("nothing follows the colon.")
+    return name, rest
+
+
+@contextmanager
+def _blaming(source: str, spec: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{source}: bad device {spec!r}: {error}") from None

@@ -1,0 +1,132 @@
+"""Choosing the function that serves each op of a backend."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from types import FunctionType
+from typing import Any, Literal, TypeAlias
+
+from xpdispatch._core.backend import Backend
+from xpdispatch._core.fallback import run_on_host
+from xpdispatch._plugins.overrides import overridable_ops, with_overrides
+from xpdispatch.ops import OPS
+from xpdispatch.ops.declaration import Op, can_decline
+
+Function: TypeAlias = Callable[..., Any]
+Route: TypeAlias = Literal["native", "decomposed", "host"]
+
+
+def coverage(backend: Backend) -> dict[str, Route]:
+    """Return, for every public op, how `backend` first tries to compute it."""
+    natives = backend.implementations()
+    public = (op for op in OPS.values() if op.is_public)
+    return {op.name: _routes(_source(op, natives), natives)[0] for op in public}
+
+
+def resolve(backend: Backend, xp: Any) -> dict[str, Function]:
+    """Return the function for every op of the namespace `xp`, which may still be empty."""
+    natives = backend.implementations()
+    overridable = overridable_ops(backend.name)
+    functions: dict[str, Function] = {}
+    for name, op in OPS.items():
+        source = _source(op, natives)
+        if source.name not in functions:
+            function = _bind(source, natives, backend, xp)
+            if (target := source.alias_of or source.name) in overridable:
+                function = with_overrides(backend.name, target, function)
+                function = _presented(function, source, xp.__name__)
+            functions[source.name] = function
+        functions[name] = functions[source.name]
+    return functions
+
+
+def _source(op: Op, natives: Mapping[str, Function]) -> Op:
+    return op if op.alias_of is None or op.name in natives else OPS[op.alias_of]
+
+
+def _routes(op: Op, natives: Mapping[str, Function]) -> list[Route]:
+    """List the ways to compute `op` in the order they are tried, up to one that never declines."""
+    routes: list[Route] = []
+    if op.name in natives:
+        routes.append("native")
+        if not can_decline(natives[op.name]):
+            return routes
+    if op.decomposition is not None:
+        routes.append("decomposed")
+        if not can_decline(op.decomposition):
+            return routes
+    return [*routes, "host"]
+
+
+def _bind(op: Op, natives: Mapping[str, Function], backend: Backend, xp: Any) -> Function:
+    routes = _routes(op, natives)
+    if routes == ["native"]:
+        native = natives[op.name]
+        if isinstance(native, FunctionType) and native.__module__.startswith("xpdispatch."):
+            native.__doc__ = native.__doc__ or op.declaration.__doc__
+        return native
+
+    def on_host(*args: Any, **kwargs: Any) -> Any:
+        try:
+            op.signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise TypeError(f"{op.name}: {error}") from None
+        return run_on_host(backend, xp, op.name, *args, **kwargs)
+
+    steps: list[Function] = []
+    if "native" in routes:
+        steps.append(natives[op.name])
+    if "decomposed" in routes and op.decomposition is not None:
+        decomposed = functools.partial(op.decomposition, xp)
+        steps.append(_giving_scalars(decomposed) if op.gives_scalars else decomposed)
+    if "host" in routes:
+        steps.append(on_host)
+    return _presented(_first_to_accept(op.name, steps), op, xp.__name__)
+
+
+def _giving_scalars(decomposed: Function) -> Function:
+    """Make a 0-d result a scalar, even if the last step, such as `where`, gives an array."""
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        result = decomposed(*args, **kwargs)
+        return result[()] if getattr(result, "ndim", None) == 0 else result
+
+    return function
+
+
+def _first_to_accept(op_name: str, steps: list[Function]) -> Function:
+    *declining, last = steps
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        try:
+            for step in declining:
+                result = step(*args, **kwargs)
+                if result is not NotImplemented:
+                    return result
+            return last(*args, **kwargs)
+        except (TypeError, ValueError, OverflowError) as error:
+            _attribute(error, op_name)
+            raise
+
+    return function
+
+
+def _attribute(error: Exception, op_name: str) -> None:
+    """Make an error name the op that was called, and not one that it is made of."""
+    if len(error.args) == 1 and isinstance(message := error.args[0], str):
+        culprit, _, problem = message.partition(": ")
+        if culprit in OPS:
+            error.args = (f"{op_name}: {problem}",)
+
+
+def _presented(function: Any, op: Op, module: str) -> Function:
+    """Give `function` the op's signature and docstring, and a name that pickle can find."""
+    extension, _, name = op.name.rpartition(".")
+    function.__module__ = f"{module}.{extension}" if extension else module
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = inspect.getdoc(op.declaration)
+    function.__signature__ = op.signature
+    presented: Function = function
+    return presented

@@ -1,0 +1,1 @@
+"""The generic tier: one interpreter, and the bytecode that it runs."""

@@ -1,0 +1,208 @@
+"""The generic tier's programs: the interpreter, its bytecode, and the plain reduction."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from itertools import groupby
+from math import prod
+from string import Template
+from typing import Final, NamedTuple
+
+from xpdispatch.backends.opencl.codegen.ir import FLOATS, INTEGERS, MASK, WALKS, Instruction
+from xpdispatch.backends.opencl.codegen.math.casts import loaded_type, memory_type
+from xpdispatch.backends.opencl.codegen.math.scalar_ops import SCALAR_OPS, Signature, signature_of
+from xpdispatch.backends.opencl.codegen.prelude import prelude
+from xpdispatch.backends.opencl.codegen.routine import Routine, Store
+from xpdispatch.backends.opencl.codegen.schedule import spread
+from xpdispatch.backends.opencl.dtypes import STORED
+from xpdispatch.backends.opencl.kernels import template
+from xpdispatch.backends.opencl.kernels.elements import ceil_div
+from xpdispatch.backends.opencl.planner.group import MAX_BUFFERS, MAX_OPERANDS
+from xpdispatch.backends.opencl.runtime.traits import Traits
+
+WORDS: Final = 80
+"""The interpreter takes this many words as an argument, whatever a routine uses."""
+
+_FIELDS: Final = 7
+"""An instruction's words: its opcode, its register and five arguments."""
+
+REDUCTIONS: Final = ("add", "multiply", "maximum", "minimum")
+
+_FEWEST_REGISTERS: Final = 64
+
+_REGISTER_TYPE: Final = {memory_type(dtype): loaded_type(dtype) for dtype in STORED}
+
+
+def _cases() -> dict[Signature, str]:
+    """Return the C of each opcode. Moves name their type twice, to share the table's key."""
+    cases = {
+        Signature(
+            "index", "long", "long"
+        ): "D.long_ = at[code[2]] + steps[code[2]] * XP_CONVERT(long)(XP_LANE);",
+        Signature("constant", MASK, MASK): "D.mask_ = code[2];",
+        Signature(
+            "inside", "long", MASK
+        ): "D.mask_ = LANES & xp_inside(at[code[2]], steps[code[2]], limits[code[2]]);",
+        Signature(
+            "report", "long", "long"
+        ): "xp_report((global long *)memory[buffers[code[2]]], n, D.long_);",
+    }
+    for type in INTEGERS + FLOATS:
+        for op, word in (("scalar", "WORD(code[2])"), ("constant", "code[2]")):
+            cases[Signature(op, type, type)] = f"D.{type}_ = XP_WORD_{type}({word});"
+        select = Signature("select", type, type).name
+        cases[Signature("choose", type, type)] = (
+            f"D.{type}_ = {select}(XP_LANES_OF(A.mask_), B.{type}_, C.{type}_);"
+        )
+    for memory, type in _REGISTER_TYPE.items():
+        cases[Signature("load", memory, type)] = (
+            f"D.{type}_ = XP_CONVERT({type})(xp_load_{memory}(PLACE({memory})));"
+        )
+        cases[Signature("pick", memory, type)] = (
+            f"D.{type}_ = XP_CONVERT({type})(xp_pick_{memory}(PLACE({memory}), LANES, JUMPS));"
+        )
+        cases[Signature("store", memory, type)] = (
+            f"xp_store_{memory}(PLACE({memory}), XP_CONVERT({memory})(D.{type}_));"
+        )
+    for signature, entry in SCALAR_OPS.items():
+        args = [f"{name}.{signature.operand}_" for name in "ABC"[: entry.arity]]
+        if signature.op == "select":
+            args[0] = "A.int_"
+        cases[signature] = f"D.{signature.result}_ = {signature.name}({', '.join(args)});"
+    return cases
+
+
+_CASES: Final = _cases()
+_OPCODES: Final = {signature: opcode for opcode, signature in enumerate(_CASES)}
+
+
+class Needs(NamedTuple):
+    """Which interpreter a routine needs. The smaller ones build much sooner."""
+
+    transcendental: frozenset[str]
+    """The float types whose transcendental functions it has."""
+    registers: int
+
+
+def _switch(signatures: Iterable[Signature]) -> str:
+    cases = "\n".join(f"case {_OPCODES[s]}: {_CASES[s]} break;" for s in signatures)
+    return f"switch (opcode) {{\n{cases}\n}}"
+
+
+def _nested_switch(signatures: list[Signature]) -> str:
+    # Mesa turns a switch into nested ifs, and llvmpipe silently skips those past a depth of 80.
+    groups = groupby(signatures, lambda signature: _OPCODES[signature] >> 4)
+    cases = "\n".join(f"case {high}: {_switch(group)} break;" for high, group in groups)
+    return f"switch (opcode >> 4) {{\n{cases}\n}}"
+
+
+@cache
+def interpreter_source(needs: Needs, width: int, fp64: bool) -> str:
+    """Return the source of the kernel `interpret`."""
+
+    def is_included(signature: Signature) -> bool:
+        entry = SCALAR_OPS.get(signature)
+        if entry is not None and entry.is_transcendental:
+            return signature.operand in needs.transcendental
+        return fp64 or "double" not in signature
+
+    included = [signature for signature in _CASES if is_included(signature)]
+    types = [s.operand for s in included if s.op == "scalar"]
+    memory = [s.operand for s in included if s.op == "load"]
+    buffers = [f"m{i}" for i in range(MAX_BUFFERS)]
+    return (
+        prelude(width, "long", memory, (s for s in included if s in SCALAR_OPS), has_masks=True)
+        + f"#define XP_OPERANDS {MAX_OPERANDS}\n#define XP_WORDS {WORDS}\n"
+        + f"#define XP_REGISTERS {needs.registers}\n#define XP_FIELDS {_FIELDS}\n"
+        + Template(template("interpreter", beside=__file__)).substitute(
+            members=" ".join(f"XP_VECTOR({type}) {type}_;" for type in types),
+            switch=_switch(included) if width > 1 else _nested_switch(included),
+            parameters=", ".join(f"global uchar *{name}" for name in buffers),
+            buffers=", ".join(buffers),
+        )
+    )
+
+
+@cache
+def reduction_source(type: str) -> str:
+    """Return the source of the kernel `reduce_plain`."""
+    signatures = [Signature(op, type, type) for op in REDUCTIONS]
+    choices = "".join(f"how == {i} ? {s.name}(a, b) : " for i, s in enumerate(signatures))
+    return (
+        prelude(1, "long", (), signatures)
+        + f"#define T {type}\n#define IS_FLOAT {int(type in FLOATS)}\n"
+        + f"XP_INLINE T combine(long how, T a, T b) {{ return {choices}a; }}\n"
+        + template("reduce_plain", beside=__file__)
+    )
+
+
+@lru_cache(maxsize=1024)
+def _assemble(
+    code: tuple[Instruction, ...], stores: tuple[Store, ...], types: tuple[tuple[str, int], ...]
+) -> tuple[bytes, Needs]:
+    """Return the words of each instruction."""
+    last_use = {arg: i for i, instruction in enumerate(code) for arg in instruction.args}
+    last_use.update((store.value, len(code)) for store in stores)
+    register: list[int] = []
+    free: list[int] = []
+    used = scalars = 0
+    transcendental = set()
+    words = array("q")
+    for position, instruction in enumerate(code):
+        op, type, args, detail = instruction
+        signature, fields = Signature(op, type, type), [register[arg] for arg in args]
+        if op in WALKS:
+            memory, parts = types[detail[0]]
+            name = "pick" if op.startswith("load_") else op
+            signature, fields = Signature(name, memory, type), [*detail, parts, *fields, -1]
+        elif op == "scalar":
+            fields, scalars = [scalars], scalars + 1
+        elif op == "constant":
+            fields = [detail - (detail >> 63 << 64)]
+        elif op != "choose":
+            signature = signature_of(code, instruction)
+            if SCALAR_OPS[signature].is_transcendental:
+                transcendental.add(signature.operand)
+        free += {register[arg] for arg in args if last_use[arg] == position}
+        if not free:
+            free, used = [used], used + 1
+        register.append(free.pop())
+        words.extend([_OPCODES[signature], register[-1], *fields, 0, 0, 0, 0][:_FIELDS])
+    for operand, part, value, _, is_report in stores:
+        memory, parts = types[operand]
+        opcode = _OPCODES[Signature("report" if is_report else "store", memory, code[value].type)]
+        words.extend((opcode, register[value], operand, part, parts, 0, 0))
+    registers = max(_FEWEST_REGISTERS, 1 << (used - 1).bit_length())
+    return words.tobytes(), Needs(frozenset(transcendental), registers)
+
+
+class Bytecode(NamedTuple):
+    """What one launch of the interpreter needs, besides buffers and words."""
+
+    header: list[int]
+    """The 64-bit integers that go in front of `code`, to make the program."""
+    code: bytes
+    source: str
+    global_size: int
+
+
+def bytecode(routine: Routine, traits: Traits) -> Bytecode:
+    """Return the program of a routine with no reduced axes."""
+    operands, shape = routine.operands, routine.kept
+    code, needs = _assemble(
+        routine.code, routine.stores, tuple((o.type, o.parts) for o in operands)
+    )
+    # A GPU's vectors are four scalars, so one lane a work-item gives the same bits.
+    width = traits.width if traits.schedule == "cpu" else 1
+    slots = prod(shape[:-1]) * ceil_div(shape[-1], width)
+    global_size, batch = spread(slots, 4 * routine.size * len(routine.code), traits)
+    words = {view: len(routine.scalars) + i for i, view in enumerate(routine.views)}
+    header = [len(shape), len(operands), len(code) // (8 * _FIELDS), slots, batch, *shape]
+    header += [o.offset for o in operands]
+    header += [-1 if o.view is None else words[o.view] for o in operands]
+    header += [0 if o.slot is None else routine.slots.index(o.slot) for o in operands]
+    header += [o.limit for o in operands]
+    header += [o.strides[axis] for axis in range(len(shape)) for o in operands]
+    return Bytecode(header, code, interpreter_source(needs, width, traits.fp64), global_size)

@@ -1,0 +1,1 @@
+"""The specialised tier: OpenCL C of its own for each routine."""

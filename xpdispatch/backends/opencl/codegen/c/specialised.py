@@ -1,0 +1,201 @@
+"""Writes a routine as OpenCL C of its own.
+
+The source depends on ranks, types and which strides are 0 or 1; that of a GPU's reduction also on
+whether its rows are aligned, and how much of one it keeps in registers. Sizes, offsets and scalars
+arrive in one struct, because each argument costs host time.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from math import prod
+from string import Template
+from typing import Final, NamedTuple
+
+from xpdispatch.backends.opencl.codegen.c.masks import interior
+from xpdispatch.backends.opencl.codegen.c.passes import Passes
+from xpdispatch.backends.opencl.codegen.c.statements import Statements
+from xpdispatch.backends.opencl.codegen.c.tiles import Tile
+from xpdispatch.backends.opencl.codegen.ir import BYTES, MOMENTS, PACKING
+from xpdispatch.backends.opencl.codegen.math.custom import definitions
+from xpdispatch.backends.opencl.codegen.math.scalar_ops import SCALAR_OPS, signature_of
+from xpdispatch.backends.opencl.codegen.prelude import prelude
+from xpdispatch.backends.opencl.codegen.routine import Routine
+from xpdispatch.backends.opencl.codegen.schedule import spread
+from xpdispatch.backends.opencl.kernels import template
+from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines
+from xpdispatch.backends.opencl.runtime.traits import Traits
+
+_MAX_INLINED: Final = 64
+"""The calls of transcendental functions past which a kernel keeps one copy of each, to build in
+seconds."""
+
+
+class Specialised(NamedTuple):
+    """A kernel that takes the routine's buffers, and then its words followed by `table`."""
+
+    source: str
+    table: list[int]
+    packing: str
+    """The table's format in the `struct` module."""
+    global_size: int = 0
+    is_spilled: bool = False
+    """Whether the words and the table are too long for an argument, and so lie in a buffer."""
+
+
+def fused_kernel(routine: Routine, traits: Traits, largest_buffer: int) -> Specialised:
+    """Return the kernel `fused`. No buffer has more than `largest_buffer` elements."""
+    text, order = Statements(routine, traits, largest_buffer), routine.order
+    units = [1] * text.rank
+    if routine.tile > 1:
+        units[-2:] = [routine.tile] * 2
+    elif not order.along:
+        units[-1] = text.width
+    slots = order.chunks * prod(map(ceil_div, routine.kept, units))
+    threads = traits.group_size if routine.tile > 1 else order.threads
+    global_size, batch = spread(slots, routine.size * len(routine.code), traits, threads)
+
+    body = _locate(text, units)
+    log_threads: object = order.threads.bit_length() - 1
+    if routine.tile > 1:
+        body += Tile(text).lines()
+    elif routine.reduced:
+        body.append("const int n = 1;" if order.along else text.count_lanes(text.rank - 1))
+        body += (passes := Passes(text)).lines()
+        if not (passes.is_resident and order.along):
+            log_threads = text.number("threads", order.threads.bit_length() - 1)
+    else:
+        body += [text.count_lanes(text.rank - 1), *_elementwise(text)]
+    settings: dict[str, object] = {"XP_SLOTS": text.number("slots", slots)}
+    if text.is_gpu:
+        widest = max((BYTES[routine.code[i].type] for i in routine.reductions), default=4)
+        settings.update(
+            XP_GROUP=traits.group_size,
+            XP_LOG_GROUP=traits.group_size.bit_length() - 1,
+            XP_LOG_THREADS=log_threads,
+            XP_REDUCES=bool(routine.reduced),
+            XP_ALONG=order.along,
+            XP_IS_TILED=routine.tile > 1,
+            XP_SCRATCH=("uint" if widest == 4 else "ulong") + ("" if order.along else text.lanes),
+        )
+    else:
+        settings.update(XP_BATCH=text.number("batch", batch))
+
+    packing = _padded(text)
+    nbytes = (
+        8 * (len(routine.slots) + routine.word_count) + len(text.table) * BYTES[text.index_type]
+    )
+    is_spilled = nbytes > traits.max_parameter_bytes
+    kernel = Template(template(traits.schedule, beside=__file__)).substitute(
+        parameters=_parameters(text, is_spilled=is_spilled), body="\n".join(filter(None, body))
+    )
+    source = (
+        _header(text) + "#define xp (*xp_spilled)\n" * is_spilled + defines(**settings) + kernel
+    )
+    return Specialised(source, text.table, packing, global_size, is_spilled)
+
+
+def _elementwise(text: Statements) -> list[str]:
+    """Return the code for one vector. Away from the edges of masks, a copy without them runs."""
+    anywhere, inner = Passes(text).lines(), interior(text.routine)
+    if inner is None:
+        return anywhere
+    tests = []
+    for axis, (start, stop) in inner.ranges.items():
+        last = f"i{axis} + n - 1" if axis == text.vector_axis else f"i{axis}"
+        tests.append(f"i{axis} >= {text.number(('start', axis), start)}")
+        tests.append(f"{last} < {text.number(('stop', axis), stop)}")
+    text.settled = inner.holds
+    return [f"if ({' && '.join(tests)}) {{", *Passes(text).lines(), "} else {", *anywhere, "}"]
+
+
+def epilogue(routine: Routine, traits: Traits, largest_buffer: int) -> Specialised:
+    """Return the macros that `graph.family` describes, for a routine over a product's grid."""
+    text = Statements(routine, traits, largest_buffer)
+    type = next(each.type for each in routine.code if each.op == "product")
+    own = {"i0": "xp_index", "i1": "xp_index", "i2": "xp_index", "n": "int"}
+    return _function(text, "epilogue", {**own, "result": type + text.lanes})
+
+
+def prologue(routine: Routine, traits: Traits, largest_buffer: int) -> Specialised:
+    """Return the macros that `graph.family` describes, for a routine over one axis."""
+    (store,) = routine.stores
+    text = Statements(routine, traits, largest_buffer)
+    text.routine = replace(routine, stores=())
+    return _function(text, "prologue", {"i0": "xp_index", "n": "int"}, store.value)
+
+
+def _function(text: Statements, name: str, own: dict[str, str], result: int = -1) -> Specialised:
+    """Return a routine as a function for another family's kernel, and the macros that call it."""
+    body = "\n".join(Passes(text).lines() + [f"return v{result};"] * (result >= 0))
+    packing, parameters, names = _padded(text), _parameters(text), ", ".join(own)
+    declared = "".join(f", {type} {each}" for each, type in own.items())
+    buffers = [f"xp_m{i}" for i in range(len(text.routine.slots))]
+    source = (
+        f"{_header(text)}XP_INLINE {text.vector(result) if result >= 0 else 'void'} "
+        f"xp_{name}({parameters}{declared}) {{\nconst bool is_first = true;\n{body}\n}}\n"
+        f"#define {name.upper()}_PARAMS {parameters}\n"
+        f"#define {name.upper()}({names}) xp_{name}({', '.join([*buffers, 'xp', names])})\n"
+    )
+    return Specialised(source, text.table, packing)
+
+
+def _locate(text: Statements, units: list[int]) -> list[str]:
+    """Take `slot` apart into the kept axes' indices, and the chunk."""
+    names = [f"i{axis}" for axis in range(text.rank)]
+    if text.routine.tile > 1:
+        names[-2:] = ["top", "left"]
+    is_split = text.routine.order.chunks > 1
+    lines = ["xp_index rest = slot;"]
+    for axis in reversed(range(not is_split, text.rank)):
+        lines += text.split("rest", names[axis], axis, units[axis])
+    outermost = "chunk = rest" if is_split else f"{names[0]} = rest * {units[0]}"
+    return [*lines, f"const xp_index {outermost};"]
+
+
+def _padded(text: Statements) -> str:
+    """Finish the table, and return its format."""
+    # Mesa gets a struct's size wrong if it has padding at its end.
+    text.table += [0] * (len(text.table) % 2 if text.table else 2)
+    return f"<{len(text.table)}{PACKING[text.index_type]}"
+
+
+def _has_many_slow_calls(routine: Routine) -> bool:
+    code = routine.code
+    entries = (SCALAR_OPS.get(signature_of(code, each)) for each in code if each.args)
+    return sum(entry.is_transcendental for entry in entries if entry) > _MAX_INLINED
+
+
+def _header(text: Statements) -> str:
+    routine, words = text.routine, text.routine.word_count
+    types = [operand.type for operand in routine.operands if operand.slot is not None]
+    moments = {text.vector(i) for i in routine.reductions if routine.code[i].detail == MOMENTS}
+    members = f"ulong words[{words}]; " if words else ""
+    has_masks = not routine.is_plain or any(store.is_report for store in routine.stores)
+    return (
+        prelude(
+            text.width,
+            text.index_type,
+            types,
+            text.signatures,
+            has_masks=has_masks,
+            outlines=_has_many_slow_calls(routine),
+        )
+        + definitions(routine.code, text.width)
+        + (template("moments", beside=__file__) if moments else "")
+        + "".join(f"XP_DEFINE_MOMENTS({vector})\n" for vector in sorted(moments))
+        + f"typedef struct {{ {members}xp_index table[{len(text.table)}]; }} xp_parameters;\n"
+        + "#define xp_table xp.table\n"
+    )
+
+
+def _parameters(text: Statements, *, is_spilled: bool = False) -> str:
+    routine = text.routine
+    types = {operand.slot: operand.type for operand in routine.operands}
+    written = {routine.operands[store.operand].slot for store in routine.stores}
+    buffers = [
+        f"global {'' if slot in written else 'const '}{types[slot]} *xp_m{i}"
+        for i, slot in enumerate(routine.slots)
+    ]
+    spilled = "global const xp_parameters *restrict xp_spilled"
+    return ", ".join([*buffers, spilled if is_spilled else "const xp_parameters xp"])

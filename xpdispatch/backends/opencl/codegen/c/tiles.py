@@ -1,0 +1,121 @@
+"""The C of an elementwise routine that transposes some of its operands on the way in.
+
+A tile is a square of the last two axes. A transposed operand's part of it is read along that
+operand's own rows, and turned: by a GPU in local memory, by a CPU in registers.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from xpdispatch.backends.opencl.codegen.c.statements import Statements
+from xpdispatch.backends.opencl.codegen.ir import BYTES
+
+_CPU_TURNED: Final = 4
+"""The operands that a CPU turns. Each adds 64 shuffles to the source, and others are gathered."""
+
+
+class Tile:
+    """Writes the code for the tile that begins at `top` and `left`."""
+
+    def __init__(self, text: Statements) -> None:
+        self._text = text
+        routine = text.routine
+        self._down, self._across, self._side = text.rank - 2, text.rank - 1, routine.tile
+        self._loads = [i for i, each in enumerate(routine.code) if each.op == "load"]
+        self._turned: list[int] = []
+        room = text.traits.local_memory
+        for i in self._loads:
+            *_, down, across = routine.operands[routine.code[i].detail[0]].strides
+            if abs(down) == 1 and abs(across) > 1:
+                room -= self._side * (self._side + 1) * BYTES[routine.code[i].type]
+                if room > 0 if text.is_gpu else len(self._turned) < _CPU_TURNED:
+                    self._turned.append(i)
+        self._direct = [i for i in self._loads if i not in self._turned]
+
+    def lines(self) -> list[str]:
+        """Return the tile's code."""
+        return self._through_local_memory() if self._text.is_gpu else self._through_registers()
+
+    def _compute(self, ready: dict[int, str]) -> list[str]:
+        text = self._text
+        values = text.declare(range(len(text.routine.code)), ready)
+        return [*values, *text.stores(text.routine.stores)]
+
+    def _at(self, row: str, column: str) -> list[str]:
+        """Declare the indices and positions of a place in the tile, or the nearest inside it."""
+        text, down, across = self._text, self._down, self._across
+        return [
+            f"const xp_index i{down} = min(top + {row}, {text.extent(down)} - 1);",
+            f"const xp_index i{across} = min(left + {column}, {text.extent(across)} - 1);",
+            *text.origins(),
+        ]
+
+    def _through_local_memory(self) -> list[str]:
+        text, side, code = self._text, self._side, self._text.routine.code
+        count = side * side // text.traits.group_size
+        each = [
+            f"XP_UNROLL for (int u = 0; u < {count}; u++) {{",
+            f"const int fast = (u * XP_GROUP + member) % {side}, n = 1;",
+            f"const int slow = (u * XP_GROUP + member) / {side};",
+        ]
+        inside = f"top + slow < {text.extent(self._down)} && left + fast < "
+        inside = f"if ({inside}{text.extent(self._across)}) {{"
+        ready = {i: f"loaded{i}[u]" for i in self._direct}
+        ready |= {i: f"turned{i}[fast][slow]" for i in self._turned}
+        return [
+            # The spare column puts a row's elements, and a column's, in different banks.
+            *(f"local {code[i].type} turned{i}[{side}][{side + 1}];" for i in self._turned),
+            *(f"{code[i].type} loaded{i}[{count}];" for i in self._loads),
+            *each,
+            *self._at("fast", "slow"),
+            *(f"loaded{i}[u] = {text.expression(i)};" for i in self._turned),
+            "}",
+            *each,
+            *self._at("slow", "fast"),
+            *(f"loaded{i}[u] = {text.expression(i)};" for i in self._direct),
+            "}",
+            *each,
+            *(f"turned{i}[slow][fast] = loaded{i}[u];" for i in self._turned),
+            "}",
+            "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
+            *each,
+            inside,
+            *self._at("slow", "fast"),
+            *self._compute(ready),
+            "}}",
+        ]
+
+    def _through_registers(self) -> list[str]:
+        text, side = self._text, self._side
+        lines = [f"const int rows = min((xp_index){side}, {text.extent(self._down)} - top);"]
+        # Tiles go across first, so in a narrow array those that come soon lie further down.
+        is_wide = text.shape[self._across] > 16 * side
+        down, across = (0, 3 * side) if is_wide else (2 * side, 0)
+        for i in self._turned:
+            operand, part = text.routine.code[i].detail
+            _, memory, parts, strides, *_ = text.routine.operands[operand]
+            at, vector = text.place(operand, part, in_loop=False)[0], text.vector(i)
+            step = strides[self._down] * parts
+            load = f"xp_load_{memory}({text.buffer(operand)}, {at}, {step}, rows)"
+            lines += [
+                f"{vector} turned{i}[{side}];",
+                f"XP_LOOP for (int u = 0; u < {side}; u++) {{",
+                *self._at("0", "u"),
+                text.prefetch(operand, {self._down: down + side - 1, self._across: across}),
+                f"turned{i}[u] = convert_{vector}({load});",
+                "}",
+                f"XP_TRANSPOSE({vector}, turned{i})",
+            ]
+        straight = {text.routine.code[i].detail[0] for i in self._direct}
+        if text.shape[self._across] % side:  # Such rows cannot be written past the cache.
+            straight.update(store.operand for store in text.routine.stores)
+        return [
+            *lines,
+            "XP_LOOP for (int u = 0; u < rows; u++) {",
+            *self._at("u", "0"),
+            text.count_lanes(self._across),
+            *(text.prefetch(i, {self._down: down, self._across: across}) for i in sorted(straight)),
+            *self._compute({i: f"turned{i}[u]" for i in self._turned}),
+            "}",
+        ]

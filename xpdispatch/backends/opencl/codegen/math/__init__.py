@@ -1,0 +1,1 @@
+"""What each elementwise op computes, for both tiers."""

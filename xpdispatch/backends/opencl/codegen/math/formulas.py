@@ -1,0 +1,200 @@
+"""Each elementwise op on real dtypes, in terms of the scalar ops."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Final, TypeAlias
+
+from xpdispatch.backends.opencl.codegen.ir import Value, where
+from xpdispatch.backends.opencl.codegen.math.casts import from_memory, to_memory
+from xpdispatch.backends.opencl.codegen.math.philox import philox
+from xpdispatch.backends.opencl.codegen.math.scalar_ops import UNARY_TRANSCENDENTALS
+from xpdispatch.backends.opencl.dtypes import FLOAT16
+
+Formula: TypeAlias = Callable[..., Value]
+
+
+def _direct(op: str) -> Formula:
+    return lambda a, *others: a.call(op, *others)
+
+
+def _never(a: Value) -> Value:
+    return a.code.emit("constant", "int", (), 0)
+
+
+def _bits(a: Value) -> Value:
+    return a.call("reinterpret", result="int" if a.type == "float" else "long")
+
+
+def isnan(a: Value) -> Value:
+    """Test a float for NaN."""
+    return a.ne(a)
+
+
+def isinf(a: Value) -> Value:
+    """Test a float for either infinity."""
+    return abs(a).eq(math.inf)
+
+
+def isfinite(a: Value) -> Value:
+    """Test a float for being neither infinite nor NaN."""
+    return abs(a) < math.inf
+
+
+def signbit(a: Value) -> Value:
+    """Test a float's sign bit."""
+    return _bits(a) < 0
+
+
+def _is_signed(a: Value) -> bool:
+    return not a.type.startswith("u")
+
+
+def _integer_divmod(a: Value, b: Value) -> tuple[Value, Value]:
+    # A divisor of 0, or of -1 under the least integer, would trap on a CPU.
+    is_zero = b.eq(0)
+    is_special = is_zero | b.eq(-1) if _is_signed(a) else is_zero
+    divisor = where(is_special, 1, b)
+    quotient = a / divisor
+    rest = a - quotient * divisor
+    if _is_signed(a):
+        rounds_down = rest.ne(0) & ((rest ^ b) < 0)
+        quotient = where(is_special, -a, where(rounds_down, quotient - 1, quotient))
+        rest = where(rounds_down, rest + b, rest)
+    return where(is_zero, 0, quotient), rest
+
+
+def _integer_pow(a: Value, b: Value) -> Value:
+    if not _is_signed(a):
+        return a.call("pow", b)
+    # A negative power is truncated, so only 1 and -1 leave anything.
+    power = a.call("pow", where(b < 0, b & 1, b))
+    return where((b < 0) & abs(a).ne(1), 0, power)
+
+
+def _is_long_shift(count: Value) -> Value:
+    # OpenCL takes a count modulo the width; NumPy shifts everything out.
+    return (count >= (64 if "long" in count.type else 32)) | (count < 0)
+
+
+def _shift_right(a: Value, count: Value) -> Value:
+    sign = where(a < 0, a.like(-1), 0) if _is_signed(a) else 0
+    return where(_is_long_shift(count), sign, a >> count)
+
+
+def _float_remainder(a: Value, b: Value) -> Value:
+    rest = a.call("fmod", b)
+    rest = where((rest < 0) ^ (b < 0), rest + b, rest)
+    return where(a.call("fmod", b).eq(0), a.like(0).call("copysign", b), rest)
+
+
+def _float_floor_divide(a: Value, b: Value) -> Value:
+    # Flooring a / b would give 10 for 1 // 0.1, and break a == b * (a // b) + a % b.
+    rest, plain = a.call("fmod", b), a / b
+    exact = (a - rest) / b
+    exact = where(rest.ne(0) & ((rest < 0) ^ (b < 0)), exact - 1, exact)
+    whole = exact.call("floor")
+    whole = where(exact - whole > 0.5, whole + 1, whole)
+    whole = where(exact.eq(0), a.like(0).call("copysign", plain), whole)
+    return where(b.eq(0) | isinf(a) | isinf(b), plain, whole)
+
+
+def _logaddexp(a: Value, b: Value) -> Value:
+    # Equal infinities subtract to NaN, so ties get their gap directly.
+    gap = where(a.eq(b), 0, abs(a - b))
+    return a.call("maximum", b) + (-gap).call("exp").call("log1p")
+
+
+def _step_towards(
+    a: Value, b: Value, encode: Callable[[Value], Value], decode: Callable[[Value], Value]
+) -> Value:
+    bits = encode(a)
+    moved = decode(where((a < b) ^ (a < 0), bits + 1, bits - 1))
+    moved = where(a.eq(0), decode(bits.like(1)).call("copysign", b), moved)
+    return where(a.eq(b), b, where(isnan(a) | isnan(b), a + b, moved))
+
+
+def _nextafter(a: Value, b: Value) -> Value:
+    return _step_towards(a, b, _bits, lambda bits: bits.call("reinterpret", result=a.type))
+
+
+def _half_nextafter(a: Value, b: Value) -> Value:
+    return _step_towards(a, b, lambda x: to_memory(x, FLOAT16), lambda x: from_memory(x, FLOAT16))
+
+
+def _sign(a: Value) -> Value:
+    return where(a > 0, 1, where(a < 0, -1, where(a.eq(0), 0, a)))
+
+
+def _unchanged(a: Value) -> Value:
+    return a
+
+
+_REAL: Final[dict[str, Formula]] = {
+    **dict.fromkeys(("astype", "positive", "real", "conj"), _unchanged),
+    **{op: _direct(op) for op in ("add", "subtract", "multiply", "maximum", "minimum")},
+    "abs": abs,
+    "negative": lambda a: -a,
+    "square": lambda a: a * a,
+    "imag": lambda a: a.like(0),
+    "equal": lambda a, b: a.eq(b),
+    "not_equal": lambda a, b: a.ne(b),
+    "less": lambda a, b: a < b,
+    "less_equal": lambda a, b: a <= b,
+    "greater": lambda a, b: a > b,
+    "greater_equal": lambda a, b: a >= b,
+    "logical_and": lambda a, b: a.ne(0) & b.ne(0),
+    "logical_or": lambda a, b: a.ne(0) | b.ne(0),
+    "logical_xor": lambda a, b: a.ne(0) ^ b.ne(0),
+    "logical_not": lambda a: a.eq(0),
+    "where": where,
+}
+
+_INTEGER: Final[dict[str, Formula]] = {
+    **_REAL,
+    **dict.fromkeys(("floor", "ceil", "trunc", "round"), _unchanged),
+    **dict.fromkeys(("isnan", "isinf"), _never),
+    "isfinite": lambda a: ~_never(a),
+    "sign": _sign,
+    "floor_divide": lambda a, b: _integer_divmod(a, b)[0],
+    "remainder": lambda a, b: _integer_divmod(a, b)[1],
+    "reciprocal": lambda a: where(abs(a).eq(1), a, 0),
+    "pow": _integer_pow,
+    "bitwise_and": _direct("and"),
+    "bitwise_or": _direct("or"),
+    "bitwise_xor": _direct("xor"),
+    "bitwise_invert": lambda a: a ^ -a.like(1),
+    "bitwise_left_shift": lambda a, b: where(_is_long_shift(b), 0, a << b),
+    "bitwise_right_shift": _shift_right,
+}
+
+_FLOAT: Final[dict[str, Formula]] = {
+    **_REAL,
+    **{op: _direct(op) for op in ("divide", "floor", "ceil", "trunc", "sqrt", "copysign")},
+    **{op: _direct(op) for op in ("hypot", "atan2", "pow", *UNARY_TRANSCENDENTALS)},
+    "round": _direct("rint"),
+    "isnan": isnan,
+    "isinf": isinf,
+    "isfinite": isfinite,
+    "signbit": signbit,
+    "sign": _sign,
+    "reciprocal": lambda a: 1 / a,
+    "floor_divide": _float_floor_divide,
+    "remainder": _float_remainder,
+    "logaddexp": _logaddexp,
+    "nextafter": _nextafter,
+    "special.expit": lambda a: 1 / (1 + (-a).call("exp")),
+    "special.erf": _direct("erf"),
+    "special.erfc": _direct("erfc"),
+    "special.gammaln": lambda a: where(isinf(a), a, a.call("lgamma")),
+}
+
+FORMULAS: Final[dict[str, dict[str, Formula]]] = {
+    "b": {**_INTEGER, "bitwise_invert": lambda a: ~a},
+    "i": _INTEGER,
+    "u": {**_INTEGER, "sign": lambda a: a.call("minimum", 1), "philox": philox},
+    "f": _FLOAT,
+    "e": {**_FLOAT, "nextafter": _half_nextafter},
+}
+"""By the operands' dtype kind, with "e" for float16, and then by op."""

@@ -1,0 +1,1 @@
+"""Scatters, and the positions of a mask."""

@@ -1,0 +1,112 @@
+"""Cholesky, LU and triangular systems. Large ones are halved until GEMMs do most of the work."""
+
+from __future__ import annotations
+
+from typing import Final, NamedTuple
+
+from xpdispatch.backends.opencl.dtypes import INT32
+from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
+from xpdispatch.backends.opencl.kernels.linalg.blocks import (
+    Block,
+    Part,
+    copy,
+    launch,
+    subtract_product,
+)
+from xpdispatch.backends.opencl.runtime import Buffer
+
+DIRECT_ORDER: Final = 128
+"""Up to this order, a factorisation is one launch."""
+
+PANEL: Final = 16
+"""The columns of a larger LU that one work-group factors at a time."""
+
+# Past DIRECT_COLUMNS right-hand sides, only triangles up to SMALL_TRIANGLE go without a GEMM.
+DIRECT_COLUMNS: Final = 256
+SMALL_TRIANGLE: Final = 32
+
+_COLUMNS_PER_UNIT: Final = {"cpu": 64, "gpu": 16}
+_BACKWARDS: Final = slice(None, None, -1)
+
+
+def _halves(start: int, stop: int) -> tuple[slice, slice]:
+    middle = start + round_up((stop - start) // 2, PANEL)
+    return slice(start, middle), slice(middle, stop)
+
+
+def substitute(t: Block, b: Block, *, is_upper: bool = False, is_unit: bool = False) -> None:
+    """Turn `b` into the solution of `t @ x == b`. A unit triangle's diagonal is not read."""
+    if t.rows <= (DIRECT_ORDER if b.columns <= DIRECT_COLUMNS else SMALL_TRIANGLE):
+        if is_upper:
+            t, b = t.cut(_BACKWARDS, _BACKWARDS), b.cut(_BACKWARDS)
+        share = _COLUMNS_PER_UNIT[b.context.traits.schedule]
+        units = b.matrices * ceil_div(b.columns, share)
+        launch("triangular", "substitute", units, t, b, share, is_unit)
+        return
+    early, late = _halves(0, t.rows)[:: -1 if is_upper else 1]
+    substitute(t.cut(early, early), b.cut(early), is_upper=is_upper, is_unit=is_unit)
+    subtract_product(b.cut(late), t.cut(late, early), b.cut(early))
+    substitute(t.cut(late, late), b.cut(late), is_upper=is_upper, is_unit=is_unit)
+
+
+def cholesky(x: Block, result: Block, flag: Buffer, *, upper: bool) -> None:
+    """Write the factor of one triangle of `x`, and set `flag` if there is none."""
+    # The transpose's upper factor is the transpose of the lower one.
+    a = copy(x.new(x.rows, x.rows), x if upper else x.transposed, Part.UPPER)
+    _cholesky(a, flag)
+    copy(result, a if upper else a.transposed, Part.UPPER if upper else Part.LOWER)
+
+
+def _cholesky(a: Block, flag: Buffer) -> None:
+    if a.rows <= DIRECT_ORDER:
+        launch("triangular", "cholesky", a.matrices, a, flag)
+        return
+    early, late = _halves(0, a.rows)
+    corner, side, rest = a.cut(early, early), a.cut(early, late), a.cut(late, late)
+    _cholesky(corner, flag)
+    substitute(corner.transposed.conjugated, side)
+    subtract_product(rest, side.transposed.conjugated, side)
+    _cholesky(rest, flag)
+
+
+class LU(NamedTuple):
+    """Both triangles in one matrix, and where its rows came from and how they were scaled."""
+
+    triangles: Block
+    order: Block
+
+    def solve(self, b: Block, result: Block) -> None:
+        """Write the solution for `b`, which is completed by the identity if it is smaller."""
+        triangles, order = (block.repeated(result.matrices) for block in self)
+        copy(result, b, Part.OVER_IDENTITY, order)
+        substitute(triangles, result, is_unit=True)
+        substitute(triangles, result, is_upper=True)
+
+    def determinant(self, results: Buffer, logarithms: Buffer | None = None) -> None:
+        """Write the determinants, or their signs and `logarithms`."""
+        units = self.order.matrices
+        launch("triangular", "determinant", units, *self, results, logarithms, is_shared=False)
+
+
+def lu(x: Block, flag: Buffer | None = None, *, can_widen: bool = False) -> LU:
+    """Factor `x` with partial pivoting, and set `flag` if a pivot is zero.
+
+    If the caller `can_widen` the dtype, also set it if a row is rescaled, since solving might
+    then overflow on the way.
+    """
+    n = x.rows
+    a, order = copy(x.new(n, n), x), x.new(1, 2 * n + 1, INT32)
+    _lu(a, order, (flag, flag if can_widen else None), slice(0, n))
+    return LU(a, order)
+
+
+def _lu(a: Block, order: Block, flags: tuple[Buffer | None, ...], columns: slice) -> None:
+    if a.rows <= DIRECT_ORDER or columns.stop - columns.start <= PANEL:
+        launch("triangular", "lu", a.matrices, a, order, *flags, columns.start, columns.stop)
+        return
+    early, late = _halves(columns.start, columns.stop)
+    below = slice(late.start, None)
+    _lu(a, order, flags, early)
+    substitute(a.cut(early, early), a.cut(early, late), is_unit=True)
+    subtract_product(a.cut(below, late), a.cut(below, early), a.cut(early, late))
+    _lu(a, order, flags, late)

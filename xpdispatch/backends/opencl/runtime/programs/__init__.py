@@ -1,0 +1,1 @@
+"""From source to built kernels, and their launches."""

@@ -1,0 +1,54 @@
+"""A built kernel's own limits, which may be tighter than its device's."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+from xpdispatch.backends.opencl.runtime.driver import api
+
+if TYPE_CHECKING:
+    from xpdispatch.backends.opencl.runtime.context import Context
+
+_WAY_OUT = "XPDISPATCH_OPENCL_SCHEDULE=cpu runs xpdispatch's kernels in groups of one."
+
+
+def local_bytes(context: Context, kernel: Any) -> int:
+    """Return the local memory of a `pyopencl.Kernel`, before any argument is set."""
+    query = api().kernel_work_group_info.LOCAL_MEM_SIZE
+    reported = int(kernel.get_work_group_info(query, context.hardware.handle))
+    return reported // 2 if context.hardware.platform == "rusticl" else reported  # It counts twice.
+
+
+def check_local_memory(context: Context, name: str, kernel: Any) -> None:
+    """Raise if a kernel declares more local memory than there is. PoCL would crash on it."""
+    hardware = context.hardware
+    # NVIDIA's cards have more than they report, and its compiler refuses what does not fit.
+    if hardware.is_nvidia:
+        return
+    wanted, allowed = local_bytes(context, kernel), hardware.handle.local_mem_size
+    if wanted > allowed:
+        raise RuntimeError(
+            f"Kernel {name!r} needs {wanted:,} bytes of local memory, and {context.device} "
+            f"({hardware.name}) has {allowed:,}. {_WAY_OUT}"
+        )
+
+
+def group_excess(context: Context, kernel: Any, group: tuple[int, ...] | None) -> str | None:
+    """Return how a group that the driver refused is too large, if it is.
+
+    The driver has the first word: NVIDIA's says 256 of kernels that it runs with 1,024, rusticl 32.
+    """
+    if group is None:
+        return None
+    cl, device = api(), context.hardware.handle
+    try:
+        allowed = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, device)
+    except cl.Error:
+        return None
+    sides = tuple(device.max_work_item_sizes)
+    if prod(group) > allowed:
+        return f"the group is too large, as this kernel takes {allowed} work-items. {_WAY_OUT}"
+    if any(size > side for size, side in zip(group, sides)):
+        return f"the group is too large, as the device's sides end at {sides}. {_WAY_OUT}"
+    return None

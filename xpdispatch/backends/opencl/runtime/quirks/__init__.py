@@ -1,0 +1,1 @@
+"""What single drivers need, and the tricks that reach the whole process."""
