@@ -16,6 +16,7 @@ SUITES = (
     "elements",
     "cold_start",
     "scaling",
+    "growing",
     "estimators",
     "training",
     "training_ops",

@@ -64,6 +64,7 @@ class WorkloadContest(Contest):
         self.disabled = "ptx" if variant == "portable" else ""
         self.variant, self.on_gpu = variant, on_gpu
         self.function, self.shapes = workload.function, workload.shapes(seed)
+        self.convert = workload.convert
         self.result = Result(self.work, ", ".join("x".join(map(str, s)) for s in self.shapes[:2]))
         self.is_small = max(map(math.prod, self.shapes)) < SMALL
         self.rivals: list[tuple[Peer, Callable[..., Any]]] = []
@@ -132,6 +133,8 @@ class WorkloadContest(Contest):
 
     def _inputs(self, peer: Peer) -> tuple[Any, ...]:
         arrays = tuple(uniform(peer, shape, seed) for seed, shape in enumerate(self.shapes))
+        if self.convert:
+            arrays = self.convert(peer.xp, *arrays)
         if self.variant == "float16":
             arrays = tuple(peer.xp.astype(x, peer.xp.float16) for x in arrays)
         peer.wait(arrays)
@@ -140,7 +143,7 @@ class WorkloadContest(Contest):
     def _reference(self, peer: Peer, in_float64: bool) -> list[np.ndarray]:
         xp, arrays = peer.xp, self._inputs(peer)
         if in_float64:
-            arrays = tuple(xp.astype(x, xp.float64) for x in arrays)
+            arrays = tuple(xp.astype(x, xp.float64) if x.dtype == xp.float32 else x for x in arrays)
         wanted = _fetch(peer, self.function(xp, *arrays))
         del arrays
         peer.release()

@@ -23,12 +23,14 @@ class Mark(NamedTuple):
 
 
 FUSED = ("gelu", "adam", "softmax", "layer_norm", "column_var", "add_transposed", "distances")
-MEMORY_BOUND = (*FUSED[:-1], "scan", "gelu_16M")
+ONE_GRAPH = ("long_formula", "laplacian", "bags", "stack")
+MEMORY_BOUND = (*FUSED[:-1], "laplacian", "stack", "scan", "gelu_16M")
 MEAN = "geometric mean of the first seven"
 
 GPU_MARKS = {
     **dict.fromkeys(FUSED, Mark(0.85)),
     MEAN: Mark(1.1),
+    **dict.fromkeys(ONE_GRAPH, Mark(0.9)),
     "matmul": Mark(1.1),
     "matmul, portable": Mark(0.8),
     "matmul_odd": Mark(0.9),
@@ -46,6 +48,7 @@ GPU_MARKS = {
 CPU_MARKS = {
     **dict.fromkeys(FUSED, Mark(1)),
     MEAN: Mark(4),
+    **dict.fromkeys(ONE_GRAPH, Mark(2)),
     **dict.fromkeys(("matmul", "matmul_odd", "matmul_batched"), Mark(0.7)),
     "sort": Mark(0.3),
     "scan": Mark(1),

@@ -90,6 +90,7 @@ def _jax() -> Peer | None:
 
     if jax.default_backend() != "gpu":
         return None
+    jax.config.update("jax_enable_x64", True)  # Or float64 arrays would become float32.
     jax.config.update("jax_default_matmul_precision", "highest")
     peer = Peer("jax.jit", jax.numpy, jax.numpy.asarray, np.asarray, jax.block_until_ready)
     return peer._replace(bind=lambda f, xp: jax.jit(partial(f, xp)), version=jax.__version__)

@@ -39,6 +39,44 @@ def distances(xp: Any, a: Any, b: Any) -> Any:
     return xp.sqrt(xp.sum((a[:, None, :] - b[None, :, :]) ** 2, axis=-1))
 
 
+def long_formula(xp: Any, a: Any, b: Any, c: Any) -> Any:
+    """A series of 37 terms and 370 ops, whose temporaries all have names."""
+    total = a
+    for k in range(1, 38):
+        slope = (0.3 + 0.01 * k) * a
+        line = slope + b
+        spread = c * line
+        square = spread * spread
+        width = square + (1 + 0.1 * k)
+        root = xp.exp(-width) if k % 6 == 0 else xp.sqrt(width) if k % 6 == 3 else width * b
+        term = line * root
+        damped = 0.9 * total
+        total = damped + (term - spread if k % 6 else term)
+    return total
+
+
+def laplacian(xp: Any, u: Any) -> Any:
+    vertical = xp.roll(u, 1, axis=0) + xp.roll(u, -1, axis=0)
+    return vertical + xp.roll(u, 1, axis=1) + xp.roll(u, -1, axis=1) - 4 * u
+
+
+def bags(xp: Any, table: Any, rows: Any) -> Any:
+    return xp.sum(table[rows], axis=1)
+
+
+def stack(xp: Any, a: Any) -> Any:
+    return xp.stack([a, 2 * a, a + 1], axis=-1)
+
+
+def _in_float64(xp: Any, *arrays: Any) -> tuple[Any, ...]:
+    return tuple(xp.astype(x, xp.float64) for x in arrays)
+
+
+def _with_indices(xp: Any, table: Any, shares: Any) -> tuple[Any, ...]:
+    rows = xp.astype(xp.abs(shares) * (1 << 22), xp.int64) % table.shape[0]
+    return table, rows
+
+
 def matmul(xp: Any, a: Any, b: Any) -> Any:
     return a @ b
 
@@ -73,12 +111,14 @@ Shapes = list[tuple[int, ...]]
 class Workload(NamedTuple):
     """A function of a namespace and of float32 arrays that are uniform in [-1, 1).
 
-    `layout` makes the arrays' shapes from the `sizes` that are free to vary.
+    `layout` makes the arrays' shapes from the `sizes` that are free to vary. If it takes other
+    arrays, `convert` makes them from those, before any timing.
     """
 
     function: Callable[..., Any]
     sizes: tuple[int, ...]
     layout: Callable[..., Shapes]
+    convert: Callable[..., tuple[Any, ...]] | None = None
 
     def shapes(self, seed: int = 0) -> Shapes:
         """Return the nominal shapes, or with a seed ones whose sizes are each within a tenth."""
@@ -102,6 +142,15 @@ def workloads(on_gpu: bool) -> dict[str, Workload]:
         "column_var": Workload(column_var, table, one),
         "add_transposed": Workload(add_transposed, table, lambda m, n: [(m, n), (n, m)]),
         "distances": Workload(distances, (rows // 2, 512, 32), lambda m, n, k: [(m, k), (n, k)]),
+        "long_formula": Workload(long_formula, (size // 5,), lambda n: [(n,)] * 3, _in_float64),
+        "laplacian": Workload(laplacian, table, one),
+        "bags": Workload(
+            bags,
+            (100_000, 64, size // 1000, 16),
+            lambda m, n, i, j: [(m, n), (i, j)],
+            _with_indices,
+        ),
+        "stack": Workload(stack, (size // 3,), one),
         "matmul": Workload(matmul, (side,), lambda n: [(n, n)] * 2),
         "matmul_odd": Workload(
             matmul,

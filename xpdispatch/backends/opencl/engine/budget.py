@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from itertools import islice
 from typing import Any, Final
 from weakref import ref
@@ -103,14 +103,18 @@ def _is_work(node: Node) -> bool:
     return node.buffer is None and node.base.buffer is None
 
 
+def _weighed(work: list[Node]) -> tuple[list[Node], int]:
+    """Return the small readers of some work, which would each repeat it, and the weight of all."""
+    needed = {*filter(_is_work, trace(work).nodes)}
+    readers = _small_readers(needed, max((node.nbytes for node in needed), default=0))
+    return readers, sum(node.op.weight for node in needed.union(readers))
+
+
 def _within_budget(context: Context, nodes: list[Node]) -> int:
     """Evaluate nodes if their work is over the budget. Return the `since` that they now have."""
     with LOCK:
         work = [*dict.fromkeys(filter(_is_work, nodes))]
-        needed = {*filter(_is_work, trace(work).nodes)}
-        # Left behind, each would have to do much of that work again.
-        readers = _small_readers(needed, max((node.nbytes for node in needed), default=0))
-        weight = sum(node.op.weight for node in needed.union(readers))
+        readers, weight = _weighed(work)
         if weight >= MAX_WEIGHT:
             relieve(context)
             # A view stays one, since its base may have other views that would compute it again.
@@ -123,9 +127,11 @@ def _within_budget(context: Context, nodes: list[Node]) -> int:
         return since
 
 
-def _still_pending(references: Iterable[ref[Node]]) -> list[Node]:
-    nodes = (reference() for reference in references)
-    return [node for node in nodes if node is not None and node.buffer is None]
+def _still_pending(references: Iterable[ref[Node]]) -> Iterator[Node]:
+    """Yield them one by one, since a list would make each look held."""
+    for reference in references:
+        if (node := reference()) is not None and node.buffer is None:
+            yield node
 
 
 def _reads_any(reader: Node, nodes: Container[Node]) -> bool:
@@ -145,7 +151,7 @@ def _small_readers(nodes: Container[Node], nbytes: int) -> list[Node]:
     readers, room, recent = [], nbytes // 2, []
     with contextlib.suppress(RuntimeError):  # One was collected just then. They are only a help.
         recent = [*islice(reversed(WATCHED), _RECENT)]
-    for node in reversed(_still_pending(recent)):
+    for node in _still_pending(reversed(recent)):
         is_other_work = _is_work(node) and node not in nodes
         if is_other_work and node.nbytes <= room and _reads_any(node, nodes):
             readers.append(node)
