@@ -1,0 +1,95 @@
+"""What a kernel finds wrong raises at every read of a result, and spoils no array by a write."""
+
+import numpy as np
+import pytest
+
+import xpdispatch
+from xpdispatch.backends.opencl.engine import faults
+
+
+def test_only_what_was_made_from_the_index_raises(xp, schedule, tier):
+    table, bad = xp.asarray(np.arange(40, dtype=np.int32)), xp.asarray([1, 2, 40])
+    spoilt, sound = table[bad] + 1, bad * 2
+    with pytest.raises(IndexError, match="index 40 is out of range for axis 0 of size 40"):
+        xpdispatch.evaluate(sound, spoilt)
+    assert sound.tolist() == [2, 4, 80]
+    for _ in range(2):
+        with pytest.raises(IndexError):
+            spoilt.tolist()
+
+
+@pytest.mark.parametrize("part", ["x[:2] + 1", "xp.concat([x, x])[:2]", "x[xp.asarray([0])]"])
+def test_a_part_that_misses_the_bad_index_raises_too(xp, part):
+    x = xp.ones(5)[xp.asarray([0, 1, -6])]
+    with pytest.raises(IndexError, match="index -6"):
+        np.asarray(eval(part))
+
+
+UPDATES = [
+    "w -= 0.1 * w[bad]",
+    "w[...] = w[bad]",
+    "w[1:] *= w[bad]",
+    "w[2] = w[bad][0]",
+    "w[good] = w[bad]",
+    "w[bad] = 7",
+    "w[bad[0]][...] = 7",
+    "w[bad[0]] += 1",
+    "w[w > 3] = w[bad].max()",
+    "np.add(w, w[bad], out=w)",
+]
+
+
+@pytest.mark.parametrize("is_compiled", [False, True], ids=["plain", "compiled"])
+@pytest.mark.parametrize("update", UPDATES)
+def test_an_update_with_a_bad_index_writes_nothing_and_raises_once(xp, update, is_compiled):
+    scope = {"np": np}
+    exec(f"def step(w, good, bad): {update}", scope)
+    step = xpdispatch.compile(scope["step"]) if is_compiled else scope["step"]
+    want = np.arange(10, dtype=np.float32).reshape(5, 2)
+    w, good = xp.asarray(want), xp.asarray([0])
+    for index in (3, 5, 4, -9):
+        if -5 <= index < 5:
+            step(w, good, xp.asarray([index]))
+            scope["step"](want, np.array([0]), np.array([index]))
+        else:
+            with pytest.raises(IndexError, match=f"index {index} "):
+                step(w, good, xp.asarray([index]))
+                xpdispatch.evaluate(w)
+        np.testing.assert_array_equal(np.asarray(w), want)
+
+
+def test_later_updates_go_on_from_the_old_values(xp):
+    w = xp.asarray([1.0, 2.0], dtype=xp.float32)
+    w += w[xp.asarray([2])]
+    w *= 3
+    with pytest.raises(IndexError):
+        w.tolist()
+    assert w.tolist() == [3, 6]
+
+
+def test_a_replay_does_not_write_a_spoilt_argument(xp):
+    step = xpdispatch.compile(lambda w, g: w.__isub__(g))
+    w = xp.asarray([4, 4])
+    for _ in range(3):
+        step(w, w[xp.asarray([0, 1])] * 0 + 1)
+    with pytest.raises(IndexError):
+        step(w, w[xp.asarray([0, 2])])
+        xpdispatch.evaluate(w)
+    assert w.tolist() == [1, 1]
+
+
+def test_an_integer_to_a_negative_power(xp, schedule, tier):
+    exponents = xp.asarray([2, 0, 1], dtype=xp.int32)
+    assert (3**exponents).tolist() == [9, 1, 3]
+    with pytest.raises(ValueError, match="to the power -2 is no integer"):
+        np.asarray(3**-exponents)
+    assert (2.0**-exponents).tolist() == [0.25, 1, 0.5]
+
+
+def test_a_loop_that_never_reads_keeps_few_checks(xp):
+    table, total = xp.asarray(np.ones(4, np.int32)), xp.asarray(np.zeros(1, np.int32))
+    index = xp.asarray([1])
+    for _ in range(1000):
+        total = total + table[index]
+    assert len(faults.checks_of(total._read().faults)) <= faults.MAX_UNREAD
+    assert total.tolist() == [1000]
