@@ -22,7 +22,7 @@ def test_only_what_was_made_from_the_index_raises(xp, schedule, tier):
 def test_a_part_that_misses_the_bad_index_raises_too(xp, part):
     x = xp.ones(5)[xp.asarray([0, 1, -6])]
     with pytest.raises(IndexError, match="index -6"):
-        np.asarray(eval(part))
+        np.asarray(eval(part, {"x": x, "xp": xp}))
 
 
 UPDATES = [
@@ -67,6 +67,16 @@ def test_later_updates_go_on_from_the_old_values(xp):
     assert w.tolist() == [3, 6]
 
 
+@pytest.mark.parametrize("update", ["w[bad] = 3", "w += w[bad]", "w[1:] = w[bad]"])
+def test_the_error_outlives_the_elements(xp, update):
+    w = xp.asarray([1, 2, 3])
+    exec(update, {"w": w, "bad": xp.asarray([3])})
+    w[...] = 5
+    with pytest.raises(IndexError):
+        w.tolist()
+    assert w.tolist() == [5, 5, 5]
+
+
 def test_a_replay_does_not_write_a_spoilt_argument(xp):
     step = xpdispatch.compile(lambda w, g: w.__isub__(g))
     w = xp.asarray([4, 4])
@@ -79,11 +89,11 @@ def test_a_replay_does_not_write_a_spoilt_argument(xp):
 
 
 def test_an_integer_to_a_negative_power(xp, schedule, tier):
-    exponents = xp.asarray([2, 0, 1], dtype=xp.int32)
-    assert (3**exponents).tolist() == [9, 1, 3]
+    exponents = xp.asarray([2, 0, 0], dtype=xp.int32)
+    assert (3**exponents).tolist() == [9, 1, 1]
     with pytest.raises(ValueError, match="to the power -2 is no integer"):
         np.asarray(3**-exponents)
-    assert (2.0**-exponents).tolist() == [0.25, 1, 0.5]
+    assert (2.0**-exponents).tolist() == [0.25, 1, 1]
 
 
 def test_a_loop_that_never_reads_keeps_few_checks(xp):

@@ -1,4 +1,4 @@
-"""Views at an integer on the device, and of real and imaginary parts, share memory as NumPy's do."""
+"""Views at an integer on the device, and of complex numbers' parts, behave as NumPy's do."""
 
 import numpy as np
 import pytest

@@ -11,7 +11,7 @@ import numpy as np
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.engine.budget import watch
 from xpdispatch.backends.opencl.engine.evaluate import LOCK
-from xpdispatch.backends.opencl.engine.faults import guarded
+from xpdispatch.backends.opencl.engine.faults import guarded, replacing
 from xpdispatch.backends.opencl.engine.streams import stream_to
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape, contiguous
 from xpdispatch.backends.opencl.graph.node import Keep, Node, stored
@@ -172,7 +172,7 @@ class Array(Methods, Protocols):
             value = guarded(self._context, value, lambda: self._read_at(part or self._where()))
         if value.op is VIEW:
             watch(self._context, value)
-        else:
+        elif part is None:
             value.keep = Keep.UPDATED_IN_PLACE
         if part is not None:
             (self._storage if self._node is None else self._shared()).write(part, value)
@@ -181,8 +181,9 @@ class Array(Methods, Protocols):
             if self._node is None:
                 self._storage.write(self._layout, value)
             else:
-                self._node.keep = Keep.NO  # It is the array's state no longer.
-                self._node = value
+                old = self._node
+                old.keep = Keep.NO  # It is the array's state no longer.
+                self._node = replacing(self._context, value, old.faults) if old.faults else value
 
     @property
     def shape(self) -> tuple[int, ...]:

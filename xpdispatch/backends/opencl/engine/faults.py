@@ -22,8 +22,9 @@ from xpdispatch.backends.opencl.graph.faults import (
     checks_of,
     leaves,
     merged,
+    united,
 )
-from xpdispatch.backends.opencl.graph.node import Node
+from xpdispatch.backends.opencl.graph.node import Keep, Node
 from xpdispatch.backends.opencl.graph.ops import Map, map_op, report_op
 from xpdispatch.backends.opencl.runtime import Context
 
@@ -71,13 +72,16 @@ def _found(context: Context, check: Check) -> int:
 
 def raise_first(context: Context, faults: Fault) -> None:
     """Raise the earliest error, if any kernel found one."""
-    for fault in leaves(faults):
+    found = [*leaves(faults)]
+    for fault in found:
         checks = fault.checks if type(fault) is Refusal else (fault,)
-        failed = next((c for c in checks if type(c) is Check and _found(context, c)), None)
-        if type(fault) is Refusal:
-            fault.is_clear, fault.checks = True, ()
-        if failed is not None:
-            raise failed.describe(_found(context, failed))
+        failed = [check for check in checks if type(check) is Check and _found(context, check)]
+        # One statement may make two writes, as `x[i] += 1` does.
+        for other in found if failed else (fault,):
+            if type(other) is Refusal and (other is fault or {*failed} & {*other.checks}):
+                other.is_clear, other.checks = True, ()
+        if failed:
+            raise failed[0].describe(_found(context, failed[0]))
     if type(faults) is Union and not any(leaves(faults)):
         faults.is_clear = True
 
@@ -107,6 +111,20 @@ def failure(context: Context, faults: Fault | None) -> tuple[Node | None, Fault 
         failed = reduce(lambda a, b: record(context, _EITHER, (a, b), (), INT64), reports)
         _last_failure = checks, failed
     return failed, merged(others, Refusal(checks))
+
+
+def replacing(context: Context, value: Node, old: Fault | None) -> Node:
+    """Return a value for all of an array, which still has to raise for the writes it refused."""
+    if old is None or old.is_clear or not old.refuses or old is value.faults:
+        return value
+    if old.spoils:
+        old = united([*leaves(old, lambda fault: fault.refuses)])
+    if (faults := merged(value.faults, old)) is value.faults:
+        return value
+    dtype = value.dtype
+    node = record(context, map_op("astype", (dtype,), dtype), (value,), value.shape, dtype)
+    node.faults, node.keep, value.keep = faults, value.keep, Keep.NO
+    return node
 
 
 def guarded(context: Context, value: Node, read_old: Callable[[], Node]) -> Node:

@@ -22,6 +22,8 @@ class Fault:
     """Whether it is known by now that there is no error to raise."""
     spoils = False
     """Whether the value is wrong if there is an error."""
+    refuses = False
+    """Whether a write was skipped if there is one."""
     depth = 0
     width = 1
 
@@ -42,6 +44,8 @@ class Check(Fault):
 class Refusal(Fault):
     """A write that is skipped if any of some checks fails. Its array is sound, and raises once."""
 
+    refuses = True
+
     def __init__(self, checks: tuple[Check, ...]) -> None:
         self.checks = checks
 
@@ -55,6 +59,7 @@ class Union(Fault):
         self.width = width
         """The most parts of any union in it."""
         self.spoils = any(part.spoils for part in parts)
+        self.refuses = any(part.refuses for part in parts)
         self.is_requested = False
         """Whether some evaluation has been given all its reports."""
 

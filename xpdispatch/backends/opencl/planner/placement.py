@@ -52,7 +52,7 @@ def plan(traced: Trace, is_frugal: bool = False, traits: Traits | None = None) -
     """Group the work that a trace's targets need. A frugal plan stores only what it must."""
     items = describe(traced, traits)
     targets = [item for item in items if item.index < traced.target_count]
-    planner = _Planner(items, targets + ([] if is_frugal else _wanted_again(items)))
+    planner = _Planner(items, targets + ([] if is_frugal else _wanted_again(items, {*targets})))
     # Consumers go first, so that a target that feeds another becomes its second output. A report
     # rides on whichever kernel reads its subject.
     targets.reverse()
@@ -63,9 +63,12 @@ def plan(traced: Trace, is_frugal: bool = False, traits: Traits | None = None) -
     return Grouping(planner.in_order(), planner.unsafe_views(), planner.survivors())
 
 
-def _wanted_again(items: list[Item]) -> list[Item]:
+def _wanted_again(items: list[Item], targets: set[Item]) -> list[Item]:
     """Return what the program updates in place, and old pending work that new work uses."""
-    reused = {child for item in items if not item.keep for child in item.children}
+    reused = set(targets)
+    for item in reversed(items):
+        if item in reused and (item in targets or not (item.held and item.keep)):
+            reused.update(item.children)
     return [
         item
         for item in items

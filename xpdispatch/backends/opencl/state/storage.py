@@ -9,6 +9,7 @@ instead becomes a pending join of the old value and the new part, which is one p
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from functools import reduce
 from itertools import repeat
 from math import prod
 from sys import maxsize
@@ -17,7 +18,9 @@ from weakref import ref
 
 from xpdispatch.backends.opencl.engine.budget import finish_readers, record, relieve
 from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
+from xpdispatch.backends.opencl.engine.faults import replacing
 from xpdispatch.backends.opencl.engine.streams import stream_to
+from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import (
     Layout,
     as_block,
@@ -134,6 +137,9 @@ class Storage:
         with LOCK:
             is_all = not offset and prod(shape) == prod(self.node.shape)
             if is_all and strides == contiguous_strides(shape) and not self.is_exported:
+                if self.node.faults or self.writes:
+                    faults = (node.faults for node in (self.node, *self.writes.values()))
+                    value = replacing(self.context, value, reduce(merged, faults))
                 if self.writes:
                     _assign(self, _views={}, node=value, writes={})
                 self.replace(value)
@@ -310,6 +316,20 @@ class Storage:
         self, keys: list[Any], written: Collection[Layout], hull: tuple[int, int] = (0, maxsize)
     ) -> None:
         """Copy the views that writes would change, or the whole buffer if that is less."""
+        at_risk, cost = self._at_risk(keys, written, hull)
+        if cost > _SMALL:  # Their readers may be far smaller.
+            finish_readers(self.context, self.node)
+            at_risk, cost = self._at_risk(at_risk, written, hull)
+        if cost > prod(self.node.shape):
+            self._move()
+        else:
+            for key in at_risk:
+                self._detach(key)
+
+    def _at_risk(
+        self, keys: list[Any], written: Collection[Layout], hull: tuple[int, int]
+    ) -> tuple[list[Any], int]:
+        """Return the pending views that need copies, and the cost of those in elements."""
         are_many, (first, last) = len(keys) > MAX_VIEWS, hull
         at_risk, cost = [], 0
         for key in keys:
@@ -321,11 +341,7 @@ class Storage:
             if are_many or (is_near and any(may_overlap(node.layout, at) for at in written)):
                 at_risk.append(key)
                 cost += prod(node.shape) + are_many * _LAUNCH_ELEMENTS
-        if cost and cost > prod(self.node.shape):
-            self._move()
-        else:
-            for key in at_risk:
-                self._detach(key)
+        return at_risk, cost
 
     def _detach(self, key: Any) -> None:
         """Give a view its own copy of the elements that it sees."""

@@ -80,7 +80,7 @@ def _moments(text: Statements, position: int, bundle: int) -> Accumulator:
         f"{vector} sum{position} = {state}.count * {state}.centre;\n"
         f"{_across_lanes(text, type, 'add', f'count{position}')}\n"
         f"{_across_lanes(text, type, 'add', f'sum{position}')}\n"
-        f"{state} = xp_about_{vector}({state}, sum{position} / count{position});\n"
+        f"{state} = xp_about_{vector}({state}, XP_DIVIDE(sum{position}, count{position}));\n"
         f"{state}.count = count{position};\n"
         + "".join(f"{_across_lanes(text, type, 'add', total)}\n" for total in totals)
         + f"const {vector} v{position} = xp_spread_{vector}({state});",
