@@ -14,11 +14,13 @@ XFAILS := $(wildcard tests/conformance/$(BACKEND)-xfails.txt)
 MINIMUMS_VENV := $(VENV)-minimums
 MINIMUMS_PYTHON := $(abspath $(MINIMUMS_VENV))/bin/python
 # Every op, and each place where we meet NumPy, pyopencl, pluggy or array-api-compat.
-MINIMUMS_TESTS := tests/opencl/test_every_op.py \
-    $(patsubst %,tests/core/test_%.py,decompositions dispatch numpy_backend overrides) \
-    $(patsubst %,tests/interop/test_%.py,custom_kernel dlpack numpy_calls order sharing signatures) \
-    $(patsubst %,tests/runtime/test_%.py,launch staging) \
-    tests/test_command_line.py::test_doctor_runs_every_kernel_family_on_each_device
+MINIMUMS_TESTS := tests/opencl/ops/test_every_op.py \
+    tests/core/ops/test_decompositions.py tests/core/plugins/test_overrides.py \
+    $(patsubst %,tests/core/test_%.py,dispatch numpy_backend) \
+    $(patsubst %,tests/opencl/interop/test_%.py,custom_kernel dlpack numpy_calls) \
+    $(patsubst %,tests/opencl/interop/test_%.py,order sharing signatures) \
+    $(patsubst %,tests/opencl/runtime/test_%.py,launch staging) \
+    tests/core/cli/test_command_line.py::test_doctor_runs_every_kernel_family_on_each_device
 
 .PHONY: help demo test minimums rusticl lint bench conformance downstream
 
@@ -52,7 +54,7 @@ minimums: $(MINIMUMS_VENV)/.pinned
 
 rusticl: $(VENV)/.has-test
 	@"$(BIN)/python" tools/ensure_rusticl.py
-	"$(BIN)/python" -m pytest -n 2 --dist loadfile --rusticl tests/opencl tests/runtime $(ARGS)
+	"$(BIN)/python" -m pytest -n 2 --dist loadfile --rusticl tests/opencl $(ARGS)
 
 lint: $(VENV)/.has-dev
 	"$(BIN)/python" -m ruff check .

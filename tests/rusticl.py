@@ -6,21 +6,20 @@ import re
 from tools.ensure_rusticl import VARIABLES
 
 CORE = (
-    "tests/opencl/test_conv.py",
-    "tests/opencl/test_every_op.py",
-    "tests/opencl/test_fft.py",
-    "tests/opencl/test_fusion.py",
-    "tests/opencl/test_gather.py",
-    "tests/opencl/test_loop_limit.py",
-    "tests/opencl/test_matmul.py",
-    "tests/opencl/test_pooling.py",
-    "tests/opencl/test_product_sums.py",
-    "tests/opencl/test_product_tiles.py::test_the_tiles_for_small_devices",
+    "tests/opencl/kernels/gemm/test_conv.py",
+    "tests/opencl/ops/test_every_op.py",
+    "tests/opencl/kernels/test_fft.py",
+    "tests/opencl/planner/test_fusion.py",
+    "tests/opencl/ops/test_gather.py",
+    "tests/opencl/kernels/gemm/test_matmul.py",
+    "tests/opencl/kernels/test_pooling.py",
+    "tests/opencl/kernels/gemm/test_sums.py",
+    "tests/opencl/kernels/gemm/test_tiles.py::test_the_tiles_for_small_devices",
     "tests/opencl/test_random_programs.py::test_generic_tier_matches_numpy[gpu-0]",
     "tests/opencl/test_random_programs.py::test_specialised",
-    "tests/opencl/test_scans.py",
-    "tests/opencl/test_sorting.py",
-    "tests/runtime/",
+    "tests/opencl/kernels/test_scans.py",
+    "tests/opencl/kernels/test_sorting.py",
+    "tests/opencl/runtime/",
 )
 """How the ids of the tests that run begin."""
 

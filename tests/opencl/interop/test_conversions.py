@@ -5,7 +5,7 @@ import pytest
 from numpy.exceptions import ComplexWarning
 
 import xpdispatch
-from tests.interop.test_numpy_calls import cases
+from tests.opencl.interop.test_numpy_calls import cases
 
 DROPPING = """
 x[:] = z.astype("float32"); x[:] = xp.asarray(z, dtype=xp.int32); x[:] = z; x[0] = z[0]

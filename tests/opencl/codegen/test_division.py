@@ -7,7 +7,7 @@ import pytest
 
 from xpdispatch.backends.opencl.runtime import get_context
 
-START = "from tests.opencl.rough_device import *; pretend(); "
+START = "from tests.opencl.codegen.rough_device import *; pretend(); "
 
 
 @pytest.fixture

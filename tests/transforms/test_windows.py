@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import xpdispatch
-from tests.compile.helpers import Counted, same
+from tests.transforms.helpers import Counted, same
 
 
 def test_sliding_windows(xp):

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 EXPRESSIONS = """
     import numpy, xpdispatch, xpdispatch.opencl

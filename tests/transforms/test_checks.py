@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import xpdispatch
-from tests.compile.helpers import Counted, same
+from tests.transforms.helpers import Counted, same
 
 
 def test_a_compiled_method_serves_many_models_and_keeps_none(xp):

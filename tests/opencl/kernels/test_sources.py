@@ -17,7 +17,7 @@ def test_no_variadic_macros():
 
 def test_some_test_runs_each_file_of_the_gpu_schedule_under_oclgrind():
     named = set()
-    for path in Path(__file__).parent.glob("test_*.py"):
+    for path in Path(__file__).parents[1].rglob("test_*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Call) and ast.unparse(node.func) == "under_oclgrind":
                 named.update(*(gpu_templates(ast.literal_eval(arg)) for arg in node.args[1:]))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import xpdispatch
-from tests.interop.test_numpy_calls import cases
+from tests.opencl.interop.test_numpy_calls import cases
 
 VALUES = np.arange(24.0).reshape(2, 3, 4)
 LAYOUTS = ["t", "t.T", "t.transpose(1, 2, 0)", "t.T[::2, ::-1]", "np.broadcast_to(t[0, 0], (2, 4))"]

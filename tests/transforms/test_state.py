@@ -6,8 +6,8 @@ import numpy as np
 
 import xpdispatch
 import xpdispatch.numpy
-from tests.compile.helpers import Counted, same
 from tests.opencl.random_programs import scope, write_program
+from tests.transforms.helpers import Counted, same
 
 
 def test_in_place_updates_spare_pending_readers_and_copies(xp):

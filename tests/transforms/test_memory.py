@@ -3,7 +3,7 @@
 import numpy as np
 
 import xpdispatch
-from tests.compile.helpers import same
+from tests.transforms.helpers import same
 
 
 def test_temporaries_share_planned_buffers(xp):

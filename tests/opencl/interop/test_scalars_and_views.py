@@ -8,7 +8,7 @@ import pytest
 
 import xpdispatch
 import xpdispatch.numpy
-from tests.interop.test_numpy_calls import cases
+from tests.opencl.interop.test_numpy_calls import cases
 
 # `s` is a scalar, `a` a 0-d array, `i` a 0-d index, `u` has the shape (1, 1), and `h` is float16.
 SCALARS = """

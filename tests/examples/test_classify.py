@@ -10,7 +10,7 @@ import xpdispatch
 from examples import resnet
 from examples.photographs import DEVIATION, MEAN, load_photograph, sample_photograph
 
-SCRIPT = Path(__file__).parents[1] / "examples" / "classify.py"
+SCRIPT = Path(__file__).parents[2] / "examples" / "classify.py"
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import xpdispatch
-from tests.compile.stateful import PLAIN, REPLAYED
+from tests.transforms.stateful import PLAIN, REPLAYED
 from xpdispatch.plugin import flatten
 
 

@@ -192,7 +192,7 @@ UNDER_OCLGRIND = """
 import numpy as np
 import xpdispatch.opencl as xp
 from tests.core import nn_cases, random_cases
-from tests.opencl.test_nn_training import check_conv
+from tests.opencl.ops.test_nn_training import check_conv
 
 rng = np.random.default_rng(0)
 check_conv(xp, rng, (3, 2, 9, 9), (3, 2, 3, 2), padding=(4, 1), stride=(1, 2))

@@ -9,7 +9,7 @@ import pytest
 
 from xpdispatch._plugins.discovery import discover
 
-PLUGINS = sorted((Path(__file__).parents[2] / "plugins").glob("*/pyproject.toml"))
+PLUGINS = sorted((Path(__file__).parents[3] / "plugins").glob("*/pyproject.toml"))
 PUBLIC_MODULES = {"numpy", "opencl", "plugin", "testing"}
 
 

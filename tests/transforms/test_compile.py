@@ -11,7 +11,7 @@ import pytest
 
 import xpdispatch
 import xpdispatch.numpy
-from tests.compile.helpers import Counted, same
+from tests.transforms.helpers import Counted, same
 
 
 def test_training_replays_specialised_launches(xp, schedule, monkeypatch):

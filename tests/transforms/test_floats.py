@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import xpdispatch
-from tests.compile.helpers import Counted, same
+from tests.transforms.helpers import Counted, same
 
 
 def test_float_arithmetic_is_replayed(xp):
