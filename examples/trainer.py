@@ -55,7 +55,7 @@ class Trainer:
     ) -> None:
         self.store, self.network, self.loss = store, network, loss
         self.optimisers = [optimiser(store, parameter.value) for parameter in store.parameters]
-        self.count = 0.0  # A float, since each value of an int argument would be recorded.
+        self.count = 0.0  # A float argument is passed in from the first recording on.
         self._step = xpdispatch.compile(self._learn) if compiled else self._learn
 
     def step(self, x: Array, labels: Array, rate: float) -> float:

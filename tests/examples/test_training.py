@@ -38,7 +38,9 @@ def assert_losses_agree(start, tolerance=1e-3):
     for device, compiled in (("numpy", False), ("opencl", False), ("opencl", True)):
         with xpdispatch.use_device(device) as xp, xpdispatch.fallback("error"):
             trainer, batches = start(xp, compiled)
-            runs.append([trainer.step(*next(batches), rate) for rate in (1e-3, 2e-3, 1e-3)])
+            with xpdispatch.profile() as profile:
+                runs.append([trainer.step(*next(batches), rate) for rate in (1e-3, 2e-3, 1e-3)])
+        assert bool(profile.replays) == compiled
     assert np.isfinite(runs).all()
     np.testing.assert_allclose(runs[1:], [runs[0], runs[0]], rtol=tolerance)
 

@@ -4,6 +4,7 @@ Each maker takes a namespace and what wraps the function. It returns the functio
 state, and changes to make between calls, each of which takes a small integer.
 """
 
+import calendar
 import collections
 import contextvars
 import copy
@@ -15,6 +16,7 @@ import math
 import operator
 import random
 import threading
+import time
 import types
 import weakref
 
@@ -306,6 +308,161 @@ def periodic_branch_and_errors(xp, wrap):
         return s.w
 
     return wrap(step), lambda: vars(s), [setter(s, "limit", lambda n: 4 * n)]
+
+
+@replayed
+def logs(xp, wrap):
+    s = types.SimpleNamespace(t=0, losses=[], history={"rate": []})
+    totals, elsewhere = [], {"alias": []}
+
+    def step(x):
+        s.t += 1
+        s.losses.append(xp.sum(x))
+        s.history["rate"].append(np.clip(s.t / 4, 0, 1))
+        totals.append({"step": s.t, "x": x})
+        return len(elsewhere["alias"])
+
+    changes = [
+        lambda n: s.losses.clear(),
+        lambda n: s.history.update(rate=[n]),
+        lambda n: elsewhere.update(alias=(totals, s.losses, s.history["rate"])[n % 3]),
+        setter(s, "losses", lambda n: totals),
+    ]
+    return wrap(step), lambda: (vars(s), totals), changes
+
+
+@replayed
+def a_clock_that_is_not_read(xp, wrap):
+    s = types.SimpleNamespace(timed=0, load=np.ones(2), ticks=0)
+
+    def step(x):
+        if s.timed:
+            s.ticks += time.time() > 0
+        return x * np.sqrt(s.load.sum())
+
+    return wrap(step), lambda: s.ticks, [setter(s, "timed", lambda n: n % 2)]
+
+
+@replayed
+def code_that_syntax_calls(xp, wrap):
+    class Singleton(type):
+        def __call__(cls):
+            if "only" not in vars(cls):
+                cls.only = super().__call__()
+            return cls.only
+
+    class Config(metaclass=Singleton):
+        rate = 1
+
+    class Layer:
+        gain = label = 1
+
+        @functools.singledispatchmethod
+        def __call__(self, x):
+            return x * self.gain
+
+        def __repr__(self):
+            return str(self.label)
+
+    lazy = module("def __getattr__(name): return table[name]", table={"bias": 0})
+    layer, config = Layer(), Config()
+    changes = [
+        setter(config, "rate", int),
+        setter(layer, "gain", int),
+        setter(layer, "label", int),
+        lambda n: lazy.table.update(bias=n),
+    ]
+    return wrap(lambda x: (layer(x) * Config().rate + lazy.bias, f"{layer}")), tuple, changes
+
+
+def hidden_use(use):
+    """List a function that gets to `box.gain` or to a constructor without naming it or a class."""
+
+    def maker(xp, wrap):
+        @dataclasses.dataclass(eq=False, repr=False)
+        class Box:
+            def __post_init__(self):
+                self.made = settings.gain
+
+        settings = types.SimpleNamespace(gain=1)
+        box = Box()
+        box.gain, Box.__match_args__ = 1, ("gain",)
+        changes = [setter(box, "gain", int), setter(settings, "gain", int)]
+        return wrap(lambda x: x * use(box)), lambda: box.made, changes
+
+    maker.__name__ = use.__name__
+    return replayed(maker)
+
+
+@hidden_use
+def its_own_type(box):
+    return type(box)().made
+
+
+@hidden_use
+def initialised_again(box):
+    box.__init__()
+    return box.made
+
+
+@hidden_use
+def replaced(box):
+    return dataclasses.replace(box).made
+
+
+@hidden_use
+def got_by_name(box, name="gain"):
+    return box.__getattribute__(name)
+
+
+@hidden_use
+def formatted(box):
+    return int(f"{box.gain}")
+
+
+@replayed
+def matched_by_position(xp, wrap):
+    class Box:
+        __match_args__ = ("gain",)
+
+    def step(x):
+        match box:
+            case Box(factor):
+                return x * factor
+
+    box = Box()
+    box.gain = 1
+    return wrap(step), tuple, [setter(box, "gain", int)]
+
+
+@replayed
+def compared_dataclasses(xp, wrap):
+    @dataclasses.dataclass
+    class Options:
+        depth: int = 1
+
+    options, usual = Options(), Options()
+    return wrap(lambda x: x + (options == usual)), tuple, [setter(options, "depth", int)]
+
+
+@replayed
+def a_property_that_a_constructor_sets(xp, wrap):
+    settings = types.SimpleNamespace(gain=1)
+
+    class Scaled:
+        def __init__(self, x):
+            self.raw = x
+
+        raw = property(None, lambda self, x: setattr(self, "y", x * settings.gain))
+
+    return wrap(lambda x: Scaled(x).y), tuple, [setter(settings, "gain", int)]
+
+
+@replayed
+def a_librarys_object(xp, wrap):
+    months = calendar.Calendar()
+    changes = [months.setfirstweekday]
+    return wrap(lambda x: x * next(months.iterweekdays())), tuple, changes
 
 
 @plain

@@ -1,8 +1,13 @@
 """What the checks notice, what they say, and what they leave behind."""
 
+import dataclasses
 import datetime
+import functools
+import json
 import os
 import queue
+import random
+import sys
 import threading
 import time
 import types
@@ -41,6 +46,24 @@ def test_a_compiled_method_serves_many_models_and_keeps_none(xp):
 def test_state_that_the_function_does_not_name_costs_nothing(xp):
     model = types.SimpleNamespace(w=xp.ones(2), history=[], data=np.zeros(1 << 20))
     f = Counted(lambda x: model.w * x)
+    for _ in range(4):
+        model.history.append(f(xp.ones(2)))
+    assert f.runs == 1
+
+
+def test_a_field_that_only_special_methods_name_costs_nothing(xp):
+    @dataclasses.dataclass
+    class Model:
+        w: object
+        history: list
+
+        def step(self, x):
+            if not isinstance(self, Model) or x.ndim != 1:
+                raise ValueError(f"{self} got {x.shape}")
+            return self.w * x
+
+    model = Model(xp.ones(2), [])
+    f = Counted(model.step)
     for _ in range(4):
         model.history.append(f(xp.ones(2)))
     assert f.runs == 1
@@ -94,7 +117,22 @@ def test_a_scalar_is_told_from_an_array_of_no_axes(xp):
 
 def growing(xp):
     cache = []
-    return lambda x, n: cache.append(x) or x
+    return lambda x, n: cache.append(x) or cache[0]
+
+
+def wrapped_clock(xp):
+    now = functools.partial(time.time)
+    return lambda x, n: x + (now() > 0)
+
+
+def locking(xp):
+    lock = threading.Lock()
+
+    def step(x, n):
+        with lock:
+            return x + 1
+
+    return step
 
 
 def widening(xp):
@@ -105,14 +143,19 @@ def widening(xp):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda xp: lambda x, step: x + step, "step keeps changing. Pass a counter as a float"),
+        (lambda xp: lambda x, step: x + float(step), r"step keeps changing.*float\(\)"),
         (growing, "cache keeps changing"),
         (widening, r"shape.* of state\['keys'\] keeps changing.*final size"),
         (lambda xp: lambda x, n: x * (time.time() > 0), r"time\.time.*clock"),
         (lambda xp: lambda x, n: x + datetime.datetime.now().year, "now.*clock"),
         (lambda xp: lambda x, n: x + len(os.urandom(1)), "urandom.*xp.random"),
         (lambda xp: lambda x, n: x + uuid.uuid4().version, "uuid4"),
-        (lambda xp: lambda x, n: x + np.random.default_rng().random(2), "cannot see"),
+        (lambda xp: lambda x, n: x + (np.random.default_rng().random() < 2), "xp.random"),
+        (lambda xp: lambda x, n: x + random.Random().random(), "cannot see"),
+        (lambda xp: lambda x, n: x + os.path.exists("stop"), "input or output"),
+        (locking, "the lock lock.*outside"),
+        (wrapped_clock, "clock"),
+        (lambda xp: lambda x, n: (yield x), "after it has returned"),
     ],
 )
 def test_the_warning_names_the_state_and_the_cure(xp, make, message):
@@ -126,11 +169,53 @@ def test_the_warning_names_the_state_and_the_cure(xp, make, message):
     assert (profile.recordings, profile.replays) == (0, 0)
 
 
-def test_the_environment_is_state(xp, monkeypatch):
-    f = xpdispatch.compile(lambda x: x * int(os.environ["FACTOR"]))
+@pytest.mark.parametrize("read", [lambda: os.environ["FACTOR"], lambda: os.getenv("FACTOR")])
+def test_the_environment_is_state(xp, monkeypatch, read):
+    f = xpdispatch.compile(lambda x: x * int(read()))
     for factor in (1, 1, 1, 2):
         monkeypatch.setenv("FACTOR", str(factor))
         same(f(xp.ones(1)), [factor])
+
+
+def test_a_users_module_with_the_name_of_one_of_pythons(xp, monkeypatch, tmp_path):
+    sched = types.ModuleType("sched")
+    sched.__file__ = str(tmp_path / "sched.py")
+    monkeypatch.setitem(sys.modules, "sched", sched)
+    f = xpdispatch.compile(lambda x: x * sys.modules["sched"].rate)
+    for sched.rate in (1, 1, 1, 2):
+        same(f(xp.ones(1)), [sched.rate])
+
+
+def test_a_float_argument_reaches_code_that_goes_by_its_type(xp):
+    f = xpdispatch.compile(lambda x, rate: (x * rate, json.dumps(rate)))
+    assert [f(xp.ones(1), rate)[1] for rate in (0.5, 0.25)] == ["0.5", "0.25"]
+
+
+def test_a_number_passes_a_test_of_its_exact_type(xp):
+    f = xpdispatch.compile(lambda x, rate: x * rate if type(rate) is float else x)
+    same(f(xp.ones(1), 0.5), [0.5])
+
+
+def test_an_int_argument_that_counts_is_passed_in(xp):
+    f = Counted(lambda x, step: x / (1 - 0.5**step))
+    for step in range(1, 10):
+        np.testing.assert_allclose(np.asarray(f(xp.ones(1), step)), 1 / (1 - 0.5**step), rtol=1e-6)
+    assert f.runs == 4
+
+
+def test_another_profiler_stays_on(xp):
+    def profiler(frame, event, argument):
+        pass
+
+    f = xpdispatch.compile(lambda x: x * (time.time() > 0))
+    sys.setprofile(profiler)
+    try:
+        with pytest.warns(RuntimeWarning, match="clock"):
+            for _ in range(3):
+                f(xp.ones(1))
+        assert sys.getprofile() is profiler
+    finally:
+        sys.setprofile(None)
 
 
 def test_a_function_of_ndarrays_alone_gives_no_warning(xp):
@@ -186,6 +271,21 @@ def test_another_threads_work_stays_out_of_a_recording(xp):
         advance(counts[0])
     assert (counts.tolist(), other.tolist()) == ([[4] * 4, [100] * 4], [1, 1])
     assert advance.runs == 2
+
+
+def test_another_threads_append_stays_out_of_a_recording(xp):
+    log = []
+
+    def meddle():
+        if len(log) == 1:
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(log.append, "theirs").result(30)
+
+    hidden = eval("lambda: meddle()", {"__name__": "operator", "meddle": meddle})
+    f = Counted(lambda x: (log.append("ours"), hidden()))
+    for _ in range(3):
+        f(xp.ones(1))
+    assert (log, f.runs) == (["ours", "theirs", "ours", "ours"], 2)
 
 
 def test_many_lookups_report_the_one_that_failed(xp):

@@ -111,10 +111,10 @@ def test_arguments_on_the_host_are_checked_and_changed(xp):
 
 
 def test_recordings_are_bounded(xp):
-    f, x = Counted(lambda x, n: x + n), xp.ones(2)
+    f, x = Counted(lambda x, n: x + int(n)), xp.ones(2)
     for n in [*range(20), 19, 10, 0]:
         for _ in range(5):
-            same(f(x, n), [1 + n] * 2)
+            same(f(x, str(n)), [1 + n] * 2)
     assert f.runs == 21
 
 

@@ -54,7 +54,7 @@ class Budget:
             cure = "Keep it fixed, by padding or by writing into an array of the final size"
         else:
             cure = (
-                "Pass a counter as a float, keep an index or other values in an array on the "
-                "device, and let lists and dicts grow outside the function"
+                "Use a counter only in arithmetic, without float() or int(), keep indices and "
+                "batches in arrays on the device, and read a growing list or dict only outside"
             )
         self.close(f"keeps being recorded, because {name or 'its state'} keeps changing. {cure}")

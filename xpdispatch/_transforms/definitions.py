@@ -13,16 +13,18 @@ from typing import Any, Final
 
 from xpdispatch._transforms import libraries
 from xpdispatch._transforms.holders import CELL, CLASS, NAMES, SLOTS, dict_of
-from xpdispatch._transforms.names import names_in
+from xpdispatch._transforms.names import CONSTRUCTORS, names_in
 from xpdispatch._transforms.places import Holder, Place, always
 from xpdispatch._transforms.walk import Walk
 
-_MAKING: Final = {"__init__", "__new__", "__post_init__"}
-"""These name every attribute, so they count only if the code names the class itself."""
-
-_NEVER_CALLED: Final = {"__repr__", "__del__", "__init_subclass__", "__annotate_func__"}
+_NEVER_CALLED: Final = {"__del__", "__init_subclass__", "__annotate_func__"}
 _WRAPPED: Final = {"__wrapped__", "registry"}
 """Where a library's decorator keeps the user's functions."""
+
+
+def _is_generated(method: Any) -> bool:
+    """Whether `dataclasses` wrote a method, which then names every field."""
+    return type(method) is FunctionType and method.__code__.co_qualname.startswith("__create_fn__")
 
 
 class _Globals:
@@ -38,7 +40,7 @@ class _Globals:
         walk.holders.append(Holder(self.place, NAMES, self._counts, prefix))
 
     def _counts(self, name: str) -> bool:
-        if name in self.used:
+        if name in self.used or (self.is_named and name == "__getattr__"):
             return True
         return self.is_named and self._scope.has_member(name, self.place.value.get(name))
 
@@ -89,14 +91,20 @@ class Definitions:
                 self._guards.require(f"which attributes {place.name} has", condition)
                 counts = partial(self._counts_in_class, base)
                 self._walk.holders.append(Holder(place, CLASS, counts, f"{place.name}."))
+                if not libraries.is_library_class(type(base)):
+                    self.members(type(base))
 
     def _counts_in_class(self, kind: type, name: str) -> bool:
-        value = vars(kind).get(name)
-        if name in _MAKING:
-            return kind in self._named_classes
+        value, scope = vars(kind).get(name), self._walk.scope
+        if name in CONSTRUCTORS:  # These name every attribute, so they count only if they may run.
+            may_be_replaced = scope.any_attribute and hasattr(kind, "__dataclass_fields__")
+            is_named = kind in self._named_classes or not CONSTRUCTORS.isdisjoint(scope.attributes)
+            return is_named or may_be_replaced
+        if name == "__repr__" or (name == "__eq__" and _is_generated(value)):
+            return name in scope.attributes
         if name[-2:] == "__":  # Syntax calls these without naming them.
-            return isinstance(value, FunctionType | staticmethod) and name not in _NEVER_CALLED
-        return name != "_abc_impl" and self._walk.scope.has_member(name, value)
+            return libraries.is_method(value) and name not in _NEVER_CALLED
+        return name != "_abc_impl" and scope.has_member(name, value)
 
     def function(self, place: Place) -> None:
         """Visit what a function's code names. A library's code is not read."""
@@ -120,10 +128,14 @@ class Definitions:
                     walk.holders.append(Holder(found, CELL, always, name))
         names = names_in(function.__code__)
         walk.scope.add(names)
+        walk.read_globals.add(id(scope))
+        if "type" in names.globals:  # As in `type(x) is float`, which no stand-in passes.
+            walk.refused_symbols |= {
+                kind for kind in (int, float) if kind.__name__ in names.globals
+            }
         module = self._globals_of(scope)
         module.used |= names.globals
         module.is_named |= names.any_global
-        walk.scope.any_attribute |= names.any_global
         for name in names.globals - scope.keys():
             walk.survey(getattr(builtins, name, None), name)
         for name in names.imports:

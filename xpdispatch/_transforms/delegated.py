@@ -44,8 +44,8 @@ class Delegated:
         state = State(self._backend, self._function, args, kwargs, lambda place: place.is_argument)
         try:
             budget.uses_device |= bool(state.arrays)
-            if state.refusal is not None:
-                budget.close(state.refusal)
+            if refusal := state.refusal or state.suspicion:
+                budget.close(refusal)
             elif budget.is_spent:
                 budget.close_for_changes(changed)
             else:

@@ -90,6 +90,16 @@ COLLECTIONS: Final[dict[type, Access]] = {
 }
 
 
+def appended_to(log: list[Any]) -> Access:
+    """Return access to only the items that a list gets from now on."""
+    start = len(log)
+    return Access(
+        lambda items: dict(enumerate(items[start:], start)),
+        list.__setitem__,
+        lambda items, _, values: items.extend(values),
+    )
+
+
 def collection_base(value: Any) -> Any:
     """Return the built-in type whose methods reach a mutable collection's items, or None."""
     return next((base for base in COLLECTIONS if issubclass(type(value), base)), None)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import gc
+import os
 import random
 import sys
 from collections.abc import Callable
-from types import ModuleType, SimpleNamespace
+from types import GetSetDescriptorType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any, Final
 
 import numpy as np
 
 from xpdispatch._transforms.guards import is_constant
+from xpdispatch._transforms.symbols import NUMBERS
 
 _PURE: Final = frozenset(
     """builtins math cmath operator _operator functools _functools itertools collections
@@ -21,49 +23,49 @@ _PURE: Final = frozenset(
 )
 """Those whose functions give the same result for the same arguments."""
 
-_LIBRARIES: Final = _PURE | sys.stdlib_module_names | {"scipy", "sklearn", "jax", "torch"}
+_LIBRARIES: Final = _PURE | {"scipy", "sklearn", "jax", "torch"}
 
-_CLOCK: Final = "reads the clock. Pass the time in as a float"
-_ENTROPY: Final = "draws random numbers on the host. Draw them with xp.random, or pass them in"
-_THREADS: Final = "works with other threads. Compile what each of them calls instead"
-_INPUT: Final = "reads input. Read it outside, and pass it in"
+_PYTHONS_FOLDER: Final = os.path.dirname(os.__file__)
 
-_UNREPEATABLE: Final[dict[str, tuple[str, set[str] | None]]] = {
-    "time": (_CLOCK, None),
-    "datetime": (_CLOCK, {"now", "utcnow", "today"}),
-    "secrets": (_ENTROPY, None),
-    "uuid": (_ENTROPY, {"uuid1", "uuid4"}),
-    "posix": (_ENTROPY, {"urandom", "getrandom"}),
-    "nt": (_ENTROPY, {"urandom"}),
-    "random": (_ENTROPY, {"SystemRandom"}),
-    "concurrent": (_THREADS, None),
-    "multiprocessing": (_THREADS, None),
-    "asyncio": (_THREADS, None),
-    "queue": (_THREADS, None),
-    "_queue": (_THREADS, None),
-    "threading": (_THREADS, {"Thread", "Timer", "Event", "Condition", "Barrier"}),
-    "builtins": (_INPUT, {"input", "open"}),
-    "io": (_INPUT, {"open"}),
-    "_io": (_INPUT, {"open"}),
-    "pathlib": (_INPUT, {"open", "read_text", "read_bytes"}),
-    "numpy": (_INPUT, {"load", "loadtxt", "genfromtxt", "fromfile"}),
+_UNREPEATABLE: Final[dict[str, dict[str, set[str] | None]]] = {
+    "reads the clock. Pass the time in as a float": {
+        "time": None,
+        "datetime": {"now", "utcnow", "today"},
+    },
+    "draws random numbers on the host. Draw them with xp.random, or pass them in": {
+        "posix": {"urandom", "getrandom"},
+        "nt": {"urandom"},
+        "random": {"SystemRandom"},
+        "secrets": None,
+        "uuid": {"uuid1", "uuid4"},
+    },
+    "works with other threads. Compile what each of them calls instead": {
+        **dict.fromkeys(("concurrent", "multiprocessing", "asyncio", "queue", "_queue")),
+        "threading": {"Thread", "Timer", "Event", "Condition", "Barrier"},
+    },
+    "does input or output. Do that outside, and pass in what it reads": {
+        **dict.fromkeys(("posix", "nt", "socket", "subprocess", "sqlite3")),
+        **{package: {"input", "open"} for package in ("builtins", "io", "_io")},
+        "pathlib": {"open", "read_text", "read_bytes"},
+        "numpy": {"load", "loadtxt", "genfromtxt", "fromfile", "save", "savez", "savetxt"},
+    },
 }
-"""By package: why a replay cannot repeat it, and which of its names that holds for, if not all."""
+"""What no replay can repeat, and the cure: by package, the names that do it, if not all do."""
+
+_HARMLESS: Final = {"fspath", "_path_normpath", "_path_splitroot_ex", "cpu_count", "getpid"}
+
+UNREPEATABLE_PACKAGES: Final = frozenset().union(*_UNREPEATABLE.values())
 
 _TAKING_ALL_ATTRIBUTES: Final = {
-    "copy": {"copy", "deepcopy"},
+    "copy": {"copy", "deepcopy", "replace"},
     "dataclasses": {"asdict", "astuple", "fields", "replace"},
     "operator": {"attrgetter", "methodcaller"},
     "xpdispatch": {"to_device", "map_leaves", "flatten"},
 }
 
-_REFUSING_SYMBOLS: Final = {
-    "numpy": {"default_rng", "seed", "RandomState", "SeedSequence"},
-    "json": {"dump", "dumps"},
-    "decimal": {"Decimal"},
-    "datetime": {"timedelta"},
-}
-"""Their C code takes nothing but a real number."""
+_SEEDING: Final = {"default_rng", "seed", "RandomState", "SeedSequence"}
+_REFUSING_SYMBOLS: Final = {"json", "decimal", "fractions", "statistics", "datetime"}
+"""These go by a number's exact type."""
 
 _IMMUTABLE_TYPE: Final = 1 << 8
 """A flag that no class written in Python has."""
@@ -76,13 +78,25 @@ def package_of(module: Any) -> str:
 
 def is_library(module: Any) -> bool:
     """Whether the module of this name is Python's, an array library's or ours."""
-    return package_of(module) in _LIBRARIES
+    package = package_of(module)
+    if package not in sys.stdlib_module_names:
+        return package in _LIBRARIES
+    path = getattr(sys.modules.get(package), "__file__", None) or ""
+    is_shadowed = path.endswith(".py") and not path.startswith(_PYTHONS_FOLDER)
+    return not is_shadowed  # As by a user's own `sched.py`.
 
 
 def is_library_class(kind: type) -> bool:
     """Whether a class is a library's. One that `exec` or `make_dataclass` made only claims so."""
     may_be_made = kind.__module__ in ("builtins", "types") and not kind.__flags__ & _IMMUTABLE_TYPE
     return is_library(kind.__module__) and not may_be_made
+
+
+def is_method(member: Any) -> bool:
+    """Whether a class's member is code, however it is decorated."""
+    if isinstance(member, type | GetSetDescriptorType | MemberDescriptorType):
+        return False
+    return callable(member) or hasattr(type(member), "__get__")
 
 
 def hides_state(kind: type) -> bool:
@@ -105,8 +119,12 @@ def is_pure(module: Any) -> bool:
 
 def why_unrepeatable(module: Any, name: str) -> str | None:
     """Say what a library's function or class does that no replay can, and the cure."""
-    reason, names = _UNREPEATABLE.get(package_of(module), (None, None))
-    return reason if names is None or name in names else None
+    package = package_of(module)
+    for reason, packages in _UNREPEATABLE.items():
+        names = packages.get(package, ())
+        if name not in _HARMLESS if names is None else name in names:
+            return reason
+    return None
 
 
 def takes_all_attributes(module: Any, name: str) -> bool:
@@ -114,9 +132,13 @@ def takes_all_attributes(module: Any, name: str) -> bool:
     return name in _TAKING_ALL_ATTRIBUTES.get(package_of(module), ())
 
 
-def refuses_symbols(module: Any, name: str) -> bool:
-    """Whether a library's function fails on a number's stand-in."""
-    return name in _REFUSING_SYMBOLS.get(package_of(module), ())
+def refused_symbols(module: Any, name: str) -> frozenset[type]:
+    """Return the types of number on whose stand-ins a library's function fails."""
+    package = package_of(module)
+    if package == "numpy" and name in _SEEDING:
+        return NUMBERS - {float}
+    is_reading = name in ("load", "loads", "datetime", "now", "today")
+    return NUMBERS if package in _REFUSING_SYMBOLS and not is_reading else frozenset()
 
 
 def origin_of(value: Any) -> tuple[Any, str]:
@@ -124,7 +146,8 @@ def origin_of(value: Any) -> tuple[Any, str]:
     if isinstance(value, ModuleType):
         return value.__name__, ""
     named = value if callable(value) and hasattr(value, "__name__") else type(value)
-    owner = getattr(named, "__self__", None) or getattr(named, "__objclass__", type(value))
+    if (owner := getattr(named, "__self__", None)) is None:
+        owner = getattr(named, "__objclass__", type(value))
     owner = owner if isinstance(owner, type) else type(owner)
     return getattr(named, "__module__", None) or owner.__module__, named.__name__
 

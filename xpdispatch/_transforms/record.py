@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from xpdispatch._core.backend import Backend, Recording
 from xpdispatch._transforms.budget import FAILURE, MISCHANCE
+from xpdispatch._transforms.calls import Calls
 from xpdispatch._transforms.effects import Effects, Observer, Unrepeatable
 from xpdispatch._transforms.guards import Check
 from xpdispatch._transforms.stand_ins import StandIns
@@ -50,10 +51,11 @@ class _Call:
     def __call__(self, arrays: Sequence[Any]) -> list[Any]:
         state = self.state
         self._put_stand_ins(arrays)
-        observer = Observer(state)
+        observer, calls = Observer(state), Calls(state)
         function, args, kwargs = map(self.stand_ins.value_at, state.roots)
-        self.result = function(*args, **kwargs)
+        self.result = calls.run(function, args, kwargs)
         try:
+            calls.check()
             self.effects = Effects(state, self.stand_ins, self.result, observer.changes())
         except Unrepeatable as reason:
             self.effects = str(reason)

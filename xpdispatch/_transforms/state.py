@@ -1,15 +1,17 @@
 """Finds the Python state that a call can reach, and writes the guards that recognise it again.
 
-Globals and attributes count only if the user's code under the function names them. So a log that
-is kept beside the weights costs nothing. Each function that is found brings more names, and the
-walk goes on until there are no new ones.
+Globals and attributes count only if the user's code under the function names them, and a list's
+items only if it does more than append. So a log that is kept beside the weights costs nothing. Each
+function that is found brings more names, and the walk goes on until there are no new ones.
 """
 
 from __future__ import annotations
 
 import array
 import functools
+import inspect
 import weakref
+from collections import defaultdict
 from collections.abc import Callable
 from contextvars import ContextVar
 from enum import Enum
@@ -32,7 +34,14 @@ from xpdispatch._plugins.discovery import owner_of
 from xpdispatch._transforms import libraries
 from xpdispatch._transforms.definitions import Definitions
 from xpdispatch._transforms.guards import ROOTS, are_same, contents_of, is_constant
-from xpdispatch._transforms.holders import COLLECTIONS, MISSING, collection_base
+from xpdispatch._transforms.holders import (
+    CELL,
+    COLLECTIONS,
+    MISSING,
+    appended_to,
+    collection_base,
+    dict_of,
+)
 from xpdispatch._transforms.places import Holder, Place, always
 from xpdispatch._transforms.symbols import NUMBERS
 from xpdispatch._transforms.walk import Walk
@@ -86,6 +95,10 @@ class State(Walk):
         self.numbers: list[Place] = []
         self.watched: list[tuple[Callable[[], Any], str]] = []
         """What reads each thing that no replay can change, and what to say if the call does."""
+        self.logs: list[Place] = []
+        """The lists that the call can only append to."""
+        self.locks: dict[int, str] = {}
+        """By each one's id, what to say if the call takes it."""
         self._backend, self._varies = backend, varies
         self._definitions = Definitions(self)
         self._integer_keys: set[int] = set()
@@ -96,6 +109,8 @@ class State(Walk):
         for variable, value in zip(ROOTS[1:], (args, kwargs)):
             self.roots.append(Place(variable, "the arguments", value, is_argument=True))
         self.pending += self.roots
+        if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
+            self.refuse("does its work after it has returned. Compile what it calls instead")
         self._walk()
         self._close()
 
@@ -106,6 +121,27 @@ class State(Walk):
     def release(self) -> None:
         """Let go of the user's objects now, though the walk's parts refer to each other."""
         vars(self).clear()
+
+    def extend(self) -> bool:
+        """Also take in the lists that have turned out to be read."""
+        for place in [place for place in self.logs if not self._is_log(place)]:
+            self.logs.remove(place)
+            self._collection(place, list)
+        return super().extend()
+
+    def _is_log(self, place: Place) -> bool:
+        """Whether there is one way to a list, which the code takes only to append."""
+        subscripts = 0
+        while isinstance(holder := place.parent, Holder):
+            if id(place.value) in self.shared or type(place.value) not in (list, dict, defaultdict):
+                break
+            if holder.access is CELL:
+                return self.scope.only_appends(holder.prefix, subscripts)
+            if holder.counts is not None:
+                is_by_name = holder.counts is not always
+                return is_by_name and self.scope.only_appends(place.key, subscripts)
+            place, subscripts = holder.place, subscripts + 1
+        return False
 
     def _walk(self) -> None:
         # After a refusal it goes on to the first array, since only then is a warning due.
@@ -119,6 +155,7 @@ class State(Walk):
     def _close(self) -> None:
         require = self.guards.require
         self._definitions.close()
+        self.holders += [Holder(place, appended_to(place.value)) for place in self.logs]
         for key in self._integer_keys & self.objects.keys():  # A table by `id`.
             require(self.objects[key].name, f"id({self.objects[key].variable}) == {key}")
         ids = "".join(f"id({place.variable}), " for place in self.objects.values())
@@ -211,6 +248,8 @@ class State(Walk):
                 self.arrays.append(place)
         elif kind is FunctionType:
             self._definitions.function(place)
+        elif kind is list and self._is_log(place):
+            self.logs.append(place)
         elif base := collection_base(value):
             self._collection(place, base)
         elif read := libraries.generator_state(value):
@@ -239,12 +278,22 @@ class State(Walk):
             self.load(place.name, value.__repr__.__self__, f"{place.variable}.__repr__.__self__")
         elif hasattr(kind, "__next__"):
             self.refuse(f"uses the iterator {place.name}. Pass in what it yields")
-        elif is_container or kind.__module__.startswith("xpdispatch.ops.decompositions"):
+        elif kind.__module__.startswith("xpdispatch.ops.decompositions"):
+            # A generator's lock guards only work on the device, which a replay does in one piece.
+            attributes = dict_of(value) or {}
+            self._definitions.attributes(place, lambda key: not _is_lock(attributes.get(key)))
+        elif is_container:
             self._definitions.attributes(place, always)
         elif kind is SimpleNamespace or package == "argparse":
             self._definitions.attributes(place)
-        elif kind.__name__ not in ("lock", "RLock"):
+        elif _is_lock(value):
+            complaint = f"takes the lock {place.name}, which a replay would not. Take it outside"
+            self.locks[id(value)], self.suspicion = complaint, self.suspicion or complaint
+        else:
             self.survey(value, place.name)
+            reason = libraries.why_unrepeatable(*libraries.origin_of(value))
+            if reason and place.parent is None:  # A wrapper in C may call it unobserved.
+                self.refuse(f"uses {place.name}, and so {reason}")
             if kind.__hash__ is None:
                 self.refuse(
                     f"uses {place.name}, a {type_name(value)}, whose contents cannot be checked. "
@@ -254,7 +303,8 @@ class State(Walk):
             if hasattr(value, "__self__") and _is_bound(value):
                 self.load_parts(place, ["__self__"])
             elif package not in ("xpdispatch", "numpy", "logging", "pathlib", "typing"):
-                self._definitions.attributes(place)
+                # Its own methods, which are not read, may use any attribute.
+                self._definitions.attributes(place, None if reason else always)
 
     def _view(self, place: Place, read: Callable[[Any], list[Any]]) -> None:
         """Visit what an object holds in a way of its own."""
@@ -319,6 +369,10 @@ def _backend_of(value: Any) -> Backend | None:
     # Asking the value itself could run the user's `__getattr__`.
     may_be_array = hasattr(kind, "__array_namespace__") or hasattr(kind, "__array__")
     return backend_of(value) if may_be_array or owner_of(kind) else None
+
+
+def _is_lock(value: Any) -> bool:
+    return type(value).__name__ in ("lock", "RLock")
 
 
 def _is_bound(method: Any) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 from xpdispatch._core.dispatch import known_backend
 from xpdispatch._core.nesting import map_leaves
 
-NUMBERS: Final = frozenset(
+NUMBERS: Final[frozenset[type]] = frozenset(
     {int, float, *(np.dtype(code).type for code in np.typecodes["AllInteger"] + "efd")}
 )
 """The types that a symbol can stand for."""
@@ -202,6 +202,8 @@ class Symbol:
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if any(map(_is_device_array, types)):
             return NotImplemented
+        if not kwargs and all(type(value_of(x)) in NUMBERS for x in args):
+            return self._owner.apply(function, *args)
         return _on_numbers(function, args, kwargs)
 
     def __getattr__(self, name: str) -> Any:

@@ -19,6 +19,9 @@ from xpdispatch._transforms.state import State
 _WAIT_SECONDS: Final = 2.0
 """For another thread's recording, which may itself be waiting for this thread."""
 
+_VALUES_OF_A_COUNTER: Final = 4
+"""An int argument that has had fewer is more likely a size or an axis."""
+
 _LOCK: Final = threading.RLock()
 """Held while there are stand-ins in the state, so that no other recording takes them for real."""
 
@@ -39,9 +42,9 @@ class Versions:
         """The latest used comes first."""
         self._is_confirmed = False
         """Whether two recordings have agreed, though the function reaches something opaque."""
-        self._numbers: dict[str, Any] = {}
-        self._varying: set[str] = set()
-        self._takes_symbols = True
+        self._numbers: dict[str, list[Any]] = {}
+        """The first few values that each has had."""
+        self._refused_symbols: set[type] = set()
 
     def __call__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         miss = _Miss()
@@ -98,9 +101,12 @@ class Versions:
             budget.close_for_changes(miss.changed, is_array=miss.is_array)
             return _NO_MATCH
         state = State(self._backend, self._function, args, kwargs, self._varies)
+        if any(type(place.value) in state.refused_symbols for place in state.numbers):
+            self._refused_symbols |= state.refused_symbols
+            state.release()
+            return self._record(args, kwargs, miss)
         try:
             budget.uses_device |= bool(state.arrays)
-            self._takes_symbols = state.takes_symbols
             if state.refusal is not None:
                 budget.close(state.refusal)
                 return _NO_MATCH
@@ -138,16 +144,17 @@ class Versions:
         self._versions = (version, *others)[:MAX_RECORDINGS]
 
     def _varies(self, place: Place) -> bool:
-        """Whether a number is an input: a float argument, or state that has been seen to change."""
+        """Whether a number is an input: a float argument, or one that has been seen to change."""
+        if type(place.value) in self._refused_symbols:
+            return False
         if place.is_argument and type(place.value) is float:
             return True
-        if type(place.value) is int and place.is_positional:
-            return False  # It is more likely a size or an axis.
-        if not self._takes_symbols:
-            return False
-        if not is_same(self._numbers.setdefault(place.name, place.value), place.value):
-            self._varying.add(place.name)
-        return place.name in self._varying
+        is_int_argument = type(place.value) is int and place.is_positional
+        enough = _VALUES_OF_A_COUNTER if is_int_argument else 2
+        seen = self._numbers.setdefault(place.name, [])
+        if len(seen) < enough and not any(is_same(place.value, value) for value in seen):
+            seen.append(place.value)
+        return len(seen) >= enough
 
 
 class _Miss:

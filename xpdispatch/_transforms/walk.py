@@ -29,8 +29,14 @@ class Walk:
         self.holders: list[Holder] = []
         self.is_opaque = False
         """Whether the call reaches code or objects whose state cannot be seen."""
-        self.takes_symbols = True
-        """Whether all the code that it reaches can work with a number's stand-in."""
+        self.refused_symbols: set[type] = set()
+        """The types of number whose stand-ins some of the code that it reaches fails on."""
+        self.read_globals: set[int] = set()
+        """The ids of the globals of the functions whose code was read."""
+        self.shared: set[int] = set()
+        """The ids of the objects that have several places."""
+        self.suspicion: str | None = None
+        """What the code names that no replay can repeat, should it be called, and the cure."""
         self.refusal: str | None = None
         """What the call reaches that cannot be checked, if anything, and the cure."""
         self._surveyed: dict[int, tuple[Any, str, set[str]]] = {}
@@ -43,6 +49,7 @@ class Walk:
         """Whether an object is met for the first time. If not, require that it stays one."""
         first = self.objects.setdefault(id(place.value), place)
         if first is not place:
+            self.shared.add(id(place.value))
             self.guards.require(place.name, f"{place.variable} is {first.variable}")
         return first is place
 
@@ -97,15 +104,15 @@ class Walk:
         if id(value) in self._surveyed or is_constant(value):
             return
         self._surveyed[id(value)] = value, name, set()
-        if value is os.environ:
-            self.load(name, value, "{0}", value)
+        if value is os.environ or value is os.getenv:
+            self.load("os.environ", os.environ, "{0}", os.environ)
         elif not isinstance(value, ModuleType):
             module, own_name = libraries.origin_of(value)
             if reason := libraries.why_unrepeatable(module, own_name):
-                self.refuse(f"uses {name}, and so {reason}")
+                self.suspicion = self.suspicion or f"uses {name}, and so {reason}"
             self.scope.any_attribute |= libraries.takes_all_attributes(module, own_name)
-            self.takes_symbols &= not libraries.refuses_symbols(module, own_name)
-            self.is_opaque |= not libraries.is_pure(module)
+            self.refused_symbols |= libraries.refused_symbols(module, own_name)
+            self.is_opaque |= bool(reason) or not libraries.is_pure(module)
 
     def _survey_members(self, value: Any, name: str, done: set[str]) -> None:
         if isinstance(value, ModuleType):
