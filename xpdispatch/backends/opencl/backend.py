@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl import interop, ops, runtime, transfer
+from xpdispatch.backends.opencl import ops, runtime
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.compiled.recording import record
 from xpdispatch.backends.opencl.custom.elementwise import elementwise
@@ -18,6 +18,7 @@ from xpdispatch.backends.opencl.dtypes import WITHOUT_FP64
 from xpdispatch.backends.opencl.interop.sharing import from_pyopencl, to_pyopencl
 from xpdispatch.backends.opencl.ops.arguments import upload
 from xpdispatch.backends.opencl.ops.table import IMPLEMENTATIONS
+from xpdispatch.backends.opencl.state import transfer
 from xpdispatch.plugin import STANDARD_DTYPES, Backend, Device, Finding, Recording
 
 
@@ -27,9 +28,8 @@ class OpenCLBackend(Backend):
     name = "opencl"
 
     def implementations(self) -> Mapping[str, Callable[..., Any]]:
-        for package in (ops, interop):
-            for module in pkgutil.iter_modules(package.__path__):
-                importlib.import_module(f"{package.__name__}.{module.name}")
+        for module in pkgutil.iter_modules(ops.__path__):
+            importlib.import_module(f"{ops.__name__}.{module.name}")
         return IMPLEMENTATIONS
 
     def attributes(self) -> Mapping[str, object]:

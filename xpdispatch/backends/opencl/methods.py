@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from xpdispatch.backends.opencl.hooks import HOOKS
+from xpdispatch.backends.opencl.interop.order import laid_out
 from xpdispatch.backends.opencl.ops.table import xp
-
-if TYPE_CHECKING:
-    from xpdispatch.backends.opencl.array import Array
+from xpdispatch.backends.opencl.state.handle import Array
+from xpdispatch.backends.opencl.state.transfer import to_numpy
 
 Axes: TypeAlias = int | tuple[int, ...] | None
 Order: TypeAlias = Literal["C", "F", "A", "K"]
@@ -45,9 +44,7 @@ class Methods:
 
     @real.setter
     def real(self: Any, value: Any) -> None:
-        self[...] = (
-            HOOKS["join_parts"](self, value, self.imag) if self._dtype.kind == "c" else value
-        )
+        self._set_part("real", value)
 
     @property
     def imag(self: Any) -> Array:
@@ -61,7 +58,12 @@ class Methods:
     def imag(self: Any, value: Any) -> None:
         if self._dtype.kind != "c":
             raise TypeError(f"imag: an array of {self._dtype} has none to set.")
-        self[...] = HOOKS["join_parts"](self, self.real, value)
+        self._set_part("imag", value)
+
+    def _set_part(self: Any, name: str, value: Any) -> None:
+        if self._is_scalar:
+            raise AttributeError(f"{name}: that of a scalar cannot be set. Use xp.asarray(s).")
+        getattr(self, name)[...] = value
 
     def item(self: Any, *index: Any) -> Any:
         """Return the only element, or the one at a flat index or at indices, as a Python number."""
@@ -77,7 +79,7 @@ class Methods:
                 f"An array of shape {self._shape} is not one number. "
                 "Index it, or reduce it with xp.any, xp.all or xp.sum."
             )
-        return HOOKS["to_numpy"](self).item()
+        return to_numpy(self).item()
 
     def to_numpy(self) -> np.ndarray[Any, Any]:
         """Download the array, under the name that matplotlib looks for."""
@@ -105,7 +107,7 @@ class Methods:
                 f"astype: {self._dtype} to {np.dtype(dtype)} is not a {casting!r} cast."
             )
         result = _call(xp.astype, self, dtype, copy=copy)
-        return result if order is None else _call(HOOKS["laid_out"], "astype", result, order, self)
+        return result if order is None else laid_out("astype", result, order, self)
 
     def fill(self: Any, value: Any) -> None:
         """Set every element to one value."""

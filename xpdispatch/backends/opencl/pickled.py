@@ -9,7 +9,6 @@ from typing import Any, Final
 import numpy as np
 
 from xpdispatch.backends.opencl.dtypes import WITHOUT_FP64
-from xpdispatch.backends.opencl.hooks import HOOKS
 from xpdispatch.backends.opencl.runtime import NoDeviceError
 from xpdispatch.plugin import namespace
 
@@ -29,15 +28,17 @@ def load(version: int, *saved: Any) -> Any:
         raise ValueError(f"pickle: {len(data)} bytes are not {dtype} of shape {shape}.")
     values = np.frombuffer(data, dtype).reshape(shape)
     try:
-        namespace("opencl")  # Fills in the hooks.
-        context = HOOKS["destination"](number, kind)
+        namespace("opencl")
+        from xpdispatch.backends.opencl.interop.pickling import destination, place
+
+        context = destination(number, kind)
     except (ImportError, NoDeviceError):
         cure = "`xpdispatch doctor` says what to install."
         return _left_on_host(values, "there is no usable OpenCL device", cure)
     if not context.fp64 and values.dtype in WITHOUT_FP64:
         cure = "Convert it to single precision, and move it with xpdispatch.to_device."
         return _left_on_host(values, f"{context.device} has no double precision", cure)
-    return HOOKS["place"](context, values)
+    return place(context, values)
 
 
 def _left_on_host(values: np.ndarray[Any, Any], cause: str, cure: str) -> np.ndarray[Any, Any]:

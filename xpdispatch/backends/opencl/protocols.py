@@ -6,15 +6,22 @@ import functools
 import operator
 from collections.abc import Callable, Collection
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from xpdispatch.backends.opencl.hooks import HOOKS
+from xpdispatch.backends.opencl import pickled
+from xpdispatch.backends.opencl.interop import (
+    dlpack,
+    functions,
+    libraries,
+    pickling,
+    printing,
+    ufuncs,
+)
+from xpdispatch.backends.opencl.state.handle import Array
+from xpdispatch.backends.opencl.state.transfer import to_numpy
 from xpdispatch.plugin import namespace
-
-if TYPE_CHECKING:
-    from xpdispatch.backends.opencl.array import Array
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -62,22 +69,24 @@ class Protocols:
         """Download the array."""
         if copy is False:
             raise ValueError(f"numpy.asarray: copy=False, but the array is on {self.device}.")
-        host: np.ndarray[Any, Any] = HOOKS["to_numpy"](self)
+        host = to_numpy(self)
         return host if dtype is None else host.astype(dtype, copy=False)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
+    def __array_ufunc__(
+        self: Any, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any
+    ) -> Any:
         """Compute a ufunc on the device, or else through the host fallback."""
-        return HOOKS["ufunc"](self, ufunc, method, inputs, kwargs)
+        return ufuncs.apply(self, ufunc, method, inputs, kwargs)
 
     def __array_function__(
-        self, function: Callable[..., Any], types: Collection[type], args: Any, kwargs: Any
+        self: Any, function: Callable[..., Any], types: Collection[type], args: Any, kwargs: Any
     ) -> Any:
         """Compute a NumPy function on the device, or else through the host fallback."""
-        return HOOKS["function"](self, function, types, args, kwargs)
+        return functions.call(self, function, types, args, kwargs)
 
     @_refusing_old_numpy
     def __dlpack__(
-        self,
+        self: Any,
         /,
         *,
         stream: None = None,
@@ -86,19 +95,20 @@ class Protocols:
         copy: bool | None = None,
     ) -> Any:
         """Return a DLPack capsule: of the buffer itself, or of a copy for `dl_device=(1, 0)`."""
-        return HOOKS["dlpack"](self, stream, max_version, dl_device, copy)
+        return dlpack.to_capsule(self, stream, max_version, dl_device, copy)
 
-    def __dlpack_device__(self, /) -> tuple[int, int]:
+    def __dlpack_device__(self: Any, /) -> tuple[int, int]:
         """Return 4, which is DLPack's code for OpenCL, and the device's number."""
-        device: tuple[int, int] = HOOKS["dlpack_device"](self)
-        return device
+        return dlpack.device_of(self)
 
-    def __dask_tokenize__(self) -> object:
+    def __dask_tokenize__(self: Any) -> object:
         """Name the values for Dask, which would otherwise download them all to hash them."""
-        return HOOKS["fingerprint"](self)
+        return libraries.fingerprint(self)
 
-    def __reduce__(self) -> Any:
-        return HOOKS["save"](self)
+    def __reduce__(self: Any) -> Any:
+        if self._is_scalar:
+            return operator.getitem, (self[...], ())
+        return pickled.load, (pickled.FORMAT, *pickling.saved(self))
 
     def __copy__(self: Any) -> Array:
         copy: Array = self.copy()
@@ -107,14 +117,14 @@ class Protocols:
     def __deepcopy__(self, memo: object) -> Array:
         return self.__copy__()
 
-    def __repr__(self) -> str:
-        return str(HOOKS["repr"](self))
+    def __repr__(self: Any) -> str:
+        return printing.to_repr(self)
 
-    def __str__(self) -> str:
-        return str(HOOKS["str"](self))
+    def __str__(self: Any) -> str:
+        return printing.to_str(self)
 
-    def __format__(self, spec: str, /) -> str:
-        return str(HOOKS["format"](self, spec))
+    def __format__(self: Any, spec: str, /) -> str:
+        return printing.to_format(self, spec)
 
     def __bytes__(self) -> bytes:
         return bytes(np.asarray(self))

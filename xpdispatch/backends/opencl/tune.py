@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from xpdispatch.backends.opencl import transfer
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.kernels.gemm.choices import STAGES
 from xpdispatch.backends.opencl.kernels.gemm.schedule import default_choice, is_usable, tuning_key
 from xpdispatch.backends.opencl.ops import table
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.runtime.traits import Choice, Traits
 from xpdispatch.backends.opencl.runtime.tuning import save_choices, saved_choices, tuning_file
+from xpdispatch.backends.opencl.state import transfer
+from xpdispatch.backends.opencl.state.handle import Array
 
 TRIAL_SECONDS = 0.002
 """A trial's size is doubled until it takes this long, beside which a launch is nothing."""

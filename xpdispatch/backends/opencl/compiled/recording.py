@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.compiled.inputs import Inputs, watching
 from xpdispatch.backends.opencl.compiled.log import Log, recording_in
 from xpdispatch.backends.opencl.compiled.replay import Replay
@@ -15,6 +14,7 @@ from xpdispatch.backends.opencl.engine.budget import relieve
 from xpdispatch.backends.opencl.engine.evaluate import LOCK
 from xpdispatch.backends.opencl.graph.faults import leaves, united
 from xpdispatch.backends.opencl.graph.layout import Layout
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.indexed import Index
 from xpdispatch.backends.opencl.state.indirect import Indirect
 from xpdispatch.backends.opencl.state.storage import Storage, commit

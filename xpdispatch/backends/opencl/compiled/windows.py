@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.graph.layout import (
     Layout,
     Shape,
@@ -13,6 +12,7 @@ from xpdispatch.backends.opencl.graph.layout import (
     reach,
 )
 from xpdispatch.backends.opencl.ops.calls import uninitialised
+from xpdispatch.backends.opencl.state.handle import Array
 
 
 @lru_cache(256)

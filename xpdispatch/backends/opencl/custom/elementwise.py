@@ -9,7 +9,6 @@ from typing import Any, Final
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.codegen.math import custom
 from xpdispatch.backends.opencl.custom.text import (
     build_error,
@@ -22,6 +21,7 @@ from xpdispatch.backends.opencl.ops.arguments import as_dtype, available
 from xpdispatch.backends.opencl.ops.elementwise import as_operands, kind_of, record_map
 from xpdispatch.backends.opencl.planner.items import MAX_INPUTS
 from xpdispatch.backends.opencl.runtime import BuildError, Context
+from xpdispatch.backends.opencl.state.handle import Array
 
 _NOT_CODE: Final = re.compile(r"""//[^\n]*|/\*.*?\*/|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'""", re.S)
 _WEAK: Final = {"bool": False, "int": 0, "float": 0.0, "complex": 0j}

@@ -11,7 +11,6 @@ from typing import Any, Final
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.custom.text import (
     build_error,
     checked_code,
@@ -33,6 +32,7 @@ from xpdispatch.backends.opencl.runtime.programs.user_kernel import (
     Parameter,
     UserKernel,
 )
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.storage import Storage
 from xpdispatch.plugin import as_integer, as_integers
 

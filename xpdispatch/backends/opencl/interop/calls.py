@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import CANONICAL
 from xpdispatch.backends.opencl.interop.order import is_fortran, laid_out, slowest_first
 from xpdispatch.backends.opencl.ops.arguments import available, common_context, upload
 from xpdispatch.backends.opencl.runtime import Context
-from xpdispatch.backends.opencl.transfer import to_numpy
+from xpdispatch.backends.opencl.state.handle import Array
+from xpdispatch.backends.opencl.state.transfer import to_numpy
 from xpdispatch.plugin import Symbol, keeps_its_type, report_fallback, value_of
 
 
 def is_foreign(cls: type, protocol: str) -> bool:
     """Return whether a type has its own say in a protocol, as a wrapper of our arrays does."""
     own = getattr(np.ndarray, protocol)
-    return cls is not Array and cls is not Symbol and getattr(cls, protocol, own) is not own
+    return not issubclass(cls, Array | Symbol) and getattr(cls, protocol, own) is not own
 
 
 def is_weak(value: Any) -> bool:
@@ -29,7 +29,7 @@ def is_weak(value: Any) -> bool:
 
 def as_scalar(result: Any) -> Any:
     """Return a 0-d result as a scalar, and any other as it is."""
-    return result._value() if type(result) is Array and not result._shape else result
+    return result._value() if isinstance(result, Array) and not result._shape else result
 
 
 def store(name: str, result: Array, out: Any, casting: Any = "same_kind", where: Any = True) -> Any:

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.interop import capsules
 from xpdispatch.backends.opencl.interop.sharing import adopt, export
 from xpdispatch.backends.opencl.ops.arguments import context_for, upload
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context, get_context
 from xpdispatch.backends.opencl.runtime.sharing import borrow, pointer_of
-from xpdispatch.backends.opencl.transfer import to_numpy
+from xpdispatch.backends.opencl.state.handle import Array
+from xpdispatch.backends.opencl.state.transfer import to_numpy
 from xpdispatch.plugin import caller_level
 
 
@@ -117,6 +117,3 @@ def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> A
         raise _needs_copy("from_dlpack", f"this {type(x).__name__} must move to {context.device}")
     host = np.from_dlpack(x) if kind == capsules.CPU else np.from_dlpack(x, device="cpu")
     return upload("from_dlpack", context, host)
-
-
-HOOKS.update(dlpack=to_capsule, dlpack_device=device_of)

@@ -14,7 +14,6 @@ from typing import Any, Final, NamedTuple
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.interop.calls import as_scalar, is_foreign, run_on_host, store
 from xpdispatch.backends.opencl.interop.order import checked_order, laid_out
 from xpdispatch.backends.opencl.interop.signatures import numpy_signature
@@ -22,6 +21,7 @@ from xpdispatch.backends.opencl.interop.translations import TRANSLATIONS
 from xpdispatch.backends.opencl.ops.arguments import as_array
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import OPS
 
 _RENAMED: Final = {"concatenate": "concat"}
@@ -127,7 +127,7 @@ def _converted(name: str, context: Context, value: Any, annotation: str) -> Any:
     """Return an argument as its parameter wants it, or NotImplemented if it cannot take it."""
     if annotation == "Array" and (value is None or isinstance(value, str)):
         return NotImplemented
-    if value.__class__ is Array or value is None:
+    if isinstance(value, Array) or value is None:
         return value
     if isinstance(value, str):
         return (
@@ -144,7 +144,7 @@ def _converted(name: str, context: Context, value: Any, annotation: str) -> Any:
 
 def _is_numpys_alone(name: str, first: Any, options: dict[str, Any]) -> bool:
     """Return whether the ops refuse a call to which NumPy may give a meaning."""
-    if first.__class__ is not Array:
+    if not isinstance(first, Array):
         return False
     name = name.removeprefix("numpy.")
     if first.dtype.kind == "c" and name in _ORDERING:
@@ -208,6 +208,3 @@ def call(x: Array, function: Any, types: Collection[type], args: Any, kwargs: An
     if result is not NotImplemented:
         return result
     return run_on_host(_route(function).name, x._context, function, args, kwargs)
-
-
-HOOKS["function"] = call

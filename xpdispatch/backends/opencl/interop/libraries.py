@@ -6,7 +6,6 @@ from typing import Any, Final
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.dtypes import UINT64
 from xpdispatch.backends.opencl.engine.evaluate import evaluate
 from xpdispatch.backends.opencl.graph.node import stored
@@ -14,6 +13,7 @@ from xpdispatch.backends.opencl.ops.arguments import cast
 from xpdispatch.backends.opencl.ops.calls import dense
 from xpdispatch.backends.opencl.ops.creation import iota
 from xpdispatch.backends.opencl.ops.table import xp
+from xpdispatch.backends.opencl.state.handle import Array
 
 _SEEDS: Final = (0x9E3779B97F4A7C15, 0xD1B54A32D192ED03)
 
@@ -38,6 +38,3 @@ def fingerprint(x: Array) -> tuple[Any, ...]:
     position = cast(iota(x._context, shape), UINT64) + 1
     halves = [xp.sum(_mixed(words + _mixed(position * seed))) for seed in _SEEDS]
     return *description, *xp.stack(halves).tolist()
-
-
-HOOKS["fingerprint"] = fingerprint

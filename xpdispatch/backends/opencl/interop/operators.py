@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.interop.calls import is_foreign
+from xpdispatch.backends.opencl.ops.assignment import update
 from xpdispatch.backends.opencl.ops.elementwise import COMPARISONS
 from xpdispatch.backends.opencl.ops.table import xp
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import apply_operator, keeps_its_type
 
 
@@ -32,7 +33,4 @@ def operate_in_place(name: str, x: Array, other: Any) -> Any:
     if is_foreign(type(other), "__array_ufunc__") or keeps_its_type(other):
         return getattr(np, name)(x, other, out=(x,))
     result = operate(name, x, other, in_place=True)
-    return result if result is NotImplemented else HOOKS["update"](name, x, result)
-
-
-HOOKS.update(operate=operate, operate_in_place=operate_in_place)
+    return result if result is NotImplemented else update(name, x, result)

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.ops.table import xp
+from xpdispatch.backends.opencl.state.handle import Array
 
 Strided: TypeAlias = Array | np.ndarray[Any, Any]
 
@@ -80,6 +80,3 @@ def laid_out_like_all(op_name: str, result: Array, order: Any, inputs: Sequence[
     small = [as_strided(np.empty(1, bool), np.minimum(x.shape, 2), x.strides) for x in models]
     small.append(np.broadcast_to(False, np.minimum(result.shape, 2)))
     return arranged(result, slowest_first(np.nditer([*small, None]).operands[-1]))
-
-
-HOOKS["laid_out"] = laid_out

@@ -3,28 +3,24 @@
 from __future__ import annotations
 
 import contextlib
-import operator
 from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl import pickled
-from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.ops.arguments import upload
 from xpdispatch.backends.opencl.runtime import Context, get_context
-from xpdispatch.backends.opencl.transfer import to_numpy
+from xpdispatch.backends.opencl.state.handle import Array
+from xpdispatch.backends.opencl.state.transfer import to_numpy
 from xpdispatch.plugin import requested_device
 
 
-def save(x: Array) -> tuple[Any, ...]:
-    """Do `x.__reduce__`."""
-    if x._is_scalar:
-        return operator.getitem, (x[...], ())
+def saved(x: Array) -> tuple[Any, ...]:
+    """Return what a pickle holds after its format's number."""
     # Pickle writes an object that it meets twice as a reference. Each of these is new, or else
     # is the device's own, so that the bytes do not depend on what equal arrays happen to share.
     dtype, shape = f"<{x._dtype.kind}{x._dtype.itemsize}", tuple(iter(x._shape))
     data = to_numpy(x).astype(dtype, copy=False).tobytes()
-    return pickled.load, (pickled.FORMAT, dtype, shape, int(x.device.id), x.device.kind, data)
+    return dtype, shape, int(x.device.id), x.device.kind, data
 
 
 def destination(number: int, kind: str) -> Context:
@@ -41,6 +37,3 @@ def destination(number: int, kind: str) -> Context:
 def place(context: Context, values: np.ndarray[Any, Any]) -> Array:
     """Upload saved elements."""
     return upload("pickle", context, values)
-
-
-HOOKS.update(save=save, destination=destination, place=place)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.graph.layout import Layout
-from xpdispatch.backends.opencl.transfer import to_numpy
+from xpdispatch.backends.opencl.state.handle import Array
+from xpdispatch.backends.opencl.state.transfer import to_numpy
 
 
 def _edges(x: Array, count: int) -> np.ndarray[Any, Any]:
@@ -65,6 +65,3 @@ def to_format(x: Array, spec: str) -> str:
             "Index it, or set numpy.printoptions."
         )
     return to_str(x)
-
-
-HOOKS.update(repr=to_repr, str=to_str, format=to_format)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.engine.faults import raise_first
 from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.layout import Layout, span
@@ -17,6 +16,7 @@ from xpdispatch.backends.opencl.runtime.sharing import (
     make_pyopencl_array,
     open_pyopencl_array,
 )
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.indirect import Indirect
 
 

@@ -11,7 +11,6 @@ from typing import Any, Final
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.interop.calls import (
     as_scalar,
     is_foreign,
@@ -23,6 +22,7 @@ from xpdispatch.backends.opencl.interop.order import checked_order, laid_out_lik
 from xpdispatch.backends.opencl.ops.arguments import as_array, available, example_of
 from xpdispatch.backends.opencl.ops.elementwise import COMPARISONS
 from xpdispatch.backends.opencl.ops.table import xp
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import OPS, broadcast_shapes, flatten, keeps_its_type
 
 _OPERANDS: Final = (Array, float, int, complex, np.number, np.bool_, np.ndarray, list, tuple, range)
@@ -163,7 +163,7 @@ def apply(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str,
     """Do `x.__array_ufunc__`."""
     result, needs_host = NotImplemented, False
     for value in (*inputs, *kwargs.get("out", ())):
-        if value.__class__ is not Array:
+        if not isinstance(value, Array):
             if keeps_its_type(value):
                 needs_host = True
             elif is_foreign(value.__class__, "__array_ufunc__"):
@@ -174,6 +174,3 @@ def apply(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str,
         return result
     name = _identify(ufunc)[0] + ("" if method == "__call__" else f".{method}")
     return run_on_host(name, x._context, getattr(ufunc, method), inputs, kwargs)
-
-
-HOOKS["ufunc"] = apply

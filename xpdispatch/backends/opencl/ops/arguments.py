@@ -10,7 +10,6 @@ from typing import Any, Final
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.codegen.ir import PACKING
 from xpdispatch.backends.opencl.dtypes import CANONICAL, COMPUTED, WITHOUT_FP64, DType
 from xpdispatch.backends.opencl.engine.budget import record, relieve
@@ -19,6 +18,7 @@ from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import stored
 from xpdispatch.backends.opencl.graph.ops import FILL, map_op
 from xpdispatch.backends.opencl.runtime import Context, get_context
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import Symbol, caller_level, refuse_masked, value_of
 
 PYTHON_SCALARS: Final = (bool, int, float, complex)
@@ -125,7 +125,7 @@ def as_array(op_name: str, context: Context, value: Any) -> Array:
 def as_arrays(op_name: str, *values: Any) -> tuple[Array, ...]:
     """Return operands as arrays on one device. At least one must be there already."""
     context = common_context(op_name, values)
-    return tuple([v if v.__class__ is Array else as_array(op_name, context, v) for v in values])
+    return tuple([v if isinstance(v, Array) else as_array(op_name, context, v) for v in values])
 
 
 def promote(op_name: str, *arrays: Array) -> DType:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from math import prod
 from typing import Final
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.engine.budget import record, relieve
 from xpdispatch.backends.opencl.engine.calls import call
@@ -16,6 +15,7 @@ from xpdispatch.backends.opencl.graph.layout import Shape, contiguous
 from xpdispatch.backends.opencl.graph.node import Node, stored
 from xpdispatch.backends.opencl.graph.ops import CALL, PRODUCT, VIEW
 from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.sizes import check_room
 from xpdispatch.backends.opencl.state.storage import Storage
 

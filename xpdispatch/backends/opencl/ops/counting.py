@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Final
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import FLOAT64, INT64
 from xpdispatch.backends.opencl.ops.arguments import available, cast
 from xpdispatch.backends.opencl.ops.creation import iota
 from xpdispatch.backends.opencl.ops.table import implements, xp
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import may_decline
 
 _MOST_BINS: Final = 32

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import FLOAT64, INT64, UINT64, DType
 from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.graph.layout import Shape
@@ -27,8 +26,9 @@ from xpdispatch.backends.opencl.ops.arguments import (
 from xpdispatch.backends.opencl.ops.calls import uninitialised
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context, get_context
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.sizes import check_room, checked_shape
-from xpdispatch.backends.opencl.transfer import to_numpy
+from xpdispatch.backends.opencl.state.transfer import to_numpy
 from xpdispatch.plugin import OPS
 
 
@@ -80,7 +80,7 @@ def asarray(
 
 @implements("astype")
 def astype(x: Array, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Array:
-    if type(x) is Array and dtype is x._dtype and device is None and not copy:
+    if isinstance(x, Array) and dtype is x._dtype and device is None and not copy:
         return x
     (x,) = as_arrays("astype", x)
     context = x._context if device is None else context_for("astype", device)

@@ -9,7 +9,6 @@ from typing import Any, Final
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.codegen.math.formulas import FORMULAS
 from xpdispatch.backends.opencl.dtypes import COMPLEX64, FLOAT32, FLOAT64, INT64, UINT64, part_dtype
 from xpdispatch.backends.opencl.engine.budget import record
@@ -28,6 +27,7 @@ from xpdispatch.backends.opencl.ops.arguments import (
 )
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.indirect import parts_of
 from xpdispatch.plugin import OPS, overridable_ops
 
@@ -40,8 +40,6 @@ COMPARISONS: Final = {
     "greater_equal": (False, True),
 }
 """Each one's answer when x1 is the smaller operand, and when it is the larger."""
-
-_ARITHMETIC: Final = {"add": "add", "subtract": "sub", "multiply": "mul", "divide": "truediv"}
 
 _WRITTEN_OUT: Final = ("clip", "where", "pow", "real", "imag")
 
@@ -127,13 +125,15 @@ for _name, _op in OPS.items():
     if _op.is_elementwise and _name not in _WRITTEN_OUT and not _is_decomposed:
         implements(_name)(_function(_name))
 
-# The operators of arithmetic take the short path themselves, rather than calling the op.
-for _name, _word in _ARITHMETIC.items():
-    if _name in overridable_ops("opencl"):
-        continue
-    for _method, _is_reflected in ((f"__{_word}__", False), (f"__r{_word}__", True)):
-        _general, _resolver = getattr(Array, _method), partial(_resolve_for, _name)
-        setattr(Array, _method, shortcuts.binary(_resolver, _general, is_reflected=_is_reflected))
+
+def quickened(
+    name: str, operator: Callable[[Any, Any], Any], is_reflected: bool = False
+) -> Callable[[Any, Any], Any]:
+    """Return an operator that takes its op's short path itself, if it can, and saves a call."""
+    if name in ("matmul", "pow") or name in overridable_ops("opencl"):
+        return operator
+    return shortcuts.binary(partial(_resolve_for, name), operator, is_reflected=is_reflected)
+
 
 _general_pow = _function("pow")
 _checked_sigmoid: Any = OPS["nn.sigmoid"].decomposition
@@ -141,7 +141,7 @@ _checked_sigmoid: Any = OPS["nn.sigmoid"].decomposition
 
 @implements("pow")
 def pow(x1: Any, x2: Any, /) -> Array:
-    if x1.__class__ is Array and type(x2) in (int, float) and x2 in (2, 3):
+    if isinstance(x1, Array) and type(x2) in (int, float) and x2 in (2, 3):
         # Multiplying is many times faster, and within 2 ulp unless it rounds to float16 twice.
         dtype = _resolve("pow", x1._context, (x1._dtype, kind_of(x2))).result
         if x2 == 2 or dtype in (FLOAT32, FLOAT64):
@@ -179,7 +179,7 @@ def _part(name: str) -> Callable[[Any], Array]:
 
     @functools.wraps(computed)
     def function(x: Any, /) -> Array:
-        if type(x) is not Array or x._dtype.kind != "c" or x._is_scalar or not x.size:
+        if not isinstance(x, Array) or x._dtype.kind != "c" or x._is_scalar or not x.size:
             return computed(x)
         return x._indirect(*parts_of(x._shared(), x._where(), part), part_dtype(x._dtype))
 
@@ -189,21 +189,19 @@ def _part(name: str) -> Callable[[Any], Array]:
 for _name in ("real", "imag"):
     implements(_name)(_part(_name))
 
-_ARRAY_AND_NUMBER = ({Array, int}, {Array, float})
-
 
 @implements("where")
 def where(condition: Array, x1: Any = None, x2: Any = None, /) -> Any:
-    if type(condition) is type(x1) is type(x2) is Array:
+    if isinstance(condition, Array) and type(condition) is type(x1) is type(x2):
         context = x1._context
         if condition._context is context is x2._context:
             op = _resolve("where", context, (condition._dtype, x1._dtype, x2._dtype))
             shape = shortcuts.broadcast(op, condition._shape, x1._shape, x2._shape)
             args = (condition._read(), x1._read(), x2._read())
             return _new(context, record(context, op, args, shape, op.result))._as_array()
-    elif type(condition) is Array and {type(x1), type(x2)} in _ARRAY_AND_NUMBER:
-        context = condition._context
-        if (x1 if type(x1) is Array else x2)._context is context:
+    elif isinstance(condition, Array):
+        context, (x, number) = condition._context, (x1, x2) if isinstance(x1, Array) else (x2, x1)
+        if type(number) in (int, float) and isinstance(x, Array) and x._context is context:
             operands = [condition, x1, x2]
             op = _resolve_for("where", context, *operands)
             return record_map(context, op, operands)._as_array()
@@ -214,7 +212,7 @@ def where(condition: Array, x1: Any = None, x2: Any = None, /) -> Any:
 
 @implements("nn.sigmoid")
 def sigmoid(x: Array, /) -> Any:
-    is_plain = type(x) is Array and x._dtype.kind == "f"
+    is_plain = isinstance(x, Array) and x._dtype.kind == "f"
     return xp.special.expit(x) if is_plain else _checked_sigmoid(xp, x)
 
 

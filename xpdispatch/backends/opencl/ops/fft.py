@@ -8,13 +8,13 @@ from typing import Any, Final
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import COMPLEX64, COMPLEX128, part_dtype
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.kernels.fft.transform import Domain, Transform
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, available, cast
 from xpdispatch.backends.opencl.ops.calls import called, dense
 from xpdispatch.backends.opencl.ops.table import implements
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import as_integer, normalize_axis
 
 _TRANSFORMS: Final[dict[str, tuple[Domain, Domain, int]]] = {

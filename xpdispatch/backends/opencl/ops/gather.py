@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.dtypes import INT64
 from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.evaluate import LOCK
@@ -15,13 +14,14 @@ from xpdispatch.backends.opencl.graph.layout import Layout, Shape, coalesce, con
 from xpdispatch.backends.opencl.graph.ops import FILL, GATHER, Indexing, Lookup
 from xpdispatch.backends.opencl.graph.selection import select
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, upload
+from xpdispatch.backends.opencl.ops.assignment import assigned_value
 from xpdispatch.backends.opencl.ops.calls import strided, uninitialised
-from xpdispatch.backends.opencl.ops.indexing import assigned_value
 from xpdispatch.backends.opencl.ops.keys import Key, Pick, as_index, parse
 from xpdispatch.backends.opencl.ops.nonzero import flat_nonzero, unravel
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state import indexed
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.indexed import Index, checked_positions, inserted
 from xpdispatch.backends.opencl.state.indirect import at_indices
 from xpdispatch.backends.opencl.state.sizes import checked_shape
@@ -203,6 +203,3 @@ def take_along_axis(x: Array, indices: Any, /, *, axis: int = -1) -> Array:
     geometry = Indexing((*strides[:axis], 0, *strides[axis + 1 :]), (lookup,))
     args = x._read(), positions
     return Array._of(x._context, record(x._context, GATHER, args, shape, x._dtype, geometry))
-
-
-HOOKS.update(gather=gather, scatter=scatter)

@@ -1,4 +1,4 @@
-"""Indexing and assignment with integers and slices, and in-place updates."""
+"""Indexing and assignment with integers and slices."""
 
 from __future__ import annotations
 
@@ -7,22 +7,16 @@ from opcode import opmap
 from types import FrameType
 from typing import Any
 
-import numpy as np
-
-from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.dtypes import CANONICAL
-from xpdispatch.backends.opencl.graph.layout import Layout, Shape, contiguous
+from xpdispatch.backends.opencl.graph.layout import Layout, contiguous
 from xpdispatch.backends.opencl.graph.selection import selector
 from xpdispatch.backends.opencl.ops.arguments import (
     PYTHON_SCALARS,
-    as_array,
     as_number,
-    cast,
-    common_context,
-    filled,
-    upload,
 )
-from xpdispatch.backends.opencl.ops.manipulation import broadcast_to, reshape
+from xpdispatch.backends.opencl.ops.assignment import assigned_value
+from xpdispatch.backends.opencl.ops.gather import gather, scatter
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.storage import Storage
 
 _NUMBERS = {*PYTHON_SCALARS, *(dtype.type for dtype in CANONICAL)}
@@ -43,7 +37,7 @@ def getitem(x: Array, key: Any, /) -> Array:
     else:
         select, key = selector(len(x._shape), key.__class__), (key,)
     if select is None:
-        gathered: Array = HOOKS["gather"](x, key)
+        gathered = gather(x, key)
         return gathered._as_array() if any(item is ... for item in key) else gathered
     view = x._view(select(x._layout if x._node is None else contiguous(x._shape), key))
     # One element is a value, as NumPy's scalar is, so `x[i], x[j] = x[j], x[i]` swaps.
@@ -62,14 +56,14 @@ def setitem(x: Array, key: Any, value: Any, /) -> None:
             array[key] = value
             x._write(array._read())
             return
-        HOOKS["scatter"](x, key, value)
+        scatter(x, key, value)
         return
     whole = x._layout if x._node is None else contiguous(x._shape)
     if 0 in whole[1]:
         x._check_writable("assignment")
     layout = select(whole, key)
     shape, is_ready = layout[0], False
-    if type(value) is Array:
+    if isinstance(value, Array):
         is_view = value._node is None and x._node is None
         if is_view and value._storage is x._storage:
             if value._layout == layout:
@@ -98,46 +92,3 @@ def _refuse_shuffle(caller: FrameType) -> None:
             "shuffle: NumPy's would duplicate the rows of an OpenCL array. "
             "Write x[...] = x[rng.permutation(len(x))]."
         )
-
-
-def assigned_value(x: Array, value: Any, shape: Shape) -> Array:
-    """Return what is assigned to a part of `x`, with its dtype and that part's shape."""
-    context, dtype = common_context("assignment", (x, value)), x._dtype
-    if isinstance(value, (*PYTHON_SCALARS, np.number, np.bool_)):
-        return filled("assignment", context, shape, value, dtype)
-    if isinstance(value, np.ndarray | list | tuple):
-        value = upload("assignment", context, value, dtype)
-    source = as_array("assignment", context, value)
-    given = source._shape
-    extra = max(len(given) - len(shape), 0)
-    pairs = zip(reversed(given), (*reversed(shape), *(1,) * extra), strict=False)
-    if any(size not in (1, wanted) for size, wanted in pairs):
-        raise ValueError(
-            f"assignment: cannot broadcast a value of shape {given} into shape {shape}. "
-            "Counted from the end, each of the value's sizes must be 1 or the target's."
-        )
-    source = cast(reshape(source, given[extra:]) if extra else source, dtype)
-    return source if source._shape == shape else broadcast_to(source, shape)
-
-
-def update(op_name: str, x: Array, result: Array) -> Array:
-    """Finish an in-place operator."""
-    if result._shape != x._shape:
-        raise ValueError(
-            f"{op_name}: cannot store a result of shape {result._shape} in place in an array "
-            f"of shape {x._shape}. Assign it to a new name instead."
-        )
-    if result._dtype is not x._dtype and not np.can_cast(result._dtype, x._dtype, "same_kind"):
-        raise TypeError(
-            f"{op_name}: cannot cast {result._dtype} values to the array's dtype, {x._dtype}. "
-            "Convert one of them with xp.astype."
-        )
-    if x._node is None:
-        x._check_writable(op_name)
-    x._write(cast(result, x._dtype)._read())
-    return x
-
-
-HOOKS["update"] = update
-# Loops index all the time, so these are the methods themselves, with no hook in between.
-Array.__getitem__, Array.__setitem__ = getitem, setitem  # type: ignore[method-assign]

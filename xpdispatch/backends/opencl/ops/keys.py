@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape, Strides
 from xpdispatch.backends.opencl.graph.selection import select
 from xpdispatch.backends.opencl.ops.arguments import common_context
 from xpdispatch.backends.opencl.ops.table import xp
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import refuse_masked
 
 Values: TypeAlias = Array | np.ndarray[Any, Any]
@@ -44,7 +44,7 @@ class Key(NamedTuple):
 def as_index(op_name: str, x: Array, index: Any) -> Values:
     """Return an index as an array of integers or bools, wherever it lives."""
     values = index
-    if type(index) is not Array:
+    if not isinstance(index, Array):
         refuse_masked(op_name, index)
     if isinstance(index, list | tuple) and any(isinstance(each, Array) for each in index):
         values = xp.asarray(index, device=x.device)

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, DType, part_dtype
 from xpdispatch.backends.opencl.engine.calls import call
 from xpdispatch.backends.opencl.engine.faults import raise_first
@@ -31,6 +30,7 @@ from xpdispatch.backends.opencl.ops.arguments import as_arrays, available, cast
 from xpdispatch.backends.opencl.ops.calls import strided
 from xpdispatch.backends.opencl.ops.table import implements
 from xpdispatch.backends.opencl.runtime import Buffer
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import (
     OPS,
     broadcast_shapes,

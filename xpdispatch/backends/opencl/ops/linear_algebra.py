@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import lru_cache
 from math import prod
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
 from xpdispatch.backends.opencl.graph.node import Node
@@ -17,12 +16,13 @@ from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
 from xpdispatch.backends.opencl.ops.calls import dense, record_product, strided, uninitialised
 from xpdispatch.backends.opencl.ops.elementwise import make_complex
 from xpdispatch.backends.opencl.ops.table import implements
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import matmul_shape, requested_precision
 
 
 @implements("matmul")
 def matmul(x1: Array, x2: Array, /) -> Array:
-    if not (type(x1) is type(x2) is Array and x1._context is x2._context):
+    if not (type(x1) is type(x2) and isinstance(x1, Array) and x1._context is x2._context):
         x1, x2 = as_arrays("matmul", x1, x2)
     if len(x1._shape) == len(x2._shape) == 1:
         return _dot(x1, x2)

@@ -8,7 +8,6 @@ from functools import lru_cache
 from math import prod
 from typing import Any, Final
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.evaluate import evaluate
@@ -25,6 +24,7 @@ from xpdispatch.backends.opencl.graph.ops import INITIALISE, JOIN, Box
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
 from xpdispatch.backends.opencl.ops.calls import uninitialised
 from xpdispatch.backends.opencl.ops.table import implements
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.sizes import check_room, checked_shape
 from xpdispatch.backends.opencl.state.storage import MAX_WRITES
 from xpdispatch.plugin import as_integers, normalize_axes, normalize_axis
@@ -60,7 +60,7 @@ def _new_shape(old: Shape, given: Shape, dtype: DType) -> Shape:
 
 @implements("reshape")
 def reshape(x: Array, /, shape: Any, *, copy: bool | None = None) -> Array:
-    x = x if type(x) is Array else as_arrays("reshape", x)[0]
+    x = x if isinstance(x, Array) else as_arrays("reshape", x)[0]
     sizes = _new_shape(x._shape, as_integers("reshape", "each size in the shape", shape), x._dtype)
     layout = None if copy or 0 in sizes else reshaped(x._where(), sizes)
     if layout is not None:

@@ -6,7 +6,6 @@ import struct
 from math import prod
 from typing import Any
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import BOOL, INT64, UINT64
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.graph.layout import Shape
@@ -16,6 +15,7 @@ from xpdispatch.backends.opencl.kernels.scan.launcher import Scan
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast
 from xpdispatch.backends.opencl.ops.calls import called, dense
 from xpdispatch.backends.opencl.ops.table import implements
+from xpdispatch.backends.opencl.state.handle import Array
 
 
 def flat_nonzero(x: Array) -> Array:

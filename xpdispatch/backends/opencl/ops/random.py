@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import INT64, UINT64
 from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.streams import recording
@@ -13,6 +12,7 @@ from xpdispatch.backends.opencl.graph.ops import map_op
 from xpdispatch.backends.opencl.ops.arguments import cast, scalar_bytes
 from xpdispatch.backends.opencl.ops.creation import iota
 from xpdispatch.backends.opencl.ops.table import implements
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.sizes import check_room, checked_shape
 from xpdispatch.plugin import may_decline
 

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeAlias
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.codegen.ir import MOMENTS
 from xpdispatch.backends.opencl.dtypes import BOOL, FLOAT16, FLOAT32, INT32, INT64, DType
 from xpdispatch.backends.opencl.engine.budget import record
@@ -20,6 +19,7 @@ from xpdispatch.backends.opencl.ops.elementwise import make_complex
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.planner.group import can_revisit
 from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import OPS, as_integers, normalize_axes, normalize_axis
 
 Axes: TypeAlias = tuple[int, ...]
@@ -46,7 +46,7 @@ class _Reduction:
     __slots__ = ("axes", "count", "dtype", "long_axes", "name", "shape", "x")
 
     def __init__(self, name: str, x: Array, axis: Any, keepdims: bool, dtype: Any = None) -> None:
-        self.x = x = x if type(x) is Array else as_arrays(name, x)[0]
+        self.x = x = x if isinstance(x, Array) else as_arrays(name, x)[0]
         self.name = name
         if axis is not None and type(axis) is not int:
             axis = as_integers(name, "axis", axis)

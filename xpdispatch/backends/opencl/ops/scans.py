@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import INT64, DType
 from xpdispatch.backends.opencl.engine.calls import call
 from xpdispatch.backends.opencl.graph.family import Placed, Prologue
@@ -19,6 +18,7 @@ from xpdispatch.backends.opencl.ops.arguments import as_arrays, as_dtype, availa
 from xpdispatch.backends.opencl.ops.calls import called, dense, deserves_build
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import OPS, normalize_axis
 
 
@@ -60,7 +60,7 @@ def _call(name: str, shape: Shape, axis: int, dtype: DType, lead: int) -> _Call:
 
 
 def _scan(name: str, x: Array, axis: int | None, dtype: Any, include_initial: bool) -> Array:
-    if x.__class__ is not Array:
+    if not isinstance(x, Array):
         (x,) = as_arrays(name, x)
     x = x if x._shape else xp.reshape(x, (1,))
     context, shape, lead = x._context, x._shape, 1 if include_initial else 0

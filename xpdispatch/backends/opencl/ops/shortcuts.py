@@ -11,13 +11,12 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeAlias
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.engine.budget import MAX_WEIGHT, UNDER_PRESSURE, record
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import CLOCK, Node
 from xpdispatch.backends.opencl.graph.ops import Map
 from xpdispatch.backends.opencl.ops.arguments import quick_packer
-from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.sizes import checked_shape
 from xpdispatch.plugin import broadcast_shapes
 
@@ -33,16 +32,14 @@ def broadcast(rule: Map, *shapes: Shape) -> Shape:
     return checked_shape(rule.name, broadcast_shapes(rule.name, *shapes), rule.result)
 
 
-def _result(
-    context: Context, op: Map, args: tuple[Any, ...], shape: Shape, a: Node, b: Node
-) -> Array:
-    """Return `Array._of(context, record(...))` in half the time, given the nodes in `args`."""
+def _result(x: Array, op: Map, args: tuple[Any, ...], shape: Shape, a: Node, b: Node) -> Array:
+    """Return `Array._of(x._context, record(...))` in half the time, given the nodes in `args`."""
     now = CLOCK[0]
     since = a.since if a.since < b.since else b.since
     if now - since >= MAX_WEIGHT or a.faults is not b.faults or UNDER_PRESSURE or 0 in shape:
-        return Array._of(context, record(context, op, args, shape, op.result))
+        return Array._of(x._context, record(x._context, op, args, shape, op.result))
     CLOCK[0] = now + 1
-    node, array = _allocate(Node), _allocate(Array)
+    node, array = _allocate(Node), _allocate(type(x))
     node.op = op
     node.args = args
     node.since = since if since < now else now
@@ -51,7 +48,7 @@ def _result(
     node.shape = array._shape = shape
     node.dtype = array._dtype = op.result
     node.keep = 0
-    array._context = context
+    array._context = x._context
     array._node = node
     array._is_scalar = not shape
     return array
@@ -62,13 +59,13 @@ def unary(resolve: Resolve, general: Callable[[Any], Any]) -> Callable[[Any], An
     known: dict[Any, tuple[Any, ...]] = {}
 
     def function(x: Any, /) -> Any:
-        if type(x) is Array:
+        if isinstance(x, Array):
             context, op = known.get(x._dtype, (None, None))
             if context is not x._context:
                 known[x._dtype] = x._context, resolve(x._context, x)
             else:
                 a = x._node or x._storage.read(x._layout)
-                return _result(context, op, (a,), a.shape, a, a)
+                return _result(x, op, (a,), a.shape, a, a)
         return general(x)
 
     return function
@@ -83,7 +80,7 @@ def binary(
     unknown = (None, None, None)
 
     def learn(x: Array, other: Any, result: Any) -> Any:
-        is_array = type(other) is Array
+        is_array = isinstance(other, Array)
         if not is_array or other._dtype is x._dtype:
             op = resolve(x._context, x, other)
             first, second = op.operands
@@ -94,17 +91,17 @@ def binary(
         return result
 
     def function(x1: Any, x2: Any, /) -> Any:
-        if type(x1) is type(x2) is Array:
+        if type(x1) is type(x2) and isinstance(x1, Array):
             context, op, _ = with_arrays.get(x1._dtype, unknown)
             if x1._dtype is not x2._dtype or not context is x1._context is x2._context:
                 return learn(x1, x2, general(x1, x2))
             a = x1._node or x1._storage.read(x1._layout)
             b = x2._node or x2._storage.read(x2._layout)
             shape = a.shape if a.shape == b.shape else broadcast(op, a.shape, b.shape)
-            return _result(context, op, (b, a) if is_reflected else (a, b), shape, a, b)
-        x, number = (x1, x2) if type(x1) is Array else (x2, x1)
+            return _result(x1, op, (b, a) if is_reflected else (a, b), shape, a, b)
+        x, number = (x1, x2) if isinstance(x1, Array) else (x2, x1)
         rules = with_numbers.get(type(number))
-        if rules is None or type(x) is not Array:
+        if rules is None or not isinstance(x, Array):
             return general(x1, x2)
         context, op, pack = rules.get(x._dtype, unknown)
         if context is not x._context:
@@ -115,6 +112,6 @@ def binary(
         except (struct.error, OverflowError):
             return general(x1, x2)
         is_array_first = (x is x2) if is_reflected else (x is x1)
-        return _result(context, op, (a, packed) if is_array_first else (packed, a), a.shape, a, a)
+        return _result(x, op, (a, packed) if is_array_first else (packed, a), a.shape, a, a)
 
     return function

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import INT64
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.graph.layout import Layout
@@ -18,6 +17,7 @@ from xpdispatch.backends.opencl.ops.arguments import (
 )
 from xpdispatch.backends.opencl.ops.calls import called, dense, strided
 from xpdispatch.backends.opencl.ops.table import implements, xp
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import may_decline, normalize_axis
 
 

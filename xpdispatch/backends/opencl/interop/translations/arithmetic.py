@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.interop.translations.shapes import diagonal
 from xpdispatch.backends.opencl.interop.translations.table import translates
 from xpdispatch.backends.opencl.ops.elementwise import make_complex
 from xpdispatch.backends.opencl.ops.table import xp
+from xpdispatch.backends.opencl.state.handle import Array
 
 
 @translates("clip")
@@ -38,14 +38,6 @@ def round(a: Array, decimals: int = 0) -> Any:
     if decimals < 0:
         return xp.astype(xp.round(a / scale) * scale, a.dtype)
     return xp.round(a * scale) / scale if decimals else xp.round(a)
-
-
-def join_parts(z: Array, real: Any, imag: Any) -> Array:
-    """Return complex numbers like those of `z`, from parts of any type."""
-    return make_complex(*(xp.asarray(p, dtype=z.real.dtype, device=z.device) for p in (real, imag)))
-
-
-HOOKS["join_parts"] = join_parts
 
 
 @translates("angle")

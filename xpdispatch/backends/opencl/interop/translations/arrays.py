@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.interop.calls import is_weak, store
 from xpdispatch.backends.opencl.interop.order import laid_out
@@ -16,6 +15,7 @@ from xpdispatch.backends.opencl.interop.sharing import first_byte
 from xpdispatch.backends.opencl.interop.translations.table import TRANSLATIONS, translates
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.runtime.sharing import pointer_of
+from xpdispatch.backends.opencl.state.handle import Array
 
 TRANSLATIONS.update(
     shape=lambda a: a.shape,

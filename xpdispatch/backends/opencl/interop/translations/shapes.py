@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.interop.calls import is_weak
 from xpdispatch.backends.opencl.interop.order import checked_order, is_fortran
 from xpdispatch.backends.opencl.interop.translations.table import TRANSLATIONS, translates
 from xpdispatch.backends.opencl.ops.table import xp
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import as_integers, normalize_axis
 
 TRANSLATIONS.update(

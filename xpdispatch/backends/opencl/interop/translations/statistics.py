@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.interop.translations.table import TRANSLATIONS, translates
 from xpdispatch.backends.opencl.ops.table import xp
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import normalize_axes, normalize_axis
 
 

@@ -8,7 +8,6 @@ from functools import lru_cache, partial
 from math import gcd, prod
 from typing import Any, Final, NamedTuple
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.engine.evaluate import evaluate
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape
 from xpdispatch.backends.opencl.kernels.gemm.layout import (
@@ -21,6 +20,7 @@ from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, filled, pr
 from xpdispatch.backends.opencl.ops.calls import dense, record_product, strided, uninitialised
 from xpdispatch.backends.opencl.ops.linear_algebra import complex_product
 from xpdispatch.backends.opencl.ops.table import implements, xp
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import (
     ConvGeometry,
     conv_geometry,

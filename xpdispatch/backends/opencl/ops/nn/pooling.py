@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import FLOAT64
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
@@ -14,6 +13,7 @@ from xpdispatch.backends.opencl.ops.arguments import as_arrays, available, cast,
 from xpdispatch.backends.opencl.ops.calls import called, dense, deserves_build, strided
 from xpdispatch.backends.opencl.ops.elementwise import make_complex
 from xpdispatch.backends.opencl.ops.table import implements
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import PoolGeometry, may_decline, pool_geometry
 
 

@@ -7,7 +7,6 @@ from functools import cache
 from math import isqrt, prod
 from typing import Any, Final
 
-from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.dtypes import INT32, INT64, STORED, DType
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.kernels import template
@@ -23,6 +22,7 @@ from xpdispatch.backends.opencl.ops.calls import called, dense
 from xpdispatch.backends.opencl.ops.gather import checked_index
 from xpdispatch.backends.opencl.ops.keys import Pick
 from xpdispatch.backends.opencl.ops.table import implements, xp
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import may_decline, normalize_axis
 
 _NAME: Final = "nn.scatter_add"

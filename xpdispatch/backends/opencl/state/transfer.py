@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl.array import HOOKS, Array
 from xpdispatch.backends.opencl.engine.budget import relieve
 from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
 from xpdispatch.backends.opencl.engine.faults import raise_first
@@ -15,6 +14,7 @@ from xpdispatch.backends.opencl.engine.streams import recording, stream_to
 from xpdispatch.backends.opencl.graph.layout import Shape, contiguous_strides, span
 from xpdispatch.backends.opencl.graph.node import Node
 from xpdispatch.backends.opencl.graph.ops import VIEW
+from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.storage import Storage, commit
 
 
@@ -84,6 +84,3 @@ def _download(x: Array, source: Node, shape: Shape, offset: int) -> np.ndarray[A
     host = np.empty(shape, x._dtype)
     stream_to(x._context).download(source.buffer, host, offset * host.itemsize)
     return host
-
-
-HOOKS["to_numpy"] = to_numpy
