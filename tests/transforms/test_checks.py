@@ -203,6 +203,16 @@ def test_an_int_argument_that_counts_is_passed_in(xp):
     assert f.runs == 4
 
 
+def test_a_counter_that_outgrows_a_dtype(xp):
+    x, steps = xp.asarray([1, 255], dtype=xp.uint8), []
+    added = xpdispatch.compile(lambda x, step: (steps.append(step), x + step))
+    for step in range(250, 256):
+        same(added(x, step)[1], [(step + 1) % 256, step - 1])
+    with pytest.raises(OverflowError):
+        added(x, 256)
+    assert steps == [*range(250, 257)]
+
+
 def test_another_profiler_stays_on(xp):
     def profiler(frame, event, argument):
         pass

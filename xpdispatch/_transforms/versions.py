@@ -79,7 +79,11 @@ class Versions:
             if version.needs_confirming and not self._is_confirmed:
                 miss.to_confirm = version
                 return _NO_MATCH
-            outputs = version.recording.replay(arrays, numbers)
+            try:
+                outputs = version.recording.replay(arrays, numbers)
+            except OverflowError:  # Nothing has run. Only the function knows if this is an error.
+                miss.changed = miss.changed or "the range of an int"
+                continue
             if version is not versions[0]:
                 self._versions = (version, *(v for v in self._versions if v is not version))
             if self._budget.debt > 0:
