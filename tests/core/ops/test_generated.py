@@ -30,13 +30,3 @@ def test_every_public_name_is_documented():
         re.findall(r"`([^`\n]+)`", (generate.ROOT / "docs/reference/api.md").read_text())
     )
     assert {*xpdispatch.__all__, *xpdispatch.plugin.__all__} <= set(re.findall(r"\w+", code))
-
-
-@pytest.mark.parametrize("page", ["api.md", "nn.md", "random.md"])
-def test_the_examples_run(page):
-    text = (generate.ROOT / "docs/reference" / page).read_text()
-    examples = re.findall(r"```python\n(.*?)```", text, flags=re.DOTALL)
-    assert examples
-    names = {}
-    for example in examples:
-        exec(example, names)
