@@ -52,6 +52,14 @@ def test_nor_while_other_elements_are_read(xp, schedule, update):
     np.testing.assert_array_equal(np.asarray(x), want)
 
 
+@pytest.mark.parametrize("use", ["table[i]", "xp.take(table * 2, i)", "2**i", "xp.concat([i + 1])"])
+def test_nor_from_an_array_that_the_program_holds(xp, use):
+    host = np.arange(SIZE) % 10
+    table, i = xp.asarray(np.arange(10) * 100), xp.asarray(host)
+    xpdispatch.evaluate(eval(use, {"xp": xp, "table": table, "i": i}))
+    np.testing.assert_array_equal(np.asarray(i), host)
+
+
 def test_an_update_of_an_array_that_fills_most_of_the_device(xp, run_python):
     run_python(
         """

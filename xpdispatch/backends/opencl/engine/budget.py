@@ -81,7 +81,8 @@ def pending(
                 faults = merged(faults, arg.faults)
     if CLOCK[0] - since >= MAX_WEIGHT:
         since = _within_budget(context, [arg for arg in args if arg.__class__ is Node])
-    node = Node(op, args, shape, dtype, geometry)
+    # A trace counts one holder for each use, so no two nodes may share their tuple.
+    node = Node(op, (*args,), shape, dtype, geometry)
     node.since, node.faults, node.family = since, faults, family
     CLOCK[0] += op.weight
     return node
