@@ -11,10 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from xpdispatch._cli.check.departures import DEPARTURES, standard_result
-from xpdispatch._core.namespace import CONSTANTS, DTYPES
+from xpdispatch._core.namespace import CONSTANTS
 from xpdispatch._core.registry import coverage
 from xpdispatch._plugins.discovery import load_backend
-from xpdispatch.ops import EXTENSIONS, OPS, types
+from xpdispatch.ops import types
+from xpdispatch.ops.declaration import EXTENSIONS
+from xpdispatch.ops.dtypes import DTYPES
+from xpdispatch.ops.table import OPS
 
 ROOT = Path(__file__).resolve().parent.parent
 OPS_PAGE = ROOT / "docs" / "reference" / "ops.md"
@@ -39,7 +42,7 @@ IMPORTS = {
     "npt": "import numpy.typing as npt",
     "LinAlgError": "from numpy.linalg import LinAlgError",
     "Device": "from xpdispatch import Device",
-    "Generator": "from xpdispatch.ops.decompositions.random.generator import Generator",
+    "Generator": "from xpdispatch.ops.decompositions.random.draws import Generator",
     "NamespaceInfo": "from xpdispatch._core.inspection import NamespaceInfo",
     **{name: f"from xpdispatch.ops.types import {name}" for name in RESULT_TYPES},
 }

@@ -4,9 +4,9 @@ import importlib as _importlib
 import typing as _typing
 
 from xpdispatch._core.device import Device
-from xpdispatch._core.dispatch import get_namespace
+from xpdispatch._core.dispatch import get_namespace, use_device
 from xpdispatch._core.fallback import FallbackError, FallbackWarning, fallback
-from xpdispatch._core.placement import devices, use_device
+from xpdispatch._core.placement import devices
 from xpdispatch._core.precision import matmul_precision
 from xpdispatch._core.profile import profile
 from xpdispatch._core.transfer import evaluate, to_device

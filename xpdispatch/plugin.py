@@ -9,7 +9,7 @@ A plugin is a light module named by an entry point of the group `xpdispatch`:
 
 from xpdispatch._array.mixin import ArrayMixin
 from xpdispatch._array.operands import apply_operator, keeps_its_type
-from xpdispatch._core.backend import STANDARD_DTYPES, Backend, Finding, Recording
+from xpdispatch._core.backend import Backend, Finding, Recording
 from xpdispatch._core.compat import CompatBackend
 from xpdispatch._core.device import Device
 from xpdispatch._core.dispatch import namespace
@@ -22,7 +22,6 @@ from xpdispatch._plugins.hooks import hookimpl
 from xpdispatch._plugins.manifest import INTERFACE_VERSION, Plugin
 from xpdispatch._plugins.overrides import overridable_ops
 from xpdispatch._transforms.symbols import Symbol, value_of
-from xpdispatch.ops import OPS
 from xpdispatch.ops.checks import (
     as_integer,
     as_integers,
@@ -34,7 +33,9 @@ from xpdispatch.ops.checks import (
     refuse_masked,
 )
 from xpdispatch.ops.declaration import Op, may_decline
+from xpdispatch.ops.dtypes import DTYPES, NARROWER, STANDARD_DTYPES, part_dtype
 from xpdispatch.ops.geometry import ConvGeometry, PoolGeometry, conv_geometry, pool_geometry
+from xpdispatch.ops.table import OPS
 
 __all__ = [
     # Declaring a plugin
@@ -50,12 +51,16 @@ __all__ = [
     "OPS",
     "Op",
     "Recording",
-    "STANDARD_DTYPES",
     "Symbol",
     "apply_operator",
     "keeps_its_type",
     "may_decline",
     "value_of",
+    # The table of dtypes
+    "DTYPES",
+    "NARROWER",
+    "STANDARD_DTYPES",
+    "part_dtype",
     # Asking and telling the core
     "Profile",
     "active_profiles",

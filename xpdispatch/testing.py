@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 import pytest
 
-from xpdispatch._core.dispatch import backend_of, namespace
+from xpdispatch._core.dispatch import namespace
+from xpdispatch._core.owners import backend_of
 from xpdispatch._plugins.discovery import backend_names, load_backend
 
 __all__ = ["assert_close", "xp"]

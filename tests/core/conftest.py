@@ -4,7 +4,7 @@ import pytest
 
 from tests.core.toy import Toy, ToyBackend
 from xpdispatch import plugin
-from xpdispatch._core import dispatch, fallback, placement
+from xpdispatch._core import dispatch, fallback, owners, placement
 from xpdispatch._plugins import discovery
 from xpdispatch._plugins import overrides as _overrides
 
@@ -29,7 +29,8 @@ def install(monkeypatch):
 
     yield register
     discovery._loaded.pop("toy", None)
-    dispatch._backends.pop(dispatch._by_name.pop("toy", None), None)
+    dispatch._by_name.pop("toy", None)
+    owners._by_type.pop(Toy, None)
     dispatch._by_type.pop(Toy, None)
     placement._from_environment.cache_clear()
 

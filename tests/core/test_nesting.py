@@ -11,7 +11,7 @@ import pytest
 import xpdispatch
 from tests.core.toy import NARROW, ToyBackend
 from xpdispatch import to_device
-from xpdispatch._core.dispatch import backend_of
+from xpdispatch._core.owners import backend_of
 from xpdispatch.plugin import flatten, map_leaves
 
 X = np.arange(3, dtype="float32")

@@ -13,7 +13,8 @@ import numpy as np
 from xpdispatch._array.indexing import assigned, getitem
 from xpdispatch._array.operands import apply_operator
 from xpdispatch._core.device import Device
-from xpdispatch._core.dispatch import backend_of, get_namespace
+from xpdispatch._core.dispatch import get_namespace
+from xpdispatch._core.owners import backend_of
 from xpdispatch._core.transfer import to_device
 from xpdispatch._plugins.discovery import owner_of
 

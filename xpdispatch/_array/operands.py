@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch._core.dispatch import backend_of, get_namespace, type_name
+from xpdispatch._core.dispatch import get_namespace
 from xpdispatch._core.fallback import report_fallback
+from xpdispatch._core.owners import backend_of, type_name
 
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "add": operator.add,

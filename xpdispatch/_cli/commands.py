@@ -23,7 +23,7 @@ from xpdispatch._core.profile import profile
 from xpdispatch._core.registry import Route, coverage
 from xpdispatch._plugins.discovery import backend_names, discover, find_plugin, load_backend
 from xpdispatch._plugins.overrides import VARIABLE, active_overrides, load_overrides
-from xpdispatch.ops import OPS
+from xpdispatch.ops.table import OPS
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch._core.backend import STANDARD_DTYPES, Backend
+from xpdispatch._core.backend import Backend
 from xpdispatch._core.device import Device
-from xpdispatch.ops import OPS
 from xpdispatch.ops.declaration import STANDARD_EXTENSIONS
+from xpdispatch.ops.dtypes import DTYPES, STANDARD_DTYPES
+from xpdispatch.ops.table import OPS
 
 
 class CompatBackend(Backend):
@@ -35,7 +36,7 @@ class CompatBackend(Backend):
 
     def attributes(self) -> Mapping[str, object]:
         # A dtype that the library lacks is None here, which takes it out of the namespace.
-        found = {name: self._find(name) for name in (*STANDARD_DTYPES, "float16")}
+        found = {name: self._find(name) for name in DTYPES}
         for name in ("__array_namespace_info__", "linalg.LinAlgError"):
             if (value := self._find(name)) is not None:
                 found[name] = value

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from xpdispatch._core.backend import Backend
-from xpdispatch._core.nesting import flatten, is_nested
-from xpdispatch._plugins.discovery import find_plugin, load_backend, owner_of
-
-_PYTHON_SCALARS = (bool, int, float, complex, type(None))
+from xpdispatch._core.device import Device
+from xpdispatch._core.owners import PYTHON_SCALARS, backend_of, known_backend, type_name
+from xpdispatch._core.placement import as_default, resolve_device
+from xpdispatch._plugins.discovery import find_plugin, load_backend, loaded_backends
 
 _by_name: dict[str, ModuleType] = {}
 # Scalar types never enter this one, so a hit for every argument settles a call.
 _by_type: dict[type, ModuleType] = {}
-_backends: dict[ModuleType, Backend] = {}
+_adopted: dict[Backend, ModuleType] = {}
 
 
 def get_namespace(*arrays: object, backend: str | None = None) -> Any:
@@ -34,12 +35,21 @@ def get_namespace(*arrays: object, backend: str | None = None) -> Any:
     found = None
     for x in arrays:
         xp = _by_type.get(type(x))
-        if xp is None and type(x) in _PYTHON_SCALARS:
+        if xp is None and type(x) in PYTHON_SCALARS:
             continue
         if xp is None or (xp is not found and found is not None):
             return _common_namespace(arrays)
         found = xp
     return found or _common_namespace(arrays)
+
+
+@contextmanager
+def use_device(spec: Device | str) -> Iterator[Any]:
+    """Yield the namespace of the device's backend, with that device as its default."""
+    device = resolve_device("use_device", spec)
+    xp = namespace(device.backend)
+    with as_default(device):
+        yield xp
 
 
 def namespace(name: str) -> Any:
@@ -51,61 +61,36 @@ def namespace(name: str) -> Any:
     module = find_plugin(name, with_backend=True).module
     backend = load_backend(name)
     if module is None:
-        xp = new_namespace(backend)
+        xp = new_namespace(backend, get_namespace)
     else:
         # The package calls back here, and so is filled while other threads wait for its import.
         xp = importlib.import_module(module)
         if name not in _by_name:
-            fill_package(xp, backend)
-    _backends[xp] = backend
+            fill_package(xp, backend, get_namespace)
     return _by_name.setdefault(name, xp)
 
 
-def backend_of(x: object) -> Backend | None:
-    """Return the backend of an array or NumPy scalar, and None for anything else."""
-    xp = _namespace_of(x)
-    return None if xp is None else _backends[xp]
-
-
-def backends_in(value: object) -> dict[Backend, None]:
-    """Return, in order, the backends of the arrays in nested containers."""
-    found: dict[Backend, None] = {}
-    for leaf in flatten(value)[0] if is_nested(value) else (value,):
-        if not isinstance(leaf, np.generic) and (backend := backend_of(leaf)) is not None:
-            found[backend] = None
-    return found
-
-
-def known_backend(cls: type) -> Backend | None:
-    """Return the backend of an array type that has been seen before, and None otherwise."""
-    return _backends[_by_type[cls]] if cls in _by_type else None
-
-
 def _namespace_of(x: object) -> ModuleType | None:
-    cls = type(x)
-    if cls in _by_type:
-        return _by_type[cls]
-    if cls in _PYTHON_SCALARS or cls is str:
+    if (backend := backend_of(x)) is None:
         return None
-    if (owner := owner_of(cls)) is not None:
-        xp: ModuleType = namespace(owner)
-        if not isinstance(x, np.generic):
-            _by_type[cls] = xp
-        return xp
-
-    from xpdispatch._core.foreign import adopt
-
-    if (adopted := adopt(x)) is None:
-        return None
-    xp, _backends[xp] = adopted
-    # `__array_namespace__` may answer differently for each instance, as a wrapper's does.
-    if not hasattr(cls, "__array_namespace__"):
-        _by_type[cls] = xp
+    xp: ModuleType
+    if backend in loaded_backends():
+        xp = namespace(backend.name)
+    else:
+        xp = _adopted.get(backend) or _adopt(backend)
+    if known_backend(type(x)) is backend:
+        _by_type[type(x)] = xp
     return xp
 
 
+def _adopt(backend: Backend) -> ModuleType:
+    from xpdispatch._core.namespace import new_namespace
+
+    return _adopted.setdefault(backend, new_namespace(backend, get_namespace))
+
+
 def _common_namespace(values: Sequence[object]) -> ModuleType:
-    arrays = [x for x in values if not isinstance(x, (*_PYTHON_SCALARS, np.generic))]
+    arrays = [x for x in values if not isinstance(x, (*PYTHON_SCALARS, np.generic))]
     arrays = arrays or [x for x in values if isinstance(x, np.generic)]
     found: dict[ModuleType, object] = {}
     for x in arrays:
@@ -144,9 +129,3 @@ def _named(name: str, arrays: Sequence[object]) -> Any:
         return namespace(name.lower())
     except ValueError as error:
         raise ValueError(f"get_namespace: {error}") from None
-
-
-def type_name(x: object) -> str:
-    """Name the type of `x` with its module, since many are called Array or Device."""
-    cls = type(x)
-    return f"{cls.__module__}.{cls.__qualname__}".removeprefix("builtins.")

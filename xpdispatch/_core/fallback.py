@@ -13,16 +13,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from xpdispatch._core.backend import STANDARD_DTYPES, Backend
+from xpdispatch._core.backend import Backend
 from xpdispatch._core.device import Device
-from xpdispatch._core.dispatch import backend_of, namespace
 from xpdispatch._core.nesting import flatten, map_leaves
+from xpdispatch._core.owners import backend_of
 from xpdispatch._core.placement import default_device, own_device
 from xpdispatch._core.profile import active_profiles
+from xpdispatch.ops.dtypes import NARROWER, STANDARD_DTYPES
 
 _POLICIES = ("warn", "error", "allow")
 VARIABLE = "XPDISPATCH_FALLBACK"
-_NARROWER = {"float64": "float32", "complex128": "complex64", "int64": "int32"}
 
 _policy: ContextVar[str | None] = ContextVar("fallback_policy", default=None)
 _warned: set[tuple[str, str]] = set()
@@ -50,8 +50,10 @@ def fallback(policy: Literal["warn", "error", "allow"]) -> Iterator[None]:
         _policy.reset(token)
 
 
-def run_on_host(backend: Backend, xp: Any, op_name: str, /, *args: Any, **kwargs: Any) -> Any:
-    """Run an op of the namespace `xp` with NumPy, and move its results to the inputs' device."""
+def run_on_host(
+    backend: Backend, xp: Any, op_name: str, function: Any, /, *args: Any, **kwargs: Any
+) -> Any:
+    """Run an op of the namespace `xp` as NumPy's `function`, with results on the device."""
     device = _result_device(backend, op_name, (args, kwargs), kwargs.pop("device", None))
     report_fallback(backend.name, op_name)
 
@@ -71,13 +73,10 @@ def run_on_host(backend: Backend, xp: Any, op_name: str, /, *args: Any, **kwargs
             return value
         array = np.asarray(value)
         name = array.dtype.name
-        if name in _NARROWER and name not in kept:
-            array = array.astype(_NARROWER[name])
+        if name in NARROWER and name not in kept:
+            array = array.astype(NARROWER[name])
         return backend.from_numpy(array, device)
 
-    function = namespace("numpy")
-    for part in op_name.split("."):
-        function = getattr(function, part)
     args, kwargs = map_leaves(download, (args, kwargs))
     try:
         result = function(*args, **kwargs)

@@ -9,31 +9,34 @@ from types import ModuleType
 
 import numpy as np
 
-from xpdispatch._core.backend import STANDARD_DTYPES, Backend
+from xpdispatch._core.backend import Backend
 from xpdispatch._core.inspection import NamespaceInfo
-from xpdispatch._core.registry import resolve
+from xpdispatch._core.registry import Function, resolve
 from xpdispatch._plugins.overrides import VARIABLE, listed_plugins
-from xpdispatch.ops import EXTENSIONS
+from xpdispatch.ops.declaration import EXTENSIONS
+from xpdispatch.ops.dtypes import DTYPES
 
 API_VERSION = "2025.12"
 CONSTANTS = {"e": math.e, "inf": math.inf, "nan": math.nan, "newaxis": None, "pi": math.pi}
-DTYPES = {name: np.dtype(name) for name in (*STANDARD_DTYPES, "float16")}
 
 
-def fill_package(xp: ModuleType, backend: Backend) -> None:
+def fill_package(xp: ModuleType, backend: Backend, get_namespace: Function) -> None:
     """Make a package, which has an empty module for each extension, a backend's namespace."""
     extensions = {name: importlib.import_module(f"{xp.__name__}.{name}") for name in EXTENSIONS}
-    _fill(xp, extensions, backend)
+    _fill(xp, extensions, backend, get_namespace)
 
 
-def new_namespace(backend: Backend) -> ModuleType:
+def new_namespace(backend: Backend, get_namespace: Function) -> ModuleType:
     """Return a namespace for a backend that has no module of its own."""
     xp = ModuleType(f"xpdispatch.{backend.name}", f"The Array API on {backend.name} arrays.")
-    _fill(xp, {name: ModuleType(f"{xp.__name__}.{name}") for name in EXTENSIONS}, backend)
+    extensions = {name: ModuleType(f"{xp.__name__}.{name}") for name in EXTENSIONS}
+    _fill(xp, extensions, backend, get_namespace)
     return xp
 
 
-def _fill(xp: ModuleType, extensions: dict[str, ModuleType], backend: Backend) -> None:
+def _fill(
+    xp: ModuleType, extensions: dict[str, ModuleType], backend: Backend, get_namespace: Function
+) -> None:
     # A plugin that is absent or broken has no dispatcher that could complain later.
     listed_plugins(os.environ.get(VARIABLE, ""))
     info, attributes = NamespaceInfo(backend, xp), backend.attributes()
@@ -45,6 +48,8 @@ def _fill(xp: ModuleType, extensions: dict[str, ModuleType], backend: Backend) -
     contents: dict[str, object] = {
         "__array_api_version__": API_VERSION,
         "__array_namespace_info__": __array_namespace_info__,
+        # For the ops that lead to another namespace: on the host, or out of a pickle.
+        "_get_namespace": get_namespace,
         "linalg.LinAlgError": np.linalg.LinAlgError,
         **CONSTANTS,
         **DTYPES,

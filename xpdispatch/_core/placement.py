@@ -11,7 +11,7 @@ from typing import Any
 
 from xpdispatch._core.backend import Backend
 from xpdispatch._core.device import Device
-from xpdispatch._core.dispatch import namespace, type_name
+from xpdispatch._core.owners import type_name
 from xpdispatch._plugins.discovery import backend_names, find_plugin, load_backend
 
 _VARIABLE = "XPDISPATCH_DEVICE"
@@ -32,13 +32,11 @@ def devices() -> list[Device]:
 
 
 @contextmanager
-def use_device(spec: Device | str) -> Iterator[Any]:
-    """Yield the namespace of the device's backend, with that device as its default."""
-    device = resolve_device("use_device", spec)
-    xp = namespace(device.backend)
+def as_default(device: Device) -> Iterator[None]:
+    """Make `device` the default of its backend for a while."""
     token = _chosen.set((device, *_chosen.get()))
     try:
-        yield xp
+        yield
     finally:
         _chosen.reset(token)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import operator
 from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import Any, Literal, TypeAlias
@@ -11,8 +12,8 @@ from typing import Any, Literal, TypeAlias
 from xpdispatch._core.backend import Backend
 from xpdispatch._core.fallback import run_on_host
 from xpdispatch._plugins.overrides import overridable_ops, with_overrides
-from xpdispatch.ops import OPS
 from xpdispatch.ops.declaration import Op, can_decline
+from xpdispatch.ops.table import OPS
 
 Function: TypeAlias = Callable[..., Any]
 Route: TypeAlias = Literal["native", "decomposed", "host"]
@@ -73,7 +74,8 @@ def _bind(op: Op, natives: Mapping[str, Function], backend: Backend, xp: Any) ->
             op.signature.bind(*args, **kwargs)
         except TypeError as error:
             raise TypeError(f"{op.name}: {error}") from None
-        return run_on_host(backend, xp, op.name, *args, **kwargs)
+        function = operator.attrgetter(op.name)(xp._get_namespace(backend="numpy"))
+        return run_on_host(backend, xp, op.name, function, *args, **kwargs)
 
     steps: list[Function] = []
     if "native" in routes:

@@ -6,8 +6,9 @@ from typing import Any
 
 from xpdispatch._core.backend import Backend
 from xpdispatch._core.device import Device
-from xpdispatch._core.dispatch import backend_of, known_backend, namespace
+from xpdispatch._core.dispatch import namespace
 from xpdispatch._core.nesting import PLAIN, attributes_of, flatten, is_nested, is_record, map_leaves
+from xpdispatch._core.owners import backend_of, known_backend
 from xpdispatch._core.placement import resolve_device
 from xpdispatch._plugins.discovery import load_backend
 

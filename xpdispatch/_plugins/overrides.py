@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 from weakref import WeakSet
 
-from xpdispatch._core.dispatch import backends_in
+from xpdispatch._core.owners import backends_in
 from xpdispatch._plugins.discovery import blaming_plugin, discover, find_plugin
 
 P = ParamSpec("P")
@@ -178,7 +178,7 @@ def load_overrides(name: str) -> list[tuple[str, str, Target, Function]]:
     """Import and check a plugin's overrides: each one's backend, op, target and function."""
     from xpdispatch._plugins.manifest import dereference
     from xpdispatch._plugins.validation import check_signature
-    from xpdispatch.ops import OPS
+    from xpdispatch.ops.table import OPS
 
     plugin = find_plugin(name)
     loaded: list[tuple[str, str, Target, Function]] = []
@@ -200,6 +200,6 @@ def load_overrides(name: str) -> list[tuple[str, str, Target, Function]]:
 
 
 def _op_behind(name: str) -> str:
-    from xpdispatch.ops import OPS
+    from xpdispatch.ops.table import OPS
 
     return OPS[name].alias_of or name

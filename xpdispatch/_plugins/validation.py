@@ -9,7 +9,7 @@ from typing import Any
 
 from xpdispatch._core.backend import Backend
 from xpdispatch._core.compat import CompatBackend
-from xpdispatch.ops import OPS
+from xpdispatch.ops.table import OPS
 
 _MAY_RUN_ON_HOST = ("linalg.", "fft.")
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, ParamSpec, TypeVar
 
 from xpdispatch._core.backend import Backend
-from xpdispatch._core.dispatch import backends_in, known_backend
+from xpdispatch._core.owners import backends_in, known_backend
 from xpdispatch._core.placement import requested_device
 from xpdispatch._core.precision import requested_precision
 from xpdispatch._plugins.discovery import loaded_backends

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from operator import is_
 from typing import Any, NamedTuple
 
-from xpdispatch._core.dispatch import type_name
 from xpdispatch._core.nesting import flatten, map_leaves
+from xpdispatch._core.owners import type_name
 from xpdispatch._transforms import libraries
 from xpdispatch._transforms.guards import is_constant, is_same
 from xpdispatch._transforms.holders import MISSING

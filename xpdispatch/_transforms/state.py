@@ -29,7 +29,7 @@ from typing import Any, Final
 import numpy as np
 
 from xpdispatch._core.backend import Backend
-from xpdispatch._core.dispatch import backend_of, known_backend, type_name
+from xpdispatch._core.owners import backend_of, known_backend, type_name
 from xpdispatch._plugins.discovery import owner_of
 from xpdispatch._transforms import libraries
 from xpdispatch._transforms.definitions import Definitions

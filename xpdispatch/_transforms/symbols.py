@@ -11,8 +11,8 @@ from typing import Any, Final, NamedTuple
 
 import numpy as np
 
-from xpdispatch._core.dispatch import known_backend
 from xpdispatch._core.nesting import map_leaves
+from xpdispatch._core.owners import known_backend
 
 NUMBERS: Final[frozenset[type]] = frozenset(
     {int, float, *(np.dtype(code).type for code in np.typecodes["AllInteger"] + "efd")}

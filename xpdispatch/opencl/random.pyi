@@ -5,7 +5,7 @@
 from collections.abc import Sequence
 from typing import TypeAlias
 from xpdispatch import Device
-from xpdispatch.ops.decompositions.random.generator import Generator
+from xpdispatch.ops.decompositions.random.draws import Generator
 
 _DeviceLike: TypeAlias = Device | str
 

@@ -9,7 +9,8 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from xpdispatch.ops.dtype_rules import Loop, LoopRule, NumPyDType, Operand, ufunc_rule
+from xpdispatch.ops.dtype_rules import Loop, LoopRule, Operand, ufunc_rule
+from xpdispatch.ops.dtypes import NumPyDType
 
 Function: TypeAlias = Callable[..., Any]
 F = TypeVar("F", bound=Function)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-NumPyDType: TypeAlias = np.dtype[Any]
+from xpdispatch.ops.dtypes import NumPyDType, part_dtype
+
 Operand: TypeAlias = NumPyDType | type
 Loop: TypeAlias = tuple[tuple[NumPyDType, ...], NumPyDType]
 LoopRule: TypeAlias = Callable[[tuple[Operand, ...]], Loop]
@@ -38,7 +39,7 @@ def ufunc_rule(ufunc: np.ufunc) -> LoopRule:
 def part_rule(operands: tuple[Operand, ...]) -> Loop:
     """The rule of `real` and `imag`."""
     dtype = promoted(*operands)
-    return (dtype,), real_dtype(dtype)
+    return (dtype,), part_dtype(dtype)
 
 
 def round_rule(operands: tuple[Operand, ...]) -> Loop:
@@ -104,9 +105,4 @@ def mean_dtype(dtype: NumPyDType) -> NumPyDType:
 
 def spread_dtype(dtype: NumPyDType) -> NumPyDType:
     """The rule of `var` and `std`."""
-    return real_dtype(mean_dtype(dtype))
-
-
-def real_dtype(dtype: NumPyDType) -> NumPyDType:
-    """Return the dtype of a complex dtype's parts, and any other dtype as it is."""
-    return np.dtype(f"f{dtype.itemsize // 2}") if dtype.kind == "c" else dtype
+    return part_dtype(mean_dtype(dtype))

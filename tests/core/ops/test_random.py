@@ -186,6 +186,12 @@ def test_copies_go_on_alone_from_the_same_state():
     assert len({float(each.random()) for each in (rng, *copies)}) == 1
 
 
+def test_a_pickle_of_the_first_release_opens():
+    restore = pickle.loads(b"cxpdispatch.ops.decompositions.random.generator\n_restored\n.")
+    rng = restore(7, np.asarray(1))
+    assert rng.random(2).tolist() == [0.17173538717791426, 0.22529485363308843]
+
+
 @pytest.mark.parametrize(
     ("method", "args", "error", "detail"),
     [

@@ -35,7 +35,7 @@ def test_imports_wait_until_they_are_needed(run_python):
     run_python("""
         import sys, numpy, xpdispatch
 
-        assert not {"pluggy", "xpdispatch.ops", "xpdispatch.backends"} & sys.modules.keys()
+        assert not {"pluggy", "xpdispatch.ops.table", "xpdispatch.backends"} & sys.modules.keys()
         x = numpy.ones(3)
         xpdispatch.evaluate(xpdispatch.to_device(xpdispatch.get_namespace(x).exp(x), "numpy"))
         heavy = {"pyopencl", "array_api_compat", "xpdispatch.backends.opencl.backend"}

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from xpdispatch._cli.check.inputs import Inputs
-from xpdispatch.ops import OPS
 from xpdispatch.ops.decompositions.support import conjugated
+from xpdispatch.ops.table import OPS
 
 
 class Call(NamedTuple):

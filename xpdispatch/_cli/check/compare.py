@@ -11,15 +11,16 @@ import numpy as np
 from xpdispatch._cli.check.calls import CALLS, Call, special_values
 from xpdispatch._cli.check.departures import DEPARTURES, standard_result
 from xpdispatch._cli.check.inputs import Inputs
-from xpdispatch._core.backend import STANDARD_DTYPES
 from xpdispatch._core.device import Device
-from xpdispatch._core.dispatch import backend_of
+from xpdispatch._core.dispatch import use_device
 from xpdispatch._core.fallback import fallback
 from xpdispatch._core.nesting import flatten
-from xpdispatch._core.placement import resolve_device, use_device
+from xpdispatch._core.owners import backend_of
+from xpdispatch._core.placement import resolve_device
 from xpdispatch._plugins.discovery import load_backend
 from xpdispatch._plugins.overrides import without_overrides
-from xpdispatch.ops import OPS
+from xpdispatch.ops.dtypes import STANDARD_DTYPES
+from xpdispatch.ops.table import OPS
 
 _EPSILONS = 100
 """The tolerance. It is relative to each result of an elementwise op, and else to the largest."""

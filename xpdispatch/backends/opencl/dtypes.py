@@ -6,18 +6,21 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from xpdispatch.plugin import DTYPES, NARROWER
+from xpdispatch.plugin import part_dtype as part_dtype
+
 DType: TypeAlias = np.dtype[Any]
 
-BOOL = np.dtype("bool")
-INT32 = np.dtype("int32")
-INT64 = np.dtype("int64")
-UINT32 = np.dtype("uint32")
-UINT64 = np.dtype("uint64")
-FLOAT16 = np.dtype("float16")
-FLOAT32 = np.dtype("float32")
-FLOAT64 = np.dtype("float64")
-COMPLEX64 = np.dtype("complex64")
-COMPLEX128 = np.dtype("complex128")
+BOOL = DTYPES["bool"]
+INT32 = DTYPES["int32"]
+INT64 = DTYPES["int64"]
+UINT32 = DTYPES["uint32"]
+UINT64 = DTYPES["uint64"]
+FLOAT16 = DTYPES["float16"]
+FLOAT32 = DTYPES["float32"]
+FLOAT64 = DTYPES["float64"]
+COMPLEX64 = DTYPES["complex64"]
+COMPLEX128 = DTYPES["complex128"]
 
 # A complex number is two consecutive reals, so its entry names the type of one part.
 _C_TYPES = {
@@ -37,21 +40,16 @@ _C_TYPES = {
     "complex128": ("double", "double"),
 }
 
-STORED: dict[DType, str] = {np.dtype(name): c[0] for name, c in _C_TYPES.items()}
+STORED: dict[DType, str] = {dtype: _C_TYPES[name][0] for name, dtype in DTYPES.items()}
 """The OpenCL C type in memory. `half` is reached only by `vload_half` and `vstore_half`."""
 
-COMPUTED: dict[DType, str] = {np.dtype(name): c[1] for name, c in _C_TYPES.items()}
+COMPUTED: dict[DType, str] = {dtype: _C_TYPES[name][1] for name, dtype in DTYPES.items()}
 """The OpenCL C type that arithmetic is done in."""
 
-CANONICAL: dict[DType, DType] = {dtype: dtype for dtype in STORED}
+CANONICAL: dict[DType, DType] = {dtype: dtype for dtype in DTYPES.values()}
 """Maps each supported dtype, however it was spelt, to the one object that arrays carry."""
 
-WITHOUT_FP64: dict[DType, DType] = {FLOAT64: FLOAT32, COMPLEX128: COMPLEX64}
+WITHOUT_FP64: dict[DType, DType] = {
+    dtype: DTYPES[NARROWER[dtype.name]] for dtype, c in STORED.items() if c == "double"
+}
 """What a promotion gives instead on a device with no double precision."""
-
-
-def part_dtype(dtype: DType) -> DType:
-    """Return the dtype of a complex dtype's parts; any other dtype is returned as it is."""
-    if dtype.kind != "c":
-        return dtype
-    return FLOAT32 if dtype == COMPLEX64 else FLOAT64

@@ -11,7 +11,7 @@ from xpdispatch.ops.declaration import op
 from xpdispatch.ops.types import Array, DeviceLike
 
 if TYPE_CHECKING:
-    from xpdispatch.ops.decompositions.random.generator import Generator
+    from xpdispatch.ops.decompositions.random.draws import Generator
 
 
 @op

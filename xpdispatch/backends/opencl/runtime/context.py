@@ -1,29 +1,25 @@
-"""An open device: its queue, memory and kernels."""
+"""An open device: its kernels, its transfers and its traits."""
 
 from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from xpdispatch.backends.opencl.runtime import staging
+from xpdispatch.backends.opencl.runtime.connection import Connection
 from xpdispatch.backends.opencl.runtime.discovery import listed_hardware, parse_device
-from xpdispatch.backends.opencl.runtime.driver import api, error_name, is_exhaustion
 from xpdispatch.backends.opencl.runtime.hardware import Hardware
-from xpdispatch.backends.opencl.runtime.memory import Buffer, MemoryInfo, Pool
+from xpdispatch.backends.opencl.runtime.memory import Buffer, MemoryInfo
 from xpdispatch.backends.opencl.runtime.programs.compiler import Compiler
 from xpdispatch.backends.opencl.runtime.programs.kernel import Kernel
-from xpdispatch.backends.opencl.runtime.programs.limits import check_local_memory, group_excess
-from xpdispatch.backends.opencl.runtime.queue import BATCH, Queue
-from xpdispatch.backends.opencl.runtime.quirks import lifetime
+from xpdispatch.backends.opencl.runtime.programs.limits import check_local_memory
 from xpdispatch.backends.opencl.runtime.quirks.loop_limit import WatchedKernel, watched
 from xpdispatch.backends.opencl.runtime.settings import (
     TIER,
     Tier,
     disabled_features,
-    memory_limit,
     schedule_choice,
 )
 from xpdispatch.backends.opencl.runtime.traits import Traits
@@ -36,37 +32,14 @@ if TYPE_CHECKING:
 _SET_ASIDE_BYTES = 64 * 1024
 """Up to this size, copying an upload aside is cheaper than waiting for the queue."""
 
-_MEANINGS = {
-    "OUT_OF_RESOURCES": "the device ran short of memory or registers, or an earlier kernel faulted",
-    "INVALID_WORK_GROUP_SIZE": "the group is too large for the kernel or does not divide the range",
-    "INVALID_WORK_ITEM_SIZE": "the group is too large for the device",
-    "INVALID_ARG_SIZE": "the value's size is not that of the kernel's parameter",
-    "INVALID_KERNEL_NAME": "the source defines no such kernel",
-    "INVALID_COMMAND_QUEUE": "the driver gave the device up after a fault; restart the process",
-}
 
-
-class Context:
+class Context(Connection):
     """Everything that the backend does to one device."""
 
     def __init__(self, device: Device, hardware: Hardware) -> None:
-        cl, disabled, limit = api(), disabled_features(), memory_limit()
-        self._label = f"{device} ({device.name})"
-        self._cl = cl
-        self.device = device
-        self.hardware = hardware
+        disabled = disabled_features()
+        super().__init__(device, hardware)
         self.fp64 = hardware.fp64 and "fp64" not in disabled
-        try:
-            self.queue = Queue(hardware, self._label)
-        except cl.Error as error:
-            raise RuntimeError(
-                f"Opening {self._label} failed with {error_name(error)}. Another program may "
-                "hold it or its memory; `xpdispatch doctor` tests it."
-            ) from None
-        lifetime.keep(self)
-        lifetime.watch(self.queue)
-        self.pool = Pool(hardware, self._label, self.queue, limit)
-        self.allocate = self.pool.allocate
         self.staging = staging.Staging(self) if hardware.has_own_memory else None
         self.compiler = Compiler(hardware, self._label, fp64=self.fp64)
         self._kernels: dict[tuple[str, tuple[str, ...]], Kernel] = {}
@@ -74,9 +47,6 @@ class Context:
         self._tuning = saved_choices(hardware)
         cpu, gpu = self._describe("cpu", ptx), self._describe("gpu", ptx)
         self._traits = schedule_choice(cpu, gpu, auto=cpu if hardware.has_long_loops else gpu)
-
-    def __repr__(self) -> str:
-        return f"<OpenCL context on {self._label}>"
 
     @property
     def traits(self) -> Traits:
@@ -97,13 +67,6 @@ class Context:
         """The tier that the environment asks for now."""
         return TIER.current()
 
-    @cached_property
-    def timing_queue(self) -> Any:
-        """The queue on which kernels run while a profile is active."""
-        wanted = self._cl.command_queue_properties.PROFILING_ENABLE
-        offered = wanted & self.hardware.handle.queue_properties
-        return self._cl.CommandQueue(self.hardware.context, None, offered)
-
     def kernel(self, name: str, *source_parts: str, label: str = "") -> Kernel:
         """Return the kernel `name` of the program whose source is the parts, one after another.
 
@@ -114,7 +77,7 @@ class Context:
             try:
                 kind = WatchedKernel if self.hardware.limits_loops else Kernel
                 kernel = kind(self, self.compiler.program(name, self._source(source_parts)), name)
-                check_local_memory(self, name, kernel._handle)
+                check_local_memory(self.device, self.hardware, name, kernel._handle)
             except RuntimeError as error:
                 if label:
                     error.args = (f"{label}: {error}",)
@@ -127,7 +90,7 @@ class Context:
         return self.compiler.has(self._source(source_parts))
 
     def _source(self, parts: tuple[str, ...]) -> tuple[str, ...]:
-        return watched(self, parts) if self.hardware.limits_loops else parts
+        return watched(self.device, self.traits, parts) if self.hardware.limits_loops else parts
 
     def upload(self, array: NDArray[Any]) -> Buffer:
         """Return a copy of a C-contiguous array, which the caller may change straight away."""
@@ -178,45 +141,6 @@ class Context:
         if nbytes and dst is not src:
             copy = self._cl._enqueue_copy_buffer
             self.enqueue("Copying an array", nbytes, copy, src.handle, dst.handle, nbytes)
-
-    def enqueue(self, action: str, nbytes: int, command: Any, *args: Any) -> Any:
-        """Return the event of a pyopencl command, tried again if the pool was in its way."""
-        queue = self.queue
-        try:
-            try:
-                event = command(queue.handle, *args)
-            except self._cl.Error as error:
-                self.pool.make_room_after(error)
-                event = command(queue.handle, *args)
-            queue.batch.append(event)
-            if len(queue.batch) >= BATCH:
-                queue.submit()
-        except self._cl.Error as error:
-            raise self.explain(action, error, nbytes) from None
-        return event
-
-    def finish(self) -> None:
-        """Wait for all that has been enqueued."""
-        try:
-            self.queue.finish()
-        except self._cl.Error as error:
-            raise self.explain("Waiting for queued work", error) from None
-
-    def explain(self, action: str, error: Any, wanted: int = 0) -> Exception:
-        """Return a pyopencl error put into words."""
-        name = error_name(error)
-        if is_exhaustion(error):
-            return self.pool.exhausted(wanted, f" {action} gave {name}.")
-        meaning = _MEANINGS.get(name, "`xpdispatch doctor` tests the driver")
-        return RuntimeError(f"{action} failed on {self._label} with {name}: {meaning}.")
-
-    def explain_launch(
-        self, action: str, error: Any, wanted: int, kernel: Any, group: tuple[int, ...] | None
-    ) -> Exception:
-        """Return why a `pyopencl.Kernel` was not launched: a limit of its own, if it broke one."""
-        if not is_exhaustion(error) and (excess := group_excess(self, kernel, group)):
-            return RuntimeError(f"{action} failed on {self._label}: {excess}")
-        return self.explain(action, error, wanted)
 
     def _copy_in(self, data: memoryview) -> Buffer:
         nbytes = len(data)

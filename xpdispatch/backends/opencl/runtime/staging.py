@@ -17,12 +17,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from xpdispatch.backends.opencl.runtime.connection import Connection
 from xpdispatch.backends.opencl.runtime.driver import api, check_not_forked
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-    from xpdispatch.backends.opencl.runtime.context import Context
 
     Bytes = NDArray[np.uint8]
 
@@ -58,7 +57,7 @@ class _Piece:
 class _Slab:
     """Pinned memory, with the transfer or the copies that last used it."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Connection) -> None:
         cl = api()
         buffer = cl.Buffer(context.hardware.context, cl.mem_flags.ALLOC_HOST_PTR, SLAB_BYTES)
         access = cl.map_flags.READ | cl.map_flags.WRITE
@@ -78,7 +77,7 @@ class _Slab:
 class Staging:
     """One device's slabs, which are pinned as they are first needed and then kept."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Connection) -> None:
         self._context = context
         self._lock = threading.RLock()
         self._slabs: deque[_Slab] = deque()

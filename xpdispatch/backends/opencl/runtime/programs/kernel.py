@@ -7,16 +7,14 @@ import threading
 from collections.abc import Sequence
 from functools import partial
 from itertools import starmap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from xpdispatch.backends.opencl.runtime.connection import Connection
 from xpdispatch.backends.opencl.runtime.driver import api, create_kernel
 from xpdispatch.backends.opencl.runtime.memory import Buffer
 from xpdispatch.backends.opencl.runtime.queue import BATCH
 from xpdispatch.backends.opencl.runtime.straight_line import define
 from xpdispatch.plugin import active_profiles
-
-if TYPE_CHECKING:
-    from xpdispatch.backends.opencl.runtime.context import Context
 
 
 def _bytes_in(args: Sequence[Buffer | bytes | None]) -> int:
@@ -38,7 +36,7 @@ class Kernel:
         "name",
     )
 
-    def __init__(self, context: Context, program: Any, name: str) -> None:
+    def __init__(self, context: Connection, program: Any, name: str) -> None:
         cl = api()
         try:
             self._handle = create_kernel(program, name)

@@ -3,45 +3,43 @@
 from __future__ import annotations
 
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from xpdispatch.backends.opencl.runtime.driver import api
-
-if TYPE_CHECKING:
-    from xpdispatch.backends.opencl.runtime.context import Context
+from xpdispatch.backends.opencl.runtime.hardware import Hardware
+from xpdispatch.plugin import Device
 
 _WAY_OUT = "XPDISPATCH_OPENCL_SCHEDULE=cpu runs xpdispatch's kernels in groups of one."
 
 
-def local_bytes(context: Context, kernel: Any) -> int:
+def local_bytes(hardware: Hardware, kernel: Any) -> int:
     """Return the local memory of a `pyopencl.Kernel`, before any argument is set."""
     query = api().kernel_work_group_info.LOCAL_MEM_SIZE
-    reported = int(kernel.get_work_group_info(query, context.hardware.handle))
-    return reported // 2 if context.hardware.platform == "rusticl" else reported  # It counts twice.
+    reported = int(kernel.get_work_group_info(query, hardware.handle))
+    return reported // 2 if hardware.platform == "rusticl" else reported  # It counts twice.
 
 
-def check_local_memory(context: Context, name: str, kernel: Any) -> None:
+def check_local_memory(device: Device, hardware: Hardware, name: str, kernel: Any) -> None:
     """Raise if a kernel declares more local memory than there is. PoCL would crash on it."""
-    hardware = context.hardware
     # NVIDIA's cards have more than they report, and its compiler refuses what does not fit.
     if hardware.is_nvidia:
         return
-    wanted, allowed = local_bytes(context, kernel), hardware.handle.local_mem_size
+    wanted, allowed = local_bytes(hardware, kernel), hardware.handle.local_mem_size
     if wanted > allowed:
         raise RuntimeError(
-            f"Kernel {name!r} needs {wanted:,} bytes of local memory, and {context.device} "
+            f"Kernel {name!r} needs {wanted:,} bytes of local memory, and {device} "
             f"({hardware.name}) has {allowed:,}. {_WAY_OUT}"
         )
 
 
-def group_excess(context: Context, kernel: Any, group: tuple[int, ...] | None) -> str | None:
+def group_excess(hardware: Hardware, kernel: Any, group: tuple[int, ...] | None) -> str | None:
     """Return how a group that the driver refused is too large, if it is.
 
     The driver has the first word: NVIDIA's says 256 of kernels that it runs with 1,024, rusticl 32.
     """
     if group is None:
         return None
-    cl, device = api(), context.hardware.handle
+    cl, device = api(), hardware.handle
     try:
         allowed = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, device)
     except cl.Error:

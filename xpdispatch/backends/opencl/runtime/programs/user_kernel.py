@@ -49,7 +49,7 @@ class UserKernel(Kernel):
             self._handle = _watched_kernel(context, source, name, self._arity)
             self._watch = Watch(context, self._handle, name)
         self.parameters = [self._describe(index) for index in range(self._arity)]
-        self.local_bytes = local_bytes(context, self._handle)
+        self.local_bytes = local_bytes(context.hardware, self._handle)
         """The local memory that its source declares."""
         lifetime.keep(self)
 
@@ -90,7 +90,8 @@ class UserKernel(Kernel):
 def _watched_kernel(context: Context, source: str, name: str, arity: int) -> Any:
     """Return a kernel of a program that builds, with one more parameter for a `Watch`."""
     with contextlib.suppress(BuildError):
-        program = context.compiler.described(name, "\n".join(watched(context, (source,))))
+        parts = watched(context.device, context.traits, (source,))
+        program = context.compiler.described(name, "\n".join(parts))
         kernel = create_kernel(program, name)
         if kernel.num_args == arity + 1:
             return kernel

@@ -9,15 +9,15 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Final
+from typing import Any, Final
 
 import numpy as np
 
+from xpdispatch.backends.opencl.runtime.connection import Connection
 from xpdispatch.backends.opencl.runtime.driver import api
 from xpdispatch.backends.opencl.runtime.programs.kernel import Kernel
-
-if TYPE_CHECKING:
-    from xpdispatch.backends.opencl.runtime.context import Context
+from xpdispatch.backends.opencl.runtime.traits import Traits
+from xpdispatch.plugin import Device
 
 _COMMENT: Final = re.compile(r"//.*|/\*[\s\S]*?\*/")
 _HEAD: Final = re.compile(r"\b((?:__)?kernel\s[^{;]*)\)\s*\{")
@@ -40,13 +40,13 @@ return;
 """
 
 
-def watched(context: Context, source_parts: tuple[str, ...]) -> tuple[str, ...]:
+def watched(device: Device, traits: Traits, source_parts: tuple[str, ...]) -> tuple[str, ...]:
     """Return a source whose kernels take a `Watch`."""
-    if context.traits.schedule == "cpu":
+    if traits.schedule == "cpu":
         # Its kernels trust what earlier loops found, and could write out of bounds. Some take
         # minutes and gigabytes to build.
         raise RuntimeError(
-            f"XPDISPATCH_OPENCL_SCHEDULE is cpu, but {context.device} is Mesa's llvmpipe, "
+            f"XPDISPATCH_OPENCL_SCHEDULE is cpu, but {device} is Mesa's llvmpipe, "
             "which cannot run that schedule's long loops. Unset the variable."
         )
     parts, rest = [_CHECK], _COMMENT.sub("", "\n".join(source_parts))
@@ -69,7 +69,7 @@ def _closing_brace(source: str, start: int) -> int:
 class Watch:
     """The last argument of a watched kernel, in which it says that its loops were cut short."""
 
-    def __init__(self, context: Context, kernel: Any, name: str) -> None:
+    def __init__(self, context: Connection, kernel: Any, name: str) -> None:
         self._context = context
         self._kernel = kernel
         self._name = name
@@ -104,7 +104,7 @@ class WatchedKernel(Kernel):
 
     __slots__ = ("_watch",)
 
-    def __init__(self, context: Context, program: Any, name: str) -> None:
+    def __init__(self, context: Connection, program: Any, name: str) -> None:
         super().__init__(context, program, name)
         self._arity -= 1
         self._watch = Watch(context, self._handle, name)
