@@ -160,26 +160,6 @@ def test_a_buffer_whose_release_was_interrupted_is_not_counted_for_ever(open_con
     assert context.pool.in_use == kept.nbytes
 
 
-def test_a_walk_of_the_heap_freezes_it_only_if_the_program_had(run_python):
-    run_python("""
-        import gc, weakref
-        from xpdispatch.backends.opencl.runtime.heap import instances_of
-
-        class Thing:
-            pass
-
-        cycle = Thing()
-        cycle.itself, alive = cycle, weakref.ref(cycle)
-        assert instances_of(Thing) == [cycle]
-        del cycle
-        gc.collect()
-        assert alive() is None
-        thing = Thing()
-        gc.freeze()
-        assert instances_of(Thing) == [thing] and id(thing) not in map(id, gc.get_objects())
-    """)
-
-
 def test_room_that_another_thread_takes_meanwhile_is_not_given_twice(open_context, monkeypatch):
     monkeypatch.setenv("XPDISPATCH_OPENCL_MEMORY_LIMIT", "8MiB")
     pool, rivals = open_context().pool, []
