@@ -7,8 +7,19 @@ A plugin is a light module named by an entry point of the group `xpdispatch`:
         return Plugin("mine", interface=1, backend="mine:MyBackend", array_types=("mine:Array",))
 """
 
+from xpdispatch._array.keys import (
+    Key,
+    Layout,
+    Pick,
+    as_index,
+    extra_axes,
+    out_of_range,
+    parse_key,
+    picked_shape,
+)
 from xpdispatch._array.mixin import ArrayMixin
 from xpdispatch._array.operands import apply_operator, keeps_its_type
+from xpdispatch._array.protocol import ArrayProtocol, check_in_place
 from xpdispatch._core.backend import Backend, Finding, Recording
 from xpdispatch._core.compat import CompatBackend
 from xpdispatch._core.device import Device
@@ -52,8 +63,6 @@ __all__ = [
     "Op",
     "Recording",
     "Symbol",
-    "apply_operator",
-    "keeps_its_type",
     "may_decline",
     "value_of",
     # The table of dtypes
@@ -61,6 +70,19 @@ __all__ = [
     "NARROWER",
     "STANDARD_DTYPES",
     "part_dtype",
+    # Writing an array type that keeps its own views
+    "ArrayProtocol",
+    "Key",
+    "Layout",
+    "Pick",
+    "apply_operator",
+    "as_index",
+    "check_in_place",
+    "extra_axes",
+    "keeps_its_type",
+    "out_of_range",
+    "parse_key",
+    "picked_shape",
     # Asking and telling the core
     "Profile",
     "active_profiles",

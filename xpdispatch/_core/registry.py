@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeAlias
 
 from xpdispatch._core.backend import Backend
 from xpdispatch._core.fallback import run_on_host
+from xpdispatch._plugins.discovery import imported_array_types
 from xpdispatch._plugins.overrides import overridable_ops, with_overrides
 from xpdispatch.ops.declaration import Op, can_decline
 from xpdispatch.ops.table import OPS
@@ -28,7 +29,7 @@ def coverage(backend: Backend) -> dict[str, Route]:
 
 def resolve(backend: Backend, xp: Any) -> dict[str, Function]:
     """Return the function for every op of the namespace `xp`, which may still be empty."""
-    natives = backend.implementations()
+    natives = _adapted(backend)
     overridable = overridable_ops(backend.name)
     functions: dict[str, Function] = {}
     for name, op in OPS.items():
@@ -41,6 +42,15 @@ def resolve(backend: Backend, xp: Any) -> dict[str, Function]:
             functions[source.name] = function
         functions[name] = functions[source.name]
     return functions
+
+
+def _adapted(backend: Backend) -> Mapping[str, Function]:
+    """Return a backend's own ops, with the views and scalars of its `ArrayMixin` if it has one."""
+    natives = backend.implementations()
+    for array_type in imported_array_types(backend.name):
+        if (adapt := getattr(array_type, "_adapt_op", None)) is not None:
+            return {name: adapt(OPS[name], native) for name, native in natives.items()}
+    return natives
 
 
 def _source(op: Op, natives: Mapping[str, Function]) -> Op:

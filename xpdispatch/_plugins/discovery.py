@@ -173,13 +173,17 @@ def loaded_backends() -> list[Backend]:
     return list(_loaded.values())
 
 
+def imported_array_types(name: str) -> tuple[type, ...]:
+    """Return the array types that a plugin claims, but none whose module nobody has imported."""
+    plugin = discover().plugins.get(name)
+    paths = [path.partition(":") for path in plugin.array_types] if plugin else []
+    found = (getattr(sys.modules.get(module), attribute, None) for module, _, attribute in paths)
+    return tuple(each for each in found if isinstance(each, type))
+
+
 def owner_of(cls: type) -> str | None:
     """Return the name of the backend that claims the array type `cls`, if one does."""
-    for plugin in discover().plugins.values():
-        for path in plugin.array_types:
-            module, _, attribute = path.partition(":")
-            # A module that nobody has imported can have made no array.
-            claimed = getattr(sys.modules.get(module), attribute, None)
-            if isinstance(claimed, type) and issubclass(cls, claimed):
-                return plugin.name
+    for name in discover().plugins:
+        if issubclass(cls, imported_array_types(name)):
+            return name
     return None

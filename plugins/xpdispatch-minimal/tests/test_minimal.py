@@ -27,7 +27,7 @@ def test_every_op_passes_the_check_on_the_device(run_python):
     assert "All agree" in report and "host" not in report and "Not run" not in report
 
 
-def test_a_write_reaches_only_the_array_and_its_other_names(xp):
+def test_a_write_reaches_only_the_array_and_its_views(xp):
     source = np.zeros((2, 2))
     x = xp.asarray(source)
     row, flat, copy = x[0], xp.reshape(x, (4,)), xp.asarray(x, copy=True)
@@ -35,7 +35,8 @@ def test_a_write_reaches_only_the_array_and_its_other_names(xp):
     x += 1
     x[0, 0] = 5
     assert all(np.asarray(each).tolist() == [[5, 1], [1, 1]] for each in (x, *same))
-    assert not any(np.asarray(each).any() for each in (source, row, flat, copy))
+    assert not any(np.asarray(each).any() for each in (source, copy))
+    assert np.asarray(row).tolist() == [5, 1] and np.asarray(flat).tolist() == [5, 1, 1, 1]
 
 
 def test_transfers_are_copies(xp):

@@ -1,7 +1,11 @@
 """`ArrayMixin` against NumPy's own array, on a backend with only the primitives."""
 
+import copy
+import gc
 import operator
+import pickle
 import random
+import weakref
 
 import array_api_strict
 import numpy as np
@@ -54,9 +58,9 @@ def test_random_keys_read_and_write_as_in_numpy(xp):
         try:
             selected = want[key]
         except (IndexError, DeprecationWarning):
-            with pytest.raises(IndexError, match=r"^getitem: "):
+            with pytest.raises(IndexError, match=r"^index: "):
                 x[ours]
-            with pytest.raises(IndexError, match=r"^setitem: "):
+            with pytest.raises(IndexError, match=r"^index: "):
                 x[ours] = 0
             continue
         try:
@@ -71,26 +75,77 @@ def test_random_keys_read_and_write_as_in_numpy(xp):
     assert accepted > 700
 
 
+PROGRAMS = [
+    "x[0][1] = -1",
+    "x[1][::-1][:, 1:][[0, 2], [1, 0]] = [-1, -2]",
+    "a = x[0]; b = x[:, 1]; a += 100; x[0, 1, 2] = -1; b *= 2",
+    "a = x[1:][0]; a[a > 20] = 0",
+    "for a in x: a -= 1",
+    "x[0] += 1",
+    "x[0, 0, 0], x[1, 1, 1] = x[1, 1, 1], x[0, 0, 0]",
+    "a = x[[0]]; b = a[0]; b[...] = -1",
+    "x.T[0] = -1; a = x[0].mT; a[1] += 1",
+    "a = xp.reshape(x[1], (2, 6)); a[1] = -1; x[1, 0] = -2",
+    "a = xp.reshape(x.T, (-1,)); a[0] = -1; b = xp.reshape(x, (-1,), copy=True); b[1] = -1",
+    "xp.moveaxis(x, 0, -1)[0] = -1; xp.expand_dims(x, axis=0)[0, 1, 1] = -2",
+    "xp.flip(x, axis=1)[0, 0] = -1; xp.unstack(x)[1][0] = -2",
+    "a = x[xp.argmax(x[:, 0, 0])]; a[0] = -1; b = x[xp.asarray(0)]; b[0] = -2",
+    "a = x[0, 0, 0, ...]; b = a; a += 1",
+    "a = x[0, 0, 1]; b = a; a += 1; c = b[None]; c += 5",
+    "a = xp.sum(x); b = a; a += xp.sum(x); c = a; a *= 0.5",
+    "a = xp.max(x) + 1; b = a; a += 1; c = xp.astype(a, xp.int32); d = c; c += 0.5",
+    "a = xp.asarray(0.0); b = a; a += 1; c = xp.zeros(()); d = c; c -= 1",
+    "a = xp.sum(x); b = xp.asarray(a); c = b; b += 1",
+]
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_views_and_scalars_are_numpys(xp, program):
+    got, want = {"xp": xp, "x": xp.asarray(X.copy())}, {"xp": np, "x": X.copy()}
+    exec(program, got)
+    exec(program, want)
+    for name in want.keys() & set("xabcd"):
+        same(got[name], want[name])
+
+
+def test_a_copy_or_pickle_of_a_view_is_apart_and_a_dead_view_is_forgotten(xp):
+    x = xp.zeros((2, 2))
+    row = x[0]
+    for each in (x, row):
+        for apart in (copy.copy(each), copy.deepcopy(each), pickle.loads(pickle.dumps(each))):
+            apart += 1
+    assert not xp.any(x) and not xp.any(row)
+    gc.disable()
+    try:
+        root, view = weakref.ref(x), weakref.ref(row)
+        del row, each
+        assert view() is None
+        del x
+        assert root() is None
+    finally:
+        gc.enable()
+
+
 def test_assignment_broadcasts_and_casts(xp):
     for key, value in [(..., 2.7), (slice(None), [1, 2, 3, 4]), (1, np.ones((1, 1, 3, 1)))]:
         x, want = xp.asarray(X.astype("int16")), X.astype("int16")
         x[key] = want[key] = value
         same(x, want)
     for key in (..., 0):
-        with pytest.raises(ValueError, match=r"^setitem: a value of shape \(2, 2, 3, 4\)"):
+        with pytest.raises(ValueError, match=r"^assignment: .* a value of shape \(2, 2, 3, 4\)"):
             x[key] = xp.ones((2, 2, 3, 4))
     same(x, want)
 
 
 def test_bad_keys_are_named(xp):
     for key, words in [
-        (1.0, "1.0 is no index"),
-        ("a", "'a' is no index"),
-        (xp.ones(1), "an array of float64 is no index"),
+        (1.0, "cannot index with float"),
+        ("a", "cannot index with str"),
+        (xp.ones(1), "cannot index with Array of float64"),
         ((0, [1, -4]), "index -4 is out of range for axis 1 of size 3"),
         (xp.asarray([2**64 - 1], dtype=xp.uint64), f"index {2**64 - 1} is out of range"),
     ]:
-        with pytest.raises(IndexError, match=f"^getitem: {words}"):
+        with pytest.raises(IndexError, match=f"^index: {words}"):
             xp.asarray(X)[key]
 
 
@@ -155,7 +210,7 @@ def test_other_operators_and_attributes(xp):
 def test_what_is_refused(xp):
     x = xp.asarray([1, 2])
     for text, error, words in [
-        ("x += 0.5", TypeError, "^add: a result of float64"),
+        ("x += 0.5", TypeError, "^add: cannot cast float64"),
         ("x *= xp.ones((2, 2), dtype=x.dtype)", ValueError, r"^multiply: .* shape \(2, 2\)"),
         ("x + 'a'", TypeError, "unsupported operand"),
         ("x == array_api_strict.ones(2)", TypeError, "different backends.*to_device"),
@@ -164,7 +219,7 @@ def test_what_is_refused(xp):
         ("range(xp.ones(()))", TypeError, "^index: "),
         ("len(x[0])", TypeError, "^len: "),
         ("hash(x)", TypeError, "unhashable"),
-        ("np.asarray(x, copy=False)", ValueError, "only by a copy"),
+        ("np.asarray(x, copy=False)", ValueError, "copy=False"),
         ("x.__array_namespace__(api_version='1999.12')", ValueError, "1999.12"),
     ]:
         with pytest.raises(error, match=words):

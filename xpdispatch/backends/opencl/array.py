@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from math import prod
-from typing import Any, Final, Literal, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -19,35 +19,17 @@ from xpdispatch.backends.opencl.ops.indexing import getitem, setitem
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.protocols import Protocols
 from xpdispatch.backends.opencl.state.handle import Handle
-from xpdispatch.plugin import Device
-
-_NUMBERS: Final = (float, int, complex, np.number, np.bool_)
-
-
-def _operators(name: str) -> tuple[Callable[[Array, Any], Array], ...]:
-    """Return an op as an operator, as a reflected one and as an in-place one."""
-
-    def forward(self: Array, other: Any, /) -> Any:
-        if other.__class__ is Array or isinstance(other, _NUMBERS):
-            return getattr(xp, name)(self, other)
-        return operate(name, self, other)
-
-    def reflected(self: Array, other: Any, /) -> Any:
-        if other.__class__ is Array or isinstance(other, _NUMBERS):
-            return getattr(xp, name)(other, self)
-        return operate(name, self, other, is_reflected=True)
-
-    def in_place(self: Array, other: Any, /) -> Any:
-        if self._is_scalar:
-            return forward(self, other)
-        if other.__class__ is Array or isinstance(other, _NUMBERS):
-            return update(name, self, getattr(xp, name)(self, other))
-        return operate_in_place(name, self, other)
-
-    return quickened(name, forward), quickened(name, reflected, is_reflected=True), in_place
+from xpdispatch.backends.opencl.state.transfer import to_numpy
+from xpdispatch.plugin import ArrayProtocol, Device
 
 
-class Array(Handle, Methods, Protocols):
+def _short_paths(name: str, word: str) -> tuple[Callable[[Array, Any], Array], ...]:
+    """Return an operator and its reflection, which record a node with no call to their op."""
+    forward, reflected = (getattr(ArrayProtocol, f"__{r}{word}__") for r in ("", "r"))
+    return quickened(name, forward), quickened(name, reflected, is_reflected=True)
+
+
+class Array(Handle, Methods, Protocols, ArrayProtocol):
     """An array on an OpenCL device, computed when its values are first needed.
 
     Make one with `xpdispatch.opencl.asarray` or `xpdispatch.to_device`.
@@ -110,12 +92,6 @@ class Array(Handle, Methods, Protocols):
         shape, strides, offset = self._where()
         return self._view(Layout(shape[::-1], strides[::-1], offset))
 
-    @property
-    def mT(self) -> Array:
-        """A view with the last two axes swapped."""
-        result: Array = xp.matrix_transpose(self)
-        return result
-
     def copy(self, order: str = "C") -> Array:
         """Return an array that later writes to this one do not reach."""
         copy = self._value()
@@ -136,66 +112,19 @@ class Array(Handle, Methods, Protocols):
             return np.asarray(self)
         return xp.astype(self, self._dtype, copy=False, device=device)
 
-    # Loops index all the time, so no call comes between these and their work.
+    # What `ArrayProtocol` builds on. Loops use these all the time, so no call comes in between.
     __getitem__ = getitem
     __setitem__ = setitem
+    _op_table = xp
+    _host_copy = to_numpy
+    _store_result = update
+    _operate = operate
+    _operate_in_place = operate_in_place
 
-    def __len__(self) -> int:
-        if not self._shape:
-            raise TypeError("len: a 0-d array has no axis to measure or iterate over.")
-        return self._shape[0]
-
-    def __iter__(self) -> Iterator[Array]:
-        return map(self.__getitem__, range(len(self)))
-
-    def __contains__(self, value: Any, /) -> bool:
-        found = self == value
-        return bool(xp.any(found) if type(found) is Array else np.asarray(found).any())
-
-    def __divmod__(self, other: Any, /) -> tuple[Array, Array]:
-        quotient = self.__floordiv__(other)
-        return NotImplemented if quotient is NotImplemented else (quotient, self.__mod__(other))
-
-    def __rdivmod__(self, other: Any, /) -> tuple[Array, Array]:
-        quotient = self.__rfloordiv__(other)
-        return NotImplemented if quotient is NotImplemented else (quotient, self.__rmod__(other))
-
-    def __abs__(self, /) -> Array:
-        result: Array = xp.abs(self)
-        return result
-
-    def __neg__(self, /) -> Array:
-        result: Array = xp.negative(self)
-        return result
-
-    def __pos__(self, /) -> Array:
-        result: Array = xp.positive(self)
-        return result
-
-    def __invert__(self, /) -> Array:
-        result: Array = xp.bitwise_invert(self)
-        return result
-
-    __add__, __radd__, __iadd__ = _operators("add")
-    __sub__, __rsub__, __isub__ = _operators("subtract")
-    __mul__, __rmul__, __imul__ = _operators("multiply")
-    __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
-    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
-    __mod__, __rmod__, __imod__ = _operators("remainder")
-    __pow__, __rpow__, __ipow__ = _operators("pow")
-    __matmul__, __rmatmul__, __imatmul__ = _operators("matmul")
-    __and__, __rand__, __iand__ = _operators("bitwise_and")
-    __or__, __ror__, __ior__ = _operators("bitwise_or")
-    __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
-    __lshift__, __rlshift__, __ilshift__ = _operators("bitwise_left_shift")
-    __rshift__, __rrshift__, __irshift__ = _operators("bitwise_right_shift")
-    __lt__ = _operators("less")[0]
-    __le__ = _operators("less_equal")[0]
-    __gt__ = _operators("greater")[0]
-    __ge__ = _operators("greater_equal")[0]
-    __eq__ = _operators("equal")[0]  # type: ignore[assignment]
-    __ne__ = _operators("not_equal")[0]  # type: ignore[assignment]
-    __hash__ = None  # type: ignore[assignment]
+    __add__, __radd__ = _short_paths("add", "add")
+    __sub__, __rsub__ = _short_paths("subtract", "sub")
+    __mul__, __rmul__ = _short_paths("multiply", "mul")
+    __truediv__, __rtruediv__ = _short_paths("divide", "truediv")
 
 
 dask_chunks.register(Array)

@@ -10,7 +10,6 @@ import numpy as np
 from xpdispatch.backends.opencl.interop.order import laid_out
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.state.handle import Array
-from xpdispatch.backends.opencl.state.transfer import to_numpy
 
 Axes: TypeAlias = int | tuple[int, ...] | None
 Order: TypeAlias = Literal["C", "F", "A", "K"]
@@ -74,16 +73,7 @@ class Methods:
                     raise IndexError(f"item: index {key} is out of range for size {self.size}.")
                 key = np.unravel_index(range(self.size)[key], self._shape)
             self = self[key]
-        if self._shape and self.size != 1:
-            raise ValueError(
-                f"An array of shape {self._shape} is not one number. "
-                "Index it, or reduce it with xp.any, xp.all or xp.sum."
-            )
-        return to_numpy(self).item()
-
-    def to_numpy(self) -> np.ndarray[Any, Any]:
-        """Download the array, under the name that matplotlib looks for."""
-        return np.asarray(self)
+        return self._number("item")
 
     def tolist(self) -> Any:
         """Download the array as nested lists of Python numbers."""

@@ -1,11 +1,10 @@
-"""The special methods by which Python, NumPy and other libraries reach an array's values."""
+"""The special methods beyond `ArrayProtocol`'s, by which other libraries reach an array."""
 
 from __future__ import annotations
 
 import functools
 import operator
 from collections.abc import Callable, Collection
-from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -20,8 +19,6 @@ from xpdispatch.backends.opencl.interop import (
     ufuncs,
 )
 from xpdispatch.backends.opencl.state.handle import Array
-from xpdispatch.backends.opencl.state.transfer import to_numpy
-from xpdispatch.plugin import namespace
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -54,23 +51,6 @@ class Protocols:
 
     # Libraries that ask this, and not `__array_ufunc__`, then leave an operator to us.
     __array_priority__ = 100.0
-
-    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
-        """Return `xpdispatch.opencl`."""
-        module: ModuleType = namespace("opencl")
-        if api_version is not None:
-            latest = int(module.__array_api_version__[:4])
-            known = [f"{year}.12" for year in range(2021, latest + 1)]
-            if api_version not in known:
-                raise ValueError(f"__array_namespace__: {api_version!r} is not one of {known}.")
-        return module
-
-    def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        """Download the array."""
-        if copy is False:
-            raise ValueError(f"numpy.asarray: copy=False, but the array is on {self.device}.")
-        host = to_numpy(self)
-        return host if dtype is None else host.astype(dtype, copy=False)
 
     def __array_ufunc__(
         self: Any, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any
@@ -126,28 +106,5 @@ class Protocols:
     def __format__(self: Any, spec: str, /) -> str:
         return printing.to_format(self, spec)
 
-    def __bytes__(self) -> bytes:
-        return bytes(np.asarray(self))
-
-    def __bool__(self: Any, /) -> bool:
-        return bool(self.item())
-
-    def __int__(self: Any, /) -> int:
-        return int(self.item())
-
-    def __float__(self: Any, /) -> float:
-        return float(self.item())
-
-    def __complex__(self: Any, /) -> complex:
-        return complex(self.item())
-
     def __round__(self: Any, ndigits: int | None = None, /) -> Any:
-        # Reductions give 0-d arrays where NumPy's give scalars, which `round` takes.
         return round(self.item()) if ndigits is None else self.round(ndigits)
-
-    def __index__(self: Any, /) -> int:
-        if self._dtype.kind not in "iu" or self._shape:
-            raise TypeError(
-                f"An index must be a 0-d integer array, not {self._dtype} of shape {self._shape}."
-            )
-        return operator.index(self.item())

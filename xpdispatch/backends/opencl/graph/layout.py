@@ -4,20 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Final, NamedTuple, TypeAlias
+from typing import Final, TypeAlias
+
+from xpdispatch.plugin import Layout as Layout
 
 MAX_RANK: Final = 64
 
 Shape: TypeAlias = tuple[int, ...]
 Strides: TypeAlias = tuple[int, ...]
-
-
-class Layout(NamedTuple):
-    """Where a view's elements lie. An axis of length 1 has stride 0."""
-
-    shape: Shape
-    strides: Strides
-    offset: int
 
 
 def c_order(shape: Shape) -> Strides:

@@ -17,6 +17,7 @@ from xpdispatch.backends.opencl.ops.arguments import (
 )
 from xpdispatch.backends.opencl.ops.manipulation import broadcast_to, reshape
 from xpdispatch.backends.opencl.state.handle import Array
+from xpdispatch.plugin import check_in_place, extra_axes
 
 
 def assigned_value(x: Array, value: Any, shape: Shape) -> Array:
@@ -28,29 +29,15 @@ def assigned_value(x: Array, value: Any, shape: Shape) -> Array:
         value = upload("assignment", context, value, dtype)
     source = as_array("assignment", context, value)
     given = source._shape
-    extra = max(len(given) - len(shape), 0)
-    pairs = zip(reversed(given), (*reversed(shape), *(1,) * extra), strict=False)
-    if any(size not in (1, wanted) for size, wanted in pairs):
-        raise ValueError(
-            f"assignment: cannot broadcast a value of shape {given} into shape {shape}. "
-            "Counted from the end, each of the value's sizes must be 1 or the target's."
-        )
+    extra = extra_axes(given, shape)
     source = cast(reshape(source, given[extra:]) if extra else source, dtype)
     return source if source._shape == shape else broadcast_to(source, shape)
 
 
-def update(op_name: str, x: Array, result: Array) -> Array:
+def update(x: Array, op_name: str, result: Array, /) -> Array:
     """Finish an in-place operator."""
-    if result._shape != x._shape:
-        raise ValueError(
-            f"{op_name}: cannot store a result of shape {result._shape} in place in an array "
-            f"of shape {x._shape}. Assign it to a new name instead."
-        )
-    if result._dtype is not x._dtype and not np.can_cast(result._dtype, x._dtype, "same_kind"):
-        raise TypeError(
-            f"{op_name}: cannot cast {result._dtype} values to the array's dtype, {x._dtype}. "
-            "Convert one of them with xp.astype."
-        )
+    if result._shape != x._shape or result._dtype is not x._dtype:
+        check_in_place(op_name, x, result)
     if x._node is None:
         x._check_writable(op_name)
     x._write(cast(result, x._dtype)._read())

@@ -129,8 +129,8 @@ for _name, _op in OPS.items():
 def quickened(
     name: str, operator: Callable[[Any, Any], Any], is_reflected: bool = False
 ) -> Callable[[Any, Any], Any]:
-    """Return an operator that takes its op's short path itself, if it can, and saves a call."""
-    if name in ("matmul", "pow") or name in overridable_ops("opencl"):
+    """Return an operator that takes its op's short path, unless a plugin may override the op."""
+    if name in overridable_ops("opencl"):
         return operator
     return shortcuts.binary(partial(_resolve_for, name), operator, is_reflected=is_reflected)
 

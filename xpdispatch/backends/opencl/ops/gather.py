@@ -12,11 +12,9 @@ from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.evaluate import LOCK
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape, coalesce, contiguous_strides
 from xpdispatch.backends.opencl.graph.ops import FILL, GATHER, Indexing, Lookup
-from xpdispatch.backends.opencl.graph.selection import select
-from xpdispatch.backends.opencl.ops.arguments import as_arrays, upload
+from xpdispatch.backends.opencl.ops.arguments import as_arrays, common_context, upload
 from xpdispatch.backends.opencl.ops.assignment import assigned_value
 from xpdispatch.backends.opencl.ops.calls import strided, uninitialised
-from xpdispatch.backends.opencl.ops.keys import Key, Pick, as_index, parse
 from xpdispatch.backends.opencl.ops.nonzero import flat_nonzero, unravel
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context
@@ -26,17 +24,28 @@ from xpdispatch.backends.opencl.state.indexed import Index, checked_positions, i
 from xpdispatch.backends.opencl.state.indirect import at_indices
 from xpdispatch.backends.opencl.state.sizes import checked_shape
 from xpdispatch.backends.opencl.state.storage import Storage
-from xpdispatch.plugin import broadcast_shapes, normalize_axis
+from xpdispatch.plugin import (
+    Key,
+    Pick,
+    as_index,
+    broadcast_shapes,
+    normalize_axis,
+    out_of_range,
+    parse_key,
+    picked_shape,
+)
 
 
-def _out_of_range(op_name: str, axis: int, size: int, index: object) -> IndexError:
-    return IndexError(f"{op_name}: index {index} is out of range for axis {axis} of size {size}.")
+def _parse(x: Array, key: tuple[Any, ...]) -> Key:
+    parsed = parse_key("index", x._where(), key, Array)
+    common_context("index", [x, *[pick.values for pick in parsed.picks]])
+    return parsed
 
 
 def checked_index(op_name: str, context: Context, pick: Pick, is_used: bool = True) -> Index:
     """Check host indices now, or arrange for a kernel to check those on the device."""
     values, axis, (size,), (step,) = pick
-    error, is_checked = partial(_out_of_range, op_name, axis, size), is_used or not values.ndim
+    error, is_checked = partial(out_of_range, op_name, axis, size), is_used or not values.ndim
     if isinstance(values, Array):
         if not (values.size and is_checked):
             return Index(values._read(), size, step)
@@ -69,13 +78,7 @@ def _indices(op_name: str, context: Context, picks: list[Pick]) -> tuple[list[In
     masks = [index for pick in picks if pick.is_mask for index in _mask_indices(context, pick)]
     integers = [pick for pick in picks if not pick.is_mask]
     shapes = [each.positions.shape for each in masks] + [each.values.shape for each in integers]
-    try:
-        shape = broadcast_shapes(op_name, *shapes) if len(shapes) > 1 else shapes[0]
-    except ValueError:
-        raise IndexError(
-            f"{op_name}: index arrays of shapes {shapes} do not broadcast together. "
-            "A mask counts as a vector as long as its number of True elements."
-        ) from None
+    shape = picked_shape(op_name, shapes)
     checked = [checked_index(op_name, context, pick, 0 not in shape) for pick in integers]
     return masks + checked, shape
 
@@ -90,23 +93,15 @@ def _gather(op_name: str, x: Array, key: Key) -> Array:
     return Array._of(context, indexed.gather(context, x._read_at, indices, rest, place))
 
 
-def _selects_a_view(x: Array, key: Key) -> bool:
-    """Whether a key's arrays are all integers that NumPy would have as scalars."""
-    are_scalars = all(
-        isinstance(pick.values, Array) and pick.values._is_scalar and not pick.is_mask
-        for pick in key.picks
-    )
-    return are_scalars and not x._is_scalar and 0 not in key.rest.shape
-
-
 def gather(x: Array, key: tuple[Any, ...]) -> Array:
     """Return `x[key]`."""
-    parsed = parse(x, key)
+    parsed = _parse(x, key)
     is_element = not parsed.rest.shape and not any(item is ... for item in key)
     if not parsed.picks:  # The key held objects with `__index__`, and no array.
         view = x._view(parsed.rest)
         return view._value() if is_element else view
-    if is_element or not _selects_a_view(x, parsed):
+    is_view = parsed.has_only_scalars and not x._is_scalar and 0 not in parsed.rest.shape
+    if is_element or not is_view:
         return _gather("index", x, parsed)
     indices, _ = _indices("index", x._context, parsed.picks)
     return x._indirect(at_indices(x._shared(), indices), parsed.rest, x._dtype)
@@ -118,7 +113,7 @@ def scatter(x: Array, key: tuple[Any, ...], value: Any) -> None:
     storage = x._shared()
     with LOCK:  # Some ways read the array and write it all, which must not undo another thread's.
         if isinstance(storage, Storage):
-            _scatter(x, storage, parse(x, key), value)
+            _scatter(x, storage, _parse(x, key), value)
         else:
             scatter(copy := x.copy(), key, value)
             x._write(copy._read())
@@ -160,7 +155,8 @@ def _fill_masked(x: Array, key: Key, value: Any, is_scalar: bool) -> None:
 
 def _axis_pick(op_name: str, x: Array, indices: Any, axis: int) -> Pick:
     shape, strides, _ = x._where()
-    pick = Pick(as_index(op_name, x, indices), axis, (shape[axis],), (strides[axis],))
+    pick = Pick(as_index(op_name, indices, Array), axis, (shape[axis],), (strides[axis],))
+    common_context(op_name, (x, pick.values))
     if pick.is_mask:
         raise IndexError(f"{op_name}: indices is bool, but must hold integers. Use x[mask].")
     return pick
@@ -177,8 +173,7 @@ def take(x: Array, indices: Any, /, *, axis: int | None = None) -> Array:
         x, axis = x if x.ndim == 1 else xp.reshape(x, (-1,)), 0
     axis = normalize_axis("take", axis, x.ndim)
     shape, strides, offset = x._where()
-    layout = Layout((*shape[:axis], 1, *shape[axis + 1 :]), strides, offset)
-    rest = select(layout, (*(slice(None),) * axis, 0))
+    rest = Layout(shape[:axis] + shape[axis + 1 :], strides[:axis] + strides[axis + 1 :], offset)
     return _gather("take", x, Key([_axis_pick("take", x, indices, axis)], rest, axis))
 
 

@@ -20,10 +20,9 @@ from xpdispatch.backends.opencl.kernels.elements import (
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
 from xpdispatch.backends.opencl.ops.calls import called, dense
 from xpdispatch.backends.opencl.ops.gather import checked_index
-from xpdispatch.backends.opencl.ops.keys import Pick
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.state.handle import Array
-from xpdispatch.plugin import may_decline, normalize_axis
+from xpdispatch.plugin import Pick, may_decline, normalize_axis
 
 _NAME: Final = "nn.scatter_add"
 _CPU_RUN: Final = 256

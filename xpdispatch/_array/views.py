@@ -1,0 +1,90 @@
+"""Views for arrays that cannot share memory: copies that every write keeps up to date.
+
+A view knows its root and its layout there, and the root knows its live views. A write goes to the
+root, from which each view is then read again.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, Final
+from weakref import WeakValueDictionary
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from xpdispatch._array.indexing import cells_of, read, written
+from xpdispatch._array.keys import Layout
+from xpdispatch.ops.types import Array, Namespace
+
+_PLACE: Final = "_place_in_root"
+_VIEWS: Final = "_live_views"
+LINKS: Final = (_PLACE, _VIEWS)
+"""The attributes that tie arrays together, which no copy or pickle may inherit."""
+
+
+def place_of(x: Array) -> tuple[Array, Layout]:
+    """Return an array's root, which may be itself, and its layout there."""
+    place: tuple[Array, Layout] | None = x.__dict__.get(_PLACE)
+    return place or (x, _in_c_order(x.shape))
+
+
+def link(view: Array, root: Array, layout: Layout) -> None:
+    """Make a new array, which has the right elements already, a view. A scalar has none."""
+    if 0 not in layout.shape and not root._is_scalar:
+        view.__dict__[_PLACE] = root, layout
+        root.__dict__.setdefault(_VIEWS, WeakValueDictionary())[id(view)] = view
+
+
+def detached(x: Array) -> Array:
+    """Return a new array as its own root, though it was made by rearranging a temporary."""
+    if (place := x.__dict__.pop(_PLACE, None)) is not None:
+        del place[0].__dict__[_VIEWS][id(x)]
+    return x
+
+
+def write(xp: Namespace, root: Array, where: Layout | Array, values: Array) -> None:
+    """Give new elements to a layout or to some cells of a root, and so to its views."""
+    if 0 in where.shape:
+        return
+    if isinstance(where, Layout) and where == _in_c_order(root.shape):
+        whole = xp.astype(values, root.dtype, copy=True)
+    else:
+        cells = cells_of(xp, where, root.device) if isinstance(where, Layout) else where
+        whole = written(xp, root, cells, values)
+    views = [*root.__dict__.get(_VIEWS, {}).values()]
+    root._assign(whole)
+    for view in views:
+        view._assign(read(xp, whole, cells_of(xp, place_of(view)[1], root.device)))
+
+
+def giving_views(op_name: str, function: Callable[..., Array]) -> Callable[..., Array]:
+    """Return `reshape` or `permute_dims`, with a result that is a view wherever NumPy's is."""
+
+    @functools.wraps(function)
+    def rearrange(x: Array, /, *args: Any, **options: Any) -> Array:
+        result = function(x, *args, **options)
+        if type(x) is not type(result) or options.get("copy") or result is x:
+            return result
+        root, (shape, strides, offset) = place_of(x)
+        # Neither call reads an element, so NumPy needs no memory behind its array of bytes.
+        ghost = as_strided(np.empty(1, np.int8), shape, strides)
+        if op_name == "permute_dims":
+            ghost = ghost.transpose(args[0] if args else options["axes"])
+        else:
+            try:
+                ghost = ghost.reshape(result.shape, copy=False)
+            except ValueError:
+                return result
+        steps = tuple(0 if n == 1 else step for n, step in zip(ghost.shape, ghost.strides))
+        link(result, root, Layout(ghost.shape, steps, offset))
+        return result
+
+    return rearrange
+
+
+def _in_c_order(shape: tuple[int, ...]) -> Layout:
+    strides = (0 if n == 1 else math.prod(shape[axis + 1 :]) for axis, n in enumerate(shape))
+    return Layout(shape, tuple(strides), 0)
