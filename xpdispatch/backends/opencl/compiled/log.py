@@ -64,6 +64,7 @@ class Input(Fault):
     """A storage from before the call. As a fault, it marks the values that depend on it."""
 
     def __init__(self, log: Log, slot: int) -> None:
+        super().__init__()
         self.log: Log | None = log
         """Until the recording ends."""
         self.slot = slot

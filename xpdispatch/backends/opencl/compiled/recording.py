@@ -36,7 +36,7 @@ def record(
             recording = LogRecording(log, inputs, arrays, outputs, *signature)
     for storage in (*inputs.used, *(x._storage.root for x in outputs)):
         if storage.node.faults is not None:  # The marks of the inputs are clear by now.
-            storage.node.faults = united([*leaves(storage.node.faults)])
+            storage.node.faults = united(leaves(storage.node.faults))
     if log.saw_another_thread:
         return _OTHER_THREAD, outputs
     return _UNKNOWN_ARRAY if log.changed_unknown else recording, outputs

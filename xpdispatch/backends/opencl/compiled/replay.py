@@ -97,7 +97,7 @@ class Replay:
 
         self._outcomes = []
         for context, node in finals:
-            faults = [*leaves(node.faults)] if node.faults is not None else []
+            faults = leaves(node.faults) if node.faults is not None else []
             refused = [f for f in faults if type(f) is Refusal and any(map(is_own, f.checks))]
             for refusal in refused:
                 if refusal not in refusals:

@@ -39,7 +39,7 @@ def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
         for node in targets:
             if node.buffer is None:
                 pending.append(node)
-                if node.faults is not None:
+                if node.faults is not None and not node.faults.is_requested:
                     reports += pending_reports(node.faults)
         if reports or len(pending) > 1:
             pending = [*dict.fromkeys(pending + reports)]

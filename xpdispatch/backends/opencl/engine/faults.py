@@ -35,7 +35,7 @@ _EITHER: Final = map_op("bitwise_or", (INT64, INT64), INT64)
 
 _unread: Final[deque[tuple[Context, ref[Check]]]] = deque()
 
-_last_failure: tuple[tuple[Check, ...], Node | None] = ((), None)
+_last_failure: tuple[Refusal, Node] | None = None
 """An optimiser's step makes many writes that depend on the same checks."""
 
 
@@ -66,23 +66,23 @@ def _found(context: Context, check: Check) -> int:
         evaluate(context, [check.report])
         found = np.empty((), np.int64)
         stream_to(context).download(check.report.buffer, found)
-        check.found, check.is_clear = int(found), not found
-    return check.found
+        check.settle(int(found))
+    return check.found or 0
 
 
 def raise_first(context: Context, faults: Fault) -> None:
     """Raise the earliest error, if any kernel found one."""
-    found = [*leaves(faults)]
+    found = leaves(faults)
     for fault in found:
         checks = fault.checks if type(fault) is Refusal else (fault,)
         failed = [check for check in checks if type(check) is Check and _found(context, check)]
         # One statement may make two writes, as `x[i] += 1` does.
         for other in found if failed else (fault,):
             if type(other) is Refusal and (other is fault or {*failed} & {*other.checks}):
-                other.is_clear, other.checks = True, ()
+                other.is_clear = True
         if failed:
             raise failed[0].describe(_found(context, failed[0]))
-    if type(faults) is Union and not any(leaves(faults)):
+    if type(faults) is Union and not leaves(faults):
         faults.is_clear = True
 
 
@@ -101,16 +101,17 @@ def failure(context: Context, faults: Fault | None) -> tuple[Node | None, Fault 
     global _last_failure
     if faults is None or not faults.spoils:
         return None, faults
-    checks = checks_of(faults)
-    others = reduce(merged, (fault for fault in leaves(faults) if not fault.spoils), None)
+    found = leaves(faults)
+    checks = tuple([fault for fault in found if type(fault) is Check])
+    others = [fault for fault in found if not fault.spoils]
     if not checks:
-        return None, others
-    known, failed = _last_failure
-    if known != checks:
+        return None, united(others)
+    last = _last_failure
+    if last is None or last[0].checks != checks or last[0].is_clear:
         reports = (check.report for check in checks)
         failed = reduce(lambda a, b: record(context, _EITHER, (a, b), (), INT64), reports)
-        _last_failure = checks, failed
-    return failed, merged(others, Refusal(checks))
+        last = _last_failure = Refusal(checks), failed
+    return last[1], united({*others, last[0]})
 
 
 def replacing(context: Context, value: Node, old: Fault | None) -> Node:
@@ -118,7 +119,7 @@ def replacing(context: Context, value: Node, old: Fault | None) -> Node:
     if old is None or old.is_clear or not old.refuses or old is value.faults:
         return value
     if old.spoils:
-        old = united([*leaves(old, lambda fault: fault.refuses)])
+        old = united(leaves(old, lambda fault: fault.refuses))
     if (faults := merged(value.faults, old)) is value.faults:
         return value
     dtype = value.dtype

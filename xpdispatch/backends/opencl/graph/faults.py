@@ -1,18 +1,22 @@
 """The errors that kernels may find, carried along with every value that is made from their work.
 
-A node's `faults` is None, or the root of a small graph whose leaves are checks and refusals. So
-giving a result the faults of its arguments takes the same time however many there are.
+A node's `faults` is None, a check, a refusal, or a union of several. A union that grows large
+becomes one part of the next, so a merge takes no longer however many there are.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection
+from itertools import count
+from operator import attrgetter
 from typing import Final
+from weakref import WeakSet
 
 from xpdispatch.backends.opencl.graph.node import Node
 
-_MAX_DEPTH: Final = 64
-"""The levels that a union may gain before it is flattened, which drops what is clear."""
+_MAX_PARTS: Final = 32
+
+_serial_numbers: Final = count()
 
 
 class Fault:
@@ -24,44 +28,70 @@ class Fault:
     """Whether the value is wrong if there is an error."""
     refuses = False
     """Whether a write was skipped if there is one."""
-    depth = 0
-    width = 1
+    is_requested = True
+    """Whether some evaluation has been given its reports."""
+
+    def __init__(self) -> None:
+        self.serial_number = next(_serial_numbers)
 
 
 class Check(Fault):
     """A test that a kernel makes, such as of an index. Every read of a value that fails raises."""
 
     spoils = True
+    is_requested = False
 
     def __init__(self, report: Node, describe: Callable[[int], Exception]) -> None:
+        super().__init__()
         self.report = report
         """One int64, which is the value at fault or else zero."""
         self.describe = describe
         self.found: int | None = None
         """That number, once it has been read."""
+        self.refusals: WeakSet[Refusal] | None = None
+
+    def settle(self, found: int) -> None:
+        """Take the number that the report holds."""
+        self.found, self.is_clear = found, not found
+        for refusal in [*self.refusals] if self.refusals else ():
+            refusal.is_clear |= all(check.is_clear for check in refusal.checks)
 
 
 class Refusal(Fault):
-    """A write that is skipped if any of some checks fails. Its array is sound, and raises once."""
+    """Writes that are skipped if any of some checks fails. Their arrays are sound.
+
+    The first read of any of them raises, and that clears it.
+    """
 
     refuses = True
 
     def __init__(self, checks: tuple[Check, ...]) -> None:
+        super().__init__()
         self.checks = checks
+        for check in checks:
+            check.refusals = check.refusals or WeakSet()
+            check.refusals.add(self)
 
 
 class Union(Fault):
     """Several faults."""
 
-    def __init__(self, parts: tuple[Fault, ...], depth: int, width: int) -> None:
-        self.parts = parts
-        self.depth = depth
-        self.width = width
-        """The most parts of any union in it."""
-        self.spoils = any(part.spoils for part in parts)
-        self.refuses = any(part.refuses for part in parts)
-        self.is_requested = False
-        """Whether some evaluation has been given all its reports."""
+    def __init__(self, parts: Collection[Fault]) -> None:
+        self.parts = frozenset(parts)
+        for part in parts:
+            self.spoils |= part.spoils
+            self.refuses |= part.refuses
+            self.is_requested &= part.is_requested
+
+
+def united(faults: Collection[Fault]) -> Fault | None:
+    """Return distinct faults as one."""
+    return Union(faults) if len(faults) > 1 else next(iter(faults), None)
+
+
+def _parts(fault: Fault) -> frozenset[Fault]:
+    is_open = type(fault) is Union and len(fault.parts) < _MAX_PARTS
+    return fault.parts if is_open else frozenset((fault,))  # type: ignore[attr-defined]
 
 
 def merged(first: Fault | None, second: Fault | None) -> Fault | None:
@@ -70,46 +100,37 @@ def merged(first: Fault | None, second: Fault | None) -> Fault | None:
         return None if second is None or second.is_clear else second
     if second is None or second is first or second.is_clear:
         return first
-    if type(first) is Union and second in first.parts[:2]:
+    ours, theirs = _parts(first), _parts(second)
+    if theirs <= ours:
         return first
-    if type(second) is Union and first in second.parts[:2]:
+    if ours <= theirs:
         return second
-    union = Union(
-        (first, second), max(first.depth, second.depth) + 1, max(first.width, second.width)
-    )
-    return union if union.depth <= _MAX_DEPTH + union.width else united([*leaves(union)])
+    return united([part for part in ours | theirs if not part.is_clear])
 
 
-def united(faults: list[Fault]) -> Fault | None:
-    """Return several distinct leaves as one fault."""
-    if len(faults) > 1:
-        return Union(tuple(faults), 1, len(faults))
-    return faults[0] if faults else None
-
-
-def leaves(root: Fault, enters: Callable[[Fault], bool] = lambda _: True) -> Iterator[Fault]:
-    """Yield, earliest first, the distinct leaves that are not clear. `enters` can prune."""
-    stack, seen = [root], set()
-    while stack:
-        fault = stack.pop()
-        if fault not in seen and not fault.is_clear and enters(fault):
-            seen.add(fault)
-            if type(fault) is Union:
-                stack += reversed(fault.parts)
-            else:
-                yield fault
+def leaves(root: Fault, enters: Callable[[Fault], bool] | None = None) -> list[Fault]:
+    """Return, earliest first, the faults that are not clear and no unions. `enters` can prune."""
+    found, seen, result = [root], {root}, []
+    for fault in found:
+        if fault.is_clear or (enters is not None and not enters(fault)):
+            continue
+        if type(fault) is Union:
+            new = fault.parts - seen
+            found += new
+            seen |= new
+        else:
+            result.append(fault)
+    return sorted(result, key=attrgetter("serial_number"))
 
 
 def checks_of(root: Fault) -> tuple[Check, ...]:
     """Return the checks that would spoil a value."""
-    return tuple([f for f in leaves(root, lambda fault: fault.spoils) if type(f) is Check])
+    return tuple([f for f in leaves(root, attrgetter("spoils")) if type(f) is Check])
 
 
-def _is_unrequested(fault: Fault) -> bool:
-    if type(fault) is not Union:
-        return type(fault) is Check and fault.report.buffer is None
+def _requesting(fault: Fault) -> bool:
     was_requested, fault.is_requested = fault.is_requested, True
-    return fault.spoils and not was_requested
+    return not was_requested
 
 
 def pending_reports(root: Fault) -> list[Node]:
@@ -117,4 +138,5 @@ def pending_reports(root: Fault) -> list[Node]:
 
     One that is missed, because that evaluation fails, is evaluated when its error is asked for.
     """
-    return [fault.report for fault in leaves(root, _is_unrequested) if type(fault) is Check]
+    checks = [fault for fault in leaves(root, _requesting) if type(fault) is Check]
+    return [check.report for check in checks if check.report.buffer is None]

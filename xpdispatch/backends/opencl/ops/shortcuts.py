@@ -12,6 +12,7 @@ from functools import lru_cache
 from typing import Any, TypeAlias
 
 from xpdispatch.backends.opencl.engine.budget import MAX_WEIGHT, UNDER_PRESSURE, record
+from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import CLOCK, Node
 from xpdispatch.backends.opencl.graph.ops import Map
@@ -36,14 +37,14 @@ def _result(x: Array, op: Map, args: tuple[Any, ...], shape: Shape, a: Node, b: 
     """Return `Array._of(x._context, record(...))` in half the time, given the nodes in `args`."""
     now = CLOCK[0]
     since = a.since if a.since < b.since else b.since
-    if now - since >= MAX_WEIGHT or a.faults is not b.faults or UNDER_PRESSURE or 0 in shape:
+    if now - since >= MAX_WEIGHT or UNDER_PRESSURE or 0 in shape:
         return Array._of(x._context, record(x._context, op, args, shape, op.result))
     CLOCK[0] = now + 1
     node, array = _allocate(Node), _allocate(type(x))
     node.op = op
     node.args = args
     node.since = since if since < now else now
-    node.faults = a.faults
+    node.faults = a.faults if a.faults is b.faults else merged(a.faults, b.faults)
     node.buffer = None
     node.shape = array._shape = shape
     node.dtype = array._dtype = op.result

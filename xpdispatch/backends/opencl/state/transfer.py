@@ -43,10 +43,14 @@ def compute(arrays: Sequence[Array]) -> None:
             evaluate(context, nodes)
     if elsewhere:
         compute(elsewhere)
-    context.finish()
-    for node in nodes + [storage.node for storage in written] if written else nodes:
-        if node.faults is not None and not is_recording:
-            raise_first(context, node.faults)
+    try:
+        for node in nodes + [storage.node for storage in written] if written else nodes:
+            if (faults := node.faults) is not None and not is_recording:
+                raise_first(context, faults)
+                if faults.is_clear and node.faults is faults:
+                    node.faults = None
+    finally:
+        context.finish()  # Last, since reading a report has waited already.
 
 
 def to_numpy(x: Array) -> np.ndarray[Any, Any]:
