@@ -12,6 +12,7 @@ import numpy as np
 from xpdispatch._array import views
 from xpdispatch._array.indexing import assigned_value, read, selected_cells
 from xpdispatch._array.keys import parse_key
+from xpdispatch._array.kinds import kind_of
 from xpdispatch._array.protocol import ArrayProtocol, check_in_place
 from xpdispatch._core.device import Device
 from xpdispatch._core.dispatch import get_namespace
@@ -42,18 +43,20 @@ class ArrayMixin(ArrayProtocol, ABC):
         """Return one of the backend's own ops, with NumPy's views and scalars as its results."""
         if op.name in ("reshape", "permute_dims"):
             return views.giving_views(op.name, function)
-        if not op.gives_scalars and op.name not in ("asarray", "astype"):
+        if not op.gives_scalars and op.name not in ("asarray", "astype", "real", "imag"):
             return function
 
         @functools.wraps(function)
         def adapted(*args: Any, **options: Any) -> Any:
+            if op.name == "real" and _is_real_array(args[0]):
+                return args[0]
             result = function(*args, **options)
             if not isinstance(result, ArrayMixin) or result.shape:
                 return result
             if op.name == "asarray":
                 is_copied = result._is_scalar and options.get("copy") is not False
                 return result[...] if is_copied else result
-            if op.name == "astype":
+            if not op.gives_scalars:
                 vars(result)["_is_scalar"] = getattr(args[0], "_is_scalar", False)
                 return result
             return result[()]  # A copy, since the op may have returned its input.
@@ -135,3 +138,7 @@ class ArrayMixin(ArrayProtocol, ABC):
         parsed = parse_key("index", layout, key if isinstance(key, tuple) else (key,), type(self))
         where = selected_cells(xp, "index", parsed, self.device) if parsed.picks else parsed.rest
         views.write(xp, root, where, assigned_value(xp, self, value, where.shape))
+
+
+def _is_real_array(x: Any) -> bool:
+    return isinstance(x, ArrayMixin) and not x._is_scalar and kind_of(x) != "c"

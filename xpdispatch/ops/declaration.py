@@ -28,7 +28,10 @@ _COMPUTING_CHAPTERS = (
     "statistics",
     "utility",
 )
-_KEEPING_0D_ARRAYS = ("imag", "pad", "real", "tensordot", "transpose", "where")
+_KEEPING_0D_ARRAYS = (
+    *("imag", "pad", "real", "tensordot", "transpose", "where"),
+    *("median", "nanmedian", "nanquantile", "quantile"),  # These do so only with `keepdims`.
+)
 
 DECLARED: dict[str, Op] = {}
 _DECOMPOSITIONS: dict[str, Function] = {}

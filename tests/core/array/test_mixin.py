@@ -96,6 +96,7 @@ PROGRAMS = [
     "a = xp.max(x) + 1; b = a; a += 1; c = xp.astype(a, xp.int32); d = c; c += 0.5",
     "a = xp.asarray(0.0); b = a; a += 1; c = xp.zeros(()); d = c; c -= 1",
     "a = xp.sum(x); b = xp.asarray(a); c = b; b += 1",
+    "xp.real(x)[0] = -1; a = xp.real(xp.sum(x)); b = a; a += 1",
 ]
 
 

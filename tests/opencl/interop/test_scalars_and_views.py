@@ -20,7 +20,7 @@ xp.take(v, i); xp.searchsorted(v, a); xp.unstack(v)[0]; next(iter(v)); xp.flip(a
 xp.einsum("i,i", v, v); xp.einsum("ii", u); xp.einsum("", a); np.fmax(a, 1); np.round(i)
 np.nan_to_num(a); np.mean(v, where=v > 1); np.add.reduce(v); np.cbrt(a); s.copy(); s.T; s.real
 s.imag; s.conj(); s.astype("float32"); s.reshape(()); s.squeeze(); xp.moveaxis(s, (), ()); s[()]
-copy.deepcopy(s); pickle.loads(pickle.dumps(s))
+copy.deepcopy(s); pickle.loads(pickle.dumps(s)); xp.real(s); xp.imag(s); xp.median(a); xp.clip(a)
 """
 NEW_ARRAYS = """
 xp.asarray(0.5); xp.asarray(s); xp.asarray(s, dtype=xp.float32); xp.asarray(np.float32(1)); s[...]
@@ -31,12 +31,15 @@ pickle.loads(pickle.dumps(a)); xp.roll(v, 0); xp.tile(v, (1,)); xp.repeat(v, 1);
 xp.sum(v, axis=()); xp.max(u, axis=0); xp.concat([v]); xp.stack([v]); xp.sort(u); +v; v.flatten()
 xp.cumulative_sum(u, axis=0); xp.clip(v); np.round(v); xp.triu(u); xp.meshgrid(v)[0]; v[True]
 xp.median(u, axis=0); xp.fft.fftshift(u); np.nan_to_num(v); np.append(v, [])
-xp.einsum("ij->i", u); xp.einsum("bij->ij", m[None]); xp.einsum("ij,->ij", m, 1.0)
+xp.einsum("ij->i", u); xp.einsum("bij->ij", m[None]); xp.einsum("ij,->ij", m, 1.0); xp.imag(a)
+xp.isin(a, 2.0); xp.isin(2.0, v); xp.isin(a, v, invert=True); xp.fft.fftn(s); xp.fft.ifftn(s)
+xp.median(a, keepdims=True); xp.nanquantile(a, 0.5, keepdims=True)
 """
 VIEWS = """
 v[..., 0]; m[0, 1, ...]; a[...]; a[None]; a.T; xp.asarray(a); u.reshape(()); u.squeeze(); m.ravel()
 xp.unstack(m)[1]; xp.diff(v, n=0); xp.einsum("ii->i", h); xp.einsum("ij->ji", h); v.real
 xp.einsum("ii->i", u); xp.einsum("...", v); np.atleast_2d(a); np.split(v, 3)[1]; np.flipud(m)
+xp.real(v); xp.real(a)
 """
 
 
@@ -103,3 +106,15 @@ def test_a_scalar_can_still_be_written_to(xp):
     kept = s
     s += 1
     assert (float(kept), float(s)) == (10, 11)
+
+
+def test_setting_a_part_writes_through_views_and_keeps_the_other_part(xp):
+    want = np.array([[1 + 2j, 3 + 4j], [5 + 6j, 7 + 8j]], "complex64")
+    got = xp.asarray(want)
+    for z in (got, want):
+        z[1].real = [np.inf, -1]
+        z.T[0].imag = np.nan
+        z.real, z.imag = z.imag.copy(), z.real.copy()
+        with pytest.raises(AttributeError):
+            z[0, 0].real = 0
+    np.testing.assert_array_equal(np.asarray(got).view("float32"), want.view("float32"))

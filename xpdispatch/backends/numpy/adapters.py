@@ -35,7 +35,7 @@ def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = None) -> A
 @_adapts("clip")
 def clip(x: Any, /, min: Any = None, max: Any = None) -> Any:
     if min is None and max is None:
-        return x.copy()
+        return x.copy() if x.ndim else x[()]
     result = x.clip(min, max)
     if result.dtype == x.dtype:
         return result

@@ -39,7 +39,7 @@ class Methods:
     @property
     def real(self: Any) -> Array:
         """The array itself if it is real, and otherwise a view of its real parts."""
-        return _call(xp.real, self) if self._dtype.kind == "c" else _itself(self)
+        return _call(xp.real, self)
 
     @real.setter
     def real(self: Any, value: Any) -> None:
@@ -48,10 +48,7 @@ class Methods:
     @property
     def imag(self: Any) -> Array:
         """A view of the imaginary parts, which for a real array are new zeros."""
-        if self._dtype.kind == "c":
-            return _call(xp.imag, self)
-        zeros = _call(xp.zeros_like, self)
-        return zeros[()] if self._is_scalar else zeros
+        return _call(xp.imag, self)
 
     @imag.setter
     def imag(self: Any, value: Any) -> None:

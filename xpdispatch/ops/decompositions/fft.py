@@ -82,7 +82,7 @@ def fftn(
     norm: str = "backward",
 ) -> Array:
     x, steps = _steps(xp, "fft.fftn", x, s, axes, norm)
-    return _each(xp.fft.fft, x, steps)
+    return _each(xp.fft.fft, x, steps) if x.ndim else xp.asarray(x)
 
 
 @decomposition("fft.ifftn")
@@ -96,7 +96,7 @@ def ifftn(
     norm: str = "backward",
 ) -> Array:
     x, steps = _steps(xp, "fft.ifftn", x, s, axes, norm)
-    return _each(xp.fft.ifft, x, steps)
+    return _each(xp.fft.ifft, x, steps) if x.ndim else xp.asarray(x)
 
 
 @decomposition("fft.rfftn")

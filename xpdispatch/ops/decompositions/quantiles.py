@@ -48,7 +48,7 @@ class _Rows:
             raise TypeError(f"{op_name}: {x.dtype} has no order. Take xp.abs or xp.real.")
         axes = normalize_axes(op_name, axis, x.ndim)
         kept = [a for a in range(x.ndim) if a not in axes]
-        self.xp = xp
+        self.xp, self.keepdims = xp, keepdims
         self.shape = tuple(
             x.shape[a] if a in kept else 1 for a in range(x.ndim) if keepdims or a in kept
         )
@@ -81,6 +81,11 @@ class _Rows:
             return found
         return xp.where(xp.isnan(matrix[:, -1:]), math.nan, found)
 
+    def result(self, values: Array, leading: tuple[int, ...] = ()) -> Array:
+        """Give values the result's shape. Unlike a sum, a 0-d one is an array with `keepdims`."""
+        result = self.xp.reshape(values, (*leading, *self.shape))
+        return result if result.ndim or self.keepdims else result[()]
+
 
 @decomposition("median")
 def median(xp: Namespace, x: Array, /, axis: Any = None, *, keepdims: bool = False) -> Array:
@@ -97,7 +102,7 @@ def _median(xp: Namespace, rows: _Rows) -> Array:
     low, high = (floating(xp, rows.at(rank)) for rank in ((count - 1) // 2, count // 2))
     mean = narrowed(xp, (widened(xp, low) + widened(xp, high)) / 2, low)
     # One middle element is itself the answer, even if twice it overflows.
-    return xp.reshape(xp.where(low == high, low, mean), rows.shape)
+    return rows.result(xp.where(low == high, low, mean))
 
 
 @decomposition("quantile")
@@ -163,7 +168,7 @@ def _quantile(xp: Namespace, op_name: str, rows: _Rows, q: Any, method: str) -> 
         # Starting from the nearer end keeps the result between the two.
         between = xp.where(part < 0.5, low + (high - low) * part, high - (high - low) * (1 - part))
         found = cast(xp, xp.where(low == high, low, between), dtype)
-    return xp.reshape(xp.permute_dims(found, (1, 0)), (*given.shape, *rows.shape))
+    return rows.result(xp.permute_dims(found, (1, 0)), given.shape)
 
 
 def _as_shares(xp: Namespace, op_name: str, q: Any) -> Array:

@@ -69,7 +69,7 @@ def isin(xp: Namespace, x1: Array | int, x2: Array | int, /, *, invert: bool = F
             x2 = xp.asarray(x2, device=device_of(as_array(xp, "isin", x1)))
         keys, members = as_arrays(xp, "isin", x1, x2)
         found = xp.reshape(_contains(xp, flattened(xp, members), flattened(xp, keys)), keys.shape)
-    return ~found if invert else found
+    return xp.asarray(~found if invert else found)  # NumPy's is never a scalar.
 
 
 def _equals(xp: Namespace, x: Array, number: complex) -> Array:

@@ -174,13 +174,17 @@ def _check_exponents(power: Array) -> None:
 
 
 def _part(name: str) -> Callable[[Any], Array]:
-    """Return `real` or `imag`, which for a complex array is a view."""
+    """Return `real` or `imag`, which for a complex array is a view. A real one is its `real`."""
     computed, part = _function(name), int(name == "imag")
 
     @functools.wraps(computed)
     def function(x: Any, /) -> Array:
-        if not isinstance(x, Array) or x._dtype.kind != "c" or x._is_scalar or not x.size:
+        if not isinstance(x, Array) or x._is_scalar:
             return computed(x)
+        if x._dtype.kind != "c" and name == "real":
+            return x
+        if x._dtype.kind != "c" or not x.size:
+            return computed(x)._as_array()
         return x._indirect(*parts_of(x._shared(), x._where(), part), part_dtype(x._dtype))
 
     return function
