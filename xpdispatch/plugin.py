@@ -24,7 +24,7 @@ from xpdispatch._core.backend import Backend, Finding, Recording
 from xpdispatch._core.compat import CompatBackend
 from xpdispatch._core.device import Device
 from xpdispatch._core.dispatch import namespace
-from xpdispatch._core.fallback import caller_level, report_fallback
+from xpdispatch._core.fallback import HostCall, caller_level, report_fallback
 from xpdispatch._core.nesting import flatten, map_leaves
 from xpdispatch._core.placement import requested_device, resolve_device
 from xpdispatch._core.precision import requested_precision
@@ -84,6 +84,7 @@ __all__ = [
     "parse_key",
     "picked_shape",
     # Asking and telling the core
+    "HostCall",
     "Profile",
     "active_profiles",
     "caller_level",

@@ -1,15 +1,15 @@
-"""The last resort for an op: run it on the host with NumPy, and never silently."""
+"""The last resort for an op or a NumPy function: run it on the host, and never silently."""
 
 from __future__ import annotations
 
 import inspect
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import FrameType
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from xpdispatch._core.nesting import flatten, map_leaves
 from xpdispatch._core.owners import backend_of
 from xpdispatch._core.placement import default_device, own_device
 from xpdispatch._core.profile import active_profiles
-from xpdispatch.ops.dtypes import NARROWER, STANDARD_DTYPES
+from xpdispatch.ops.dtypes import DTYPES, NARROWER, STANDARD_DTYPES
 
 _POLICIES = ("warn", "error", "allow")
 VARIABLE = "XPDISPATCH_FALLBACK"
@@ -55,36 +55,89 @@ def run_on_host(
 ) -> Any:
     """Run an op of the namespace `xp` as NumPy's `function`, with results on the device."""
     device = _result_device(backend, op_name, (args, kwargs), kwargs.pop("device", None))
-    report_fallback(backend.name, op_name)
-
+    call = HostCall(op_name, backend, device)
     dtypes = {getattr(xp, name): name for name in STANDARD_DTYPES if hasattr(xp, name)}
     dtype_types = tuple({type(dtype) for dtype in dtypes})
-    # A result is narrowed to fit the device, unless the call names its dtype.
-    kept = set(backend.dtypes(device))
 
-    def download(value: Any) -> object:
-        if isinstance(value, dtype_types) and value in dtypes:
-            kept.add(dtypes[value])
-            return np.dtype(dtypes[value])
-        return backend.to_numpy(value) if backend_of(value) is backend else value
-
-    def upload(value: object) -> object:
-        if not isinstance(value, np.ndarray | np.generic):
+    def for_numpy(value: Any) -> object:
+        if not isinstance(value, dtype_types) or value not in dtypes:
             return value
-        array = np.asarray(value)
-        name = array.dtype.name
-        if name in NARROWER and name not in kept:
-            array = array.astype(NARROWER[name])
-        return backend.from_numpy(array, device)
+        call.kept.add(dtypes[value])
+        return np.dtype(dtypes[value])
 
-    args, kwargs = map_leaves(download, (args, kwargs))
-    try:
-        result = function(*args, **kwargs)
-    except (TypeError, ValueError) as error:
-        if len(error.args) == 1 and not str(error).startswith(f"{op_name}: "):
-            error.args = (f"{op_name}: {error}",)
-        raise
-    return map_leaves(upload, result)
+    def naming_the_op(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return function(*args, **kwargs)
+        except (TypeError, ValueError) as error:
+            if len(error.args) == 1 and not str(error).startswith(f"{op_name}: "):
+                error.args = (f"{op_name}: {error}",)
+            raise
+
+    return call.run(naming_the_op, *map_leaves(for_numpy, (args, kwargs)))
+
+
+class HostCall:
+    """One call of a NumPy function on copies of a backend's arrays, as the policy allows.
+
+    What the function writes to a copy, as `numpy.put` and `out=` do, is written to the array. Its
+    results go to the device, but for those that only the host can hold, such as masked arrays.
+    """
+
+    def __init__(self, name: str, backend: Backend, device: Device) -> None:
+        self.name, self.backend, self.device = name, backend, device
+        self.kept = set(backend.dtypes(device))
+        """The dtypes that a result keeps: the device's, and any that the call names."""
+
+    @classmethod
+    def beside(cls, name: str, x: Any, arguments: Any) -> Self:
+        """Return a call on the device that an array and those among some arguments must share."""
+        backend = backend_of(x)
+        assert backend is not None
+        return cls(name, backend, _result_device(backend, name, (x, arguments), None))
+
+    def download(self, x: Any) -> np.ndarray[Any, Any]:
+        """Return what NumPy gets a copy of, in place of an array."""
+        return self.backend.to_numpy(x)
+
+    def upload(self, host: np.ndarray[Any, Any]) -> Any:
+        """Return a result on the device, narrowed if it does not fit there."""
+        if (name := host.dtype.name) in NARROWER and name not in self.kept:
+            host = host.astype(NARROWER[name])
+        return self.backend.from_numpy(host, self.device)
+
+    def run(self, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
+        """Return the function's results."""
+        report_fallback(self.backend.name, self.name)
+        leaves: list[Any] = []
+        _map_items(leaves.append, [args, [*kwargs.values()]])
+        arrays = {id(x): x for x in leaves if backend_of(x) is self.backend}
+        originals = {key: self.download(x) for key, x in arrays.items()}
+        copies = {key: host.copy("K") for key, host in originals.items()}
+        given = {id(copies[key]): x for key, x in arrays.items()}
+        _map_items(lambda out: given.setdefault(id(out), out), kwargs.get("out"))
+        dtypes = {*DTYPES.values(), *(host.dtype for host in originals.values())}
+
+        def to_host(value: Any) -> Any:
+            return _map_items(lambda leaf: copies.get(id(leaf), leaf), value)
+
+        def to_device(value: Any) -> Any:
+            if id(value) in given:
+                return given[id(value)]
+            if isinstance(value, np.generic) and value.dtype in dtypes:
+                return self.upload(np.asarray(value))[()]
+            is_plain = type(value) is np.ndarray and value.dtype in dtypes
+            return self.upload(value) if is_plain else value
+
+        result = function(*to_host(args), **{name: to_host(v) for name, v in kwargs.items()})
+        for key, x in arrays.items():
+            if copies[key].tobytes() != originals[key].tobytes():
+                x[...] = copies[key]
+        return _map_items(to_device, result)
+
+
+def _map_items(function: Callable[[Any], Any], value: Any) -> Any:
+    """Map over lists and tuples alone, since NumPy passes other objects on to its callbacks."""
+    return map_leaves(function, value, is_leaf=lambda each: not isinstance(each, list | tuple))
 
 
 def _result_device(backend: Backend, op_name: str, inputs: object, asked: Any) -> Device:

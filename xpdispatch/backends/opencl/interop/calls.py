@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl.dtypes import CANONICAL
 from xpdispatch.backends.opencl.interop.order import is_fortran, laid_out, slowest_first
-from xpdispatch.backends.opencl.ops.arguments import available, common_context, upload
-from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.transfer import to_numpy
-from xpdispatch.plugin import Symbol, keeps_its_type, report_fallback, value_of
+from xpdispatch.plugin import HostCall, Symbol, value_of
 
 
 def is_foreign(cls: type, protocol: str) -> bool:
@@ -52,54 +48,25 @@ def store(name: str, result: Array, out: Any, casting: Any = "same_kind", where:
     return out
 
 
-def _map(function: Callable[[Any], Any], value: Any) -> Any:
-    if not isinstance(value, list | tuple):
-        return function(value)
-    return getattr(type(value), "_make", type(value))([_map(function, item) for item in value])
+class _InOrder(HostCall):
+    """A call with an `order`, which NumPy takes from how the arrays lie and gives its results."""
+
+    order: Any
+
+    def download(self, x: Array) -> np.ndarray[Any, Any]:
+        if x._is_broadcast() or not (self.order in ("K", "k") or is_fortran(x, "A")):
+            return to_numpy(x)
+        axes = slowest_first(x)
+        return to_numpy(x.transpose(axes)).transpose(np.argsort(axes))
+
+    def upload(self, host: np.ndarray[Any, Any]) -> Array:
+        return laid_out(self.name, super().upload(host), "K", host)
 
 
-def _downloaded(x: Array, order: Any) -> np.ndarray[Any, Any]:
-    """Return a copy on the host, from which NumPy takes the same `order` as it would from `x`."""
-    if order is None or x._is_broadcast() or not (order in ("K", "k") or is_fortran(x, "A")):
-        return to_numpy(x)
-    axes = slowest_first(x)
-    return to_numpy(x.transpose(axes)).transpose(np.argsort(axes))
-
-
-def run_on_host(name: str, context: Context, function: Any, args: Any, kwargs: Any) -> Any:
-    """Call NumPy on copies of the arrays, as the fallback policy allows, and upload its results.
-
-    What it writes to a copy, as `numpy.put` and `out=` do, is written to the array.
-    """
-    leaves: list[Any] = []
-    _map(leaves.append, [args, list(kwargs.values())])
-    arrays = {id(x): x for x in leaves if isinstance(x, Array)}
-    if arrays:
-        context = common_context(name, arrays.values())
-    report_fallback("opencl", name)
-    order = "K" if name == "numpy.require" else kwargs.get("order")
-    originals = {key: _downloaded(x, order) for key, x in arrays.items()}
-    copies = {key: host.copy("K") for key, host in originals.items()}
-    given = {id(copies[key]): x for key, x in arrays.items()}
-    _map(lambda out: given.setdefault(id(out), out), kwargs.get("out"))
-
-    def download(value: Any) -> Any:
-        return copies.get(id(value), value)
-
-    def to_device(value: Any) -> Any:
-        if id(value) in given:
-            return given[id(value)]
-        if not isinstance(value, np.ndarray | np.generic) or value.dtype not in CANONICAL:
-            return value
-        if keeps_its_type(value):
-            return value
-        result = upload(name, context, value, available(context, value.dtype))
-        if order is not None:
-            result = laid_out(name, result, "K", value)
-        return result[()] if isinstance(value, np.generic) else result
-
-    result = function(*_map(download, args), **{k: _map(download, v) for k, v in kwargs.items()})
-    for key, x in arrays.items():
-        if copies[key].tobytes() != originals[key].tobytes():
-            x[...] = copies[key]
-    return _map(to_device, result)
+def run_on_host(name: str, x: Array, function: Any, args: Any, kwargs: Any) -> Any:
+    """Pass a call that came to `x` on to the host fallback."""
+    if (order := "K" if name == "numpy.require" else kwargs.get("order")) is None:
+        return HostCall.beside(name, x, (args, kwargs)).run(function, args, kwargs)
+    call = _InOrder.beside(name, x, (args, kwargs))
+    call.order = order
+    return call.run(function, args, kwargs)

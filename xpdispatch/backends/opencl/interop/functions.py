@@ -207,4 +207,4 @@ def call(x: Array, function: Any, types: Collection[type], args: Any, kwargs: An
     result = _on_device(x, function, args, kwargs)
     if result is not NotImplemented:
         return result
-    return run_on_host(_route(function).name, x._context, function, args, kwargs)
+    return run_on_host(_route(function).name, x, function, args, kwargs)

@@ -173,4 +173,4 @@ def apply(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str,
     if result is not NotImplemented:
         return result
     name = _identify(ufunc)[0] + ("" if method == "__call__" else f".{method}")
-    return run_on_host(name, x._context, getattr(ufunc, method), inputs, kwargs)
+    return run_on_host(name, x, getattr(ufunc, method), inputs, kwargs)
