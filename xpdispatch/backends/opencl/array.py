@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import prod
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
 
@@ -18,7 +17,6 @@ from xpdispatch.backends.opencl.ops.elementwise import quickened
 from xpdispatch.backends.opencl.ops.indexing import getitem, setitem
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.protocols import Protocols
-from xpdispatch.backends.opencl.state.handle import Handle
 from xpdispatch.backends.opencl.state.transfer import to_numpy
 from xpdispatch.plugin import ArrayProtocol, Device
 
@@ -29,7 +27,7 @@ def _short_paths(name: str, word: str) -> tuple[Callable[[Array, Any], Array], .
     return quickened(name, forward), quickened(name, reflected, is_reflected=True)
 
 
-class Array(Handle, Methods, Protocols, ArrayProtocol):
+class Array(Methods, Protocols, ArrayProtocol, is_public=True):
     """An array on an OpenCL device, computed when its values are first needed.
 
     Make one with `xpdispatch.opencl.asarray` or `xpdispatch.to_device`.
@@ -42,57 +40,12 @@ class Array(Handle, Methods, Protocols, ArrayProtocol):
         raise TypeError("Array cannot be called. Make one with xpdispatch.opencl.asarray.")
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        """The length of each axis."""
-        return self._shape
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """The type of the elements."""
-        return self._dtype
-
-    @property
-    def ndim(self) -> int:
-        """The number of axes."""
-        return len(self._shape)
-
-    @property
-    def size(self) -> int:
-        """The number of elements."""
-        return prod(self._shape)
-
-    @property
-    def itemsize(self) -> int:
-        """The bytes of one element."""
-        return self._dtype.itemsize
-
-    @property
-    def nbytes(self) -> int:
-        """The bytes of all the elements."""
-        return prod(self._shape) * self._dtype.itemsize
-
-    @property
-    def strides(self) -> tuple[int, ...]:
-        """The bytes from one element to the next along each axis."""
-        shape, steps, _ = self._where()
-        # An axis of length 1 takes the stride of C order, by which others judge contiguity.
-        return tuple(
-            self._dtype.itemsize * (prod(shape[axis + 1 :]) if shape[axis] == 1 else step)
-            for axis, step in enumerate(steps)
-        )
-
-    @property
-    def device(self) -> Device:
-        """The device that holds the array."""
-        return self._context.device
-
-    @property
-    def T(self) -> Array:
+    def T(self) -> Self:
         """A view with the axes reversed."""
         shape, strides, offset = self._where()
         return self._view(Layout(shape[::-1], strides[::-1], offset))
 
-    def copy(self, order: str = "C") -> Array:
+    def copy(self, order: str = "C") -> Self:
         """Return an array that later writes to this one do not reach."""
         copy = self._value()
         copy._is_scalar = self._is_scalar
@@ -113,7 +66,8 @@ class Array(Handle, Methods, Protocols, ArrayProtocol):
         return xp.astype(self, self._dtype, copy=False, device=device)
 
     # What `ArrayProtocol` builds on. Loops use these all the time, so no call comes in between.
-    __getitem__ = getitem
+    if not TYPE_CHECKING:  # `Handle` declares that it gives the public type.
+        __getitem__ = getitem
     __setitem__ = setitem
     _op_table = xp
     _host_copy = to_numpy

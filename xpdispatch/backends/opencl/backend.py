@@ -11,7 +11,6 @@ import numpy as np
 
 from xpdispatch.backends.opencl import ops, runtime
 from xpdispatch.backends.opencl.array import Array
-from xpdispatch.backends.opencl.compiled.recording import record
 from xpdispatch.backends.opencl.custom.elementwise import elementwise
 from xpdispatch.backends.opencl.custom.kernel import kernel
 from xpdispatch.backends.opencl.dtypes import WITHOUT_FP64
@@ -19,6 +18,7 @@ from xpdispatch.backends.opencl.interop.sharing import from_pyopencl, to_pyopenc
 from xpdispatch.backends.opencl.ops.arguments import upload
 from xpdispatch.backends.opencl.ops.table import IMPLEMENTATIONS
 from xpdispatch.backends.opencl.state import transfer
+from xpdispatch.backends.opencl.state.handle import Handle
 from xpdispatch.plugin import STANDARD_DTYPES, Backend, Device, Finding, Recording
 
 
@@ -59,15 +59,17 @@ class OpenCLBackend(Backend):
     def to_numpy(self, x: Array) -> np.ndarray[Any, Any]:
         return transfer.to_numpy(x)
 
-    def from_numpy(self, x: np.ndarray[Any, Any], device: Device) -> Array:
+    def from_numpy(self, x: np.ndarray[Any, Any], device: Device) -> Handle:
         return upload("to_device", runtime.get_context(device), x)
 
     def evaluate(self, arrays: Sequence[Array]) -> None:
         transfer.compute(arrays)
 
     def record(
-        self, function: Callable[[Sequence[Array]], Sequence[Array]], arrays: Sequence[Array]
-    ) -> tuple[Recording | str, Sequence[Array]]:
+        self, function: Callable[[Sequence[Handle]], Sequence[Handle]], arrays: Sequence[Handle]
+    ) -> tuple[Recording | str, Sequence[Handle]]:
+        from xpdispatch.backends.opencl.compiled.recording import record
+
         return record(function, arrays)
 
     def diagnose(self) -> Iterable[Finding]:

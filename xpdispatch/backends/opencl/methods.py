@@ -3,27 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
 from xpdispatch.backends.opencl.interop.order import laid_out
 from xpdispatch.backends.opencl.ops.table import xp
-from xpdispatch.backends.opencl.state.handle import Array
+from xpdispatch.backends.opencl.state.handle import Handle
 
 Axes: TypeAlias = int | tuple[int, ...] | None
 Order: TypeAlias = Literal["C", "F", "A", "K"]
-
-
-def _call(function: Callable[..., Any], *args: Any, **options: Any) -> Array:
-    """Call an op, or a NumPy function, which `__array_function__` brings back to the device."""
-    result: Array = function(*args, **options)
-    return result
-
-
-def _itself(x: Array) -> Array:
-    """Return an array as it is, and a scalar as a copy."""
-    return x.copy() if x._is_scalar else x
 
 
 def _packed(values: tuple[Any, ...]) -> Any:
@@ -31,37 +20,46 @@ def _packed(values: tuple[Any, ...]) -> Any:
     return values[0] if len(values) == 1 else values
 
 
-class Methods:
+class Methods(Handle):
     """A base of `Array`, which each `self` is."""
 
     __slots__ = ()
 
+    def _apply(self, function: Callable[..., Any], *args: Any, **options: Any) -> Self:
+        """Call an op, or a NumPy function, which `__array_function__` brings back to the device."""
+        result: Self = function(self, *args, **options)
+        return result
+
+    def _itself(self) -> Self:
+        """Return an array as it is, and a scalar as a copy."""
+        return self.copy() if self._is_scalar else self
+
     @property
-    def real(self: Any) -> Array:
+    def real(self) -> Self:
         """The array itself if it is real, and otherwise a view of its real parts."""
-        return _call(xp.real, self)
+        return self._apply(xp.real)
 
     @real.setter
-    def real(self: Any, value: Any) -> None:
+    def real(self, value: Any) -> None:
         self._set_part("real", value)
 
     @property
-    def imag(self: Any) -> Array:
+    def imag(self) -> Self:
         """A view of the imaginary parts, which for a real array are new zeros."""
-        return _call(xp.imag, self)
+        return self._apply(xp.imag)
 
     @imag.setter
-    def imag(self: Any, value: Any) -> None:
+    def imag(self, value: Any) -> None:
         if self._dtype.kind != "c":
             raise TypeError(f"imag: an array of {self._dtype} has none to set.")
         self._set_part("imag", value)
 
-    def _set_part(self: Any, name: str, value: Any) -> None:
+    def _set_part(self, name: str, value: Any) -> None:
         if self._is_scalar:
             raise AttributeError(f"{name}: that of a scalar cannot be set. Use xp.asarray(s).")
         getattr(self, name)[...] = value
 
-    def item(self: Any, *index: Any) -> Any:
+    def item(self, *index: Any) -> Any:
         """Return the only element, or the one at a flat index or at indices, as a Python number."""
         if index:
             key = _packed(index)
@@ -81,155 +79,155 @@ class Methods:
         return np.asarray(self if order in ("C", "K", "k") else self.ravel(order)).tobytes()
 
     def astype(
-        self: Any,
+        self,
         dtype: Any,
         order: Order | None = None,
         casting: Any = "unsafe",
         subok: bool = True,
         copy: bool = True,
-    ) -> Array:
+    ) -> Self:
         """Return the array as `dtype`."""
         if casting != "unsafe" and not np.can_cast(self._dtype, dtype, casting):
             raise TypeError(
                 f"astype: {self._dtype} to {np.dtype(dtype)} is not a {casting!r} cast."
             )
-        result = _call(xp.astype, self, dtype, copy=copy)
+        result = self._apply(xp.astype, dtype, copy=copy)
         return result if order is None else laid_out("astype", result, order, self)
 
-    def fill(self: Any, value: Any) -> None:
+    def fill(self, value: Any) -> None:
         """Set every element to one value."""
         self[...] = value
 
     def reshape(
         self, *shape: int | Sequence[int], order: Order = "C", copy: bool | None = None
-    ) -> Array:
+    ) -> Self:
         """Return the elements in another shape: a view, where strides allow."""
         if order == "C":
-            return _call(xp.reshape, self, _packed(shape), copy=copy)
-        return _call(np.reshape, self, _packed(shape), order=order, copy=copy)
+            return self._apply(xp.reshape, _packed(shape), copy=copy)
+        return self._apply(np.reshape, _packed(shape), order=order, copy=copy)
 
-    def flatten(self, order: Order = "C") -> Array:
+    def flatten(self, order: Order = "C") -> Self:
         """Return a copy of the elements along one axis."""
         return self.ravel(order).copy()
 
-    def transpose(self, *axes: int | Sequence[int] | None) -> Array:
+    def transpose(self, *axes: int | Sequence[int] | None) -> Self:
         """Return a view with the axes in another order, by default reversed."""
-        return _call(np.transpose, self, _packed(axes) if axes else None)
+        return self._apply(np.transpose, _packed(axes) if axes else None)
 
-    def conj(self: Any) -> Array:
+    def conj(self) -> Self:
         """Return the complex conjugates."""
-        return _call(xp.conj, self) if self._dtype.kind == "c" else _itself(self)
+        return self._apply(xp.conj) if self._dtype.kind == "c" else self._itself()
 
     conjugate = conj
 
-    def sort(self: Any, axis: int = -1, kind: str | None = None, *, stable: Any = None) -> None:
+    def sort(self, axis: int = -1, kind: str | None = None, *, stable: Any = None) -> None:
         """Sort in place."""
         self[...] = xp.sort(self, axis=axis)
 
-    def nonzero(self) -> tuple[Array, ...]:
+    def nonzero(self) -> tuple[Self, ...]:
         """Return, for each axis, the indices of the elements that are not zero."""
         return tuple(xp.nonzero(self))
 
-    def ravel(self, order: Order = "C") -> Array:
+    def ravel(self, order: Order = "C") -> Self:
         """Return the elements along one axis: a view, if they are contiguous."""
-        return _call(np.ravel, self, order)
+        return self._apply(np.ravel, order)
 
-    def squeeze(self, axis: Axes = None) -> Array:
+    def squeeze(self, axis: Axes = None) -> Self:
         """Return a view without axes of length 1."""
-        return _call(np.squeeze, self, axis)
+        return self._apply(np.squeeze, axis)
 
-    def swapaxes(self, axis1: int, axis2: int) -> Array:
+    def swapaxes(self, axis1: int, axis2: int) -> Self:
         """Return a view with two axes exchanged."""
-        return _call(np.swapaxes, self, axis1, axis2)
+        return self._apply(np.swapaxes, axis1, axis2)
 
-    def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+    def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Self:
         """Return a view of the diagonals between two axes."""
-        return _call(np.diagonal, self, offset, axis1, axis2)
+        return self._apply(np.diagonal, offset, axis1, axis2)
 
-    def repeat(self, repeats: Any, axis: int | None = None) -> Array:
+    def repeat(self, repeats: Any, axis: int | None = None) -> Self:
         """Repeat each element."""
-        return _call(np.repeat, self, repeats, axis)
+        return self._apply(np.repeat, repeats, axis)
 
-    def take(self, indices: Any, axis: int | None = None, out: Any = None, **options: Any) -> Array:
+    def take(self, indices: Any, axis: int | None = None, out: Any = None, **options: Any) -> Self:
         """Return the elements at some indices."""
-        return _call(np.take, self, indices, axis, out, **options)
+        return self._apply(np.take, indices, axis, out, **options)
 
-    def argsort(self, axis: int | None = -1, kind: str | None = None, **options: Any) -> Array:
+    def argsort(self, axis: int | None = -1, kind: str | None = None, **options: Any) -> Self:
         """Return the indices that sort the array."""
-        return _call(np.argsort, self, axis, kind, **options)
+        return self._apply(np.argsort, axis, kind, **options)
 
-    def searchsorted(self, v: Any, side: str = "left", sorter: Any = None) -> Array:
+    def searchsorted(self, v: Any, side: str = "left", sorter: Any = None) -> Self:
         """Return where values would go in this sorted array."""
-        return _call(np.searchsorted, self, v, side, sorter)
+        return self._apply(np.searchsorted, v, side, sorter)
 
-    def clip(self, min: Any = None, max: Any = None, out: Any = None) -> Array:
+    def clip(self, min: Any = None, max: Any = None, out: Any = None) -> Self:
         """Limit the elements to a range."""
-        return _call(np.clip, self, min, max, out)
+        return self._apply(np.clip, min, max, out)
 
-    def round(self, decimals: int = 0, out: Any = None) -> Array:
+    def round(self, decimals: int = 0, out: Any = None) -> Self:
         """Round to a number of decimal places."""
-        return _call(np.round, self, decimals, out)
+        return self._apply(np.round, decimals, out)
 
-    def dot(self, b: Any, out: Any = None) -> Array:
+    def dot(self, b: Any, out: Any = None) -> Self:
         """Return the product with another array."""
-        return _call(np.dot, self, b, out)
+        return self._apply(np.dot, b, out)
 
-    def trace(self, offset: int = 0, axis1: int = 0, axis2: int = 1, **options: Any) -> Array:
+    def trace(self, offset: int = 0, axis1: int = 0, axis2: int = 1, **options: Any) -> Self:
         """Return the sums of the diagonals."""
-        return _call(np.trace, self, offset, axis1, axis2, **options)
+        return self._apply(np.trace, offset, axis1, axis2, **options)
 
-    def sum(self, axis: Axes = None, dtype: Any = None, out: Any = None, **options: Any) -> Array:
+    def sum(self, axis: Axes = None, dtype: Any = None, out: Any = None, **options: Any) -> Self:
         """Return the sums over some axes."""
-        return _call(np.sum, self, axis, dtype, out, **options)
+        return self._apply(np.sum, axis, dtype, out, **options)
 
-    def prod(self, axis: Axes = None, dtype: Any = None, out: Any = None, **options: Any) -> Array:
+    def prod(self, axis: Axes = None, dtype: Any = None, out: Any = None, **options: Any) -> Self:
         """Return the products over some axes."""
-        return _call(np.prod, self, axis, dtype, out, **options)
+        return self._apply(np.prod, axis, dtype, out, **options)
 
-    def mean(self, axis: Axes = None, dtype: Any = None, out: Any = None, **options: Any) -> Array:
+    def mean(self, axis: Axes = None, dtype: Any = None, out: Any = None, **options: Any) -> Self:
         """Return the means over some axes."""
-        return _call(np.mean, self, axis, dtype, out, **options)
+        return self._apply(np.mean, axis, dtype, out, **options)
 
     def var(
         self, axis: Axes = None, dtype: Any = None, out: Any = None, ddof: float = 0, **options: Any
-    ) -> Array:
+    ) -> Self:
         """Return the variances over some axes."""
-        return _call(np.var, self, axis, dtype, out, ddof, **options)
+        return self._apply(np.var, axis, dtype, out, ddof, **options)
 
     def std(
         self, axis: Axes = None, dtype: Any = None, out: Any = None, ddof: float = 0, **options: Any
-    ) -> Array:
+    ) -> Self:
         """Return the standard deviations over some axes."""
-        return _call(np.std, self, axis, dtype, out, ddof, **options)
+        return self._apply(np.std, axis, dtype, out, ddof, **options)
 
-    def max(self, axis: Axes = None, out: Any = None, **options: Any) -> Array:
+    def max(self, axis: Axes = None, out: Any = None, **options: Any) -> Self:
         """Return the largest elements over some axes."""
-        return _call(np.max, self, axis, out, **options)
+        return self._apply(np.max, axis, out, **options)
 
-    def min(self, axis: Axes = None, out: Any = None, **options: Any) -> Array:
+    def min(self, axis: Axes = None, out: Any = None, **options: Any) -> Self:
         """Return the smallest elements over some axes."""
-        return _call(np.min, self, axis, out, **options)
+        return self._apply(np.min, axis, out, **options)
 
-    def all(self, axis: Axes = None, out: Any = None, **options: Any) -> Array:
+    def all(self, axis: Axes = None, out: Any = None, **options: Any) -> Self:
         """Return whether every element is true."""
-        return _call(np.all, self, axis, out, **options)
+        return self._apply(np.all, axis, out, **options)
 
-    def any(self, axis: Axes = None, out: Any = None, **options: Any) -> Array:
+    def any(self, axis: Axes = None, out: Any = None, **options: Any) -> Self:
         """Return whether any element is true."""
-        return _call(np.any, self, axis, out, **options)
+        return self._apply(np.any, axis, out, **options)
 
-    def argmax(self, axis: int | None = None, out: Any = None, **options: Any) -> Array:
+    def argmax(self, axis: int | None = None, out: Any = None, **options: Any) -> Self:
         """Return where the first largest element is."""
-        return _call(np.argmax, self, axis, out, **options)
+        return self._apply(np.argmax, axis, out, **options)
 
-    def argmin(self, axis: int | None = None, out: Any = None, **options: Any) -> Array:
+    def argmin(self, axis: int | None = None, out: Any = None, **options: Any) -> Self:
         """Return where the first smallest element is."""
-        return _call(np.argmin, self, axis, out, **options)
+        return self._apply(np.argmin, axis, out, **options)
 
-    def cumsum(self, axis: int | None = None, dtype: Any = None, out: Any = None) -> Array:
+    def cumsum(self, axis: int | None = None, dtype: Any = None, out: Any = None) -> Self:
         """Return the running sums."""
-        return _call(np.cumsum, self, axis, dtype, out)
+        return self._apply(np.cumsum, axis, dtype, out)
 
-    def cumprod(self, axis: int | None = None, dtype: Any = None, out: Any = None) -> Array:
+    def cumprod(self, axis: int | None = None, dtype: Any = None, out: Any = None) -> Self:
         """Return the running products."""
-        return _call(np.cumprod, self, axis, dtype, out)
+        return self._apply(np.cumprod, axis, dtype, out)

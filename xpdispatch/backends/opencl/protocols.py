@@ -90,11 +90,10 @@ class Protocols:
             return operator.getitem, (self[...], ())
         return pickled.load, (pickled.FORMAT, *pickling.saved(self))
 
-    def __copy__(self: Any) -> Array:
-        copy: Array = self.copy()
-        return copy
+    def __copy__(self: Any) -> Any:
+        return self.copy()
 
-    def __deepcopy__(self, memo: object) -> Array:
+    def __deepcopy__(self, memo: object) -> Any:
         return self.__copy__()
 
     def __repr__(self: Any) -> str:

@@ -34,7 +34,7 @@ def elementwise(
     *,
     dtype: Any = None,
     name: str = "elementwise",
-) -> Callable[..., Array]:
+) -> Callable[..., Any]:
     """Return an op that computes scalar OpenCL C for each element, and fuses like a built-in one.
 
     The op takes one array or scalar for each input, and broadcasts them.
@@ -106,7 +106,7 @@ def _body(name: str, code: str) -> str:
 @cache
 def _define(
     name: str, code: str, inputs: tuple[tuple[str, str | None], ...], result: str | None
-) -> Callable[..., Array]:
+) -> Callable[..., Any]:
     body = _body(name, code)
 
     @cache

@@ -60,7 +60,8 @@ class _InOrder(HostCall):
         return to_numpy(x.transpose(axes)).transpose(np.argsort(axes))
 
     def upload(self, host: np.ndarray[Any, Any]) -> Array:
-        return laid_out(self.name, super().upload(host), "K", host)
+        uploaded: Array = super().upload(host)
+        return laid_out(self.name, uploaded, "K", host)
 
 
 def run_on_host(name: str, x: Array, function: Any, args: Any, kwargs: Any) -> Any:

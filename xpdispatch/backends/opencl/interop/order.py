@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.state.handle import Array
+
+A = TypeVar("A", bound=Array)
 
 Strided: TypeAlias = Array | np.ndarray[Any, Any]
 
@@ -40,16 +42,16 @@ def slowest_first(x: Strided) -> list[int]:
     return sorted(axes, key=lambda axis: -abs(x.strides[axis]))
 
 
-def arranged(x: Array, axes: Sequence[int]) -> Array:
+def arranged(x: A, axes: Sequence[int]) -> A:
     """Return `x` if it is contiguous with these axes slowest first, or else a copy that is."""
     turned = xp.permute_dims(x, axes)
     if _flags(turned).c_contiguous:
         return x
-    result: Array = xp.permute_dims(turned.copy(), np.argsort(axes).tolist())
+    result: A = xp.permute_dims(turned.copy(), np.argsort(axes).tolist())
     return result
 
 
-def laid_out(op_name: str, result: Array, order: Any, model: Any) -> Array:
+def laid_out(op_name: str, result: A, order: Any, model: Any) -> A:
     """Return a result in an order, where "A" and "K" follow the array that it was made from.
 
     A result that is that array itself is copied only if the order demands it.

@@ -67,7 +67,7 @@ def to_pyopencl(x: Array, /) -> Any:
     return make_pyopencl_array(x._context, *export(x))
 
 
-def from_pyopencl(array: Any, /) -> Array:
+def from_pyopencl(array: Any, /) -> Any:
     """Return an array that shares the memory of a `pyopencl.array.Array`.
 
     Raises:

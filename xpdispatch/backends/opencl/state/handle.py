@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Self, cast
+from math import prod
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
 
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.engine.budget import watch
@@ -17,13 +20,14 @@ from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.indirect import Indirect
 from xpdispatch.backends.opencl.state.sizes import check_room
 from xpdispatch.backends.opencl.state.storage import Storage
+from xpdispatch.plugin import ArrayProtocol, Device
 
 _allocate = object.__new__
-_public: type[Array]
+_public: Any
 
 
-class Handle:
-    """What an array holds. Its one subclass is the public type, of which it makes every result."""
+class Handle(ArrayProtocol):
+    """What an array holds. It makes every result of the subclass that is the public type."""
 
     __slots__ = (
         "__weakref__",
@@ -46,15 +50,15 @@ class Handle:
     _is_scalar: bool
     """Whether this is 0-d where NumPy has a scalar: `+=` rebinds it, and it has no views."""
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, *, is_public: bool = False) -> None:
         global _public
-        if Handle in cls.__bases__:
-            _public = cast("type[Array]", cls)
+        if is_public:
+            _public = cls
 
     @staticmethod
     def _of(context: Context, node: Node) -> Array:
         """Return a result. As in NumPy, a 0-d one is a scalar unless its op says otherwise."""
-        self = _allocate(_public)
+        self: Array = _allocate(_public)
         self._context = context
         self._node = node
         self._shape = node.shape
@@ -62,18 +66,81 @@ class Handle:
         self._is_scalar = not node.shape
         return self
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
+        return self._shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the elements."""
+        return self._dtype
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self._shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return prod(self._shape)
+
+    @property
+    def itemsize(self) -> int:
+        """The bytes of one element."""
+        return self._dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes of all the elements."""
+        return prod(self._shape) * self._dtype.itemsize
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """The bytes from one element to the next along each axis."""
+        shape, steps, _ = self._where()
+        # An axis of length 1 takes the stride of C order, by which others judge contiguity.
+        return tuple(
+            self._dtype.itemsize * (prod(shape[axis + 1 :]) if shape[axis] == 1 else step)
+            for axis, step in enumerate(steps)
+        )
+
+    @property
+    def device(self) -> Device:
+        """The device that holds the array."""
+        return self._context.device
+
+    if TYPE_CHECKING:
+        # The rest of what those layers use of the public type.
+
+        @property
+        def real(self) -> Self: ...
+        @property
+        def imag(self) -> Self: ...
+        def astype(self, dtype: Any, *, copy: bool = True) -> Self: ...
+        def copy(self, order: str = "C") -> Self: ...
+        def conj(self) -> Self: ...
+        def item(self) -> Any: ...
+        def tolist(self) -> Any: ...
+        def transpose(self, *axes: Any) -> Self: ...
+        def ravel(self) -> Self: ...
+        def reshape(self, *shape: Any) -> Self: ...
+        def __getitem__(self, key: Any, /) -> Self: ...
+        def __setitem__(self, key: Any, value: Any, /) -> None: ...
+
     def _as_array(self) -> Self:
         """Return this new result, as an array even if it is 0-d."""
         self._is_scalar = False
         return self
 
-    def _value(self) -> Array:
+    def _value(self) -> Self:
         """Return a copy that is a scalar if it is 0-d."""
         node = self._read()
         if node.op is VIEW:
             check_room("copy", self._context, self._shape, self._dtype.itemsize)
             watch(self._context, node)
-        return Handle._of(self._context, node)
+        return Handle._of(self._context, node)  # type: ignore[return-value]
 
     def _read(self) -> Node:
         """Return the present value."""
@@ -100,7 +167,7 @@ class Handle:
         """Return where the elements lie in the storage, or would."""
         return contiguous(self._shape) if self._node is not None else self._layout
 
-    def _view(self, layout: Layout) -> Array:
+    def _view(self, layout: Layout) -> Self:
         """Return an array that shares this one's memory, or of a scalar, a copy."""
         shape = layout[0]
         if self._is_scalar:
@@ -108,8 +175,8 @@ class Handle:
             return copy._as_array()._view(layout) if shape else copy
         if 0 in shape:
             nothing = stored(stream_to(self._context).allocate(0), shape, self._dtype)
-            return Handle._of(self._context, nothing)
-        view = _allocate(_public)
+            return Handle._of(self._context, nothing)  # type: ignore[return-value]
+        view: Self = _allocate(_public)
         view._context = self._context
         view._shape = shape
         view._dtype = self._dtype
@@ -158,9 +225,5 @@ class Handle:
                 self._node = replacing(self._context, value, old.faults) if old.faults else value
 
 
-# The layers under the public type call an array by this name. Only a type checker sees the subclass
-# in it, so they test with `isinstance(x, Array)`, and never with `type(x) is Array`.
-if TYPE_CHECKING:
-    from xpdispatch.backends.opencl.array import Array as Array
-else:
-    Array = Handle
+Array = Handle
+"""What the layers under the public type call an array. They test with `isinstance`."""
