@@ -60,7 +60,7 @@ def main() -> None:
     os.environ["SCIPY_ARRAY_API"] = "1"
 
     import xpdispatch
-    from benchmarks.timing import table
+    from benchmarks.harness.timing import table
 
     with xpdispatch.use_device(options.device) as xp, xpdispatch.fallback("error"):
         device = xp.__array_namespace_info__().default_device()

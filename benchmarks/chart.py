@@ -8,7 +8,7 @@ from pathlib import Path
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from benchmarks.marks import Run
+from benchmarks.harness.marks import Run
 
 LABELS = {
     "gelu": "GELU",

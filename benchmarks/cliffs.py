@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import xpdispatch
-from benchmarks.timing import Row, side_by_side
+from benchmarks.harness.timing import Row, side_by_side
 from benchmarks.workloads import gelu, layer_norm, softmax
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import xpdispatch
-from benchmarks.timing import Row
+from benchmarks.harness.timing import Row
 
 ROOT = Path(__file__).parent.parent
 
@@ -29,7 +29,7 @@ print(profile.builds)
 # The device is found in another process, so that none of our driver settings reach this one.
 _TRIVIAL_BUILDS = """
 import sys, xpdispatch
-from benchmarks.bare import Bare
+from benchmarks.harness.bare import Bare
 bare = Bare(xpdispatch.Device("opencl", "", sys.argv[1], ""))
 for constant in range(150):
     bare.call(bare.build(constant))

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import xpdispatch
-from benchmarks.timing import Row, side_by_side
+from benchmarks.harness.timing import Row, side_by_side
 
 SIZE = 100_000
 

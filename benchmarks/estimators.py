@@ -18,8 +18,8 @@ from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import StandardScaler
 
 import xpdispatch
-from benchmarks.peers import Peer, installed, numpy_peer, our_peer
-from benchmarks.timing import Row
+from benchmarks.harness.peers import Peer, installed, numpy_peer, our_peer
+from benchmarks.harness.timing import Row
 
 # With no tolerance, the iterative ones do the same number of steps on every library.
 ESTIMATORS = [

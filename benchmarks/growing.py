@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import xpdispatch
-from benchmarks.timing import Row
+from benchmarks.harness.timing import Row
 
 ORDERS = (2_000, 16_000)
 REPEATED = 500

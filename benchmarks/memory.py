@@ -9,9 +9,9 @@ import numpy as np
 import pyopencl as cl
 
 import xpdispatch
-from benchmarks.bare import Bare
-from benchmarks.crew import Contest, Result
-from benchmarks.timing import GPU_PACE, side_by_side
+from benchmarks.harness.bare import Bare
+from benchmarks.harness.crew import Contest, Result
+from benchmarks.harness.timing import GPU_PACE, side_by_side
 
 STREAMS = """
 kernel void copy(global VECTOR *a, global VECTOR *b, global VECTOR *c) {

@@ -13,8 +13,8 @@ import numpy as np
 
 import xpdispatch
 import xpdispatch.numpy
-from benchmarks.bare import SIZE, Bare
-from benchmarks.timing import Row, side_by_side
+from benchmarks.harness.bare import SIZE, Bare
+from benchmarks.harness.timing import Row, side_by_side
 
 _START_UP = """
 from time import perf_counter as now

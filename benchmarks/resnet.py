@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import xpdispatch
-from benchmarks.timing import Row, side_by_side
+from benchmarks.harness.timing import Row, side_by_side
 from examples.photographs import load_photograph, sample_photograph
 from examples.resnet import load_model, resnet18
 

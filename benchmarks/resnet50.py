@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 import xpdispatch
-from benchmarks.contests import check
-from benchmarks.crew import Contest, Result
+from benchmarks.harness.contests import check
+from benchmarks.harness.crew import Contest, Result
+from benchmarks.harness.peers import Peer, installed
+from benchmarks.harness.timing import Pace, side_by_side
 from benchmarks.models import imagenet
-from benchmarks.peers import Peer, installed
-from benchmarks.timing import Pace, side_by_side
 
 BATCH, SIDE = 64, 224
 RATE = 1e-3

@@ -10,9 +10,10 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 import xpdispatch
-from benchmarks import chart, crew, marks, resnet50
-from benchmarks.bare import Bare
-from benchmarks.contests import WorkloadContest
+from benchmarks import chart, resnet50
+from benchmarks.harness import crew, marks
+from benchmarks.harness.bare import Bare
+from benchmarks.harness.contests import WorkloadContest
 from benchmarks.memory import Bandwidth, Transfer
 from benchmarks.workloads import workloads
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 import xpdispatch
+from benchmarks.harness.peers import installed, numpy_peer
+from benchmarks.harness.timing import Row, side_by_side
 from benchmarks.models import char_rnn, imagenet
-from benchmarks.peers import installed, numpy_peer
-from benchmarks.timing import Row, side_by_side
 
 SYMBOLS = 65
 BATCH = 50

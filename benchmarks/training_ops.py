@@ -10,7 +10,7 @@ import numpy as np
 
 import xpdispatch
 import xpdispatch.numpy
-from benchmarks.timing import Row, side_by_side
+from benchmarks.harness.timing import Row, side_by_side
 
 BATCH = 8
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import xpdispatch.opencl
-from benchmarks import chart, contests, crew, marks, peers, workloads
+from benchmarks import chart, workloads
+from benchmarks.harness import contests, crew, marks, peers
 
 
 def run_of(**times):

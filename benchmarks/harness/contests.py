@@ -12,9 +12,9 @@ import numpy as np
 
 import xpdispatch
 from benchmarks import workloads
-from benchmarks.crew import Contest, Result, summary
-from benchmarks.peers import GPU_PEERS, Peer, allow_tf32, installed, numpy_peer, our_peer
-from benchmarks.timing import CPU_PACE, GPU_PACE, HOST_BOUND_PACE, side_by_side
+from benchmarks.harness.crew import Contest, Result, summary
+from benchmarks.harness.peers import GPU_PEERS, Peer, allow_tf32, installed, numpy_peer, our_peer
+from benchmarks.harness.timing import CPU_PACE, GPU_PACE, HOST_BOUND_PACE, side_by_side
 
 TOLERANCES = {"tf32": 2e-3, "float16": 2e-3}
 TOLERANCE = 2e-5

@@ -9,8 +9,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.crew import Result
-from benchmarks.timing import duration, markdown, verdict
+from benchmarks.harness.crew import Result
+from benchmarks.harness.timing import duration, markdown, verdict
 
 FORMAT = 1
 

@@ -1,0 +1,1 @@
+"""What the benchmarks share: the peers, the timing and the marks."""
