@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self, TypeAlias
 
-INTERFACE_VERSION = 1
+INTERFACE_VERSION = 2
 """The version of `xpdispatch.plugin`. It grows with each addition, and older plugins still load."""
 
 Reference: TypeAlias = str | Callable[..., Any]

@@ -10,7 +10,7 @@ def xpdispatch_plugin() -> Plugin:
     """Describe the backend."""
     return Plugin(
         "minimal",
-        interface=1,
+        interface=2,
         backend="xpdispatch_minimal.backend:MinimalBackend",
         array_types=("xpdispatch_minimal.backend:Array",),
     )

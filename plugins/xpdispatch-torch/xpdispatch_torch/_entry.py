@@ -7,4 +7,4 @@ from xpdispatch.plugin import Plugin, hookimpl
 def xpdispatch_plugin() -> Plugin:
     """Describe the PyTorch backend."""
     backend = "xpdispatch_torch._backend:TorchBackend"
-    return Plugin("torch", interface=1, backend=backend, array_types=("torch:Tensor",))
+    return Plugin("torch", interface=2, backend=backend, array_types=("torch:Tensor",))

@@ -37,7 +37,7 @@ BACKENDS = {
     "unversioned": (hook("'unversioned'"), "'interface'"),
     "newer": (
         hook("'newer', interface=99, novelty=1") + "@hookimpl\ndef xpdispatch_novelty(): pass",
-        "targets plugin interface 99, but this xpdispatch has 1. Upgrade",
+        "targets plugin interface 99, but this xpdispatch has 2. Upgrade",
     ),
     "impostor": (hook("'numpy', interface=1"), "the name 'numpy' is taken"),
     "a_rival": (hook("'good', interface=1"), "the name 'good' is taken"),

@@ -10,7 +10,7 @@ def xpdispatch_plugin() -> Plugin:
     """Describe the NumPy backend."""
     return Plugin(
         "numpy",
-        interface=1,
+        interface=2,
         backend="xpdispatch.backends.numpy.backend:NumPyBackend",
         array_types=("numpy:ndarray", "numpy:generic"),
         module="xpdispatch.numpy",

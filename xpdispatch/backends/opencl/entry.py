@@ -12,7 +12,7 @@ def xpdispatch_plugin() -> Plugin:
     """Describe the OpenCL backend."""
     return Plugin(
         "opencl",
-        interface=1,
+        interface=2,
         backend=f"{__name__}:_load",
         array_types=("xpdispatch.backends.opencl.array:Array",),
         module="xpdispatch.opencl",
