@@ -10,8 +10,6 @@ from xpdispatch._core.placement import devices
 from xpdispatch._core.precision import matmul_precision
 from xpdispatch._core.profile import profile
 from xpdispatch._core.transfer import evaluate, to_device
-from xpdispatch._plugins.overrides import dispatchable, use_plugin
-from xpdispatch._transforms.compile import compile
 
 __version__ = "0.2.0"
 
@@ -37,9 +35,22 @@ if _typing.TYPE_CHECKING:
     from xpdispatch import opencl as opencl
     from xpdispatch import plugin as plugin
     from xpdispatch import testing as testing
+    from xpdispatch._plugins.overrides import dispatchable, use_plugin
+    from xpdispatch._transforms.compile import compile
 else:
+    # Each is imported when it is first used, which keeps `import xpdispatch` quick.
+    _HOMES = {
+        "compile": "_transforms.compile",
+        "dispatchable": "_plugins.overrides",
+        "use_plugin": "_plugins.overrides",
+    }
+
+    def __dir__():
+        return sorted({*globals(), *__all__})
 
     def __getattr__(name):
         if name in ("numpy", "opencl", "plugin", "testing"):
             return _importlib.import_module(f"{__name__}.{name}")
+        if name in _HOMES:
+            return getattr(_importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,7 +1,5 @@
 """The types in op signatures. The stub of each namespace makes the aliases concrete."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple, TypeAlias
 
 Array: TypeAlias = Any
