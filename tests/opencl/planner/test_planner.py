@@ -18,6 +18,7 @@ from xpdispatch.backends.opencl.graph.node import Node, stored, view
 from xpdispatch.backends.opencl.graph.ops import map_op, reduce_op
 from xpdispatch.backends.opencl.graph.pattern import pattern_of
 from xpdispatch.backends.opencl.graph.trace import trace
+from xpdispatch.backends.opencl.planner import placement
 from xpdispatch.backends.opencl.planner.placement import plan
 
 ADD = map_op("add", (FLOAT32, FLOAT32), FLOAT32)
@@ -168,3 +169,20 @@ def test_a_pattern_matches_exactly_the_traces_with_its_key():
             assert matched(pattern, second) == (contents if other_key == key else None)
             matches += other_key == key and second is not first
     assert matches > 500
+
+
+def test_a_chain_of_more_kernels_than_python_has_frames():
+    power = map_op("pow", (COMPLEX64, COMPLEX64), COMPLEX64)
+    z = w = stored(object(), (4,), COMPLEX64)
+    for _ in range(1020):
+        z = Node(power, (z, w), (4,), COMPLEX64)
+    assert len(outputs(z)) == 1020
+
+
+def test_a_chain_of_reductions_tries_each_loop_nest_once(monkeypatch):
+    tries, extended = [], placement.extended
+    monkeypatch.setattr(placement, "extended", lambda *args: tries.append(0) or extended(*args))
+    x = data(8, 8)
+    for step in range(30):
+        x = apply(ADD, x, total(x, step % 2))
+    assert len(outputs(x)) <= 30 and len(tries) < 30 * 20

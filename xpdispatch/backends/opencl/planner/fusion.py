@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 from xpdispatch.backends.opencl.graph.layout import Layout, broadcast_strides, c_order
 from xpdispatch.backends.opencl.graph.ops import (
@@ -19,11 +18,9 @@ from xpdispatch.backends.opencl.graph.ops import (
     Write,
 )
 from xpdispatch.backends.opencl.planner.access import Access, Jump, NotABoxError, into_box
+from xpdispatch.backends.opencl.planner.descent import Descent, finish
 from xpdispatch.backends.opencl.planner.group import MAX_OPERANDS, Group, Source, Term
 from xpdispatch.backends.opencl.planner.items import MAX_COST, Item
-
-_Descent: TypeAlias = Generator[Any, Any, Any]
-"""A recursive call, which yields its own calls. A long chain would overflow Python's stack."""
 
 
 class Placement(Protocol):
@@ -41,7 +38,7 @@ def extended(group: Group, root: Item, placement: Placement) -> Group | None:
     if group.is_closed:
         return None
     fuser = _Fuser(group, placement)
-    found = _finish((fuser.report if type(root.op) is Report else fuser.output)(root))
+    found = finish((fuser.report if type(root.op) is Report else fuser.output)(root))
     if found is None:
         return None
     fuser.group.outputs[root] = found
@@ -55,20 +52,8 @@ def with_prologue(call: Item, placement: Placement) -> Group | None:
         return None
     fuser = _Fuser(Group((source.size,), call=call), placement)
     group = fuser.group
-    group.prologue = _finish(fuser.term(source, group.each_element, False))
+    group.prologue = finish(fuser.term(source, group.each_element, False))
     return None if group.computes(source) is None else group
-
-
-def _finish(call: _Descent) -> Any:
-    stack, value = [call], None
-    while stack:
-        try:
-            stack.append(stack[-1].send(value))
-            value = None
-        except StopIteration as returned:
-            stack.pop()
-            value = returned.value
-    return value
 
 
 class _Fuser:
@@ -81,7 +66,7 @@ class _Fuser:
         self.volume: dict[Item, dict[tuple[Any, ...], int]] = {}
         self.loads = 0
 
-    def output(self, root: Item) -> _Descent:
+    def output(self, root: Item) -> Descent:
         """Return a root's term and where it is stored, or None."""
         group, access = self.group, self.group.identity(root)
         if access is None:
@@ -91,7 +76,7 @@ class _Fuser:
             access = self._under(root.children[1], access)
         return term and access and (term, access)
 
-    def report(self, root: Item) -> _Descent:
+    def report(self, root: Item) -> Descent:
         """Test the elements where the group reads them all. An empty one reads them for this."""
         group, subject = self.group, root.children[0]
         if not group.outputs:
@@ -104,7 +89,7 @@ class _Fuser:
                 return test, Access((0,) * len(group.domain))
         return None
 
-    def term(self, item: Item, access: Access, in_loop: bool) -> _Descent:
+    def term(self, item: Item, access: Access, in_loop: bool) -> Descent:
         """Return the item's value. `in_loop` is true inside a pass over reduced axes."""
         in_loop = in_loop and not self.group.can_revisit
         term = self.group.terms.get((item, access, in_loop))
@@ -136,7 +121,7 @@ class _Fuser:
         )
         return sum(volumes.values()) <= 2 * item.size
 
-    def compute(self, item: Item, access: Access, in_loop: bool) -> _Descent:
+    def compute(self, item: Item, access: Access, in_loop: bool) -> Descent:
         """Return a term that computes the item, or None if this kernel cannot."""
         group, op = self.group, item.op
         in_loop = in_loop and not group.can_revisit
@@ -168,14 +153,14 @@ class _Fuser:
     def _under(self, view: Item, access: Access) -> Access | None:
         return access.through(self.group.domain, Layout(view.shape, view.geometry, view.offset))
 
-    def _reduced(self, item: Item, access: Access, in_loop: bool) -> _Descent:
+    def _reduced(self, item: Item, access: Access, in_loop: bool) -> Descent:
         group, source = self.group, item.children[0]
         is_ours = item.op.axes == group.axes and source.shape == group.domain
         if in_loop or not is_ours or access != group.each_row:
             return None
         return [(yield self.term(source, group.each_element, True))]
 
-    def _elementwise(self, item: Item, access: Access, in_loop: bool) -> _Descent:
+    def _elementwise(self, item: Item, access: Access, in_loop: bool) -> Descent:
         args = item.args[:1] if type(item.op) is Write else item.args
         accesses = []
         for arg in args:
@@ -191,7 +176,7 @@ class _Fuser:
             terms.append(arg if isinstance(arg, int) else (yield self.term(arg, inner, in_loop)))
         return terms
 
-    def _pieces(self, item: Item, access: Access, in_loop: bool) -> _Descent:
+    def _pieces(self, item: Item, access: Access, in_loop: bool) -> Descent:
         """Return the pieces of a join that show, each with the bounds in which it does."""
         shown: list[tuple[Item, Access]] = []
         for piece, box in zip(item.children, item.geometry, strict=True):
@@ -207,7 +192,7 @@ class _Fuser:
             terms.append((yield self.term(piece, inner, in_loop)))
         return terms
 
-    def _gathered(self, item: Item, access: Access, in_loop: bool) -> _Descent:
+    def _gathered(self, item: Item, access: Access, in_loop: bool) -> Descent:
         (source, *indices), (strides, lookups) = item.children, item.geometry
         inner, *accesses = (
             access.through(self.group.domain, Layout(item.shape, each, 0))

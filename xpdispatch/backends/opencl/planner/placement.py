@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from xpdispatch.backends.opencl.graph.node import Keep
 from xpdispatch.backends.opencl.graph.ops import (
@@ -18,6 +18,7 @@ from xpdispatch.backends.opencl.graph.ops import (
 )
 from xpdispatch.backends.opencl.graph.trace import Trace
 from xpdispatch.backends.opencl.planner.access import Access
+from xpdispatch.backends.opencl.planner.descent import Descent, finish
 from xpdispatch.backends.opencl.planner.fusion import extended, with_prologue
 from xpdispatch.backends.opencl.planner.group import Group, Source, Term
 from xpdispatch.backends.opencl.planner.items import CHEAP, Item, describe
@@ -57,7 +58,7 @@ def plan(traced: Trace, is_frugal: bool = False, traits: Traits | None = None) -
     # rides on whichever kernel reads its subject.
     targets.reverse()
     for target in sorted(targets, key=lambda item: type(item.op) is Report):
-        planner.place(target)
+        finish(planner.place(target))
     if not is_frugal:
         planner.store_what_is_held()
     return Grouping(planner.in_order(), planner.unsafe_views(), planner.survivors())
@@ -151,10 +152,10 @@ class _Planner:
             position = self.computed_in[item]
         return position is not None and self.groups[position] is not group
 
-    def place(self, root: Item) -> None:
+    def place(self, root: Item) -> Descent:
         """Give a root a group, after placing everything that the group would load."""
         if root.op is RESULT:
-            self.place(root.children[0])
+            yield self.place(root.children[0])
         while root not in self.home and not self._join(root):
             group = self._start(root)
             if group is None:
@@ -163,7 +164,7 @@ class _Planner:
             missing = self._missing(group)
             # Consumers first, so that reductions which feed one result can share its pass.
             for item in sorted(missing, key=self.rank.__getitem__, reverse=True):
-                self.place(item)
+                yield self.place(item)
             if not missing:
                 self.groups.append(group)
                 self._settle(len(self.groups) - 1, group)
@@ -204,13 +205,17 @@ class _Planner:
         if type(root.op) is Call and root.op is not PRODUCT:
             return self._call(root)
         is_report = type(root.op) is Report
+        tried: dict[Any, Group | None] = {}
         for anchor in () if is_report else self._anchors(root):
             if anchor.op is PRODUCT:
                 empty = Group(anchor.geometry, call=anchor)
             else:
                 empty = Group(anchor.children[0].shape, anchor.op.axes)
-            group = extended(empty, root, self)
-            if group is not None and group.computes(anchor) and _is_sound(group):
+            # A chain has many reductions with the same loops.
+            if (loops := (empty.domain, empty.axes, empty.call)) not in tried:
+                group = extended(empty, root, self)
+                tried[loops] = group if group is not None and _is_sound(group) else None
+            if (group := tried[loops]) is not None and group.computes(anchor):
                 return group
         group = extended(Group(root.children[0].shape if is_report else root.shape), root, self)
         return group if group is not None and group.fits() else None
@@ -320,14 +325,14 @@ class _Planner:
         """Return the groups, each after those that it loads from."""
         ordered: dict[int, Group] = {}
 
-        def visit(position: int) -> None:
+        def visit(position: int) -> Descent:
             if position not in ordered:
                 for other in sorted(self._needs(self.groups[position])):
-                    visit(other)
+                    yield visit(other)
                 ordered[position] = self.groups[position]
 
         for position in range(len(self.groups)):
-            visit(position)
+            finish(visit(position))
         return list(ordered.values())
 
     def unsafe_views(self) -> list[Item]:
