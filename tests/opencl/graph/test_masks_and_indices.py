@@ -129,3 +129,9 @@ def test_readers_of_each_step_do_not_repeat_the_loop(xp):
         want = want * 0.5 + 1
         wanted.append(want.mean())
     np.testing.assert_allclose([float(mean) for mean in means[::-1]], wanted[::-1], rtol=1e-5)
+
+
+def test_more_index_arrays_than_a_kernel_has_buffers(xp):
+    host = np.arange(2**16, dtype=np.int32).reshape((2,) * 16)
+    key = np.random.default_rng(0).integers(-2, 2, (16, 5))
+    assert xp.asarray(host).T[tuple(map(xp.asarray, key))].tolist() == host.T[tuple(key)].tolist()

@@ -34,6 +34,9 @@ _word: Final = struct.Struct("<q").pack
 _ADD: Final = map_op("add", (INT64, INT64), INT64)
 _MULTIPLY: Final = map_op("multiply", (INT64, INT64), INT64)
 
+_MAX_LOOKUPS: Final = 8
+"""The arrays of indices that one gather may have. Each takes one of its kernel's buffers."""
+
 
 class Index(NamedTuple):
     """Integers that index one axis. None is negative or past its end."""
@@ -88,11 +91,15 @@ def gather(
     """Return what indices choose. Their axes go among those of `rest`, after the first `place`."""
     source, shape = read(all_choices(indices, rest)), _shape_of(indices)
     strides = contiguous_strides(source.shape)
+    along_rest = inserted(strides[len(indices) :], place, (0,) * len(shape))
+    indices = [Index(positions, size, step) for (positions, size, _), step in zip(indices, strides)]
+    if len(indices) > _MAX_LOOKUPS:
+        indices = [_joined(context, indices)[0]]
     lookups = tuple(
         Lookup(_strides_among(rest, place, shape, positions), size, step)
-        for (positions, size, _), step in zip(indices, strides, strict=False)
+        for positions, size, step in indices
     )
-    geometry = Indexing(inserted(strides[len(indices) :], place, (0,) * len(shape)), lookups)
+    geometry = Indexing(along_rest, lookups)
     args = (source, *(index.positions for index in indices))
     return record(context, GATHER, args, inserted(rest.shape, place, shape), source.dtype, geometry)
 
