@@ -103,3 +103,32 @@ def test_a_loop_that_never_reads_keeps_few_checks(xp):
         total = total + table[index]
     assert len(faults.checks_of(total._read().faults)) <= faults.MAX_UNREAD
     assert total.tolist() == [1000]
+
+
+def test_the_error_outlives_a_write_that_is_still_pending(xp):
+    w = xp.asarray([1, 2, 3, 4, 5])
+    w[:1] = xp.asarray([1, 2])[xp.asarray([2])]
+    w[:1] = 7
+    with pytest.raises(IndexError):
+        w.tolist()
+    assert w.tolist() == [7, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("update", ["w += table[i]", "w[i] = w[i] + 1"])
+def test_a_loop_of_updates_keeps_few_refusals(xp, update):
+    w, i = xp.asarray([0]), xp.asarray([0])
+    exec(f"for _ in range(1000): {update}", {"w": w, "i": i, "table": xp.asarray([1])})
+    assert len([*faults.leaves(w._read().faults)]) <= 4 * faults.MAX_UNREAD
+    assert w.tolist() == [1000]
+
+
+def test_writes_of_a_running_total_test_each_index_once(xp):
+    table, indices = xp.asarray([1, 2]), xp.asarray([0, 1] * 50 + [2, 0])
+    total, totals = 0, xp.zeros(len(indices), dtype=table.dtype)
+    with xpdispatch.profile() as profile:
+        for k, index in enumerate(indices):
+            totals[k] = total = total + table[index]
+        with pytest.raises(IndexError, match="index 2 "):
+            totals.tolist()
+    assert totals.tolist() == [*np.cumsum([1, 2] * 50), 0, 0]
+    assert profile.launches < 3 * len(indices)

@@ -20,6 +20,7 @@ from xpdispatch.backends.opencl.graph.faults import (
     Refusal,
     Union,
     checks_of,
+    covers,
     leaves,
     merged,
     united,
@@ -93,6 +94,20 @@ def raise_if_spoilt(context: Context, node: Node) -> None:
             raise check.describe(found)
 
 
+def _any_failed(
+    context: Context, checks: tuple[Check, ...], last: tuple[Refusal, Node] | None
+) -> Node:
+    """Return an int64 that is zero unless a check fails. A running total's adds to the `last`."""
+    tests = [check.report for check in checks]
+    known = {check for check in last[0].checks if not check.is_clear} if last else set()
+    if last and len(known) > 1 and known.issubset(checks):
+        tests = [last[1], *(check.report for check in checks if check not in known)]
+    failed = reduce(lambda a, b: record(context, _EITHER, (a, b), (), INT64), tests)
+    if failed.op is _EITHER:
+        failed.keep = Keep.UPDATED_IN_PLACE
+    return failed
+
+
 def failure(context: Context, faults: Fault | None) -> tuple[Node | None, Fault | None]:
     """Return an int64 that is zero unless a value is spoilt, and the faults of a write of it.
 
@@ -108,9 +123,7 @@ def failure(context: Context, faults: Fault | None) -> tuple[Node | None, Fault 
         return None, united(others)
     last = _last_failure
     if last is None or last[0].checks != checks or last[0].is_clear:
-        reports = (check.report for check in checks)
-        failed = reduce(lambda a, b: record(context, _EITHER, (a, b), (), INT64), reports)
-        last = _last_failure = Refusal(checks), failed
+        last = _last_failure = Refusal(checks), _any_failed(context, checks, last)
     return last[1], united({*others, last[0]})
 
 
@@ -120,11 +133,11 @@ def replacing(context: Context, value: Node, old: Fault | None) -> Node:
         return value
     if old.spoils:
         old = united(leaves(old, lambda fault: fault.refuses))
-    if (faults := merged(value.faults, old)) is value.faults:
+    if covers(value.faults, old):
         return value
     dtype = value.dtype
     node = record(context, map_op("astype", (dtype,), dtype), (value,), value.shape, dtype)
-    node.faults, node.keep, value.keep = faults, value.keep, Keep.NO
+    node.faults, node.keep, value.keep = merged(value.faults, old), value.keep, Keep.NO
     return node
 
 

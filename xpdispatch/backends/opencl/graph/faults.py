@@ -1,7 +1,7 @@
 """The errors that kernels may find, carried along with every value that is made from their work.
 
 A node's `faults` is None, a check, a refusal, or a union of several. A union that grows large
-becomes one part of the next, so a merge takes no longer however many there are.
+becomes one part of the next, so most merges take no longer however many there are.
 """
 
 from __future__ import annotations
@@ -54,7 +54,7 @@ class Check(Fault):
         """Take the number that the report holds."""
         self.found, self.is_clear = found, not found
         for refusal in [*self.refusals] if self.refusals else ():
-            refusal.is_clear |= all(check.is_clear for check in refusal.checks)
+            refusal.is_clear |= all(check.is_clear for check in reversed(refusal.checks))
 
 
 class Refusal(Fault):
@@ -105,7 +105,17 @@ def merged(first: Fault | None, second: Fault | None) -> Fault | None:
         return first
     if ours <= theirs:
         return second
-    return united([part for part in ours | theirs if not part.is_clear])
+    union = united([part for part in ours | theirs if not part.is_clear])
+    is_full = type(union) is Union and len(union.parts) >= _MAX_PARTS
+    # Otherwise a loop would nest them for ever, with all that has long been clear.
+    return united(leaves(union)) if union and is_full else union
+
+
+def covers(outer: Fault | None, inner: Fault | None) -> bool:
+    """Return whether `outer` has every error that `inner` may have."""
+    if inner is None or merged(outer, inner) is outer:
+        return True
+    return {*leaves(inner)}.issubset(leaves(outer) if outer else ())
 
 
 def leaves(root: Fault, enters: Callable[[Fault], bool] | None = None) -> list[Fault]:

@@ -148,7 +148,9 @@ class Storage:
                 return
             low, high = reach(shape, strides)
             low, high = low + offset, high + offset
-            if self.writes and layout not in self.writes:
+            if self.writes and layout in self.writes:
+                value = replacing(self.context, value, self.writes[layout].faults)
+            elif self.writes:
                 if len(self.writes) >= MAX_WRITES:
                     commit(self.context, [self])
                 elif low <= self._hull[1] and self._hull[0] <= high:
