@@ -21,10 +21,10 @@ from xpdispatch.backends.opencl.state.transfer import to_numpy
 from xpdispatch.plugin import ArrayProtocol, Device
 
 
-def _short_paths(name: str, word: str) -> tuple[Callable[[Array, Any], Array], ...]:
-    """Return an operator and its reflection, which record a node with no call to their op."""
-    forward, reflected = (getattr(ArrayProtocol, f"__{r}{word}__") for r in ("", "r"))
-    return quickened(name, forward), quickened(name, reflected, is_reflected=True)
+def _short_path(op_name: str, method: str) -> Callable[..., Array]:
+    """Return one of `ArrayProtocol`'s operators, made to record a node with no call to its op."""
+    general = getattr(ArrayProtocol, f"__{method}__")
+    return quickened(op_name, general, is_reflected=method.startswith("r"))
 
 
 class Array(Methods, Protocols, ArrayProtocol, is_public=True):
@@ -75,10 +75,26 @@ class Array(Methods, Protocols, ArrayProtocol, is_public=True):
     _operate = operate
     _operate_in_place = operate_in_place
 
-    __add__, __radd__ = _short_paths("add", "add")
-    __sub__, __rsub__ = _short_paths("subtract", "sub")
-    __mul__, __rmul__ = _short_paths("multiply", "mul")
-    __truediv__, __rtruediv__ = _short_paths("divide", "truediv")
+    def __len__(self) -> int:
+        return self._shape[0] if self._shape else super().__len__()
+
+    __add__ = _short_path("add", "add")
+    __radd__ = _short_path("add", "radd")
+    __sub__ = _short_path("subtract", "sub")
+    __rsub__ = _short_path("subtract", "rsub")
+    __mul__ = _short_path("multiply", "mul")
+    __rmul__ = _short_path("multiply", "rmul")
+    __truediv__ = _short_path("divide", "truediv")
+    __rtruediv__ = _short_path("divide", "rtruediv")
+    __neg__ = _short_path("negative", "neg")
+    __and__ = _short_path("bitwise_and", "and")
+    __or__ = _short_path("bitwise_or", "or")
+    __lt__ = _short_path("less", "lt")
+    __le__ = _short_path("less_equal", "le")
+    __gt__ = _short_path("greater", "gt")
+    __ge__ = _short_path("greater_equal", "ge")
+    __eq__ = _short_path("equal", "eq")
+    __ne__ = _short_path("not_equal", "ne")
 
 
 dask_chunks.register(Array)

@@ -189,7 +189,7 @@ class Log:
     def refuse_read(self) -> RuntimeError:
         """Return the error for a download."""
         frames = traceback.extract_stack()
-        ours = _PACKAGE + os.sep
+        ours = (_PACKAGE + os.sep, "<xpdispatch>")
         frame = next((f for f in reversed(frames) if not f.filename.startswith(ours)), frames[0])
         return RuntimeError(
             f"compile: {frame.filename}, line {frame.lineno}, reads an array on the host:\n"

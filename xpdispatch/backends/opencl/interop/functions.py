@@ -91,8 +91,10 @@ def _route(function: Callable[..., Any]) -> _Route:
 
 
 def _is_default(value: Any, default: Any) -> bool:
-    is_plain = type(value) is type(default) and isinstance(value, str | int | float)
-    return value is default or (is_plain and value == default)
+    if value is default:
+        return True
+    is_plain = type(value) is type(default) and isinstance(value, (str, int, float))
+    return is_plain and value == default
 
 
 def _normalised(route: _Route, args: Any, kwargs: Any) -> tuple[list[Any], dict[str, Any]]:
@@ -125,9 +127,11 @@ def _annotations(function: Any, count: int, names: tuple[str, ...]) -> list[str]
 
 def _converted(name: str, context: Context, value: Any, annotation: str) -> Any:
     """Return an argument as its parameter wants it, or NotImplemented if it cannot take it."""
+    if isinstance(value, Array):
+        return value
     if annotation == "Array" and (value is None or isinstance(value, str)):
         return NotImplemented
-    if isinstance(value, Array) or value is None:
+    if value is None:
         return value
     if isinstance(value, str):
         return (
@@ -185,12 +189,11 @@ def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
     annotations = _annotations(function, len(required), tuple(options))
     if annotations is None:
         return NotImplemented
-    values = [
-        _converted(route.name, x._context, value, annotation)
-        for value, annotation in zip([*required, *options.values()], annotations)
-    ]
-    if any(value is NotImplemented for value in values):
-        return NotImplemented
+    values = [*required, *options.values()]
+    for place, annotation in enumerate(annotations):
+        values[place] = _converted(route.name, x._context, values[place], annotation)
+        if values[place] is NotImplemented:
+            return NotImplemented
     count = len(required)
     result = route.target(*values[:count], **dict(zip(options, values[count:])))
     if name in _GIVING_SCALARS:
@@ -202,7 +205,7 @@ def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
 
 def call(x: Array, function: Any, types: Collection[type], args: Any, kwargs: Any) -> Any:
     """Do `x.__array_function__`."""
-    if any(is_foreign(cls, "__array_function__") for cls in types):
+    if len(types) > 1 and any(is_foreign(cls, "__array_function__") for cls in types):
         return NotImplemented
     result = _on_device(x, function, args, kwargs)
     if result is not NotImplemented:

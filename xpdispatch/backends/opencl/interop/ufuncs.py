@@ -161,6 +161,9 @@ def _on_device(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict
 
 def apply(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
     """Do `x.__array_ufunc__`."""
+    is_plain = not kwargs and method == "__call__" and {*map(type, inputs)} <= {type(x), float, int}
+    if is_plain and (function := _identify(ufunc)[1]) is not None:
+        return function(*inputs)
     result, needs_host = NotImplemented, False
     for value in (*inputs, *kwargs.get("out", ())):
         if not isinstance(value, Array):

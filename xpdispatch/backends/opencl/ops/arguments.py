@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import struct
 import warnings
 from collections.abc import Callable
@@ -169,6 +170,14 @@ def as_number(op_name: str, value: Any, dtype: DType) -> np.ndarray[Any, Any]:
         raise type(error)(
             f"{op_name}: {value!r} does not fit in {dtype}. Convert to a wider dtype first."
         ) from None
+
+
+def element_bytes(op_name: str, value: Any, dtype: DType) -> bytes:
+    """Return a Python or NumPy scalar as it lies in an array of `dtype`."""
+    if type(value) in (float, int) and (pack := quick_packer(dtype)) is not None:
+        with contextlib.suppress(struct.error, OverflowError):
+            return pack(value)[: dtype.itemsize]
+    return as_number(op_name, value, dtype).tobytes()
 
 
 def scalar_bytes(op_name: str, value: Any, dtype: DType) -> bytes:

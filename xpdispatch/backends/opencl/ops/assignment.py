@@ -38,7 +38,8 @@ def update(x: Array, op_name: str, result: Array, /) -> Array:
     """Finish an in-place operator."""
     if result._shape != x._shape or result._dtype is not x._dtype:
         check_in_place(op_name, x, result)
+        result = cast(result, x._dtype)
     if x._node is None:
         x._check_writable(op_name)
-    x._write(cast(result, x._dtype)._read())
+    x._write(result._node or result._read())
     return x

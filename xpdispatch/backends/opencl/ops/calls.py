@@ -28,7 +28,8 @@ def strided(x: Array) -> Node:
         return dense(x) if x._node.op is VIEW else x._node
     storage = x._storage
     if isinstance(storage, Storage) and not storage.is_exported:
-        return storage.pinned(x._layout)
+        is_whole = x._shape == storage.node.shape and x._layout == contiguous(x._shape)
+        return storage.whole() if is_whole else storage.pinned(x._layout)
     return dense(x)
 
 

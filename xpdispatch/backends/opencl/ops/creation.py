@@ -82,12 +82,15 @@ def asarray(
 def astype(x: Array, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Array:
     if isinstance(x, Array) and dtype is x._dtype and device is None and not copy:
         return x
-    (x,) = as_arrays("astype", x)
+    x = x if isinstance(x, Array) else as_arrays("astype", x)[0]
     context = x._context if device is None else context_for("astype", device)
     dtype = as_dtype("astype", dtype, context)
-    if not copy and dtype == x._dtype and context is x._context:
-        return x
-    result = asarray(x, dtype=dtype, device=context.device, copy=True)
+    if context is not x._context:
+        result = asarray(x, dtype=dtype, device=context.device)
+    elif dtype != x._dtype:
+        result = cast(x, dtype)
+    else:
+        return x.copy() if copy else x
     result._is_scalar = x._is_scalar
     return result
 

@@ -43,6 +43,8 @@ COMPARISONS: Final = {
 
 _WRITTEN_OUT: Final = ("clip", "where", "pow", "real", "imag")
 
+_SCALARS: Final = (*PYTHON_SCALARS, np.number, np.bool_)
+
 _new = Array._of
 
 
@@ -59,7 +61,7 @@ def _resolve(name: str, context: Context, kinds: tuple[Any, ...]) -> Map:
 
 def kind_of(value: Any) -> Any:
     """Return what decides the dtypes of an op on this operand."""
-    if isinstance(value, Array | np.generic):
+    if isinstance(value, (Array, np.generic)):
         return value.dtype
     # In a tuple, because a dtype compares equal to a type or a name.
     return next((scalar.__name__,) for scalar in PYTHON_SCALARS if isinstance(value, scalar))
@@ -68,19 +70,18 @@ def kind_of(value: Any) -> Any:
 def as_operands(name: str, values: tuple[Any, ...]) -> tuple[Context, list[Any]]:
     """Return each operand as an array or a scalar."""
     context = common_context(name, values)
-    values = tuple(v[()] if type(v) is np.ndarray and not v.ndim else v for v in values)
-    scalars = (*PYTHON_SCALARS, np.number, np.bool_)
-    return context, [v if isinstance(v, scalars) else as_array(name, context, v) for v in values]
+    values = tuple([v[()] if type(v) is np.ndarray and not v.ndim else v for v in values])
+    return context, [v if isinstance(v, _SCALARS) else as_array(name, context, v) for v in values]
 
 
 def record_map(context: Context, op: Map, operands: list[Any]) -> Array:
     """Return the pending result of a rule on arrays and scalars."""
-    shape = shortcuts.broadcast(op, *(x._shape for x in operands if isinstance(x, Array)))
-    args = tuple(
+    shape = shortcuts.broadcast(op, *[x._shape for x in operands if isinstance(x, Array)])
+    args = [
         x._read() if isinstance(x, Array) else scalar_bytes(op.name, x, dtype)
         for x, dtype in zip(operands, op.operands, strict=True)
-    )
-    return _new(context, record(context, op, args, shape, op.result))
+    ]
+    return _new(context, record(context, op, tuple(args), shape, op.result))
 
 
 def _apply(name: str, *values: Any) -> Array:
@@ -126,13 +127,13 @@ for _name, _op in OPS.items():
         implements(_name)(_function(_name))
 
 
-def quickened(
-    name: str, operator: Callable[[Any, Any], Any], is_reflected: bool = False
-) -> Callable[[Any, Any], Any]:
+def quickened(name: str, operator: Callable[..., Any], *, is_reflected: bool) -> Callable[..., Any]:
     """Return an operator that takes its op's short path, unless a plugin may override the op."""
     if name in overridable_ops("opencl"):
         return operator
-    return shortcuts.binary(partial(_resolve_for, name), operator, is_reflected=is_reflected)
+    if OPS[name].arity == 1:
+        return shortcuts.unary(partial(_resolve_for, name), operator)
+    return shortcuts.method(partial(_resolve_for, name), operator, is_reflected=is_reflected)
 
 
 _general_pow = _function("pow")
@@ -199,10 +200,12 @@ def where(condition: Array, x1: Any = None, x2: Any = None, /) -> Any:
     if isinstance(condition, Array) and type(condition) is type(x1) is type(x2):
         context = x1._context
         if condition._context is context is x2._context:
-            op = _resolve("where", context, (condition._dtype, x1._dtype, x2._dtype))
-            shape = shortcuts.broadcast(op, condition._shape, x1._shape, x2._shape)
-            args = (condition._read(), x1._read(), x2._read())
-            return _new(context, record(context, op, args, shape, op.result))._as_array()
+            c, a, b = condition._node or condition._read(), x1._node or x1._read(), x2._read()
+            op = _resolve("where", context, (c.dtype, a.dtype, b.dtype))
+            is_alike = c.shape == a.shape == b.shape
+            shape = c.shape if is_alike else shortcuts.broadcast(op, c.shape, a.shape, b.shape)
+            result = _new(context, record(context, op, (c, a, b), shape, op.result))
+            return result if shape else result._as_array()
     elif isinstance(condition, Array):
         context, (x, number) = condition._context, (x1, x2) if isinstance(x1, Array) else (x2, x1)
         if type(number) in (int, float) and isinstance(x, Array) and x._context is context:

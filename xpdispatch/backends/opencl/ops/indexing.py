@@ -12,7 +12,7 @@ from xpdispatch.backends.opencl.graph.layout import Layout, contiguous
 from xpdispatch.backends.opencl.graph.selection import selector
 from xpdispatch.backends.opencl.ops.arguments import (
     PYTHON_SCALARS,
-    as_number,
+    element_bytes,
 )
 from xpdispatch.backends.opencl.ops.assignment import assigned_value
 from xpdispatch.backends.opencl.ops.gather import gather, scatter
@@ -69,12 +69,12 @@ def setitem(x: Array, key: Any, value: Any, /) -> None:
             if value._layout == layout:
                 x._storage.root.use(by_place=True)  # The two may lie apart in another call.
                 return  # The end of `x[key] += y`.
-            if type(key[0] if key else None) is int and shape:
+            if shape and key and type(key[0]) is int:
                 _refuse_shuffle(sys._getframe(1))
         is_alike = value._dtype is x._dtype and value._context is x._context
         is_ready = is_alike and value._shape == shape
     elif not shape and type(value) in _NUMBERS:
-        data = as_number("assignment", value, x._dtype).tobytes()
+        data = element_bytes("assignment", value, x._dtype)
         if isinstance(storage := x._shared(), Storage) and storage.patch(layout, data):
             return
     source = value if is_ready else assigned_value(x, value, shape)

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from xpdispatch.backends.opencl.codegen.ir import MOMENTS
 from xpdispatch.backends.opencl.dtypes import BOOL, FLOAT16, FLOAT32, INT32, INT64, DType
 from xpdispatch.backends.opencl.engine.budget import record
@@ -25,36 +27,38 @@ from xpdispatch.plugin import OPS, as_integers, normalize_axes, normalize_axis
 Axes: TypeAlias = tuple[int, ...]
 
 
-@lru_cache(1024)
-def _checked(
-    name: str, context: Context, shape: Shape, dtype: DType, axis: Any, keepdims: bool
-) -> tuple[Axes, Axes, int, Shape, DType]:
-    """Return the axes, the long ones of them, their elements, and the result's shape and dtype."""
-    axes = tuple(sorted(normalize_axes(name, axis, len(shape))))
-    return (
-        axes,
-        tuple(i for i in axes if shape[i] > 1),
-        math.prod(shape[i] for i in axes),
-        tuple(1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes),
-        available(context, OPS[name].result_dtype(dtype)),
-    )
+def _checked(name: str, x: Array, axis: Any, keepdims: bool, dtype: Any = None) -> _Reduction:
+    if not isinstance(x, Array):
+        as_arrays(name, x)  # It raises.
+    if axis is not None and type(axis) is not int:
+        axis = as_integers(name, "axis", axis)
+    if dtype is not None:
+        dtype = as_dtype(name, dtype, x._context).char  # float64 would compare equal to None.
+    return _reduction(name, x._context, x._shape, x._dtype, axis, bool(keepdims), dtype)
 
 
 class _Reduction:
-    """The checked arguments of one call."""
+    """The checked arguments of a call, which later calls on such an array share."""
 
-    __slots__ = ("axes", "count", "dtype", "long_axes", "name", "shape", "x")
+    __slots__ = ("axes", "count", "dtype", "long_axes", "name", "shape")
 
-    def __init__(self, name: str, x: Array, axis: Any, keepdims: bool, dtype: Any = None) -> None:
-        self.x = x = x if isinstance(x, Array) else as_arrays(name, x)[0]
+    def __init__(
+        self,
+        name: str,
+        context: Context,
+        shape: Shape,
+        given: DType,
+        axis: Any,
+        keepdims: bool,
+        wanted: str | None,
+    ) -> None:
         self.name = name
-        if axis is not None and type(axis) is not int:
-            axis = as_integers(name, "axis", axis)
-        self.axes, self.long_axes, self.count, self.shape, self.dtype = _checked(
-            name, x._context, x._shape, x._dtype, axis, bool(keepdims)
-        )
-        if dtype is not None:
-            self.dtype = as_dtype(name, dtype, x._context)
+        self.axes = axes = tuple(sorted(normalize_axes(name, axis, len(shape))))
+        self.long_axes = tuple(i for i in axes if shape[i] > 1)
+        self.count = math.prod(shape[i] for i in axes)
+        kept = [i for i in range(len(shape)) if keepdims or i not in axes]
+        self.shape = tuple(1 if i in axes else shape[i] for i in kept)
+        self.dtype = available(context, np.dtype(wanted or OPS[name].result_dtype(given)))
 
     def record(self, how: str, x: Array, dtype: DType, empty: float | None = None) -> Array:
         """Reduce `x`, as `dtype`, by a scalar op. No elements give `empty`."""
@@ -74,22 +78,25 @@ class _Reduction:
         op = reduce_op(how, self.long_axes)
         return Array._of(context, record(context, op, (x._node or x._read(),), self.shape, dtype))
 
-    def extreme(self, how: str) -> Array:
+    def extreme(self, how: str, x: Array) -> Array:
         """Return the maximum or minimum."""
-        if self.x._dtype.kind == "c":
-            raise TypeError(f"{self.name}: {self.x._dtype} has no order. Take xp.abs or xp.real.")
-        return self.record(how, self.x, self.x._dtype)
+        if x._dtype.kind == "c":
+            raise TypeError(f"{self.name}: {x._dtype} has no order. Take xp.abs or xp.real.")
+        return self.record(how, x, x._dtype)
+
+
+_reduction = lru_cache(1024)(_Reduction)
 
 
 @implements("sum")
 def sum(x: Array, /, *, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Array:
-    call = _Reduction("sum", x, axis, keepdims, dtype)
-    return call.record("maximum" if call.dtype == BOOL else "add", x, call.dtype, 0)
+    call = _checked("sum", x, axis, keepdims, dtype)
+    return call.record("maximum" if call.dtype is BOOL else "add", x, call.dtype, 0)
 
 
 @implements("prod")
 def prod(x: Array, /, *, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Array:
-    call = _Reduction("prod", x, axis, keepdims, dtype)
+    call = _checked("prod", x, axis, keepdims, dtype)
     if call.dtype.kind != "c" or call.count < 2 or not x.size:
         return call.record("multiply", x, call.dtype, 1)
     # A fused reduction has one register, and a complex product mixes two.
@@ -105,36 +112,36 @@ def prod(x: Array, /, *, axis: Any = None, dtype: Any = None, keepdims: bool = F
 
 @implements("max")
 def max(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
-    return _Reduction("max", x, axis, keepdims).extreme("maximum")
+    return _checked("max", x, axis, keepdims).extreme("maximum", x)
 
 
 @implements("min")
 def min(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
-    return _Reduction("min", x, axis, keepdims).extreme("minimum")
+    return _checked("min", x, axis, keepdims).extreme("minimum", x)
 
 
 @implements("any")
 def any(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
-    return _Reduction("any", x, axis, keepdims).record("maximum", x, BOOL, False)
+    return _checked("any", x, axis, keepdims).record("maximum", x, BOOL, False)
 
 
 @implements("all")
 def all(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
-    return _Reduction("all", x, axis, keepdims).record("minimum", x, BOOL, True)
+    return _checked("all", x, axis, keepdims).record("minimum", x, BOOL, True)
 
 
 @implements("mean")
 def mean(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
-    call = _Reduction("mean", x, axis, keepdims)
+    call = _checked("mean", x, axis, keepdims)
     total = call.record("add", x, FLOAT32 if call.dtype == FLOAT16 else call.dtype, 0)
     if call.dtype.kind == "c":
         return make_complex(xp.real(total) / call.count, xp.imag(total) / call.count)
     return cast(total / call.count, call.dtype)
 
 
-def _variance(call: _Reduction, correction: float) -> Array:
+def _variance(call: _Reduction, x: Array, correction: float) -> Array:
     """Return a variance from one reading of the data."""
-    x, dtype = call.x, FLOAT32 if call.dtype == FLOAT16 else call.dtype
+    dtype = FLOAT32 if call.dtype == FLOAT16 else call.dtype
     if x._dtype.kind == "c":
         total = call.record(MOMENTS, xp.real(x), dtype) + call.record(MOMENTS, xp.imag(x), dtype)
     else:
@@ -160,9 +167,9 @@ def _spread(name: str) -> Callable[..., Array]:
             raise ValueError(f"{name}: got both correction and ddof, which are one. Pass either.")
         # One pass needs a kernel of its own, which only large reductions are sure to have.
         if isinstance(x, Array) and math.prod(x._shape) > MAX_TEMPORARY:
-            call = _Reduction(name, x, axis, keepdims)
+            call = _checked(name, x, axis, keepdims)
             if not can_revisit(x._shape, call.axes):
-                variance = _variance(call, correction or ddof)
+                variance = _variance(call, x, correction or ddof)
                 return cast(xp.sqrt(variance) if name == "std" else variance, call.dtype)
         return two_passes(xp, x, axis=axis, correction=correction or ddof, keepdims=keepdims)
 
@@ -179,8 +186,8 @@ def _position(name: str, how: str, x: Array, axis: int | None, keepdims: bool) -
     """Return where the first extreme is. NaN is the extreme wherever there is one."""
     if axis is not None:
         axis = normalize_axis(name, axis, as_arrays(name, x)[0].ndim)
-    extreme = _Reduction(name, x, axis, keepdims=True).extreme(how)
-    call = _Reduction(name, x, axis, keepdims)
+    extreme = _checked(name, x, axis, keepdims=True).extreme(how, x)
+    call = _checked(name, x, axis, keepdims)
     found = (x == extreme) | xp.isnan(x) if x._dtype.kind == "f" else x == extreme
     shape = tuple(n if i in call.axes else 1 for i, n in enumerate(x._shape))
     dtype = INT32 if call.count < 2**31 else INT64

@@ -2,21 +2,23 @@
 
 Each function here wraps a general one. It remembers the rule that a call's dtypes resolved to,
 and next time builds the node directly. Anything unusual goes to the general function.
+The functions are written out from the parts below, so that each does only its own case's work.
 """
 
 from __future__ import annotations
 
 import struct
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Any, TypeAlias
+from functools import cache, lru_cache
+from typing import Any, Final, TypeAlias
 
+from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.engine.budget import MAX_WEIGHT, UNDER_PRESSURE, record
-from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import CLOCK, Node
 from xpdispatch.backends.opencl.graph.ops import Map
 from xpdispatch.backends.opencl.ops.arguments import quick_packer
+from xpdispatch.backends.opencl.runtime.straight_line import define
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.sizes import checked_shape
 from xpdispatch.plugin import broadcast_shapes
@@ -24,7 +26,61 @@ from xpdispatch.plugin import broadcast_shapes
 Resolve: TypeAlias = Callable[..., Map]
 """Gives the node op for a context and operands."""
 
-_allocate = object.__new__
+Binary: TypeAlias = Callable[[Any, Any], Any]
+
+_UNARY: Final = """\
+if not isinstance(x, Array): return general(x)
+context, op = known.get(x._dtype, UNKNOWN)
+if context is not x._context:
+    known[x._dtype] = x._context, resolve(x._context, x)
+    return general(x)
+a = x._node or x._storage.read(x._layout)
+args, shape, since = (a,), a.shape, a.since
+"""
+
+_BINARY: Final = """\
+if type({other}) is type({x}):
+    context, op = with_arrays.get({x}._dtype, UNKNOWN)
+    if {x}._dtype is not {other}._dtype or not context is {x}._context is {other}._context:
+        return learn({x}, {other}, general(x1, x2))
+    a = {x}._node or {x}._storage.read({x}._layout)
+    b = {other}._node or {other}._storage.read({other}._layout)
+    if a.faults is not b.faults: return general(x1, x2)
+    shape = a.shape if a.shape == b.shape else broadcast(op, a.shape, b.shape)
+    since = a.since if a.since < b.since else b.since
+elif type({other}) in with_numbers:
+    context, op, pack = with_numbers[type({other})].get({x}._dtype, UNKNOWN_WITH_NUMBER)
+    if context is not {x}._context: return learn({x}, {other}, general(x1, x2))
+    try: b = pack({other})
+    except (struct.error, OverflowError): b = None
+    if b is None: return general(x1, x2)
+    a = {x}._node or {x}._storage.read({x}._layout)
+    shape, since = a.shape, a.since
+else: return general(x1, x2)
+args = {args}
+"""
+
+# This is `Array._of(context, record(...))` in half the time. A call to it would add a tenth.
+_RECORD: Final = """\
+now = CLOCK[0]
+if since > now: since = now
+if now - since >= MAX_WEIGHT or UNDER_PRESSURE or 0 in shape:
+    return Array._of(context, record(context, op, args, shape, op.result))
+CLOCK[0] = now + 1
+node, array = allocate(Node), allocate(type({x}))
+node.op = op
+node.args = args
+node.since = since
+node.faults = a.faults
+node.buffer = None
+node.shape = array._shape = shape
+node.dtype = array._dtype = op.result
+node.keep = 0
+array._context = context
+array._node = node
+array._is_scalar = not shape
+return array
+"""
 
 
 @lru_cache(maxsize=1024)
@@ -33,86 +89,65 @@ def broadcast(rule: Map, *shapes: Shape) -> Shape:
     return checked_shape(rule.name, broadcast_shapes(rule.name, *shapes), rule.result)
 
 
-def _result(x: Array, op: Map, args: tuple[Any, ...], shape: Shape, a: Node, b: Node) -> Array:
-    """Return `Array._of(x._context, record(...))` in half the time, given the nodes in `args`."""
-    now = CLOCK[0]
-    since = a.since if a.since < b.since else b.since
-    if now - since >= MAX_WEIGHT or UNDER_PRESSURE or 0 in shape:
-        return Array._of(x._context, record(x._context, op, args, shape, op.result))
-    CLOCK[0] = now + 1
-    node, array = _allocate(Node), _allocate(type(x))
-    node.op = op
-    node.args = args
-    node.since = since if since < now else now
-    node.faults = a.faults if a.faults is b.faults else merged(a.faults, b.faults)
-    node.buffer = None
-    node.shape = array._shape = shape
-    node.dtype = array._dtype = op.result
-    node.keep = 0
-    array._context = x._context
-    array._node = node
-    array._is_scalar = not shape
-    return array
+_SCOPE: Final = {
+    "__name__": __name__,
+    "Array": Array,
+    "CLOCK": CLOCK,
+    "MAX_WEIGHT": MAX_WEIGHT,
+    "Node": Node,
+    "UNDER_PRESSURE": UNDER_PRESSURE,
+    "UNKNOWN": (None, None),
+    "UNKNOWN_WITH_NUMBER": (None, None, None),
+    "allocate": object.__new__,
+    "broadcast": broadcast,
+    "record": record,
+    "struct": struct,
+}
 
 
 def unary(resolve: Resolve, general: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """Return a quicker `general`."""
-    known: dict[Any, tuple[Any, ...]] = {}
-
-    def function(x: Any, /) -> Any:
-        if isinstance(x, Array):
-            context, op = known.get(x._dtype, (None, None))
-            if context is not x._context:
-                known[x._dtype] = x._context, resolve(x._context, x)
-            else:
-                a = x._node or x._storage.read(x._layout)
-                return _result(x, op, (a,), a.shape, a, a)
-        return general(x)
-
-    return function
+    lines = (_UNARY + _RECORD.format(x="x")).splitlines()
+    return define("x, /", lines, **_SCOPE, general=general, known={}, resolve=resolve)
 
 
-def binary(
-    resolve: Resolve, general: Callable[[Any, Any], Any], *, is_reflected: bool = False
-) -> Callable[[Any, Any], Any]:
-    """Return a quicker `general`. A reflected one gets its operands in reverse order."""
-    with_arrays: dict[Any, tuple[Any, ...]] = {}
-    with_numbers: dict[type, dict[Any, tuple[Any, ...]]] = {float: {}, int: {}}
-    unknown = (None, None, None)
+def binary(resolve: Resolve, general: Binary) -> Binary:
+    """Return a quicker `general`, either of whose operands may be the array."""
+    lines = [
+        "if isinstance(x1, Array):",
+        *(f"    {line}" for line in _with_array("x1", "x2", is_first=True)),
+        "if not isinstance(x2, Array): return general(x1, x2)",
+        *_with_array("x2", "x1", is_first=False),
+    ]
+    return _binary(lines, resolve, general)
+
+
+def method(resolve: Resolve, general: Binary, *, is_reflected: bool) -> Binary:
+    """Return a quicker `general`, which is an array's operator."""
+    return _binary(_with_array("x1", "x2", is_first=not is_reflected), resolve, general)
+
+
+@cache
+def _with_array(x: str, other: str, *, is_first: bool) -> list[str]:
+    """Return the lines for a call in which `x` is an array, and the op's first operand or not."""
+    text = (_BINARY + _RECORD).format(x=x, other=other, args="a, b" if is_first else "b, a")
+    return text.splitlines()
+
+
+def _binary(lines: list[str], resolve: Resolve, general: Binary) -> Binary:
+    with_arrays: dict[DType, tuple[Any, ...]] = {}
+    with_numbers: dict[type, dict[DType, tuple[Any, ...]]] = {float: {}, int: {}}
 
     def learn(x: Array, other: Any, result: Any) -> Any:
         is_array = isinstance(other, Array)
         if not is_array or other._dtype is x._dtype:
             op = resolve(x._context, x, other)
             first, second = op.operands
-            pack = quick_packer(first)
-            if first == second and (pack or is_array):
-                rules = with_arrays if is_array else with_numbers[type(other)]
-                rules[x._dtype] = x._context, op, pack
+            if first == second and is_array:
+                with_arrays[x._dtype] = x._context, op
+            elif first == second and (pack := quick_packer(first)):
+                with_numbers[type(other)][x._dtype] = x._context, op, pack
         return result
 
-    def function(x1: Any, x2: Any, /) -> Any:
-        if type(x1) is type(x2) and isinstance(x1, Array):
-            context, op, _ = with_arrays.get(x1._dtype, unknown)
-            if x1._dtype is not x2._dtype or not context is x1._context is x2._context:
-                return learn(x1, x2, general(x1, x2))
-            a = x1._node or x1._storage.read(x1._layout)
-            b = x2._node or x2._storage.read(x2._layout)
-            shape = a.shape if a.shape == b.shape else broadcast(op, a.shape, b.shape)
-            return _result(x1, op, (b, a) if is_reflected else (a, b), shape, a, b)
-        x, number = (x1, x2) if isinstance(x1, Array) else (x2, x1)
-        rules = with_numbers.get(type(number))
-        if rules is None or not isinstance(x, Array):
-            return general(x1, x2)
-        context, op, pack = rules.get(x._dtype, unknown)
-        if context is not x._context:
-            return learn(x, number, general(x1, x2))
-        a = x._node or x._storage.read(x._layout)
-        try:
-            packed = pack(number)
-        except (struct.error, OverflowError):
-            return general(x1, x2)
-        is_array_first = (x is x2) if is_reflected else (x is x1)
-        return _result(x, op, (a, packed) if is_array_first else (packed, a), a.shape, a, a)
-
-    return function
+    rules = {"with_arrays": with_arrays, "with_numbers": with_numbers, "learn": learn}
+    return define("x1, x2, /", lines, **_SCOPE, **rules, general=general)
