@@ -17,6 +17,7 @@ for dtype in ("float32", "float64"):
 check(lambda m, a, b, c, d: a @ b - c.T @ d, (20, 9), (9, 35), (37, 20), (37, 35))
 check(lambda m, a, b: a @ b, (3, 70), (70, 5))
 check(lambda m, a, b: a @ b, (9001,), (9001,))
+check(lambda m, a, b: a @ b, (2, 9001), (9001, 3))
 check(lambda m, x, w: m.nn.conv(x, w, padding=1), (1, 3, 7, 9), (33, 3, 3, 3))
 """
 
