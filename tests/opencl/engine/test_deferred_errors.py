@@ -132,3 +132,14 @@ def test_writes_of_a_running_total_test_each_index_once(xp):
             totals.tolist()
     assert totals.tolist() == [*np.cumsum([1, 2] * 50), 0, 0]
     assert profile.launches < 3 * len(indices)
+
+
+def test_the_error_outlives_a_replay_that_replaces_the_elements(xp):
+    reset, w = xpdispatch.compile(lambda w: w.__setitem__(..., 5)), xp.asarray([1, 2, 3])
+    for _ in range(4):
+        reset(w)
+    w[xp.asarray([3])] = 0
+    reset(w)
+    with pytest.raises(IndexError):
+        w.tolist()
+    assert w.tolist() == [5, 5, 5]

@@ -12,6 +12,7 @@ from xpdispatch.backends.opencl.compiled.windows import copy_of
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.engine.budget import relieve
 from xpdispatch.backends.opencl.engine.evaluate import LOCK
+from xpdispatch.backends.opencl.engine.faults import replacing
 from xpdispatch.backends.opencl.graph.faults import leaves, united
 from xpdispatch.backends.opencl.graph.layout import Layout
 from xpdispatch.backends.opencl.state.handle import Array
@@ -179,7 +180,7 @@ class LogRecording(Recording):
             nodes = self._replay.run(storages, numbers, self._writes)
             for (i, context), node in zip(self._outliving, nodes, strict=True):
                 if i < len(self._sources):
-                    storages[i].replace(node)
+                    storages[i].replace(replacing(context, node, storages[i].node.faults))
                 else:
                     storages.append(Storage(context, node))
         for context in self._exported:
