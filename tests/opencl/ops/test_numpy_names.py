@@ -88,6 +88,6 @@ def test_a_chain_never_makes_its_outer_product(xp):
 def test_an_impossible_answer_raises_when_it_is_read(xp):
     x = xp.asarray([[1, np.nan], [np.nan, np.nan]], dtype=xp.float32)
     for result in (xp.nanargmax(x, axis=1), xp.quantile(x, xp.asarray([0.5, 1.5]))):
-        with pytest.raises(IndexError):
+        with pytest.raises(ValueError, match=r"nanargmax: x has only NaN|quantile: .* of q"):
             np.asarray(result)
     assert np.asarray(xp.nanargmax(x[:1], axis=1)).tolist() == [0]

@@ -88,14 +88,14 @@ def test_bad_arrays_on_the_device_raise_when_the_draw_is_read(xp):
         draws = rng.choice(2, p=xp.asarray([0.5, 0.2])), rng.integers(xp.asarray([1, 0]))
     assert counts.downloads == 0
     for draw in draws:
-        with pytest.raises(IndexError):
+        with pytest.raises(ValueError, match=r"random\.(choice: p must|integers: some low)"):
             np.asarray(draw)
 
 
 def test_bad_parameters_on_the_device_raise_when_the_draw_is_read(xp):
     rng, bad = xp.random.default_rng(0), xp.asarray([1.0, -1.0])
     for draw in (rng.normal(0, bad), rng.uniform(0, bad), rng.uniform(0, abs(bad) * np.inf)):
-        with pytest.raises(IndexError):
+        with pytest.raises(ValueError, match=r"random\.(normal|uniform): some .* is negative"):
             np.asarray(draw)
 
 

@@ -120,7 +120,8 @@ def _position(
     found = position(_filled(xp, x, loser), axis=axis, keepdims=keepdims)
     if not xp.isdtype(x.dtype, FLOATING):
         return found
-    return refused_where(xp, xp.all(xp.isnan(x), axis=axis, keepdims=keepdims), found)
+    message = f"{op_name}: x has only NaN along axis={axis}. Mask such samples with xp.isnan."
+    return refused_where(xp, xp.all(xp.isnan(x), axis=axis, keepdims=keepdims), found, message)
 
 
 @decomposition("nanmean")

@@ -154,7 +154,8 @@ def _quantile(xp: Namespace, op_name: str, rows: _Rows, q: Any, method: str) -> 
         ns, shares = xp, xp.asarray(given, dtype=working, device=device)
         shares = xp.reshape(shares, (1, math.prod(given.shape)))
         if not is_on_host:
-            shares = refused_where(xp, ~((shares >= 0) & (shares <= 1)), shares)
+            message = f"{op_name}: an element of q is NaN, or outside [0, 1]."
+            shares = refused_where(xp, ~((shares >= 0) & (shares <= 1)), shares, message)
     rank = _rank(ns, shares, count, method)
 
     def element(whole: Array) -> Array:

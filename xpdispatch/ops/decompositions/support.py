@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.ops.checks import broadcast_shapes, normalize_axes, refuse_masked
+from xpdispatch.ops.declaration import decomposition
 from xpdispatch.ops.types import Array, DeviceLike, DType, Namespace
 
 FLOATING = ("real floating", "complex floating")
@@ -238,10 +239,16 @@ def check_not_empty(op_name: str, x: Array, axis: Any) -> None:
         )
 
 
-def refused_where(xp: Namespace, is_bad: Array, x: Array) -> Array:
-    """Return `x`, with an `IndexError` if any of `is_bad` holds, without reading the device.
-
-    A lazy backend raises it when the result is read, as it does for any index out of range.
-    """
+@decomposition("random._refused_where")
+def _refused_where(xp: Namespace, is_bad: Array, x: Array, message: str, /) -> Array:
+    # The standard's only way to fail on a value, with no read, is an index out of range.
     index = xp.astype(xp.any(is_bad), default_dtype(xp, "indexing", device_of(x)))
-    return xp.take(x[None, ...], index[None], axis=0)[0, ...]
+    try:
+        return xp.take(x[None, ...], index[None], axis=0)[0, ...]
+    except IndexError:
+        raise ValueError(message) from None
+
+
+def refused_where(xp: Namespace, is_bad: Array, x: Array, message: str) -> Array:
+    """Return `x`, with a `ValueError` if any of `is_bad` holds, without reading the device."""
+    return xp.random._refused_where(is_bad, x, message)

@@ -31,3 +31,11 @@ def _philox(counter: Array, key: int, shape: tuple[int, ...], /) -> Array:
     Elements `2 * i` and `2 * i + 1` in C order are the low and the high half of the Philox4x32-10
     block whose counter is `i + 2**64 * counter`. `counter` is 0-d int64, and `key` is unsigned.
     """
+
+
+@op
+def _refused_where(is_bad: Array, x: Array, message: str, /) -> Array:
+    """Return `x`, with `ValueError(message)` if any of `is_bad` holds, and read neither.
+
+    A lazy backend raises it when the result is read.
+    """

@@ -6,7 +6,9 @@ from typing import Any
 
 from xpdispatch.backends.opencl.dtypes import INT64, UINT64
 from xpdispatch.backends.opencl.engine.budget import record
+from xpdispatch.backends.opencl.engine.faults import checked
 from xpdispatch.backends.opencl.engine.streams import recording
+from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.ops import map_op
 from xpdispatch.backends.opencl.ops.arguments import cast, scalar_bytes
@@ -17,6 +19,7 @@ from xpdispatch.backends.opencl.state.sizes import check_room, checked_shape
 from xpdispatch.plugin import may_decline
 
 _PHILOX = map_op("philox", (UINT64,) * 3, UINT64)
+_IS_SET = map_op("astype", (INT64,), INT64)
 
 
 @implements("random.default_rng")
@@ -36,3 +39,14 @@ def philox(counter: Array, key: int, shape: Shape, /) -> Array:
     check_room("random", context, shape, 1)  # The words become elements of any size.
     args = (iota(context, shape)._read(), counter._read(), scalar_bytes("random", key, UINT64))
     return cast(Array._of(context, record(context, _PHILOX, args, shape, UINT64)), INT64)
+
+
+@implements("random._refused_where")
+def refused_where(is_bad: Array, x: Array, message: str, /) -> Array:
+    if not is_bad.size:
+        return x
+    context, dtype, flags = x._context, x._dtype, is_bad._read()
+    check = checked(context, _IS_SET, (flags,), lambda _: ValueError(message))
+    node = record(context, map_op("astype", (dtype,), dtype), (x._read(),), x._shape, dtype)
+    node.faults = merged(merged(node.faults, flags.faults), check)
+    return Array._of(context, node)._as_array()

@@ -101,7 +101,8 @@ class Generator:
         shape, low, high = self._parameters("uniform", size, working, low, high)
         width = high - low
         if not is_checked_now and not is_scalar(width):
-            width = refused_where(xp, ~((width >= 0) & (width <= largest)), width)
+            message = f"random.uniform: some high - low is negative, or not finite in {working}."
+            width = refused_where(xp, ~((width >= 0) & (width <= largest)), width, message)
         units = words.unit_floats(xp, self._draw(shape), working)
         return self._shaped(cast(xp, units * width + low, dtype), shape)
 
@@ -115,7 +116,7 @@ class Generator:
             raise ValueError(f"random.normal: scale is {scale!r}, but must not be negative.")
         shape, loc, scale = self._parameters("normal", size, self._working(dtype), loc, scale)
         if not is_checked_now and not is_scalar(scale):
-            scale = refused_where(xp, scale < 0, scale)
+            scale = refused_where(xp, scale < 0, scale, "random.normal: some scale is negative.")
         normals = words.normal_floats(xp, self._draw(shape), self._working(dtype))
         return self._shaped(cast(xp, normals * scale + loc, dtype), shape)
 
@@ -148,7 +149,10 @@ class Generator:
         else:
             offsets = self._below_unread(shape, stop - start + int(endpoint))
         result = self._shaped(cast(xp, offsets + start, dtype), shape)
-        return result if is_bad is None else refused_where(xp, is_bad, result)
+        if is_bad is None:
+            return result
+        message = f"random.integers: some low and high enclose no value, or one outside {dtype}."
+        return refused_where(xp, is_bad, result, message)
 
     def permutation(self, x: Any, axis: int = 0) -> Array:
         """Return a copy of `x` shuffled along `axis`; for an integer, `arange(x)` shuffled."""
@@ -319,11 +323,12 @@ class Generator:
         is_bad = library.any(p < 0) | ~(library.abs(library.sum(p) - 1) <= _SUM_TOLERANCE)
         if not replace:
             is_bad = is_bad | (library.count_nonzero(p) < wanted)
+        message = (
+            "random.choice: p must sum to 1 and have no negative element, and without "
+            f"replacement {wanted} or more that are not zero."
+        )
         if is_checked_now and is_bad:
-            raise ValueError(
-                "random.choice: p must sum to 1 and have no negative element, and without "
-                f"replacement {wanted} or more that are not zero. Its sum is {p.sum()}."
-            )
+            raise ValueError(f"{message} Its sum is {p.sum()}.")
         if replace:
             # As integers, the running totals are exact, and so the same on every device.
             weights = self._moved(library.astype(p * _WEIGHT_SCALE, library.int64))
@@ -337,7 +342,7 @@ class Generator:
                 rates = self._moved(library.astype(library.log(p), library.float32))
                 times = xp.where(rates > -math.inf, xp.log(waits) - rates, math.inf)
             picks = xp.argsort(times)[:wanted]
-        return picks if is_checked_now else refused_where(xp, is_bad, picks)
+        return picks if is_checked_now else refused_where(xp, is_bad, picks, message)
 
 
 def _unpickled(key: int, counter: Array, get_namespace: Callable[..., Namespace]) -> Generator:
