@@ -18,7 +18,7 @@ from xpdispatch.backends.opencl.graph.ops import Op
 from xpdispatch.backends.opencl.graph.trace import trace
 from xpdispatch.backends.opencl.runtime import Context
 
-MAX_WEIGHT: Final = 1024
+MAX_WEIGHT: Final = 1024.0
 """The pending work under one node: so many elementwise ops, or fewer of the heavier ones.
 
 A node's age by the `CLOCK` is at least that work's weight, and costs almost nothing to follow. Only
@@ -37,6 +37,8 @@ _RECENT: Final = 64
 WATCHED: Final[dict[ref[Node], None]] = {}
 """Pending nodes, oldest first, that may be far smaller than what they read. Each leaves as it is
 collected. Under pressure, elementwise ones are watched too, which adds a third to their cost."""
+
+_forget: Final = WATCHED.pop
 
 UNDER_PRESSURE: Final[dict[Context, int]] = {}
 """The devices that have lately used their share, each with the patience that it has left."""
@@ -57,8 +59,8 @@ def record(
     node = pending(context, op, args, shape, dtype, geometry, family)
     if 0 in shape:
         node.store(stream_to(context).allocate(0))
-    elif UNDER_PRESSURE or op.weight > 1:
-        note(node)
+    elif UNDER_PRESSURE or op.weight > 1.0:
+        WATCHED[ref(node, _forget)] = None
     return node
 
 
@@ -90,7 +92,7 @@ def pending(
 
 def note(node: Node) -> None:
     """Let `relieve` and `finish_readers` find a pending node."""
-    WATCHED[ref(node, WATCHED.pop)] = None
+    WATCHED[ref(node, _forget)] = None
 
 
 def watch(context: Context, view: Node) -> None:
@@ -104,14 +106,14 @@ def _is_work(node: Node) -> bool:
     return node.buffer is None and node.base.buffer is None
 
 
-def _weighed(work: list[Node]) -> tuple[list[Node], int]:
+def _weighed(work: list[Node]) -> tuple[list[Node], float]:
     """Return the small readers of some work, which would each repeat it, and the weight of all."""
     needed = {*filter(_is_work, trace(work).nodes)}
     readers = _small_readers(needed, max((node.nbytes for node in needed), default=0))
     return readers, sum(node.op.weight for node in needed.union(readers))
 
 
-def _within_budget(context: Context, nodes: list[Node]) -> int:
+def _within_budget(context: Context, nodes: list[Node]) -> float:
     """Evaluate nodes if their work is over the budget. Return the `since` that they now have."""
     with LOCK:
         work = [*dict.fromkeys(filter(_is_work, nodes))]
@@ -120,7 +122,7 @@ def _within_budget(context: Context, nodes: list[Node]) -> int:
             relieve(context)
             # A view stays one, since its base may have other views that would compute it again.
             evaluate(context, [*readers, *(node.base for node in work)])
-            weight = 0
+            weight = 0.0
         since = CLOCK[0] - weight
         for node in nodes:
             if node.buffer is None:

@@ -36,8 +36,9 @@ def call(
         shape, dtype = results[0] if results else ((), BOOL)
         op = op if results else CALL_IN_PLACE
         node = pending(context, op, tuple(inputs), shape, dtype, (), family)
-        nodes = [node, *(Node(RESULT, (node,), *result) for result in results[1:])]
-        for other in nodes[1:]:
+        nodes = [node]
+        for result in results[1:]:
+            nodes.append(other := Node(RESULT, (node,), *result))
             other.faults = node.faults
         evaluate(context, nodes)
     return nodes[: len(results)]

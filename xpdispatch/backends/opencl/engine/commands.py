@@ -169,10 +169,10 @@ class FamilyCall:
         else:
             for slot, view in self._inputs:
                 node = nodes[slot if view is None else view]
-                if view is None:
-                    place = node.shape, contiguous_strides(node.shape), 0
-                else:
-                    place = node.shape, node.geometry, node.offset
-                arguments.append(Placed(buffers[slot], *place, node.dtype))
-        arguments += [buffers[slot] for slot in self._results]
+                strides = contiguous_strides(node.shape) if view is None else node.geometry
+                offset = 0 if view is None else node.offset
+                fields = buffers[slot], node.shape, strides, offset, node.dtype
+                arguments.append(tuple.__new__(Placed, fields))
+        for slot in self._results:
+            arguments.append(buffers[slot])
         nodes[self._node].family(frame.stream, *arguments)

@@ -83,7 +83,7 @@ def _run(context: Context, targets: list[Node], is_frugal: bool) -> list[Node]:
     for stage in plan.stages:
         for slot, nbytes in stage.allocations:
             buffers[slot] = allocate(numbers[nbytes])
-        if stage.donations or stage.reports or log:
+        if stage.donations or stage.reports or log is not None:
             _provide(stage, frame, log)
         OVERWRITTEN.clear()
         is_enqueued = False

@@ -8,7 +8,7 @@ from typing import Any, Final
 from xpdispatch.backends.opencl.engine.plans import Plan, make_plan
 from xpdispatch.backends.opencl.engine.tiers import Accounts
 from xpdispatch.backends.opencl.graph.node import Node
-from xpdispatch.backends.opencl.graph.pattern import Pattern, pattern_of
+from xpdispatch.backends.opencl.graph.pattern import pattern_of
 from xpdispatch.backends.opencl.graph.trace import Trace, trace
 from xpdispatch.backends.opencl.planner.sizes import (
     Numbers,
@@ -32,6 +32,9 @@ FREQUENT: Final = 8
 EXACT_SIZES: Final = 3
 """The sizes at which a structure is planned exactly, before those that vary become symbolic."""
 
+_MAX_LIKELY: Final = 8
+"""The patterns that are tried on some targets before they are traced."""
+
 _MAX_VARIANTS: Final = 64
 """The symbolic plans of one structure. Each serves the sizes at which the planner decides alike."""
 
@@ -39,7 +42,7 @@ _MAX_SIGHTINGS: Final = 1024
 """How many of the latest sizes that a symbolic plan served are remembered, to notice repeats."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Exact:
     """A plan at one trace's sizes."""
 
@@ -47,7 +50,8 @@ class _Exact:
     plan: Plan
     numbers: list[Any]
     uses: int = 0
-    pattern: Pattern | None = None
+    pattern: Any = None
+    """A `Pattern`, once it is frequent."""
 
 
 @dataclass(slots=True)
@@ -69,7 +73,7 @@ class PlanCache:
         self._accounts = Accounts(context)
         self._exact: dict[tuple[Any, ...], _Exact] = {}
         self._structures: dict[tuple[Any, ...], _Structure] = {}
-        self._likely: dict[tuple[Any, ...], tuple[_Exact, ...]] = {}
+        self._likely: dict[tuple[Any, ...], list[_Exact]] = {}
         """For the op, shape and number of some targets, the frequent plans that last served."""
         self._sightings: dict[int, int] = {}
         self.nbytes = 0
@@ -79,8 +83,11 @@ class PlanCache:
         """Return the plan for distinct pending nodes, its numbers, and the nodes and scalars."""
         traits, first = self._context.traits, targets[0]
         outline = (first.op, first.shape, len(targets))
-        for likely in () if is_frugal else self._likely.get(outline, ()):
-            if likely.traits is traits and likely.pattern and (found := likely.pattern(*targets)):
+        candidates = () if is_frugal else self._likely.get(outline, ())
+        for likely in candidates:
+            if likely.traits is traits and (found := likely.pattern(*targets)):
+                if likely is not candidates[0]:
+                    self._put_first(outline, likely)
                 return likely.plan, likely.numbers, found[0], found[1]
         traced = trace(targets)
         structure = (traits, traced.held, traced.structure, is_frugal)
@@ -89,8 +96,12 @@ class PlanCache:
         exact.uses += 1
         if exact.uses >= FREQUENT and not is_frugal:
             exact.pattern = exact.pattern or pattern_of(traced)
-            self._likely[outline] = (exact, *self._likely.get(outline, ())[:3])
+            self._put_first(outline, exact)
         return exact.plan, exact.numbers, traced.nodes, traced.scalars
+
+    def _put_first(self, outline: tuple[Any, ...], exact: _Exact) -> None:
+        others = [other for other in self._likely.get(outline, ()) if other is not exact]
+        self._likely[outline] = [exact, *others[: _MAX_LIKELY - 1]]
 
     def _find_new(self, key: tuple[Any, ...], traced: Trace) -> _Exact:
         traits, _, _, is_frugal = key[0]

@@ -92,12 +92,9 @@ class Step:
         if tier == "generic":
             return self._generic
         account = self._account
-        if tier == "auto" and account.work < BUILD_WORK:
-            account.work += numbers[self._work]
-            if account.work < BUILD_WORK:
-                return self._generic
-        account.work = BUILD_WORK
-        return self._specialised
+        if account.work < BUILD_WORK:
+            account.work += numbers[self._work] if tier == "auto" else BUILD_WORK
+        return self._generic if account.work < BUILD_WORK else self._specialised
 
     def prepare(self) -> None:
         """Write the commands of both tiers now, rather than when each is first chosen."""

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from math import prod
+from math import inf, prod
 from typing import Any, Final
 
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape, Strides, contiguous
 from xpdispatch.backends.opencl.graph.ops import STORED, VIEW, Op
 
-NEVER: Final = 1 << 60
+NEVER: Final = inf
 """The `since` of a node that needs no pending work."""
 
-CLOCK: Final = [0]
-"""The weight of all the pending nodes that have been recorded. See `engine.budget`."""
+CLOCK: Final = [0.0]
+"""The weight of all the pending nodes that have been recorded. See `engine.budget`.
+
+Python adds and compares floats faster than it does large integers.
+"""
 
 _allocate = object.__new__
 

@@ -17,7 +17,7 @@ from xpdispatch.backends.opencl.graph.layout import Shape, Strides
 class Op:
     """How a node's value follows from its arguments."""
 
-    weight: ClassVar[int] = 16
+    weight: ClassVar[float] = 16.0
     """What a pending node counts for in the budget. Those that take long to plan count more."""
 
     is_sized: ClassVar[bool] = True
@@ -31,20 +31,20 @@ class Stored(Op):
 class Fill(Op):
     """One scalar, repeated."""
 
-    weight = 1
+    weight = 1.0
 
 
 class Iota(Op):
     """Each element's position in C order, as int64."""
 
-    weight = 1
+    weight = 1.0
 
 
 @dataclass(frozen=True, eq=False)
 class Map(Op):
     """An elementwise formula on particular dtypes. Its nodes and scalars broadcast."""
 
-    weight = 1
+    weight = 1.0
     is_sized = False
 
     name: str
@@ -109,7 +109,7 @@ class Report(Op):
     A kernel that reads all of the first argument gives it as a further output.
     """
 
-    weight = 1
+    weight = 1.0
 
     test: Map
 

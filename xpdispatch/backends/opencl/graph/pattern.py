@@ -24,10 +24,12 @@ def _compared(node: Any) -> dict[str, str]:
     """Return the fields of a node that a trace's key holds, and how to tell that each differs."""
     fields = {"op": "is not"}
     if node.op.is_sized:
-        fields |= {"dtype": "is not", "shape": "!="}
+        fields["shape"] = "!="
+    if node.op.is_sized and node.op not in (VIEW, PRODUCT):  # Theirs follows from the rest.
+        fields["dtype"] = "is not"
     if node.buffer is None:
         fields["keep"] = "!="
-        if node.op.is_sized:
+        if node.op.is_sized and node.op is not PRODUCT:
             fields["geometry"] = "!="
     if node.op is VIEW and node.args[0].buffer is None:
         fields["offset"] = "!="

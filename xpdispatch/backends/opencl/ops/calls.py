@@ -16,7 +16,6 @@ from xpdispatch.backends.opencl.graph.node import Node, stored
 from xpdispatch.backends.opencl.graph.ops import CALL, PRODUCT, VIEW
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.handle import Array
-from xpdispatch.backends.opencl.state.sizes import check_room
 from xpdispatch.backends.opencl.state.storage import Storage
 
 _WORTH_A_BUILD: Final = 1 << 20
@@ -52,16 +51,27 @@ def called(context: Context, family: Family, shape: Shape, dtype: DType, *inputs
     return Array._of(context, call(context, family, inputs, [(shape, dtype)])[0])
 
 
-def record_product(context: Context, product: Product, shape: Shape, *inputs: Node) -> Array:
-    """Return the pending result of a GEMM or conv, which elementwise ops may still join.
+def computed(x: Array) -> Node:
+    """Return an input of a product: a stored node, or a view in one.
 
-    Its inputs are computed now. That keeps graphs small and alike from step to step, and starts the
-    device while Python goes on.
+    Computing it now keeps graphs small and alike from step to step, and starts the device while
+    Python goes on.
     """
-    check_room(product.label, context, shape, product.dtype.itemsize)
-    for each in inputs:
-        if each.buffer is None and each.op is not VIEW:
-            evaluate(context, [each])
+    node = x._node
+    if node is None:
+        storage = x._storage
+        if isinstance(storage, Storage) and not storage.is_exported:
+            return storage.pinned(x._layout)
+        node = x._read()
+    if node.buffer is None:
+        evaluate(x._context, [node])
+    return node
+
+
+def record_product(
+    context: Context, product: Product, shape: Shape, inputs: tuple[Node, Node]
+) -> Array:
+    """Return the pending result of a GEMM or conv, which elementwise ops may still join."""
     relieve(context)
     node = record(context, PRODUCT, inputs, shape, product.dtype, product.grid, product)
     return Array._of(context, node)

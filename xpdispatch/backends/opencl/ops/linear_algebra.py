@@ -6,17 +6,18 @@ from collections.abc import Callable
 from functools import lru_cache
 from math import prod
 
-from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32
+from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, DType
+from xpdispatch.backends.opencl.graph.family import Product
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
-from xpdispatch.backends.opencl.graph.node import Node
-from xpdispatch.backends.opencl.graph.ops import VIEW
 from xpdispatch.backends.opencl.kernels.gemm.layout import CACHED_PRODUCTS, Ints, matmul_product
 from xpdispatch.backends.opencl.ops import table
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
-from xpdispatch.backends.opencl.ops.calls import dense, record_product, strided, uninitialised
+from xpdispatch.backends.opencl.ops.calls import computed, record_product, uninitialised
 from xpdispatch.backends.opencl.ops.elementwise import make_complex
 from xpdispatch.backends.opencl.ops.table import implements
+from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.handle import Array
+from xpdispatch.backends.opencl.state.sizes import check_room
 from xpdispatch.plugin import matmul_shape, requested_precision
 
 
@@ -24,36 +25,57 @@ from xpdispatch.plugin import matmul_shape, requested_precision
 def matmul(x1: Array, x2: Array, /) -> Array:
     if not (type(x1) is type(x2) and isinstance(x1, Array) and x1._context is x2._context):
         x1, x2 = as_arrays("matmul", x1, x2)
-    if len(x1._shape) == len(x2._shape) == 1:
+    context, dtype, ranks = x1._context, x1._dtype, (len(x1._shape), len(x2._shape))
+    if ranks == (2, 2) and dtype is x2._dtype and dtype.kind != "c":  # What loops multiply.
+        a, b = computed(x1), computed(x2)
+        plain = _plain(
+            context, requested_precision(), dtype, a.shape, a.geometry, b.shape, b.geometry
+        )
+        if plain is not None:
+            return record_product(context, *plain, (a, b))
+    if ranks == (1, 1):
         return _dot(x1, x2)
     shape, batch_shape, rows = _shapes(x1._shape, x2._shape)
-    dtype = x1._dtype
     if dtype is not x2._dtype:
         dtype = promote("matmul", x1, x2)
         x1, x2 = cast(x1, dtype), cast(x2, dtype)
     if 0 in shape:
-        return uninitialised(x1._context, shape, dtype)
+        return uninitialised(context, shape, dtype)
     if dtype.kind == "c":
         return complex_product(matmul, x1, x2)
     if rows:
         x1 = table.xp.reshape(x1, (rows, x1.shape[-1]))
         x2 = table.xp.reshape(x2, x2.shape[-2:])
 
-    a, b, level = strided(x1), strided(x2), requested_precision()
-    found = matmul_product(level, dtype, batch_shape, a.shape, _strides(a), b.shape, _strides(b))
+    a, b, level = computed(x1), computed(x2), requested_precision()
+    found = matmul_product(
+        level, dtype, batch_shape, a.shape, a.layout.strides, b.shape, b.layout.strides
+    )
     if found is None:
         # Too many batch axes. Those of dense operands merge into one.
-        a, b = (dense(table.xp.broadcast_to(x, _stacked(x, batch_shape))) for x in (x1, x2))
+        a, b = (
+            computed(table.xp.broadcast_to(x, _stacked(x, batch_shape)).copy()) for x in (x1, x2)
+        )
         found = matmul_product(
-            level, dtype, batch_shape, a.shape, _strides(a), b.shape, _strides(b)
+            level, dtype, batch_shape, a.shape, a.layout.strides, b.shape, b.layout.strides
         )
         assert found is not None
     product, is_swapped = found
-    return record_product(x1._context, product, shape, *((b, a) if is_swapped else (a, b)))
+    check_room("matmul", context, shape, dtype.itemsize)
+    return record_product(context, product, shape, (b, a) if is_swapped else (a, b))
 
 
-def _strides(node: Node) -> Ints:
-    return node.geometry if node.op is VIEW else contiguous_strides(node.shape)
+@lru_cache(CACHED_PRODUCTS)
+def _plain(
+    context: Context, level: str, dtype: DType, *layouts: Ints
+) -> tuple[Product, Ints] | None:
+    """Return the product of two real matrices, given each one's shape and any strides."""
+    shape1, strides1, shape2, strides2 = layouts
+    shape = _shapes(shape1, shape2)[0]
+    check_room("matmul", context, shape, dtype.itemsize)
+    first, second = strides1 or contiguous_strides(shape1), strides2 or contiguous_strides(shape2)
+    found = None if 0 in shape else matmul_product(level, dtype, (), shape1, first, shape2, second)
+    return None if found is None or found[1] else (found[0], shape)
 
 
 def _dot(x1: Array, x2: Array) -> Array:

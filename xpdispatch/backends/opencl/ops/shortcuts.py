@@ -66,7 +66,7 @@ now = CLOCK[0]
 if since > now: since = now
 if now - since >= MAX_WEIGHT or UNDER_PRESSURE or 0 in shape:
     return Array._of(context, record(context, op, args, shape, op.result))
-CLOCK[0] = now + 1
+CLOCK[0] = now + 1.0
 node, array = allocate(Node), allocate(type({x}))
 node.op = op
 node.args = args

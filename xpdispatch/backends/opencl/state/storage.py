@@ -111,7 +111,7 @@ class Storage:
     def pinned(self, layout: Layout) -> Node:
         """Return a view in the stored node, which keeps its strides whatever is written later."""
         with LOCK:
-            base = self.settled(layout)
+            base = self.settled(layout) if self.writes else self.whole()
             if layout[0] == base.shape and layout == contiguous(base.shape):
                 return base
             node = view(base, layout)

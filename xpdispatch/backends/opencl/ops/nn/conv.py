@@ -17,10 +17,11 @@ from xpdispatch.backends.opencl.kernels.gemm.layout import (
 )
 from xpdispatch.backends.opencl.kernels.gemm.product import Gemm
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, filled, promote
-from xpdispatch.backends.opencl.ops.calls import dense, record_product, strided, uninitialised
+from xpdispatch.backends.opencl.ops.calls import computed, record_product, uninitialised
 from xpdispatch.backends.opencl.ops.linear_algebra import complex_product
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.state.handle import Array
+from xpdispatch.backends.opencl.state.sizes import check_room
 from xpdispatch.plugin import (
     ConvGeometry,
     conv_geometry,
@@ -124,16 +125,17 @@ def _product(
     x: Array,
 ) -> Array:
     """Multiply `a` by the windows of `x`."""
-    images, left = strided(x), strided(a)
+    images, left = computed(x), computed(a)
     describe = partial(
         describe, name, requested_precision(), x.dtype, x.shape, images.layout.strides
     )
     product = describe(left.layout.strides, geometry)
     if product is None:
-        left = dense(a)
+        left = computed(a.copy())
         product = describe(left.layout.strides, geometry)
         assert product is not None
-    return record_product(x._context, product, shape, left, images)
+    check_room(name, x._context, shape, x.itemsize)
+    return record_product(x._context, product, shape, (left, images))
 
 
 class _Phase(NamedTuple):
