@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Final
 
 from xpdispatch.backends.opencl.codegen.ir import (
     EVERY_LANE,
+    LOADS,
     MASK,
     MOMENTS,
     WALKS,
     Code,
-    Instruction,
 )
 from xpdispatch.backends.opencl.codegen.routine import Operand, Routine, Store
 from xpdispatch.backends.opencl.planner.group import MAX_BUFFERS, MAX_OPERANDS
@@ -37,32 +37,70 @@ def _resized(routine: Routine, axis: int, extent: int) -> Routine:
     return replace(routine, kept=(*routine.kept[:axis], extent, *routine.kept[axis + 1 :]))
 
 
-def _repeated(routine: Routine, copies: Sequence[Sequence[Operand]]) -> Routine:
-    """Return the code once for each list of operands, without the masks that became constant."""
-    code, stores = Code(), list[Store]()
-    operands: dict[Operand, int] = {}
-    everywhere, nowhere = (code.emit("constant", MASK, (), m).position for m in (EVERY_LANE, 0))
+class _Folder:
+    """Writes code again on other operands, without the masks that are constant there."""
 
-    def emit(instruction: Instruction, args: tuple[int, ...], own: Sequence[Operand]) -> int:
-        op, type, _, detail = instruction
-        if op == "inside" and (args[0] == nowhere or not any(own[detail[0]].strides)):
-            return args[0] if 0 <= own[detail[0]].offset < own[detail[0]].limit else nowhere
-        if op == "choose" and args[0] in (everywhere, nowhere):
-            return args[1] if args[0] == everywhere else args[2]
-        if op == "load_masked" and args[0] == everywhere:
-            op, args = "load", ()
-        if op in WALKS:
-            detail = (operands.setdefault(own[detail[0]], len(operands)), detail[1])
-        return code.emit(op, type, args, detail).position
+    def __init__(self) -> None:
+        self.code = Code()
+        self.operands: dict[Operand, int] = {}
+        self._everywhere, self._nowhere = (
+            self.code.emit("constant", MASK, (), lanes).position for lanes in (EVERY_LANE, 0)
+        )
 
-    for own in copies:
+    def add(
+        self, routine: Routine, own: Sequence[Operand], holds: Mapping[int, bool]
+    ) -> list[Store]:
+        """Append a routine's code, and return its stores. `holds` settles `inside` instructions."""
         values: list[int] = []
-        for instruction in routine.code:
-            values.append(emit(instruction, tuple(values[arg] for arg in instruction.args), own))
-        for store in routine.stores:
-            operand = operands.setdefault(own[store.operand], len(operands))
-            stores.append(store._replace(operand=operand, value=values[store.value]))
-    return replace(routine, operands=tuple(operands), code=code.instructions).keeping(stores)
+        for position, (op, type, args, detail) in enumerate(routine.code):
+            args = tuple(values[arg] for arg in args)
+            if op == "inside" and (position in holds or args[0] == self._nowhere):
+                values.append(args[0] if holds.get(position) else self._nowhere)
+            elif op == "choose" and args[0] in (self._everywhere, self._nowhere):
+                values.append(args[1] if args[0] == self._everywhere else args[2])
+            elif op in LOADS and args[:1] == (self._nowhere,):
+                values.append(self.code.emit("constant", type, (), 0).position)
+            else:
+                if op == "load_masked" and args[0] == self._everywhere:
+                    op, args = "load", ()
+                if op in WALKS:
+                    detail = (self._number(own[detail[0]]), detail[1])
+                values.append(self.code.emit(op, type, args, detail).position)
+        return [
+            store._replace(operand=self._number(own[store.operand]), value=values[store.value])
+            for store in routine.stores
+        ]
+
+    def _number(self, operand: Operand) -> int:
+        return self.operands.setdefault(operand, len(self.operands))
+
+
+def _repeated(routine: Routine, copies: Sequence[Sequence[Operand]]) -> Routine:
+    """Return the code once for each list of operands."""
+    folder, stores = _Folder(), list[Store]()
+    for own in copies:
+        bounds = ((i, own[e.detail[0]]) for i, e in enumerate(routine.code) if e.op == "inside")
+        holds = {
+            i: 0 <= bound.offset < bound.limit for i, bound in bounds if not any(bound.strides)
+        }
+        stores += folder.add(routine, own, holds)
+    code = folder.code.instructions
+    return replace(routine, operands=tuple(folder.operands), code=code).keeping(stores)
+
+
+def without_masks(routine: Routine, holds: Mapping[int, bool]) -> Routine:
+    """Return a routine on the same operands, for indices at which these bounds hold or do not."""
+    folder = _Folder()
+    stores = folder.add(routine, routine.operands, holds)
+    numbers = [routine.operands.index(operand) for operand in folder.operands]
+    code = tuple(
+        each._replace(detail=(numbers[each.detail[0]], each.detail[1]))
+        if each.op in WALKS
+        else each
+        for each in folder.code.instructions
+    )
+    stores = [store._replace(operand=numbers[store.operand]) for store in stores]
+    return replace(routine, code=code, stores=tuple(stores))
 
 
 def with_rows_together(routine: Routine) -> list[Routine]:

@@ -16,6 +16,9 @@ kernel __attribute__((reqd_work_group_size(XP_GROUP, 1, 1))) void fused($paramet
     slot = min(slot, XP_SLOTS - 1);
 #elif XP_IS_TILED
     const xp_index slot = get_group_id(0);
+#elif XP_IS_STAGED
+    const bool is_first = get_global_id(0) < XP_SLOTS;  // The others only reach the barrier.
+    const xp_index slot = min((xp_index)get_global_id(0), XP_SLOTS - 1);
 #else
     const xp_index slot = get_global_id(0);
     const bool is_first = true;

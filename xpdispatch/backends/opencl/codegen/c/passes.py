@@ -18,6 +18,12 @@ _REGISTER_BYTES: Final = 704
 _BYTES_IN_FLIGHT: Final = 64
 """What a GPU's work-item asks memory for before it waits."""
 
+_LOOKUPS_IN_FLIGHT: Final = 4
+"""The same for indexed loads, each of which also holds an address."""
+
+_LOADS_FIRST: Final = 8
+"""The loads outside a loop that a GPU's work-item starts before it computes anything."""
+
 _CPU_STEPS: Final = 1024
 """The vectors of a row that a CPU keeps on its stack, for each value that is slow to compute."""
 
@@ -58,15 +64,18 @@ class Passes:
         lines = text.origins() + (self._bounds() if self._passes else [])
         lines += [f"{text.vector(i)} kept{i}[{self._kept_steps}];" for i in self._kept]
         for phase in range(len(self._passes) + 1):
-            lines += text.declare(
+            once = [
                 i
                 for i, instruction in enumerate(routine.code)
                 if self._phase[i] == phase and not routine.in_loop[i] and instruction.op != "reduce"
-            )
+            ]
+            # A GPU waits at a value's first use, and cannot move a load across a branch.
+            first = [i for i in once if routine.code[i].op == "load"][: _LOADS_FIRST * text.is_gpu]
+            lines += text.declare([*first, *(i for i in once if i not in first)])
             if phase < len(self._passes):
                 lines += self._pass(self._passes[phase])
-        once = text.stores(store for store in routine.stores if not store.in_loop)
-        return [*lines, "if (is_first) {", *once, "}"]
+        stores = text.stores(store for store in routine.stores if not store.in_loop)
+        return [*lines, "if (is_first) {", *stores, "}"]
 
     def _plan(self, keepable: set[int]) -> list[_Pass]:
         """Share out the work. A later pass recalls what is keepable, and repeats the rest."""
@@ -125,6 +134,22 @@ class Passes:
     def _loads(self, each: _Pass) -> list[int]:
         return [i for i in each.computed if self._routine.code[i].op == "load"]
 
+    def _lookups(self, each: _Pass) -> tuple[list[int], list[int]]:
+        """Return the indexed loads that need only plain ones and arithmetic, and all they need."""
+        code, computed = self._routine.code, set(each.computed)
+        is_simple: dict[int, bool] = {}
+        lookups = []
+        for i in each.computed:
+            op, _, args, _ = code[i]
+            is_ready = all(is_simple.get(a, a not in each.recalled) for a in args)
+            lookups += [i] * (is_ready and op == "load_indexed")
+            is_simple[i] = is_ready and op not in ("load_indexed", "load_masked", "inside")
+        needed = {arg for i in lookups for arg in code[i].args}
+        for i in reversed(each.computed):
+            if i in needed:
+                needed.update(code[i].args)
+        return lookups, sorted(needed & computed)
+
     def _prefetches(self, each: _Pass) -> list[str]:
         """Fetch for later slots what a CPU would not foresee: the next columns, or the next row."""
         first, along = self._passes[0], self._routine.order.along
@@ -169,6 +194,8 @@ class Passes:
         if not text.is_gpu:
             return 8 if has_moments else 1
         nbytes = text.width * sum(BYTES[code[i].type] for i in self._loads(each))
+        if self._lookups(each)[0]:
+            return _LOOKUPS_IN_FLIGHT
         most = _BYTES_IN_FLIGHT * (1 + has_moments) // max(nbytes, 8)
         return 1 << max(most.bit_length() - 1, 1)
 
@@ -198,15 +225,22 @@ class Passes:
         unrolled = f"XP_UNROLL for (int u = 0; u < {bundle}; u++) {{"
         exists = f"u < {self._sure_steps} || next + u * threads < end"
         early = self._loads(each) if text.is_gpu else []
-        if early:
-            lines += [f"{text.vector(i)} loaded{i}[{bundle}];" for i in early]
-            lines += [unrolled, *self._indices(f"{exists} ? next + u * threads : next")]
-            lines += [*(f"loaded{i}[u] = {text.expression(i)};" for i in early), "}"]
+        lookups, addresses = self._lookups(each) if text.is_gpu else ([], [])
+        loaded = {i: f"loaded{i}[u]" for i in early + lookups}
+        lines += [f"{text.vector(i)} loaded{i}[{bundle}];" for i in loaded]
+        for loads, needed in ((early, []), (lookups, addresses)):
+            if loads:
+                lines += [unrolled, *self._indices(f"{exists} ? next + u * threads : next")]
+                lines += [
+                    f"const {text.vector(i)} v{i} = {loaded.get(i) or text.expression(i)};"
+                    for i in needed
+                ]
+                lines += [*(f"loaded{i}[u] = {text.expression(i)};" for i in loads), "}"]
         step = "u" if self.is_resident else "next + u - begin"
         lines += [unrolled, f"if ({exists}) {{"]
         lines += [*self._indices("next + u * threads"), *self._prefetches(each)]
         lines += text.declare(each.recalled, {i: f"kept{i}[{step}]" for i in each.recalled})
-        lines += text.declare(each.computed, {i: f"loaded{i}[u]" for i in early})
+        lines += text.declare(each.computed, loaded)
         lines += [f"kept{i}[{step}] = v{i};" for i in each.computed if i in self._kept]
         lines += [*(piece.step for piece in pieces), *text.stores(each.stores), "}"]
         if bundle > BLOCK:

@@ -22,6 +22,7 @@ from xpdispatch.backends.opencl.codegen.math.scalar_ops import SCALAR_OPS, signa
 from xpdispatch.backends.opencl.codegen.prelude import prelude
 from xpdispatch.backends.opencl.codegen.routine import Routine
 from xpdispatch.backends.opencl.codegen.schedule import spread
+from xpdispatch.backends.opencl.codegen.unrolling import without_masks
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines
 from xpdispatch.backends.opencl.runtime.traits import Traits
@@ -65,7 +66,8 @@ def fused_kernel(routine: Routine, traits: Traits, largest_buffer: int) -> Speci
         if not (passes.is_resident and order.along):
             log_threads = text.number("threads", order.threads.bit_length() - 1)
     else:
-        body += [text.count_lanes(text.rank - 1), *_elementwise(text)]
+        before, after = _staging(text)
+        body += [*before, text.count_lanes(text.rank - 1), *_elementwise(text), *after]
     settings: dict[str, object] = {"XP_SLOTS": text.number("slots", slots)}
     if text.is_gpu:
         widest = max((BYTES[routine.code[i].type] for i in routine.reductions), default=4)
@@ -76,6 +78,7 @@ def fused_kernel(routine: Routine, traits: Traits, largest_buffer: int) -> Speci
             XP_REDUCES=bool(routine.reduced),
             XP_ALONG=order.along,
             XP_IS_TILED=routine.tile > 1,
+            XP_IS_STAGED=bool(text.staged),
             XP_SCRATCH=("uint" if widest == 4 else "ulong") + ("" if order.along else text.lanes),
         )
     else:
@@ -105,8 +108,38 @@ def _elementwise(text: Statements) -> list[str]:
         last = f"i{axis} + n - 1" if axis == text.vector_axis else f"i{axis}"
         tests.append(f"i{axis} >= {text.number(('start', axis), start)}")
         tests.append(f"{last} < {text.number(('stop', axis), stop)}")
-    text.settled = inner.holds
-    return [f"if ({' && '.join(tests)}) {{", *Passes(text).lines(), "} else {", *anywhere, "}"]
+    routine = text.routine
+    text.go_on_with(without_masks(routine, inner.holds))
+    inside = Passes(text).lines()
+    text.go_on_with(routine)
+    return [f"if ({' && '.join(tests)}) {{", *inside, "} else {", *anywhere, "}"]
+
+
+def _staging(text: Statements) -> tuple[list[str], list[str]]:
+    """Return what goes round a GPU's code so that neighbours store neighbouring vectors.
+
+    A work-item has several vectors of a stack, side by side. They change hands in local memory.
+    """
+    routine, group, width = text.routine, text.traits.group_size, text.width
+    before, after, room = [], [], text.traits.local_memory // 2
+    for index in sorted({store.operand for store in routine.stores}):
+        operand = routine.operands[index]
+        is_layered = operand.parts > 2 and operand.strides == (1,) and operand.view is None
+        nbytes = group * width * operand.parts * BYTES.get(operand.type, 2)
+        if not (text.is_gpu and width > 1 and is_layered and nbytes <= room):
+            continue
+        count, room = text.staged.setdefault(index, operand.parts), room - nbytes
+        before.append(f"local {operand.type}{width} staged{index}[XP_GROUP * {count}];")
+        after += [
+            f"XP_UNROLL for (int u = 0; u < {count}; u++) {{",
+            f"const xp_index block = (xp_index)get_group_id(0) * {count} + u;",
+            f"const xp_index at = (block * XP_GROUP + member) * {width};",
+            f"const xp_index left = {text.extent(0)} * {count} - at;",
+            f"if (left > 0) xp_store_{operand.type}({text.buffer(index)}, at, 1, "
+            f"min(left, (xp_index){width}), staged{index}[u * XP_GROUP + member]);",
+            "}",
+        ]
+    return before, ["barrier(CLK_LOCAL_MEM_FENCE);", *after] * bool(after)
 
 
 def epilogue(routine: Routine, traits: Traits, largest_buffer: int) -> Specialised:
@@ -121,7 +154,7 @@ def prologue(routine: Routine, traits: Traits, largest_buffer: int) -> Specialis
     """Return the macros that `graph.family` describes, for a routine over one axis."""
     (store,) = routine.stores
     text = Statements(routine, traits, largest_buffer)
-    text.routine = replace(routine, stores=())
+    text.go_on_with(replace(routine, stores=()))
     return _function(text, "prologue", {"i0": "xp_index", "n": "int"}, store.value)
 
 

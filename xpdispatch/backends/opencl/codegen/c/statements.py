@@ -49,8 +49,12 @@ class Statements:
         self._places: dict[object, int] = {}
         self._words = {scalar: i for i, scalar in enumerate(routine.scalars)}
         self._guards = {} if routine.is_plain else guards(routine)
-        self.settled: Mapping[int, bool] = {}
-        """For some `inside` instructions, whether the bound is known to hold or known not to."""
+        self.staged: dict[int, int] = {}
+        """The interleaved operands that a work-group gathers in local memory, and their parts."""
+
+    def go_on_with(self, routine: Routine) -> None:
+        """Write other code from now on, which has the same operands and arguments."""
+        self.routine, self._guards = routine, {} if routine.is_plain else guards(routine)
 
     def number(self, key: object, value: int) -> str:
         """Return the C for a number that arrives with each launch."""
@@ -188,6 +192,10 @@ class Statements:
         lines = []
         for first in range(0, count * width, width):
             vector = f"({self.vector(values[0])})({', '.join(lanes[first : first + width])})"
+            if index in self.staged:
+                place = f"staged{index}[member * {count} + {first // width}]"
+                lines.append(f"{place} = convert_{operand.type}{width}({vector});")
+                continue
             lines.append(
                 f"if (n * {count} > {first}) xp_store_{operand.type}({memory}, {at} + {first}, 1, "
                 f"min(n * {count} - {first}, {width}), convert_{operand.type}{width}({vector}));"
@@ -253,8 +261,6 @@ class Statements:
 
     def _inside(self, position: int) -> str:
         _, _, (mask,), (operand, _) = self.routine.code[position]
-        if position in self.settled:
-            return f"v{mask}" if self.settled[position] else "0"
         at, step = self.place(operand, 0, self.routine.in_loop[position])
         limit = self.number(("limit", operand), self.routine.operands[operand].limit)
         return f"v{mask} & xp_inside({at}, {step}, {limit})"
