@@ -33,7 +33,8 @@ class Recording(ABC):
     def replay(self, arrays: Sequence[Any], numbers: Sequence[Any]) -> Sequence[Any]:
         """Repeat the work, in-place updates included, and return the outputs.
 
-        `numbers[symbol.position]` is the value that a `Symbol` has in this call.
+        `numbers[symbol.position]` is the value that a `Symbol` has in this call. Convert them
+        all before any work starts: an `OverflowError` is taken to mean that nothing ran.
         """
 
     def copies(self, arrays: Sequence[Any]) -> dict[int, Any]:

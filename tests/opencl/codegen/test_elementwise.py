@@ -157,7 +157,8 @@ def test_a_scalar_that_does_not_fit_is_refused(xp):
 def test_negative_integer_powers(xp):
     base = xp.asarray([1, -1, -1, 2, 0], dtype=xp.int32)
     power = xp.asarray([-5, -5, -4, -1, -1], dtype=xp.int32)
-    assert np.asarray(base**power).tolist() == [1, -1, 1, 0, 0]
+    with pytest.raises(ValueError, match=r"to the power -\d is no integer"):
+        np.asarray(base**power)
     for exponent in (-1, np.int8(-1)):
         with pytest.raises(ValueError, match="pow: int32 to the power -1"):
             base**exponent

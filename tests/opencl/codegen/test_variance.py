@@ -56,8 +56,11 @@ def test_other_dtypes(xp, schedule, dtype):
     np.testing.assert_allclose(got, want, rtol=max(2 * np.finfo(got.dtype).eps, 1e-14))
 
 
-@pytest.mark.parametrize(("shape", "launches"), [((120, 3, 56, 56), 3), ((40, 600, 7, 7), 1)])
-def test_batch_norm_passes_over_its_input_twice_at_most(xp, schedule, specialised, shape, launches):
+@pytest.mark.parametrize(
+    ("shape", "counts"), [((120, 3, 56, 56), (3, 4)), ((40, 600, 7, 7), (1, 1))]
+)
+def test_batch_norm_passes_over_its_input_twice_at_most(xp, schedule, specialised, shape, counts):
+    """A long sum takes two launches, and a large batch's gradient first averages a sample."""
     grad, x = np.random.default_rng(0).standard_normal((2, *shape), np.float32)
     host = (grad, x + 20)
 
@@ -66,7 +69,7 @@ def test_batch_norm_passes_over_its_input_twice_at_most(xp, schedule, specialise
         yield xp.nn.batch_norm_grad(grad, x, None, None, training=True)
 
     wanted = both(xpdispatch.numpy, *(each.astype(float) for each in host))
-    for results, wants in zip(both(xp, *map(xp.asarray, host)), wanted):
+    for results, wants, launches in zip(both(xp, *map(xp.asarray, host)), wanted, counts):
         with xpdispatch.profile() as profile:
             xpdispatch.evaluate(*results)
         assert profile.launches == launches

@@ -13,7 +13,7 @@ from xpdispatch.plugin import resolve_device
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-MAY_BE_VIEWS = """asarray broadcast_arrays broadcast_to conj expand_dims flip from_dlpack
+MAY_BE_VIEWS = """asarray broadcast_arrays broadcast_to conj expand_dims flip from_dlpack imag
     linalg.diagonal linalg.matrix_transpose matrix_transpose moveaxis permute_dims real reshape
     squeeze transpose unstack"""
 UNLIKE_AT_0D = "argsort fft.fftshift fft.ifftshift linalg.matrix_rank"

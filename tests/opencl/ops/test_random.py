@@ -70,9 +70,11 @@ def test_draws_advance_under_compile(xp):
     assert float(ours.random()) == theirs.random()
 
 
-def test_an_unseeded_generator_made_under_compile_is_refused(xp):
-    with pytest.raises(RuntimeError, match=r"default_rng.*Make it outside"):
-        xpdispatch.compile(lambda x: x * xp.random.default_rng().random())(xp.ones(2))
+def test_an_unseeded_generator_made_under_compile_draws_afresh(xp):
+    noisy, x = xpdispatch.compile(lambda x: x * xp.random.default_rng().random(4)), xp.ones(4)
+    with pytest.warns(match="without a seed. Make it outside"):
+        draws = {np.asarray(noisy(x)).tobytes() for _ in range(5)}
+    assert len(draws) == 5
 
 
 def test_copies_go_on_alone_on_the_device(xp):

@@ -28,6 +28,7 @@ def fake_platform(name, *devices):
         "profile": "FULL_PROFILE",
         "extensions": "cl_khr_fp64",
         "host_unified_memory": False,
+        "single_fp_config": 0,
         "max_compute_units": 8,
         "global_mem_size": 2**30,
     } | dict.fromkeys(["available", "compiler_available", "endian_little"], True)

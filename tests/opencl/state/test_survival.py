@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import xpdispatch
-from xpdispatch.backends.opencl.engine import evaluate
+from xpdispatch.backends.opencl.engine.plan_cache import PlanCache
 from xpdispatch.backends.opencl.runtime import get_context
 
 INTERRUPTIONS = Path(__file__).with_name("interruptions.py")
@@ -138,9 +138,9 @@ def test_smaller_groups_are_preferred_to_failing(run_python):
 
 def test_a_million_ops_with_no_read(xp, monkeypatch):
     def counted(*args):
-        plan, nodes, scalars = plan_for(*args)
+        plan, numbers, nodes, scalars = find(*args)
         work.update(nodes=len(nodes), kernels=len(plan.stages))
-        return plan, nodes, scalars
+        return plan, numbers, nodes, scalars
 
     def run(steps, x, y):
         for step in range(steps):
@@ -149,8 +149,8 @@ def test_a_million_ops_with_no_read(xp, monkeypatch):
                 x[1:] += host[1:]
         return x, y
 
-    host, work, plan_for = np.arange(16, dtype=np.uint32), Counter(), evaluate.plan_for
-    monkeypatch.setattr(evaluate, "plan_for", counted)
+    host, work, find = np.arange(16, dtype=np.uint32), Counter(), PlanCache.find
+    monkeypatch.setattr(PlanCache, "find", counted)
     arrays, marks = (xp.asarray(host), xp.asarray(host)), []
     for steps in (34_000, 300_000):
         work.clear()

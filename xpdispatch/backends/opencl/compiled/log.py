@@ -101,6 +101,8 @@ class Log:
         """Whether a kernel wrote into a buffer that is neither an input's nor the call's own."""
         self.saw_another_thread = False
         """Whether one used the function's arrays, so that some work is missing here."""
+        self.drew_entropy = False
+        """Whether the function made a generator with no seed, which a replay would not renew."""
         self._thread = threading.get_ident()
         self._inputs: dict[int, Input] = {}
         self._slot_of: WeakKeyDictionary[Buffer, int] = WeakKeyDictionary()

@@ -22,6 +22,7 @@ from xpdispatch.backends.opencl.state.storage import Storage, commit
 from xpdispatch.plugin import Recording
 
 _OTHER_THREAD = "shares its arrays with another thread. Compile what each thread calls instead"
+_UNSEEDED = "makes a generator without a seed. Make it outside, and draw from it inside"
 _UNKNOWN_ARRAY = "writes to an array that the checks cannot reach. Pass it as an argument"
 
 
@@ -40,6 +41,8 @@ def record(
             storage.node.faults = united(leaves(storage.node.faults))
     if log.saw_another_thread:
         return _OTHER_THREAD, outputs
+    if log.drew_entropy:
+        return _UNSEEDED, outputs
     return _UNKNOWN_ARRAY if log.changed_unknown else recording, outputs
 
 

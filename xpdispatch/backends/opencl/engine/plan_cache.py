@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Final
 
@@ -83,7 +84,7 @@ class PlanCache:
         """Return the plan for distinct pending nodes, its numbers, and the nodes and scalars."""
         traits, first = self._context.traits, targets[0]
         outline = (first.op, first.shape, len(targets))
-        candidates = () if is_frugal else self._likely.get(outline, ())
+        candidates: Sequence[_Exact] = () if is_frugal else self._likely.get(outline, ())
         for likely in candidates:
             if likely.traits is traits and (found := likely.pattern(*targets)):
                 if likely is not candidates[0]:

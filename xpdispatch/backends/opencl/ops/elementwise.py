@@ -231,7 +231,7 @@ def clip(x: Array, /, min: Any = None, max: Any = None) -> Array:
     rule = _resolve("clip", context, tuple(map(kind_of, (x, *bounds))))
     dtype, result = rule.operands[0], x._value()
     for name, bound in zip(given, bounds, strict=True):
-        if dtype.kind in "iu" and type(bound) is int:
+        if dtype.kind in "iu" and isinstance(bound, int):
             limits = np.iinfo(dtype)
             if bound <= limits.min if name == "maximum" else bound >= limits.max:
                 continue

@@ -25,11 +25,8 @@ _IS_SET = map_op("astype", (INT64,), INT64)
 @implements("random.default_rng")
 @may_decline
 def default_rng(seed: Any = None, *, device: Any = None) -> Any:
-    if seed is None and recording():
-        raise RuntimeError(
-            "random.default_rng: a generator without a seed was made inside a compiled function, "
-            "so every replay would repeat its numbers. Make it outside, and draw from it inside."
-        )
+    if seed is None and (log := recording()):
+        log.drew_entropy = True
     return NotImplemented
 
 

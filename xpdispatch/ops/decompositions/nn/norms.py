@@ -126,9 +126,8 @@ def batch_norm_grad(
         shifted = norm.wide - rough
         offset = norm.mean(shifted)
         of_weight = (norm.sum(grad * shifted) - offset * of_bias) * precision
-        count = max(norm.count, 1)
         centred = norm.wide - (rough + offset)
-        grad = grad - of_bias / count - centred * (of_weight * precision / count)
+        grad = grad - (of_bias + centred * (of_weight * precision)) * (1 / max(norm.count, 1))
     else:
         of_weight = norm.sum(grad * (norm.wide - mean)) * precision
     return norm.gradients(grad * _scaled(precision, scale), of_weight, of_bias, weight, bias)
