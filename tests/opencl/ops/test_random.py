@@ -73,8 +73,8 @@ def test_draws_advance_under_compile(xp):
 def test_an_unseeded_generator_made_under_compile_draws_afresh(xp):
     noisy, x = xpdispatch.compile(lambda x: x * xp.random.default_rng().random(4)), xp.ones(4)
     with pytest.warns(match="without a seed. Make it outside"):
-        draws = {np.asarray(noisy(x)).tobytes() for _ in range(5)}
-    assert len(draws) == 5
+        draws = {np.asarray(noisy(x)).tobytes() for _ in range(10)}
+    assert len(draws) == 10
 
 
 def test_copies_go_on_alone_on_the_device(xp):

@@ -152,7 +152,7 @@ def test_a_million_ops_with_no_read(xp, monkeypatch):
     host, work, find = np.arange(16, dtype=np.uint32), Counter(), PlanCache.find
     monkeypatch.setattr(PlanCache, "find", counted)
     arrays, marks = (xp.asarray(host), xp.asarray(host)), []
-    for steps in (34_000, 300_000):
+    for steps in (70_000, 264_000):  # The first run fills the cache of plans.
         work.clear()
         arrays = run(steps, *arrays)
         assert work["nodes"] < 5 * steps and work["kernels"] < steps / 5

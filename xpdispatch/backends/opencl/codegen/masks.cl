@@ -11,6 +11,14 @@ XP_INLINE int xp_inside(xp_index at, xp_index step, xp_index limit) {
     return XP_LIVE((int)clamp(limit - at, none, all)) & ~XP_LIVE((int)clamp(-at, none, all));
 }
 
+// Keeps the first value at fault, in a long that was zero. Atomics of 64 bits are optional, so a
+// work-item claims it by its low half.
+XP_INLINE void xp_flag(global long *m, long v) {
+    volatile global int *halves = (volatile global int *)m;
+    if (v == 0) return;
+    if (atomic_cmpxchg(halves, 0, (int)v) == 0) atomic_xchg(halves + 1, (int)(v >> 32));
+}
+
 // XP_DEFINE_MASKED(S) gives two loads that read only the lanes of a mask, and make the others zero:
 // xp_load_masked_S, and xp_pick_S, which adds `jumps` to the lanes' positions.
 #if XP_WIDTH == 1
@@ -23,7 +31,7 @@ XP_INLINE int xp_inside(xp_index at, xp_index step, xp_index limit) {
     }
 
 XP_INLINE void xp_report(global long *m, int n, long v) {
-    if (v) *m = v;
+    xp_flag(m, v);
 }
 
 #elif XP_WIDTH == 4
@@ -39,7 +47,7 @@ XP_INLINE void xp_report(global long *m, int n, long v) {
 
 XP_INLINE void xp_report(global long *m, int n, long4 v) {
     const long found = v.s0 ? v.s0 : n > 1 && v.s1 ? v.s1 : n > 2 && v.s2 ? v.s2 : n > 3 ? v.s3 : 0;
-    if (found) *m = found;
+    xp_flag(m, found);
 }
 
 #else
@@ -61,7 +69,7 @@ XP_INLINE void xp_report(global long *m, int n, long4 v) {
     }
 
 XP_OUTLINE void xp_report_lanes(global long *m, int n, const long *lanes) {
-    XP_LOOP for (int i = n - 1; i >= 0; i--) if (lanes[i]) *m = lanes[i];
+    XP_LOOP for (int i = 0; i < n; i++) xp_flag(m, lanes[i]);
 }
 
 XP_INLINE void xp_report(global long *m, int n, long16 v) {

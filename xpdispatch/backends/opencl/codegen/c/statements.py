@@ -205,7 +205,7 @@ class Statements:
     def _report(self, memory: str, value: int) -> str:
         if self._has_lanes(value):
             return f"xp_report({memory}, n, v{value});"
-        return f"if (XP_FIRST(v{value})) *{memory} = XP_FIRST(v{value});"
+        return f"xp_flag({memory}, XP_FIRST(v{value}));"
 
     def _store(self, store: Store) -> str:
         shift = ""
