@@ -164,10 +164,14 @@ def test_a_pattern_matches_exactly_the_traces_with_its_key():
     graphs, matches = [graph(seed) for seed in range(300)], 0
     for first, _ in graphs:
         pattern, (key, _) = pattern_of(trace([first])), key_and_contents(first)
+        loose = pattern_of(trace([first]), at_any_size=True)
         for second, _ in graphs:
             other_key, contents = key_and_contents(second)
             assert matched(pattern, second) == (contents if other_key == key else None)
             matches += other_key == key and second is not first
+            is_alike = other_key[::2] == key[::2]
+            assert matched(loose, second) == (contents if is_alike else None)
+            assert not is_alike or loose(second)[2] == other_key[1]
     assert matches > 500
 
 

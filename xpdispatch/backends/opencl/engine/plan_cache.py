@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Final
+from typing import Any, Final, TypeAlias
 
 from xpdispatch.backends.opencl.engine.plans import Plan, make_plan
 from xpdispatch.backends.opencl.engine.tiers import Accounts
@@ -43,6 +43,9 @@ _MAX_SIGHTINGS: Final = 1024
 """How many of the latest sizes that a symbolic plan served are remembered, to notice repeats."""
 
 
+_Found: TypeAlias = tuple[Plan, list[Any], Any, Any]
+
+
 @dataclass(slots=True, eq=False)
 class _Exact:
     """A plan at one trace's sizes."""
@@ -55,15 +58,20 @@ class _Exact:
     """A `Pattern`, once it is frequent."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Structure:
     """What is known of the traces that differ only in their sizes."""
 
+    traits: Traits
     seen: dict[Any, list[list[int]]] = field(default_factory=dict)
     """For each nesting of the sizes, the first few that were planned."""
     variants: list[tuple[Sizer, Plan]] = field(default_factory=list)
     """The latest used comes first."""
     nbytes: int = 0
+    new_sizes: int = 0
+    """How often a variant has served after a trace."""
+    pattern: Any = None
+    """A `Pattern` at any size, once that is frequent."""
 
 
 class PlanCache:
@@ -76,11 +84,13 @@ class PlanCache:
         self._structures: dict[tuple[Any, ...], _Structure] = {}
         self._likely: dict[tuple[Any, ...], list[_Exact]] = {}
         """For the op, shape and number of some targets, the frequent plans that last served."""
-        self._sightings: dict[int, int] = {}
+        self._varying: dict[tuple[Any, ...], list[_Structure]] = {}
+        """For the op and number of some targets, the same for structures whose sizes change."""
+        self._sightings: set[int] = set()
         self.nbytes = 0
         self.plans_made = 0
 
-    def find(self, targets: list[Node], is_frugal: bool) -> tuple[Plan, list[Any], Any, Any]:
+    def find(self, targets: list[Node], is_frugal: bool) -> _Found:
         """Return the plan for distinct pending nodes, its numbers, and the nodes and scalars."""
         traits, first = self._context.traits, targets[0]
         outline = (first.op, first.shape, len(targets))
@@ -88,8 +98,10 @@ class PlanCache:
         for likely in candidates:
             if likely.traits is traits and (found := likely.pattern(*targets)):
                 if likely is not candidates[0]:
-                    self._put_first(outline, likely)
+                    _put_first(self._likely, outline, likely)
                 return likely.plan, likely.numbers, found[0], found[1]
+        if self._varying and not is_frugal and (served := self._at_new_sizes(targets, traits)):
+            return served
         traced = trace(targets)
         structure = (traits, traced.held, traced.structure, is_frugal)
         key = (structure, traced.sizes, traced.products)
@@ -97,24 +109,32 @@ class PlanCache:
         exact.uses += 1
         if exact.uses >= FREQUENT and not is_frugal:
             exact.pattern = exact.pattern or pattern_of(traced)
-            self._put_first(outline, exact)
+            _put_first(self._likely, outline, exact)
         return exact.plan, exact.numbers, traced.nodes, traced.scalars
 
-    def _put_first(self, outline: tuple[Any, ...], exact: _Exact) -> None:
-        others = [other for other in self._likely.get(outline, ()) if other is not exact]
-        self._likely[outline] = [exact, *others[: _MAX_LIKELY - 1]]
+    def _at_new_sizes(self, targets: list[Node], traits: Traits) -> _Found | None:
+        """Find a symbolic plan with no trace, unless the sizes have come up lately."""
+        for known in self._varying.get((targets[0].op, len(targets)), ()):
+            if known.traits is traits and (found := known.pattern(*targets)):
+                (sizer, plan), (nodes, scalars, sizes) = known.variants[0], found
+                if not self._is_repeated(sizes) and (values := sizer(sizes)) is not None:
+                    return plan, values, nodes, scalars
+                break
+        return None
 
     def _find_new(self, key: tuple[Any, ...], traced: Trace) -> _Exact:
         traits, _, _, is_frugal = key[0]
         if self.nbytes > MAX_BYTES:
             self._forget()
-        known = self._structures.get(key[0]) or self._structures.setdefault(key[0], _Structure())
+        known = self._structures.setdefault(key[0], _Structure(traits))
         for position, (sizer, plan) in enumerate(known.variants):
             if (values := sizer(traced.sizes)) is not None:
                 known.variants.insert(0, known.variants.pop(position))
                 exact = _Exact(traits, plan, values)
                 if self._is_repeated(key):
                     self._keep(key, exact, known, len(traced.nodes) * _NODE_BYTES)
+                elif not is_frugal:
+                    self._note_new_sizes(known, traced)
                 return exact
 
         numbers = _numbers_for(traced, known)
@@ -133,12 +153,19 @@ class PlanCache:
         self._keep(key, exact, known, len(traced.nodes) * _NODE_BYTES + len(steps) * _STEP_BYTES)
         return exact
 
+    def _note_new_sizes(self, known: _Structure, traced: Trace) -> None:
+        known.new_sizes += 1
+        if known.new_sizes >= FREQUENT:
+            known.pattern = known.pattern or pattern_of(traced, at_any_size=True)
+            _put_first(self._varying, (traced.nodes[0].op, traced.target_count), known)
+
     def _is_repeated(self, key: tuple[Any, ...]) -> bool:
         """Count a sighting. Sizes that a loop passes through only once are not worth keeping."""
         if len(self._sightings) >= _MAX_SIGHTINGS:
             self._sightings.clear()
-        count = self._sightings[hash(key)] = self._sightings.get(hash(key), 0) + 1
-        return count > 1
+        count = len(self._sightings)
+        self._sightings.add(hash(key))
+        return len(self._sightings) == count
 
     def _keep(self, key: tuple[Any, ...], exact: _Exact, known: _Structure, nbytes: int) -> None:
         self._exact[key] = exact
@@ -152,6 +179,12 @@ class PlanCache:
                 self.nbytes -= self._structures.pop(structure).nbytes
         self._exact = {key: each for key, each in self._exact.items() if key[0] in self._structures}
         self._likely.clear()
+        self._varying.clear()
+
+
+def _put_first(table: dict[Any, list[Any]], outline: tuple[Any, ...], entry: Any) -> None:
+    others = [other for other in table.get(outline, ()) if other is not entry]
+    table[outline] = [entry, *others[: _MAX_LIKELY - 1]]
 
 
 def _numbers_for(traced: Trace, known: _Structure) -> Numbers:

@@ -15,30 +15,45 @@ from xpdispatch.backends.opencl.graph.ownership import OF_A_LOCAL, references
 from xpdispatch.backends.opencl.graph.trace import Trace
 from xpdispatch.backends.opencl.runtime.straight_line import define, listed
 
-Pattern: TypeAlias = Callable[..., tuple[list[Any], list[bytes]] | None]
-"""Takes distinct targets. If `trace` would find the same structure, sizes and holders, it
-returns the nodes and scalars that `trace` would."""
+Pattern: TypeAlias = Callable[..., tuple[list[Any], list[bytes], tuple[Any, ...]] | None]
+"""Takes distinct targets. If `trace` would find the same structure and holders, it returns the
+nodes and scalars that `trace` would. It either compares the sizes too, or returns them."""
 
 
-def _compared(node: Any) -> dict[str, str]:
+def _compared(node: Any, at_any_size: bool) -> dict[str, str]:
     """Return the fields of a node that a trace's key holds, and how to tell that each differs."""
     fields = {"op": "is not"}
-    if node.op.is_sized:
-        fields["shape"] = "!="
-    if node.op.is_sized and node.op not in (VIEW, PRODUCT):  # Theirs follows from the rest.
+    if node.op.is_sized and node.op is not VIEW:  # A view's follows from the rest.
         fields["dtype"] = "is not"
     if node.buffer is None:
         fields["keep"] = "!="
-        if node.op.is_sized and node.op is not PRODUCT:
-            fields["geometry"] = "!="
-    if node.op is VIEW and node.args[0].buffer is None:
-        fields["offset"] = "!="
+    if at_any_size or not node.op.is_sized:
+        return fields
+    fields["shape"] = "!="
     if node.op is PRODUCT:
         fields["family"] = "is not"  # An equal one is found by way of a trace.
+    elif node.buffer is None:
+        fields["geometry"] = "!="
+    if _has_fixed_offset(node):
+        fields["offset"] = "!="
     return fields
 
 
-def pattern_of(traced: Trace) -> Pattern:
+def _has_fixed_offset(node: Any) -> bool:
+    return node.op is VIEW and node.args[0].buffer is None
+
+
+def _sizes(names: dict[Any, str]) -> str:
+    """Return the expression for a trace's sizes."""
+    sizes = [
+        f"({name}.shape, {name}.geometry, {f'{name}.offset' if _has_fixed_offset(node) else 0})"
+        for node, name in names.items()
+        if node.op.is_sized
+    ]
+    return listed(sizes)
+
+
+def pattern_of(traced: Trace, *, at_any_size: bool = False) -> Pattern:
     """Return the pattern of a trace."""
     count = traced.target_count
     names = {node: f"n{i}" for i, node in enumerate(traced.nodes)}
@@ -48,7 +63,7 @@ def pattern_of(traced: Trace) -> Pattern:
     scalars: list[str] = []
     spare: set[str] = set()
     for node, name in names.items():
-        fields = _compared(node)
+        fields = _compared(node, at_any_size)
         scope |= {f"{field}_{name}": getattr(node, field) for field in fields}
         tests = [f"{name}.{field} {differs} {field}_{name}" for field, differs in fields.items()]
         lines.append(f"if {' or '.join(tests)}: return None")
@@ -78,11 +93,12 @@ def pattern_of(traced: Trace) -> Pattern:
         expected = uses[node] + OF_A_LOCAL
         lines.append(f"if references({names[node]}) {differs} {expected}: return None")
         held += [node] * is_held
-    if len({(node.op, node.shape) for node in held}) < len(held):
+    if len({(node.op, at_any_size or node.shape) for node in held}) < len(held):
         lines.append(
             f"if len({{{', '.join(map(names.__getitem__, held))}}}) < {len(held)}: return None"
         )
-    lines.append(f"return [{', '.join(names.values())}], [{', '.join(scalars)}]")
+    sizes = _sizes(names) if at_any_size else "()"
+    lines.append(f"return [{', '.join(names.values())}], [{', '.join(scalars)}], {sizes}")
     # A scalar has no `op`, where the pattern has a node. Some ops take any number of arguments.
     handler = "except (AttributeError, ValueError): return None"
     body = ["try:", *(f"    {line}" for line in lines), handler]

@@ -7,8 +7,10 @@ from functools import lru_cache
 from math import prod
 
 from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, DType
+from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.graph.family import Product
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
+from xpdispatch.backends.opencl.graph.ops import reduce_op
 from xpdispatch.backends.opencl.kernels.gemm.layout import CACHED_PRODUCTS, Ints, matmul_product
 from xpdispatch.backends.opencl.ops import table
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
@@ -85,7 +87,11 @@ def _dot(x1: Array, x2: Array) -> Array:
     dtype = x1._dtype if x1._dtype is x2._dtype else promote("matmul", x1, x2)
     working = FLOAT32 if dtype == FLOAT16 else dtype
     terms = table.xp.multiply(cast(x1, working), cast(x2, working))
-    return cast(table.xp.sum(terms, dtype=working), dtype)
+    if working.kind != "f" or x1._shape[0] < 2:
+        return cast(table.xp.sum(terms, dtype=working), dtype)
+    # A loop's lengths may all differ, and checking each costs more than the rest.
+    total = record(x1._context, reduce_op("add", (0,)), (terms._read(),), (), working)
+    return cast(Array._of(x1._context, total), dtype)
 
 
 @lru_cache(CACHED_PRODUCTS)
