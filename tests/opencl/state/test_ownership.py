@@ -87,3 +87,15 @@ def test_a_small_reader_keeps_no_copy_of_the_array(xp, growth, reader, write):
     program(np)
     for got, want in zip(results[:20], results[20:], strict=True):
         np.testing.assert_allclose(np.asarray(got), want, rtol=1e-5)
+
+
+def test_probes_of_a_time_loop_do_not_fill_the_device(xp, run_python):
+    program = """
+        import xpdispatch.opencl as xp
+        u, probes = xp.arange(2**18, dtype=xp.int32), []
+        for _ in range(100):
+            u[1:] = u[:-1] + 2
+            probes.append(u[200])
+        assert xp.stack(probes).tolist() == list(range(201, 301))
+        """
+    run_python(program, XPDISPATCH_OPENCL_MEMORY_LIMIT="32MiB")

@@ -171,6 +171,7 @@ class Storage:
         is_large = 2 * prod(layout.shape) >= prod(self.node.shape)
         joins = self._count_joins()
         if joins and (is_large or joins >= _MAX_JOINS):
+            relieve(self.context)
             evaluate(self.context, [self.node])  # A time loop's next sweep begins.
         if self.node.buffer is None:
             spares_a_pass = is_large or joins > 0
