@@ -15,7 +15,7 @@ from xpdispatch.backends.opencl.graph.layout import (
     reshaped,
 )
 from xpdispatch.backends.opencl.graph.node import Node, stored, view
-from xpdispatch.backends.opencl.graph.ops import map_op, reduce_op
+from xpdispatch.backends.opencl.graph.ops import JOIN, Box, map_op, reduce_op
 from xpdispatch.backends.opencl.graph.pattern import pattern_of
 from xpdispatch.backends.opencl.graph.trace import trace
 from xpdispatch.backends.opencl.planner import placement
@@ -190,3 +190,13 @@ def test_a_chain_of_reductions_tries_each_loop_nest_once(monkeypatch):
     for step in range(30):
         x = apply(ADD, x, total(x, step % 2))
     assert len(outputs(x)) <= 30 and len(tries) < 30 * 20
+
+
+def test_a_chain_of_rolls_is_cut_before_its_pieces_multiply():
+    x = data(64)
+    for step in range(20):
+        shift = step % 7 + 1
+        boxes = Box((0,), (shift,)), Box((shift,), (64 - shift,))
+        pieces = view(x, ((shift,), (1,), 64 - shift)), view(x, ((64 - shift,), (1,), 0))
+        x = Node(JOIN, pieces, x.shape, FLOAT32, boxes)
+    assert len(outputs(x)) == 4

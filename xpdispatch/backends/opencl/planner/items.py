@@ -31,6 +31,12 @@ MAX_INPUTS: Final = 12
 CHEAP: Final = 5
 """The cost of one op with a scalar."""
 
+_MAX_JOIN_DEPTH: Final = 4
+"""The joins that a kernel may see through, each by way of a view in the next, as in a 4-d `pad`.
+
+Every level can multiply the pieces, and with them the time of planning and of a build.
+"""
+
 _SCALAR_COST: Final = 3
 """Charged for each real scalar, which takes a word of the kernel's arguments."""
 
@@ -87,6 +93,8 @@ class Item:
     """A bit for this item, and for each pending item that it would be computed from."""
     inputs: frozenset[Item] = frozenset()
     """What those items read."""
+    join_depth: int = 0
+    """1 if they include a join, and 1 more for each view through which that is seen."""
     summands: tuple[Item, ...] = ()
     """For a sum that has become a product, the two that it stands for. No kernel meets them."""
 
@@ -144,6 +152,14 @@ def _measure(item: Item, by_cost: dict[int, int]) -> None:
         if not fused or (item.cost <= MAX_COST and len(buffers) <= MAX_INPUTS):
             return
         max(fused, key=lambda c: c.cost / MAX_COST + len(c.inputs) / MAX_INPUTS).is_cut = True
+
+
+def _limit_join_depth(item: Item) -> None:
+    """Find an item's `join_depth`. A view that would be too deep cuts what it is a view of."""
+    if item.op is VIEW and item.base.join_depth > _MAX_JOIN_DEPTH:
+        item.base.is_cut = True
+    below = max((child.join_depth for child in item.children if not child.is_cut), default=0)
+    item.join_depth = below + (item.op is VIEW) if below else int(item.op is JOIN)
 
 
 def _join_products(items: list[Item], targets: int, traits: Traits) -> None:
@@ -224,6 +240,7 @@ def describe(traced: Trace, traits: Traits | None = None) -> list[Item]:
         if not item.is_input:
             item.own_cost = _own_cost(item)
             by_cost[item.own_cost] |= 1 << item.index
+            _limit_join_depth(item)
             _measure(item, by_cost)
             # An element of a join comes from only one of its pieces.
             only_moves = item.op in (JOIN, VIEW) and all(
