@@ -24,11 +24,9 @@ def cells_of(xp: Namespace, layout: Layout, device: Any) -> Array:
 
 
 def selected_cells(xp: Namespace, op_name: str, key: Key, device: Any) -> Array:
-    """Return the cell of each element that a key selects."""
+    """Return the cell of each element that a key with arrays selects."""
     picks, rest, place = key
     cells = cells_of(xp, rest, device)
-    if not picks:
-        return cells
     moves = [move for pick in picks for move in _moves(xp, op_name, pick, device)]
     own = picked_shape(op_name, [move.shape for move in moves])
     before, after = rest.shape[:place], rest.shape[place:]

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -12,14 +10,13 @@ import numpy as np
 from xpdispatch._array import views
 from xpdispatch._array.indexing import assigned_value, read, selected_cells
 from xpdispatch._array.keys import parse_key
-from xpdispatch._array.kinds import kind_of
 from xpdispatch._array.protocol import ArrayProtocol, check_in_place
+from xpdispatch._array.results import adapt_op
 from xpdispatch._core.device import Device
 from xpdispatch._core.dispatch import get_namespace
 from xpdispatch._core.owners import backend_of
 from xpdispatch._core.transfer import to_device
 from xpdispatch._plugins.discovery import owner_of
-from xpdispatch.ops.declaration import Op
 
 
 class ArrayMixin(ArrayProtocol, ABC):
@@ -33,35 +30,11 @@ class ArrayMixin(ArrayProtocol, ABC):
     __array_ufunc__ = None  # NumPy's operators then leave the operation to ours.
 
     _is_scalar = False
+    _adapt_op = staticmethod(adapt_op)  # The core passes the backend's own ops through this.
 
     @abstractmethod
     def _assign(self, value: Self, /) -> None:
         """Take the elements of `value`, which has this array's shape, dtype and device."""
-
-    @staticmethod
-    def _adapt_op(op: Op, function: Callable[..., Any]) -> Callable[..., Any]:
-        """Return one of the backend's own ops, with NumPy's views and scalars as its results."""
-        if op.name in ("reshape", "permute_dims"):
-            return views.giving_views(op.name, function)
-        if not op.gives_scalars and op.name not in ("asarray", "astype", "real", "imag"):
-            return function
-
-        @functools.wraps(function)
-        def adapted(*args: Any, **options: Any) -> Any:
-            if op.name == "real" and _is_real_array(args[0]):
-                return args[0]
-            result = function(*args, **options)
-            if not isinstance(result, ArrayMixin) or result.shape:
-                return result
-            if op.name == "asarray":
-                is_copied = result._is_scalar and options.get("copy") is not False
-                return result[...] if is_copied else result
-            if not op.gives_scalars:
-                vars(result)["_is_scalar"] = getattr(args[0], "_is_scalar", False)
-                return result
-            return result[()]  # A copy, since the op may have returned its input.
-
-        return adapted
 
     @property
     def _op_table(self) -> Any:
@@ -121,13 +94,15 @@ class ArrayMixin(ArrayProtocol, ABC):
         xp, (root, layout) = get_namespace(self), views.place_of(self)
         items = key if isinstance(key, tuple) else (key,)
         parsed = parse_key("index", layout, items, type(self))
-        if parsed.rest == layout and not parsed.picks:
-            result = xp.astype(self, self.dtype, copy=True)
-        else:
+        if parsed.picks:
             cells = selected_cells(xp, "index", parsed, self.device)
             result = views.detached(read(xp, root, cells))
+        elif parsed.rest == layout:
+            result = xp.astype(self, self.dtype, copy=True)
+        else:
+            result = views.detached(views.read_view(xp, root, parsed.rest))
         is_element = not result.shape and not any(item is ... for item in items)
-        vars(result)["_is_scalar"] = is_element
+        result.__dict__["_is_scalar"] = is_element
         if not is_element and parsed.has_only_scalars:
             moved = sum(int(pick.values) % pick.sizes[0] * pick.strides[0] for pick in parsed.picks)
             views.link(result, root, parsed.rest._replace(offset=parsed.rest.offset + moved))
@@ -138,7 +113,3 @@ class ArrayMixin(ArrayProtocol, ABC):
         parsed = parse_key("index", layout, key if isinstance(key, tuple) else (key,), type(self))
         where = selected_cells(xp, "index", parsed, self.device) if parsed.picks else parsed.rest
         views.write(xp, root, where, assigned_value(xp, self, value, where.shape))
-
-
-def _is_real_array(x: Any) -> bool:
-    return isinstance(x, ArrayMixin) and not x._is_scalar and kind_of(x) != "c"

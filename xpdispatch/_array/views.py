@@ -8,15 +8,18 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Any, Final
 from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from xpdispatch._array.indexing import cells_of, read, written
+from xpdispatch._array.indexing import cells_of, written
 from xpdispatch._array.keys import Layout
+from xpdispatch.ops.decompositions.support import flattened
 from xpdispatch.ops.types import Array, Namespace
 
 _PLACE: Final = "_place_in_root"
@@ -45,6 +48,18 @@ def detached(x: Array) -> Array:
     return x
 
 
+def read_view(xp: Namespace, root: Array, layout: Layout) -> Array:
+    """Return a view's elements. Leading axes that it has whole need no indices."""
+    shape, strides, offset = layout
+    if 0 in shape:
+        return xp.zeros(shape, dtype=root.dtype, device=root.device)
+    own, whole = zip(shape, strides), zip(*_in_c_order(root.shape)[:2])
+    lead = len([*takewhile(bool, map(operator.eq, own, whole))])
+    cells = cells_of(xp, Layout(shape[lead:], strides[lead:], offset), root.device)
+    rows = xp.reshape(root, (math.prod(shape[:lead]), math.prod(root.shape[lead:])))
+    return xp.reshape(xp.take(rows, flattened(xp, cells), axis=1), shape)
+
+
 def write(xp: Namespace, root: Array, where: Layout | Array, values: Array) -> None:
     """Give new elements to a layout or to some cells of a root, and so to its views."""
     if 0 in where.shape:
@@ -57,7 +72,7 @@ def write(xp: Namespace, root: Array, where: Layout | Array, values: Array) -> N
     views = [*root.__dict__.get(_VIEWS, {}).values()]
     root._assign(whole)
     for view in views:
-        view._assign(read(xp, whole, cells_of(xp, place_of(view)[1], root.device)))
+        view._assign(read_view(xp, whole, place_of(view)[1]))
 
 
 def giving_views(op_name: str, function: Callable[..., Array]) -> Callable[..., Array]:

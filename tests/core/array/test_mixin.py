@@ -97,6 +97,8 @@ PROGRAMS = [
     "a = xp.asarray(0.0); b = a; a += 1; c = xp.zeros(()); d = c; c -= 1",
     "a = xp.sum(x); b = xp.asarray(a); c = b; b += 1",
     "xp.real(x)[0] = -1; a = xp.real(xp.sum(x)); b = a; a += 1",
+    "a = xp.take(x[0, 0], xp.asarray(1), axis=0).T; b = a; a += 1",
+    "a = xp.asarray(1.0); b = xp.flip(a); b += 1",
 ]
 
 

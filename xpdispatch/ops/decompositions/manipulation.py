@@ -77,7 +77,7 @@ def squeeze(xp: Namespace, x: Array, /, axis: int | tuple[int, ...]) -> Array:
 def flip(xp: Namespace, x: Array, /, *, axis: int | tuple[int, ...] | None = None) -> Array:
     x = as_array(xp, "flip", x)
     axes = normalize_axes("flip", axis, x.ndim)
-    return x[(*(slice(None, None, -1 if a in axes else 1) for a in range(x.ndim)), ...)]
+    return x[tuple(slice(None, None, -1 if a in axes else 1) for a in range(x.ndim))]
 
 
 @decomposition("moveaxis")
