@@ -73,6 +73,15 @@ class _Structure:
     pattern: Any = None
     """A `Pattern` at any size, once that is frequent."""
 
+    def at(self, sizes: tuple[Any, ...]) -> tuple[Plan, list[Any]] | None:
+        """Return a symbolic plan that holds at some sizes, and its numbers there."""
+        for position, (sizer, plan) in enumerate(self.variants):
+            if (values := sizer(sizes)) is not None:
+                if position:
+                    self.variants.insert(0, self.variants.pop(position))
+                return plan, values
+        return None
+
 
 class PlanCache:
     """The plans of one device. Hold the engine's lock to use it."""
@@ -116,9 +125,9 @@ class PlanCache:
         """Find a symbolic plan with no trace, unless the sizes have come up lately."""
         for known in self._varying.get((targets[0].op, len(targets)), ()):
             if known.traits is traits and (found := known.pattern(*targets)):
-                (sizer, plan), (nodes, scalars, sizes) = known.variants[0], found
-                if not self._is_repeated(sizes) and (values := sizer(sizes)) is not None:
-                    return plan, values, nodes, scalars
+                nodes, scalars, sizes = found
+                if not self._is_repeated(sizes) and (sized := known.at(sizes)):
+                    return sized[0], sized[1], nodes, scalars
                 break
         return None
 
@@ -127,15 +136,13 @@ class PlanCache:
         if self.nbytes > MAX_BYTES:
             self._forget()
         known = self._structures.setdefault(key[0], _Structure(traits))
-        for position, (sizer, plan) in enumerate(known.variants):
-            if (values := sizer(traced.sizes)) is not None:
-                known.variants.insert(0, known.variants.pop(position))
-                exact = _Exact(traits, plan, values)
-                if self._is_repeated(key):
-                    self._keep(key, exact, known, len(traced.nodes) * _NODE_BYTES)
-                elif not is_frugal:
-                    self._note_new_sizes(known, traced)
-                return exact
+        if sized := known.at(traced.sizes):
+            exact = _Exact(traits, *sized)
+            if self._is_repeated(key):
+                self._keep(key, exact, known, len(traced.nodes) * _NODE_BYTES)
+            elif not is_frugal:
+                self._note_new_sizes(known, traced)
+            return exact
 
         numbers = _numbers_for(traced, known)
         if isinstance(numbers, SymbolicNumbers):

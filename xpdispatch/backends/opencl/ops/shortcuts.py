@@ -14,6 +14,7 @@ from typing import Any, Final, TypeAlias
 
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.engine.budget import MAX_WEIGHT, UNDER_PRESSURE, record
+from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import CLOCK, Node
 from xpdispatch.backends.opencl.graph.ops import Map
@@ -35,7 +36,7 @@ if context is not x._context:
     known[x._dtype] = x._context, resolve(x._context, x)
     return general(x)
 a = x._node or x._storage.read(x._layout)
-args, shape, since = (a,), a.shape, a.since
+args, shape, since, faults = (a,), a.shape, a.since, a.faults
 """
 
 _BINARY: Final = """\
@@ -45,7 +46,7 @@ if type({other}) is type({x}):
         return learn({x}, {other}, general(x1, x2))
     a = {x}._node or {x}._storage.read({x}._layout)
     b = {other}._node or {other}._storage.read({other}._layout)
-    if a.faults is not b.faults: return general(x1, x2)
+    faults = a.faults if a.faults is b.faults else merged(a.faults, b.faults)
     shape = a.shape if a.shape == b.shape else broadcast(op, a.shape, b.shape)
     since = a.since if a.since < b.since else b.since
 elif type({other}) in with_numbers:
@@ -55,7 +56,7 @@ elif type({other}) in with_numbers:
     except (struct.error, OverflowError): b = None
     if b is None: return general(x1, x2)
     a = {x}._node or {x}._storage.read({x}._layout)
-    shape, since = a.shape, a.since
+    shape, since, faults = a.shape, a.since, a.faults
 else: return general(x1, x2)
 args = {args}
 """
@@ -71,7 +72,7 @@ node, array = allocate(Node), allocate(type({x}))
 node.op = op
 node.args = args
 node.since = since
-node.faults = a.faults
+node.faults = faults
 node.buffer = None
 node.shape = array._shape = shape
 node.dtype = array._dtype = op.result
@@ -100,6 +101,7 @@ _SCOPE: Final = {
     "UNKNOWN_WITH_NUMBER": (None, None, None),
     "allocate": object.__new__,
     "broadcast": broadcast,
+    "merged": merged,
     "record": record,
     "struct": struct,
 }
