@@ -25,6 +25,18 @@ def test_a_part_that_misses_the_bad_index_raises_too(xp, part):
         np.asarray(eval(part, {"x": x, "xp": xp}))
 
 
+@pytest.mark.parametrize("last", [4, 5])
+def test_a_time_loop_on_one_lookup(xp, last):
+    start, states = xp.ones(5)[xp.asarray([0, last])], xp.zeros((3 * faults.MAX_GUARDED, 2))
+    for step in range(len(states)):
+        states[step] = start + step
+    if last == 5:
+        with pytest.raises(IndexError, match="index 5"):
+            states.tolist()
+    want = np.arange(1, len(states) + 1) * (last == 4)
+    np.testing.assert_array_equal(np.asarray(states).T, [want, want])
+
+
 UPDATES = [
     "w -= 0.1 * w[bad]",
     "w[...] = w[bad]",

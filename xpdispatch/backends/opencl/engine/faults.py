@@ -32,6 +32,9 @@ from xpdispatch.backends.opencl.runtime import Context
 MAX_UNREAD: Final = 128
 """The checks after which the older half is read, so that a loop that never reads stays bounded."""
 
+MAX_GUARDED: Final = 16
+"""The writes to parts of arrays after which a check is read, since guarding them costs more."""
+
 _EITHER: Final = map_op("bitwise_or", (INT64, INT64), INT64)
 
 _unread: Final[deque[tuple[Context, ref[Check]]]] = deque()
@@ -139,6 +142,16 @@ def replacing(context: Context, value: Node, old: Fault | None) -> Node:
     node = record(context, map_op("astype", (dtype,), dtype), (value,), value.shape, dtype)
     node.faults, node.keep, value.keep = merged(value.faults, old), value.keep, Keep.NO
     return node
+
+
+def count_guarded(context: Context, faults: Fault) -> None:
+    """Note a write to part of an array. A time loop makes many on the strength of one lookup."""
+    faults.writes += 1
+    if faults.writes == MAX_GUARDED and recording() is None:
+        with LOCK:
+            for check in checks_of(faults):
+                _found(context, check)
+            faults.is_clear |= type(faults) is Union and not leaves(faults)
 
 
 def guarded(context: Context, value: Node, read_old: Callable[[], Node]) -> Node:

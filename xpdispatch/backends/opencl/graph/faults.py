@@ -30,6 +30,8 @@ class Fault:
     """Whether a write was skipped if there is one."""
     is_requested = True
     """Whether some evaluation has been given its reports."""
+    writes = 0
+    """How many writes to parts of arrays have had it."""
 
     def __init__(self) -> None:
         self.serial_number = next(_serial_numbers)

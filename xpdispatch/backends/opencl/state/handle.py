@@ -10,7 +10,7 @@ import numpy as np
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.engine.budget import watch
 from xpdispatch.backends.opencl.engine.evaluate import LOCK
-from xpdispatch.backends.opencl.engine.faults import guarded, replacing
+from xpdispatch.backends.opencl.engine.faults import count_guarded, guarded, replacing
 from xpdispatch.backends.opencl.engine.streams import stream_to
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape, contiguous
 from xpdispatch.backends.opencl.graph.node import Keep, Node, stored
@@ -207,7 +207,9 @@ class Handle(ArrayProtocol):
         """Take a value of this array's dtype for all its elements, or for a part of them."""
         if 0 in value.shape:
             return
-        if value.faults is not None:
+        if value.faults is not None and not value.faults.is_clear:
+            if part is not None:
+                count_guarded(self._context, value.faults)
             value = guarded(self._context, value, lambda: self._read_at(part or self._where()))
         if value.op is VIEW:
             watch(self._context, value)
