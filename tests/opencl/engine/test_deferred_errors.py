@@ -155,3 +155,21 @@ def test_the_error_outlives_a_replay_that_replaces_the_elements(xp):
     with pytest.raises(IndexError):
         w.tolist()
     assert w.tolist() == [5, 5, 5]
+
+
+def test_a_replay_of_many_checked_writes_makes_one_refusal(xp):
+    @xpdispatch.compile
+    def running_totals(table, indices):
+        total, totals = 0, xp.zeros(len(indices), dtype=table.dtype)
+        for k, index in enumerate(indices):
+            totals[k] = total = total + table[index]
+        return totals
+
+    table = xp.asarray([1, 2])
+    for _ in range(3):
+        assert running_totals(table, xp.asarray([0, 1, 1, 0])).tolist() == [1, 3, 5, 6]
+    totals = running_totals(table, xp.asarray([0, 1, 2, 0]))
+    assert len(faults.leaves(totals._read().faults)) == 1
+    with pytest.raises(IndexError, match="index 2 "):
+        totals.tolist()
+    assert totals.tolist() == [1, 3, 0, 0]

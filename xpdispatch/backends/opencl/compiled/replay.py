@@ -63,6 +63,22 @@ def _plan_buffers(log: Log, kept: set[int]) -> dict[int, int]:
     return owner
 
 
+def _refused_checks(outcomes: list[list[Fault]]) -> dict[tuple[int, ...], dict[Check, None]]:
+    """Return the checks behind the refusals that just the same outcomes have, by those outcomes.
+
+    A replay makes one refusal of them, since a loop's writes may each depend on all earlier checks.
+    """
+    owners: dict[Refusal, list[int]] = {}
+    for i, faults in enumerate(outcomes):
+        for fault in faults:
+            if type(fault) is Refusal:
+                owners.setdefault(fault, []).append(i)
+    checks: dict[tuple[int, ...], dict[Check, None]] = {}
+    for refusal, own in owners.items():
+        checks.setdefault(tuple(own), {}).update(dict.fromkeys(refusal.checks))
+    return checks
+
+
 def _patcher(patched: Patched) -> Callable[[Sequence[Any]], bytes]:
     def patch(numbers: Sequence[Any]) -> bytes:
         data = bytearray(patched.data)
@@ -84,8 +100,6 @@ class Replay:
     ) -> None:
         position = {entry: i for i, entry in enumerate(inputs)}
         checks: dict[tuple[Context, Check], int] = {}
-        refusals: dict[Refusal, int] = {}
-        self._refusals: list[tuple[int, ...]] = []
         origins: dict[Origins, int] = {}
 
         def number(context: Context, check: Check) -> int:
@@ -95,19 +109,22 @@ class Replay:
         def is_own(check: Check) -> bool:
             return check.report.buffer is None or log.is_fresh(check.report.buffer)
 
+        carried = [leaves(node.faults) if node.faults is not None else [] for _, node in finals]
+        refused = {
+            owners: own
+            for owners, behind in _refused_checks(carried).items()
+            if (own := [*filter(is_own, behind)])
+        }
+        self._refusals = [
+            tuple(number(finals[owners[0]][0], check) for check in own)
+            for owners, own in refused.items()
+        ]
         self._outcomes = []
-        for context, node in finals:
-            faults = leaves(node.faults) if node.faults is not None else []
-            refused = [f for f in faults if type(f) is Refusal and any(map(is_own, f.checks))]
-            for refusal in refused:
-                if refusal not in refusals:
-                    refusals[refusal] = len(refusals)
-                    own = filter(is_own, refusal.checks)
-                    self._refusals.append(tuple(number(context, check) for check in own))
+        for i, ((context, node), faults) in enumerate(zip(finals, carried, strict=True)):
             found = Origins(
                 tuple(position[f] for f in faults if type(f) is Input and f in position),
                 tuple(number(context, f) for f in faults if type(f) is Check and is_own(f)),
-                tuple(refusals[refusal] for refusal in refused),
+                tuple(refusal for refusal, owners in enumerate(refused) if i in owners),
             )
             which = origins.setdefault(found, len(origins))
             self._outcomes.append(Outcome(log.slot_of(node.buffer), node.shape, node.dtype, which))
