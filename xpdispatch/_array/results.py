@@ -23,6 +23,8 @@ def adapt_op(op: Op, function: Function) -> Function:
         return _finishing_0d(function, _as_array)
     if op.name in ("reshape", "permute_dims"):
         return _finishing_0d(views.giving_views(op.name, function), _like_input)
+    if op.name in ("imag", "real"):
+        function = views.refusing_writes(op.name, function)
     if op.name in ("astype", "imag", "real"):
         return _finishing_0d(_real(function) if op.name == "real" else function, _like_input)
     return function

@@ -12,7 +12,7 @@ import operator
 from collections.abc import Callable
 from itertools import takewhile
 from typing import Any, Final
-from weakref import WeakValueDictionary
+from weakref import WeakValueDictionary, ref
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -24,7 +24,8 @@ from xpdispatch.ops.types import Array, Namespace
 
 _PLACE: Final = "_place_in_root"
 _VIEWS: Final = "_live_views"
-LINKS: Final = (_PLACE, _VIEWS)
+_SOURCE: Final = "_copied_from"
+LINKS: Final = (_PLACE, _VIEWS, _SOURCE)
 """The attributes that tie arrays together, which no copy or pickle may inherit."""
 
 
@@ -64,6 +65,12 @@ def write(xp: Namespace, root: Array, where: Layout | Array, values: Array) -> N
     """Give new elements to a layout or to some cells of a root, and so to its views."""
     if 0 in where.shape:
         return
+    op_name, source = root.__dict__.get(_SOURCE, (None, None))
+    if source is not None and source() is not None:
+        raise ValueError(
+            f"assignment: on this backend {op_name} gives a copy, so the array that it came from "
+            "would miss the write. Write to that array, or to xp.asarray(x, copy=True)."
+        )
     if isinstance(where, Layout) and where == _in_c_order(root.shape):
         whole = xp.astype(values, root.dtype, copy=True)
     else:
@@ -98,6 +105,19 @@ def giving_views(op_name: str, function: Callable[..., Array]) -> Callable[..., 
         return result
 
     return rearrange
+
+
+def refusing_writes(op_name: str, function: Callable[..., Array]) -> Callable[..., Array]:
+    """Return an op whose result is a view in NumPy, and here is read-only while its input lives."""
+
+    @functools.wraps(function)
+    def copying(x: Array, /, *args: Any, **options: Any) -> Array:
+        result = function(x, *args, **options)
+        if type(x) is type(result) and result is not x and not x._is_scalar:
+            result.__dict__[_SOURCE] = op_name, ref(place_of(x)[0])
+        return result
+
+    return copying
 
 
 def _in_c_order(shape: tuple[int, ...]) -> Layout:

@@ -129,6 +129,17 @@ def test_a_copy_or_pickle_of_a_view_is_apart_and_a_dead_view_is_forgotten(xp):
         gc.enable()
 
 
+@pytest.mark.parametrize("name", ["real", "imag"])
+def test_a_write_that_a_complex_array_would_miss_is_refused(xp, name):
+    z = xp.asarray([1 + 1j, 2 + 2j])
+    part = getattr(xp, name)(z)
+    with pytest.raises(ValueError, match=f"{name} gives a copy"):
+        part[1:][0] = 5
+    del z
+    part[0] = 5
+    np.testing.assert_array_equal(np.asarray(part), [5, 2])
+
+
 def test_assignment_broadcasts_and_casts(xp):
     for key, value in [(..., 2.7), (slice(None), [1, 2, 3, 4]), (1, np.ones((1, 1, 3, 1)))]:
         x, want = xp.asarray(X.astype("int16")), X.astype("int16")
