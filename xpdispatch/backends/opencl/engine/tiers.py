@@ -20,7 +20,7 @@ BUILD_WORK: Final = 100_000_000
 """The interpreted instructions, one element each, whose extra time is of the order of a build."""
 
 LAUNCH_WORK: Final = 50_000
-"""What the generic tier's launches cost over a specialised one, in the same unit."""
+"""What a launch of the generic tier costs, in the same unit. A reduction takes up to three more."""
 
 PRODUCT_WEIGHT: Final = 64
 """A product's tail counts for more: even the generic tier has to build that product's kernel."""
@@ -59,7 +59,8 @@ def work_of(routine: Routine, *, has_product: bool) -> int:
     """Return how much one generic run of a routine counts towards a build."""
     if routine.reduced and routine.size * max(len(routine.reductions), 1) > MAX_TEMPORARY:
         return BUILD_WORK
-    return LAUNCH_WORK + routine.size * len(routine.code) * (PRODUCT_WEIGHT if has_product else 1)
+    interpreted = routine.size * len(routine.code) * (PRODUCT_WEIGHT if has_product else 1)
+    return LAUNCH_WORK * (1 + 3 * len(routine.reductions)) + interpreted
 
 
 @dataclass(frozen=True)

@@ -93,8 +93,25 @@ def _gather(op_name: str, x: Array, key: Key) -> Array:
     return Array._of(context, indexed.gather(context, x._read_at, indices, rest, place))
 
 
+def _picks_rows(x: Array, item: Any) -> bool:
+    """Whether a key's one item is a plain lookup in a table, which needs no parsing."""
+    if not (isinstance(item, Array) and item._context is x._context and item._dtype.kind in "iu"):
+        return False
+    return bool(x._shape and item._shape) and 0 not in x._shape + item._shape
+
+
+def _rows(x: Array, rows: Array) -> Array:
+    context, (shape, strides, offset) = x._context, x._where()
+    checked_shape("index", rows._shape + shape[1:], x._dtype)
+    index = checked_index("index", context, Pick(rows, 0, shape[:1], strides[:1]))
+    rest = Layout(shape[1:], strides[1:], offset)
+    return Array._of(context, indexed.gather(context, x._read_at, [index], rest))
+
+
 def gather(x: Array, key: tuple[Any, ...]) -> Array:
     """Return `x[key]`."""
+    if len(key) == 1 and _picks_rows(x, key[0]):
+        return _rows(x, key[0])
     parsed = _parse(x, key)
     is_element = not parsed.rest.shape and not any(item is ... for item in key)
     if not parsed.picks:  # The key held objects with `__index__`, and no array.

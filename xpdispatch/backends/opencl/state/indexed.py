@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from math import gcd, prod
 from typing import Final, NamedTuple
 
@@ -70,9 +70,10 @@ def _shape_of(indices: Sequence[Index]) -> Shape:
     return shapes[0] if len(shapes) == 1 else np.broadcast_shapes(*shapes)
 
 
-def _strides_among(rest: Layout, place: int, shape: Shape, positions: Node) -> Strides:
-    own = broadcast_strides(contiguous_strides(positions.shape), len(shape))
-    return inserted((0,) * len(rest.shape), place, own)
+@lru_cache(1024)
+def _strides_among(other_axes: int, place: int, index_axes: int, positions: Shape) -> Strides:
+    own = broadcast_strides(contiguous_strides(positions), index_axes)
+    return inserted((0,) * other_axes, place, own)
 
 
 def all_choices(indices: Sequence[Index], rest: Layout) -> Layout:
@@ -95,11 +96,11 @@ def gather(
     indices = [Index(positions, size, step) for (positions, size, _), step in zip(indices, strides)]
     if len(indices) > _MAX_LOOKUPS:
         indices = [_joined(context, indices)[0]]
-    lookups = tuple(
-        Lookup(_strides_among(rest, place, shape, positions), size, step)
+    lookups = [
+        Lookup(_strides_among(len(rest.shape), place, len(shape), positions.shape), size, step)
         for positions, size, step in indices
-    )
-    geometry = Indexing(along_rest, lookups)
+    ]
+    geometry = Indexing(along_rest, tuple(lookups))
     args = (source, *(index.positions for index in indices))
     return record(context, GATHER, args, inserted(rest.shape, place, shape), source.dtype, geometry)
 
@@ -140,7 +141,7 @@ def scatter(
         inserted(rest.strides, place, (0,) * len(positions.shape)),
         rest.offset + origin,
     )
-    index_strides = _strides_among(rest, place, positions.shape, positions)
+    index_strides = _strides_among(len(rest.shape), place, len(positions.shape), positions.shape)
     with LOCK:
         failed, faults = failure(context, reduce(merged, (positions.faults, values.faults)))
         inputs = [positions, values, *([] if failed is None else [failed])]
