@@ -149,3 +149,12 @@ def test_complex_products_of_any_rank(xp):
     for shape in [(3, *[1] * 62, 2), (3, 0)]:
         for keepdims in (False, True):
             check(xp, "prod", np.full(shape, 1 + 1j, np.complex64), axis=0, keepdims=keepdims)
+
+
+def test_a_small_sum_of_short_rows_has_the_same_bits_in_any_batch(xp, monkeypatch):
+    monkeypatch.setenv("XPDISPATCH_OPENCL_SCHEDULE", "cpu")  # Ten elements are one vector there.
+    table = xp.asarray(np.random.default_rng(0).random((11, 12), np.float32)).T
+    rows = xp.asarray(np.arange(50).reshape(5, 10) % 11)
+    together = np.asarray(xp.sum(table[:, rows], axis=-1))
+    alone = [np.asarray(xp.sum(table[:, row], axis=-1)) for row in rows]
+    np.testing.assert_array_equal(together.T, alone)

@@ -26,6 +26,9 @@ _SECTOR: Final = 8
 _SHARE: Final = 16
 """The elements of a row that a GPU's work-item takes, while there are work-items to spare."""
 
+_NEGLIGIBLE: Final = 4096
+"""The elements whose work takes less time than a launch, in any order."""
+
 _GPU_TILE: Final = 32
 
 _REUSE: Final = 32
@@ -147,6 +150,9 @@ def _tiled(routine: Routine, traits: Traits) -> Routine:
 def _goes_along(routine: Routine, width: int) -> bool:
     """Whether vectors should lie along the rows, rather than across them."""
     across, along = routine.kept[-1], routine.reduced[-1]
+    is_one_vector = along <= width <= 2 * along
+    if is_one_vector and routine.size <= _NEGLIGIBLE:
+        return True  # Neither way costs anything, and so the bits ignore the batch and the layout.
     if 2 * min(across, along) < width or across == 1:
         return along >= across
     last = len(routine.kept) - 1
