@@ -4,6 +4,7 @@ Run `python tools/generate.py` after declaring an op or giving a backend a new o
 while any of these files is out of date.
 """
 
+import ast
 import inspect
 import re
 from pathlib import Path
@@ -15,6 +16,7 @@ from xpdispatch._core.namespace import CONSTANTS
 from xpdispatch._core.registry import coverage
 from xpdispatch._plugins.discovery import load_backend
 from xpdispatch.ops import types
+from xpdispatch.ops.composites.aliases import ALIASES, FROM_NUMPY
 from xpdispatch.ops.declaration import EXTENSIONS
 from xpdispatch.ops.dtypes import DTYPES
 from xpdispatch.ops.table import OPS
@@ -34,6 +36,8 @@ HEADER = """\
 RESULT_TYPES = [name for name in vars(types) if name.endswith(("Result", "Info"))]
 IMPORTS = {
     "builtins": "import builtins",
+    "Callable": "from collections.abc import Callable",
+    "Iterable": "from collections.abc import Iterable",
     "Sequence": "from collections.abc import Sequence",
     "Any": "from typing import Any",
     "Literal": "from typing import Literal",
@@ -48,9 +52,18 @@ IMPORTS = {
 }
 
 
+def without_body(source):
+    """Return a composite's source as a declaration: with no `xp`, and only its docstring."""
+    function = ast.parse(source).body[0]
+    del (function.args.posonlyargs or function.args.args)[0], function.body[1:]
+    function.decorator_list = []
+    return ast.unparse(function).replace("ArrayLike", "Any") + "\n"
+
+
 def function_stub(op):
     """Return an op's declaration, with the namespace's own types."""
     source = inspect.getsource(op.declaration)
+    source = without_body(source) if op.is_composite else source
     signature, quotes, docstring = source[source.index("def ") :].partition('"""')
     signature = signature.replace("-> DType", "-> np.dtype[Any]")
     signature = re.sub(r"\b(Array|DType|DeviceLike)\b", r"_\1", signature)
@@ -90,7 +103,10 @@ def stub(backend, extension):
             *(f"{name}: np.dtype[np.{name}]" for name in DTYPES),
             "\ndef __array_namespace_info__() -> NamespaceInfo: ...\n",
         ]
-    functions = "\n".join([*members, *map(function_stub, ops.values())])
+        names += [*ALIASES, *FROM_NUMPY]
+        imports += [f"from numpy import {name} as {name}" for name in FROM_NUMPY]
+    synonyms = [] if extension else [f"{alias} = {name}\n" for alias, name in ALIASES.items()]
+    functions = "\n".join([*members, *map(function_stub, ops.values())]) + "".join(synonyms)
     aliases = {
         "_Array": ARRAY_TYPES[backend],
         "_DType": "np.dtype[Any] | type",

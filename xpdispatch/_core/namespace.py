@@ -13,6 +13,7 @@ from xpdispatch._core.backend import Backend
 from xpdispatch._core.inspection import NamespaceInfo
 from xpdispatch._core.registry import Function, resolve
 from xpdispatch._plugins.overrides import VARIABLE, listed_plugins
+from xpdispatch.ops.composites.aliases import ALIASES, FROM_NUMPY
 from xpdispatch.ops.declaration import EXTENSIONS
 from xpdispatch.ops.dtypes import DTYPES
 
@@ -52,11 +53,13 @@ def _fill(
         "_get_namespace": get_namespace,
         "linalg.LinAlgError": np.linalg.LinAlgError,
         **CONSTANTS,
+        **{name: getattr(np, name) for name in FROM_NUMPY},
         **DTYPES,
         **extensions,
         **resolve(backend, xp),
         **attributes,
     }
+    contents = {alias: contents[name] for alias, name in ALIASES.items()} | contents
     for extension, module in {"": xp, **extensions}.items():
         members = {
             path.rpartition(".")[2]: value

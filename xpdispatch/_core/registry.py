@@ -138,7 +138,11 @@ def _presented(function: Any, op: Op, module: str) -> Function:
     extension, _, name = op.name.rpartition(".")
     function.__module__ = f"{module}.{extension}" if extension else module
     function.__name__ = function.__qualname__ = name
-    function.__doc__ = inspect.getdoc(op.declaration)
-    function.__signature__ = op.signature
+    if op.is_composite:  # There are hundreds, so `inspect` finds a signature only when asked.
+        function.__doc__ = op.declaration.__doc__
+        function.__wrapped__ = functools.partial(op.declaration, None)
+    else:
+        function.__doc__ = inspect.getdoc(op.declaration)
+        function.__signature__ = op.signature
     presented: Function = function
     return presented

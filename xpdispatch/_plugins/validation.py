@@ -36,7 +36,9 @@ def check_backend(name: str, backend: object) -> None:
             "Only those of linalg and fft may be left to the host"
         )
     for op_name, function in functions.items():
-        check_signature(op_name, function, OPS[op_name].signature)
+        is_numpys = name == "numpy" and OPS[op_name].is_composite  # It is what the op imitates.
+        if not is_numpys:
+            check_signature(op_name, function, OPS[op_name].signature)
 
 
 def check_op_names(names: Iterable[str]) -> None:

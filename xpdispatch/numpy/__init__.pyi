@@ -16,6 +16,13 @@ from xpdispatch.ops.types import UniqueInverseResult
 from xpdispatch.ops.types import FloatInfo
 from xpdispatch.ops.types import IntInfo
 from xpdispatch.numpy import fft, linalg, nn, random, special
+from numpy import euler_gamma as euler_gamma
+from numpy import index_exp as index_exp
+from numpy import ndindex as ndindex
+from numpy import s_ as s_
+from numpy import get_printoptions as get_printoptions
+from numpy import printoptions as printoptions
+from numpy import set_printoptions as set_printoptions
 
 _Array: TypeAlias = npt.NDArray[Any]
 _DType: TypeAlias = np.dtype[Any] | type
@@ -25,12 +32,20 @@ __all__ = [
     "__array_api_version__",
     "__array_namespace_info__",
     "abs",
+    "absolute",
     "acos",
     "acosh",
     "add",
     "all",
     "any",
     "arange",
+    "arccos",
+    "arccosh",
+    "arcsin",
+    "arcsinh",
+    "arctan",
+    "arctan2",
+    "arctanh",
     "argmax",
     "argmin",
     "argsort",
@@ -45,6 +60,7 @@ __all__ = [
     "bitwise_and",
     "bitwise_invert",
     "bitwise_left_shift",
+    "bitwise_not",
     "bitwise_or",
     "bitwise_right_shift",
     "bitwise_xor",
@@ -58,7 +74,9 @@ __all__ = [
     "complex128",
     "complex64",
     "concat",
+    "concatenate",
     "conj",
+    "conjugate",
     "copysign",
     "cos",
     "cosh",
@@ -74,6 +92,7 @@ __all__ = [
     "empty",
     "empty_like",
     "equal",
+    "euler_gamma",
     "exp",
     "expand_dims",
     "expm1",
@@ -89,21 +108,25 @@ __all__ = [
     "from_dlpack",
     "full",
     "full_like",
+    "get_printoptions",
     "greater",
     "greater_equal",
     "hypot",
     "iinfo",
     "imag",
+    "index_exp",
     "inf",
     "int16",
     "int32",
     "int64",
     "int8",
+    "invert",
     "isdtype",
     "isfinite",
     "isin",
     "isinf",
     "isnan",
+    "left_shift",
     "less",
     "less_equal",
     "linalg",
@@ -126,6 +149,7 @@ __all__ = [
     "meshgrid",
     "min",
     "minimum",
+    "mod",
     "moveaxis",
     "multiply",
     "nan",
@@ -142,6 +166,7 @@ __all__ = [
     "nanstd",
     "nansum",
     "nanvar",
+    "ndindex",
     "negative",
     "newaxis",
     "nextafter",
@@ -155,6 +180,8 @@ __all__ = [
     "pi",
     "positive",
     "pow",
+    "power",
+    "printoptions",
     "prod",
     "quantile",
     "random",
@@ -164,9 +191,12 @@ __all__ = [
     "repeat",
     "reshape",
     "result_type",
+    "right_shift",
     "roll",
     "round",
+    "s_",
     "searchsorted",
+    "set_printoptions",
     "sign",
     "signbit",
     "sin",
@@ -189,6 +219,7 @@ __all__ = [
     "transpose",
     "tril",
     "triu",
+    "true_divide",
     "trunc",
     "uint16",
     "uint32",
@@ -341,6 +372,9 @@ def clip(x: _Array, /, min: _Array | float | None = None, max: _Array | float | 
 
 def concat(arrays: Sequence[_Array], /, *, axis: int | None = 0) -> _Array:
     """Join arrays along an axis they have. With `axis=None` they are flattened first."""
+
+def concatenate(arrays: Sequence[Any], /, axis: int | None=0, out: _Array | None=None, *, dtype: _DType | None=None, casting: str='same_kind') -> _Array:
+    """Join arrays along an axis that they have. `axis=None` flattens them first."""
 
 def conj(x: _Array, /) -> _Array:
     """Return the complex conjugate."""
@@ -901,3 +935,19 @@ def zeros_like(
     x: _Array, /, *, dtype: _DType | None = None, device: _DeviceLike | None = None
 ) -> _Array:
     """Return zeros with the shape, dtype and device of `x`."""
+absolute = abs
+arccos = acos
+arccosh = acosh
+arcsin = asin
+arcsinh = asinh
+arctan = atan
+arctan2 = atan2
+arctanh = atanh
+bitwise_not = bitwise_invert
+conjugate = conj
+invert = bitwise_invert
+left_shift = bitwise_left_shift
+mod = remainder
+power = pow
+right_shift = bitwise_right_shift
+true_divide = divide

@@ -23,6 +23,13 @@ from xpdispatch.backends.opencl.interop.sharing import from_pyopencl as from_pyo
 from xpdispatch.backends.opencl.runtime.context import memory_info as memory_info
 from xpdispatch.backends.opencl.runtime.context import empty_cache as empty_cache
 from xpdispatch.opencl import fft, linalg, nn, random, special
+from numpy import euler_gamma as euler_gamma
+from numpy import index_exp as index_exp
+from numpy import ndindex as ndindex
+from numpy import s_ as s_
+from numpy import get_printoptions as get_printoptions
+from numpy import printoptions as printoptions
+from numpy import set_printoptions as set_printoptions
 
 _Array: TypeAlias = Array
 _DType: TypeAlias = np.dtype[Any] | type
@@ -33,12 +40,20 @@ __all__ = [
     "__array_api_version__",
     "__array_namespace_info__",
     "abs",
+    "absolute",
     "acos",
     "acosh",
     "add",
     "all",
     "any",
     "arange",
+    "arccos",
+    "arccosh",
+    "arcsin",
+    "arcsinh",
+    "arctan",
+    "arctan2",
+    "arctanh",
     "argmax",
     "argmin",
     "argsort",
@@ -53,6 +68,7 @@ __all__ = [
     "bitwise_and",
     "bitwise_invert",
     "bitwise_left_shift",
+    "bitwise_not",
     "bitwise_or",
     "bitwise_right_shift",
     "bitwise_xor",
@@ -66,7 +82,9 @@ __all__ = [
     "complex128",
     "complex64",
     "concat",
+    "concatenate",
     "conj",
+    "conjugate",
     "copysign",
     "cos",
     "cosh",
@@ -84,6 +102,7 @@ __all__ = [
     "empty_cache",
     "empty_like",
     "equal",
+    "euler_gamma",
     "exp",
     "expand_dims",
     "expm1",
@@ -100,22 +119,26 @@ __all__ = [
     "from_pyopencl",
     "full",
     "full_like",
+    "get_printoptions",
     "greater",
     "greater_equal",
     "hypot",
     "iinfo",
     "imag",
+    "index_exp",
     "inf",
     "int16",
     "int32",
     "int64",
     "int8",
+    "invert",
     "isdtype",
     "isfinite",
     "isin",
     "isinf",
     "isnan",
     "kernel",
+    "left_shift",
     "less",
     "less_equal",
     "linalg",
@@ -139,6 +162,7 @@ __all__ = [
     "meshgrid",
     "min",
     "minimum",
+    "mod",
     "moveaxis",
     "multiply",
     "nan",
@@ -155,6 +179,7 @@ __all__ = [
     "nanstd",
     "nansum",
     "nanvar",
+    "ndindex",
     "negative",
     "newaxis",
     "nextafter",
@@ -168,6 +193,8 @@ __all__ = [
     "pi",
     "positive",
     "pow",
+    "power",
+    "printoptions",
     "prod",
     "quantile",
     "random",
@@ -177,9 +204,12 @@ __all__ = [
     "repeat",
     "reshape",
     "result_type",
+    "right_shift",
     "roll",
     "round",
+    "s_",
     "searchsorted",
+    "set_printoptions",
     "sign",
     "signbit",
     "sin",
@@ -203,6 +233,7 @@ __all__ = [
     "transpose",
     "tril",
     "triu",
+    "true_divide",
     "trunc",
     "uint16",
     "uint32",
@@ -355,6 +386,9 @@ def clip(x: _Array, /, min: _Array | float | None = None, max: _Array | float | 
 
 def concat(arrays: Sequence[_Array], /, *, axis: int | None = 0) -> _Array:
     """Join arrays along an axis they have. With `axis=None` they are flattened first."""
+
+def concatenate(arrays: Sequence[Any], /, axis: int | None=0, out: _Array | None=None, *, dtype: _DType | None=None, casting: str='same_kind') -> _Array:
+    """Join arrays along an axis that they have. `axis=None` flattens them first."""
 
 def conj(x: _Array, /) -> _Array:
     """Return the complex conjugate."""
@@ -915,3 +949,19 @@ def zeros_like(
     x: _Array, /, *, dtype: _DType | None = None, device: _DeviceLike | None = None
 ) -> _Array:
     """Return zeros with the shape, dtype and device of `x`."""
+absolute = abs
+arccos = acos
+arccosh = acosh
+arcsin = asin
+arcsinh = asinh
+arctan = atan
+arctan2 = atan2
+arctanh = atanh
+bitwise_not = bitwise_invert
+conjugate = conj
+invert = bitwise_invert
+left_shift = bitwise_left_shift
+mod = remainder
+power = pow
+right_shift = bitwise_right_shift
+true_divide = divide

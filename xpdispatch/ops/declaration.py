@@ -46,6 +46,9 @@ class Op:
         alias_of: The op that it repeats in an extension, as `linalg.matmul` does, or None.
     """
 
+    is_composite = False
+    """Whether it is a `Composite`."""
+
     def __init__(
         self,
         name: str,
@@ -142,6 +145,49 @@ class Op:
         if self._result_rule is None:
             raise TypeError(f"{self.name} is not a reduction or a scan.")
         return self._result_rule(dtype)
+
+
+class Composite(Op):
+    """One of NumPy's functions, whose declaration is also its decomposition and takes `xp` first.
+
+    Like NumPy's, it takes lists, numbers and ndarrays for arrays.
+    """
+
+    is_composite = True
+
+    def __init__(self, name: str, declaration: Function, *, scalars: bool) -> None:
+        super().__init__(name, declaration)
+        self._gives_scalars = scalars
+
+    @functools.cached_property
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(functools.partial(self.declaration, None))
+
+    @property
+    def arity(self) -> int:
+        return super().arity - 1
+
+    @property
+    def is_standard(self) -> bool:
+        return False
+
+    @property
+    def gives_scalars(self) -> bool:
+        return self._gives_scalars
+
+
+def composite(extension: str = "", *, scalars: bool = False) -> Callable[[F], F]:
+    """Declare a function of `(xp, ...)` as NumPy's function of its name, in terms of other ops.
+
+    With `scalars`, a result that has no axes is a scalar.
+    """
+
+    def declare(function: F) -> F:
+        name = f"{extension}.{function.__name__}" if extension else function.__name__
+        _add(Composite(name, function, scalars=scalars))
+        return decomposition(name)(function)
+
+    return declare
 
 
 def op(declaration: F) -> F:

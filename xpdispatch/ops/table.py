@@ -5,6 +5,7 @@ from types import MappingProxyType
 
 # Importing a chapter declares its ops.
 from xpdispatch.ops import (
+    composites,  # noqa: F401
     creation,  # noqa: F401
     data_types,  # noqa: F401
     decompositions,  # noqa: F401

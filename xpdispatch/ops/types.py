@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple, TypeAlias
 
 Array: TypeAlias = Any
+ArrayLike: TypeAlias = Any
 DType: TypeAlias = Any
 DeviceLike: TypeAlias = Any
 Namespace: TypeAlias = Any

@@ -16,7 +16,9 @@ from xpdispatch.plugin import OPS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-DECOMPOSED = [name for name, op in OPS.items() if op.decomposition and not op.alias_of]
+DECOMPOSED = [
+    name for name, op in OPS.items() if op.decomposition and not (op.alias_of or op.is_composite)
+]
 SIZED_BY_DATA = ("nonzero", "repeat", "unique_", "bincount")
 ROUNDED = (
     *("mean", "var", "std", "linspace", "log2", "log10", "logaddexp", "hypot", "sign"),

@@ -9,7 +9,7 @@ import xpdispatch
 from xpdispatch._cli.check.calls import CALLS
 from xpdispatch._cli.check.compare import difference, leaves, reference
 from xpdispatch._cli.check.inputs import LAYOUTS, Inputs
-from xpdispatch.plugin import resolve_device
+from xpdispatch.plugin import OPS, resolve_device
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -23,14 +23,15 @@ UNLIKE_AT_0D = "argsort fft.fftshift fft.ifftshift linalg.matrix_rank"
 def check(call, inputs):
     """Compare one call, and check that its results are not its arguments' memory."""
     try:
-        reference(call, inputs)
+        expected, operands = reference(call, inputs)
     except (ValueError, TypeError, IndexError):
-        assert inputs.layout == "0-d"
+        assert inputs.layout == "0-d" or (inputs.layout == "empty" and OPS[call.op].is_composite)
         with pytest.raises((ValueError, TypeError, IndexError), match=call.op.rpartition(".")[2]):
             call(inputs)
         return
     assert difference(call, inputs) is None
-    if call.op not in MAY_BE_VIEWS.split():
+    is_view_in_numpy = any(np.may_share_memory(y, x) for y in expected for x in operands)
+    if call.op not in MAY_BE_VIEWS.split() and not (OPS[call.op].is_composite and is_view_in_numpy):
         for result in leaves(call(inputs)):
             if isinstance(result, inputs.xp.Array):
                 assert not any(np.may_share_memory(result, x) for x in inputs.made)

@@ -10,7 +10,7 @@ from xpdispatch.plugin import OPS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-NAMES = [name for name, op in OPS.items() if not op.is_standard and "." not in name]
+NAMES = [name for name, op in OPS.items() if not (op.is_standard or op.is_composite or "." in name)]
 DTYPES = ("bool", "int16", "int64", "float32")
 """Each further one costs builds. The decompositions' own tests take them all."""
 

@@ -24,8 +24,6 @@ from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import OPS
 
-_RENAMED: Final = {"concatenate": "concat"}
-
 _UNLIKE: Final = {"linalg.eig", "linalg.eigvals"}
 """The ops whose results differ from NumPy's: it gives real eigenvalues a real dtype."""
 
@@ -76,7 +74,6 @@ def _route(function: Callable[..., Any]) -> _Route:
     module = getattr(function, "__module__", None) or "numpy"
     full_name = f"{module}.{function.__name__}"
     name = full_name.removeprefix("numpy.")
-    name = _RENAMED.get(name, name)
     target, signature = None, inspect.Signature()
     if name in TRANSLATIONS:
         target = TRANSLATIONS[name]

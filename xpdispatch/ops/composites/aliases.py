@@ -1,0 +1,27 @@
+"""The names of every namespace that need no function of their own."""
+
+ALIASES = {
+    "absolute": "abs",
+    "arccos": "acos",
+    "arccosh": "acosh",
+    "arcsin": "asin",
+    "arcsinh": "asinh",
+    "arctan": "atan",
+    "arctan2": "atan2",
+    "arctanh": "atanh",
+    "bitwise_not": "bitwise_invert",
+    "conjugate": "conj",
+    "invert": "bitwise_invert",
+    "left_shift": "bitwise_left_shift",
+    "mod": "remainder",
+    "power": "pow",
+    "right_shift": "bitwise_right_shift",
+    "true_divide": "divide",
+}
+"""NumPy's other names for an op."""
+
+FROM_NUMPY = (
+    *("euler_gamma", "index_exp", "ndindex", "s_"),
+    *("get_printoptions", "printoptions", "set_printoptions"),
+)
+"""What touches no array, and so is NumPy's own object on every backend."""
