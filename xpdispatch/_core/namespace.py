@@ -51,6 +51,7 @@ def _fill(
         "__array_namespace_info__": __array_namespace_info__,
         # For the ops that lead to another namespace: on the host, or out of a pickle.
         "_get_namespace": get_namespace,
+        "_backend_name": backend.name,
         "linalg.LinAlgError": np.linalg.LinAlgError,
         **CONSTANTS,
         **{name: getattr(np, name) for name in FROM_NUMPY},

@@ -16,6 +16,7 @@ from xpdispatch._transforms.budget import FAILURE, MAX_RECORDINGS, RECORDING, RE
 from xpdispatch._transforms.effects import Observer, Unrepeatable
 from xpdispatch._transforms.guards import Check
 from xpdispatch._transforms.state import State
+from xpdispatch.ops.decompositions.random.shared import traced_draws
 
 
 class _Compiled(NamedTuple):
@@ -62,7 +63,14 @@ class Delegated:
             self._budget.is_closed = True
             return given(*args, **kwargs)
         observer = Observer(state)
-        result = compiled(*args, **kwargs)
+        drawn: list[Any] = []
+        token = traced_draws.set(drawn)
+        try:
+            result = compiled(*args, **kwargs)
+        finally:
+            traced_draws.reset(token)
+        if drawn:
+            self._budget.close("draws from xp.random's shared generator. Pass the numbers in")
         try:
             for change in observer.changes():
                 name = change.holder.name_of(change.key)
@@ -70,6 +78,8 @@ class Delegated:
         except Unrepeatable as reason:
             self._budget.fail(FAILURE, str(reason))
             return result
+        if drawn:  # The trace changed nothing, and its numbers were not those of the seed.
+            return self._function(*args, **kwargs)
         self._budget.debt += RECORDING
         captured = [p for p in state.places if not p.is_argument and state.is_array(p.value)]
         check = state.guards.finish([place.variable for place in captured])

@@ -117,6 +117,11 @@ def is_pure(module: Any) -> bool:
     return package_of(module) in _PURE and not module.startswith("numpy.random")
 
 
+def is_xp_random(module: Any) -> bool:
+    """Whether a module is the `random` extension of a namespace."""
+    return package_of(module) == "xpdispatch" and module.endswith(".random")
+
+
 def why_unrepeatable(module: Any, name: str) -> str | None:
     """Say what a library's function or class does that no replay can, and the cure."""
     package = package_of(module)

@@ -45,6 +45,7 @@ from xpdispatch._transforms.holders import (
 from xpdispatch._transforms.places import Holder, Place, always
 from xpdispatch._transforms.symbols import NUMBERS
 from xpdispatch._transforms.walk import Walk
+from xpdispatch.ops.decompositions.random.shared import generators_of
 
 MAX_PLACES: Final = 30_000
 MAX_HOST_BYTES: Final = 4 << 20
@@ -100,6 +101,7 @@ class State(Walk):
         self.locks: dict[int, str] = {}
         """By each one's id, what to say if the call takes it."""
         self._backend, self._varies = backend, varies
+        self._shared_generators = generators_of(backend.name)
         self._definitions = Definitions(self)
         self._integer_keys: set[int] = set()
         self._host_bytes = 0
@@ -127,6 +129,12 @@ class State(Walk):
         for place in [place for place in self.logs if not self._is_log(place)]:
             self.logs.remove(place)
             self._collection(place, list)
+        may_draw = self.reaches_xp_random or "random" in self.scope.attributes
+        is_recorded = type(self._backend).record is not Backend.record
+        if may_draw and is_recorded and id(self._shared_generators) not in self.objects:
+            self.load(
+                "xp.random's generators", self._shared_generators, "{0}", self._shared_generators
+            )
         return super().extend()
 
     def _is_log(self, place: Place) -> bool:

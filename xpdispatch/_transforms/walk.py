@@ -39,6 +39,8 @@ class Walk:
         """What the code names that no replay can repeat, should it be called, and the cure."""
         self.refusal: str | None = None
         """What the call reaches that cannot be checked, if anything, and the cure."""
+        self.reaches_xp_random = False
+        """Whether the call reaches a namespace's `random`, or a function of it."""
         self._surveyed: dict[int, tuple[Any, str, set[str]]] = {}
 
     def refuse(self, reason: str) -> None:
@@ -104,6 +106,7 @@ class Walk:
         if id(value) in self._surveyed or is_constant(value):
             return
         self._surveyed[id(value)] = value, name, set()
+        self.reaches_xp_random |= libraries.is_xp_random(libraries.origin_of(value)[0])
         if value is os.environ or value is os.getenv:
             self.load("os.environ", os.environ, "{0}", os.environ)
         elif not isinstance(value, ModuleType):

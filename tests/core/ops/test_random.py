@@ -5,6 +5,7 @@ import itertools
 import math
 import pickle
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -232,3 +233,59 @@ def test_bad_seeds(seed, error):
 @pytest.mark.parametrize("draw", random_cases.THREADED_DRAWS)
 def test_threads_share_the_draws(toy, device, draw):
     random_cases.check_threads_share_the_draws(device, random_cases.THREADED_DRAWS[draw])
+
+
+def test_a_few_of_many_are_distinct_and_even():
+    rng = default_rng(5)
+    picks = np.stack([rng.choice(16_000, 1000, replace=False) for _ in range(100)])
+    assert all(len(set(row)) == 1000 for row in picks.tolist())
+    for part in (picks[:, :100], picks[:, -100:]):
+        assert_frequencies(np.bincount(part.ravel() // 160), 1 / 100)
+    assert rng.choice(10**6, 0, replace=False).shape == (0,)
+
+
+@pytest.mark.parametrize(
+    ("function", "args", "method", "method_args"),
+    [
+        ("rand", (2, 3), "random", ((2, 3),)),
+        ("rand", (), "random", ()),
+        ("randn", (), "standard_normal", ()),
+        ("randn", (4,), "standard_normal", (4,)),
+        ("random", (4,), "random", (4,)),
+        ("randint", (1e3,), "integers", (1000,)),
+        ("randint", (1, 9, 4, np.int8), "integers", (1, 9, 4, np.int8)),
+        ("normal", ([1, 2], 3), "normal", ([1, 2], 3)),
+        ("uniform", (1, 3, 4), "uniform", (1, 3, 4)),
+        ("choice", ([4, 5, 6], 2, False), "choice", ([4, 5, 6], 2, False)),
+        ("permutation", (9,), "permutation", (9,)),
+    ],
+)
+def test_the_modules_functions_draw_as_a_generator_does(function, args, method, method_args):
+    xpdispatch.numpy.random.seed(8)
+    got, numpys = (getattr(each.random, function)(*args) for each in (xpdispatch.numpy, np))
+    np.testing.assert_array_equal(got, getattr(default_rng(8), method)(*method_args), strict=True)
+    assert np.isscalar(got) == np.isscalar(numpys)
+    assert (got.shape, got.dtype) == (np.shape(numpys), np.asarray(numpys).dtype)
+
+
+def test_the_modules_functions_refuse_what_numpys_do():
+    random = xpdispatch.numpy.random
+    assert np.all(abs(random.uniform(3, 1, 99) - 2) <= 1)
+    for function, argument, error in [
+        ("choice", [[1, 2]], ValueError),
+        ("shuffle", (1, 2), TypeError),
+        ("seed", -1, ValueError),
+        ("rand", (2, 3), TypeError),
+        ("randint", 0, ValueError),
+    ]:
+        with pytest.raises(error, match=r"^random\."):
+            getattr(random, function)(argument)
+
+
+def test_threads_share_the_modules_generator():
+    def draws(run):
+        xpdispatch.numpy.random.seed(0)
+        return sorted(run(lambda _: xpdispatch.numpy.random.rand(500)[0], range(200)))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert draws(pool.map) == draws(map)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, MutableSequence
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,8 @@ from xpdispatch.ops.types import Array, DeviceLike, DType, Namespace
 
 _WEIGHT_SCALE = 2.0**61
 _SUM_TOLERANCE = 1e-3
+_ALWAYS_SORTED = 10_000
+_SPARSENESS = 16
 
 
 @decomposition("random.default_rng")
@@ -87,22 +89,26 @@ class Generator:
         self, low: Any = 0.0, high: Any = 1.0, size: Any = None, *, dtype: DType = None
     ) -> Array:
         """Return floats that are uniform between `low` and `high`."""
+        return self._uniform(low, high, size, dtype, may_descend=False)
+
+    def _uniform(self, low: Any, high: Any, size: Any, dtype: DType, *, may_descend: bool) -> Array:
         xp, dtype = self._xp, self._float_dtype("uniform", dtype)
         working = self._working(dtype)
         is_checked_now = is_known(low) and is_known(high)
         largest = float(xp.finfo(working).max)
+        least = -largest if may_descend else 0
         if is_checked_now:
             widths = np.asarray(high, float) - np.asarray(low, float)
-            if not np.all((widths >= 0) & (widths <= largest)):
+            if not np.all((widths >= least) & (widths <= largest)):
                 raise (ValueError if np.all(abs(widths) <= largest) else OverflowError)(
                     f"random.uniform: low is {low} and high is {high}, but high - low must be "
-                    f"finite in {working} and not negative."
+                    f"finite in {working}{'' if may_descend else ' and not negative'}."
                 )
         shape, low, high = self._parameters("uniform", size, working, low, high)
         width = high - low
         if not is_checked_now and not is_scalar(width):
             message = f"random.uniform: some high - low is negative, or not finite in {working}."
-            width = refused_where(xp, ~((width >= 0) & (width <= largest)), width, message)
+            width = refused_where(xp, ~((width >= least) & (width <= largest)), width, message)
         units = words.unit_floats(xp, self._draw(shape), working)
         return self._shaped(cast(xp, units * width + low, dtype), shape)
 
@@ -160,6 +166,25 @@ class Generator:
         order = self._xp.argsort(self._draw((count,)), stable=True)
         return order if values is None else self._xp.take(values, order, axis=axis)
 
+    def shuffle(self, x: Any, axis: int = 0) -> None:
+        """Shuffle an array along `axis`, or a list, in place."""
+        if isinstance(x, MutableSequence):
+            normalize_axis("random.shuffle", axis, 1)
+            items = list(x)
+            for place, source in enumerate(np.asarray(self.permutation(len(x))).tolist()):
+                x[place] = items[source]
+            return
+        if not getattr(x, "ndim", 0):
+            raise TypeError(
+                f"random.shuffle: x is a {type(x).__name__} with no axis to shuffle in place. "
+                "Pass an array or a list, or use permutation."
+            )
+        axis = normalize_axis("random.shuffle", axis, x.ndim)
+        if isinstance(x, np.ndarray):  # It stays on the host, so its dtype may be any.
+            x[...] = x.take(np.asarray(self.permutation(x.shape[axis])), axis)
+        else:
+            x[...] = self.permutation(x, axis)
+
     def choice(
         self,
         a: Any,
@@ -186,6 +211,8 @@ class Generator:
             picks = self._weighted_picks(p, count, wanted, replace)
         elif replace:
             picks = self._below((wanted,), max(count, 1))
+        elif count > _ALWAYS_SORTED and wanted * _SPARSENESS <= count:
+            picks = self._distinct_picks(count, wanted)
         else:
             picks = xp.argsort(self._draw((count,)), stable=True)[:wanted]
         if values is None:
@@ -195,6 +222,10 @@ class Generator:
     @property
     def _device(self) -> DeviceLike:
         return device_of(self._counter)
+
+    def _restart_as(self, other: Generator) -> None:
+        with self._lock:
+            self._key, self._counter = other._key, other._counter
 
     def _draw(self, shape: Shape) -> Array:
         """Return new words. They have an axis at least, where NumPy's arithmetic wraps quietly."""
@@ -309,6 +340,18 @@ class Generator:
         values = self._moved(x)
         axis = normalize_axis(name, axis, values.ndim)
         return values.shape[axis], values, axis
+
+    def _distinct_picks(self, count: int, wanted: int) -> Array:
+        """Return the first distinct values of a somewhat longer draw with replacement."""
+        # A value is a repeat with a chance under 1 / _SPARSENESS. By Chernoff's bound, the spare
+        # ones then run out with a chance under 1e-20.
+        xp, length = self._xp, wanted + wanted // 4 + 32
+        values = self._below((length,), count)
+        places = xp.argsort(values, stable=True)
+        ascending = xp.take(values, places)
+        repeats_last = xp.where(ascending[1:] == ascending[:-1], places[1:] + length, places[1:])
+        firsts = xp.sort(xp.concat([places[:1], repeats_last]))[:wanted]
+        return xp.take(values, firsts % length)
 
     def _weighted_picks(self, p: Any, count: int, wanted: int, replace: bool) -> Array:
         refuse_masked("random.choice", p)
