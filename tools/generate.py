@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from xpdispatch._cli.check.departures import DEPARTURES, standard_result
-from xpdispatch._core.namespace import CONSTANTS
+from xpdispatch._core.namespace import CONSTANTS, OBJECTS
 from xpdispatch._core.registry import coverage
 from xpdispatch._plugins.discovery import load_backend
 from xpdispatch.ops import types
@@ -103,7 +103,8 @@ def stub(backend, extension):
             *(f"{name}: np.dtype[np.{name}]" for name in DTYPES),
             "\ndef __array_namespace_info__() -> NamespaceInfo: ...\n",
         ]
-        names += [*ALIASES, *FROM_NUMPY]
+        names += [*ALIASES, *FROM_NUMPY, *OBJECTS]
+        members[:0] = [f"{name}: Any" for name in OBJECTS]
         imports += [f"from numpy import {name} as {name}" for name in FROM_NUMPY]
     synonyms = [] if extension else [f"{alias} = {name}\n" for alias, name in ALIASES.items()]
     functions = "\n".join([*members, *map(function_stub, ops.values())]) + "".join(synonyms)
@@ -141,7 +142,7 @@ def coverage_table():
     rows = [
         [
             f"`{name}`",
-            "" if OPS[name].decomposition or OPS[name].alias_of else "yes",
+            "yes" if OPS[name].is_primitive else "",
             *(route[name] for route in routes),
         ]
         for name in sorted(routes[0], key=lambda name: ("." in name, name))

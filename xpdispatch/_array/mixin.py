@@ -9,7 +9,7 @@ import numpy as np
 
 from xpdispatch._array import views
 from xpdispatch._array.indexing import assigned_value, read, selected_cells
-from xpdispatch._array.keys import parse_key
+from xpdispatch._array.keys import Layout, parse_key
 from xpdispatch._array.protocol import ArrayProtocol, check_in_place
 from xpdispatch._array.results import adapt_op
 from xpdispatch._core.device import Device
@@ -42,6 +42,9 @@ class ArrayMixin(ArrayProtocol, ABC):
 
     def _host_copy(self) -> np.ndarray[Any, Any]:
         return np.array(to_device(self, "numpy"))
+
+    def _place_in_memory(self) -> tuple[Any, Layout]:
+        return views.place_of(self)
 
     def _operate(
         self, op_name: str, other: Any, /, *, is_reflected: bool = False, in_place: bool = False

@@ -5,20 +5,25 @@ from __future__ import annotations
 import importlib
 import math
 import os
-from types import ModuleType
+from types import GenericAlias, ModuleType, SimpleNamespace
+from typing import Any
 
 import numpy as np
 
 from xpdispatch._core.backend import Backend
 from xpdispatch._core.inspection import NamespaceInfo
+from xpdispatch._core.owners import backend_of
 from xpdispatch._core.registry import Function, resolve
 from xpdispatch._plugins.overrides import VARIABLE, listed_plugins
 from xpdispatch.ops.composites.aliases import ALIASES, FROM_NUMPY
+from xpdispatch.ops.composites.arguments import own_dtype
+from xpdispatch.ops.composites.builders import builders
 from xpdispatch.ops.declaration import EXTENSIONS
 from xpdispatch.ops.dtypes import DTYPES
 
 API_VERSION = "2025.12"
 CONSTANTS = {"e": math.e, "inf": math.inf, "nan": math.nan, "newaxis": None, "pi": math.pi}
+OBJECTS = ("c_", "lib", "mgrid", "ndarray", "ogrid", "r_")
 
 
 def fill_package(xp: ModuleType, backend: Backend, get_namespace: Function) -> None:
@@ -60,6 +65,7 @@ def _fill(
         **resolve(backend, xp),
         **attributes,
     }
+    contents = _numpy_objects(xp, backend, contents) | contents
     contents = {alias: contents[name] for alias, name in ALIASES.items()} | contents
     for extension, module in {"": xp, **extensions}.items():
         members = {
@@ -69,3 +75,24 @@ def _fill(
         }
         public = [name for name in members if name[0] != "_" or name.startswith("__array")]
         vars(module).update(members, __all__=sorted(public))
+
+
+def _numpy_objects(xp: Any, backend: Backend, ops: dict[str, object]) -> dict[str, object]:
+    """Return `OBJECTS`: those of NumPy's names that are no functions, and depend on the backend."""
+    if backend.name == "numpy":
+        return {name: getattr(np, name) for name in OBJECTS}
+
+    class OfThisBackend(type):
+        def __instancecheck__(cls, value: object) -> bool:
+            return backend_of(value) is backend and not getattr(value, "_is_scalar", False)
+
+    class ndarray(metaclass=OfThisBackend):
+        """Stands for the backend's arrays in `isinstance`. A call is one of `empty`."""
+
+        def __new__(cls, shape: Any, dtype: Any = None) -> Any:
+            return xp.empty(shape, dtype=own_dtype(xp, dtype))
+
+        __class_getitem__: Any = classmethod(GenericAlias)
+
+    windows = SimpleNamespace(sliding_window_view=ops["lib.stride_tricks.sliding_window_view"])
+    return {**builders(xp), "lib": SimpleNamespace(stride_tricks=windows), "ndarray": ndarray}

@@ -9,6 +9,8 @@ from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import Any, Literal, TypeAlias
 
+from numpy.exceptions import AxisError
+
 from xpdispatch._core.backend import Backend
 from xpdispatch._core.fallback import run_on_host
 from xpdispatch._plugins.discovery import imported_array_types
@@ -131,6 +133,9 @@ def _attribute(error: Exception, op_name: str) -> None:
         culprit, _, problem = message.partition(": ")
         if culprit in OPS:
             error.args = (f"{op_name}: {problem}",)
+    elif isinstance(error, AxisError) and len(error.args) == 3 and error.args[2] in OPS:
+        error.args = (*error.args[:2], op_name)
+        AxisError.__init__(error, *error.args)
 
 
 def _presented(function: Any, op: Op, module: str) -> Function:

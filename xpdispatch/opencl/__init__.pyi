@@ -3,6 +3,8 @@
 # fmt: off
 
 import builtins
+from collections.abc import Callable
+from collections.abc import Iterable
 from collections.abc import Sequence
 from typing import Any
 from typing import Literal
@@ -23,10 +25,20 @@ from xpdispatch.backends.opencl.interop.sharing import from_pyopencl as from_pyo
 from xpdispatch.backends.opencl.runtime.context import memory_info as memory_info
 from xpdispatch.backends.opencl.runtime.context import empty_cache as empty_cache
 from xpdispatch.opencl import fft, linalg, nn, random, special
+from numpy import errstate as errstate
 from numpy import euler_gamma as euler_gamma
 from numpy import index_exp as index_exp
+from numpy import iterable as iterable
 from numpy import ndindex as ndindex
 from numpy import s_ as s_
+from numpy import complexfloating as complexfloating
+from numpy import floating as floating
+from numpy import generic as generic
+from numpy import inexact as inexact
+from numpy import integer as integer
+from numpy import number as number
+from numpy import signedinteger as signedinteger
+from numpy import unsignedinteger as unsignedinteger
 from numpy import get_printoptions as get_printoptions
 from numpy import printoptions as printoptions
 from numpy import set_printoptions as set_printoptions
@@ -45,7 +57,12 @@ __all__ = [
     "acosh",
     "add",
     "all",
+    "amax",
+    "amin",
     "any",
+    "append",
+    "apply_along_axis",
+    "apply_over_axes",
     "arange",
     "arccos",
     "arccosh",
@@ -57,13 +74,27 @@ __all__ = [
     "argmax",
     "argmin",
     "argsort",
+    "argwhere",
+    "around",
+    "array",
+    "array_equal",
+    "array_equiv",
+    "array_repr",
+    "array_split",
+    "array_str",
+    "asanyarray",
     "asarray",
+    "ascontiguousarray",
+    "asfortranarray",
     "asin",
     "asinh",
     "astype",
     "atan",
     "atan2",
     "atanh",
+    "atleast_1d",
+    "atleast_2d",
+    "atleast_3d",
     "bincount",
     "bitwise_and",
     "bitwise_invert",
@@ -72,20 +103,28 @@ __all__ = [
     "bitwise_or",
     "bitwise_right_shift",
     "bitwise_xor",
+    "block",
     "bool",
     "broadcast_arrays",
     "broadcast_shapes",
     "broadcast_to",
+    "c_",
     "can_cast",
     "ceil",
+    "choose",
     "clip",
+    "column_stack",
     "complex128",
     "complex64",
+    "complexfloating",
+    "compress",
     "concat",
     "concatenate",
     "conj",
     "conjugate",
+    "copy",
     "copysign",
+    "copyto",
     "cos",
     "cosh",
     "count_nonzero",
@@ -93,8 +132,16 @@ __all__ = [
     "cumsum",
     "cumulative_prod",
     "cumulative_sum",
+    "delete",
+    "diag",
+    "diag_indices",
+    "diag_indices_from",
+    "diagflat",
+    "diagonal",
     "diff",
     "divide",
+    "dsplit",
+    "dstack",
     "e",
     "einsum",
     "elementwise",
@@ -102,47 +149,78 @@ __all__ = [
     "empty_cache",
     "empty_like",
     "equal",
+    "errstate",
     "euler_gamma",
     "exp",
     "expand_dims",
     "expm1",
+    "extract",
     "eye",
     "fft",
+    "fill_diagonal",
     "finfo",
+    "flatnonzero",
     "flip",
+    "fliplr",
+    "flipud",
     "float16",
     "float32",
     "float64",
+    "floating",
     "floor",
     "floor_divide",
     "from_dlpack",
     "from_pyopencl",
+    "frombuffer",
+    "fromfile",
+    "fromfunction",
+    "fromiter",
     "full",
     "full_like",
+    "generic",
     "get_printoptions",
     "greater",
     "greater_equal",
+    "hsplit",
+    "hstack",
     "hypot",
+    "identity",
     "iinfo",
     "imag",
     "index_exp",
+    "indices",
+    "inexact",
     "inf",
+    "insert",
     "int16",
     "int32",
     "int64",
     "int8",
+    "integer",
+    "intersect1d",
+    "intp",
     "invert",
+    "iscomplexobj",
     "isdtype",
     "isfinite",
     "isin",
     "isinf",
     "isnan",
+    "isrealobj",
+    "isscalar",
+    "issubdtype",
+    "iterable",
+    "ix_",
     "kernel",
     "left_shift",
     "less",
     "less_equal",
+    "lexsort",
+    "lib",
     "linalg",
     "linspace",
+    "load",
+    "loadtxt",
     "log",
     "log10",
     "log1p",
@@ -152,14 +230,17 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
+    "mask_indices",
     "matmul",
     "matrix_transpose",
     "max",
     "maximum",
+    "may_share_memory",
     "mean",
     "median",
     "memory_info",
     "meshgrid",
+    "mgrid",
     "min",
     "minimum",
     "mod",
@@ -179,6 +260,8 @@ __all__ = [
     "nanstd",
     "nansum",
     "nanvar",
+    "ndarray",
+    "ndim",
     "ndindex",
     "negative",
     "newaxis",
@@ -186,36 +269,64 @@ __all__ = [
     "nn",
     "nonzero",
     "not_equal",
+    "number",
+    "ogrid",
     "ones",
     "ones_like",
+    "packbits",
     "pad",
     "permute_dims",
     "pi",
+    "piecewise",
+    "place",
     "positive",
     "pow",
     "power",
     "printoptions",
     "prod",
+    "promote_types",
+    "put",
+    "put_along_axis",
+    "putmask",
     "quantile",
+    "r_",
     "random",
+    "ravel",
+    "ravel_multi_index",
     "real",
     "reciprocal",
     "remainder",
     "repeat",
     "reshape",
+    "resize",
     "result_type",
     "right_shift",
     "roll",
+    "rollaxis",
+    "rot90",
     "round",
     "s_",
+    "save",
+    "savetxt",
+    "savez",
+    "savez_compressed",
     "searchsorted",
+    "select",
     "set_printoptions",
+    "setdiff1d",
+    "setxor1d",
+    "shape",
+    "shares_memory",
     "sign",
     "signbit",
+    "signedinteger",
     "sin",
     "sinh",
+    "size",
     "sort",
+    "sort_complex",
     "special",
+    "split",
     "sqrt",
     "square",
     "squeeze",
@@ -223,6 +334,7 @@ __all__ = [
     "std",
     "subtract",
     "sum",
+    "swapaxes",
     "take",
     "take_along_axis",
     "tan",
@@ -231,26 +343,45 @@ __all__ = [
     "tile",
     "to_pyopencl",
     "transpose",
+    "tri",
     "tril",
+    "tril_indices",
+    "tril_indices_from",
+    "trim_zeros",
     "triu",
+    "triu_indices",
+    "triu_indices_from",
     "true_divide",
     "trunc",
     "uint16",
     "uint32",
     "uint64",
     "uint8",
+    "union1d",
+    "unique",
     "unique_all",
     "unique_counts",
     "unique_inverse",
     "unique_values",
+    "unpackbits",
+    "unravel_index",
+    "unsignedinteger",
     "unstack",
     "var",
     "vecdot",
+    "vsplit",
+    "vstack",
     "where",
     "zeros",
     "zeros_like",
 ]
 
+c_: Any
+lib: Any
+mgrid: Any
+ndarray: Any
+ogrid: Any
+r_: Any
 __array_api_version__: str
 e: float
 inf: float
@@ -289,8 +420,23 @@ def add(x1: _Array | complex, x2: _Array | complex, /) -> _Array:
 def all(x: _Array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: builtins.bool = False) -> _Array:
     """Return whether no element is zero."""
 
+def amax(a: Any, axis: Any=None, out: _Array | None=None, keepdims: builtins.bool=False) -> _Array:
+    """Return the greatest element along some axes."""
+
+def amin(a: Any, axis: Any=None, out: _Array | None=None, keepdims: builtins.bool=False) -> _Array:
+    """Return the least element along some axes."""
+
 def any(x: _Array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: builtins.bool = False) -> _Array:
     """Return whether some element is not zero."""
+
+def append(arr: Any, values: Any, axis: int | None=None) -> _Array:
+    """Return a copy with values at the end of an axis. `axis=None` flattens both first."""
+
+def apply_along_axis(func1d: Callable[..., Any], axis: int, arr: Any, *args: Any, **kwargs: Any) -> _Array:
+    """Call a function on each vector along an axis. The axes of its results replace that one."""
+
+def apply_over_axes(func: Callable[..., Any], a: Any, axes: Any) -> _Array:
+    """Call `func(a, axis)` for each axis in turn, keeping any axis that it removes."""
 
 def arange(
     start: float,
@@ -312,6 +458,33 @@ def argmin(x: _Array, /, *, axis: int | None = None, keepdims: builtins.bool = F
 def argsort(x: _Array, /, *, axis: int = -1, descending: builtins.bool = False, stable: builtins.bool = True) -> _Array:
     """Return the indices that sort `x`. If `stable`, equal elements keep their order."""
 
+def argwhere(a: Any) -> _Array:
+    """Return the indices of the elements that are not zero, one element to a row."""
+
+def around(a: Any, decimals: int=0, out: _Array | None=None) -> _Array:
+    """Round to a number of decimal places, with halves to even."""
+
+def array(object: Any, dtype: _DType | None=None, *, copy: builtins.bool | None=True, order: str | None=None, subok: builtins.bool=False, ndmin: int=0, like: _Array | None=None) -> _Array:
+    """Return a new array of these values, with `ndmin` axes or more."""
+
+def array_equal(a1: Any, a2: Any, equal_nan: builtins.bool=False) -> builtins.bool:
+    """Return whether two arrays have the same shape and elements."""
+
+def array_equiv(a1: Any, a2: Any) -> builtins.bool:
+    """Return whether two arrays broadcast together and are then equal."""
+
+def array_repr(arr: _Array, *args: Any, **options: Any) -> Any:
+    """Return NumPy's `repr` of the values."""
+
+def array_split(ary: Any, indices_or_sections: Any, axis: int=0) -> list[_Array]:
+    """Cut an axis at some indices, or into that many views of nearly equal length."""
+
+def array_str(a: _Array, *args: Any, **options: Any) -> Any:
+    """Return NumPy's `str` of the values."""
+
+def asanyarray(a: Any, dtype: _DType | None=None, order: str | None=None, *, device: Any=None, copy: builtins.bool | None=None) -> _Array:
+    """Return the values as an array, with no copy unless one is needed."""
+
 def asarray(
     obj: object,
     /,
@@ -324,6 +497,12 @@ def asarray(
 
     `copy=True` always copies, and `copy=False` raises `ValueError` if it would have to.
     """
+
+def ascontiguousarray(a: Any, dtype: _DType | None=None, *, like: _Array | None=None) -> _Array:
+    """Return the values in C order, with one axis or more."""
+
+def asfortranarray(a: Any, dtype: _DType | None=None, *, like: _Array | None=None) -> _Array:
+    """Return the values in Fortran's order, with one axis or more."""
 
 def asin(x: _Array, /) -> _Array:
     """Return the inverse sine, in radians."""
@@ -344,6 +523,15 @@ def atan2(x1: _Array | float, x2: _Array | float, /) -> _Array:
 
 def atanh(x: _Array, /) -> _Array:
     """Return the inverse hyperbolic tangent."""
+
+def atleast_1d(*arys: Any) -> Any:
+    """Give an array, or each of several, one axis if it has none."""
+
+def atleast_2d(*arys: Any) -> Any:
+    """Give an array, or each of several, leading axes until it has two."""
+
+def atleast_3d(*arys: Any) -> Any:
+    """Give an array, or each of several, three axes: `(n,)` becomes `(1, n, 1)`."""
 
 def bincount(x: _Array, /, weights: _Array | None = None, minlength: int = 0) -> _Array:
     """Count how often each of 0, 1, ... occurs in the 1-d `x`, or sum the `weights` of each."""
@@ -366,6 +554,9 @@ def bitwise_right_shift(x1: _Array | int, x2: _Array | int, /) -> _Array:
 def bitwise_xor(x1: _Array | int, x2: _Array | int, /) -> _Array:
     """Return `x1 ^ x2`."""
 
+def block(arrays: Any) -> _Array:
+    """Assemble an array from nested lists of blocks. The innermost lists join on the last axis."""
+
 def broadcast_arrays(*arrays: _Array) -> tuple[_Array, ...]:
     """Broadcast the arrays to their common shape."""
 
@@ -381,8 +572,17 @@ def can_cast(from_: _DType | _Array, to: _DType, /) -> builtins.bool:
 def ceil(x: _Array, /) -> _Array:
     """Return the least whole number not below `x`."""
 
+def choose(a: Any, choices: Sequence[Any], out: _Array | None=None, mode: str='raise') -> _Array:
+    """Return, at each place, the element of the choice that `a` names there."""
+
 def clip(x: _Array, /, min: _Array | float | None = None, max: _Array | float | None = None) -> _Array:
     """Return `x` limited to the bounds that are given. NaN in any of the three gives NaN."""
+
+def column_stack(tup: Sequence[Any]) -> _Array:
+    """Join arrays along their second axis, with vectors as columns."""
+
+def compress(condition: Any, a: Any, axis: int | None=None, out: _Array | None=None) -> _Array:
+    """Return the slices along an axis at which a vector is true. `axis=None` flattens first."""
 
 def concat(arrays: Sequence[_Array], /, *, axis: int | None = 0) -> _Array:
     """Join arrays along an axis they have. With `axis=None` they are flattened first."""
@@ -393,8 +593,14 @@ def concatenate(arrays: Sequence[Any], /, axis: int | None=0, out: _Array | None
 def conj(x: _Array, /) -> _Array:
     """Return the complex conjugate."""
 
+def copy(a: Any, order: str | None=None, subok: builtins.bool=False) -> _Array:
+    """Return an array that later writes to `a` do not reach."""
+
 def copysign(x1: _Array | float, x2: _Array | float, /) -> _Array:
     """Return the magnitude of `x1` with the sign bit of `x2`."""
+
+def copyto(dst: Any, src: Any, casting: str='same_kind', where: Any=True) -> Any:
+    """Copy values into `dst`, broadcast to its shape, wherever `where` is true."""
 
 def cos(x: _Array, /) -> _Array:
     """Return the cosine of `x` radians."""
@@ -433,6 +639,24 @@ def cumulative_sum(
 ) -> _Array:
     """Return the running sums along `axis`, after a leading 0 if `include_initial`."""
 
+def delete(arr: Any, obj: Any, axis: int | None=None) -> _Array:
+    """Return a copy without some indices of an axis. `axis=None` flattens first."""
+
+def diag(v: Any, k: int=0) -> _Array:
+    """Return the diagonal `k` of a matrix, or a matrix that has a vector there."""
+
+def diag_indices(n: int, ndim: int=2) -> tuple[_Array, ...]:
+    """Return the indices of the main diagonal."""
+
+def diag_indices_from(arr: _Array) -> tuple[_Array, ...]:
+    """Return the indices of the main diagonal of an array whose axes are equally long."""
+
+def diagflat(v: Any, k: int=0) -> _Array:
+    """Return a matrix with the elements on its diagonal `k`, and zeros elsewhere."""
+
+def diagonal(a: Any, offset: int=0, axis1: int=0, axis2: int=1) -> _Array:
+    """Return the diagonals between two axes, along a new last axis."""
+
 def diff(
     x: _Array,
     /,
@@ -446,6 +670,12 @@ def diff(
 
 def divide(x1: _Array | complex, x2: _Array | complex, /) -> _Array:
     """Return `x1 / x2`."""
+
+def dsplit(ary: Any, indices_or_sections: Any) -> list[_Array]:
+    """`split` the third axis."""
+
+def dstack(tup: Sequence[Any]) -> _Array:
+    """Join arrays along their third axis, as `atleast_3d` gives it."""
 
 def einsum(*operands: Any, dtype: _DType | None = None, optimize: Any = False) -> _Array:
     """Multiply arrays and sum over labelled axes: `einsum("ij,jk->ik", a, b)` is `a @ b`.
@@ -475,6 +705,9 @@ def expand_dims(x: _Array, /, axis: int | tuple[int, ...]) -> _Array:
 def expm1(x: _Array, /) -> _Array:
     """Return `exp(x) - 1`, accurately near zero."""
 
+def extract(condition: Any, arr: Any) -> _Array:
+    """Return the elements at whose flat index a condition is true."""
+
 def eye(
     n_rows: int,
     n_cols: int | None = None,
@@ -486,11 +719,23 @@ def eye(
 ) -> _Array:
     """Return a matrix of zeros with ones on the `k`-th diagonal above the main one."""
 
+def fill_diagonal(a: Any, val: Any, wrap: builtins.bool=False) -> Any:
+    """Write values, repeated as needed, on the diagonal. `wrap` restarts it in a tall matrix."""
+
 def finfo(type: _DType | _Array, /) -> FloatInfo:
     """Return the precision and range of a floating dtype, or of a complex one's parts."""
 
+def flatnonzero(a: Any) -> _Array:
+    """Return the flat indices of the elements that are not zero."""
+
 def flip(x: _Array, /, *, axis: int | tuple[int, ...] | None = None) -> _Array:
     """Reverse the order along these axes, by default all."""
+
+def fliplr(m: Any) -> _Array:
+    """Return a view with the second axis reversed."""
+
+def flipud(m: Any) -> _Array:
+    """Return a view with the first axis reversed."""
 
 def floor(x: _Array, /) -> _Array:
     """Return the greatest whole number not above `x`."""
@@ -502,6 +747,18 @@ def from_dlpack(
     x: object, /, *, device: _DeviceLike | None = None, copy: builtins.bool | None = None
 ) -> _Array:
     """Import another library's array through DLPack."""
+
+def frombuffer(buffer: Any, dtype: _DType | None=None, count: int=-1, offset: int=0, *, like: _Array | None=None) -> _Array:
+    """Return a copy of the elements that a buffer on the host holds."""
+
+def fromfile(file: Any, *args: Any, **options: Any) -> Any:
+    """Read a vector from raw bytes or text."""
+
+def fromfunction(function: Callable[..., Any], shape: Sequence[int], *, dtype: _DType | None=None, **kwargs: Any) -> Any:
+    """Call a function once, with an array of indices for each axis. These are floats by default."""
+
+def fromiter(iter: Iterable[Any], dtype: _DType, count: int=-1, *, like: _Array | None=None) -> _Array:
+    """Return a vector of the numbers that an iterable gives."""
 
 def full(
     shape: int | Sequence[int],
@@ -528,14 +785,35 @@ def greater(x1: _Array | float, x2: _Array | float, /) -> _Array:
 def greater_equal(x1: _Array | float, x2: _Array | float, /) -> _Array:
     """Return `x1 >= x2`."""
 
+def hsplit(ary: Any, indices_or_sections: Any) -> list[_Array]:
+    """`split` the second axis, or a vector's only one."""
+
+def hstack(tup: Sequence[Any], *, dtype: _DType | None=None, casting: str='same_kind') -> _Array:
+    """Join arrays along their second axis, or vectors end to end."""
+
 def hypot(x1: _Array | float, x2: _Array | float, /) -> _Array:
     """Return `sqrt(x1**2 + x2**2)` without overflowing."""
+
+def identity(n: int, dtype: _DType | None=None, *, like: _Array | None=None) -> _Array:
+    """Return the identity matrix."""
 
 def iinfo(type: _DType | _Array, /) -> IntInfo:
     """Return the width and range of an integer dtype."""
 
 def imag(x: _Array, /) -> _Array:
     """Return the imaginary part."""
+
+def indices(dimensions: Sequence[int], dtype: _DType | None=None, sparse: builtins.bool=False) -> Any:
+    """Return each element's index on each axis: stacked, or with `sparse` ready to broadcast."""
+
+def insert(arr: Any, obj: Any, values: Any, axis: int | None=None) -> _Array:
+    """Return a copy with values before some indices of an axis. `axis=None` flattens first."""
+
+def intersect1d(ar1: Any, ar2: Any, assume_unique: builtins.bool=False, return_indices: builtins.bool=False) -> Any:
+    """Return the distinct elements that are in both arrays, and if asked their first indices."""
+
+def iscomplexobj(x: Any) -> builtins.bool:
+    """Return whether the dtype is complex, whatever the values."""
 
 def isdtype(dtype: _DType, kind: _DType | str | tuple[_DType | str, ...]) -> builtins.bool:
     """Return whether `dtype` is that dtype, is of that kind, or matches any in a tuple.
@@ -556,11 +834,26 @@ def isinf(x: _Array, /) -> _Array:
 def isnan(x: _Array, /) -> _Array:
     """Return whether `x`, or either part of it, is NaN."""
 
+def isrealobj(x: Any) -> builtins.bool:
+    """Return whether the dtype is not complex."""
+
+def isscalar(element: Any) -> builtins.bool:
+    """Return whether a value is a number, such as a full reduction gives, and not a 0-d array."""
+
+def issubdtype(arg1: _DType, arg2: _DType) -> builtins.bool:
+    """Return whether a dtype is another, or is of a kind such as `floating`."""
+
+def ix_(*args: Any) -> tuple[_Array, ...]:
+    """Shape vectors of indices, or masks, so that together they select every combination."""
+
 def less(x1: _Array | float, x2: _Array | float, /) -> _Array:
     """Return `x1 < x2`."""
 
 def less_equal(x1: _Array | float, x2: _Array | float, /) -> _Array:
     """Return `x1 <= x2`."""
+
+def lexsort(keys: Sequence[Any], axis: int=-1) -> _Array:
+    """Return the indices that sort by the last key, with ties settled by the keys before it."""
 
 def linspace(
     start: complex,
@@ -573,6 +866,12 @@ def linspace(
     endpoint: builtins.bool = True,
 ) -> _Array:
     """Return `num` even steps from `start` to `stop`, or short of it if not `endpoint`."""
+
+def load(file: Any, *args: Any, **options: Any) -> Any:
+    """Read the array of a .npy file. The arrays of a .npz file stay NumPy's."""
+
+def loadtxt(fname: Any, *args: Any, **options: Any) -> Any:
+    """Read an array from rows of text."""
 
 def log(x: _Array, /) -> _Array:
     """Return the natural logarithm."""
@@ -601,6 +900,9 @@ def logical_or(x1: _Array | builtins.bool, x2: _Array | builtins.bool, /) -> _Ar
 def logical_xor(x1: _Array | builtins.bool, x2: _Array | builtins.bool, /) -> _Array:
     """Return whether exactly one is true."""
 
+def mask_indices(n: int, mask_func: Callable[..., Any], k: int=0) -> tuple[_Array, ...]:
+    """Return the indices that a function such as `triu` keeps of an `n` by `n` matrix."""
+
 def matmul(x1: _Array, x2: _Array, /) -> _Array:
     """Return `x1 @ x2`. Axes before the last two broadcast, and a 1-d operand is a vector."""
 
@@ -612,6 +914,9 @@ def max(x: _Array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bu
 
 def maximum(x1: _Array | float, x2: _Array | float, /) -> _Array:
     """Return the greater of the two, or NaN if either is NaN."""
+
+def may_share_memory(a: Any, b: Any, /, max_work: int=0) -> builtins.bool:
+    """Return whether the spans of memory of two arrays overlap."""
 
 def mean(
     x: _Array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: builtins.bool = False
@@ -730,6 +1035,9 @@ def nanvar(
 ) -> _Array:
     """Return the `var` of the elements that are not NaN, with `ddof` as its correction."""
 
+def ndim(a: Any) -> int:
+    """Return the number of axes."""
+
 def negative(x: _Array, /) -> _Array:
     """Return `-x`."""
 
@@ -752,6 +1060,9 @@ def ones_like(
 ) -> _Array:
     """Return ones with the shape, dtype and device of `x`."""
 
+def packbits(a: Any, /, axis: int | None=None, bitorder: str='big') -> _Array:
+    """Pack each eight truth values along an axis into a uint8. `axis=None` flattens first."""
+
 def pad(x: _Array, /, pad_width: Any, mode: str = "constant", **options: Any) -> _Array:
     """Extend each axis by `(before, after)` elements, which `mode` says how to fill.
 
@@ -760,6 +1071,12 @@ def pad(x: _Array, /, pad_width: Any, mode: str = "constant", **options: Any) ->
 
 def permute_dims(x: _Array, /, axes: Sequence[int]) -> _Array:
     """Reorder the axes: axis `i` of the result is axis `axes[i]` of `x`."""
+
+def piecewise(x: Any, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: Any) -> _Array:
+    """Apply each function, or constant, where its condition is true. One more serves elsewhere."""
+
+def place(arr: Any, mask: Any, vals: Any) -> Any:
+    """Write values in turn, repeated as needed, where a mask is true."""
 
 def positive(x: _Array, /) -> _Array:
     """Return `+x`, a copy."""
@@ -777,6 +1094,18 @@ def prod(
 ) -> _Array:
     """Return the product. Integers are widened to 64 bits unless `dtype` is given."""
 
+def promote_types(type1: _DType, type2: _DType, /) -> np.dtype[Any]:
+    """Return the smallest dtype that holds the values of two others."""
+
+def put(a: Any, ind: Any, v: Any, mode: str='raise') -> Any:
+    """Write values, repeated as needed, at flat indices."""
+
+def put_along_axis(arr: Any, indices: _Array, values: Any, axis: int | None) -> Any:
+    """Write values at the places that `take_along_axis` would read."""
+
+def putmask(a: Any, /, mask: Any, values: Any) -> Any:
+    """Where a mask is true, write the value of the same flat index. The values repeat as needed."""
+
 def quantile(
     x: _Array,
     /,
@@ -787,6 +1116,12 @@ def quantile(
     keepdims: builtins.bool = False,
 ) -> _Array:
     """Return the value below which a share `q` of the elements lie. The axes of `q` come first."""
+
+def ravel(a: Any, order: str='C') -> _Array:
+    """Return the elements along one axis: a view, if they are contiguous in that order."""
+
+def ravel_multi_index(multi_index: Sequence[Any], dims: Any, mode: Any='raise', order: str='C') -> _Array:
+    """Return the flat indices that indices on each axis of a shape stand for."""
 
 def real(x: _Array, /) -> _Array:
     """Return the real part."""
@@ -803,6 +1138,9 @@ def repeat(x: _Array, repeats: int | _Array, /, *, axis: int | None = None) -> _
 def reshape(x: _Array, /, shape: Sequence[int], *, copy: builtins.bool | None = None) -> _Array:
     """Return the same elements, in C order, with another shape. One size may be -1."""
 
+def resize(a: Any, new_shape: Any) -> _Array:
+    """Return an array of another shape, filled with the elements over and over."""
+
 def result_type(*arrays_and_dtypes: _Array | _DType | complex) -> np.dtype[Any]:
     """Return the dtype that the arguments promote to. A Python scalar counts only by kind."""
 
@@ -811,8 +1149,26 @@ def roll(
 ) -> _Array:
     """Shift elements toward higher indices, wrapping round. None rolls the flattened array."""
 
+def rollaxis(a: Any, axis: int, start: int=0) -> _Array:
+    """Return a view with an axis moved to just before the axis `start`."""
+
+def rot90(m: Any, k: int=1, axes: Sequence[int]=(0, 1)) -> _Array:
+    """Return a view after `k` quarter turns, from the first of two axes towards the second."""
+
 def round(x: _Array, /) -> _Array:
     """Return the nearest whole number, and the even one at a tie."""
+
+def save(file: Any, arr: Any, *args: Any, **options: Any) -> None:
+    """Write an array to a .npy file."""
+
+def savetxt(fname: Any, X: Any, *args: Any, **options: Any) -> None:
+    """Write an array as rows of text."""
+
+def savez(file: Any, *args: Any, **kwds: Any) -> None:
+    """Write arrays to a .npz file."""
+
+def savez_compressed(file: Any, *args: Any, **kwds: Any) -> None:
+    """Write arrays to a compressed .npz file."""
 
 def searchsorted(
     x1: _Array,
@@ -827,6 +1183,21 @@ def searchsorted(
     `side` says whether that is before or after the elements that equal it.
     """
 
+def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any=0) -> _Array:
+    """Return, at each place, the choice of the first condition that is true there."""
+
+def setdiff1d(ar1: Any, ar2: Any, assume_unique: builtins.bool=False) -> _Array:
+    """Return the distinct elements of one array that are not in another."""
+
+def setxor1d(ar1: Any, ar2: Any, assume_unique: builtins.bool=False) -> _Array:
+    """Return the distinct elements that are in just one of two arrays."""
+
+def shape(a: Any) -> tuple[int, ...]:
+    """Return the length of each axis."""
+
+def shares_memory(a: Any, b: Any, /, max_work: int=-1) -> builtins.bool:
+    """Return whether two arrays have an element in common."""
+
 def sign(x: _Array, /) -> _Array:
     """Return `x / abs(x)`: -1 or 1 for real `x`, and 0 at zero."""
 
@@ -839,8 +1210,17 @@ def sin(x: _Array, /) -> _Array:
 def sinh(x: _Array, /) -> _Array:
     """Return the hyperbolic sine."""
 
+def size(a: Any, axis: Any=None) -> int:
+    """Return the number of elements, in all or along some axes."""
+
 def sort(x: _Array, /, *, axis: int = -1, descending: builtins.bool = False, stable: builtins.bool = True) -> _Array:
     """Return `x` sorted along `axis`. NaN counts as greater than any number."""
+
+def sort_complex(a: Any) -> _Array:
+    """Sort the last axis by real and then imaginary parts, into a complex array."""
+
+def split(ary: Any, indices_or_sections: Any, axis: int=0) -> list[_Array]:
+    """Cut an axis at some indices, or into that many views of equal length."""
 
 def sqrt(x: _Array, /) -> _Array:
     """Return the square root with a non-negative real part."""
@@ -877,6 +1257,9 @@ def sum(
 ) -> _Array:
     """Return the sum. Integers are widened to 64 bits unless `dtype` is given."""
 
+def swapaxes(a: Any, axis1: int, axis2: int) -> _Array:
+    """Return a view with two axes exchanged."""
+
 def take(x: _Array, indices: _Array, /, *, axis: int | None = None) -> _Array:
     """Return the slices of `x` at `indices` along `axis`, which a 1-d `x` may leave out."""
 
@@ -900,14 +1283,41 @@ def tile(x: _Array, repetitions: Sequence[int], /) -> _Array:
 def transpose(x: _Array, /, axes: Sequence[int] | None = None) -> _Array:
     """Put the axes in another order, by default reversed."""
 
+def tri(N: int, M: int | None=None, k: int=0, dtype: _DType | None=None, *, like: _Array | None=None) -> _Array:
+    """Return a matrix with ones on and below the diagonal `k`, and zeros above."""
+
 def tril(x: _Array, /, *, k: int = 0) -> _Array:
     """Return each matrix with zeros above its `k`-th diagonal."""
+
+def tril_indices(n: int, k: int=0, m: int | None=None) -> tuple[_Array, ...]:
+    """Return the indices on and below the diagonal `k` of an `n` by `m` matrix."""
+
+def tril_indices_from(arr: _Array, k: int=0) -> tuple[_Array, ...]:
+    """Return the indices on and below the diagonal `k` of a matrix."""
+
+def trim_zeros(filt: Any, trim: str='fb', axis: Any=None) -> _Array:
+    """Return a view without the zeros at the front ("f") or the back ("b") of some axes."""
 
 def triu(x: _Array, /, *, k: int = 0) -> _Array:
     """Return each matrix with zeros below its `k`-th diagonal."""
 
+def triu_indices(n: int, k: int=0, m: int | None=None) -> tuple[_Array, ...]:
+    """Return the indices on and above the diagonal `k` of an `n` by `m` matrix."""
+
+def triu_indices_from(arr: _Array, k: int=0) -> tuple[_Array, ...]:
+    """Return the indices on and above the diagonal `k` of a matrix."""
+
 def trunc(x: _Array, /) -> _Array:
     """Return `x` rounded toward zero."""
+
+def union1d(ar1: Any, ar2: Any) -> _Array:
+    """Return the distinct elements that are in either array."""
+
+def unique(ar: Any, return_index: builtins.bool=False, return_inverse: builtins.bool=False, return_counts: builtins.bool=False, axis: int | None=None, *, equal_nan: builtins.bool=True, sorted: builtins.bool=True) -> Any:
+    """Return the distinct elements, or slices along an axis, in ascending order.
+
+    Then, as asked: where each first occurs, which of them each element is, and their counts.
+    """
 
 def unique_all(x: _Array, /) -> UniqueAllResult:
     """Return the distinct values, where each first occurs, their inverse and their counts."""
@@ -920,6 +1330,12 @@ def unique_inverse(x: _Array, /) -> UniqueInverseResult:
 
 def unique_values(x: _Array, /) -> _Array:
     """Return the distinct values. Each NaN is distinct, and 0.0 is the same as -0.0."""
+
+def unpackbits(a: Any, /, axis: int | None=None, count: int | None=None, bitorder: str='big') -> _Array:
+    """Return the bits of uint8 elements along an axis. `axis=None` flattens first."""
+
+def unravel_index(indices: Any, shape: Any, order: str='C') -> tuple[_Array, ...]:
+    """Return, for each axis of a shape, the indices that flat ones stand for."""
 
 def unstack(x: _Array, /, *, axis: int = 0) -> tuple[_Array, ...]:
     """Split `x` into its slices along `axis`."""
@@ -936,6 +1352,12 @@ def var(
 
 def vecdot(x1: _Array, x2: _Array, /, *, axis: int = -1) -> _Array:
     """Return the sum of `conj(x1) * x2` along `axis`. The other axes broadcast."""
+
+def vsplit(ary: Any, indices_or_sections: Any) -> list[_Array]:
+    """`split` the first of two or more axes."""
+
+def vstack(tup: Sequence[Any], *, dtype: _DType | None=None, casting: str='same_kind') -> _Array:
+    """Join arrays along their first axis, with vectors as rows."""
 
 def where(condition: _Array, x1: _Array | complex, x2: _Array | complex, /) -> _Array:
     """Return `x1` where `condition` holds, and `x2` elsewhere."""
@@ -959,6 +1381,7 @@ arctan2 = atan2
 arctanh = atanh
 bitwise_not = bitwise_invert
 conjugate = conj
+intp = int64
 invert = bitwise_invert
 left_shift = bitwise_left_shift
 mod = remainder

@@ -105,6 +105,11 @@ class Op:
         return self.alias_of is None and self.name not in _DECOMPOSITIONS
 
     @property
+    def needs_host(self) -> bool:
+        """Whether no backend is expected to compute it, as with a function that reads a file."""
+        return self.is_composite and self.decomposition is None
+
+    @property
     def decomposition(self) -> Function | None:
         """The op in terms of others, taking `xp` first; None for a primitive."""
         return _DECOMPOSITIONS.get(self.alias_of or self.name)
@@ -172,6 +177,10 @@ class Composite(Op):
         return False
 
     @property
+    def is_primitive(self) -> bool:
+        return False
+
+    @property
     def gives_scalars(self) -> bool:
         return self._gives_scalars
 
@@ -188,6 +197,12 @@ def composite(extension: str = "", *, scalars: bool = False) -> Callable[[F], F]
         return decomposition(name)(function)
 
     return declare
+
+
+def on_host(declaration: F) -> F:
+    """Declare one of NumPy's functions that only the host fallback can run."""
+    _add(Composite(declaration.__name__, declaration, scalars=False))
+    return declaration
 
 
 def op(declaration: F) -> F:

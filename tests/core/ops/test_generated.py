@@ -17,7 +17,7 @@ STUBS = generate.stubs()
 def test_a_stub_is_fresh_and_lists_its_modules_names(path):
     assert path.read_text() == STUBS[path], STALE
     module = f"xpdispatch.{path.parent.name}.{path.stem}".removesuffix(".__init__")
-    (listed,) = (node for node in ast.parse(STUBS[path]).body if isinstance(node, ast.Assign))
+    listed = next(node for node in ast.parse(STUBS[path]).body if isinstance(node, ast.Assign))
     assert ast.literal_eval(listed.value) == importlib.import_module(module).__all__
 
 

@@ -102,9 +102,7 @@ FALLBACKS = {
     "np.logical_or.reduce(x > 9, initial=True)": "numpy.logical_or.reduce",
     "scipy.special.j0(x)": "scipy.special.j0",
     "np.histogram2d(v, h)": "numpy.histogram2d",
-    "np.put(x, [1, 2], v[:2])": "numpy.put",
     "np.take(v, [9], mode='wrap')": "numpy.take",
-    "np.unique(n[[1, 1, 0]])": "numpy.unique",
     "np.linalg.qr(x, 'r')": "numpy.linalg.qr",
     "np.linalg.eigvals(x[:, :3] * 0)": "numpy.linalg.eigvals",
     "np.argmax(z)": "numpy.argmax",
@@ -112,7 +110,6 @@ FALLBACKS = {
     "np.tril(v)": "numpy.tril",
     "np.linalg.matrix_rank(v)": "numpy.linalg.matrix_rank",
     "np.sum(v[0, ...], axis=-1)": "numpy.sum",
-    "np.array_equal(v, None)": "numpy.array_equal",
     "np.array2string(v)": "numpy.array2string",
 }
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl import ops, runtime
+from xpdispatch.backends.opencl import interop, ops, runtime
 from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.custom.elementwise import elementwise
 from xpdispatch.backends.opencl.custom.kernel import kernel
@@ -30,6 +30,7 @@ class OpenCLBackend(Backend):
     def implementations(self) -> Mapping[str, Callable[..., Any]]:
         for module in pkgutil.iter_modules(ops.__path__):
             importlib.import_module(f"{ops.__name__}.{module.name}")
+        importlib.import_module(f"{interop.__name__}.layouts")
         return IMPLEMENTATIONS
 
     def attributes(self) -> Mapping[str, object]:

@@ -5,5 +5,16 @@ The NumPy backend uses NumPy's own. Parameters have NumPy's names and order, so 
 """
 
 from xpdispatch.ops.composites import (
+    callbacks,  # noqa: F401
+    creation,  # noqa: F401
+    files,  # noqa: F401
+    indices,  # noqa: F401
     joins,  # noqa: F401
+    memory,  # noqa: F401
+    metadata,  # noqa: F401
+    older_names,  # noqa: F401
+    selection,  # noqa: F401
+    sets,  # noqa: F401
+    views,  # noqa: F401
+    writes,  # noqa: F401
 )

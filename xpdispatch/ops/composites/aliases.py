@@ -11,6 +11,7 @@ ALIASES = {
     "arctanh": "atanh",
     "bitwise_not": "bitwise_invert",
     "conjugate": "conj",
+    "intp": "int64",
     "invert": "bitwise_invert",
     "left_shift": "bitwise_left_shift",
     "mod": "remainder",
@@ -18,10 +19,12 @@ ALIASES = {
     "right_shift": "bitwise_right_shift",
     "true_divide": "divide",
 }
-"""NumPy's other names for an op."""
+"""NumPy's other names for an op or a dtype."""
 
 FROM_NUMPY = (
-    *("euler_gamma", "index_exp", "ndindex", "s_"),
+    *("errstate", "euler_gamma", "index_exp", "iterable", "ndindex", "s_"),
+    *("complexfloating", "floating", "generic", "inexact", "integer", "number"),
+    *("signedinteger", "unsignedinteger"),
     *("get_printoptions", "printoptions", "set_printoptions"),
 )
 """What touches no array, and so is NumPy's own object on every backend."""

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from xpdispatch.ops.checks import refuse_masked
-from xpdispatch.ops.decompositions.support import device_of, numpy_dtype
+from xpdispatch.ops.decompositions.support import (
+    cast,
+    default_dtype,
+    device_of,
+    is_scalar,
+    numpy_dtype,
+)
 from xpdispatch.ops.dtypes import DTYPES
 from xpdispatch.ops.types import Array, ArrayLike, DeviceLike, DType, Namespace
 
@@ -23,7 +30,7 @@ def array_of(xp: Namespace, value: ArrayLike, device: DeviceLike = None) -> Arra
     if is_array(value):
         return value
     refuse_masked("asarray", value)
-    if isinstance(value, list | tuple) and _holds_arrays(value):
+    if isinstance(value, list | tuple) and holds_arrays(value):
         return xp.stack(arrays_of(xp, *value, device=device))
     return xp.asarray(value, device=device)
 
@@ -34,10 +41,11 @@ def arrays_of(xp: Namespace, *values: ArrayLike, device: DeviceLike = None) -> l
     return [array_of(xp, x, device) for x in values]
 
 
-def _holds_arrays(values: list[Any] | tuple[Any, ...]) -> bool:
+def holds_arrays(values: list[Any] | tuple[Any, ...]) -> bool:
+    """Return whether nested lists have a backend's array in them."""
     if {*map(type, values)} <= {bool, int, float, complex}:
         return False
-    return any(_holds_arrays(x) if isinstance(x, list | tuple) else is_array(x) for x in values)
+    return any(holds_arrays(x) if isinstance(x, list | tuple) else is_array(x) for x in values)
 
 
 def host_dtype(xp: Namespace, dtype: DType) -> np.dtype[Any]:
@@ -86,5 +94,42 @@ def stored(
     if (shape := tuple(np.shape(out))) != tuple(result.shape):
         raise ValueError(f"{op_name}: out has shape {shape}, and the result {tuple(result.shape)}.")
     check_cast(xp, op_name, result.dtype, out.dtype, casting)
-    write(op_name, out, ..., xp.astype(result, out.dtype, copy=False))
+    if isinstance(out, np.ndarray):
+        out[...] = np.asarray(result)
+    else:
+        write(op_name, out, ..., xp.astype(result, out.dtype, copy=False))
     return out
+
+
+def converted(xp: Namespace, value: ArrayLike, like: Array) -> Array:
+    """Return a value as assignment to `like` would convert it."""
+    if is_array(value):
+        return cast(xp, value, like.dtype)
+    return xp.asarray(value, dtype=like.dtype, device=device_of(like))
+
+
+def of_common_dtype(xp: Namespace, values: Sequence[ArrayLike], device: DeviceLike) -> list[Array]:
+    """Return arrays of one dtype, in which Python numbers take the precision of the others."""
+    if all(map(is_scalar, values)):
+        return [*xp.unstack(xp.asarray(list(values), device=device))]
+    operands = [x if is_scalar(x) else array_of(xp, x, device) for x in values]
+    dtype = xp.result_type(*operands)
+    return [xp.asarray(x, dtype=dtype, device=device) for x in operands]
+
+
+def as_indices(xp: Namespace, op_name: str, indices: Array) -> Array:
+    """Return integers, bools or an empty array in the dtype of indices."""
+    if 0 not in indices.shape and not xp.isdtype(indices.dtype, ("integral", "bool")):
+        raise TypeError(f"{op_name}: the indices are {indices.dtype}. Pass integers.")
+    return cast(xp, indices, default_dtype(xp, "indexing", device_of(indices)))
+
+
+def with_rank(xp: Namespace, x: Array, ndim: int) -> Array:
+    """Return `x`, or a view with leading axes of length 1 if it has fewer than `ndim`."""
+    return x if x.ndim >= ndim else xp.reshape(x, (1,) * (ndim - x.ndim) + tuple(x.shape))
+
+
+def check_rank(op_name: str, x: Array, least: int) -> None:
+    """Check that `x` has enough axes."""
+    if x.ndim < least:
+        raise ValueError(f"{op_name}: the shape {tuple(x.shape)} needs {least} or more axes.")

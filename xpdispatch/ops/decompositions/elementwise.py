@@ -105,7 +105,7 @@ def reciprocal(xp: Namespace, x: Array, /) -> Array:
     ratio = small / large
     norm = large + small * ratio
     real, imag = xp.where(is_wide, 1.0, ratio), xp.where(is_wide, ratio, 1.0)
-    return _from_parts(xp, real / norm, -imag / norm, x.dtype)
+    return from_parts(xp, real / norm, -imag / norm, x.dtype)
 
 
 @decomposition("isnan")
@@ -148,7 +148,7 @@ def trunc(xp: Namespace, x: Array, /) -> Array:
 def round(xp: Namespace, x: Array, /) -> Array:
     x = of_kind(xp, "round", x, "numeric")
     if is_complex(xp, x):
-        return _from_parts(xp, xp.round(xp.real(x)), xp.round(xp.imag(x)), x.dtype)
+        return from_parts(xp, xp.round(xp.real(x)), xp.round(xp.imag(x)), x.dtype)
     if xp.isdtype(x.dtype, "integral"):
         return fresh(xp, x)
     magnitude = xp.abs(x)
@@ -171,7 +171,7 @@ def sign(xp: Namespace, x: Array, /) -> Array:
     if not is_complex(xp, x):
         return xp.where(xp.isnan(x), x, xp.astype(x > 0, x.dtype) - xp.astype(x < 0, x.dtype))
     magnitude = xp.where(x == 0, 1.0, xp.abs(x))
-    unit = _from_parts(xp, xp.real(x) / magnitude, xp.imag(x) / magnitude, x.dtype)
+    unit = from_parts(xp, xp.real(x) / magnitude, xp.imag(x) / magnitude, x.dtype)
     return xp.where(xp.isnan(x), complex(math.nan, math.nan), xp.where(x == 0, 0j, unit))
 
 
@@ -222,7 +222,7 @@ def _logarithm(xp: Namespace, x: Array, base: float) -> Array:
     wide = widened(xp, x)
     natural, scale = xp.log(wide), math.log(base)
     if is_complex(xp, x):
-        return _from_parts(xp, xp.real(natural) / scale, xp.imag(natural) / scale, x.dtype)
+        return from_parts(xp, xp.real(natural) / scale, xp.imag(natural) / scale, x.dtype)
     # The quotient can miss a whole power of the base by a bit, which `floor` would expose.
     quotient = natural / scale
     nearest = xp.round(quotient)
@@ -255,7 +255,7 @@ def _truths(xp: Namespace, op_name: str, x1: Any, x2: Any) -> list[Any]:
     ]
 
 
-def _from_parts(xp: Namespace, real: Array, imag: Array, dtype: DType) -> Array:
+def from_parts(xp: Namespace, real: Array, imag: Array, dtype: DType) -> Array:
     """Return `real + imag * 1j` exactly, which that formula is not for -0.0, inf or NaN."""
     magnitude = xp.abs(imag)
     above = xp.astype(xp.where(xp.isfinite(imag), magnitude, 0.0), dtype) * 1j

@@ -26,13 +26,13 @@ from xpdispatch.ops.types import (
 
 @decomposition("unique_values")
 def unique_values(xp: Namespace, x: Array, /) -> Array:
-    ordered = _sorted(xp, flattened(xp, as_array(xp, "unique_values", x)))
+    ordered = sorted_values(xp, flattened(xp, as_array(xp, "unique_values", x)))
     return xp.take(ordered, xp.nonzero(_is_first(xp, ordered))[0])
 
 
 @decomposition("unique_counts")
 def unique_counts(xp: Namespace, x: Array, /) -> UniqueCountsResult:
-    ordered = _sorted(xp, flattened(xp, as_array(xp, "unique_counts", x)))
+    ordered = sorted_values(xp, flattened(xp, as_array(xp, "unique_counts", x)))
     (starts,) = xp.nonzero(_is_first(xp, ordered))
     return UniqueCountsResult(xp.take(ordered, starts), _run_lengths(xp, starts, ordered.shape[0]))
 
@@ -115,7 +115,7 @@ def _sortable(xp: Namespace, x: Array) -> Array:
     return xp.astype(x, xp.uint8) if x.dtype == xp.bool else x
 
 
-def _order(xp: Namespace, x: Array) -> Array:
+def stable_order(xp: Namespace, x: Array) -> Array:
     """Return the stable order of a vector, which for complex numbers is NumPy's."""
     if not is_complex(xp, x):
         return xp.argsort(_sortable(xp, x), stable=True)
@@ -127,9 +127,10 @@ def _order(xp: Namespace, x: Array) -> Array:
     return order
 
 
-def _sorted(xp: Namespace, x: Array) -> Array:
+def sorted_values(xp: Namespace, x: Array) -> Array:
+    """Return a vector of any dtype in that order."""
     if is_complex(xp, x):
-        return xp.take(x, _order(xp, x))
+        return xp.take(x, stable_order(xp, x))
     return cast(xp, xp.sort(_sortable(xp, x)), x.dtype)
 
 
@@ -147,7 +148,7 @@ def _run_lengths(xp: Namespace, starts: Array, size: int) -> Array:
 
 def _group(xp: Namespace, x: Array) -> tuple[Array, Array, Array, Array]:
     """Return a vector's order, its sorted values, their run starts and each element's run."""
-    order = _order(xp, x)
+    order = stable_order(xp, x)
     ordered = xp.take(x, order)
     is_first = _is_first(xp, ordered)
     runs = xp.cumulative_sum(xp.astype(is_first, order.dtype)) - 1

@@ -15,7 +15,7 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 
 from xpdispatch.backends.opencl.interop.calls import as_scalar, is_foreign, run_on_host, store
-from xpdispatch.backends.opencl.interop.order import checked_order, laid_out
+from xpdispatch.backends.opencl.interop.order import in_order
 from xpdispatch.backends.opencl.interop.signatures import numpy_signature
 from xpdispatch.backends.opencl.interop.translations import TRANSLATIONS
 from xpdispatch.backends.opencl.ops.arguments import as_array
@@ -24,8 +24,8 @@ from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import OPS
 
-_UNLIKE: Final = {"linalg.eig", "linalg.eigvals"}
-"""The ops whose results differ from NumPy's: it gives real eigenvalues a real dtype."""
+_UNLIKE: Final = {"linalg.eig", "linalg.eigvals", "apply_along_axis", "piecewise"}
+"""The ops that differ from NumPy's: its real eigenvalues are real, its callbacks get ndarrays."""
 
 _HINTS: Final = ("assume_unique", "kind", "optimize", "overwrite_input", "subok")
 """The arguments that change no value, and may be dropped."""
@@ -78,7 +78,7 @@ def _route(function: Callable[..., Any]) -> _Route:
     if name in TRANSLATIONS:
         target = TRANSLATIONS[name]
         signature = inspect.signature(target)
-    elif name in OPS and name not in _UNLIKE:
+    elif name in OPS and name not in _UNLIKE and not OPS[name].needs_host:
         target, signature = attrgetter(name)(xp), OPS[name].signature
     parameters = numpy_signature(function).parameters.values()
     positional = tuple(p.name for p in parameters if p.kind in _POSITIONAL)
@@ -154,17 +154,6 @@ def _is_numpys_alone(name: str, first: Any, options: dict[str, Any]) -> bool:
     return bool(first.ndim < _LEAST_NDIM.get(name, type(options.get("axis")) is int))
 
 
-def _in_order(name: str, result: Array, order: Any, first: Any, copy: Any) -> Array:
-    if name.endswith("array") and checked_order(name, order) == "A":
-        # To a conversion this means any order, unless all that it does is to copy.
-        is_copy = result is not first and result.dtype == getattr(first, "dtype", None)
-        order = "A" if is_copy else "K"
-    ordered = laid_out(name, result, order, first)
-    if ordered is not result and copy is False:
-        raise ValueError(f"{name}: copy=False, but order={order!r} takes a copy. Pass copy=None.")
-    return ordered
-
-
 def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
     route = _route(function)
     if route.target is None:
@@ -181,7 +170,9 @@ def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
             required[0] = as_array(route.name, x._context, required[0])
         arrays = [each for each in (*required, out) if isinstance(each, Array | np.ndarray)]
         options["dtype"] = xp.result_type(x, *arrays)
-    if "device" in route.signature.parameters:
+    if "like" in route.signature.parameters:
+        options["like"] = x
+    elif "device" in route.signature.parameters:
         options.setdefault("device", x.device)  # For `like=x`.
     annotations = _annotations(function, len(required), tuple(options))
     if annotations is None:
@@ -196,7 +187,7 @@ def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
     if name in _GIVING_SCALARS:
         result = as_scalar(result)
     elif order is not None:
-        result = _in_order(name, result, order, required[0], options.get("copy"))
+        result = in_order(name, result, order, required[0], options.get("copy"))
     return result if out is None or result is NotImplemented else store(route.name, result, out)
 
 

@@ -70,6 +70,18 @@ def laid_out(op_name: str, result: A, order: Any, model: Any) -> A:
     return arranged(result, axes)
 
 
+def in_order(name: str, result: Array, order: Any, first: Any, copy: Any) -> Array:
+    """Return the result of a creation or a conversion of `first` in an order."""
+    if name.endswith("array") and checked_order(name, order) == "A":
+        # To a conversion this means any order, unless all that it does is to copy.
+        is_copy = result is not first and result.dtype == getattr(first, "dtype", None)
+        order = "A" if is_copy else "K"
+    ordered = laid_out(name, result, order, first)
+    if ordered is not result and copy is False:
+        raise ValueError(f"{name}: copy=False, but order={order!r} takes a copy. Pass copy=None.")
+    return ordered
+
+
 def laid_out_like_all(op_name: str, result: Array, order: Any, inputs: Sequence[Any]) -> Array:
     """Return a ufunc's result in an order, where "A" and "K" follow all its inputs."""
     order = checked_order(op_name, order)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl.interop.translations.shapes import diagonal
 from xpdispatch.backends.opencl.interop.translations.table import translates
 from xpdispatch.backends.opencl.ops.elementwise import make_complex
 from xpdispatch.backends.opencl.ops.table import xp
@@ -24,20 +23,9 @@ def clip(a: Array, a_min: Any = None, a_max: Any = None, min: Any = None, max: A
     return xp.clip(a.astype(dtype, copy=False), low, high)
 
 
-@translates("round", "around")
+@translates("round")
 def round(a: Array, decimals: int = 0) -> Any:
-    if a.dtype.kind == "c":
-        return make_complex(round(a.real, decimals), round(a.imag, decimals))
-    if a.dtype.kind in "iu" and decimals >= 0:
-        return a.copy()
-    if a.dtype.kind == "b" or abs(decimals) > 22:  # Higher powers of ten are not exact.
-        return NotImplemented
-    if a.dtype.kind in "iu" and a.itemsize > 2 and not a._context.fp64:
-        return NotImplemented  # float32 would lose digits.
-    scale = 10.0 ** abs(decimals)
-    if decimals < 0:
-        return xp.astype(xp.round(a / scale) * scale, a.dtype)
-    return xp.round(a * scale) / scale if decimals else xp.round(a)
+    return xp.around(a, decimals)
 
 
 @translates("angle")
@@ -88,7 +76,7 @@ def tensordot(a: Array, b: Array, axes: Any = 2) -> Any:
 
 @translates("trace")
 def trace(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Any:
-    return xp.sum(diagonal(a, offset, axis1, axis2), axis=-1, dtype=dtype)
+    return xp.sum(xp.diagonal(a, offset, axis1, axis2), axis=-1, dtype=dtype)
 
 
 @translates("linalg.norm")
