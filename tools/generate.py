@@ -75,6 +75,8 @@ def own_imports(backend):
     """Return the import of each name that a backend adds to its namespace."""
     imports = {}
     for name, value in load_backend(backend).attributes().items():
+        if name in DTYPES:
+            continue
         # A class may give its public module as `__module__`, but its methods tell the true one.
         defined = [value] if inspect.isfunction(value) else vars(value).values()
         module = next(filter(inspect.isfunction, defined)).__module__
@@ -100,7 +102,7 @@ def stub(backend, extension):
         members += [
             "__array_api_version__: str",
             *(f"{name}: {'None' if x is None else 'float'}" for name, x in CONSTANTS.items()),
-            *(f"{name}: np.dtype[np.{name}]" for name in DTYPES),
+            *(f"{name}: TypeAlias = np.{name}" for name in DTYPES),
             "\ndef __array_namespace_info__() -> NamespaceInfo: ...\n",
         ]
         names += [*ALIASES, *FROM_NUMPY, *OBJECTS]

@@ -22,6 +22,7 @@ from xpdispatch._array.operands import apply_operator, keeps_its_type
 from xpdispatch._array.protocol import ArrayProtocol, check_in_place
 from xpdispatch._core.backend import Backend, Finding, Recording
 from xpdispatch._core.compat import CompatBackend
+from xpdispatch._core.declared import declared_view
 from xpdispatch._core.device import Device
 from xpdispatch._core.dispatch import namespace
 from xpdispatch._core.fallback import HostCall, caller_level, report_fallback
@@ -43,8 +44,8 @@ from xpdispatch.ops.checks import (
     normalize_shape,
     refuse_masked,
 )
-from xpdispatch.ops.declaration import Op, may_decline
-from xpdispatch.ops.dtypes import DTYPES, NARROWER, STANDARD_DTYPES, part_dtype
+from xpdispatch.ops.declaration import UFUNC_METHODS, Op, may_decline
+from xpdispatch.ops.dtypes import DTYPES, NARROWER, SCALAR_TYPES, STANDARD_DTYPES, part_dtype
 from xpdispatch.ops.geometry import ConvGeometry, PoolGeometry, conv_geometry, pool_geometry
 from xpdispatch.ops.table import OPS
 
@@ -63,11 +64,13 @@ __all__ = [
     "Op",
     "Recording",
     "Symbol",
+    "UFUNC_METHODS",
     "may_decline",
     "value_of",
     # The table of dtypes
     "DTYPES",
     "NARROWER",
+    "SCALAR_TYPES",
     "STANDARD_DTYPES",
     "part_dtype",
     # Writing an array type that keeps its own views
@@ -88,6 +91,7 @@ __all__ = [
     "Profile",
     "active_profiles",
     "caller_level",
+    "declared_view",
     "flatten",
     "map_leaves",
     "namespace",

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xpdispatch._core.device import Device
+from xpdispatch.ops.declaration import Op
 from xpdispatch.ops.dtypes import STANDARD_DTYPES
 
 
@@ -122,6 +123,13 @@ class Backend(ABC):
         None takes a name away.
         """
         return {}
+
+    def present(self, op: Op, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Return what users call for an op, which may take more calls than the op declares.
+
+        Decompositions go on calling `function`, and `declared_view` finds it too.
+        """
+        return function
 
     def dtypes(self, device: Device) -> Sequence[str]:
         """Return the names of those standard dtypes that `device` supports.

@@ -60,6 +60,8 @@ def run_on_host(
     dtype_types = tuple({type(dtype) for dtype in dtypes})
 
     def for_numpy(value: Any) -> object:
+        if isinstance(value, type) and issubclass(value, np.generic):
+            value = np.dtype(value)
         if not isinstance(value, dtype_types) or value not in dtypes:
             return value
         call.kept.add(dtypes[value])

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from xpdispatch._core.backend import Backend
+from xpdispatch._core.declared import declared_view
 from xpdispatch._core.inspection import NamespaceInfo
 from xpdispatch._core.owners import backend_of
 from xpdispatch._core.registry import Function, resolve
@@ -45,7 +46,8 @@ def _fill(
 ) -> None:
     # A plugin that is absent or broken has no dispatcher that could complain later.
     listed_plugins(os.environ.get(VARIABLE, ""))
-    info, attributes = NamespaceInfo(backend, xp), backend.attributes()
+    inner = declared_view(xp)
+    info, attributes = NamespaceInfo(backend, inner), backend.attributes()
 
     def __array_namespace_info__() -> NamespaceInfo:
         """Return the object that describes this namespace's devices and dtypes."""
@@ -62,7 +64,7 @@ def _fill(
         **{name: getattr(np, name) for name in FROM_NUMPY},
         **DTYPES,
         **extensions,
-        **resolve(backend, xp),
+        **resolve(backend, inner),
         **attributes,
     }
     contents = _numpy_objects(xp, backend, contents) | contents

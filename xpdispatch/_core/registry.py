@@ -9,13 +9,14 @@ from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
 from numpy.exceptions import AxisError
 
 from xpdispatch._core.backend import Backend
 from xpdispatch._core.fallback import run_on_host
 from xpdispatch._plugins.discovery import imported_array_types
 from xpdispatch._plugins.overrides import overridable_ops, with_overrides
-from xpdispatch.ops.declaration import Op, can_decline
+from xpdispatch.ops.declaration import UFUNC_METHODS, Op, can_decline
 from xpdispatch.ops.table import OPS
 
 Function: TypeAlias = Callable[..., Any]
@@ -39,9 +40,13 @@ def resolve(backend: Backend, xp: Any) -> dict[str, Function]:
         if source.name not in functions:
             function = _bind(source, natives, backend, xp)
             if (target := source.alias_of or source.name) in overridable:
-                function = with_overrides(backend.name, target, function)
+                own, function = function, with_overrides(backend.name, target, function)
                 function = _presented(function, source, xp.__name__)
-            functions[source.name] = function
+                if isinstance(own, np.ufunc):
+                    vars(function).update({each: getattr(own, each) for each in UFUNC_METHODS})
+            functions[source.name] = public = backend.present(source, function)
+            if public is not function:
+                vars(public)["_xpdispatch_declared"] = function
         functions[name] = functions[source.name]
     return functions
 

@@ -18,6 +18,7 @@ from xpdispatch.ops.types import UniqueInverseResult
 from xpdispatch.ops.types import FloatInfo
 from xpdispatch.ops.types import IntInfo
 from xpdispatch.backends.opencl.array import Array as Array
+from xpdispatch.backends.opencl.interop.sharing import asnumpy as asnumpy
 from xpdispatch.backends.opencl.custom.elementwise import elementwise as elementwise
 from xpdispatch.backends.opencl.custom.kernel import kernel as kernel
 from xpdispatch.backends.opencl.interop.sharing import to_pyopencl as to_pyopencl
@@ -88,6 +89,7 @@ __all__ = [
     "asfortranarray",
     "asin",
     "asinh",
+    "asnumpy",
     "astype",
     "atan",
     "atan2",
@@ -388,20 +390,20 @@ inf: float
 nan: float
 newaxis: None
 pi: float
-bool: np.dtype[np.bool]
-int8: np.dtype[np.int8]
-int16: np.dtype[np.int16]
-int32: np.dtype[np.int32]
-int64: np.dtype[np.int64]
-uint8: np.dtype[np.uint8]
-uint16: np.dtype[np.uint16]
-uint32: np.dtype[np.uint32]
-uint64: np.dtype[np.uint64]
-float32: np.dtype[np.float32]
-float64: np.dtype[np.float64]
-complex64: np.dtype[np.complex64]
-complex128: np.dtype[np.complex128]
-float16: np.dtype[np.float16]
+bool: TypeAlias = np.bool
+int8: TypeAlias = np.int8
+int16: TypeAlias = np.int16
+int32: TypeAlias = np.int32
+int64: TypeAlias = np.int64
+uint8: TypeAlias = np.uint8
+uint16: TypeAlias = np.uint16
+uint32: TypeAlias = np.uint32
+uint64: TypeAlias = np.uint64
+float32: TypeAlias = np.float32
+float64: TypeAlias = np.float64
+complex64: TypeAlias = np.complex64
+complex128: TypeAlias = np.complex128
+float16: TypeAlias = np.float16
 
 def __array_namespace_info__() -> NamespaceInfo: ...
 

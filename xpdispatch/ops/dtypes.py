@@ -27,6 +27,9 @@ STANDARD_DTYPES = (
 DTYPES: dict[str, NumPyDType] = {name: np.dtype(name) for name in (*STANDARD_DTYPES, "float16")}
 """Every dtype that a namespace may have, by name."""
 
+SCALAR_TYPES: dict[str, type] = {name: dtype.type for name, dtype in DTYPES.items()}
+"""The same as NumPy's namespace has them, so that `float32(1.5)` makes a number."""
+
 NARROWER = {"float64": "float32", "complex128": "complex64", "int64": "int32"}
 """What stands in for a default dtype on a device that lacks it."""
 

@@ -50,7 +50,7 @@ def test_two_devices(run_python):
         a, b = (xp.asarray([1.0, 2.0], device=f"opencl:{i}") for i in (0, 1))
         source = "kernel void f(global int *a, global int *b) {}"
         for call in (
-            xp.add, np.add, np.dot, np.kron, xp.Array.__setitem__, xp.Array.fill,
+            xp.add, np.add, np.dot, np.kron, xp.Array.__setitem__, lambda a, b: a.fill(b[0]),
             lambda a, b: np.add(a, a, out=b), lambda a, b: np.stack([a, b]),
             xp.elementwise("a + b", ["a", "b"]),
             lambda a, b: xp.kernel(source, "f")(a, b, global_size=1),

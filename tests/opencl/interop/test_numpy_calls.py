@@ -97,8 +97,8 @@ np.cumsum(m, out=m); np.nansum(x.astype("f4"), 0, out=h); np.sum([[0.5] * 4] * 2
 FALLBACKS = {
     "np.cbrt(x)": "numpy.cbrt",
     "np.modf(x, out=(x, None))": "numpy.modf",
-    "np.add.at(v, i[2] // 2, 1)": "numpy.add.at",
-    "np.subtract.reduce(x)": "numpy.subtract.reduce",
+    "np.negative.at(v, i[2] // 2)": "numpy.negative.at",
+    "np.add.reduceat(x, [0, 1])": "numpy.add.reduceat",
     "np.logical_or.reduce(x > 9, initial=True)": "numpy.logical_or.reduce",
     "scipy.special.j0(x)": "scipy.special.j0",
     "np.histogram2d(v, h)": "numpy.histogram2d",

@@ -97,7 +97,7 @@ def test_assignment_broadcasts_the_value_and_never_the_target(xp):
         ("x[0] = 1j", TypeError, "assignment.*1j.*int32"),
         ("xp.broadcast_to(x, (4, 2, 3))[0] = 1", ValueError, "assignment.*read-only"),
         ("xp.add(x, 'one')", TypeError, "add.*str"),
-        ("xp.exp(1.0)", TypeError, "exp.*float.*asarray"),
+        ("xp.exp({})", TypeError, "exp.*dict.*asarray"),
         ("xp.sum(x, axis=2)", IndexError, "sum.*axis 2.*2"),
         ("xp.sum(x, axis=(0, -2))", ValueError, r"sum.*\(0, -2\)"),
         ("xp.max(x * 1j)", TypeError, "max.*complex128"),

@@ -33,37 +33,43 @@ def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = None) -> A
 
 
 @_adapts("clip")
-def clip(x: Any, /, min: Any = None, max: Any = None) -> Any:
+def clip(x: Any, /, min: Any = None, max: Any = None, out: Any = None, **options: Any) -> Any:
+    if options or out is not None or not hasattr(x, "clip"):
+        return np.clip(x, options.pop("a_min", min), options.pop("a_max", max), out, **options)
     if min is None and max is None:
         return x.copy() if x.ndim else x[()]
     result = x.clip(min, max)
     if result.dtype == x.dtype:
         return result
     # NumPy promotes to any wider bound. Here only a bound of a higher kind changes the dtype.
-    bounds = [np.result_type(bound) for bound in (min, max) if bound is not None]
+    bounds = [np.asarray(bound).dtype for bound in (min, max) if bound is not None]
     return result.astype(OPS["clip"].loop_dtypes(x.dtype, *bounds)[1], copy=False)
 
 
 @_adapts("count_nonzero")
-def count_nonzero(x: Any, /, *, axis: Any = None, keepdims: bool = False) -> Any:
+def count_nonzero(x: Any, /, axis: Any = None, *, keepdims: bool = False) -> Any:
     count = np.count_nonzero(x, axis, keepdims=keepdims)
     return np.intp(count) if type(count) is int else count
 
 
 @_adapts("diff")
-def diff(x: Any, /, n: int = 1, axis: int = -1, *, prepend: Any = None, append: Any = None) -> Any:
+def diff(x: Any, /, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
     if prepend is None:
         return np.diff(x, n, axis) if append is None else np.diff(x, n, axis, append=append)
     return np.diff(x, n, axis, prepend) if append is None else np.diff(x, n, axis, prepend, append)
 
 
 @_adapts("take_along_axis")
-def take_along_axis(x: Any, indices: Any, /, *, axis: int = -1) -> Any:
+def take_along_axis(x: Any, indices: Any, /, axis: int | None = -1) -> Any:
     return np.take_along_axis(x, indices, axis)
 
 
 @_adapts("sort")
-def sort(x: Any, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Any:
+def sort(
+    x: Any, /, axis: Any = -1, kind: Any = None, *, descending: bool = False, stable: bool = True
+) -> Any:
+    if axis is None or type(x) is not np.ndarray:
+        x, axis = _along(x, axis)
     # Equal integers cannot be told apart, so they may take the quicker, unstable sort.
     stable = stable and x.dtype.kind not in "iu"
     if not descending:
@@ -74,12 +80,21 @@ def sort(x: Any, /, *, axis: int = -1, descending: bool = False, stable: bool = 
 
 
 @_adapts("argsort")
-def argsort(x: Any, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Any:
+def argsort(
+    x: Any, /, axis: Any = -1, kind: Any = None, *, descending: bool = False, stable: bool = True
+) -> Any:
+    if axis is None or type(x) is not np.ndarray:
+        x, axis = _along(x, axis)
     if not descending:
         return np.argsort(x, axis, stable=stable)
     # Reversing before as well as after keeps equal elements in their order.
     backwards = np.argsort(_reversed(x, axis), axis, stable=stable)
     return x.shape[axis] - 1 - _reversed(backwards, axis)
+
+
+def _along(x: Any, axis: int | None) -> tuple[Any, int]:
+    """Return an array and an axis of it, where None means the only one of the flattened array."""
+    return (np.ravel(x), 0) if axis is None else (np.asanyarray(x), axis)
 
 
 def _reversed(x: Any, axis: int) -> Any:
@@ -96,13 +111,13 @@ def unique_values(x: Any, /) -> Any:
 @_adapts("linalg.eig")
 def eig(x: Any, /) -> tuple[Any, ...]:
     refuse_masked("linalg.eig", x)
-    return OPS["linalg.eig"].named_tuple(*_compat().eig(x))
+    return OPS["linalg.eig"].named_tuple(*_compat().eig(np.asanyarray(x)))
 
 
 @_adapts("linalg.eigvals")
 def eigvals(x: Any, /) -> Any:
     refuse_masked("linalg.eigvals", x)
-    return _compat().eigvals(x)
+    return _compat().eigvals(np.asanyarray(x))
 
 
 @functools.cache
@@ -112,21 +127,24 @@ def _compat() -> Any:
 
 
 @_adapts("linalg.pinv")
-def pinv(x: Any, /, *, rtol: Any = None) -> Any:
+def pinv(x: Any, /, rcond: Any = None, hermitian: bool = False, *, rtol: Any = None) -> Any:
     refuse_masked("linalg.pinv", x)
+    if rcond is not None and rtol is None:
+        return np.linalg.pinv(x, rcond, hermitian)
+    x = np.asanyarray(x)
     # Only an explicit None gives the standard's cut-off; NumPy's default is 1e-15.
     if rtol is None and x.dtype.kind not in "fc":
         x = x.astype(np.float64)
-    return np.linalg.pinv(x, rtol=rtol)
+    return np.linalg.pinv(x, rcond, hermitian, rtol=rtol)
 
 
 @_adapts("fft.fftfreq")
-def fftfreq(n: int, /, *, d: float = 1.0, dtype: Any = None, device: Any = None) -> Any:
+def fftfreq(n: int, /, d: float = 1.0, *, dtype: Any = None, device: Any = None) -> Any:
     frequencies = np.fft.fftfreq(n, d, device)
     return frequencies if dtype is None else frequencies.astype(dtype)
 
 
 @_adapts("fft.rfftfreq")
-def rfftfreq(n: int, /, *, d: float = 1.0, dtype: Any = None, device: Any = None) -> Any:
+def rfftfreq(n: int, /, d: float = 1.0, *, dtype: Any = None, device: Any = None) -> Any:
     frequencies = np.fft.rfftfreq(n, d, device)
     return frequencies if dtype is None else frequencies.astype(dtype)

@@ -12,7 +12,7 @@ from xpdispatch.backends.numpy.adapters import ADAPTERS
 from xpdispatch.backends.numpy.conv import conv, conv_grad_input, conv_grad_weight
 from xpdispatch.backends.numpy.philox import philox
 from xpdispatch.backends.numpy.scatter_add import scatter_add
-from xpdispatch.plugin import OPS, Backend, Device, refuse_masked
+from xpdispatch.plugin import OPS, SCALAR_TYPES, Backend, Device, refuse_masked
 
 _HOST = Device("numpy", "", f"NumPy {np.__version__}", "cpu")
 
@@ -42,6 +42,9 @@ class NumPyBackend(Backend):
             "random._philox": philox,
         }
         return functions
+
+    def attributes(self) -> Mapping[str, object]:
+        return SCALAR_TYPES
 
     def devices(self) -> Sequence[Device]:
         return [_HOST]

@@ -14,12 +14,13 @@ from xpdispatch.backends.opencl.array import Array
 from xpdispatch.backends.opencl.custom.elementwise import elementwise
 from xpdispatch.backends.opencl.custom.kernel import kernel
 from xpdispatch.backends.opencl.dtypes import WITHOUT_FP64
-from xpdispatch.backends.opencl.interop.sharing import from_pyopencl, to_pyopencl
+from xpdispatch.backends.opencl.interop import conventions
+from xpdispatch.backends.opencl.interop.sharing import asnumpy, from_pyopencl, to_pyopencl
 from xpdispatch.backends.opencl.ops.arguments import upload
 from xpdispatch.backends.opencl.ops.table import IMPLEMENTATIONS
 from xpdispatch.backends.opencl.state import transfer
 from xpdispatch.backends.opencl.state.handle import Handle
-from xpdispatch.plugin import STANDARD_DTYPES, Backend, Device, Finding, Recording
+from xpdispatch.plugin import SCALAR_TYPES, STANDARD_DTYPES, Backend, Device, Finding, Op, Recording
 
 
 class OpenCLBackend(Backend):
@@ -35,7 +36,9 @@ class OpenCLBackend(Backend):
 
     def attributes(self) -> Mapping[str, object]:
         return {
+            **SCALAR_TYPES,
             "Array": Array,
+            "asnumpy": asnumpy,
             "elementwise": elementwise,
             "kernel": kernel,
             "to_pyopencl": to_pyopencl,
@@ -43,6 +46,9 @@ class OpenCLBackend(Backend):
             "memory_info": runtime.memory_info,
             "empty_cache": runtime.empty_cache,
         }
+
+    def present(self, op: Op, function: Callable[..., Any]) -> Callable[..., Any]:
+        return conventions.present(op, function, Array)
 
     def devices(self) -> Sequence[Device]:
         return runtime.list_devices()

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
-from xpdispatch.backends.opencl.interop.order import laid_out
+from xpdispatch.backends.opencl.interop import memory
+from xpdispatch.backends.opencl.interop.calls import store
+from xpdispatch.backends.opencl.interop.flat import Flat
+from xpdispatch.backends.opencl.interop.order import checked_order, is_fortran, laid_out
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.state.handle import Handle
 
@@ -78,6 +83,51 @@ class Methods(Handle):
         """Download the array's elements as bytes."""
         return np.asarray(self if order in ("C", "K", "k") else self.ravel(order)).tobytes()
 
+    def get(self, stream: None = None, order: Order = "C", out: Any = None) -> Any:
+        """Download the array, as CuPy's method does: into a new ndarray, or into `out`."""
+        if stream is not None:
+            raise ValueError(f"get: got stream={stream!r}, but a device has one queue.")
+        if out is not None:
+            return store("get", self, out, "no")
+        return np.asarray(self, order="F" if is_fortran(self, checked_order("get", order)) else "C")
+
+    def tofile(self, file: Any, sep: str = "", format: str = "%s") -> None:
+        """Download the array, and write its elements to a file."""
+        np.asarray(self).tofile(file, sep, format)
+
+    def dumps(self) -> bytes:
+        """Return the array's pickle."""
+        return pickle.dumps(self)
+
+    def dump(self, file: Any) -> None:
+        """Write the array's pickle to an open file or a path."""
+        (file.write if hasattr(file, "write") else Path(file).write_bytes)(self.dumps())
+
+    def view(self, dtype: Any = None) -> Self:
+        """Return an array that shares this one's memory, and may see it as another dtype.
+
+        After a view of another dtype, ops on that memory run at once, as after `to_pyopencl`.
+        """
+        if dtype is None or np.dtype(dtype) == self._dtype:
+            return self._view(self._where())
+        return self._apply(memory.reinterpreted, dtype)
+
+    @property
+    def flat(self) -> Flat:
+        """The elements in C order, to iterate over, index and assign to."""
+        return Flat(self)
+
+    @flat.setter
+    def flat(self, values: Any) -> None:
+        Flat(self)[:] = values
+
+    @property
+    def flags(self) -> memory.Flags:
+        """How the array lies in memory, and whether it can be written."""
+        return memory.Flags(self)
+
+    shape = Handle.shape.setter(memory.set_shape)  # type: ignore[attr-defined]
+
     def astype(
         self,
         dtype: Any,
@@ -96,6 +146,11 @@ class Methods(Handle):
 
     def fill(self, value: Any) -> None:
         """Set every element to one value."""
+        if np.ndim(value):
+            raise ValueError(
+                f"fill: the value has shape {np.shape(value)}, but must be one number. "
+                "To fill from an array, write x[...] = value."
+            )
         self[...] = value
 
     def reshape(
@@ -123,6 +178,27 @@ class Methods(Handle):
     def sort(self, axis: int = -1, kind: str | None = None, *, stable: Any = None) -> None:
         """Sort in place."""
         self[...] = xp.sort(self, axis=axis)
+
+    def partition(self, kth: Any, axis: int = -1, kind: str = "introselect") -> None:
+        """Put the `kth` elements in their sorted places, with none larger before them."""
+        self[...] = self._apply(np.partition, kth, axis, kind)
+
+    def argpartition(self, kth: Any, axis: int | None = -1, kind: str = "introselect") -> Self:
+        """Return the indices that partition the array."""
+        return self._apply(np.argpartition, kth, axis, kind)
+
+    def choose(self, *choices: Any, out: Any = None, mode: str = "raise") -> Self:
+        """Return for each element that of the choice which it numbers."""
+        return self._apply(np.choose, _packed(choices), out, mode)
+
+    def compress(self, condition: Any, axis: int | None = None, out: Any = None) -> Self:
+        """Return the slices along an axis for which a condition holds."""
+        result: Self = np.compress(condition, self, axis, out)
+        return result
+
+    def put(self, indices: Any, values: Any, mode: str = "raise") -> None:
+        """Set the elements at some flat indices."""
+        self._apply(np.put, indices, values, mode)
 
     def nonzero(self) -> tuple[Self, ...]:
         """Return, for each axis, the indices of the elements that are not zero."""

@@ -88,9 +88,12 @@ def _as_subscripts(operands: Sequence[Any]) -> tuple[str, Sequence[Any]]:
 
 
 def _as_arrays(xp: Namespace, given: Sequence[Any]) -> list[Array]:
-    arrays = as_arrays(xp, "einsum", *(x for x in given if not is_scalar(x)))
+    def is_python(x: object) -> bool:
+        return is_scalar(x) or isinstance(x, list | tuple)
+
+    arrays = as_arrays(xp, "einsum", *(x for x in given if not is_python(x)))
     device, rest = device_of(arrays[0]) if arrays else None, iter(arrays)
-    return [xp.asarray(x, device=device) if is_scalar(x) else next(rest) for x in given]
+    return [xp.asarray(x, device=device) if is_python(x) else next(rest) for x in given]
 
 
 def _parse(subscripts: str, ranks: Sequence[int]) -> tuple[list[list[str]], list[str]]:

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Final
 
 import numpy as np
 
 from xpdispatch.backends.opencl.interop.order import is_fortran, laid_out, slowest_first
+from xpdispatch.backends.opencl.ops.arguments import as_array
+from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.transfer import to_numpy
 from xpdispatch.plugin import HostCall, Symbol, value_of
+
+_WEAK: Final = (int, float, complex)
 
 
 def is_foreign(cls: type, protocol: str) -> bool:
@@ -20,7 +25,18 @@ def is_foreign(cls: type, protocol: str) -> bool:
 
 def is_weak(value: Any) -> bool:
     """Return whether a value is a Python number, which takes the precision of an array by it."""
-    return type(value_of(value)) in (int, float, complex)
+    return type(value_of(value)) in _WEAK
+
+
+def with_an_array(name: str, context: Context, operands: Sequence[Any]) -> list[Any]:
+    """Return a ufunc's operands, of which at least one is an array, with their promotion kept."""
+    values = list(operands)
+    if not any(isinstance(value, Array) for value in values):
+        # Among Python's numbers alone, that of the highest kind decides the dtype.
+        ranks = [_WEAK.index(type(value_of(v))) if is_weak(v) else len(_WEAK) for v in values]
+        place = ranks.index(max(ranks))
+        values[place] = as_array(name, context, values[place])
+    return values
 
 
 def as_scalar(result: Any) -> Any:
@@ -39,6 +55,8 @@ def store(name: str, result: Array, out: Any, casting: Any = "same_kind", where:
             f"{name}: cannot store {result.dtype} values in an array of {out.dtype} with "
             f"casting={casting!r}. Convert one of them with xp.astype."
         )
+    if isinstance(where, Array | np.ndarray) and where.dtype.kind != "b":
+        raise TypeError(f"{name}: where holds {where.dtype}, not bool. Pass `where != 0`.")
     if isinstance(out, np.ndarray):
         np.copyto(out, to_numpy(result), casting, np.asarray(where))
     elif where is True:

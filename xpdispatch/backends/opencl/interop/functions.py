@@ -16,7 +16,7 @@ import numpy as np
 
 from xpdispatch.backends.opencl.interop.calls import as_scalar, is_foreign, run_on_host, store
 from xpdispatch.backends.opencl.interop.order import in_order
-from xpdispatch.backends.opencl.interop.signatures import numpy_signature
+from xpdispatch.backends.opencl.interop.signatures import annotations_met, numpy_signature
 from xpdispatch.backends.opencl.interop.translations import TRANSLATIONS
 from xpdispatch.backends.opencl.ops.arguments import as_array
 from xpdispatch.backends.opencl.ops.table import xp
@@ -44,6 +44,9 @@ _ACCUMULATING: Final = frozenset(
     | {nan + name for nan in ("", "nan") for name in ("cumprod", "cumsum", "prod", "sum")}
 )
 """The functions that NumPy computes in a dtype promoted with that of `out`."""
+
+_REDUCING: Final = (_ACCUMULATING - {"einsum"}) | {"amax", "amin", "max", "min", "nanmax", "nanmin"}
+"""The functions whose result NumPy casts to the dtype of `out`, whatever that is."""
 
 _LAID_OUT: Final = frozenset(
     {"array", "asanyarray", "asarray", "copy", "eye"}
@@ -108,25 +111,16 @@ def _normalised(route: _Route, args: Any, kwargs: Any) -> tuple[list[Any], dict[
 
 @lru_cache(maxsize=1024)
 def _annotations(function: Any, count: int, names: tuple[str, ...]) -> list[str] | None:
-    """Return the annotation that each argument meets, or None if the target cannot take them."""
-    signature = _route(function).signature
-    try:
-        bound = signature.bind(*range(count), **{name: count + i for i, name in enumerate(names)})
-    except TypeError:
-        return None
-    found = [""] * (count + len(names))
-    for name, places in bound.arguments.items():
-        places = places.values() if isinstance(places, dict) else places
-        for place in [places] if isinstance(places, int) else places:
-            found[place] = str(signature.parameters[name].annotation)
-    return found
+    return annotations_met(_route(function).signature, count, names)
 
 
-def _converted(name: str, context: Context, value: Any, annotation: str) -> Any:
+def converted(name: str, context: Context, value: Any, annotation: str) -> Any:
     """Return an argument as its parameter wants it, or NotImplemented if it cannot take it."""
     if isinstance(value, Array):
         return value
     if annotation == "Array" and (value is None or isinstance(value, str)):
+        return NotImplemented
+    if callable(value) and annotation == "str":  # Such as `pad`'s mode.
         return NotImplemented
     if value is None:
         return value
@@ -179,7 +173,7 @@ def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
         return NotImplemented
     values = [*required, *options.values()]
     for place, annotation in enumerate(annotations):
-        values[place] = _converted(route.name, x._context, values[place], annotation)
+        values[place] = converted(route.name, x._context, values[place], annotation)
         if values[place] is NotImplemented:
             return NotImplemented
     count = len(required)
@@ -188,7 +182,9 @@ def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
         result = as_scalar(result)
     elif order is not None:
         result = in_order(name, result, order, required[0], options.get("copy"))
-    return result if out is None or result is NotImplemented else store(route.name, result, out)
+    if out is None or result is NotImplemented:
+        return result
+    return store(route.name, result, out, "unsafe" if name in _REDUCING else "same_kind")
 
 
 def call(x: Array, function: Any, types: Collection[type], args: Any, kwargs: Any) -> Any:

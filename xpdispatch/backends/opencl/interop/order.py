@@ -24,19 +24,19 @@ def checked_order(op_name: str, order: Any) -> str:
     return letter
 
 
-def _flags(x: Strided) -> Any:
-    # NumPy's flags read no memory, so this needs none behind it.
+def flags_of(x: Strided) -> Any:
+    """Return NumPy's flags for a shape and strides. They read no memory, so none is behind them."""
     return as_strided(np.empty(1, x.dtype), x.shape, x.strides).flags
 
 
 def is_fortran(x: Strided, order: str) -> bool:
     """Return whether `order` means Fortran's, as "A" does for an array that is laid out so."""
-    return bool(_flags(x).fnc) if order == "A" else order == "F"
+    return bool(flags_of(x).fnc) if order == "A" else order == "F"
 
 
 def slowest_first(x: Strided) -> list[int]:
     """Return the axes in their order in memory."""
-    axes, flags = list(range(x.ndim)), _flags(x)
+    axes, flags = list(range(x.ndim)), flags_of(x)
     if flags.c_contiguous or flags.f_contiguous:
         return axes if flags.c_contiguous else axes[::-1]
     return sorted(axes, key=lambda axis: -abs(x.strides[axis]))
@@ -45,7 +45,7 @@ def slowest_first(x: Strided) -> list[int]:
 def arranged(x: A, axes: Sequence[int]) -> A:
     """Return `x` if it is contiguous with these axes slowest first, or else a copy that is."""
     turned = xp.permute_dims(x, axes)
-    if _flags(turned).c_contiguous:
+    if flags_of(turned).c_contiguous:
         return x
     result: A = xp.permute_dims(turned.copy(), np.argsort(axes).tolist())
     return result
@@ -59,7 +59,7 @@ def laid_out(op_name: str, result: A, order: Any, model: Any) -> A:
     order, axes = checked_order(op_name, order), list(range(result.ndim))
     has_model = isinstance(model, Array | np.ndarray)
     is_uncopied = result is model
-    if is_uncopied and (order == "K" or (order == "A" and _flags(model).forc)):
+    if is_uncopied and (order == "K" or (order == "A" and flags_of(model).forc)):
         return result
     if order == "F" or (has_model and is_fortran(model, order)):
         axes.reverse()
@@ -87,7 +87,7 @@ def laid_out_like_all(op_name: str, result: Array, order: Any, inputs: Sequence[
     order = checked_order(op_name, order)
     models = [x for x in inputs if isinstance(x, Array | np.ndarray)]
     if order == "A":
-        order = "F" if all(_flags(x).f_contiguous for x in models) else "C"
+        order = "F" if all(flags_of(x).f_contiguous for x in models) else "C"
     if order != "K" or not result.size:
         return laid_out(op_name, result, order, None)
     # NumPy's iterator weighs the inputs' strides, reads nothing, and lays out a small result.

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from xpdispatch.backends.opencl.engine.faults import raise_first
 from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.layout import Layout, span
@@ -81,3 +83,8 @@ def from_pyopencl(array: Any, /) -> Any:
         ) from None
     except TypeError as error:
         raise TypeError(f"from_pyopencl: {str(error).removeprefix('from_pyopencl: ')}") from None
+
+
+def asnumpy(x: Any, /) -> np.ndarray[Any, Any]:
+    """Return an array's values as an ndarray, as CuPy's function does. An ndarray is not copied."""
+    return np.asarray(x)

@@ -51,3 +51,19 @@ def numpy_signature(function: Callable[..., Any]) -> inspect.Signature:
         return inspect.signature(function)
     except ValueError:
         return inspect.signature(WRITTEN_IN_C.get(function, lambda: None))
+
+
+def annotations_met(
+    signature: inspect.Signature, count: int, names: tuple[str, ...]
+) -> list[str] | None:
+    """Return the annotation that each argument of a call meets, or None if it does not fit."""
+    try:
+        bound = signature.bind(*range(count), **{name: count + i for i, name in enumerate(names)})
+    except TypeError:
+        return None
+    found = [""] * (count + len(names))
+    for name, places in bound.arguments.items():
+        places = places.values() if isinstance(places, dict) else places
+        for place in [places] if isinstance(places, int) else places:
+            found[place] = str(signature.parameters[name].annotation)
+    return found

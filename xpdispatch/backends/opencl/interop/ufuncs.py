@@ -11,12 +11,14 @@ from typing import Any, Final
 
 import numpy as np
 
+from xpdispatch.backends.opencl.interop import folds
 from xpdispatch.backends.opencl.interop.calls import (
     as_scalar,
     is_foreign,
     is_weak,
     run_on_host,
     store,
+    with_an_array,
 )
 from xpdispatch.backends.opencl.interop.order import checked_order, laid_out_like_all
 from xpdispatch.backends.opencl.ops.arguments import as_array, available, example_of
@@ -114,8 +116,8 @@ def _call(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str,
     if method == "outer":
         first, second = (as_array(name, x._context, value) for value in inputs)
         inputs = (first[(..., *(None,) * second.ndim)], second)
-    elif not any(isinstance(value, Array) for value in inputs):
-        inputs = (as_array(name, x._context, inputs[0]), *inputs[1:])
+    else:
+        inputs = with_an_array(name, x._context, inputs)
     given = inputs
     if dtype is not None or casting in ("no", "equiv", "safe"):
         inputs = _in_loop(ufunc, inputs, dtype, casting)
@@ -139,7 +141,7 @@ def _call(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str,
 
 def _fold(function: Any, x: Any, kwargs: dict[str, Any]) -> Any:
     """Do `reduce` or `accumulate` by the function that NumPy has for it."""
-    if function is None or not isinstance(x, Array):
+    if not isinstance(x, Array):
         return NotImplemented
     given = {name: value for name, value in kwargs.items() if value is not None or name == "axis"}
     if "initial" in given and function in (np.all, np.any):
@@ -155,8 +157,11 @@ def _fold(function: Any, x: Any, kwargs: dict[str, Any]) -> Any:
 def _on_device(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
     if method == "__call__" or (method == "outer" and ufunc.signature is None):
         return _call(x, ufunc, method, inputs, kwargs)
-    functions = {"reduce": _REDUCTIONS, "accumulate": _SCANS}.get(method, {})
-    return _fold(functions.get(ufunc), inputs[0], kwargs)
+    if function := {"reduce": _REDUCTIONS, "accumulate": _SCANS}.get(method, {}).get(ufunc):
+        return _fold(function, inputs[0], kwargs)
+    if _identify(ufunc)[1] is None or not isinstance(inputs[0], Array) or ufunc.signature:
+        return NotImplemented
+    return folds.apply(ufunc, method, inputs, kwargs)
 
 
 def apply(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:

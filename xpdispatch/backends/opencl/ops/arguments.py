@@ -18,11 +18,17 @@ from xpdispatch.backends.opencl.engine.streams import recording, stream_to
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import stored
 from xpdispatch.backends.opencl.graph.ops import FILL, map_op
+from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.runtime import Context, get_context
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import Symbol, caller_level, refuse_masked, value_of
 
 PYTHON_SCALARS: Final = (bool, int, float, complex)
+
+_BY_TYPE: Final[dict[Any, DType]] = {dtype.type: dtype for dtype in CANONICAL}
+
+HOST_DATA: Final = (*PYTHON_SCALARS, np.number, np.bool_, np.ndarray, list, tuple, range)
+"""What `as_array` makes an array of."""
 
 
 def context_for(op_name: str, device: Any) -> Context:
@@ -47,8 +53,9 @@ def example_of(value: Any) -> Any:
 def as_dtype(op_name: str, dtype: Any, context: Context) -> DType:
     """Return a dtype that was asked for, which the device must have."""
     try:
-        given: DType = np.dtype(dtype)
-        found = CANONICAL[given if given.isnative else given.newbyteorder()]
+        if (found := _BY_TYPE.get(dtype if type(dtype) is type else None)) is None:
+            given: DType = np.dtype(dtype)
+            found = CANONICAL[given if given.isnative else given.newbyteorder()]
     except (TypeError, KeyError):
         raise TypeError(
             f"{op_name}: {dtype!r} is not a dtype of OpenCL arrays. They hold bool, integers of "
@@ -107,6 +114,13 @@ def common_context(op_name: str, values: Any) -> Context:
     return context
 
 
+def holds_arrays(values: Any) -> bool:
+    """Return whether a value is an array, or nested lists or tuples with one in them."""
+    if not isinstance(values, list | tuple):
+        return isinstance(values, Array)
+    return not {*map(type, values)} <= {*PYTHON_SCALARS} and any(map(holds_arrays, values))
+
+
 def as_array(op_name: str, context: Context, value: Any) -> Array:
     """Return an operand beside an array on `context` as an array."""
     if isinstance(value, Array):
@@ -115,6 +129,9 @@ def as_array(op_name: str, context: Context, value: Any) -> Array:
         return filled(
             op_name, context, (), value, available(context, np.result_type(example_of(value)))
         )
+    if holds_arrays(value):
+        stacked: Array = xp.asarray(value, device=context.device)
+        return stacked
     if isinstance(value, np.ndarray | list | tuple | range):
         return upload(op_name, context, value)
     raise TypeError(

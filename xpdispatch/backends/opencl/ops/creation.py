@@ -21,6 +21,7 @@ from xpdispatch.backends.opencl.ops.arguments import (
     context_for,
     example_of,
     filled,
+    holds_arrays,
     upload,
 )
 from xpdispatch.backends.opencl.ops.calls import uninitialised
@@ -37,21 +38,15 @@ def iota(context: Context, shape: Shape) -> Array:
     return Array._of(context, record(context, IOTA, (), shape, INT64))
 
 
-def _holds_arrays(values: Any) -> bool:
-    if not isinstance(values, list | tuple):
-        return isinstance(values, Array)
-    return not {*map(type, values)} <= {*PYTHON_SCALARS} and any(map(_holds_arrays, values))
-
-
 def _find_array(values: Any) -> Array:
-    return values if isinstance(values, Array) else _find_array(next(filter(_holds_arrays, values)))
+    return values if isinstance(values, Array) else _find_array(next(filter(holds_arrays, values)))
 
 
 @implements("asarray")
 def asarray(
     obj: Any, /, *, dtype: Any = None, device: Any = None, copy: bool | None = None
 ) -> Array:
-    is_ours = _holds_arrays(obj)
+    is_ours = holds_arrays(obj)
     context = (
         _find_array(obj)._context if is_ours and device is None else context_for("asarray", device)
     )
@@ -80,7 +75,8 @@ def asarray(
 
 @implements("astype")
 def astype(x: Array, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Array:
-    if isinstance(x, Array) and dtype is x._dtype and device is None and not copy:
+    is_same = isinstance(x, Array) and (dtype is x._dtype or dtype is x._dtype.type)
+    if is_same and device is None and not copy:
         return x
     x = x if isinstance(x, Array) else as_arrays("astype", x)[0]
     context = x._context if device is None else context_for("astype", device)
@@ -111,7 +107,9 @@ def full(shape: Any, fill_value: Any, *, dtype: Any = None, device: Any = None) 
         copy: Array = xp.broadcast_to(value, checked_shape("full", shape, value.dtype)).copy()
         return copy
     context = context_for("full", device)
-    if dtype is None:
+    if dtype is None and type(fill_value) is float:
+        dtype = available(context, FLOAT64)
+    elif dtype is None:
         natural = np.result_type(example_of(fill_value))
         dtype = available(context, INT64 if natural.kind == "O" else natural)
     dtype = as_dtype("full", dtype, context)

@@ -23,6 +23,7 @@ from xpdispatch.backends.opencl.ops.arguments import (
     available,
     cast,
     common_context,
+    context_for,
     scalar_bytes,
 )
 from xpdispatch.backends.opencl.ops.table import implements, xp
@@ -120,11 +121,24 @@ def _function(name: str) -> Callable[..., Array]:
     return function
 
 
+_QUICK: Final[dict[str, Callable[..., Array]]] = {}
+
 for _name, _op in OPS.items():
     # An op of our extensions with no formula of its own fuses through its decomposition.
     _is_decomposed = not _op.is_standard and _name not in FORMULAS["f"]
     if _op.is_elementwise and _name not in _WRITTEN_OUT and not _is_decomposed:
-        implements(_name)(_function(_name))
+        _QUICK[_name] = implements(_name)(_function(_name))
+
+
+def taking_options(
+    name: str, function: Callable[..., Any], general: Callable[..., Any], cls: type[Array]
+) -> Callable[..., Any]:
+    """Return `general`, which wraps an op's function, with any short path that the function has."""
+    if function is not _QUICK.get(name):
+        return general
+    quicken: Any = shortcuts.unary if OPS[name].arity == 1 else shortcuts.binary
+    quick: Callable[..., Any] = quicken(partial(_resolve_for, name), general, public=cls)
+    return quick
 
 
 def quickened(name: str, operator: Callable[..., Any], *, is_reflected: bool) -> Callable[..., Any]:
@@ -212,6 +226,8 @@ def where(condition: Array, x1: Any = None, x2: Any = None, /) -> Any:
             operands = [condition, x1, x2]
             op = _resolve_for("where", context, *operands)
             return record_map(context, op, operands)._as_array()
+    if not any(isinstance(x, Array) for x in (condition, x1, x2)):
+        condition = as_array("where", context_for("where", None), condition)
     if x1 is None and x2 is None:
         return xp.nonzero(condition)  # NumPy's meaning, which scikit-learn's `roc_curve` needs.
     return _apply("where", condition, x1, x2)._as_array()

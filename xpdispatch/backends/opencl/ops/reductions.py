@@ -34,13 +34,13 @@ def _checked(name: str, x: Array, axis: Any, keepdims: bool, dtype: Any = None) 
         axis = as_integers(name, "axis", axis)
     if dtype is not None:
         dtype = as_dtype(name, dtype, x._context).char  # float64 would compare equal to None.
-    return _reduction(name, x._context, x._shape, x._dtype, axis, bool(keepdims), dtype)
+    return _reduction(name, x._context, x._shape, x._dtype, axis, not keepdims, dtype)
 
 
 class _Reduction:
     """The checked arguments of a call, which later calls on such an array share."""
 
-    __slots__ = ("axes", "count", "dtype", "long_axes", "name", "shape")
+    __slots__ = ("axes", "count", "dtype", "long_axes", "name", "ops", "shape")
 
     def __init__(
         self,
@@ -49,14 +49,15 @@ class _Reduction:
         shape: Shape,
         given: DType,
         axis: Any,
-        keepdims: bool,
+        drops_axes: bool,
         wanted: str | None,
     ) -> None:
         self.name = name
+        self.ops: dict[str, Any] = {}
         self.axes = axes = tuple(sorted(normalize_axes(name, axis, len(shape))))
         self.long_axes = tuple(i for i in axes if shape[i] > 1)
         self.count = math.prod(shape[i] for i in axes)
-        kept = [i for i in range(len(shape)) if keepdims or i not in axes]
+        kept = [i for i in range(len(shape)) if not (drops_axes and i in axes)]
         self.shape = tuple(1 if i in axes else shape[i] for i in kept)
         self.dtype = available(context, np.dtype(wanted or OPS[name].result_dtype(given)))
 
@@ -75,7 +76,8 @@ class _Reduction:
             return single if self.shape else single._value()
         if x._dtype is not dtype and x._dtype.kind == "c" and dtype.kind not in "bc":
             x = cast(x, dtype)  # It warns.
-        op = reduce_op(how, self.long_axes)
+        if (op := self.ops.get(how)) is None:
+            op = self.ops[how] = reduce_op(how, self.long_axes)
         return Array._of(context, record(context, op, (x._node or x._read(),), self.shape, dtype))
 
     def extreme(self, how: str, x: Array) -> Array:

@@ -30,7 +30,6 @@ Resolve: TypeAlias = Callable[..., Map]
 Binary: TypeAlias = Callable[[Any, Any], Any]
 
 _UNARY: Final = """\
-if not isinstance(x, Array): return general(x)
 context, op = known.get(x._dtype, UNKNOWN)
 if context is not x._context:
     known[x._dtype] = x._context, resolve(x._context, x)
@@ -40,7 +39,7 @@ args, shape, since, faults = (a,), a.shape, a.since, a.faults
 """
 
 _BINARY: Final = """\
-if type({other}) is type({x}):
+if type({other}) is {cls}:
     context, op = with_arrays.get({x}._dtype, UNKNOWN)
     if {x}._dtype is not {other}._dtype or not context is {x}._context is {other}._context:
         return learn({x}, {other}, general(x1, x2))
@@ -68,7 +67,7 @@ if since > now: since = now
 if now - since >= MAX_WEIGHT or UNDER_PRESSURE or 0 in shape:
     return Array._of(context, record(context, op, args, shape, op.result))
 CLOCK[0] = now + 1.0
-node, array = allocate(Node), allocate(type({x}))
+node, array = allocate(Node), allocate({cls})
 node.op = op
 node.args = args
 node.since = since
@@ -90,6 +89,13 @@ def broadcast(rule: Map, *shapes: Shape) -> Shape:
     return checked_shape(rule.name, broadcast_shapes(rule.name, *shapes), rule.result)
 
 
+_OPTIONS: Final = ("out", "where", "dtype", "casting", "order")
+
+
+def _given(*values: Any) -> dict[str, Any]:
+    return {name: value for name, value in zip(_OPTIONS, values) if value is not None}
+
+
 _SCOPE: Final = {
     "__name__": __name__,
     "Array": Array,
@@ -101,42 +107,78 @@ _SCOPE: Final = {
     "UNKNOWN_WITH_NUMBER": (None, None, None),
     "allocate": object.__new__,
     "broadcast": broadcast,
+    "given": _given,
     "merged": merged,
     "record": record,
     "struct": struct,
 }
 
 
-def unary(resolve: Resolve, general: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def _type_tests(x: str, public: type[Array] | None) -> tuple[str, str]:
+    """Return the text that tests whether `x` is an array, and the text of its type if so."""
+    return (f"type({x}) is Array", "Array") if public else (f"isinstance({x}, Array)", f"type({x})")
+
+
+def _define(
+    operands: str, lines: list[str], public: type[Array] | None, **scope: Any
+) -> Callable[..., Any]:
+    """Return a function of its operands, or given the public array type, one for users.
+
+    That leaves `out` and other options to `general`. It wins back the time that they cost by
+    knowing the arrays' own type, and not only its base.
+    """
+    if public is None:
+        return define(f"{operands}, /", lines, **_SCOPE, **scope)
+    # Keyword-only parameters, or `**options`, would keep Python from its quickest kind of call.
+    parameters = f"{operands}, /, {', '.join(f'{name}=None' for name in _OPTIONS)}"
+    check = (
+        f"if {' or '.join(f'{name} is not None' for name in _OPTIONS)}: "
+        f"return general({operands}, **given({', '.join(_OPTIONS)}))"
+    )
+    return define(parameters, [check, *lines], **(_SCOPE | {"Array": public}), **scope)
+
+
+def unary(
+    resolve: Resolve, general: Callable[[Any], Any], *, public: type[Array] | None = None
+) -> Callable[[Any], Any]:
     """Return a quicker `general`."""
-    lines = (_UNARY + _RECORD.format(x="x")).splitlines()
-    return define("x, /", lines, **_SCOPE, general=general, known={}, resolve=resolve)
-
-
-def binary(resolve: Resolve, general: Binary) -> Binary:
-    """Return a quicker `general`, either of whose operands may be the array."""
+    is_array, cls = _type_tests("x", public)
     lines = [
-        "if isinstance(x1, Array):",
-        *(f"    {line}" for line in _with_array("x1", "x2", is_first=True)),
-        "if not isinstance(x2, Array): return general(x1, x2)",
-        *_with_array("x2", "x1", is_first=False),
+        f"if not {is_array}: return general(x)",
+        *(_UNARY + _RECORD.format(cls=cls)).splitlines(),
     ]
-    return _binary(lines, resolve, general)
+    return _define("x", lines, public, general=general, known={}, resolve=resolve)
+
+
+def binary(resolve: Resolve, general: Binary, *, public: type[Array] | None = None) -> Binary:
+    """Return a quicker `general`, either of whose operands may be the array."""
+    is_first_array, first_type = _type_tests("x1", public)
+    is_second_array, second_type = _type_tests("x2", public)
+    lines = [
+        f"if {is_first_array}:",
+        *(f"    {line}" for line in _with_array("x1", "x2", first_type, is_first=True)),
+        f"if not {is_second_array}: return general(x1, x2)",
+        *_with_array("x2", "x1", second_type, is_first=False),
+    ]
+    return _binary(lines, resolve, general, public)
 
 
 def method(resolve: Resolve, general: Binary, *, is_reflected: bool) -> Binary:
     """Return a quicker `general`, which is an array's operator."""
-    return _binary(_with_array("x1", "x2", is_first=not is_reflected), resolve, general)
+    return _binary(_with_array("x1", "x2", "type(x1)", is_first=not is_reflected), resolve, general)
 
 
 @cache
-def _with_array(x: str, other: str, *, is_first: bool) -> list[str]:
+def _with_array(x: str, other: str, cls: str, *, is_first: bool) -> list[str]:
     """Return the lines for a call in which `x` is an array, and the op's first operand or not."""
-    text = (_BINARY + _RECORD).format(x=x, other=other, args="a, b" if is_first else "b, a")
+    args = "a, b" if is_first else "b, a"
+    text = (_BINARY + _RECORD).format(x=x, other=other, cls=cls, args=args)
     return text.splitlines()
 
 
-def _binary(lines: list[str], resolve: Resolve, general: Binary) -> Binary:
+def _binary(
+    lines: list[str], resolve: Resolve, general: Binary, public: type[Array] | None = None
+) -> Binary:
     with_arrays: dict[DType, tuple[Any, ...]] = {}
     with_numbers: dict[type, dict[DType, tuple[Any, ...]]] = {float: {}, int: {}}
 
@@ -152,4 +194,4 @@ def _binary(lines: list[str], resolve: Resolve, general: Binary) -> Binary:
         return result
 
     rules = {"with_arrays": with_arrays, "with_numbers": with_numbers, "learn": learn}
-    return define("x1, x2, /", lines, **_SCOPE, **rules, general=general)
+    return _define("x1, x2", lines, public, **rules, general=general)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from xpdispatch.plugin import namespace
+from xpdispatch.plugin import declared_view, namespace
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,7 +27,7 @@ class _Namespace:
     """Stands for `xpdispatch.opencl`, which is filled only after the ops are imported."""
 
     def __getattr__(self, name: str) -> Any:
-        value = vars(self)[name] = getattr(namespace("opencl"), name)
+        value = vars(self)[name] = getattr(declared_view(namespace("opencl")), name)
         return value
 
 

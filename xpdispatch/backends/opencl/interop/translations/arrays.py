@@ -57,11 +57,16 @@ def linspace(
     stop: Any,
     num: int = 50,
     endpoint: bool = True,
+    retstep: bool = False,
     dtype: Any = None,
     device: Any = None,
 ) -> Any:
     if np.ndim(start) or np.ndim(stop):
         return NotImplemented
+    if retstep:
+        steps = num - bool(endpoint)
+        step = xp.asarray((stop - start) / steps if steps > 0 else np.nan, device=device)
+        return linspace(start, stop, num, endpoint, False, dtype, device), step[()]
     natural = xp.result_type(start, stop, 1.0)
     ends = [end.item() if isinstance(end, Array | np.ndarray) else end for end in (start, stop)]
     values = xp.linspace(*ends, num, endpoint=endpoint, dtype=natural, device=device)
@@ -71,12 +76,13 @@ def linspace(
 
 
 @translates("meshgrid")
-def meshgrid(*xi: Array, copy: bool = True, indexing: str = "xy") -> Any:
+def meshgrid(*xi: Array, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> Any:
     if indexing not in ("xy", "ij"):
         return NotImplemented
     axes = [1, 0, *range(2, len(xi))] if indexing == "xy" and len(xi) > 1 else range(len(xi))
     shaped = [x.reshape([-1 if i == a else 1 for i in range(len(xi))]) for x, a in zip(xi, axes)]
-    return tuple(x.copy() if copy else x for x in xp.broadcast_arrays(*shaped))
+    grids = shaped if sparse else xp.broadcast_arrays(*shaped)
+    return tuple(x.copy() if copy else x for x in grids)
 
 
 @translates("where")

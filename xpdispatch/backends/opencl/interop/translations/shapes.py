@@ -48,15 +48,15 @@ def take_along_axis(a: Array, indices: Array, axis: int | None = -1) -> Any:
 
 
 @translates("sort")
-def sort(a: Array, axis: int | None = -1, stable: Any = None) -> Any:
+def sort(a: Array, axis: int | None = -1, stable: Any = None, descending: bool = False) -> Any:
     a, axis = _along(a, axis)
-    return xp.sort(a, axis=axis)
+    return xp.sort(a, axis=axis, descending=descending)
 
 
 @translates("argsort")
-def argsort(a: Array, axis: int | None = -1, stable: Any = None) -> Any:
+def argsort(a: Array, axis: int | None = -1, stable: Any = None, descending: bool = False) -> Any:
     a, axis = _along(a, axis)
-    return xp.argsort(a, axis=axis)
+    return xp.argsort(a, axis=axis, descending=descending)
 
 
 # These two take arrays alone, because NumPy does not round a Python float to the other's dtype.

@@ -74,7 +74,9 @@ def _spread(
     keepdims: bool = False,
     correction: float | None = None,
 ) -> Any:
-    if not _is_floating_like(a, dtype) or (ddof and correction is not None):
+    if ddof and correction is not None:
+        raise ValueError(f"{name}: got both correction and ddof, which are one. Pass either.")
+    if not _is_floating_like(a, dtype):
         return NotImplemented
     # Narrowing first would round away the deviations of data that lies far from zero.
     a = a if dtype is None else a.astype(xp.result_type(a, dtype), copy=False)

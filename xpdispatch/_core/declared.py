@@ -1,0 +1,29 @@
+"""A namespace as its own ops see it, without the further ways of calling that users get."""
+
+from __future__ import annotations
+
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from xpdispatch.ops.dtypes import DTYPES
+
+
+def declared_view(xp: ModuleType) -> Any:
+    """Return a module with the names of `xp`, which may still be empty.
+
+    Its ops are those that `Backend.present` was given, and a NumPy scalar type is its dtype.
+    """
+    view = ModuleType(xp.__name__)
+
+    def look_up(name: str) -> Any:
+        value = getattr(xp, name)
+        if isinstance(value, ModuleType):
+            value = declared_view(value)
+        elif name in DTYPES and value is DTYPES[name].type:
+            value = np.dtype(value)
+        return vars(view).setdefault(name, getattr(value, "_xpdispatch_declared", value))
+
+    vars(view)["__getattr__"] = look_up
+    return view
