@@ -38,6 +38,10 @@ class Toy:
         Toy.reads += 1
         return int(self.values)
 
+    def __float__(self):
+        Toy.reads += 1
+        return float(self.values)
+
     def __bool__(self):
         Toy.reads += 1
         return bool(self.values)

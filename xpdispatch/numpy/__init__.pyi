@@ -49,8 +49,10 @@ __all__ = [
     "acosh",
     "add",
     "all",
+    "allclose",
     "amax",
     "amin",
+    "angle",
     "any",
     "append",
     "apply_along_axis",
@@ -65,6 +67,7 @@ __all__ = [
     "arctanh",
     "argmax",
     "argmin",
+    "argpartition",
     "argsort",
     "argwhere",
     "around",
@@ -87,14 +90,18 @@ __all__ = [
     "atleast_1d",
     "atleast_2d",
     "atleast_3d",
+    "average",
+    "bartlett",
     "bincount",
     "bitwise_and",
+    "bitwise_count",
     "bitwise_invert",
     "bitwise_left_shift",
     "bitwise_not",
     "bitwise_or",
     "bitwise_right_shift",
     "bitwise_xor",
+    "blackman",
     "block",
     "bool",
     "broadcast_arrays",
@@ -102,6 +109,7 @@ __all__ = [
     "broadcast_to",
     "c_",
     "can_cast",
+    "cbrt",
     "ceil",
     "choose",
     "clip",
@@ -114,16 +122,23 @@ __all__ = [
     "concatenate",
     "conj",
     "conjugate",
+    "convolve",
     "copy",
     "copysign",
     "copyto",
+    "corrcoef",
+    "correlate",
     "cos",
     "cosh",
     "count_nonzero",
+    "cov",
+    "cross",
     "cumprod",
     "cumsum",
     "cumulative_prod",
     "cumulative_sum",
+    "deg2rad",
+    "degrees",
     "delete",
     "diag",
     "diag_indices",
@@ -131,10 +146,14 @@ __all__ = [
     "diagflat",
     "diagonal",
     "diff",
+    "digitize",
     "divide",
+    "divmod",
+    "dot",
     "dsplit",
     "dstack",
     "e",
+    "ediff1d",
     "einsum",
     "empty",
     "empty_like",
@@ -142,13 +161,16 @@ __all__ = [
     "errstate",
     "euler_gamma",
     "exp",
+    "exp2",
     "expand_dims",
     "expm1",
     "extract",
     "eye",
+    "fabs",
     "fft",
     "fill_diagonal",
     "finfo",
+    "fix",
     "flatnonzero",
     "flip",
     "fliplr",
@@ -156,9 +178,14 @@ __all__ = [
     "float16",
     "float32",
     "float64",
+    "float_power",
     "floating",
     "floor",
     "floor_divide",
+    "fmax",
+    "fmin",
+    "fmod",
+    "frexp",
     "from_dlpack",
     "frombuffer",
     "fromfile",
@@ -166,13 +193,24 @@ __all__ = [
     "fromiter",
     "full",
     "full_like",
+    "gcd",
     "generic",
+    "geomspace",
     "get_printoptions",
+    "gradient",
     "greater",
     "greater_equal",
+    "hamming",
+    "hanning",
+    "heaviside",
+    "histogram",
+    "histogram2d",
+    "histogram_bin_edges",
+    "histogramdd",
     "hsplit",
     "hstack",
     "hypot",
+    "i0",
     "identity",
     "iinfo",
     "imag",
@@ -180,26 +218,37 @@ __all__ = [
     "indices",
     "inexact",
     "inf",
+    "inner",
     "insert",
     "int16",
     "int32",
     "int64",
     "int8",
     "integer",
+    "interp",
     "intersect1d",
     "intp",
     "invert",
+    "isclose",
+    "iscomplex",
     "iscomplexobj",
     "isdtype",
     "isfinite",
     "isin",
     "isinf",
     "isnan",
+    "isneginf",
+    "isposinf",
+    "isreal",
     "isrealobj",
     "isscalar",
     "issubdtype",
     "iterable",
     "ix_",
+    "kaiser",
+    "kron",
+    "lcm",
+    "ldexp",
     "left_shift",
     "less",
     "less_equal",
@@ -214,13 +263,16 @@ __all__ = [
     "log1p",
     "log2",
     "logaddexp",
+    "logaddexp2",
     "logical_and",
     "logical_not",
     "logical_or",
     "logical_xor",
+    "logspace",
     "mask_indices",
     "matmul",
     "matrix_transpose",
+    "matvec",
     "max",
     "maximum",
     "may_share_memory",
@@ -231,9 +283,11 @@ __all__ = [
     "min",
     "minimum",
     "mod",
+    "modf",
     "moveaxis",
     "multiply",
     "nan",
+    "nan_to_num",
     "nanargmax",
     "nanargmin",
     "nancumprod",
@@ -242,6 +296,7 @@ __all__ = [
     "nanmean",
     "nanmedian",
     "nanmin",
+    "nanpercentile",
     "nanprod",
     "nanquantile",
     "nanstd",
@@ -260,23 +315,37 @@ __all__ = [
     "ogrid",
     "ones",
     "ones_like",
+    "outer",
     "packbits",
     "pad",
+    "partition",
+    "percentile",
     "permute_dims",
     "pi",
     "piecewise",
     "place",
+    "poly",
+    "polyadd",
+    "polyder",
+    "polyfit",
+    "polyint",
+    "polymul",
+    "polysub",
+    "polyval",
     "positive",
     "pow",
     "power",
     "printoptions",
     "prod",
     "promote_types",
+    "ptp",
     "put",
     "put_along_axis",
     "putmask",
     "quantile",
     "r_",
+    "rad2deg",
+    "radians",
     "random",
     "ravel",
     "ravel_multi_index",
@@ -288,8 +357,10 @@ __all__ = [
     "resize",
     "result_type",
     "right_shift",
+    "rint",
     "roll",
     "rollaxis",
+    "roots",
     "rot90",
     "round",
     "s_",
@@ -308,6 +379,7 @@ __all__ = [
     "signbit",
     "signedinteger",
     "sin",
+    "sinc",
     "sinh",
     "size",
     "sort",
@@ -328,7 +400,9 @@ __all__ = [
     "tanh",
     "tensordot",
     "tile",
+    "trace",
     "transpose",
+    "trapezoid",
     "tri",
     "tril",
     "tril_indices",
@@ -353,8 +427,12 @@ __all__ = [
     "unravel_index",
     "unsignedinteger",
     "unstack",
+    "unwrap",
+    "vander",
     "var",
+    "vdot",
     "vecdot",
+    "vecmat",
     "vsplit",
     "vstack",
     "where",
@@ -406,11 +484,17 @@ def add(x1: _Array | complex, x2: _Array | complex, /) -> _Array:
 def all(x: _Array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: builtins.bool = False) -> _Array:
     """Return whether no element is zero."""
 
+def allclose(a: Any, b: Any, rtol: Any=1e-05, atol: Any=1e-08, equal_nan: builtins.bool=False) -> builtins.bool:
+    """Return whether `isclose` holds everywhere, as a Python bool."""
+
 def amax(a: Any, axis: Any=None, out: _Array | None=None, keepdims: builtins.bool=False) -> _Array:
     """Return the greatest element along some axes."""
 
 def amin(a: Any, axis: Any=None, out: _Array | None=None, keepdims: builtins.bool=False) -> _Array:
     """Return the least element along some axes."""
+
+def angle(z: Any, deg: builtins.bool=False) -> _Array:
+    """Return the argument of a complex number, in radians or in degrees."""
 
 def any(x: _Array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: builtins.bool = False) -> _Array:
     """Return whether some element is not zero."""
@@ -440,6 +524,9 @@ def argmax(x: _Array, /, *, axis: int | None = None, keepdims: builtins.bool = F
 
 def argmin(x: _Array, /, *, axis: int | None = None, keepdims: builtins.bool = False) -> _Array:
     """Return the position of the first least element, or of the first NaN."""
+
+def argpartition(a: Any, kth: Any, axis: int | None=-1, kind: str='introselect') -> _Array:
+    """Return indices that would `partition` the array."""
 
 def argsort(x: _Array, /, *, axis: int = -1, descending: builtins.bool = False, stable: builtins.bool = True) -> _Array:
     """Return the indices that sort `x`. If `stable`, equal elements keep their order."""
@@ -519,11 +606,20 @@ def atleast_2d(*arys: Any) -> Any:
 def atleast_3d(*arys: Any) -> Any:
     """Give an array, or each of several, three axes: `(n,)` becomes `(1, n, 1)`."""
 
+def average(a: Any, axis: int | tuple[int, ...] | None=None, weights: Any | None=None, returned: builtins.bool=False, *, keepdims: builtins.bool=False) -> Any:
+    """Return the weighted mean and, if `returned`, the sum of the weights, which must not be 0."""
+
+def bartlett(M: int) -> _Array:
+    """Return the triangular window of `M` points."""
+
 def bincount(x: _Array, /, weights: _Array | None = None, minlength: int = 0) -> _Array:
     """Count how often each of 0, 1, ... occurs in the 1-d `x`, or sum the `weights` of each."""
 
 def bitwise_and(x1: _Array | int, x2: _Array | int, /) -> _Array:
     """Return `x1 & x2`."""
+
+def bitwise_count(x: Any, /) -> _Array:
+    """Count the bits that are set in `abs(x)`, as uint8."""
 
 def bitwise_invert(x: _Array, /) -> _Array:
     """Return `~x`."""
@@ -540,6 +636,9 @@ def bitwise_right_shift(x1: _Array | int, x2: _Array | int, /) -> _Array:
 def bitwise_xor(x1: _Array | int, x2: _Array | int, /) -> _Array:
     """Return `x1 ^ x2`."""
 
+def blackman(M: int) -> _Array:
+    """Return Blackman's window of `M` points."""
+
 def block(arrays: Any) -> _Array:
     """Assemble an array from nested lists of blocks. The innermost lists join on the last axis."""
 
@@ -554,6 +653,9 @@ def broadcast_to(x: _Array, /, shape: Sequence[int]) -> _Array:
 
 def can_cast(from_: _DType | _Array, to: _DType, /) -> builtins.bool:
     """Return whether promotion takes `from_` to `to`."""
+
+def cbrt(x: Any, /) -> _Array:
+    """Return the real cube root."""
 
 def ceil(x: _Array, /) -> _Array:
     """Return the least whole number not below `x`."""
@@ -579,6 +681,9 @@ def concatenate(arrays: Sequence[Any], /, axis: int | None=0, out: _Array | None
 def conj(x: _Array, /) -> _Array:
     """Return the complex conjugate."""
 
+def convolve(a: Any, v: Any, mode: str='full') -> _Array:
+    """Return the convolution of two vectors: "full", the "same" length, or the "valid" part."""
+
 def copy(a: Any, order: str | None=None, subok: builtins.bool=False) -> _Array:
     """Return an array that later writes to `a` do not reach."""
 
@@ -587,6 +692,12 @@ def copysign(x1: _Array | float, x2: _Array | float, /) -> _Array:
 
 def copyto(dst: Any, src: Any, casting: str='same_kind', where: Any=True) -> Any:
     """Copy values into `dst`, broadcast to its shape, wherever `where` is true."""
+
+def corrcoef(x: Any, y: Any | None=None, rowvar: builtins.bool=True, *, dtype: _DType | None=None) -> _Array:
+    """Return Pearson's correlations of the variables that `cov` takes."""
+
+def correlate(a: Any, v: Any, mode: str='valid') -> _Array:
+    """Return `sum(a[n + k] * conj(v[n]))` for each `k`, with the modes of `convolve`."""
 
 def cos(x: _Array, /) -> _Array:
     """Return the cosine of `x` radians."""
@@ -598,6 +709,12 @@ def count_nonzero(
     x: _Array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: builtins.bool = False
 ) -> _Array:
     """Count the elements that are not zero."""
+
+def cov(m: Any, y: Any | None=None, rowvar: builtins.bool=True, bias: builtins.bool=False, ddof: int | None=None, fweights: Any | None=None, aweights: Any | None=None, *, dtype: _DType | None=None) -> _Array:
+    """Return the covariances of the rows of `m` and `y`, or of their columns if not `rowvar`."""
+
+def cross(a: Any, b: Any, axisa: int=-1, axisb: int=-1, axisc: int=-1, axis: int | None=None) -> _Array:
+    """Return the cross product of 3-vectors. Of two 2-vectors, it is the third component."""
 
 def cumprod(x: _Array, /, axis: int | None = None, dtype: _DType | None = None) -> _Array:
     """Return the running products. `axis=None` flattens first."""
@@ -624,6 +741,12 @@ def cumulative_sum(
     include_initial: builtins.bool = False,
 ) -> _Array:
     """Return the running sums along `axis`, after a leading 0 if `include_initial`."""
+
+def deg2rad(x: Any, /) -> _Array:
+    """Convert degrees to radians."""
+
+def degrees(x: Any, /) -> _Array:
+    """Convert radians to degrees."""
 
 def delete(arr: Any, obj: Any, axis: int | None=None) -> _Array:
     """Return a copy without some indices of an axis. `axis=None` flattens first."""
@@ -654,14 +777,26 @@ def diff(
 ) -> _Array:
     """Subtract each element from the next, `n` times, after joining on `prepend` and `append`."""
 
+def digitize(x: Any, bins: Any, right: builtins.bool=False) -> _Array:
+    """Return the bin of each element, among edges that ascend or descend."""
+
 def divide(x1: _Array | complex, x2: _Array | complex, /) -> _Array:
     """Return `x1 / x2`."""
+
+def divmod(x1: Any, x2: Any, /) -> tuple[_Array, _Array]:
+    """Return `x1 // x2` and `x1 % x2`."""
+
+def dot(a: Any, b: Any) -> _Array:
+    """Sum the products over the last axis of `a` and the last but one, or the only one, of `b`."""
 
 def dsplit(ary: Any, indices_or_sections: Any) -> list[_Array]:
     """`split` the third axis."""
 
 def dstack(tup: Sequence[Any]) -> _Array:
     """Join arrays along their third axis, as `atleast_3d` gives it."""
+
+def ediff1d(ary: Any, to_end: Any | None=None, to_begin: Any | None=None) -> _Array:
+    """Return the differences of the flattened array, between `to_begin` and `to_end`."""
 
 def einsum(*operands: Any, dtype: _DType | None = None, optimize: Any = False) -> _Array:
     """Multiply arrays and sum over labelled axes: `einsum("ij,jk->ik", a, b)` is `a @ b`.
@@ -685,6 +820,9 @@ def equal(x1: _Array | complex, x2: _Array | complex, /) -> _Array:
 def exp(x: _Array, /) -> _Array:
     """Return `e ** x`."""
 
+def exp2(x: Any, /) -> _Array:
+    """Return `2 ** x`."""
+
 def expand_dims(x: _Array, /, axis: int | tuple[int, ...]) -> _Array:
     """Insert axes of size 1 at these positions of the result."""
 
@@ -705,11 +843,17 @@ def eye(
 ) -> _Array:
     """Return a matrix of zeros with ones on the `k`-th diagonal above the main one."""
 
+def fabs(x: Any, /) -> _Array:
+    """Return the magnitude of a real number, as a float."""
+
 def fill_diagonal(a: Any, val: Any, wrap: builtins.bool=False) -> Any:
     """Write values, repeated as needed, on the diagonal. `wrap` restarts it in a tall matrix."""
 
 def finfo(type: _DType | _Array, /) -> FloatInfo:
     """Return the precision and range of a floating dtype, or of a complex one's parts."""
+
+def fix(x: Any) -> _Array:
+    """Round towards zero."""
 
 def flatnonzero(a: Any) -> _Array:
     """Return the flat indices of the elements that are not zero."""
@@ -723,11 +867,26 @@ def fliplr(m: Any) -> _Array:
 def flipud(m: Any) -> _Array:
     """Return a view with the first axis reversed."""
 
+def float_power(x1: Any, x2: Any, /) -> _Array:
+    """Return `x1 ** x2` in double precision."""
+
 def floor(x: _Array, /) -> _Array:
     """Return the greatest whole number not above `x`."""
 
 def floor_divide(x1: _Array | float, x2: _Array | float, /) -> _Array:
     """Return `x1 // x2`, the quotient rounded down."""
+
+def fmax(x1: Any, x2: Any, /) -> _Array:
+    """Return the greater of two numbers, or the one that is not NaN."""
+
+def fmin(x1: Any, x2: Any, /) -> _Array:
+    """Return the lesser of two numbers, or the one that is not NaN."""
+
+def fmod(x1: Any, x2: Any, /) -> _Array:
+    """Return the remainder that has the sign of `x1`, as C's does."""
+
+def frexp(x: Any, /) -> tuple[_Array, _Array]:
+    """Return `m` and an int32 `e` with `x == m * 2 ** e`, and `abs(m)` from 0.5 to below 1."""
 
 def from_dlpack(
     x: object, /, *, device: _DeviceLike | None = None, copy: builtins.bool | None = None
@@ -765,11 +924,50 @@ def full_like(
 ) -> _Array:
     """Return `fill_value` with the shape, dtype and device of `x`."""
 
+def gcd(x1: Any, x2: Any, /) -> _Array:
+    """Return the greatest common divisor."""
+
+def geomspace(start: Any, stop: Any, num: int=50, endpoint: builtins.bool=True, dtype: _DType | None=None, axis: int=0) -> _Array:
+    """Return `num` numbers in geometric progression. The new axis comes at `axis`."""
+
+def gradient(f: Any, *varargs: Any, axis: int | tuple[int, ...] | None=None, edge_order: int=1) -> Any:
+    """Return central differences along each axis: a tuple, or one array for one axis.
+
+    `varargs` are the spacings: one number for all axes, or a number or coordinates for each.
+    """
+
 def greater(x1: _Array | float, x2: _Array | float, /) -> _Array:
     """Return `x1 > x2`."""
 
 def greater_equal(x1: _Array | float, x2: _Array | float, /) -> _Array:
     """Return `x1 >= x2`."""
+
+def hamming(M: int) -> _Array:
+    """Return Hamming's window of `M` points."""
+
+def hanning(M: int) -> _Array:
+    """Return Hann's window of `M` points."""
+
+def heaviside(x1: Any, x2: Any, /) -> _Array:
+    """Return 0 where `x1` is negative, 1 where it is positive, and `x2` where it is zero."""
+
+def histogram(a: Any, bins: Any=10, range: Any=None, density: builtins.bool | None=None, weights: Any | None=None) -> tuple[_Array, _Array]:
+    """Return the count, or the sum of `weights`, in each bin, and the bins' edges.
+
+    `bins` is their number, their edges, or a rule for their width such as "auto".
+    """
+
+def histogram2d(x: Any, y: Any, bins: Any=10, range: Any=None, density: builtins.bool | None=None, weights: Any | None=None) -> tuple[_Array, _Array, _Array]:
+    """Return the `histogramdd` of the points `(x, y)`, and the edges of `x` and of `y`."""
+
+def histogram_bin_edges(a: Any, bins: Any=10, range: Any=None, weights: Any | None=None) -> _Array:
+    """Return the edges that `histogram` would use."""
+
+def histogramdd(sample: Any, bins: Any=10, range: Any=None, density: builtins.bool | None=None, weights: Any | None=None) -> tuple[_Array, list[_Array]]:
+    """Return the histogram of points, as floats, and the edges on each axis.
+
+    `sample` is an array with a row for each point, or a sequence with an array for each axis.
+    """
 
 def hsplit(ary: Any, indices_or_sections: Any) -> list[_Array]:
     """`split` the second axis, or a vector's only one."""
@@ -779,6 +977,9 @@ def hstack(tup: Sequence[Any], *, dtype: _DType | None=None, casting: str='same_
 
 def hypot(x1: _Array | float, x2: _Array | float, /) -> _Array:
     """Return `sqrt(x1**2 + x2**2)` without overflowing."""
+
+def i0(x: Any) -> _Array:
+    """Return the modified Bessel function of the first kind and of order 0."""
 
 def identity(n: int, dtype: _DType | None=None, *, like: _Array | None=None) -> _Array:
     """Return the identity matrix."""
@@ -792,11 +993,26 @@ def imag(x: _Array, /) -> _Array:
 def indices(dimensions: Sequence[int], dtype: _DType | None=None, sparse: builtins.bool=False) -> Any:
     """Return each element's index on each axis: stacked, or with `sparse` ready to broadcast."""
 
+def inner(a: Any, b: Any, /) -> _Array:
+    """Sum the products over the last axis of each."""
+
 def insert(arr: Any, obj: Any, values: Any, axis: int | None=None) -> _Array:
     """Return a copy with values before some indices of an axis. `axis=None` flattens first."""
 
+def interp(x: Any, xp: Any, fp: Any, left: Any | None=None, right: Any | None=None, period: float | None=None) -> _Array:
+    """Interpolate linearly between the points `(xp, fp)`, of which `xp` ascends.
+
+    Beyond the ends the result is `left` and `right`, by default the end values.
+    """
+
 def intersect1d(ar1: Any, ar2: Any, assume_unique: builtins.bool=False, return_indices: builtins.bool=False) -> Any:
     """Return the distinct elements that are in both arrays, and if asked their first indices."""
+
+def isclose(a: Any, b: Any, rtol: Any=1e-05, atol: Any=1e-08, equal_nan: builtins.bool=False) -> _Array:
+    """Return where `abs(a - b) <= atol + rtol * abs(b)`, or both are the same infinity."""
+
+def iscomplex(x: Any) -> _Array:
+    """Return where the imaginary part is not zero."""
 
 def iscomplexobj(x: Any) -> builtins.bool:
     """Return whether the dtype is complex, whatever the values."""
@@ -820,6 +1036,15 @@ def isinf(x: _Array, /) -> _Array:
 def isnan(x: _Array, /) -> _Array:
     """Return whether `x`, or either part of it, is NaN."""
 
+def isneginf(x: Any) -> _Array:
+    """Return where `x` is negative infinity."""
+
+def isposinf(x: Any) -> _Array:
+    """Return where `x` is positive infinity."""
+
+def isreal(x: Any) -> _Array:
+    """Return where the imaginary part is zero."""
+
 def isrealobj(x: Any) -> builtins.bool:
     """Return whether the dtype is not complex."""
 
@@ -831,6 +1056,18 @@ def issubdtype(arg1: _DType, arg2: _DType) -> builtins.bool:
 
 def ix_(*args: Any) -> tuple[_Array, ...]:
     """Shape vectors of indices, or masks, so that together they select every combination."""
+
+def kaiser(M: int, beta: float) -> _Array:
+    """Return Kaiser's window of `M` points, which a greater `beta` narrows."""
+
+def kron(a: Any, b: Any) -> _Array:
+    """Return the Kronecker product: a block `a[i, j] * b` for each element of `a`."""
+
+def lcm(x1: Any, x2: Any, /) -> _Array:
+    """Return the least common multiple."""
+
+def ldexp(x1: Any, x2: Any, /) -> _Array:
+    """Return `x1 * 2 ** x2` for integers `x2`, rounded once."""
 
 def less(x1: _Array | float, x2: _Array | float, /) -> _Array:
     """Return `x1 < x2`."""
@@ -874,6 +1111,9 @@ def log2(x: _Array, /) -> _Array:
 def logaddexp(x1: _Array | float, x2: _Array | float, /) -> _Array:
     """Return `log(exp(x1) + exp(x2))` without overflowing."""
 
+def logaddexp2(x1: Any, x2: Any, /) -> _Array:
+    """Return `log2(2 ** x1 + 2 ** x2)` without overflowing."""
+
 def logical_and(x1: _Array | builtins.bool, x2: _Array | builtins.bool, /) -> _Array:
     """Return whether both are true."""
 
@@ -886,6 +1126,9 @@ def logical_or(x1: _Array | builtins.bool, x2: _Array | builtins.bool, /) -> _Ar
 def logical_xor(x1: _Array | builtins.bool, x2: _Array | builtins.bool, /) -> _Array:
     """Return whether exactly one is true."""
 
+def logspace(start: Any, stop: Any, num: int=50, endpoint: builtins.bool=True, base: Any=10.0, dtype: _DType | None=None, axis: int=0) -> _Array:
+    """Return `base ** linspace(start, stop, num)`. The new axis comes at `axis`."""
+
 def mask_indices(n: int, mask_func: Callable[..., Any], k: int=0) -> tuple[_Array, ...]:
     """Return the indices that a function such as `triu` keeps of an `n` by `n` matrix."""
 
@@ -894,6 +1137,9 @@ def matmul(x1: _Array, x2: _Array, /) -> _Array:
 
 def matrix_transpose(x: _Array, /) -> _Array:
     """Swap the last two axes."""
+
+def matvec(x1: Any, x2: Any, /) -> _Array:
+    """Multiply each matrix of `x1` by each vector of `x2`."""
 
 def max(x: _Array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: builtins.bool = False) -> _Array:
     """Return the greatest element, or NaN if there is one."""
@@ -923,6 +1169,9 @@ def min(x: _Array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bu
 def minimum(x1: _Array | float, x2: _Array | float, /) -> _Array:
     """Return the lesser of the two, or NaN if either is NaN."""
 
+def modf(x: Any, /) -> tuple[_Array, _Array]:
+    """Return the fractional and the whole part, each with the sign of `x`."""
+
 def moveaxis(
     x: _Array, source: int | tuple[int, ...], destination: int | tuple[int, ...], /
 ) -> _Array:
@@ -930,6 +1179,12 @@ def moveaxis(
 
 def multiply(x1: _Array | complex, x2: _Array | complex, /) -> _Array:
     """Return `x1 * x2`."""
+
+def nan_to_num(x: Any, copy: builtins.bool=True, nan: Any=0.0, posinf: Any | None=None, neginf: Any | None=None) -> _Array:
+    """Replace NaN, and the infinities, by default with the largest finite numbers.
+
+    With `copy=False` the result is written to `x`.
+    """
 
 def nanargmax(x: _Array, /, axis: int | None = None, *, keepdims: builtins.bool = False) -> _Array:
     """Return the position of the first greatest element that is not NaN. There must be one."""
@@ -967,6 +1222,9 @@ def nanmin(
     x: _Array, /, axis: int | tuple[int, ...] | None = None, *, keepdims: builtins.bool = False
 ) -> _Array:
     """Return the least element that is not NaN, or NaN if there is none."""
+
+def nanpercentile(a: Any, q: Any, axis: int | tuple[int, ...] | None=None, *, method: str='linear', keepdims: builtins.bool=False) -> _Array:
+    """Return the `percentile` of the elements that are not NaN."""
 
 def nanprod(
     x: _Array,
@@ -1046,6 +1304,9 @@ def ones_like(
 ) -> _Array:
     """Return ones with the shape, dtype and device of `x`."""
 
+def outer(a: Any, b: Any) -> _Array:
+    """Return the matrix of `a[i] * b[j]`, of the flattened arrays."""
+
 def packbits(a: Any, /, axis: int | None=None, bitorder: str='big') -> _Array:
     """Pack each eight truth values along an axis into a uint8. `axis=None` flattens first."""
 
@@ -1055,6 +1316,12 @@ def pad(x: _Array, /, pad_width: Any, mode: str = "constant", **options: Any) ->
     The options are `constant_values`, `end_values`, `stat_length` and `reflect_type`.
     """
 
+def partition(a: Any, kth: Any, axis: int | None=-1, kind: str='introselect') -> _Array:
+    """Put each `kth` element where sorting would, with none greater before it or lesser after."""
+
+def percentile(a: Any, q: Any, axis: int | tuple[int, ...] | None=None, *, method: str='linear', keepdims: builtins.bool=False) -> _Array:
+    """Return the `quantile` at `q / 100`."""
+
 def permute_dims(x: _Array, /, axes: Sequence[int]) -> _Array:
     """Reorder the axes: axis `i` of the result is axis `axes[i]` of `x`."""
 
@@ -1063,6 +1330,33 @@ def piecewise(x: Any, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: 
 
 def place(arr: Any, mask: Any, vals: Any) -> Any:
     """Write values in turn, repeated as needed, where a mask is true."""
+
+def poly(seq_of_zeros: Any) -> Any:
+    """Return the polynomial that has these roots, or a square matrix's characteristic one."""
+
+def polyadd(a1: Any, a2: Any) -> _Array:
+    """Add two polynomials."""
+
+def polyder(p: Any, m: int=1) -> _Array:
+    """Return the derivative of order `m`."""
+
+def polyfit(x: Any, y: Any, deg: int, rcond: float | None=None, full: builtins.bool=False, w: Any | None=None, cov: builtins.bool | str=False) -> Any:
+    """Fit a polynomial of degree `deg` by least squares, with the weights `w` on the residuals.
+
+    `full` adds the diagnostics of `linalg.lstsq` and `rcond`; `cov` adds the covariance matrix.
+    """
+
+def polyint(p: Any, m: int=1, k: Any | None=None) -> _Array:
+    """Integrate `m` times, with the constants `k`: one for all, or one for each time."""
+
+def polymul(a1: Any, a2: Any) -> _Array:
+    """Multiply two polynomials, without their leading zeros."""
+
+def polysub(a1: Any, a2: Any) -> _Array:
+    """Subtract the second polynomial from the first."""
+
+def polyval(p: Any, x: Any) -> _Array:
+    """Evaluate a polynomial by Horner's rule."""
 
 def positive(x: _Array, /) -> _Array:
     """Return `+x`, a copy."""
@@ -1083,6 +1377,9 @@ def prod(
 def promote_types(type1: _DType, type2: _DType, /) -> np.dtype[Any]:
     """Return the smallest dtype that holds the values of two others."""
 
+def ptp(a: Any, axis: int | tuple[int, ...] | None=None, *, keepdims: builtins.bool=False) -> _Array:
+    """Return the greatest element less the least."""
+
 def put(a: Any, ind: Any, v: Any, mode: str='raise') -> Any:
     """Write values, repeated as needed, at flat indices."""
 
@@ -1102,6 +1399,12 @@ def quantile(
     keepdims: builtins.bool = False,
 ) -> _Array:
     """Return the value below which a share `q` of the elements lie. The axes of `q` come first."""
+
+def rad2deg(x: Any, /) -> _Array:
+    """Convert radians to degrees."""
+
+def radians(x: Any, /) -> _Array:
+    """Convert degrees to radians."""
 
 def ravel(a: Any, order: str='C') -> _Array:
     """Return the elements along one axis: a view, if they are contiguous in that order."""
@@ -1130,6 +1433,9 @@ def resize(a: Any, new_shape: Any) -> _Array:
 def result_type(*arrays_and_dtypes: _Array | _DType | complex) -> np.dtype[Any]:
     """Return the dtype that the arguments promote to. A Python scalar counts only by kind."""
 
+def rint(x: Any, /) -> _Array:
+    """Round to the nearest whole number, with ties to even, as a float."""
+
 def roll(
     x: _Array, /, shift: int | tuple[int, ...], *, axis: int | tuple[int, ...] | None = None
 ) -> _Array:
@@ -1137,6 +1443,9 @@ def roll(
 
 def rollaxis(a: Any, axis: int, start: int=0) -> _Array:
     """Return a view with an axis moved to just before the axis `start`."""
+
+def roots(p: Any) -> _Array:
+    """Return a polynomial's roots, as the eigenvalues of its companion matrix."""
 
 def rot90(m: Any, k: int=1, axes: Sequence[int]=(0, 1)) -> _Array:
     """Return a view after `k` quarter turns, from the first of two axes towards the second."""
@@ -1192,6 +1501,9 @@ def signbit(x: _Array, /) -> _Array:
 
 def sin(x: _Array, /) -> _Array:
     """Return the sine of `x` radians."""
+
+def sinc(x: Any) -> _Array:
+    """Return `sin(pi * x) / (pi * x)`, which is 1 at 0."""
 
 def sinh(x: _Array, /) -> _Array:
     """Return the hyperbolic sine."""
@@ -1266,8 +1578,14 @@ def tensordot(
 def tile(x: _Array, repetitions: Sequence[int], /) -> _Array:
     """Repeat the whole array along each axis: `[1, 2]` twice is `[1, 2, 1, 2]`."""
 
+def trace(a: Any, offset: int=0, axis1: int=0, axis2: int=1, dtype: _DType | None=None) -> _Array:
+    """Sum the diagonal that lies `offset` above the main one of two axes."""
+
 def transpose(x: _Array, /, axes: Sequence[int] | None = None) -> _Array:
     """Put the axes in another order, by default reversed."""
+
+def trapezoid(y: Any, x: Any | None=None, dx: Any=1.0, axis: int=-1) -> _Array:
+    """Integrate by the trapezoidal rule, over the points `x` or in steps of `dx`."""
 
 def tri(N: int, M: int | None=None, k: int=0, dtype: _DType | None=None, *, like: _Array | None=None) -> _Array:
     """Return a matrix with ones on and below the diagonal `k`, and zeros above."""
@@ -1326,6 +1644,12 @@ def unravel_index(indices: Any, shape: Any, order: str='C') -> tuple[_Array, ...
 def unstack(x: _Array, /, *, axis: int = 0) -> tuple[_Array, ...]:
     """Split `x` into its slices along `axis`."""
 
+def unwrap(p: Any, discont: float | None=None, axis: int=-1, *, period: float=6.283185307179586) -> _Array:
+    """Add whole periods, so that no step exceeds `discont` or half a period."""
+
+def vander(x: Any, N: int | None=None, increasing: builtins.bool=False) -> _Array:
+    """Return the matrix whose columns are the first `N` powers of `x`, by default descending."""
+
 def var(
     x: _Array,
     /,
@@ -1336,8 +1660,14 @@ def var(
 ) -> _Array:
     """Return the sum of squared deviations from the mean, over the count less `correction`."""
 
+def vdot(a: Any, b: Any, /) -> _Array:
+    """Return `sum(conj(a) * b)` of the flattened arrays."""
+
 def vecdot(x1: _Array, x2: _Array, /, *, axis: int = -1) -> _Array:
     """Return the sum of `conj(x1) * x2` along `axis`. The other axes broadcast."""
+
+def vecmat(x1: Any, x2: Any, /) -> _Array:
+    """Multiply the conjugate of each vector of `x1` by each matrix of `x2`."""
 
 def vsplit(ary: Any, indices_or_sections: Any) -> list[_Array]:
     """`split` the first of two or more axes."""

@@ -15,17 +15,21 @@ _DeviceLike: TypeAlias = Literal["cpu"]
 
 __all__ = [
     "fft",
+    "fft2",
     "fftfreq",
     "fftn",
     "fftshift",
     "hfft",
     "ifft",
+    "ifft2",
     "ifftn",
     "ifftshift",
     "ihfft",
     "irfft",
+    "irfft2",
     "irfftn",
     "rfft",
+    "rfft2",
     "rfftfreq",
     "rfftn",
 ]
@@ -39,6 +43,9 @@ def fft(
     norm: Literal["backward", "ortho", "forward"] = "backward",
 ) -> _Array:
     """Return the discrete Fourier transform along one axis."""
+
+def fft2(a: Any, s: Sequence[int] | None=None, axes: Sequence[int] | None=(-2, -1), norm: str | None=None) -> _Array:
+    """Return the Fourier transform over two axes."""
 
 def fftfreq(
     n: int, /, *, d: float = 1.0, dtype: _DType | None = None, device: _DeviceLike | None = None
@@ -78,6 +85,9 @@ def ifft(
 ) -> _Array:
     """Return the inverse of `fft`."""
 
+def ifft2(a: Any, s: Sequence[int] | None=None, axes: Sequence[int] | None=(-2, -1), norm: str | None=None) -> _Array:
+    """Return the inverse of `fft2`."""
+
 def ifftn(
     x: _Array,
     /,
@@ -111,6 +121,9 @@ def irfft(
 ) -> _Array:
     """Return the inverse of `rfft`: `n` real values, by default `2 * (m - 1)` from `m`."""
 
+def irfft2(a: Any, s: Sequence[int] | None=None, axes: Sequence[int] | None=(-2, -1), norm: str | None=None) -> _Array:
+    """Return the inverse of `rfft2`."""
+
 def irfftn(
     x: _Array,
     /,
@@ -130,6 +143,9 @@ def rfft(
     norm: Literal["backward", "ortho", "forward"] = "backward",
 ) -> _Array:
     """Return the `n // 2 + 1` non-negative frequencies of a real signal's transform."""
+
+def rfft2(a: Any, s: Sequence[int] | None=None, axes: Sequence[int] | None=(-2, -1), norm: str | None=None) -> _Array:
+    """Return the transform of real numbers over two axes, with half of the last."""
 
 def rfftfreq(
     n: int, /, *, d: float = 1.0, dtype: _DType | None = None, device: _DeviceLike | None = None

@@ -22,6 +22,7 @@ _DType: TypeAlias = np.dtype[Any] | type
 __all__ = [
     "LinAlgError",
     "cholesky",
+    "cond",
     "cross",
     "det",
     "diagonal",
@@ -30,19 +31,25 @@ __all__ = [
     "eigvals",
     "eigvalsh",
     "inv",
+    "lstsq",
     "matmul",
     "matrix_norm",
     "matrix_power",
     "matrix_rank",
     "matrix_transpose",
+    "multi_dot",
+    "norm",
     "outer",
     "pinv",
     "qr",
     "slogdet",
     "solve",
+    "solve_triangular",
     "svd",
     "svdvals",
     "tensordot",
+    "tensorinv",
+    "tensorsolve",
     "trace",
     "vecdot",
     "vector_norm",
@@ -50,6 +57,9 @@ __all__ = [
 
 def cholesky(x: _Array, /, *, upper: builtins.bool = False) -> _Array:
     """Return the lower triangular `L` with `L @ conj(L).mT == x`, or `conj(L).mT` if `upper`."""
+
+def cond(x: Any, p: float | str | None=None) -> _Array:
+    """Return the condition number in the norm `p`, by default 2. A singular matrix's is inf."""
 
 def cross(x1: _Array, x2: _Array, /, *, axis: int = -1) -> _Array:
     """Return the cross product of the 3-vectors along `axis`."""
@@ -75,6 +85,13 @@ def eigvalsh(x: _Array, /) -> _Array:
 def inv(x: _Array, /) -> _Array:
     """Return the inverse. A singular matrix raises `LinAlgError`."""
 
+def lstsq(a: Any, b: Any, rcond: float | None=None) -> tuple[_Array, _Array, _Array, _Array]:
+    """Return the shortest `x` that brings `a @ x` nearest to `b`, with three diagnostics.
+
+    They are the squared residuals (empty unless `a` is tall and of full rank), the rank and the
+    singular values. Those up to `rcond` times the largest count as zero.
+    """
+
 def matmul(x1: _Array, x2: _Array, /) -> _Array:
     """Return `x1 @ x2`. Axes before the last two broadcast, and a 1-d operand is a vector."""
 
@@ -96,6 +113,12 @@ def matrix_rank(x: _Array, /, *, rtol: _Array | float | None = None) -> _Array:
 def matrix_transpose(x: _Array, /) -> _Array:
     """Swap the last two axes."""
 
+def multi_dot(arrays: Sequence[Any]) -> _Array:
+    """Multiply a chain of matrices in the cheapest order. The first and last may be vectors."""
+
+def norm(x: Any, ord: float | str | None=None, axis: int | tuple[int, ...] | None=None, keepdims: builtins.bool=False) -> _Array:
+    """Return the `vector_norm` over one axis or the `matrix_norm` over two; by default over all."""
+
 def outer(x1: _Array, x2: _Array, /) -> _Array:
     """Return the matrix of `x1[i] * x2[j]`."""
 
@@ -111,6 +134,12 @@ def slogdet(x: _Array, /) -> SlogdetResult:
 def solve(x1: _Array, x2: _Array, /) -> _Array:
     """Return `y` with `x1 @ y == x2`. Only a 1-d `x2` is taken as a vector."""
 
+def solve_triangular(a: Any, b: Any, trans: int | str=0, lower: builtins.bool=False, unit_diagonal: builtins.bool=False, overwrite_b: builtins.bool=False, check_finite: builtins.bool=True) -> _Array:
+    """Return `x` with `a @ x == b`, reading only the upper triangle of `a`, or the `lower`.
+
+    `trans` "T" (1) takes its transpose, and "C" (2) its adjoint. `b` is never overwritten.
+    """
+
 def svd(x: _Array, /, *, full_matrices: builtins.bool = True) -> SVDResult:
     """Factor `x` into `U`, descending singular values `S`, and `Vh`."""
 
@@ -121,6 +150,12 @@ def tensordot(
     x1: _Array, x2: _Array, /, *, axes: int | tuple[Sequence[int], Sequence[int]] = 2
 ) -> _Array:
     """Sum products over pairs of axes: those listed, or the last of `x1` and first of `x2`."""
+
+def tensorinv(a: Any, ind: int=2) -> _Array:
+    """Return the inverse for `tensordot` over `ind` axes."""
+
+def tensorsolve(a: Any, b: Any, axes: Sequence[int] | None=None) -> _Array:
+    """Return `x` with `tensordot(a, x, x.ndim) == b`, after moving `axes` of `a` to its end."""
 
 def trace(x: _Array, /, *, offset: int = 0, dtype: _DType | None = None) -> _Array:
     """Return the sum of the diagonal that lies `offset` above the main one."""

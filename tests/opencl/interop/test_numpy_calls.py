@@ -95,13 +95,13 @@ np.prod(i + 2**30, 0, out=v); np.sum(x.astype("f4"), 0, out=v); np.mean(x.astype
 np.cumsum(m, out=m); np.nansum(x.astype("f4"), 0, out=h); np.sum([[0.5] * 4] * 2, 0, out=v)
 """
 FALLBACKS = {
-    "np.cbrt(x)": "numpy.cbrt",
-    "np.modf(x, out=(x, None))": "numpy.modf",
+    "np.spacing(x)": "numpy.spacing",
+    "np.spacing(x, out=x)": "numpy.spacing",
     "np.negative.at(v, i[2] // 2)": "numpy.negative.at",
     "np.add.reduceat(x, [0, 1])": "numpy.add.reduceat",
     "np.logical_or.reduce(x > 9, initial=True)": "numpy.logical_or.reduce",
     "scipy.special.j0(x)": "scipy.special.j0",
-    "np.histogram2d(v, h)": "numpy.histogram2d",
+    "np.percentile(v, 50, method='inverted_cdf', weights=h)": "numpy.percentile",
     "np.take(v, [9], mode='wrap')": "numpy.take",
     "np.linalg.qr(x, 'r')": "numpy.linalg.qr",
     "np.linalg.eigvals(x[:, :3] * 0)": "numpy.linalg.eigvals",
@@ -168,7 +168,7 @@ def test_integers_round_exactly_without_double_precision(run_python):
 
 def test_the_fallback_warns_at_the_callers_line(xp):
     with xpdispatch.fallback("warn"), pytest.warns(xpdispatch.FallbackWarning) as caught:
-        np.i0(xp.ones(2))
+        np.spacing(xp.ones(2))
     assert caught[0].filename == __file__
 
 

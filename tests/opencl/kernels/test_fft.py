@@ -38,7 +38,7 @@ def check(xp, name, host, x=None, **options):
 
 def test_every_function_is_covered():
     covered = {f"fft.{name}" for name in ONE_AXIS + MANY_AXES + HELPERS}
-    assert covered == {name for name in OPS if name.startswith("fft.")}
+    assert covered == {n for n, op in OPS.items() if n.startswith("fft.") and op.is_standard}
 
 
 @pytest.mark.parametrize("name", ONE_AXIS)

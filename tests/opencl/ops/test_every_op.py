@@ -41,7 +41,9 @@ def check(call, inputs):
 def test_matches_numpy_on_every_layout(xp, monkeypatch, name):
     monkeypatch.setenv("XPDISPATCH_OPENCL_TIER", "generic")
     policy = (
-        "allow" if name in ("linalg.eig", "linalg.eigvals") or OPS[name].needs_host else "error"
+        "allow"
+        if name in ("linalg.eig", "linalg.eigvals", "roots") or OPS[name].needs_host
+        else "error"
     )
     device, call = resolve_device("test", "opencl"), CALLS[name][0]
     dtype = next(t for t in ("float32", "int32", "complex64", "bool") if t[0] in call.kinds)

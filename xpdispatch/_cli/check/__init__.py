@@ -3,5 +3,6 @@
 # Importing one of these adds its calls to the table.
 from xpdispatch._cli.check import (
     array_calls,  # noqa: F401
+    maths_calls,  # noqa: F401
     random_calls,  # noqa: F401
 )

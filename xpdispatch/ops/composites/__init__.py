@@ -10,6 +10,7 @@ from xpdispatch.ops.composites import (
     files,  # noqa: F401
     indices,  # noqa: F401
     joins,  # noqa: F401
+    maths,  # noqa: F401
     memory,  # noqa: F401
     metadata,  # noqa: F401
     older_names,  # noqa: F401

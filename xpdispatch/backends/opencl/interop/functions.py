@@ -32,6 +32,7 @@ _HINTS: Final = ("assume_unique", "kind", "optimize", "overwrite_input", "subok"
 
 _ORDERING: Final = frozenset(
     {"argmax", "argmin", "clip", "median", "searchsorted", "ptp"}
+    | {"argpartition", "histogram", "histogram_bin_edges", "partition"}
     | {"nanargmax", "nanargmin", "nanmax", "nanmedian", "nanmin"}
 )
 """The functions for which NumPy, unlike the ops, puts complex numbers in order."""
@@ -54,7 +55,7 @@ _LAID_OUT: Final = frozenset(
 )
 """The functions whose `order` says only how the result lies in memory."""
 
-_GIVING_SCALARS: Final = frozenset({"around", "linalg.norm", "mean", "nan_to_num", "round"})
+_GIVING_SCALARS: Final = frozenset({"around", "mean", "round"})
 """The functions whose 0-d result is a scalar, though their translation may end in an array."""
 
 _EMPTY: Final = inspect.Parameter.empty

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import sys
 from collections.abc import Callable
 from functools import lru_cache
@@ -13,7 +12,6 @@ import numpy as np
 
 from xpdispatch.backends.opencl.interop import folds
 from xpdispatch.backends.opencl.interop.calls import (
-    as_scalar,
     is_foreign,
     is_weak,
     run_on_host,
@@ -40,22 +38,6 @@ _RENAMED: Final = {
     **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
 }
 
-_FORMULAS: Final[dict[str, Callable[..., Any]]] = {
-    "deg2rad": lambda x: x * (math.pi / 180),
-    "radians": lambda x: x * (math.pi / 180),
-    "rad2deg": lambda x: x * (180 / math.pi),
-    "degrees": lambda x: x * (180 / math.pi),
-    "divmod": lambda a, b: (a // b, a % b),
-    "exp2": lambda x: 2.0**x,
-    "fabs": abs,
-    "float_power": pow,
-    "fmax": lambda a, b: xp.where(xp.isnan(b), a, xp.where(xp.isnan(a), b, xp.maximum(a, b))),
-    "fmin": lambda a, b: xp.where(xp.isnan(b), a, xp.where(xp.isnan(a), b, xp.minimum(a, b))),
-    "heaviside": lambda x, at_zero: xp.where(x == 0, at_zero, xp.maximum(xp.sign(x), 0)),
-    "rint": lambda x: xp.round(x),
-}
-"""The ufuncs that are no op, on operands that have the dtypes of NumPy's loop."""
-
 _REDUCTIONS: Final[dict[np.ufunc, Callable[..., Any]]] = {
     np.add: np.sum,
     np.multiply: np.prod,
@@ -79,8 +61,6 @@ def _identify(ufunc: np.ufunc) -> tuple[str, Callable[..., Any] | None]:
         return name, None
     if op_name in OPS:
         return full_name, attrgetter(op_name)(xp)
-    if op_name in _FORMULAS:
-        return full_name, lambda *inputs: as_scalar(_FORMULAS[op_name](*_in_loop(ufunc, inputs)))
     return full_name, None
 
 

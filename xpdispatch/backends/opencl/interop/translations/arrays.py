@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl.interop.calls import is_weak
 from xpdispatch.backends.opencl.interop.translations.table import TRANSLATIONS, translates
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.state.handle import Array
@@ -92,17 +91,3 @@ def where(condition: Array, x: Any = None, y: Any = None) -> Any:
     if x is None or y is None:
         raise ValueError("where: got only one of x and y. Pass both, or neither.")
     return xp.where(xp.astype(condition, xp.bool, copy=False), x, y)
-
-
-@translates("isclose")
-def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
-    device = next(x.device for x in (a, b, rtol, atol) if isinstance(x, Array))
-    a, b = (x if is_weak(x) else xp.asarray(x, device=device) for x in (a, b))
-    b = xp.asarray(b, dtype=xp.result_type(a, b, 1.0), device=device)
-    close = ((abs(a - b) <= atol + rtol * abs(b)) & xp.isfinite(b)) | (a == b)
-    return close | ((a != a) & xp.isnan(b)) if equal_nan else close
-
-
-@translates("allclose")
-def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> bool:
-    return bool(xp.all(isclose(a, b, rtol, atol, equal_nan)))

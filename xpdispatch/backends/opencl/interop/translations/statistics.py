@@ -128,11 +128,6 @@ def mean(
     return xp.astype(total / xp.astype(count, np.finfo(wide).dtype), dtype, copy=False)
 
 
-@translates("ptp")
-def ptp(a: Array, axis: Any = None, keepdims: bool = False) -> Any:
-    return xp.max(a, axis=axis, keepdims=keepdims) - xp.min(a, axis=axis, keepdims=keepdims)
-
-
 @translates("diff")
 def diff(
     a: Array, n: int = 1, axis: int = -1, prepend: Array | None = None, append: Array | None = None

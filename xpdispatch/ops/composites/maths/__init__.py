@@ -1,0 +1,13 @@
+"""NumPy's mathematical functions. Where NumPy computes in float64, they take the widest float."""
+
+from xpdispatch.ops.composites.maths import (  # noqa: F401
+    calculus,
+    elementwise,
+    fft,
+    histograms,
+    linalg,
+    polynomials,
+    products,
+    signals,
+    statistics,
+)

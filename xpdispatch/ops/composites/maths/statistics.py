@@ -1,0 +1,256 @@
+"""Weighted means, covariances and order statistics."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from xpdispatch.ops.checks import (
+    as_integers,
+    normalize_axes,
+    normalize_axis,
+)
+from xpdispatch.ops.composites.arguments import (
+    array_of,
+    arrays_of,
+    is_array,
+)
+from xpdispatch.ops.composites.maths.promotion import (
+    common,
+    common_dtype,
+    constant,
+    converted,
+    inexact,
+)
+from xpdispatch.ops.declaration import composite
+from xpdispatch.ops.decompositions.elementwise import from_parts
+from xpdispatch.ops.decompositions.support import (
+    cast,
+    check_choice,
+    conjugated,
+    device_of,
+    flattened,
+    is_complex,
+    is_scalar,
+    refused_where,
+)
+from xpdispatch.ops.types import Array, ArrayLike, DType, Namespace
+
+
+@composite(scalars=True)
+def ptp(
+    xp: Namespace,
+    a: ArrayLike,
+    axis: int | tuple[int, ...] | None = None,
+    *,
+    keepdims: bool = False,
+) -> Array:
+    """Return the greatest element less the least."""
+    a = array_of(xp, a)
+    return xp.max(a, axis=axis, keepdims=keepdims) - xp.min(a, axis=axis, keepdims=keepdims)
+
+
+@composite()
+def average(
+    xp: Namespace,
+    a: ArrayLike,
+    axis: int | tuple[int, ...] | None = None,
+    weights: ArrayLike | None = None,
+    returned: bool = False,
+    *,
+    keepdims: bool = False,
+) -> Any:
+    """Return the weighted mean and, if `returned`, the sum of the weights, which must not be 0."""
+    if weights is None:
+        a = inexact(xp, a)
+        axes = normalize_axes("average", axis, a.ndim)
+        mean = xp.mean(a, axis=axes, keepdims=keepdims)
+        total = constant(xp, math.prod(a.shape[i] for i in axes), mean) if returned else None
+    else:
+        a, weights = arrays_of(xp, a, weights)
+        a, weights = common(xp, inexact(xp, a), weights)
+        axes = normalize_axes("average", axis, a.ndim)
+        if weights.shape != a.shape:
+            weights = _along_axes(xp, weights, tuple(a.shape), None if axis is None else axes)
+        total = xp.sum(weights, axis=axes, keepdims=keepdims)
+        total = refused_where(xp, total == 0, total, "average: the weights sum to zero.")
+        mean = xp.sum(a * weights, axis=axes, keepdims=keepdims) / total
+    return (mean, total + xp.zeros_like(mean)) if returned else mean
+
+
+def _along_axes(
+    xp: Namespace, weights: Array, shape: tuple[int, ...], axes: tuple[int, ...] | None
+) -> Array:
+    """Shape weights that have only the axes to average over, so that they broadcast."""
+    if axes is None or tuple(weights.shape) != tuple(shape[i] for i in axes):
+        raise (TypeError if axes is None else ValueError)(
+            f"average: weights has shape {tuple(weights.shape)}, but a {shape}. "
+            "Give them its shape, or that of the axes named by `axis`."
+        )
+    weights = xp.permute_dims(weights, tuple(np.argsort(axes).tolist()))
+    return xp.reshape(weights, tuple(size if i in axes else 1 for i, size in enumerate(shape)))
+
+
+@composite()
+def cov(
+    xp: Namespace,
+    m: ArrayLike,
+    y: ArrayLike | None = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: int | None = None,
+    fweights: ArrayLike | None = None,
+    aweights: ArrayLike | None = None,
+    *,
+    dtype: DType | None = None,
+) -> Array:
+    """Return the covariances of the rows of `m` and `y`, or of their columns if not `rowvar`."""
+    if ddof is not None and ddof != int(ddof):
+        raise ValueError(f"cov: ddof is {ddof}, but must be an integer.")
+    ddof = int(not bias) if ddof is None else int(ddof)
+    given = arrays_of(xp, *(each for each in (m, y) if each is not None))
+    dtype = common_dtype(xp, *given, np.float64) if dtype is None else dtype
+    parts = [converted(xp, _variables(xp, each, rowvar), dtype) for each in given]
+    if not parts[0].shape[0]:
+        return converted(xp, xp.zeros((0, 0), device=device_of(parts[0])), np.float64)
+    x = parts[0] if y is None else xp.concat(parts)
+    if fweights is None and aweights is None:
+        weighted = centred = x - xp.mean(x, axis=1, keepdims=True)
+        scale = 1 / (x.shape[1] - ddof) if x.shape[1] > ddof else math.inf
+    else:
+        importance = _weights(xp, "aweights", aweights, x)
+        weights = _weights(xp, "fweights", fweights, x) * importance
+        centred = x - cast(xp, xp.average(x, 1, weights, keepdims=True), x.dtype)
+        weighted, total = centred * weights, xp.sum(weights)
+        scale = 1 / xp.maximum(total - ddof * xp.sum(weights * importance) / total, 0.0)
+    result = xp.dot(centred, conjugated(xp, xp.matrix_transpose(weighted))) * scale
+    return xp.reshape(result, ()) if result.shape[0] == 1 else result
+
+
+def _variables(xp: Namespace, x: Array, rowvar: bool) -> Array:
+    if x.ndim > 2:
+        raise ValueError(f"cov: the shape {tuple(x.shape)} has more than two axes.")
+    if x.ndim < 2:
+        return flattened(xp, x)[None, :]
+    return x if rowvar else xp.matrix_transpose(x)
+
+
+def _weights(xp: Namespace, what: str, weights: ArrayLike | None, x: Array) -> Any:
+    if weights is None:
+        return 1.0
+    weights = converted(xp, array_of(xp, weights, device_of(x)), np.float64)
+    if tuple(weights.shape) != (x.shape[1],):
+        raise RuntimeError(
+            f"cov: {what} has shape {tuple(weights.shape)}, but there are {x.shape[1]} samples."
+        )
+    if what == "aweights":
+        return refused_where(xp, weights < 0, weights, "cov: aweights must not be negative.")
+    is_bad = (weights < 0) | (weights != xp.round(weights))
+    return refused_where(xp, is_bad, weights, "cov: fweights must be whole and not negative.")
+
+
+@composite(scalars=True)
+def corrcoef(
+    xp: Namespace,
+    x: ArrayLike,
+    y: ArrayLike | None = None,
+    rowvar: bool = True,
+    *,
+    dtype: DType | None = None,
+) -> Array:
+    """Return Pearson's correlations of the variables that `cov` takes."""
+    c = xp.cov(x, y, rowvar, dtype=dtype)
+    if c.ndim == 0:
+        return c / c
+    variances = xp.linalg.diagonal(c)
+    spread = xp.sqrt(xp.real(variances) if is_complex(xp, c) else variances)
+    c = c / spread[:, None] / spread
+    if is_complex(xp, c):
+        return from_parts(xp, xp.clip(xp.real(c), -1, 1), xp.clip(xp.imag(c), -1, 1), c.dtype)
+    return xp.clip(c, -1, 1)
+
+
+@composite()
+def percentile(
+    xp: Namespace,
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: int | tuple[int, ...] | None = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
+) -> Array:
+    """Return the `quantile` at `q / 100`."""
+    shares = _shares(xp, "percentile", q)
+    return xp.quantile(
+        array_of(xp, a, device_of(q) if is_array(q) else None),
+        shares,
+        axis,
+        method=method,
+        keepdims=keepdims,
+    )
+
+
+@composite()
+def nanpercentile(
+    xp: Namespace,
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: int | tuple[int, ...] | None = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
+) -> Array:
+    """Return the `percentile` of the elements that are not NaN."""
+    shares = _shares(xp, "nanpercentile", q)
+    return xp.nanquantile(
+        array_of(xp, a, device_of(q) if is_array(q) else None),
+        shares,
+        axis,
+        method=method,
+        keepdims=keepdims,
+    )
+
+
+def _shares(xp: Namespace, op_name: str, q: ArrayLike) -> Any:
+    if is_array(q):
+        return inexact(xp, q) / 100
+    shares = q / 100 if is_scalar(q) else np.true_divide(q, 100)
+    if not np.all((shares >= 0) & (shares <= 1)):
+        raise ValueError(f"{op_name}: q is {q}, but must be from 0 to 100.")
+    return shares
+
+
+@composite()
+def partition(
+    xp: Namespace, a: ArrayLike, kth: ArrayLike, axis: int | None = -1, kind: str = "introselect"
+) -> Array:
+    """Put each `kth` element where sorting would, with none greater before it or lesser after."""
+    a, axis = _to_partition(xp, "partition", a, kth, axis, kind)
+    return xp.sort(a, axis=axis, stable=False)
+
+
+@composite()
+def argpartition(
+    xp: Namespace, a: ArrayLike, kth: ArrayLike, axis: int | None = -1, kind: str = "introselect"
+) -> Array:
+    """Return indices that would `partition` the array."""
+    a = array_of(xp, a)
+    a, axis = _to_partition(xp, "argpartition", a if a.ndim else a[None], kth, axis, kind)
+    return xp.argsort(a, axis=axis, stable=True)
+
+
+def _to_partition(
+    xp: Namespace, op_name: str, a: ArrayLike, kth: ArrayLike, axis: int | None, method: str
+) -> tuple[Array, int]:
+    check_choice(op_name, "kind", method, ("introselect",))
+    a = array_of(xp, a)
+    a, axis = (flattened(xp, a), 0) if axis is None else (a, normalize_axis(op_name, axis, a.ndim))
+    for rank in as_integers(op_name, "kth", kth):
+        if 0 not in a.shape and not -a.shape[axis] <= rank < a.shape[axis]:
+            raise ValueError(
+                f"{op_name}: kth is {rank}, but the axis has {a.shape[axis]} elements."
+            )
+    return a, axis
