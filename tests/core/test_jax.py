@@ -99,3 +99,17 @@ def test_a_branch_that_is_not_taken_spoils_no_gradient(jax, name, slope):
 def test_transpose_takes_negative_axes(jax):
     x = jax.numpy.arange(6).reshape(2, 3)
     np.testing.assert_array_equal(xpdispatch.get_namespace(x).transpose(x, (-1, 0)), x.T)
+
+
+def test_numpys_functions_trace_and_a_write_is_refused(jax):
+    def function(x, xp=None):
+        xp = xp or xpdispatch.get_namespace(x)
+        joined = xp.vstack([xp.rot90(x), xp.ravel(x)[:2], xp.array([x[0, 0], x[1, 1]])])
+        return joined, *xp.unravel_index(xp.argmax(x), x.shape)
+
+    host = np.float32([[1, 2, 3], [9, 5, 6]])
+    for got, want in zip(jax.jit(function)(host), function(host, np), strict=True):
+        np.testing.assert_array_equal(got, want)
+    x = jax.numpy.asarray(host)
+    with pytest.raises(TypeError, match=r"^fill_diagonal: cannot write"):
+        xpdispatch.get_namespace(x).fill_diagonal(x, 0)

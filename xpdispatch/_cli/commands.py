@@ -128,7 +128,8 @@ def _devices(_: argparse.Namespace) -> int:
 
 def _ops(arguments: argparse.Namespace) -> int:
     named = {name.lower(): load_backend(name.lower()) for name in arguments.backends}
-    routes = {name: coverage(backend) for name, backend in (named or _loadable()).items()}
+    backends = named or _loadable()
+    routes = {name: coverage(backend) for name, backend in backends.items()}
     public = [name for name, op in OPS.items() if op.is_public]
     rows = [(op, *(column[op] for column in routes.values())) for op in public]
     rows = [row for row in rows if arguments.only is None or arguments.only in row[1:]]
@@ -142,6 +143,8 @@ def _ops(arguments: argparse.Namespace) -> int:
     for name, column in routes.items():
         counts = Counter(column.values())
         print(f"{name}: " + ", ".join(f"{counts[route]} {route}" for route in get_args(Route)))
+        if "__getattr__" in backends[name].attributes():
+            print(f"{name}: names beyond these and NumPy's aliases are its own, and not portable")
     return 0
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 import xpdispatch
 from xpdispatch.plugin import STANDARD_DTYPES, Backend, Device, resolve_device
-from xpdispatch_dask import _along_axes, _creation, _elementwise, _linalg, _shapes
+from xpdispatch_dask import _along_axes, _creation, _elementwise, _linalg, _numpy_names, _shapes
 from xpdispatch_dask._placement import (
     HOST,
     OPENCL,
@@ -28,7 +28,7 @@ class DaskBackend(Backend):
     name = "dask"
 
     def implementations(self) -> Mapping[str, Callable[..., Any]]:
-        modules = (_along_axes, _creation, _elementwise, _linalg, _shapes)
+        modules = (_along_axes, _creation, _elementwise, _linalg, _numpy_names, _shapes)
         return {name: f for module in modules for name, f in module.FUNCTIONS.items()}
 
     def attributes(self) -> Mapping[str, object]:

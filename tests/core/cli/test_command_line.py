@@ -91,6 +91,12 @@ def test_ops_gives_every_op_a_route_on_every_backend(command):
     assert f"opencl: {sum(row[2] == 'native' for row in rows)} native" in totals
 
 
+def test_ops_says_which_namespaces_have_names_that_are_not_portable(command):
+    pytest.importorskip("xpdispatch_dask")
+    lines = command("ops", "numpy", "opencl", "dask").out.splitlines()
+    assert [line.partition(":")[0] for line in lines if "not portable" in line] == ["dask"]
+
+
 def test_ops_filters_and_prints_markdown(command):
     lines = command("ops", "OpenCL", "--only", "native", "--markdown").out.splitlines()
     assert lines[:2] == ["| op | opencl |", "| --- | --- |"]

@@ -182,7 +182,7 @@ def test_a_bad_flat_index_writes_nothing(xp):
 
 
 def test_an_ndarray_is_written_on_the_host(xp):
-    host = np.zeros(3)
+    host = np.zeros(3, "float32")
     with xpdispatch.fallback("allow"):
         np.put(host, xp.asarray([1]), xp.asarray([5]))
     assert host.tolist() == [0, 5, 0]

@@ -24,6 +24,10 @@ def _listed(f: Any, a: Inputs) -> Any:
     return f([a("mn"), a("mn")])
 
 
+def _device(a: Inputs) -> Any:
+    return a.xp.__array_namespace_info__().default_device()
+
+
 def _into_out(*arguments: Any) -> Any:
     """Return a call whose result goes to `out`. An argument that is a function makes an array."""
 
@@ -35,11 +39,11 @@ def _into_out(*arguments: Any) -> Any:
     return call
 
 
-def _in_place(write: Any) -> Any:
+def _in_place(write: Any, axes: str = "mh") -> Any:
     """Return a call that writes to a copy of a matrix, and gives that."""
 
     def call(f: Any, a: Inputs) -> Any:
-        write(f, a, x := a.xp.array(a("mh")))
+        write(f, a, x := a.xp.array(a(axes)))
         return x
 
     return call
@@ -50,7 +54,7 @@ def _in_place(write: Any) -> Any:
 calls("array", "f", _matrix, ndmin=3, order="F", copy=True, subok=False)
 calls("array", "f", lambda f, a: f([a("n"), a("n")], dtype=a.xp.float32, like=a("3")))
 calls("asanyarray copy", "f", _matrix, order="F")
-calls("asanyarray", "f", lambda f, a: f([1, 2], dtype=a.dtype, copy=True, device=a("3").device))
+calls("asanyarray", "f", lambda f, a: f([1, 2], dtype=a.dtype, device=_device(a)), copy=True)
 calls("ascontiguousarray asfortranarray", "f", _matrix)
 calls("ascontiguousarray asfortranarray", "f", lambda f, a: f(2, dtype=a.dtype, like=a("3")))
 calls("identity", "f", lambda f, a: f(a.size("m"), dtype=a.dtype, like=a("3")))
@@ -121,7 +125,7 @@ calls("copyto", "f", _in_place(lambda f, a, x: f(x, a("h"), where=a.mask("mh")))
 calls("put", "f", _in_place(lambda f, a, x: f(x, a.indices("m") % a.size("h"), 7)), mode="clip")
 calls("place putmask", "f", _in_place(lambda f, a, x: f(x, a.mask("mh"), a("k"))))
 calls("put_along_axis", "f", _in_place(lambda f, a, x: f(x, a.indices("m1"), a("m1"), 1)))
-calls("fill_diagonal", "f", _in_place(lambda f, a, x: f(a.xp.transpose(x), a("3"))), wrap=True)
+calls("fill_diagonal", "f", _in_place(lambda f, a, x: f(x, a("3")), "hm"), wrap=True)
 
 # Sets and order
 
@@ -153,7 +157,7 @@ calls("shares_memory may_share_memory", "f", _pair, max_work=-1)
 
 # Callbacks, files and printing
 
-calls("apply_along_axis", "f", lambda f, a: f(a.xp.diagflat, 0, a("c3")), k=1)
+calls("apply_along_axis", "f", lambda f, a: f(lambda x, k=0: x[k:, None] * x, 0, a("c3")), k=1)
 calls("apply_over_axes", "f", lambda f, a: f(lambda x, i: a.xp.sum(x, axis=i), a("m3h"), (0, 2)))
 calls("piecewise", "f", lambda f, a: f(x := a("mh"), [x < 0, x > 2], [a.xp.negative, 1, 7]))
 

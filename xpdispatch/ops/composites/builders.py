@@ -31,7 +31,7 @@ def builders(xp: Namespace) -> dict[str, object]:
 def _points(xp: Namespace, key: slice) -> Array:
     """Return the numbers of a slice. An imaginary step is their count, with the end included."""
     start, step = 0 if key.start is None else key.start, 1 if key.step is None else key.step
-    if isinstance(step, complex | np.complexfloating):
+    if np.iscomplexobj(step):
         return xp.linspace(start, key.stop, int(abs(step)))
     return xp.arange(start, key.stop, step)
 

@@ -25,6 +25,7 @@ from xpdispatch.ops.decompositions.support import (
     default_dtype,
     device_of,
     flattened,
+    refused_where,
     replaced,
 )
 from xpdispatch.ops.types import Array, ArrayLike, Namespace
@@ -123,9 +124,14 @@ def within(xp: Namespace, op_name: str, index: Array, size: int, mode: str) -> A
     return index % size if mode == "wrap" else xp.clip(index, 0, size - 1)
 
 
-def _check_bounds(xp: Namespace, op_name: str, index: Array, size: int) -> None:
-    if xp.any((index < 0) | (index >= size)):
-        raise ValueError(f"{op_name}: an index is negative, or not less than {size}.")
+def _in_bounds(xp: Namespace, op_name: str, index: Array, size: int) -> Array:
+    is_bad = (index < 0) | (index >= size)
+    problem = f"{op_name}: an index is negative, or not less than {size}."
+    if device_of(index) is None:  # It is lazy or being traced, and has no values yet.
+        return refused_where(xp, is_bad, index, problem)
+    if xp.any(is_bad):
+        raise ValueError(problem)
+    return index
 
 
 def _steps(xp: Namespace, op_name: str, shape: tuple[int, ...], order: str, x: Array) -> list[int]:
@@ -144,7 +150,7 @@ def unravel_index(
     sizes = normalize_shape("unravel_index", shape)
     flat = as_indices(xp, "unravel_index", array_of(xp, indices))
     steps = _steps(xp, "unravel_index", sizes, order, flat)
-    _check_bounds(xp, "unravel_index", flat, math.prod(sizes))
+    flat = _in_bounds(xp, "unravel_index", flat, math.prod(sizes))
     return tuple(flat // step % size for step, size in zip(steps, sizes))
 
 
@@ -168,6 +174,6 @@ def ravel_multi_index(
         indices, sizes, modes, _steps(xp, name, sizes, order, indices[0])
     ):
         if how == "raise" or not size:
-            _check_bounds(xp, name, x, size)
+            x = _in_bounds(xp, name, x, size)
         terms.append(within(xp, name, x, size, how) * step)
     return functools.reduce(operator.add, terms)

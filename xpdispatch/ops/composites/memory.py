@@ -27,6 +27,8 @@ def stand_in(x: Array) -> np.ndarray[Any, Any]:
         strides = x._place_in_memory()[1].strides
     elif hasattr(x, "strides"):
         strides = [step // x.dtype.itemsize for step in x.strides]
+    elif hasattr(x, "stride"):  # PyTorch's, in elements.
+        strides = x.stride()
     else:
         strides = [math.prod(x.shape[axis + 1 :]) for axis in range(x.ndim)]
     return as_strided(np.empty(1, np.int8), x.shape, strides)

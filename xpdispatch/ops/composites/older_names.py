@@ -37,8 +37,8 @@ def around(xp: Namespace, a: ArrayLike, decimals: int = 0, out: Array | None = N
     if x.dtype == xp.bool:
         return NotImplemented  # What NumPy does depends on its version.
     if is_complex(xp, x):
-        parts = (_rounded(xp, part, decimals) for part in (xp.real(x), xp.imag(x)))
-        result = from_parts(xp, *parts, x.dtype)
+        real, imag = (_rounded(xp, part, decimals) for part in (xp.real(x), xp.imag(x)))
+        result = from_parts(xp, real, imag, x.dtype)
     elif not xp.isdtype(x.dtype, "integral"):
         result = _rounded(xp, x, decimals)
     elif decimals >= 0:
