@@ -113,9 +113,9 @@ def _another_way(
         numpy_function = getattr(numpy_function, part, None)
     annotations = _declared_annotations(op, len(args), tuple(kwargs))
     if isinstance(numpy_function, np.ufunc):
-        if annotations is not None and not all(isinstance(x, HOST_DATA) for x in args):
-            return None
-        return partial(_ufunc_method, numpy_function, "__call__", *args, **kwargs)
+        is_on_host = not numpy_function.signature and all(isinstance(x, HOST_DATA) for x in args)
+        if annotations is None or is_on_host:
+            return partial(_ufunc_method, numpy_function, "__call__", *args, **kwargs)
     if op.name == "arange" and len(args) == 4:  # NumPy takes this, though its signature does not.
         return partial(function, *args[:3], dtype=args[3], **kwargs)
     if annotations is None or _is_beyond_the_standard(op.name, args, kwargs):
@@ -150,6 +150,8 @@ def _is_beyond_the_standard(name: str, args: Any, kwargs: dict[str, Any]) -> boo
         return any(np.isscalar(kwargs.get(end)) for end in ("prepend", "append"))
     if name == "linspace":
         return any(np.ndim(end) for end in args[:2])
+    if name in ("tril", "triu"):
+        return np.ndim(args[0]) == 1
     if name == "pad":
         return callable(args[2] if len(args) > 2 else kwargs.get("mode"))
     return name == "tile" and not np.iterable(args[1])
