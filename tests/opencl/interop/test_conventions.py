@@ -81,6 +81,9 @@ m.add.reduce(a, 1)
 m.logical_or.reduce([v > 3, v < 0])
 m.bitwise_xor.reduce(m.arange(7))
 m.bitwise_and.reduce(m.zeros((0, 2), m.uint8))
+m.gcd.reduce([12, 18, 8])
+m.fmax(v, 1, out=v)
+m.dot(a, v, m.zeros(2, m.float32))
 m.hypot.reduce(a, axis=None, keepdims=True)
 m.subtract.reduce(a, 1, initial=1)
 m.maximum.accumulate([1, 3, 2, 5, 4])
@@ -131,6 +134,14 @@ def test_the_standards_keywords_mix_with_numpys_positions(xp):
     assert xp.zeros(2, xp.int8, device=xp.zeros(1).device).dtype == np.int8
 
 
+def test_a_write_reaches_an_ndarray(xp):
+    host, x = np.zeros(3, "f"), xp.ones(3, xp.float32)
+    assert xp.add(x, x, out=host) is host
+    with xpdispatch.fallback("allow"):
+        xp.put(host, [0], x[:1])
+    assert host.tolist() == [1, 2, 2]
+
+
 def test_dtype_names_are_scalar_types(xp):
     for m in (xp, xpdispatch.numpy):
         assert (m.float32, m.bool) == (np.float32, np.bool)
@@ -177,7 +188,7 @@ def test_pad_with_a_function_runs_on_the_host(xp):
 
 def test_methods_that_pick_and_place(xp):
     x = xp.asarray([2, 0, 1])
-    with xpdispatch.fallback("allow"):
+    with xpdispatch.fallback("error"):
         assert int(x.argpartition(1)[1]) == 2
         assert x.choose([10, 20, 30]).tolist() == [30, 10, 20]
         assert x.compress([True, False, True]).tolist() == [2, 1]

@@ -120,6 +120,8 @@ def _another_way(
         return partial(function, *args[:3], dtype=args[3], **kwargs)
     if annotations is None or _is_beyond_the_standard(op.name, args, kwargs):
         return partial(_as_numpy, op, numpy_function, args, kwargs)
+    if op.is_composite:  # It converts what it reads, and a write to an upload would be lost.
+        return None
     values = [*args, *kwargs.values()]
     places = [i for i, each in enumerate(annotations) if _needs_upload(values[i], each)]
     if not places:
@@ -198,7 +200,7 @@ def _as_numpy(op: Op, numpy_function: Any, args: Any, kwargs: dict[str, Any]) ->
     _check_call(op, numpy_function, len(args), tuple(kwargs))
     x = _array_beside(op.name, args, kwargs)
     first = next(iter(op.signature.parameters.values()))
-    if args and first.annotation == "Array":
+    if args and first.annotation == "Array" and not op.is_composite:
         args = (as_array(op.name, x._context, args[0]), *args[1:])
     options = {name: value for name, value in kwargs.items() if name != "device"}
     return functions.call(x, numpy_function, (), args, options)
