@@ -90,10 +90,18 @@ def shuffle(x: Array | list[Any]) -> None:
 
 @op
 def _philox(counter: Array, key: int, shape: tuple[int, ...], /) -> Array:
-    """Return random int64 words: the only part of the generator that a backend may replace.
+    """Return random int64 words, from which every draw is made.
 
     Elements `2 * i` and `2 * i + 1` in C order are the low and the high half of the Philox4x32-10
     block whose counter is `i + 2**64 * counter`. `counter` is 0-d int64, and `key` is unsigned.
+    """
+
+
+@op
+def _philox_rounds(counters: Array, key: int, shape: tuple[int, ...], /) -> Array:
+    """Return `_philox` of the first few of a vector of counters, stacked on a new first axis.
+
+    How many is the backend's choice, given only the shapes: one that never stores them takes all.
     """
 
 

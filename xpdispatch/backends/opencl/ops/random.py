@@ -38,6 +38,16 @@ def philox(counter: Array, key: int, shape: Shape, /) -> Array:
     return cast(Array._of(context, record(context, _PHILOX, args, shape, UINT64)), INT64)
 
 
+@implements("random._philox_rounds")
+def philox_rounds(counters: Array, key: int, shape: Shape, /) -> Array:
+    context, shape = counters._context, checked_shape("random", shape, INT64)
+    check_room("random", context, shape, 1)
+    column = counters[(..., *(None for _ in shape))]
+    args = (iota(context, shape)._read(), column._read(), scalar_bytes("random", key, UINT64))
+    stacked = (*counters._shape, *shape)
+    return cast(Array._of(context, record(context, _PHILOX, args, stacked, UINT64)), INT64)
+
+
 @implements("random._refused_where")
 def refused_where(is_bad: Array, x: Array, message: str, /) -> Array:
     if not is_bad.size:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import operator
-import threading
 from collections.abc import Callable, MutableSequence
 from typing import Any
 
@@ -22,10 +21,10 @@ from xpdispatch.ops.decompositions.random.arguments import (
     is_on_host,
     key_of,
 )
+from xpdispatch.ops.decompositions.random.distributions import Distributions
+from xpdispatch.ops.decompositions.random.stream import into
 from xpdispatch.ops.decompositions.support import (
     cast,
-    default_dtype,
-    device_of,
     is_scalar,
     refused_where,
     replaced,
@@ -51,17 +50,13 @@ def default_rng(xp: Namespace, seed: Any = None, *, device: DeviceLike = None) -
     return Generator(key_of(seed), counter, xp)
 
 
-class Generator:
+class Generator(Distributions):
     """Random arrays on one device, from a key and a count of the draws so far.
 
     The methods are those of `numpy.random.Generator`, but the numbers are not. A `size` of None
     gives the shape of the other arguments, which for scalars is a 0-d array. A float `dtype` is the
     device's default unless given. Threads may share one, and never get the same draw.
     """
-
-    def __init__(self, key: int, counter: Array, xp: Namespace) -> None:
-        self._key, self._counter, self._xp = key, counter, xp
-        self._lock = threading.RLock()  # Held from reading the counter until it has advanced.
 
     def __repr__(self) -> str:
         return f"Generator(Philox4x32-10) on {self._device}"
@@ -75,15 +70,13 @@ class Generator:
     def random(self, size: Any = None, dtype: DType = None, out: Array = None) -> Array:
         """Return floats that are uniform in [0, 1), in `out` if it is given."""
         shape, dtype = self._destination("random", size, dtype, out)
-        return _into(
-            out, self._shaped(words.unit_floats(self._xp, self._draw(shape), dtype), shape)
-        )
+        return into(out, self._shaped(words.unit_floats(self._xp, self._draw(shape), dtype), shape))
 
     def standard_normal(self, size: Any = None, dtype: DType = None, out: Array = None) -> Array:
         """Return normal floats of mean 0 and variance 1, in `out` if it is given."""
         shape, dtype = self._destination("standard_normal", size, dtype, out)
         normals = words.normal_floats(self._xp, self._draw(shape), self._working(dtype))
-        return _into(out, self._shaped(cast(self._xp, normals, dtype), shape))
+        return into(out, self._shaped(cast(self._xp, normals, dtype), shape))
 
     def uniform(
         self, low: Any = 0.0, high: Any = 1.0, size: Any = None, *, dtype: DType = None
@@ -219,24 +212,6 @@ class Generator:
             return xp.reshape(picks, shape)
         return xp.reshape(xp.take(values, picks, axis=axis), replaced(values.shape, axis, *shape))
 
-    @property
-    def _device(self) -> DeviceLike:
-        return device_of(self._counter)
-
-    def _restart_as(self, other: Generator) -> None:
-        with self._lock:
-            self._key, self._counter = other._key, other._counter
-
-    def _draw(self, shape: Shape) -> Array:
-        """Return new words. They have an axis at least, where NumPy's arithmetic wraps quietly."""
-        with self._lock:
-            drawn = self._xp.random._philox(self._counter, self._key, shape or (1,))
-            self._counter += 1  # In place, so that a recorded step advances it too.
-        return drawn
-
-    def _shaped(self, x: Array, shape: Shape) -> Array:
-        return x if tuple(x.shape) == shape else self._xp.reshape(x, shape)
-
     def _below(self, shape: Shape, span: Any) -> Array:
         if type(span) is int and span <= 2**32:
             return words.below_short(self._xp, self._draw(shape), span)
@@ -254,51 +229,6 @@ class Generator:
             self._counter += xp.astype(is_long[0, ...], xp.int64)
         short = words.below_short(xp, first, span)
         return xp.where(is_long, words.below(xp, first, second, span), short)
-
-    def _moved(self, value: Any, dtype: DType = None) -> Array:
-        return self._xp.asarray(value, dtype=dtype, device=self._device)
-
-    def _dtype(self, method: str, dtype: Any, *kinds: str) -> DType:
-        xp, found = self._xp, dtype
-        if isinstance(dtype, str | type | np.dtype):
-            found = getattr(xp, np.dtype(dtype).name, None)
-        if found is None or not xp.isdtype(found, kinds):
-            raise TypeError(f"random.{method}: dtype is {dtype}, but must be {' or '.join(kinds)}.")
-        return found
-
-    def _float_dtype(self, method: str, dtype: Any) -> DType:
-        if dtype is None or dtype is float:
-            return default_dtype(self._xp, "real floating", self._device)
-        return self._dtype(method, dtype, "real floating")
-
-    def _working(self, dtype: DType) -> DType:
-        return dtype if self._xp.finfo(dtype).bits >= 32 else self._xp.float32
-
-    def _destination(self, method: str, size: Any, dtype: Any, out: Array) -> tuple[Shape, DType]:
-        if out is None:
-            return draw_shape(method, size), self._float_dtype(method, dtype)
-        if not hasattr(out, "shape"):
-            raise TypeError(f"random.{method}: out is a {type(out).__name__}. Pass an array.")
-        shape = tuple(out.shape) if size is None else draw_shape(method, size)
-        dtype = self._float_dtype(method, out.dtype if dtype is None else dtype)
-        if (shape, dtype) != (tuple(out.shape), out.dtype):
-            raise ValueError(
-                f"random.{method}: out is {out.dtype} of shape {tuple(out.shape)}, but the draw is "
-                f"{dtype} of shape {shape}. Leave out size and dtype."
-            )
-        return shape, dtype
-
-    def _parameters(self, method: str, size: Any, dtype: DType, *given: Any) -> tuple[Any, ...]:
-        """Return the result's shape, then each parameter as a Python number or an array."""
-        for value in given:
-            refuse_masked(f"random.{method}", value)
-            if not (is_array_like(value) or hasattr(value, "__float__")):
-                raise TypeError(
-                    f"random.{method}: got a {type(value).__name__}. Pass a number or an array."
-                )
-        values = [v.item() if isinstance(v, np.generic) else v for v in given]
-        values = [self._moved(v, dtype) if is_array_like(v) else v for v in values]
-        return draw_shape(method, size, *values), *values
 
     def _bound(self, value: Any) -> Any:
         """Return a bound of `integers` as an int, an ndarray or an array on the device."""
@@ -390,10 +320,3 @@ class Generator:
 
 def _unpickled(key: int, counter: Array, get_namespace: Callable[..., Namespace]) -> Generator:
     return Generator(key, counter, get_namespace(counter))
-
-
-def _into(out: Array, values: Array) -> Array:
-    if out is None:
-        return values
-    out[...] = values
-    return out

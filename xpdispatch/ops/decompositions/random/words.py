@@ -16,6 +16,7 @@ _MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
 _KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
 _LOW = 0xFFFFFFFF
 _ANGLE_BITS = 24
+_BATCH_WORDS = 2**18
 
 
 def signed(number: int) -> int:
@@ -49,10 +50,32 @@ def _philox(xp: Namespace, counter: Array, key: int, shape: tuple[int, ...], /) 
     return xp.reshape(xp.reshape(pairs, (2 * blocks.shape[0],))[:size], shape)
 
 
+@decomposition("random._philox_rounds")
+def _philox_rounds(xp: Namespace, counters: Array, key: int, shape: tuple[int, ...], /) -> Array:
+    count = min(max(_BATCH_WORDS // max(math.prod(shape), 1), 1), counters.shape[0])
+    return xp.stack([xp.random._philox(counters[i, ...], key, shape) for i in range(count)])
+
+
 def unit_floats(xp: Namespace, words: Array, dtype: DType) -> Array:
     """Return floats in [0, 1), so that a narrower dtype gets the same numbers cut short."""
     bits = 1 - round(math.log2(xp.finfo(dtype).eps))
     return xp.astype(top_bits(xp, words, bits), dtype) * 2.0**-bits
+
+
+def open_unit_floats(xp: Namespace, words: Array, dtype: DType) -> Array:
+    """Return floats in (0, 1], which keep all their digits down to 2**-64."""
+    return (xp.astype(words & 2**63 - 1, dtype) + 0.5) * 2.0**-63
+
+
+def tail_floats(xp: Namespace, words: Array, dtype: DType) -> tuple[Array, Array]:
+    """Return how far uniform floats are from the nearer of 0 and 1, and whether that is 1."""
+    return open_unit_floats(xp, words, dtype) * 0.5, words < 0
+
+
+def exponential_floats(xp: Namespace, words: Array, dtype: DType) -> Array:
+    """Return standard exponentials, from 2.7e-20 to 45."""
+    tail, is_upper = tail_floats(xp, words, dtype)
+    return -xp.where(is_upper, xp.log(tail), xp.log1p(-tail))
 
 
 def log_unit_floats(xp: Namespace, words: Array, dtype: DType) -> Array:
