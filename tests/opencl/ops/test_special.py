@@ -47,6 +47,8 @@ def test_matches_scipy(ns, name, dtype):
         scale = np.abs(want)
         if name == "gammaln":  # SciPy's error is absolute near the zeros.
             scale = np.maximum(scale, 1)
+        if name == "digamma":  # Below zero it is a difference of terms of this size.
+            scale = np.where(x < 0, scale + np.log(3 - x), scale)
         if name == "ndtr" or (name == "erfc" and dtype == "float64"):
             # Rounding x / sqrt(2), or SciPy's x * x, moves the tail by this much.
             scale = scale * np.clip(x * x / ULPS, 1, 200)
@@ -63,6 +65,25 @@ def test_the_series_keep_their_relative_precision():
     step = 2.0**-40
     slopes = special.gammaln(np.array([1 + step, 2 + step])) / step
     np.testing.assert_allclose(slopes, [-np.euler_gamma, 1 - np.euler_gamma], rtol=1e-11)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_polygamma_matches_scipy(dtype):
+    x = np.array([-7.3, -2, -0.2, 0, 1e-3, 0.5, 1, 3.7, 12, 60, 1e4, np.inf], dtype)
+    polygamma, eps = xpdispatch.numpy.special.polygamma, np.finfo(dtype).eps
+    for n in (0, 1, 2, 5, np.arange(7)[:, None]):
+        want = scipy.special.polygamma(n, x.astype("float64")).astype(dtype)
+        np.testing.assert_allclose(polygamma(n, x), want, 32 * eps, strict=True)
+    # The factorial alone is beyond float32.
+    np.testing.assert_allclose(polygamma(40, x[9]), scipy.special.polygamma(40, 60), 1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_ndtri_reaches_the_least_probability(dtype):
+    info = np.finfo(dtype)
+    p = np.geomspace(float(info.smallest_subnormal), 0.4, 500).astype(dtype)
+    want = scipy.special.ndtri(p.astype("float64"))
+    np.testing.assert_allclose(xpdispatch.numpy.special.ndtri(p), want, ULPS * info.eps)
 
 
 def test_xlogy_is_zero_wherever_x_is_unless_y_is_nan(ns):

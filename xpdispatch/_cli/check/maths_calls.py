@@ -168,3 +168,10 @@ calls(
     "f",
     lambda f, a: _single(a, *f(a("k"), a("k"), 2, 1e-4, w=a.positive("k"), cov=True)),
 )
+
+# Special functions
+
+calls("special.digamma special.gamma", "f", _matrix)
+calls("special.erfinv", "f", lambda f, a: f(a("mn") / 4))
+calls("special.ndtri", "f", lambda f, a: f(a.positive("mn") / 4))
+calls("special.polygamma", "f", lambda f, a: f(2, a.positive("mn")))

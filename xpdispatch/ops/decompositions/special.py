@@ -15,9 +15,12 @@ import numpy as np
 from xpdispatch.ops.declaration import decomposition
 from xpdispatch.ops.decompositions.support import (
     as_array,
+    cast,
+    device_of,
     floating,
     is_complex,
     narrowed,
+    of_kind,
     promoted,
     widened,
 )
@@ -42,6 +45,11 @@ _TRAPEZOIDS = [(n * n / 4, math.exp(-n * n / 4)) for n in range(1, 14)]
 _NEAR_TWO = [1 - np.euler_gamma, *((-1) ** k * _zeta_less_one(k) / k for k in range(2, 28))]
 _STIRLING = [number / (2 * k * (2 * k - 1)) for k, number in enumerate(_BERNOULLI, 1)]
 _STIRLING_FROM = 8
+_DIGAMMA = [number / (2 * k) for k, number in enumerate(_BERNOULLI, 1)]
+_DIGAMMA_ZERO = (1.4616321325302124, 1.2438149938918909e-08)
+"""The positive zero of `digamma`, as a float32 and the rest."""
+_SUMMED = 10
+"""The terms of a sum over `x + k` that are added before an asymptotic series takes over."""
 
 
 def _real(xp: Namespace, op_name: str, x: Array) -> Array:
@@ -164,3 +172,130 @@ def xlogy(xp: Namespace, x: Array | complex, y: Array | complex, /) -> Array:
 def entr(xp: Namespace, x: Array, /) -> Array:
     x = _real(xp, "special.entr", x)
     return xp.where(x < 0, -math.inf, xp.special.xlogy(-x, x))
+
+
+@decomposition("special.gamma")
+@np.errstate(all="ignore")
+def gamma(xp: Namespace, x: Array, /) -> Array:
+    x = _real(xp, "special.gamma", x)
+    t = widened(xp, x)
+    size, whole = xp.abs(t), xp.round(xp.abs(t))
+    rest = xp.where(xp.isinf(t), 0.0, size - whole)
+
+    # As in `gammaln`. Each range gives two factors, whose product alone may overflow.
+    steps = math.prod(xp.where(whole > n, rest + n, 1.0) for n in range(2, _STIRLING_FROM))
+    steps = xp.where(whole < 2, 1 / ((1 + rest) * xp.where(whole < 1, size, 1.0)), steps)
+    far = xp.clip(size, float(_STIRLING_FROM), 60.0 if t.dtype == xp.float32 else 200.0)
+    root = far ** (far / 2 - 0.25)
+    correction = xp.exp(_polynomial(xp, _STIRLING, 1 / (far * far)) / far) * math.sqrt(2 * math.pi)
+    is_small = size < _STIRLING_FROM
+    first = xp.where(is_small, xp.exp(rest * _polynomial(xp, _NEAR_TWO, rest)), root)
+    second = xp.where(is_small, steps, root * xp.exp(-far) * correction)
+
+    sine = xp.sin(math.pi * xp.where(rest == 0, 0.5, rest)) * (1 - 2 * (whole % 2))
+    reflected = xp.where(rest == 0, math.nan, -math.pi / sine / (size * second) / first)
+    result = xp.where(t < 0, reflected, first * second)
+    return narrowed(xp, xp.where(size < 2.0**-60, 1 / t, result), x)
+
+
+@decomposition("special.digamma")
+@np.errstate(all="ignore")
+def digamma(xp: Namespace, x: Array, /) -> Array:
+    x = _real(xp, "special.digamma", x)
+    t = widened(xp, x)
+    y = xp.where(t < 0, 1 - t, t)
+
+    # The difference from the value at the zero, term by term, keeps its digits near there.
+    zero, gap = sum(_DIGAMMA_ZERO), y - _DIGAMMA_ZERO[0] - _DIGAMMA_ZERO[1]
+    far, far_zero = y + _SUMMED, zero + _SUMMED
+    terms = sum((1 / (zero + k) / (y + k) for k in range(_SUMMED - 1, 0, -1)), 0.5 / far_zero / far)
+    at_zero = sum(c * far_zero ** (-2 * k) for k, c in enumerate(_DIGAMMA, 1))
+    series = _polynomial(xp, _DIGAMMA, 1 / (far * far)) / (far * far) - at_zero
+    positive = gap * (terms + 1 / zero / y) + xp.log1p(gap / far_zero) - series
+
+    rest = t - xp.round(t)
+    cotangent = math.pi / xp.tan(math.pi * xp.where(rest == 0, 0.25, rest))
+    result = xp.where(t < 0, xp.where(rest == 0, math.nan, positive - cotangent), positive)
+    return narrowed(xp, xp.where(t == math.inf, t, result), x)
+
+
+@decomposition("special.polygamma")
+@np.errstate(all="ignore")
+def polygamma(xp: Namespace, n: Array | int, x: Array, /) -> Array:
+    x = _real(xp, "special.polygamma", x)
+    t = widened(xp, x)
+    if isinstance(n, int | np.integer):
+        if n < 0:
+            raise ValueError(f"special.polygamma: n is {n}, but must not be negative.")
+        if n == 0:
+            return xp.special.digamma(x)
+        s: Any = int(n) + 1
+        scale, sign = math.exp(math.lgamma(s) / s), 1 - 2 * (s % 2)
+    else:
+        n = as_array(xp, "special.polygamma", n, device_of(x))
+        s = cast(xp, of_kind(xp, "special.polygamma", n, "integral"), t.dtype) + 1
+        scale, sign = xp.exp(xp.special.gammaln(s) / s), 1 - 2 * (s % 2)
+
+    # Below zero, the terms up to the sign change are a difference of two such sums.
+    above, below = xp.where(t < 0, t - xp.floor(t), t), xp.ceil(t) - t
+    passed = _hurwitz(s, scale, xp.where(t < 0, below, 1.0)) - _hurwitz(s, scale, 1 + xp.abs(t))
+    total = _hurwitz(s, scale, above) + xp.where(t < 0, sign * passed, 0.0)
+    result = sign * xp.where((t <= 0) & (t == xp.floor(t)), math.inf, total)
+    if not isinstance(s, int):
+        result = xp.where(s == 1, xp.special.digamma(t), xp.where(s < 1, math.nan, result))
+    return narrowed(xp, result, x)
+
+
+def _hurwitz(s: Any, scale: Any, x: Array) -> Array:
+    """Sum `(scale / (x + k)) ** s` over k. The scale brings in a factorial that might overflow."""
+    far, tail = x + _SUMMED, 0.0
+    for k, number in reversed(list(enumerate(_BERNOULLI, 1))):  # Euler and Maclaurin's terms
+        tail = number / math.factorial(2 * k) + tail * ((s + 2 * k - 1) * (s + 2 * k)) / far / far
+    total = (scale / far) ** (s - 1) * scale * (1 / (s - 1) + (0.5 + tail * s / far) / far)
+    return sum(((scale / (x + k)) ** s for k in reversed(range(_SUMMED))), total)
+
+
+@decomposition("special.erfinv")
+@np.errstate(all="ignore")
+def erfinv(xp: Namespace, x: Array, /) -> Array:
+    x = _real(xp, "special.erfinv", x)
+    t = widened(xp, x)
+    return narrowed(xp, _inverse_erf(xp, t, 1 - xp.abs(t)), x)
+
+
+@decomposition("special.ndtri")
+@np.errstate(all="ignore")
+def ndtri(xp: Namespace, x: Array, /) -> Array:
+    x = _real(xp, "special.ndtri", x)
+    p = widened(xp, x)
+    return narrowed(xp, _inverse_erf(xp, 2 * p - 1, 2 * xp.minimum(p, 1 - p)) * math.sqrt(2), x)
+
+
+def _inverse_erf(xp: Namespace, y: Array, complement: Array) -> Array:
+    """Solve `erf(x) == y` by Newton's steps. `complement` is `1 - abs(y)`, with all its digits."""
+    is_single, is_central = y.dtype == xp.float32, xp.abs(y) < 0.5
+    half_root = math.sqrt(math.pi) / 2
+    central, q = (
+        xp.where(is_central, y, 0.0),
+        xp.where(is_central | (complement <= 0), 0.5, complement),
+    )
+    near = central * half_root * (1 + central * central * (math.pi / 12))
+    # Winitzki's approximation, which is right to 0.2%.
+    logarithm = xp.log(q) + xp.log(2 - q)
+    middle = 2 / (math.pi * 0.147) + logarithm / 2
+    far = xp.sqrt(xp.sqrt(middle * middle - logarithm / 0.147) - middle)
+    for _ in range(2 if is_single else 3):
+        near = near - (xp.special.erf(near) - central) * half_root * xp.exp(near * near)
+        scaled = _log_scaled_erfc(xp, far, 8.0 if is_single else 25.0)
+        far = far + (scaled - (far * far + xp.log(q))) * half_root * xp.exp(scaled)
+    far = xp.where(complement == 0, math.inf, xp.where(complement < 0, math.nan, far))
+    return xp.where(is_central, near, xp.copysign(far, y))
+
+
+def _log_scaled_erfc(xp: Namespace, x: Array, limit: float) -> Array:
+    """Return `log(erfc(x)) + x * x`, by a series from `limit` on, where `erfc` nears underflow."""
+    near, series = xp.minimum(x, limit), 1.0
+    for k in range(6, 0, -1):
+        series = 1 - series * (k - 0.5) / xp.maximum(x * x, limit * limit)
+    far = xp.log(series / (x * math.sqrt(math.pi)))
+    return xp.where(x < limit, xp.log(xp.special.erfc(near)) + near * near, far)

@@ -4,9 +4,14 @@
 
 from __future__ import annotations
 
-from xpdispatch.ops.declaration import elementwise
+from xpdispatch.ops.declaration import elementwise, op
 from xpdispatch.ops.dtype_rules import floating_rule, real_floating_rule
 from xpdispatch.ops.types import Array
+
+
+@elementwise(real_floating_rule)
+def digamma(x: Array, /) -> Array:
+    """Return the derivative of `gammaln`."""
 
 
 @elementwise(real_floating_rule)
@@ -25,8 +30,18 @@ def erfc(x: Array, /) -> Array:
 
 
 @elementwise(real_floating_rule)
+def erfinv(x: Array, /) -> Array:
+    """Return the inverse of `erf`."""
+
+
+@elementwise(real_floating_rule)
 def expit(x: Array, /) -> Array:
     """Return the logistic function, `1 / (1 + exp(-x))`."""
+
+
+@elementwise(real_floating_rule)
+def gamma(x: Array, /) -> Array:
+    """Return the gamma function, which is `(x - 1)!` at whole numbers and NaN at negative ones."""
 
 
 @elementwise(real_floating_rule)
@@ -42,6 +57,16 @@ def logit(x: Array, /) -> Array:
 @elementwise(real_floating_rule)
 def ndtr(x: Array, /) -> Array:
     """Return the probability that a standard normal variable is below `x`."""
+
+
+@elementwise(real_floating_rule)
+def ndtri(x: Array, /) -> Array:
+    """Return the inverse of `ndtr`: the quantile of a standard normal variable."""
+
+
+@op
+def polygamma(n: Array | int, x: Array, /) -> Array:
+    """Return the derivative of order `n` of `digamma`, in the float dtype of `x`."""
 
 
 @elementwise(floating_rule)
