@@ -8,15 +8,23 @@ from xpdispatch.backends.opencl.array import Array as Array
 _Array: TypeAlias = Array
 
 __all__ = [
+    "digamma",
     "entr",
     "erf",
     "erfc",
+    "erfinv",
     "expit",
+    "gamma",
     "gammaln",
     "logit",
     "ndtr",
+    "ndtri",
+    "polygamma",
     "xlogy",
 ]
+
+def digamma(x: _Array, /) -> _Array:
+    """Return the derivative of `gammaln`."""
 
 def entr(x: _Array, /) -> _Array:
     """Return `-x * log(x)`, a term of an entropy. It is 0 at 0, and -inf below."""
@@ -27,8 +35,14 @@ def erf(x: _Array, /) -> _Array:
 def erfc(x: _Array, /) -> _Array:
     """Return `1 - erf(x)`, without its loss of precision for large `x`."""
 
+def erfinv(x: _Array, /) -> _Array:
+    """Return the inverse of `erf`."""
+
 def expit(x: _Array, /) -> _Array:
     """Return the logistic function, `1 / (1 + exp(-x))`."""
+
+def gamma(x: _Array, /) -> _Array:
+    """Return the gamma function, which is `(x - 1)!` at whole numbers and NaN at negative ones."""
 
 def gammaln(x: _Array, /) -> _Array:
     """Return the logarithm of the gamma function's magnitude."""
@@ -38,6 +52,12 @@ def logit(x: _Array, /) -> _Array:
 
 def ndtr(x: _Array, /) -> _Array:
     """Return the probability that a standard normal variable is below `x`."""
+
+def ndtri(x: _Array, /) -> _Array:
+    """Return the inverse of `ndtr`: the quantile of a standard normal variable."""
+
+def polygamma(n: _Array | int, x: _Array, /) -> _Array:
+    """Return the derivative of order `n` of `digamma`, in the float dtype of `x`."""
 
 def xlogy(x: _Array | complex, y: _Array | complex, /) -> _Array:
     """Return `x * log(y)`, which is 0 where `x` is 0 and `y` is not NaN."""

@@ -44,6 +44,9 @@ def test_matches_scipy(ns, name, dtype):
     with np.errstate(all="ignore"):
         x = x.astype("float64")
         want = getattr(scipy.special, name)(x)
+        if name == "digamma" and dtype == "float64":  # SciPy loses digits above each pole.
+            reflected = scipy.special.digamma(1 - x) - np.pi / np.tan(np.pi * (x - np.round(x)))
+            want = np.where((x < 0) & np.isfinite(want), reflected, want)
         scale = np.abs(want)
         if name == "gammaln":  # SciPy's error is absolute near the zeros.
             scale = np.maximum(scale, 1)

@@ -18,7 +18,7 @@ _HOST = Device("numpy", "", f"NumPy {np.__version__}", "cpu")
 
 # NumPy's two take no array, and its finfo holds NumPy scalars where Python floats are due.
 _DECOMPOSED = ("finfo", "iinfo")
-_NOT_NUMPYS = ("nn.", "random.", "special.", "linalg.solve_triangular")
+_NOT_NUMPYS: tuple[str, ...] = ("nn.", "random.", "special.", "linalg.solve_triangular")
 _NOT_NUMPYS += () if hasattr(np, "matvec") else ("matvec", "vecmat")  # New in NumPy 2.2.
 
 

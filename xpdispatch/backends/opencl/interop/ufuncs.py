@@ -35,6 +35,7 @@ _RENAMED: Final = {
     "left_shift": "bitwise_left_shift",
     "right_shift": "bitwise_right_shift",
     "power": "pow",
+    "psi": "digamma",
     **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
 }
 
@@ -56,7 +57,7 @@ def _identify(ufunc: np.ufunc) -> tuple[str, Callable[..., Any] | None]:
     if getattr(np, name, None) is ufunc:
         full_name, op_name = f"numpy.{name}", _RENAMED.get(name, name)
     elif getattr(sys.modules.get("scipy.special"), name, None) is ufunc:
-        full_name, op_name = f"scipy.special.{name}", f"special.{name}"
+        full_name, op_name = f"scipy.special.{name}", f"special.{_RENAMED.get(name, name)}"
     else:
         return name, None
     if op_name in OPS:

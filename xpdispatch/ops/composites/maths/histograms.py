@@ -259,10 +259,14 @@ def _estimated_count(xp: Namespace, a: Array, rule: str, first: Array, last: Arr
 
 
 def _width(xp: Namespace, x: Array, rule: str, spread: float, limits: tuple[Array, Array]) -> float:
-    n = x.shape[0]
-    divisors = {"sqrt": math.sqrt(n), "sturges": math.log2(n) + 1, "rice": 2 * n ** (1 / 3)}
+    n = int(x.shape[0])
+    divisors: dict[str, float] = {
+        "sqrt": math.sqrt(n),
+        "sturges": math.log2(n) + 1,
+        "rice": 2 * n ** (1 / 3),
+    }
     if rule in divisors:
-        return float(spread / divisors[rule])
+        return spread / divisors[rule]
     if rule == "scott":
         return float((24 * math.sqrt(math.pi) / n) ** (1 / 3) * float(xp.std(x)))
     if rule == "doane":

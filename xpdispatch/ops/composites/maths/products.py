@@ -112,7 +112,7 @@ def cross(
             f"cross: the vectors have {a.shape[-1]} and {b.shape[-1]} elements, but need 2 or 3."
         )
     if a.shape[-1] == b.shape[-1] == 2:
-        return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+        return (a[..., :1] * b[..., 1:] - a[..., 1:] * b[..., :1])[..., 0]
     a, b = xp.broadcast_arrays(*(padded(xp, x, x.ndim - 1, 0, 3 - x.shape[-1]) for x in (a, b)))
     return xp.moveaxis(xp.linalg.cross(a, b), -1, normalize_axis("cross", axisc, a.ndim))
 
