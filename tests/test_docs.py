@@ -69,6 +69,7 @@ def code_of(page):
         "guide/backend-authors.md",
         "guide/compile.md",
         "guide/custom-kernels.md",
+        "guide/porting.md",
         "guide/speed.md",
         "guide/users.md",
         "internals/pipeline.md",
