@@ -24,19 +24,18 @@ WEIGHTS = [4 / 9] + [1 / 9] * 4 + [1 / 36] * 4
 OPPOSITES = [VELOCITIES.index((-x, -y)) for x, y in VELOCITIES]
 
 
-def equilibrium(density, u, v):
+def equilibrium(lattice, density, u, v):
     """Return the nine populations of a fluid with this density and velocity."""
-    kinetic = 1.5 * (u**2 + v**2)
-    projections = [3 * (x * u + y * v) for x, y in VELOCITIES]
-    return [w * density * (1 + p + p**2 / 2 - kinetic) for w, p in zip(WEIGHTS, projections)]
+    weights, cx, cy = lattice
+    projections = 3 * (cx * u + cy * v)
+    return weights * density * (1 + projections + projections**2 / 2 - 1.5 * (u**2 + v**2))
 
 
-def moments(populations):
+def moments(lattice, populations):
     """Return the density and the two components of the velocity."""
-    density = sum(populations)
-    u = sum(x * f for (x, _), f in zip(VELOCITIES, populations) if x) / density
-    v = sum(y * f for (_, y), f in zip(VELOCITIES, populations) if y) / density
-    return density, u, v
+    _, cx, cy = lattice
+    density = np.sum(populations, 0)
+    return density, np.sum(cx * populations, 0) / density, np.sum(cy * populations, 0) / density
 
 
 def simulate(height, steps):
@@ -49,19 +48,18 @@ def simulate(height, steps):
     viscosity = INFLOW * 2 * radius / REYNOLDS
     rate = 1 / (3 * viscosity + 0.5)
 
-    free_stream = equilibrium(1.0, INFLOW, 0.0)
-    populations = [np.full(x.shape, f, np.float32) for f in free_stream]
+    lattice = np.array([WEIGHTS, *zip(*VELOCITIES)], np.float32).reshape(3, 9, 1, 1)
+    opposites = np.array(OPPOSITES)
+    free_stream = equilibrium(lattice, 1.0, INFLOW, 0.0)
+    populations = np.tile(free_stream, (1, *x.shape))
     for _ in range(steps):
-        targets = equilibrium(*moments(populations))
-        collided = [
-            np.where(solid, populations[back], f + rate * (target - f))
-            for f, target, back in zip(populations, targets, OPPOSITES)
-        ]
-        populations = [
-            np.where(is_inlet_or_outlet, free, np.roll(f, velocity, axis=(1, 0)))
-            for f, free, velocity in zip(collided, free_stream, VELOCITIES)
-        ]
-    _, u, v = moments(populations)
+        targets = equilibrium(lattice, *moments(lattice, populations))
+        collided = populations + rate * (targets - populations)
+        collided = np.where(solid, populations[opposites], collided)
+        for i, velocity in enumerate(VELOCITIES):
+            populations[i] = np.roll(collided[i], velocity, axis=(1, 0))
+        populations = np.where(is_inlet_or_outlet, free_stream, populations)
+    _, u, v = moments(lattice, populations)
     return np.where(solid, 0, u), np.where(solid, 0, v), solid
 
 

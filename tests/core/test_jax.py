@@ -113,3 +113,14 @@ def test_numpys_functions_trace_and_a_write_is_refused(jax):
     x = jax.numpy.asarray(host)
     with pytest.raises(TypeError, match=r"^fill_diagonal: cannot write"):
         xpdispatch.get_namespace(x).fill_diagonal(x, 0)
+
+
+def test_a_compiled_function_draws_afresh_from_the_shared_generator(jax):
+    with jax.enable_x64(True):
+        x = jax.numpy.zeros(2)
+        xp = xpdispatch.get_namespace(x)
+        noisy = xpdispatch.compile(lambda x: x + xp.random.rand(2))
+        xp.random.seed(0)
+        want = [xp.random.rand(2) for _ in range(3)]
+        xp.random.seed(0)
+        np.testing.assert_array_equal([noisy(x), noisy(x), xp.random.rand(2)], want)
