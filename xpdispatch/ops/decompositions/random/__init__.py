@@ -1,3 +1,3 @@
 """The `random` extension."""
 
-from xpdispatch.ops.decompositions.random import draws, shared, words  # noqa: F401
+from xpdispatch.ops.decompositions.random import shared, words  # noqa: F401

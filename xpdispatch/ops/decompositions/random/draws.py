@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.ops.checks import as_integer, normalize_axis, normalize_shape, refuse_masked
-from xpdispatch.ops.declaration import decomposition
 from xpdispatch.ops.decompositions.random import words
 from xpdispatch.ops.decompositions.random.arguments import (
     Shape,
@@ -37,8 +36,8 @@ _ALWAYS_SORTED = 10_000
 _SPARSENESS = 16
 
 
-@decomposition("random.default_rng")
 def default_rng(xp: Namespace, seed: Any = None, *, device: DeviceLike = None) -> Generator:
+    """Carry out `random.default_rng`."""
     if isinstance(seed, Generator):
         return seed
     counter = xp.zeros((), dtype=xp.int64, device=device)

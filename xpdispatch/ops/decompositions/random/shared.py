@@ -1,14 +1,15 @@
-"""NumPy's module-level functions, which draw from a generator that the whole program shares."""
+"""NumPy's module-level functions, most of which draw from a generator that the program shares."""
 
 from __future__ import annotations
 
 from contextvars import ContextVar
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from xpdispatch.ops.declaration import decomposition
-from xpdispatch.ops.decompositions.random.arguments import is_array_like
-from xpdispatch.ops.decompositions.random.draws import Generator
-from xpdispatch.ops.types import Array, DType, Namespace
+from xpdispatch.ops.types import Array, DeviceLike, DType, Namespace
+
+if TYPE_CHECKING:
+    from xpdispatch.ops.decompositions.random.draws import Generator
 
 _GENERATORS: dict[str, dict[str, Generator]] = {}
 
@@ -37,11 +38,19 @@ def _scalar_if_unsized(x: Array, size: Any) -> Array:
     return x[()] if size is None and x.ndim == 0 else x
 
 
+@decomposition("random.default_rng")
+def default_rng(xp: Namespace, seed: Any = None, *, device: DeviceLike = None) -> Generator:
+    # Imported here because the samplers would slow `import xpdispatch`.
+    from xpdispatch.ops.decompositions.random import draws
+
+    return draws.default_rng(xp, seed, device=device)
+
+
 @decomposition("random.seed")
 def seed(xp: Namespace, seed: Any = None) -> None:
-    if isinstance(seed, Generator):
-        raise TypeError("random.seed: seed is a Generator. Pass an integer, or draw from it.")
     seeded = xp.random.default_rng(seed)
+    if seeded is seed:
+        raise TypeError("random.seed: seed is a Generator. Pass an integer, or draw from it.")
     _shared(xp)._restart_as(seeded)
 
 
@@ -81,7 +90,7 @@ def uniform(xp: Namespace, low: Any = 0.0, high: Any = 1.0, size: Any = None) ->
 @decomposition("random.choice")
 def choice(xp: Namespace, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Array:
     population = xp.asarray(a) if isinstance(a, list | tuple) else a
-    if is_array_like(population) and getattr(population, "ndim", 1) > 1:
+    if getattr(population, "ndim", 1) > 1:
         raise ValueError(
             f"random.choice: a has shape {tuple(population.shape)}, but must have one axis. "
             "A generator's choice takes more."
