@@ -206,6 +206,16 @@ def test_flags_are_numpys(xp):
     assert describe(xp) == describe(np)
 
 
+def test_a_views_base_is_the_array_that_owns_its_memory(xp):
+    a = xp.arange(6)
+    assert a[1:][::2].base is a.reshape(2, 3).T.base is a
+    assert a.base is (a + 1).base is None
+    assert (a.flags.owndata, a[...].flags["OWNDATA"]) == (True, False)
+    tail = xp.arange(3)[1:]
+    tail.base[-1] = 7
+    assert (tail.base.tolist(), tail.tolist()) == ([0, 1, 7], [1, 7])
+
+
 def test_downloads(xp, tmp_path):
     x, out = xp.asarray(MATRIX), np.empty_like(MATRIX)
     assert x.get(out=out) is out

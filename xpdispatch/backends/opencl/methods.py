@@ -126,6 +126,11 @@ class Methods(Handle):
         """How the array lies in memory, and whether it can be written."""
         return memory.Flags(self)
 
+    @property
+    def base(self) -> Self | None:
+        """The array whose memory a view shares; None if this array owns its memory."""
+        return memory.base_of(self)  # type: ignore[return-value]
+
     shape = Handle.shape.setter(memory.set_shape)  # type: ignore[attr-defined]
 
     def astype(

@@ -1,19 +1,36 @@
-"""What NumPy's arrays tell and change about their memory: `flags`, `view` and `shape`."""
+"""What NumPy's arrays tell and change about their memory: `base`, `flags`, `view` and `shape`."""
 
 from __future__ import annotations
 
 from typing import Any
+from weakref import ref
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from xpdispatch.backends.opencl.engine.streams import recording
+from xpdispatch.backends.opencl.graph.layout import contiguous
 from xpdispatch.backends.opencl.interop.order import flags_of
 from xpdispatch.backends.opencl.interop.sharing import adopt, export
 from xpdispatch.backends.opencl.ops.arguments import as_dtype
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.runtime.sharing import Strided
 from xpdispatch.backends.opencl.state.handle import Array
+
+
+def base_of(x: Array) -> Array | None:
+    """Return the array that owns a view's memory. If that is gone, another takes its place."""
+    if x._node is not None:
+        return None
+    root = x._storage.root
+    owner: Array | None = root.owner() if root.owner else None
+    if owner is None or owner._node is not None or owner._storage is not root:
+        if x._is_scalar:
+            return None
+        owner = x._view(contiguous(root.node.shape))
+        owner._storage, owner._dtype = root, root.node.dtype
+        root.owner = ref(owner)
+    return None if owner is x else owner
 
 
 class Flags:
@@ -23,23 +40,21 @@ class Flags:
 
     def __init__(self, x: Array) -> None:
         self._flags = flags_of(x)
-        self._own = {"writeable": not x._is_broadcast()}
+        self._own = {"owndata": base_of(x) is None, "writeable": not x._is_broadcast()}
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "owndata":
+        if name.startswith("_"):
             raise AttributeError(name)
         if name in ("behaved", "carray", "farray") and not self._own["writeable"]:
             return False
         return self._own[name] if name in self._own else getattr(self._flags, name)
 
     def __getitem__(self, key: str) -> Any:
-        name = {"W": "writeable"}.get(key, key.lower())
-        if name in ("o", "owndata"):
-            raise KeyError(key)
+        name = {"O": "owndata", "W": "writeable"}.get(key, key.lower())
         return self._own[name] if name in self._own else self._flags[key]
 
     def __repr__(self) -> str:
-        names = ("C_CONTIGUOUS", "F_CONTIGUOUS", "WRITEABLE", "ALIGNED")
+        names = ("C_CONTIGUOUS", "F_CONTIGUOUS", "OWNDATA", "WRITEABLE", "ALIGNED")
         return "".join(f"  {name} : {self[name]}\n" for name in names)
 
 

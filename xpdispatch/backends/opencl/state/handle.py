@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from math import prod
 from typing import TYPE_CHECKING, Any, Self
+from weakref import ref
 
 import numpy as np
 
@@ -159,6 +160,7 @@ class Handle(ArrayProtocol):
             with LOCK:
                 if self._node is not None:
                     self._storage = Storage(self._context, self._node)
+                    self._storage.owner = ref(self)
                     self._layout = contiguous(self._shape)
                     self._node = None
         return self._storage

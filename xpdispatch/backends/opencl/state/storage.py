@@ -58,7 +58,16 @@ def _assign(target: object, **fields: object) -> None:
 class Storage:
     """A node, the disjoint writes that have not reached it yet, and its live views."""
 
-    __slots__ = ("_hull", "_prune_at", "_views", "context", "is_exported", "node", "writes")
+    __slots__ = (
+        "_hull",
+        "_prune_at",
+        "_views",
+        "context",
+        "is_exported",
+        "node",
+        "owner",
+        "writes",
+    )
 
     _hull: tuple[int, int]
     """The first and last position that the writes may reach, while there are any."""
@@ -68,6 +77,8 @@ class Storage:
         self.node = node
         self.writes: dict[Layout, Node] = {}
         self.is_exported = False
+        self.owner: ref[Any] | None = None
+        """The array that is the `base` of the others."""
         self._views: dict[Any, ref[Node]] = {}
         """By layout, or for a pinned one by a key of its own."""
         self._prune_at = 64
