@@ -29,7 +29,7 @@ def test_each_argument_of_nn(case):
 @pytest.mark.parametrize("name", xp.special.__all__)
 def test_special(name):
     with refused(name):
-        getattr(xp.special, name)(*[2.0] * (name == "xlogy"), MASKED)
+        getattr(xp.special, name)(*[2] * (name in ("polygamma", "xlogy")), MASKED)
 
 
 @pytest.mark.parametrize(

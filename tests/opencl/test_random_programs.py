@@ -3,6 +3,9 @@
 `many_programs.py` is the long mode.
 """
 
+import os
+import sys
+
 import pytest
 
 from tests.opencl.random_programs import check, write_program
@@ -40,7 +43,9 @@ def test_simulated_specialised_tier_matches_numpy(oclgrind, run_python, pytestco
 def test_the_long_mode_counts_its_programs(run_python, pytestconfig):
     options = [60, "--jobs", 2]
     command = ["-m", "tests.opencl.many_programs", *options]
-    result = run_python(command, PYTHONPATH=pytestconfig.rootpath)
+    result = run_python(
+        command, PYTHONPATH=os.pathsep.join([str(pytestconfig.rootpath), *sys.path])
+    )
     assert "60 programs, 0 failed" in result.stdout
 
 

@@ -50,7 +50,7 @@ def test_a_device_is_checked_on_the_dtypes_that_it_declares(check, toy):
     [
         ("floor", on_values(np.trunc), "float32, dense: .* differ; for -"),
         ("sin", on_values(lambda x: np.sin(x) * (1 + 1e-11)), "float64, dense: "),
-        ("maximum", lambda a, b: primitive("fmax", a, b), "raised AttributeError"),
+        ("maximum", lambda a, b: primitive("greatest", a, b), "raised AttributeError"),
         ("hypot", on_values(lambda a, b: np.sqrt(a * a + b * b)), "got nan, expected inf"),
         ("var", on_values(lambda x, axis=None, **_: np.var(x, axis)), "correction=1: "),
         ("exp", on_values(lambda x: np.exp(x.astype(complex))), "got dtype complex128"),

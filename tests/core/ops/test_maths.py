@@ -54,7 +54,7 @@ ROUNDED = """
     i0(np.linspace(0, 60, 99, dtype=v.dtype)); angle(z, True); angle(s); angle(i); degrees(v)
     radians(i); float_power(w, j // 32); float_power(z, 2); dot(t, t.mT); dot(m, v); dot(i, v)
     inner(m, m); vdot(z, z); vdot(m, m.T); kron(u, q); cross(t, t[::-1], axis=1)
-    cross(u[:2], u[2:]); cross(u[:2], u[3:]); cross(t, u[:3], axisa=1, axisc=0); linalg.norm(t)
+    cross(t, u[:3], axisa=1, axisc=0); linalg.norm(t)
     linalg.norm(i, 1); linalg.norm(m, 'nuc'); linalg.norm(t, np.inf, (2, 0), True); linalg.cond(m)
     linalg.cond(q, 'fro'); linalg.cond(q * 0, 1); linalg.cond(q, -2); linalg.lstsq(m.T, v)
     linalg.lstsq(m, q); linalg.lstsq(m.T, z); linalg.lstsq([[1, 0], [1, 0], [1, 0]], u[:3])
@@ -168,3 +168,9 @@ def test_solve_triangular_matches_scipy(toy, size, options):
 def test_the_cube_root_of_a_cube_is_exact(toy, dtype):
     roots = np.arange(-200, 200, dtype=dtype)
     np.testing.assert_array_equal(toy.cbrt(Toy(roots**3, WIDE)).values, roots)
+
+
+def test_the_cross_product_of_2_vectors_which_numpy_2_5_refuses(toy):
+    a, b, c = (Toy(np.array(each), WIDE) for each in ([1, 2], [3, 5], [3, 5, 7]))
+    assert toy.cross(a, b).values == -1
+    np.testing.assert_array_equal(toy.cross(a, c).values, [14, -7, -1])

@@ -241,7 +241,7 @@ def test_bad_arguments(xp):
     with pytest.raises(ValueError, match="mode is 'r'"):
         xp.linalg.qr(square, mode="r")
     with pytest.raises(TypeError, match=r"linalg\.eigh"):
-        xp.linalg.eigh([[1.0]])
+        xp.linalg.eigh({1.0})
 
 
 def test_what_only_rounding_makes_singular_is_solved_as_numpy_solves_it(xp):

@@ -152,14 +152,14 @@ def test_a_million_ops_with_no_read(xp, monkeypatch):
     host, work, find = np.arange(16, dtype=np.uint32), Counter(), PlanCache.find
     monkeypatch.setattr(PlanCache, "find", counted)
     arrays, marks = (xp.asarray(host), xp.asarray(host)), []
-    for steps in (70_000, 264_000):  # The first run fills the cache of plans.
+    for steps in (34_000, 34_000, 266_000):  # The first two fill the cache of plans.
         work.clear()
         arrays = run(steps, *arrays)
         assert work["nodes"] < 5 * steps and work["kernels"] < steps / 5
         gc.collect()
         marks.append((xp.memory_info().in_use, sys.getallocatedblocks()))
-    assert marks[1][0] <= marks[0][0]
-    assert marks[1][1] < marks[0][1] + 10_000
+    assert marks[2][0] <= marks[1][0]
+    assert marks[2][1] < marks[1][1] + 10_000
     np.testing.assert_array_equal([*map(np.asarray, arrays)], run(334_000, host.copy(), host))
 
 

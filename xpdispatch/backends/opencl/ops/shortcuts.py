@@ -116,7 +116,9 @@ _SCOPE: Final = {
 
 def _type_tests(x: str, public: type[Array] | None) -> tuple[str, str]:
     """Return the text that tests whether `x` is an array, and the text of its type if so."""
-    return (f"type({x}) is Array", "Array") if public else (f"isinstance({x}, Array)", f"type({x})")
+    if public is None:
+        return f"isinstance({x}, Array)", f"type({x})"
+    return f"type({x}) is Public", "Public"
 
 
 def _define(
@@ -135,7 +137,7 @@ def _define(
         f"if {' or '.join(f'{name} is not None' for name in _OPTIONS)}: "
         f"return general({operands}, **given({', '.join(_OPTIONS)}))"
     )
-    return define(parameters, [check, *lines], **(_SCOPE | {"Array": public}), **scope)
+    return define(parameters, [check, *lines], Public=public, **_SCOPE, **scope)
 
 
 def unary(
