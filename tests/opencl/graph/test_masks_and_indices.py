@@ -6,6 +6,8 @@ import pytest
 import xpdispatch
 import xpdispatch.numpy
 import xpdispatch.opencl
+from xpdispatch.backends.opencl.engine.plan_cache import PLANS
+from xpdispatch.backends.opencl.runtime import get_context
 
 RANDOM = np.random.default_rng(0)
 GRID = RANDOM.random((37, 50), np.float32)
@@ -135,3 +137,20 @@ def test_more_index_arrays_than_a_kernel_has_buffers(xp):
     host = np.arange(2**16, dtype=np.int32).reshape((2,) * 16)
     key = np.random.default_rng(0).integers(-2, 2, (16, 5))
     assert xp.asarray(host).T[tuple(map(xp.asarray, key))].tolist() == host.T[tuple(key)].tolist()
+
+
+def test_a_time_loop_of_several_rolled_fields_repeats_its_plans(xp, monkeypatch):
+    def advance(xp, fields, steps):
+        for _ in range(steps):
+            total = sum(fields) * 3 + 1
+            shifts = [(1, k - 2) for k in range(len(fields))]
+            fields = [xp.roll(f * 5 + total, s, axis=(0, 1)) for f, s in zip(fields, shifts)]
+        return fields
+
+    monkeypatch.setenv("XPDISPATCH_OPENCL_TIER", "generic")
+    hosts = [*np.random.default_rng(0).integers(9, size=(5, 6, 7), dtype=np.uint32)]
+    fields, plans = advance(xp, [*map(xp.asarray, hosts)], 4), PLANS[get_context(None)]
+    made = plans.plans_made
+    fields = advance(xp, fields, 60)
+    assert plans.plans_made - made <= len(fields)
+    np.testing.assert_array_equal([*map(np.asarray, fields)], advance(np, hosts, 64))

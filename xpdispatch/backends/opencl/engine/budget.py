@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Container, Iterable, Iterator
 from itertools import islice
+from math import prod
 from typing import Any, Final
 from weakref import ref
 
@@ -14,7 +15,7 @@ from xpdispatch.backends.opencl.engine.streams import recording, stream_to
 from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import CLOCK, Node
-from xpdispatch.backends.opencl.graph.ops import Op
+from xpdispatch.backends.opencl.graph.ops import JOIN, VIEW, Op
 from xpdispatch.backends.opencl.graph.trace import trace
 from xpdispatch.backends.opencl.runtime import Context
 
@@ -100,6 +101,21 @@ def watch(context: Context, view: Node) -> None:
     if CLOCK[0] - view.since >= MAX_WEIGHT:
         _within_budget(context, [view])
     note(view)
+
+
+def end_last_step(context: Context, piece: Node, joined: Shape) -> None:
+    """Evaluate what a join's piece is a view of, if that is computed from an earlier join.
+
+    A time loop of rolls is then cut at the same place in each step, so its plans repeat. Cuts by
+    weight alone would drift, and each would need new kernels.
+    """
+    source = piece.base
+    if piece.op is not VIEW or source.buffer is not None or source.op is JOIN:
+        return
+    with LOCK:
+        is_all_used = prod(source.shape) <= prod(joined)
+        if is_all_used and any(node.op is JOIN for node in trace([source]).nodes):
+            evaluate(context, [source])
 
 
 def _is_work(node: Node) -> bool:

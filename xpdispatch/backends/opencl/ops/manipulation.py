@@ -10,7 +10,7 @@ from math import prod
 from typing import Any, Final
 
 from xpdispatch.backends.opencl.dtypes import DType
-from xpdispatch.backends.opencl.engine.budget import record
+from xpdispatch.backends.opencl.engine.budget import end_last_step, record
 from xpdispatch.backends.opencl.engine.evaluate import evaluate
 from xpdispatch.backends.opencl.graph.layout import (
     Layout,
@@ -187,6 +187,7 @@ def roll(x: Array, /, shift: Any, *, axis: Any = None) -> Any:
     check_room("roll", context, shape, dtype.itemsize)
     (tail, head), boxes = _rolled(x._where(), axis, shift % shape[axis])
     pieces = x._read_at(tail), x._read_at(head)
+    end_last_step(context, pieces[0], shape)
     return Array._of(context, record(context, JOIN, pieces, shape, dtype, boxes))
 
 
@@ -222,6 +223,8 @@ def _joined(
         shown, lengths = [x for x in pieces if x._shape[axis]], [*filter(None, lengths)]
     nodes = tuple([cast(x, dtype)._read() for x in shown])
     if len(nodes) <= _MAX_PIECES or 0 in shape:
+        for node in nodes:
+            end_last_step(context, node, shape)
         boxes = _boxes(shape, axis, tuple(lengths))
         return Array._of(context, record(context, JOIN, nodes, shape, dtype, boxes))
     boxes = _boxes.__wrapped__(shape, axis, tuple(lengths))  # Too many to keep.
