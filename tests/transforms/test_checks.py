@@ -229,6 +229,7 @@ def test_another_profiler_stays_on(xp):
 
 
 def test_a_function_of_ndarrays_alone_gives_no_warning(xp):
+    xp.random.rand()  # The shared generator is on the device, and no part of the function.
     rng, twin = np.random.default_rng(0), np.random.default_rng(0)
     f = xpdispatch.compile(lambda scale: scale * rng.random(2))
     with warnings.catch_warnings(action="error"):

@@ -44,7 +44,7 @@ class Delegated:
                 return compiled(*args, **kwargs)
         state = State(self._backend, self._function, args, kwargs, lambda place: place.is_argument)
         try:
-            budget.uses_device |= bool(state.arrays)
+            budget.uses_device |= state.has_own_arrays
             if refusal := state.refusal or state.suspicion:
                 budget.close(refusal)
             elif budget.is_spent:

@@ -124,6 +124,13 @@ class State(Walk):
         """Let go of the user's objects now, though the walk's parts refer to each other."""
         vars(self).clear()
 
+    @property
+    def has_own_arrays(self) -> bool:
+        """Whether it has more than the shared generators', which it may never draw from."""
+        shared = self._shared_generators.values()
+        theirs = {id(value) for generator in shared for value in vars(generator).values()}
+        return any(id(place.value) not in theirs for place in self.arrays)
+
     def extend(self) -> bool:
         """Also take in the lists that have turned out to be read."""
         for place in [place for place in self.logs if not self._is_log(place)]:
@@ -153,7 +160,7 @@ class State(Walk):
 
     def _walk(self) -> None:
         # After a refusal it goes on to the first array, since only then is a warning due.
-        while (self.pending or self.extend()) and not (self.refusal and self.arrays):
+        while (self.pending or self.extend()) and not (self.refusal and self.has_own_arrays):
             if len(self.places) > MAX_PLACES:
                 self.refuse(f"reaches too many objects, such as {self.places[-1].name}. {_PASS}")
                 return

@@ -110,7 +110,7 @@ class Versions:
             state.release()
             return self._record(args, kwargs, miss)
         try:
-            budget.uses_device |= bool(state.arrays)
+            budget.uses_device |= state.has_own_arrays
             if state.refusal is not None:
                 budget.close(state.refusal)
                 return _NO_MATCH

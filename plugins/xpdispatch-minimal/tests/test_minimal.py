@@ -24,7 +24,11 @@ def test_it_has_its_own_arrays_and_only_the_primitives(xp):
 
 def test_every_op_passes_the_check_on_the_device(run_python):
     report = run_python(["-m", "xpdispatch", "check", "minimal"]).stdout
-    assert "All agree" in report and "host" not in report and "Not run" not in report
+    assert "All agree" in report and "Not run" not in report
+    printing_and_files = (
+        "array_repr, array_str, fromfile, load, loadtxt, save, savetxt, savez, savez_compressed"
+    )
+    assert f"Ran on the host: {printing_and_files}\n" in report
 
 
 def test_a_write_reaches_only_the_array_and_its_views(xp):
