@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 MAY_BE_VIEWS = """asarray broadcast_arrays broadcast_to conj expand_dims flip from_dlpack imag
     linalg.diagonal linalg.matrix_transpose matrix_transpose moveaxis permute_dims real reshape
     squeeze transpose unstack"""
-UNLIKE_AT_0D = "argsort fft.fftshift fft.ifftshift linalg.matrix_rank"
+UNLIKE_AT_0D = "argsort fft.fftshift fft.ifftshift linalg.matrix_rank trim_zeros"
 """The standard gives these no meaning for a 0-d array, and NumPy's is not ours."""
 
 

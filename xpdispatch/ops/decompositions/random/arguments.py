@@ -45,8 +45,10 @@ def is_known(value: Any) -> bool:
 def compared(xp: Namespace, compare: Callable[[Any, Any], Any], x1: Any, x2: Any) -> Any:
     """Compare integers, of which one may be a Python int that the other's dtype cannot hold."""
     array, number = (x2, x1) if type(x1) is int else (x1, x2)
-    if type(number) is int and not is_known(array):
-        limits = xp.iinfo(array.dtype)
+    # NumPy allows that, but 2.1 may crash on it.
+    is_numpys = isinstance(array, np.ndarray) and array.dtype.kind in "iu"
+    if type(number) is int and (is_numpys or not is_known(array)):
+        limits = np.iinfo(array.dtype) if is_numpys else xp.iinfo(array.dtype)
         if not limits.min <= number <= limits.max:
             return compare(x1, 0) if array is x2 else compare(0, x2)
     return compare(x1, x2)
