@@ -58,7 +58,10 @@ def ndtri(x: _Array, /) -> _Array:
     """Return the inverse of `ndtr`: the quantile of a standard normal variable."""
 
 def polygamma(n: _Array | int, x: _Array, /) -> _Array:
-    """Return the derivative of order `n` of `digamma`, in the float dtype of `x`."""
+    """Return the derivative of order `n` of `digamma`, in the float dtype of `x`.
+
+    An array of orders widens that to the default float, as in SciPy.
+    """
 
 def xlogy(x: _Array | complex, y: _Array | complex, /) -> _Array:
     """Return `x * log(y)`, which is 0 where `x` is 0 and `y` is not NaN."""

@@ -75,7 +75,8 @@ def test_polygamma_matches_scipy(dtype):
     x = np.array([-7.3, -2, -0.2, 0, 1e-3, 0.5, 1, 3.7, 12, 60, 1e4, np.inf], dtype)
     polygamma, eps = xpdispatch.numpy.special.polygamma, np.finfo(dtype).eps
     for n in (0, 1, 2, 5, np.arange(7)[:, None]):
-        want = scipy.special.polygamma(n, x.astype("float64")).astype(dtype)
+        want = scipy.special.polygamma(n, x.astype("float64"))
+        want = want.astype(dtype) if isinstance(n, int) else want
         np.testing.assert_allclose(polygamma(n, x), want, 32 * eps, strict=True)
     # The factorial alone is beyond float32.
     np.testing.assert_allclose(polygamma(40, x[9]), scipy.special.polygamma(40, 60), 1e-5)

@@ -16,6 +16,7 @@ from xpdispatch.ops.declaration import decomposition
 from xpdispatch.ops.decompositions.support import (
     as_array,
     cast,
+    default_dtype,
     device_of,
     floating,
     is_complex,
@@ -223,6 +224,9 @@ def digamma(xp: Namespace, x: Array, /) -> Array:
 @np.errstate(all="ignore")
 def polygamma(xp: Namespace, n: Array | int, x: Array, /) -> Array:
     x = _real(xp, "special.polygamma", x)
+    if not isinstance(n, int | np.integer):
+        default = default_dtype(xp, "real floating", device_of(x))
+        x = cast(xp, x, xp.result_type(x.dtype, default))
     t = widened(xp, x)
     if isinstance(n, int | np.integer):
         if n < 0:

@@ -66,7 +66,10 @@ def ndtri(x: Array, /) -> Array:
 
 @op
 def polygamma(n: Array | int, x: Array, /) -> Array:
-    """Return the derivative of order `n` of `digamma`, in the float dtype of `x`."""
+    """Return the derivative of order `n` of `digamma`, in the float dtype of `x`.
+
+    An array of orders widens that to the default float, as in SciPy.
+    """
 
 
 @elementwise(floating_rule)
