@@ -196,3 +196,12 @@ def test_tails_and_streamed_results_on_older_processors(xp, run_python, library,
     if not any(name in xp.zeros(1).device.name for name in ("avx512", "znver", "haswell")):
         pytest.skip("this takes PoCL on an x86 with AVX2")
     run_python(OLDER_PROCESSOR, POCL_KERNELLIB_NAME=library, POCL_LLVM_CPU_NAME=processor)
+
+
+def test_integers_keep_their_signs_when_they_are_widened(xp, schedule, tier):
+    host = np.array([-(2**31), -3, 0, 1, 2**31 - 1], np.int32)
+    x = xp.asarray(host)
+    for name in ("positive", "sign", "abs"):
+        got = getattr(xp, name)(xp.astype(x, xp.int64))
+        np.testing.assert_array_equal(np.asarray(got), getattr(np, name)(host.astype(np.int64)))
+    assert xp.arange(3)[x[1:4]].tolist() == [0, 0, 1]

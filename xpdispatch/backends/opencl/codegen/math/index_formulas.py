@@ -15,7 +15,6 @@ from xpdispatch.backends.opencl.codegen.ir import Value, where
 def _from_start(index: Value, size: Value) -> Value:
     if index.type == "ulong":
         return index
-    # Mesa gets `index < 0` wrong where the index has just been widened to 64 bits.
     return where(_is_in_range(index, size), index, index + size)
 
 

@@ -102,6 +102,9 @@ _FLOAT: Final = {
 
 
 def _conversion(source: str, result: str) -> ScalarOp:
+    if source == "int" and result in ("long", "ulong"):
+        # Mesa miscompares a plain sign extension with a constant, such as zero.
+        return ScalarOp(1, "as_$R(convert_ulong$N(as_uint$N(a) ^ 0x80000000u) - 0x80000000ul)")
     if source in FLOATS and result in INTEGERS:
         return ScalarOp(1, "convert_${R}_sat(a)")
     return ScalarOp(1, "convert_$R(a)")
