@@ -89,6 +89,58 @@ def test_padding_is_zero_beside_non_finite_values(xp, schedule, rng, filters):
         assert_same(xp.nn.conv(xp.asarray(x), xp.asarray(weights), padding=1), expected)
 
 
+def check_non_finite(xp, rng, x_shape, w_shape, dtype="float32", **options):
+    """Spoil each operand of a conv and of its gradients in turn."""
+    x, w = whole(rng, x_shape, dtype), whole(rng, w_shape, dtype)
+    grad = whole(rng, reference.conv(x, w, **options).shape, dtype)
+    calls = {
+        "conv": ([x, w], ()),
+        "conv_grad_input": ([grad, w], (x_shape,)),
+        "conv_grad_weight": ([grad, x], (w_shape,)),
+    }
+    for name, (sound, shape) in calls.items():
+        for which in range(2):
+            operands = [each.copy() for each in sound]
+            spoilt = operands[which].reshape(-1)
+            spoilt[[0, -1, rng.integers(spoilt.size)]] = rng.permutation([np.inf, -np.inf, np.nan])
+            with np.errstate(invalid="ignore"):
+                expected = getattr(reference, name)(*operands, *shape, **options)
+            got = getattr(xp.nn, name)(*map(xp.asarray, operands), *shape, **options)
+            assert_same(got, expected)
+
+
+@pytest.mark.parametrize(("rank", "largest"), [(1, 40), (2, 12), (3, 4)])
+def test_non_finite_values_spread_as_on_numpy(xp, schedule, rng, rank, largest):
+    for _ in range(12):
+        images, groups, channels, filters = rng.integers(1, [3, 3, 9, 6]).tolist()
+        kernel, stride, dilation = rng.integers(1, 4, (3, rank))
+        space = dilation * (kernel - 1) + rng.integers(1, largest, rank)
+        check_non_finite(
+            xp,
+            rng,
+            (images, groups * channels, *space.tolist()),
+            (groups * filters, channels, *kernel.tolist()),
+            stride=stride.tolist(),
+            padding=rng.integers(0, 3, rank).tolist(),
+            dilation=dilation.tolist(),
+            groups=groups,
+        )
+
+
+@pytest.mark.parametrize(
+    ("x_shape", "w_shape", "dtype"),
+    [
+        ((3, 70, 14, 14), (40, 70, 3, 3), "float32"),
+        ((1, 5, 3), (17000, 5, 2), "float32"),
+        ((2, 3, 6, 7), (2, 3, 3, 3), "float16"),
+    ],
+)
+def test_non_finite_values_in_large_tiles_and_split_sums(
+    xp, schedule, rng, x_shape, w_shape, dtype
+):
+    check_non_finite(xp, rng, x_shape, w_shape, dtype, padding=1)
+
+
 def test_a_residual_block_is_one_launch_at_any_batch_size(xp, schedule, specialised, rng):
     def block(xp, x, w, scale, shift):
         return xp.maximum(xp.nn.conv(x, w, padding=1) * scale + shift + x, 0)

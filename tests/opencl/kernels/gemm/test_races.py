@@ -19,6 +19,13 @@ check(lambda m, a, b: a @ b, (3, 70), (70, 5))
 check(lambda m, a, b: a @ b, (9001,), (9001,))
 check(lambda m, a, b: a @ b, (2, 9001), (9001, 3))
 check(lambda m, x, w: m.nn.conv(x, w, padding=1), (1, 3, 7, 9), (33, 3, 3, 3))
+
+def spoilt(m, grad, w):
+    w[0, 0, 0, 0] = np.nan
+    return m.nn.conv_grad_input(grad, w, (2, w.shape[1], 4, 5), padding=1)
+
+for channels in (1, 17):
+    check(spoilt, (2, 3, 4, 5), (3, channels, 3, 3))
 """
 
 

@@ -160,6 +160,17 @@ def test_conv_and_its_gradients(xp, cores, rng, x_shape, w_shape, options):
     )
 
 
+@pytest.mark.parametrize("precision", ["float32", "tf32"])
+def test_an_input_gradient_keeps_an_infinite_weight_from_the_edge(xp, cores, rng, precision):
+    grad, w, shape = whole(rng, (2, 8, 6, 7)), whole(rng, (8, 33, 3, 3)), (2, 33, 6, 7)
+    w[0, 0, 0, 0], w[7, 32, 2, 1] = np.inf, np.nan
+    with np.errstate(invalid="ignore"):
+        expected = reference.nn.conv_grad_input(grad, w, shape, padding=1)
+    with xpdispatch.matmul_precision(precision):
+        got = xp.nn.conv_grad_input(xp.asarray(grad), xp.asarray(w), shape, padding=1)
+    assert_same(got, expected)
+
+
 def test_a_tail_fuses_and_the_tiers_agree(xp, cores, rng, monkeypatch):
     a, b, bias = (xp.asarray(rng.random(s, "float32")) for s in [(70, 50), (50, 90), (90,)])
     monkeypatch.setenv("XPDISPATCH_OPENCL_TIER", "generic")

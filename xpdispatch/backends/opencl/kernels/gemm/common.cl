@@ -17,6 +17,8 @@ typedef struct {
     index_t in_shape[3], in_strides[3], out_shape[3], stride[3], padding[3], size[3], dilation[3];
     index_t windows;  // In one image.
     index_t a_skip;   // OF_WEIGHTS: what a's offset gains at each new image, beyond a_step.
+    // Whether a tap in the padding adds nothing, and a field that keeps their number even.
+    index_t skips_padding, unused;
     index_t a_along_k, b_along_k;  // Whether neighbours in memory are neighbours along k.
     // How the work is cut up.
     index_t batches, tile_m, tile_n, tiles_m, tiles_n, parts, part_depth, depth;

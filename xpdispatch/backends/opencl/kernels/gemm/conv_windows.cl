@@ -1,5 +1,6 @@
 // Where the elements of a conv's matrix b lie in an image. Padding reads as zero and is
-// multiplied like any element, so an infinite weight gives NaN there.
+// multiplied like any element, so an infinite weight gives NaN there. With SKIPS_PADDING, as
+// for an input's gradient, the sums that come out as NaN are found again without it.
 
 // A tap, as its channel and its indices in the kernel; or a window, as its image and its indices
 // in the result.
@@ -67,11 +68,48 @@ INLINE Place corner_of(const Geometry *g, Digits window) {
 #define COLUMN_PLACE corner_of
 #endif
 
-INLINE scalar_t read_tap(const Geometry *g, input_t image, Place corner, Place tap) {
-    const bool is_inside = IS_INSIDE(*g, 0, corner.z + tap.z) & IS_INSIDE(*g, 1, corner.y + tap.y) &
-                           IS_INSIDE(*g, 2, corner.x + tap.x);
-    return is_inside ? READ(image, corner.offset + tap.offset) : 0;
+INLINE bool is_in_image(const Geometry *g, Place corner, Place tap) {
+    return IS_INSIDE(*g, 0, corner.z + tap.z) & IS_INSIDE(*g, 1, corner.y + tap.y) &
+           IS_INSIDE(*g, 2, corner.x + tap.x);
 }
+
+INLINE scalar_t read_tap(const Geometry *g, input_t image, Place corner, Place tap) {
+    return is_in_image(g, corner, tap) ? READ(image, corner.offset + tap.offset) : 0;
+}
+
+#ifdef SKIPS_PADDING
+// Return a run of sums over the steps from `start` to `end`. Each that is NaN, and whose window
+// reaches into the padding, is summed again over the taps in the image.
+INLINE vector_t without_padding(const Geometry *g, input_t filter, input_t image, index_t column,
+                                index_t start, index_t end, vector_t sums) {
+    const Digits first = {0, 0, 0, 0}, next = digits_of(g->size, 1);
+    const Digits last = {0, g->size[0] - 1, g->size[1] - 1, g->size[2] - 1};
+#if WIDTH == 16
+    const mask_t lanes = CONVERT(VECTOR(MASK))(LANE_NUMBERS);
+#else
+    const mask_t lanes = (mask_t)(0, 1, 2, 3);
+#endif
+#pragma unroll 1
+    for (int lane = 0; lane < WIDTH && column + lane < g->n; lane++) {
+        const mask_t is_spoilt = isnan(sums) & (lanes == lane);
+        const Place corner = corner_of(g, digits_of(g->out_shape, column + lane));
+        const bool is_whole = is_in_image(g, corner, distance_of(g, first)) &&
+                              is_in_image(g, corner, distance_of(g, last));
+        if (is_whole || !any(is_spoilt)) continue;
+        Digits step = digits_of(g->size, start);
+        scalar_t sum = 0;
+#pragma unroll 1
+        for (index_t k = start; k < end && !isnan(sum); k++) {
+            const Place tap = distance_of(g, step);
+            if (is_in_image(g, corner, tap))
+                sum = fma(READ(filter, k * g->a_step), READ(image, corner.offset + tap.offset), sum);
+            step = add_digits(g->size, step, next);
+        }
+        sums = select(sums, (vector_t)sum, is_spoilt);
+    }
+    return sums;
+}
+#endif
 
 // The GPU kernels keep those places as entries.
 #if OF_WEIGHTS

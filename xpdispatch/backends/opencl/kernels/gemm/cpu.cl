@@ -333,9 +333,16 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void product(PRODUCT_PAR
 #pragma unroll 1
                 for (int j = 0; is_last && 16 * j < columns; j++) {
 #pragma unroll 1
-                    for (int row = 0; row < strip_rows; row++)
-                        EMIT(g, part, batch, top + i + row, left + column + 16 * j,
-                             tile[row * pitch + j]);
+                    for (int row = 0; row < strip_rows; row++) {
+                        const index_t at = left + column + 16 * j;
+                        vector_t run = tile[row * pitch + j];
+#ifdef SKIPS_PADDING
+                        if (SKIPS_PADDING && any(isnan(run)))
+                            run = without_padding(&g, a + (i + row) * g.a_row, b + b_start, at,
+                                                  start, end, run);
+#endif
+                        EMIT(g, part, batch, top + i + row, at, run);
+                    }
                 }
             }
         }

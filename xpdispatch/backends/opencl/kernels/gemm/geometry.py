@@ -49,11 +49,21 @@ class Windows(NamedTuple):
     dilation: tuple[int, ...]
     a_image: int | None = None
     """For a weight gradient, whose steps are windows: the stride of the images in a."""
+    skips_padding: bool = False
+    """Whether a tap in the padding adds nothing, even if its weight is infinite or NaN."""
 
     @property
     def of_weights(self) -> bool:
         """Whether the product is a weight gradient."""
         return self.a_image is not None
+
+    @property
+    def reach_padding(self) -> bool:
+        """Whether any tap of any window lies outside the image."""
+        return any(
+            padding > 0 or (count - 1) * step + (size - 1) * gap - padding >= length
+            for length, _, count, step, padding, size, gap in zip(*self[:7], strict=True)
+        )
 
 
 def fields(matrices: Matrices, windows: Windows | None) -> list[int]:
@@ -81,12 +91,12 @@ def along_k(matrices: Matrices, windows: Windows | None) -> tuple[bool, bool]:
 
 
 def _window_fields(matrices: Matrices, windows: Windows | None) -> list[int]:
-    """Return the fields of `Geometry` from `in_shape` to `a_skip`."""
+    """Return the fields of `Geometry` from `in_shape` to `unused`."""
     if windows is None:
-        return [0] * 23
+        return [0] * 25
     count = prod(windows.out_shape)
     skip = 0 if windows.a_image is None else windows.a_image - count * matrices.a_step
-    return [*chain(*windows[:7]), count, skip]
+    return [*chain(*windows[:7]), count, skip, windows.skips_padding, 0]
 
 
 def _outer_axes(matrices: Matrices, windows: Windows) -> list[tuple[int, int]]:

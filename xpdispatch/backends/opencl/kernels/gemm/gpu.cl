@@ -183,6 +183,25 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(PRODUCT
     }
 #endif
 
+#ifdef SKIPS_PADDING
+    vector_t probe = 0;
+    if (SKIPS_PADDING) EACH(i, ROWS) EACH(j, COLUMNS / 4) probe += sums[i][j];
+    // One copy of the slow loop serves every run, and no register is indexed by a variable.
+#pragma unroll 1
+    for (int turn = 0; any(isnan(probe)) && turn < ROWS * COLUMNS / 4; turn++) {
+        index_t image = left + 4 * (turn / ROWS * ITEMS_N + x);
+        const index_t column = take_digit(&image, image_columns);
+        const index_t row = top + 4 * (turn % ROWS / 4 * ITEMS_M + y) + turn % 4;
+        if (row >= g.m || image >= images) continue;
+        vector_t run = 0;
+        EACH(i, ROWS) EACH(j, COLUMNS / 4) run = turn == j * ROWS + i ? sums[i][j] : run;
+        run = without_padding(&g, a_base + g.a_offset + a_start + row * g.a_row,
+                              b_base + g.b_offset + b_start + image * g.b_batch[1], column, start,
+                              end, run);
+        EACH(i, ROWS) EACH(j, COLUMNS / 4) sums[i][j] = turn == j * ROWS + i ? run : sums[i][j];
+    }
+#endif
+
     UNROLL for (int j = 0; j < COLUMNS / 4; j++) {
         index_t column = left + 4 * (j * ITEMS_N + x), owner = batch;
 #if IS_CONV

@@ -64,5 +64,16 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(PRODUCT
         barrier(CLK_LOCAL_MEM_FENCE);
         if (member < upper) shared[item] = ADD(shared[item], shared[item + upper * member_pitch]);
     }
-    if (is_used && member == 0) EMIT(g, part, batch, row, column, shared[item]);
+    if (!is_used || member != 0) return;
+    total = shared[item];
+#ifdef SKIPS_PADDING
+    if (SKIPS_PADDING && any(isnan(total))) {
+        LOCATE_BATCH(g, batch);
+        const index_t start = part * g.part_depth;
+        total = without_padding(&g, a_base + g.a_offset + a_start + row * g.a_row,
+                                b_base + g.b_offset + b_start, column, start,
+                                min(g.k, start + g.part_depth), total);
+    }
+#endif
+    EMIT(g, part, batch, row, column, total);
 }

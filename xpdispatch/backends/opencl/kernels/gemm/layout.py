@@ -75,6 +75,8 @@ def conv_product(
     x_strides: Ints,
     w_strides: Ints,
     geometry: ConvGeometry,
+    *,
+    skips_padding: bool = False,
 ) -> Gemm | None:
     """Return the product of the weights and the images, in that order.
 
@@ -98,7 +100,10 @@ def conv_product(
         a_batch=(0, 0, m * w_strides[0]),
         b_batch=(0, x_strides[0], channels * x_strides[1]),
     )
-    return Gemm(label, dtype, matrices, _windows(x_shape, x_strides, geometry), precision)
+    windows = _windows(x_shape, x_strides, geometry)
+    if skips_padding and windows.reach_padding:
+        windows = windows._replace(skips_padding=True)
+    return Gemm(label, dtype, matrices, windows, precision)
 
 
 @lru_cache(CACHED_PRODUCTS)

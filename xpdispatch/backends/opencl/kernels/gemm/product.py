@@ -227,6 +227,12 @@ class Gemm:
             macros["B_ALONG_K"] = of_b if plan.fixes_layout or windows else "g.b_along_k"
         if windows and (packing or plan.template == "gemm/gpu"):
             macros["HAS_TAP_BITS"] = self._has_tap_bits()
+        if windows and not of_weights and dtype.kind == "f":
+            # The largest kernels have no register to spare. The rest share a build with convs.
+            if not (packing or plan.fixes_layout):
+                macros["SKIPS_PADDING"] = "g.skips_padding"
+            elif windows.skips_padding:
+                macros["SKIPS_PADDING"] = True
         is_split = plan.cut.parts > 1
         is_small = plan.template == "gemm/gpu" and not plan.fixes_layout
         kind = (dtype, traits.width, wide, windows is not None)

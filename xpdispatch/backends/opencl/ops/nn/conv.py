@@ -138,6 +138,10 @@ def _product(
     return record_product(x._context, product, shape, (left, images))
 
 
+_unpadded_product = partial(conv_product, skips_padding=True)
+"""What lies around a gradient is no window's, so it must not meet an infinite weight."""
+
+
 class _Phase(NamedTuple):
     """The inputs that are alike modulo a conv's stride, and so meet the same taps.
 
@@ -188,7 +192,7 @@ def _input_gradient(geometry: ConvGeometry, shape: Shape, grad: Array, w: Array)
     def convolved(phase: _Phase) -> Array:
         own = phase.geometry
         weights = xp.reshape(swapped[(..., *phase.taps)], (shape[1], filters, *own.kernel))
-        return _product(conv_product, name, own, own.out_shape, weights, grad)
+        return _product(_unpadded_product, name, own, own.out_shape, weights, grad)
 
     phases = _phases(geometry, shape)
     if len(phases) == 1 and phases[0].geometry.out_shape == shape:

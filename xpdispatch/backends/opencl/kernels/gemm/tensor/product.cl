@@ -13,6 +13,12 @@
 #define RING_VECTORS (STAGES * CHUNK_VECTORS)
 #define BAND 8  // Tiles of rows that run together, so that their inputs meet in the cache.
 
+#ifdef SKIPS_PADDING
+#define IS_PADDING_SKIPPED SKIPS_PADDING
+#else
+#define IS_PADDING_SKIPPED 0
+#endif
+
 // A conv's tiles run across its images, each padded to whole runs of 4. Return the batch and the
 // column in it. A place past the end gives a column past n, in the last batch.
 INLINE pair_t locate_column(const Geometry *g, int matrix, int place) {
@@ -50,8 +56,10 @@ INLINE float4 mend(const Geometry *g, input_t a, input_t b, __global const uint4
         const pair_t step = ((__global const pair_t *)table)[TABLE_INDEX(i % DEPTH)];
         float factors[4];
         EACH(c, 4) factors[c] = columns[c].y & step.y ? 0 : READ(b, columns[c].x + step.x);
-        plain = fma(READ(a, offset_in_a(g, at.x, row, first_step + i)),
-                    (float4)(factors[0], factors[1], factors[2], factors[3]), plain);
+        const float4 next = fma(READ(a, offset_in_a(g, at.x, row, first_step + i)),
+                                (float4)(factors[0], factors[1], factors[2], factors[3]), plain);
+        const int4 outside = (int4)(columns[0].y, columns[1].y, columns[2].y, columns[3].y);
+        plain = IS_PADDING_SKIPPED ? select(next, plain, (outside & step.y) != 0) : next;
     }
     return select(plain, sums, is_sound);
 }
@@ -147,7 +155,7 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(
 #pragma unroll 1
     for (int row = member / RUNS; row < rows; row += ITEMS / RUNS) {
         float4 run = as_float4(memory[row * (RUNS + 1) + member % RUNS]);
-        if (IS_EXACT && !all(isfinite(run)))
+        if ((IS_EXACT || IS_PADDING_SKIPPED) && !all(isfinite(run)))
             run = mend(&g, a, b, packed, at, first_row + row, first_step, steps, run);
         EMIT(g, part, at.x, first_row + row, at.y, run);
     }
