@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,6 +67,13 @@ class Backend(ABC):
         `fft`, which can run on the host. Any other op that is left out gets its decomposition.
         `linalg.matmul` and the other aliases follow the op they stand for.
         """
+
+    def corrections(self) -> Mapping[str, Callable[..., Any]]:
+        """Return what decompositions call in place of those implementations that are faulty.
+
+        Users still get the library's own, with no wrapper to pay for.
+        """
+        return {}
 
     @abstractmethod
     def devices(self) -> Sequence[Device]:
@@ -141,6 +149,21 @@ class Backend(ABC):
     def native_device(self, device: Device) -> object:
         """Return what `x.device` is for an array on `device`, if that is not the `Device`."""
         return device
+
+    def recognize_device(self, native: object) -> Device | None:
+        """Undo `native_device`. None is for anything that is no device of this backend."""
+        if type(self).native_device is Backend.native_device:
+            return None
+        natives = ((device, self.native_device(device)) for device in self.devices())
+        return next((d for d, own in natives if type(own) is type(native) and own == native), None)
+
+    def as_default(self, device: Device) -> AbstractContextManager[object]:
+        """Return what `use_device` enters, if the library keeps a default device of its own."""
+        return nullcontext()
+
+    def is_traced(self, x: Any) -> bool:
+        """Return whether the library is tracing `x`, whose values no check can then read."""
+        return False
 
     def diagnose(self) -> Iterable[Finding]:
         """Test the installation, for `xpdispatch doctor`."""

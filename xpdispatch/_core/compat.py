@@ -22,6 +22,10 @@ class CompatBackend(Backend):
     ops stay within reach. A subclass sets `name`, and adds to `implementations`.
     """
 
+    takes_specs = False
+    """Whether to wrap the ops that have `device=`, so that they take specs beside the library's
+    own devices, and follow `use_device` with no `as_default`."""
+
     def __init__(self, source: Any) -> None:
         self._source = source
         self._native_devices: dict[Device, object] = {}
@@ -54,21 +58,24 @@ class CompatBackend(Backend):
 
     def devices(self) -> Sequence[Device]:
         info = self._find("__array_namespace_info__")
-        return [self._describe(native) for native in (info().devices() if info else ())]
+        return [self.describe(native) for native in (info().devices() if info else ())]
 
     def parse_device(self, rest: str) -> Device:
         if not rest:
             info = self._find("__array_namespace_info__")
-            return self._describe(info().default_device() if info else None)
-        devices = {device.id: device for device in self.devices()}
-        if rest not in devices:
-            raise ValueError(f"{self.name} has the devices {', '.join(devices)}.")
-        return devices[rest]
+            return self.describe(info().default_device() if info else None)
+        devices = self.devices()
+        for device in (*devices, *self._native_devices):
+            if rest in (device.id, device.id.partition(":")[0], device.kind):
+                return device
+        raise ValueError(f"{self.name} has {', '.join(map(str, devices))}.")
 
     def device_of(self, x: Any) -> Device:
-        return self._describe(getattr(x, "device", None))
+        return self.describe(getattr(x, "device", None))
 
     def native_device(self, device: Device) -> object:
+        if device not in self._native_devices:  # As when it comes from another process.
+            self.devices()
         return self._native_devices[device]
 
     def to_numpy(self, x: Any) -> np.ndarray[Any, Any]:
@@ -93,10 +100,18 @@ class CompatBackend(Backend):
             elif wait := getattr(getattr(x, "device", None), "synchronize", None):
                 wait()
 
-    def _describe(self, native: object) -> Device:
-        label = "" if native is None else str(native).lower()
-        device = Device(self.name, label, label, "cpu" if "cpu" in label or not label else "gpu")
-        self._native_devices[device] = native
+    def label(self, native: Any) -> tuple[str, str, str]:
+        """Return the id, name and kind of the `Device` for one of the library's own."""
+        text = "" if native is None else str(native).lower()
+        return text, text, "cpu" if "cpu" in text or not text else "gpu"
+
+    def describe(self, native: object) -> Device:
+        """Return the `Device` for one of the library's own."""
+        for device, own in self._native_devices.items():
+            if type(own) is type(native) and own == native:
+                return device
+        device = Device(self.name, *self.label(native))
+        self._native_devices = {**self._native_devices, device: native}  # Threads may be reading.
         return device
 
     def _find(self, path: str) -> Any:

@@ -13,17 +13,18 @@ from xpdispatch.ops.dtypes import DTYPES
 def declared_view(xp: ModuleType) -> Any:
     """Return a module with the names of `xp`, which may still be empty.
 
-    Its ops are those that `Backend.present` was given, and a NumPy scalar type is its dtype.
+    Its ops are those that `Backend.present` was given, or the backend's `corrections` of them, and
+    a NumPy scalar type is its dtype.
     """
     view = ModuleType(xp.__name__)
 
     def look_up(name: str) -> Any:
-        value = getattr(xp, name)
+        value = vars(xp).get("_declared", {}).get(name) or getattr(xp, name)
         if isinstance(value, ModuleType):
             value = declared_view(value)
         elif name in DTYPES and value is DTYPES[name].type:
             value = np.dtype(value)
-        return vars(view).setdefault(name, getattr(value, "_xpdispatch_declared", value))
+        return vars(view).setdefault(name, value)
 
     vars(view)["__getattr__"] = look_up
     return view

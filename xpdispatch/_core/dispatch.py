@@ -11,9 +11,14 @@ from typing import Any
 import numpy as np
 
 from xpdispatch._core.backend import Backend
-from xpdispatch._core.device import Device
-from xpdispatch._core.owners import PYTHON_SCALARS, backend_of, known_backend, type_name
-from xpdispatch._core.placement import as_default, resolve_device
+from xpdispatch._core.owners import (
+    PYTHON_SCALARS,
+    backend_of,
+    conversion_of,
+    known_backend,
+    type_name,
+)
+from xpdispatch._core.placement import as_default, backend_name, resolve_device
 from xpdispatch._plugins.discovery import find_plugin, load_backend, loaded_backends
 
 _by_name: dict[str, ModuleType] = {}
@@ -44,7 +49,7 @@ def get_namespace(*arrays: object, backend: str | None = None) -> Any:
 
 
 @contextmanager
-def use_device(spec: Device | str) -> Iterator[Any]:
+def use_device(spec: object) -> Iterator[Any]:
     """Yield the namespace of the device's backend, with that device as its default."""
     device = resolve_device("use_device", spec)
     xp = namespace(device.backend)
@@ -98,7 +103,7 @@ def _common_namespace(values: Sequence[object]) -> ModuleType:
         if xp is None:
             raise TypeError(
                 f"get_namespace: {type_name(x)} is not an array of any known backend. "
-                "Make one with numpy.asarray, and move it with xpdispatch.to_device."
+                f"Make one with {conversion_of(x)}, and move it with xpdispatch.to_device."
             )
         found.setdefault(xp, x)
     if len(found) == 1:
@@ -126,6 +131,6 @@ def _named(name: str, arrays: Sequence[object]) -> Any:
             f"Use `with xpdispatch.use_device({name!r}) as xp`."
         )
     try:
-        return namespace(name.lower())
+        return namespace(backend_name(name))
     except ValueError as error:
         raise ValueError(f"get_namespace: {error}") from None

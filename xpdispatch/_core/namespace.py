@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import math
 import os
+from collections.abc import Mapping
 from types import GenericAlias, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -14,6 +16,7 @@ from xpdispatch._core.backend import Backend
 from xpdispatch._core.declared import declared_view
 from xpdispatch._core.inspection import NamespaceInfo
 from xpdispatch._core.owners import backend_of
+from xpdispatch._core.placed import PlacedInfo, needs_placing
 from xpdispatch._core.registry import Function, resolve
 from xpdispatch._plugins.overrides import VARIABLE, listed_plugins
 from xpdispatch.ops.composites.aliases import ALIASES, FROM_NUMPY
@@ -22,6 +25,7 @@ from xpdispatch.ops.composites.builders import builders
 from xpdispatch.ops.declaration import EXTENSIONS
 from xpdispatch.ops.dtypes import DTYPES
 
+_INFO = "__array_namespace_info__"
 API_VERSION = "2025.12"
 CONSTANTS = {"e": math.e, "inf": math.inf, "nan": math.nan, "newaxis": None, "pi": math.pi}
 OBJECTS = ("c_", "lib", "mgrid", "ndarray", "ogrid", "r_")
@@ -48,6 +52,9 @@ def _fill(
     listed_plugins(os.environ.get(VARIABLE, ""))
     inner = declared_view(xp)
     info, attributes = NamespaceInfo(backend, inner), backend.attributes()
+    if needs_placing(backend) and (own_info := attributes.get(_INFO)):
+        attributes = {**attributes, _INFO: functools.partial(PlacedInfo, backend, own_info)}
+    ops, declared = resolve(backend, inner)
 
     def __array_namespace_info__() -> NamespaceInfo:
         """Return the object that describes this namespace's devices and dtypes."""
@@ -55,28 +62,33 @@ def _fill(
 
     contents: dict[str, object] = {
         "__array_api_version__": API_VERSION,
-        "__array_namespace_info__": __array_namespace_info__,
+        _INFO: __array_namespace_info__,
         # For the ops that lead to another namespace: on the host, or out of a pickle.
         "_get_namespace": get_namespace,
         "_backend_name": backend.name,
+        "_is_traced": backend.is_traced,
         "linalg.LinAlgError": np.linalg.LinAlgError,
         **CONSTANTS,
         **{name: getattr(np, name) for name in FROM_NUMPY},
         **DTYPES,
         **extensions,
-        **resolve(backend, inner),
+        **ops,
         **attributes,
     }
     contents = _numpy_objects(xp, backend, contents) | contents
     contents = {alias: contents[name] for alias, name in ALIASES.items()} | contents
+    kept = {path: x for path, x in contents.items() if attributes.get(path, ...) is not None}
+    declared = {path: f for path, f in declared.items() if f is not ops[path]}
+    declared |= {alias: declared[name] for alias, name in ALIASES.items() if name in declared}
     for extension, module in {"": xp, **extensions}.items():
-        members = {
-            path.rpartition(".")[2]: value
-            for path, value in contents.items()
-            if path.rpartition(".")[0] == extension and attributes.get(path, ...) is not None
-        }
+        members = _within(extension, kept)
         public = [name for name in members if name[0] != "_" or name.startswith("__array")]
-        vars(module).update(members, __all__=sorted(public))
+        vars(module).update(members, _declared=_within(extension, declared), __all__=sorted(public))
+
+
+def _within(extension: str, by_path: Mapping[str, object]) -> dict[str, object]:
+    parts = ((path.rpartition("."), value) for path, value in by_path.items())
+    return {name: value for (prefix, _, name), value in parts if prefix == extension}
 
 
 def _numpy_objects(xp: Any, backend: Backend, ops: dict[str, object]) -> dict[str, object]:

@@ -53,3 +53,12 @@ def type_name(x: object) -> str:
     """Name the type of `x` with its module, since many are called Array or Device."""
     cls = type(x)
     return f"{cls.__module__}.{cls.__qualname__}".removeprefix("builtins.")
+
+
+def conversion_of(x: object) -> str:
+    """Return the call that makes an ndarray of something that is no array."""
+    if hasattr(x, "toarray"):  # SciPy's sparse ones, which `asarray` would wrap as one object.
+        return "x.toarray()"
+    if hasattr(x, "to_numpy"):  # As in pandas, xarray and Polars.
+        return "x.to_numpy()"
+    return "numpy.asarray(x)"

@@ -12,7 +12,12 @@ from typing import Any
 from xpdispatch._core.backend import Backend
 from xpdispatch._core.device import Device
 from xpdispatch._core.owners import type_name
-from xpdispatch._plugins.discovery import backend_names, find_plugin, load_backend
+from xpdispatch._plugins.discovery import (
+    backend_names,
+    find_plugin,
+    imported_array_types,
+    load_backend,
+)
 
 _VARIABLE = "XPDISPATCH_DEVICE"
 
@@ -36,7 +41,8 @@ def as_default(device: Device) -> Iterator[None]:
     """Make `device` the default of its backend for a while."""
     token = _chosen.set((device, *_chosen.get()))
     try:
-        yield
+        with load_backend(device.backend).as_default(device):
+            yield
     finally:
         _chosen.reset(token)
 
@@ -50,26 +56,50 @@ def requested_device(backend: str) -> Device | None:
     return _from_environment(spec, backend) if spec else None
 
 
+def is_set_by_variable(backend: str) -> bool:
+    """Return whether `XPDISPATCH_DEVICE` names a device of this backend, without opening it."""
+    name, colon, _ = os.environ.get(_VARIABLE, "").partition(":")
+    return bool(colon) and backend_name(name) == backend
+
+
+def backend_name(text: str) -> str:
+    """Return a backend's name as it is registered, however its letters and dashes were typed."""
+    return text.strip().lower().replace("-", "_")
+
+
 def default_device(backend: Backend) -> Device:
     """Return the device on which `backend` makes arrays when none is named."""
     return requested_device(backend.name) or backend.parse_device("")
 
 
-def resolve_device(op_name: str, spec: Device | str) -> Device:
-    """Return the device that `spec` names. A backend's bare name means its default device."""
+def resolve_device(op_name: str, spec: object) -> Device:
+    """Return the device that a spec, or any array's `device`, names.
+
+    A backend's bare name means its default device.
+    """
     if isinstance(spec, Device):
         spec = str(spec)
     elif not isinstance(spec, str):
-        raise TypeError(
-            f"{op_name}: the device is {spec!r}, of type {type_name(spec)}. "
-            "Pass an xpdispatch.Device or a spec such as 'numpy' or 'opencl:0'."
-        )
+        return _recognized(op_name, spec)
+    elif spec == "cpu":  # An ndarray's.
+        spec = "numpy"
     with _blaming(op_name, spec):
         name, rest = _split(spec)
         backend = load_backend(name)
         if rest:
             return backend.parse_device(rest)
     return default_device(backend)
+
+
+def _recognized(op_name: str, native: object) -> Device:
+    # Only a library that has been imported can have made it.
+    for name in filter(imported_array_types, backend_names()):
+        if (device := load_backend(name).recognize_device(native)) is not None:
+            return device
+    raise TypeError(
+        f"{op_name}: the device is {native!r}, of type {type_name(native)}. "
+        "Pass an array's device, an xpdispatch.Device or a spec such as 'numpy' or 'opencl:0'."
+    )
 
 
 def own_device(op_name: str, backend: Backend, asked: Any) -> Device:
@@ -102,7 +132,7 @@ def _split(spec: str) -> tuple[str, str]:
     name, colon, rest = spec.strip().lower().partition(":")
     if colon and not rest:
         raise ValueError("nothing follows the colon.")
-    return name, rest
+    return backend_name(name), rest
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from numpy.exceptions import AxisError
 
 from xpdispatch._core.backend import Backend
 from xpdispatch._core.fallback import run_on_host
+from xpdispatch._core.placed import needs_placing, placed_ops
 from xpdispatch._plugins.discovery import imported_array_types
 from xpdispatch._plugins.overrides import overridable_ops, with_overrides
 from xpdispatch.ops.declaration import UFUNC_METHODS, Op, can_decline
@@ -30,25 +31,37 @@ def coverage(backend: Backend) -> dict[str, Route]:
     return {op.name: _routes(_source(op, natives), natives)[0] for op in public}
 
 
-def resolve(backend: Backend, xp: Any) -> dict[str, Function]:
-    """Return the function for every op of the namespace `xp`, which may still be empty."""
-    natives = _adapted(backend)
+def resolve(backend: Backend, xp: Any) -> tuple[dict[str, Function], dict[str, Function]]:
+    """Return every op of the namespace `xp`, which may still be empty, in two forms.
+
+    The first is what users call, and the second what decompositions do.
+    """
+    natives, corrections = _adapted(backend), backend.corrections()
+    if needs_placing(backend):
+        natives, corrections = placed_ops(backend, natives), placed_ops(backend, corrections)
+    corrected = {**natives, **corrections}
     overridable = overridable_ops(backend.name)
-    functions: dict[str, Function] = {}
+
+    def bound(op: Op, own: Mapping[str, Function]) -> Function:
+        plain = _bind(op, own, backend, xp)
+        if (target := op.alias_of or op.name) not in overridable:
+            return plain
+        function = _presented(with_overrides(backend.name, target, plain), op, xp.__name__)
+        if isinstance(plain, np.ufunc):
+            vars(function).update({each: getattr(plain, each) for each in UFUNC_METHODS})
+        return function
+
+    public: dict[str, Function] = {}
+    declared: dict[str, Function] = {}
     for name, op in OPS.items():
         source = _source(op, natives)
-        if source.name not in functions:
-            function = _bind(source, natives, backend, xp)
-            if (target := source.alias_of or source.name) in overridable:
-                own, function = function, with_overrides(backend.name, target, function)
-                function = _presented(function, source, xp.__name__)
-                if isinstance(own, np.ufunc):
-                    vars(function).update({each: getattr(own, each) for each in UFUNC_METHODS})
-            functions[source.name] = public = backend.present(source, function)
-            if public is not function:
-                vars(public)["_xpdispatch_declared"] = function
-        functions[name] = functions[source.name]
-    return functions
+        if source.name not in public:
+            function = bound(source, natives)
+            public[source.name] = backend.present(source, function)
+            is_faulty = source.name in corrections
+            declared[source.name] = bound(source, corrected) if is_faulty else function
+        public[name], declared[name] = public[source.name], declared[source.name]
+    return public, declared
 
 
 def _adapted(backend: Backend) -> Mapping[str, Function]:

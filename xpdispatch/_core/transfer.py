@@ -5,15 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from xpdispatch._core.backend import Backend
-from xpdispatch._core.device import Device
 from xpdispatch._core.dispatch import namespace
 from xpdispatch._core.nesting import PLAIN, attributes_of, flatten, is_nested, is_record, map_leaves
-from xpdispatch._core.owners import backend_of, known_backend
+from xpdispatch._core.owners import backend_of, conversion_of, known_backend
 from xpdispatch._core.placement import resolve_device
 from xpdispatch._plugins.discovery import load_backend
 
 
-def to_device(x: Any, spec: Device | str) -> Any:
+def to_device(x: Any, spec: object) -> Any:
     """Move an array, or nested lists, tuples, dicts and dataclasses of arrays, to a device.
 
     An array that is there already is returned as it is, and so is anything in a container that
@@ -25,7 +24,7 @@ def to_device(x: Any, spec: Device | str) -> Any:
     if not is_nested(x) and backend_of(x) is None:
         raise TypeError(
             f"to_device: x is a {type(x).__name__}, not an array or a list, tuple, dict or "
-            "dataclass of arrays. Make an array with numpy.asarray first."
+            f"dataclass of arrays. Make an array with {conversion_of(x)} first."
         )
     moved: dict[int, object] = {}
 

@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, NamedTuple
 
 from xpdispatch._core.backend import Backend
+from xpdispatch._plugins.libraries import LIBRARIES, is_installed
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -20,7 +21,10 @@ BUILT_IN = "xpdispatch.backends."
 
 
 class Discovered(NamedTuple):
-    """The plugins by name, built-in ones first, and what is wrong with each broken entry point."""
+    """The plugins by name, and what is wrong with each broken entry point.
+
+    Ours come first, and last the `LIBRARIES` that are installed and that no plugin replaces.
+    """
 
     plugins: dict[str, Plugin]
     problems: dict[str, str]
@@ -67,7 +71,20 @@ def discover() -> Discovered:
             report(point, problem)
         else:
             found.plugins[plugin.name] = plugin
+    # With no entry point at all, the package is not installed, which `find_plugin` says.
+    for plugin in _installed_libraries() if points else ():
+        if not _clash(plugin, found.plugins):
+            found.plugins[plugin.name] = plugin
     return found
+
+
+def _installed_libraries() -> Iterator[Plugin]:
+    from xpdispatch._plugins.manifest import INTERFACE_VERSION, Plugin
+
+    for name, (backend, types, _) in LIBRARIES.items():
+        if is_installed(name):
+            path = f"{BUILT_IN}{name}:{backend}"
+            yield Plugin(name, interface=INTERFACE_VERSION, backend=path, array_types=types)
 
 
 def _read_plugin(point: EntryPoint) -> Plugin:
@@ -144,8 +161,21 @@ def find_plugin(name: str, *, with_backend: bool = False) -> Plugin:
             "no backend is registered, so xpdispatch is on the path but not installed. "
             "Run `pip install .` in its checkout."
         )
+    if with_backend and name in LIBRARIES:
+        raise _absence_of(name)
     kind, names = ("backend", backend_names()) if with_backend else ("plugin", list(plugins))
     raise ValueError(f"there is no {kind} {name!r}. Installed: {', '.join(names)}.")
+
+
+def _absence_of(name: str) -> Exception:
+    """Return why one of the `LIBRARIES` is no backend."""
+    library = LIBRARIES[name]
+    for other in discover().plugins.values():
+        if {*library.array_types} & {*other.array_types}:
+            return ValueError(f"the plugin {other.name!r} replaces {name!r}. Use that name.")
+    return ModuleNotFoundError(
+        f"the backend {name!r} needs its library: pip install {library.requirement}", name=name
+    )
 
 
 def load_backend(name: str) -> Backend:

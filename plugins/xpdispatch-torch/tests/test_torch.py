@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from xpdispatch_torch import _standard
 
 import xpdispatch
+from xpdispatch.backends.torch import standard as _standard
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
@@ -160,7 +160,7 @@ def test_devices():
         assert xp.zeros(2).device == xp.__array_namespace_info__().default_device()
         assert xp.asarray([1]).device.type == "cpu"
         assert xp.zeros_like(torch.ones(1)).device.type == "meta"
-    with pytest.raises(ValueError, match="PyTorch has torch:cpu"):
+    with pytest.raises(ValueError, match="torch has torch:cpu"):
         xpdispatch.to_device(np.ones(1), "torch:cuda:99")
     for other in (xpdispatch.devices()[0], "numpy", "opencl", "OpenCL:0"):
         with pytest.raises(ValueError, match=r"zeros: \S+ is not a device of the torch backend"):

@@ -13,9 +13,10 @@ def test_the_installed_plugins_change_no_result(run_python):
         from xpdispatch._cli.check.compare import leaves
         from xpdispatch._cli.check.inputs import Inputs
         from xpdispatch._plugins.discovery import discover
+        from xpdispatch._plugins.libraries import LIBRARIES
         from xpdispatch.plugin import resolve_device
 
-        print(len(discover().plugins))
+        print(len(discover().plugins.keys() - LIBRARIES.keys()))
         for backend in ("numpy", "opencl"):
             for name, (call, *_) in CALLS.items():
                 dtype = {"f": "float32", "c": "complex64"}.get(call.kinds.lstrip("biu")[:1])

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from xpdispatch._plugins.discovery import discover
+from xpdispatch._plugins.libraries import LIBRARIES
 
 PLUGINS = sorted((Path(__file__).parents[3] / "plugins").glob("*/pyproject.toml"))
 PUBLIC_MODULES = {"numpy", "opencl", "plugin", "testing"}
@@ -34,6 +35,8 @@ def private_uses(source):
 
 def is_public(path):
     module = importlib.import_module("xpdispatch")
+    if path[0] == "backends" and path[1:2] and path[1] in LIBRARIES:
+        return path[2:3] in ([], [LIBRARIES[path[1]].backend])
     if path[0] in PUBLIC_MODULES:
         module, path = importlib.import_module(f"xpdispatch.{path[0]}"), path[1:]
     is_hidden = any(name.startswith("_") and not name.endswith("__") for name in path)

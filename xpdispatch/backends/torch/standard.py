@@ -4,16 +4,56 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
 import array_api_compat.torch as compat
+import numpy as np
 import torch
 
-from xpdispatch.plugin import matmul_shape, may_decline, normalize_axes
+from xpdispatch.plugin import matmul_shape, may_decline, normalize_axes, refuse_masked
 
+_DLPACK_HOST, _DLPACK_OPENCL = 1, 4
 _MOST_PRODUCTS = 2**24
 _FLOAT_FIELDS = ("bits", "eps", "max", "min", "resolution", "smallest_normal", "tiny")
+
+
+def asarray(obj: Any, /, *, dtype: Any = None, device: Any = None, copy: bool | None = None) -> Any:
+    if isinstance(obj, torch.Tensor):
+        # `torch.asarray` would cut the tensor out of autograd's graph.
+        x = obj.to(device=device, dtype=dtype, copy=bool(copy))
+        if copy is False and x is not obj:
+            raise ValueError("asarray: copy=False, but another dtype or device needs a copy.")
+        return x
+    refuse_masked("asarray", obj)
+    if hasattr(obj, "__array__"):
+        obj = _shareable(np.asarray(obj, copy=False if copy is False else None), copy)
+    return torch.asarray(obj, dtype=dtype, device=device, copy=copy)
+
+
+def _shareable(x: np.ndarray[Any, Any], copy: bool | None) -> np.ndarray[Any, Any]:
+    is_strided = all(stride >= 0 and stride % x.itemsize == 0 for stride in x.strides)
+    if is_strided and x.flags.writeable and x.flags.aligned and x.dtype.isnative:
+        return x
+    if copy is False:
+        raise ValueError("asarray: copy=False, but PyTorch cannot share this array's memory.")
+    return np.array(x, x.dtype.newbyteorder("="), order="C")
+
+
+def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> Any:
+    # PyTorch ends the process when it is handed OpenCL's memory or a negative stride.
+    kind = None if torch.is_tensor(x) else x.__dlpack_device__()[0]
+    if kind == _DLPACK_OPENCL:
+        x = np.from_dlpack(x, device="cpu", copy=copy)
+    elif kind == _DLPACK_HOST:
+        with suppress(BufferError, RuntimeError):  # NumPy lacks some dtypes, such as bfloat16.
+            x = np.from_dlpack(x)
+    try:
+        x = _shareable(x, copy) if isinstance(x, np.ndarray) else torch.from_dlpack(x)
+    except ValueError as error:
+        raise BufferError(f"from_dlpack: {str(error).removeprefix('asarray: ')}") from None
+    return asarray(x, device=device, copy=copy)
 
 
 def can_cast(from_: Any, to: Any, /) -> bool:
@@ -123,7 +163,7 @@ def std(x: Any, /, *, axis: Any = None, correction: float = 0.0, keepdims: bool 
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{f.__name__: f for f in (can_cast, finfo, iinfo, searchsorted, std)},
+    **{f.__name__: f for f in (asarray, can_cast, finfo, from_dlpack, iinfo, searchsorted, std)},
     **{f.__name__: f for f in (count_nonzero, diff, repeat, roll, take, take_along_axis)},
     **{at + f.__name__: f for f in (matmul, tensordot, vecdot) for at in ("", "linalg.")},
 }

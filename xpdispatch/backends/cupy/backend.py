@@ -1,0 +1,51 @@
+"""CuPy as a `Backend`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import array_api_compat.cupy as compat
+import cupy
+import numpy as np
+
+from xpdispatch.plugin import CompatBackend, Device
+
+
+class CuPyBackend(CompatBackend):
+    """`cupy.ndarray`."""
+
+    name = "cupy"
+
+    def __init__(self) -> None:
+        super().__init__(compat)
+
+    def parse_device(self, rest: str) -> Device:
+        return super().parse_device(rest) if rest else self.describe(cupy.cuda.Device())
+
+    def recognize_device(self, native: object) -> Device | None:
+        return self.describe(native) if isinstance(native, cupy.cuda.Device) else None
+
+    def label(self, native: Any) -> tuple[str, str, str]:
+        model = cupy.cuda.runtime.getDeviceProperties(native.id)["name"].decode()
+        return str(native.id), f"CuPy {cupy.__version__}, {model}", "gpu"
+
+    def as_default(self, device: Device) -> AbstractContextManager[object]:
+        context: AbstractContextManager[object] = cupy.cuda.Device(int(device.id))
+        return context
+
+    def to_numpy(self, x: Any) -> np.ndarray[Any, Any]:
+        return np.asarray(x.get())
+
+    def from_numpy(self, x: np.ndarray[Any, Any], device: Device) -> Any:
+        with self.as_default(device):
+            return cupy.array(np.asarray(x, x.dtype.newbyteorder("=")))
+
+    def move(self, x: Any, device: Device) -> Any:
+        with self.as_default(device):
+            return x.copy()
+
+    def evaluate(self, arrays: Sequence[Any]) -> None:
+        for number in {x.device.id for x in arrays}:
+            cupy.cuda.Device(number).synchronize()
