@@ -52,7 +52,7 @@ def _fill(
     listed_plugins(os.environ.get(VARIABLE, ""))
     inner = declared_view(xp)
     info, attributes = NamespaceInfo(backend, inner), backend.attributes()
-    if needs_placing(backend) and (own_info := attributes.get(_INFO)):
+    if needs_placing(backend) and callable(own_info := attributes.get(_INFO)):
         attributes = {**attributes, _INFO: functools.partial(PlacedInfo, backend, own_info)}
     ops, declared = resolve(backend, inner)
 

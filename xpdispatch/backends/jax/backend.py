@@ -77,12 +77,12 @@ class JaxBackend(CompatBackend):
 
 def _host_devices() -> list[Any]:
     try:
-        return jax.local_devices(backend="cpu")
+        return [*jax.local_devices(backend="cpu")]
     except RuntimeError:  # `JAX_PLATFORMS` leaves the processor out.
         return []
 
 
 def _default_device() -> Any:
-    chosen = jax.config.jax_default_device
+    chosen = jax.default_device.value
     is_platform = chosen is None or isinstance(chosen, str)
     return jax.local_devices(backend=chosen)[0] if is_platform else chosen
