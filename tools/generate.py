@@ -33,7 +33,7 @@ HEADER = """\
 # ruff: noqa: E501, I001, RUF100
 # fmt: off
 """
-RESULT_TYPES = [name for name in vars(types) if name.endswith(("Result", "Info"))]
+RESULT_TYPES = [name for name in vars(types) if name.endswith(("Result", "Info", "At"))]
 IMPORTS = {
     "builtins": "import builtins",
     "Callable": "from collections.abc import Callable",

@@ -7,16 +7,6 @@ A plugin is a light module named by an entry point of the group `xpdispatch`:
         return Plugin("mine", interface=1, backend="mine:MyBackend", array_types=("mine:Array",))
 """
 
-from xpdispatch._array.keys import (
-    Key,
-    Layout,
-    Pick,
-    as_index,
-    extra_axes,
-    out_of_range,
-    parse_key,
-    picked_shape,
-)
 from xpdispatch._array.mixin import ArrayMixin
 from xpdispatch._array.operands import apply_operator, keeps_its_type
 from xpdispatch._array.protocol import ArrayProtocol, check_in_place
@@ -47,6 +37,16 @@ from xpdispatch.ops.checks import (
 from xpdispatch.ops.declaration import UFUNC_METHODS, Op, may_decline
 from xpdispatch.ops.dtypes import DTYPES, NARROWER, SCALAR_TYPES, STANDARD_DTYPES, part_dtype
 from xpdispatch.ops.geometry import ConvGeometry, PoolGeometry, conv_geometry, pool_geometry
+from xpdispatch.ops.indexing.keys import (
+    Key,
+    Layout,
+    Pick,
+    as_index,
+    extra_axes,
+    out_of_range,
+    parse_key,
+    picked_shape,
+)
 from xpdispatch.ops.table import OPS
 
 __all__ = [

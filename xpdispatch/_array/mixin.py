@@ -8,8 +8,6 @@ from typing import Any, Self
 import numpy as np
 
 from xpdispatch._array import views
-from xpdispatch._array.indexing import assigned_value, read, selected_cells
-from xpdispatch._array.keys import Layout, parse_key
 from xpdispatch._array.protocol import ArrayProtocol, check_in_place
 from xpdispatch._array.results import adapt_op
 from xpdispatch._core.device import Device
@@ -17,6 +15,8 @@ from xpdispatch._core.dispatch import get_namespace
 from xpdispatch._core.owners import backend_of
 from xpdispatch._core.transfer import to_device
 from xpdispatch._plugins.discovery import owner_of
+from xpdispatch.ops.indexing.cells import assigned_value, read, selected_cells
+from xpdispatch.ops.indexing.keys import Layout, parse_key
 
 
 class ArrayMixin(ArrayProtocol, ABC):

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, Final, Self, TypeVar
 
 import numpy as np
 
-from xpdispatch._array.kinds import KINDS, kind_of
 from xpdispatch._array.operands import apply_operator
 from xpdispatch._core.dispatch import get_namespace
+from xpdispatch.ops.indexing.kinds import KINDS, kind_of
 
 A = TypeVar("A", bound="ArrayProtocol")
 

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from xpdispatch._array import views
-from xpdispatch._array.kinds import kind_of
 from xpdispatch._array.protocol import ArrayProtocol
 from xpdispatch.ops.declaration import Op
+from xpdispatch.ops.indexing.kinds import kind_of
 from xpdispatch.ops.types import Array
 
 Function: TypeAlias = Callable[..., Any]

@@ -17,9 +17,9 @@ from weakref import WeakValueDictionary, ref
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from xpdispatch._array.indexing import cells_of, written
-from xpdispatch._array.keys import Layout
 from xpdispatch.ops.decompositions.support import flattened
+from xpdispatch.ops.indexing.cells import cells_of, written
+from xpdispatch.ops.indexing.keys import Layout, in_c_order
 from xpdispatch.ops.types import Array, Namespace
 
 _PLACE: Final = "_place_in_root"
@@ -32,7 +32,7 @@ LINKS: Final = (_PLACE, _VIEWS, _SOURCE)
 def place_of(x: Array) -> tuple[Array, Layout]:
     """Return an array's root, which may be itself, and its layout there."""
     place: tuple[Array, Layout] | None = x.__dict__.get(_PLACE)
-    return place or (x, _in_c_order(x.shape))
+    return place or (x, in_c_order(x.shape))
 
 
 def link(view: Array, root: Array, layout: Layout) -> None:
@@ -54,7 +54,7 @@ def read_view(xp: Namespace, root: Array, layout: Layout) -> Array:
     shape, strides, offset = layout
     if 0 in shape:
         return xp.zeros(shape, dtype=root.dtype, device=root.device)
-    own, whole = zip(shape, strides), zip(*_in_c_order(root.shape)[:2])
+    own, whole = zip(shape, strides), zip(*in_c_order(root.shape)[:2])
     lead = len([*takewhile(bool, map(operator.eq, own, whole))])
     cells = cells_of(xp, Layout(shape[lead:], strides[lead:], offset), root.device)
     rows = xp.reshape(root, (math.prod(shape[:lead]), math.prod(root.shape[lead:])))
@@ -71,7 +71,7 @@ def write(xp: Namespace, root: Array, where: Layout | Array, values: Array) -> N
             f"assignment: on this backend {op_name} gives a copy, so the array that it came from "
             "would miss the write. Write to that array, or to xp.asarray(x, copy=True)."
         )
-    if isinstance(where, Layout) and where == _in_c_order(root.shape):
+    if isinstance(where, Layout) and where == in_c_order(root.shape):
         whole = xp.astype(values, root.dtype, copy=True)
     else:
         cells = cells_of(xp, where, root.device) if isinstance(where, Layout) else where
@@ -118,8 +118,3 @@ def refusing_writes(op_name: str, function: Callable[..., Array]) -> Callable[..
         return result
 
     return copying
-
-
-def _in_c_order(shape: tuple[int, ...]) -> Layout:
-    strides = (0 if n == 1 else math.prod(shape[axis + 1 :]) for axis, n in enumerate(shape))
-    return Layout(shape, tuple(strides), 0)

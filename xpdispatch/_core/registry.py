@@ -149,7 +149,7 @@ def _attribute(error: Exception, op_name: str) -> None:
     """Make an error name the op that was called, and not one that it is made of."""
     if len(error.args) == 1 and isinstance(message := error.args[0], str):
         culprit, _, problem = message.partition(": ")
-        if culprit in OPS:
+        if culprit in OPS and OPS[op_name].is_public:
             error.args = (f"{op_name}: {problem}",)
     elif isinstance(error, AxisError) and len(error.args) == 3 and error.args[2] in OPS:
         error.args = (*error.args[:2], op_name)

@@ -17,6 +17,7 @@ from xpdispatch.ops.types import UniqueCountsResult
 from xpdispatch.ops.types import UniqueInverseResult
 from xpdispatch.ops.types import FloatInfo
 from xpdispatch.ops.types import IntInfo
+from xpdispatch.ops.types import At
 from xpdispatch.numpy import fft, linalg, nn, random, special
 from numpy import errstate as errstate
 from numpy import euler_gamma as euler_gamma
@@ -84,6 +85,7 @@ __all__ = [
     "asin",
     "asinh",
     "astype",
+    "at",
     "atan",
     "atan2",
     "atanh",
@@ -587,6 +589,13 @@ def astype(
     x: _Array, dtype: _DType, /, *, copy: builtins.bool = True, device: _DeviceLike | None = None
 ) -> _Array:
     """Convert `x` to `dtype`. With `copy=False`, `x` itself is returned if nothing changes."""
+
+def at(x: _Array, /) -> At:
+    """Return a maker of updated copies, as in `at(x)[key].set(v)`. `x` stays as it is.
+
+    The key is any of NumPy's. `add`, `multiply`, `min` and `max` apply once for each time that an
+    index occurs, in a fixed order. For `set`, the last one wins.
+    """
 
 def atan(x: _Array, /) -> _Array:
     """Return the inverse tangent, in radians."""

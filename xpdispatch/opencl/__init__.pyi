@@ -17,6 +17,7 @@ from xpdispatch.ops.types import UniqueCountsResult
 from xpdispatch.ops.types import UniqueInverseResult
 from xpdispatch.ops.types import FloatInfo
 from xpdispatch.ops.types import IntInfo
+from xpdispatch.ops.types import At
 from xpdispatch.backends.opencl.array import Array as Array
 from xpdispatch.backends.opencl.interop.sharing import asnumpy as asnumpy
 from xpdispatch.backends.opencl.custom.elementwise import elementwise as elementwise
@@ -94,6 +95,7 @@ __all__ = [
     "asinh",
     "asnumpy",
     "astype",
+    "at",
     "atan",
     "atan2",
     "atanh",
@@ -603,6 +605,13 @@ def astype(
     x: _Array, dtype: _DType, /, *, copy: builtins.bool = True, device: _DeviceLike | None = None
 ) -> _Array:
     """Convert `x` to `dtype`. With `copy=False`, `x` itself is returned if nothing changes."""
+
+def at(x: _Array, /) -> At:
+    """Return a maker of updated copies, as in `at(x)[key].set(v)`. `x` stays as it is.
+
+    The key is any of NumPy's. `add`, `multiply`, `min` and `max` apply once for each time that an
+    index occurs, in a fixed order. For `set`, the last one wins.
+    """
 
 def atan(x: _Array, /) -> _Array:
     """Return the inverse tangent, in radians."""

@@ -18,7 +18,7 @@ F = TypeVar("F", bound=Function)
 STANDARD_EXTENSIONS = ("linalg", "fft")
 EXTENSIONS = (*STANDARD_EXTENSIONS, "nn", "random", "special")
 UFUNC_METHODS = ("accumulate", "at", "outer", "reduce", "reduceat")
-_OWN_CHAPTERS = ("nn", "random", "special", "numpy_names")
+_OWN_CHAPTERS = ("nn", "random", "special", "numpy_names", "updates")
 _COMPUTING_CHAPTERS = (
     "elementwise",
     "linalg",

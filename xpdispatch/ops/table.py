@@ -28,6 +28,7 @@ from xpdispatch.ops.extensions import (
     random,  # noqa: F401
     special,  # noqa: F401
 )
+from xpdispatch.ops.indexing import updates, updating  # noqa: F401
 
 OPS: Mapping[str, Op] = MappingProxyType(DECLARED)
 """Every op by its dotted name: `"add"`, `"linalg.solve"`, `"nn.conv"`."""

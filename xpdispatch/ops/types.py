@@ -88,3 +88,42 @@ class IntInfo(NamedTuple):
     max: int
     min: int
     dtype: DType
+
+
+class At:
+    """The result of `at`, which is to be indexed."""
+
+    def __init__(self, xp: Namespace, x: Array) -> None:
+        self._xp, self._x = xp, x
+
+    def __getitem__(self, key: Any, /) -> "Selection":
+        return Selection(self._xp, self._x, key)
+
+    __iter__ = None  # Python would otherwise index it without end.
+
+
+class Selection:
+    """Some elements of an array. Each method returns a new array, of the same shape and dtype."""
+
+    def __init__(self, xp: Namespace, x: Array, key: Any) -> None:
+        self._xp, self._x, self._key = xp, x, key
+
+    def set(self, values: ArrayLike, /) -> Array:
+        """Replace them. Of repeated indices, the last wins."""
+        return self._xp._updated(self._x, self._key, values, "set")
+
+    def add(self, values: ArrayLike, /) -> Array:
+        """Add to them."""
+        return self._xp._updated(self._x, self._key, values, "add")
+
+    def multiply(self, values: ArrayLike, /) -> Array:
+        """Multiply them."""
+        return self._xp._updated(self._x, self._key, values, "multiply")
+
+    def min(self, values: ArrayLike, /) -> Array:
+        """Lower them to the values, where those are less."""
+        return self._xp._updated(self._x, self._key, values, "min")
+
+    def max(self, values: ArrayLike, /) -> Array:
+        """Raise them to the values, where those are greater."""
+        return self._xp._updated(self._x, self._key, values, "max")

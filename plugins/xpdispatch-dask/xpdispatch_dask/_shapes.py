@@ -10,7 +10,7 @@ import numpy as np
 
 from xpdispatch.plugin import as_integers, normalize_axes, normalize_axis, normalize_shape
 from xpdispatch_dask._blocks import blockwise, measured, names
-from xpdispatch_dask._creation import full
+from xpdispatch_dask._creation import arange, full
 from xpdispatch_dask._placement import as_dask, device_of, together
 
 
@@ -82,6 +82,29 @@ def take(x: Any, indices: Any, /, *, axis: int | None = None) -> Any:
     return blockwise("take", [(x, axes), (positions, taken)], shape, x.dtype, axis=axis)
 
 
+def _with_block(x: Any, slices: tuple[slice, ...], values: Any, /) -> Any:
+    x, values = together("at", x, values)
+    result = x.copy()  # An assignment keeps the chunks, which joining pieces would cut up.
+    result[slices] = values
+    return result
+
+
+def _positions(indices: Any, size: int, op_name: str, axis: int, /) -> Any:
+    # The tasks refuse a bad index, so nothing is computed now.
+    return take(arange(size, device=device_of(indices)), indices)
+
+
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    f.__name__: f for f in (broadcast_to, concat, expand_dims, permute_dims, reshape, stack, take)
+    f.__name__: f
+    for f in (
+        broadcast_to,
+        concat,
+        expand_dims,
+        permute_dims,
+        reshape,
+        stack,
+        take,
+        _positions,
+        _with_block,
+    )
 }

@@ -137,6 +137,10 @@ calls("broadcast_arrays", ANY, lambda f, a: f(a("mn"), a("n")))
 calls("broadcast_shapes", "f", lambda f, a: tuple(f(a.shape("m1"), a.shape("n"))))
 calls("concat stack", ANY, lambda f, a: f([a("mn"), a("mn")]), axis=1)
 calls("take", ANY, lambda f, a: f(a("mk"), a.indices("n"), axis=-1))
+calls("at", ANY, lambda f, a: f(x := a("mk"))[(slice(1, -1),) * x.ndim].set(True))
+calls("at", ANY, lambda f, a: f(a("mk"))[1:-1, ::-2].set(a("1")))
+calls("at", NUMERIC, lambda f, a: f(a("mk"))[a.indices("h")].add(a("hk")))
+calls("at", REAL, lambda f, a: f(a("mk"))[:, a.indices("h")].max(a("mh")))
 calls("take_along_axis", ANY, lambda f, a: f(a("mk"), a.xp.astype(a.indices("mn"), _index(a))))
 
 

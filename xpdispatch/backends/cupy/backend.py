@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -20,6 +20,9 @@ class CuPyBackend(CompatBackend):
 
     def __init__(self) -> None:
         super().__init__(compat)
+
+    def implementations(self) -> Mapping[str, Callable[..., Any]]:
+        return {**super().implementations(), "_with_block": _with_block, "_with_rows": _with_rows}
 
     def parse_device(self, rest: str) -> Device:
         return super().parse_device(rest) if rest else self.describe(cupy.cuda.Device())
@@ -49,3 +52,16 @@ class CuPyBackend(CompatBackend):
     def evaluate(self, arrays: Sequence[Any]) -> None:
         for number in {x.device.id for x in arrays}:
             cupy.cuda.Device(number).synchronize()
+
+
+def _with_block(x: Any, slices: tuple[slice, ...], values: Any, /) -> Any:
+    result = x.copy()
+    result[slices] = values
+    return result
+
+
+def _with_rows(x: Any, positions: Any, rows: Any, /) -> Any:
+    longer = cupy.concatenate([x, x[:1]])  # The last row takes those that do not win.
+    is_last = positions != cupy.concatenate([positions[1:], cupy.full(1, -1, positions.dtype)])
+    longer[cupy.where(is_last, positions, len(x))] = rows
+    return longer[:-1]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import array_api_compat.dask.array as compat
@@ -10,6 +10,7 @@ import dask
 import dask.array as da
 import numpy as np
 
+from xpdispatch.backends.dask import lazy
 from xpdispatch.plugin import CompatBackend, Device, refuse_masked
 
 _HOST = Device("dask", "numpy", f"Dask {dask.__version__}", "cpu")
@@ -22,6 +23,12 @@ class DaskBackend(CompatBackend):
 
     def __init__(self) -> None:
         super().__init__(compat)
+
+    def implementations(self) -> Mapping[str, Callable[..., Any]]:
+        return {**super().implementations(), **lazy.FUNCTIONS}
+
+    def corrections(self) -> Mapping[str, Callable[..., Any]]:
+        return lazy.CORRECTIONS
 
     def devices(self) -> Sequence[Device]:
         return [_HOST]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from xpdispatch.backends.jax import updates
 from xpdispatch.plugin import CompatBackend, Device
 
 _KINDS = {"cpu": "cpu", "gpu": "gpu"}
@@ -22,6 +23,9 @@ class JaxBackend(CompatBackend):
 
     def __init__(self) -> None:
         super().__init__(jnp)
+
+    def implementations(self) -> Mapping[str, Callable[..., Any]]:
+        return {**super().implementations(), **updates.FUNCTIONS}
 
     def devices(self) -> Sequence[Device]:
         natives = dict.fromkeys([*jax.local_devices(), *_host_devices()])

@@ -12,13 +12,14 @@ from xpdispatch.backends.numpy.adapters import ADAPTERS
 from xpdispatch.backends.numpy.conv import conv, conv_grad_input, conv_grad_weight
 from xpdispatch.backends.numpy.philox import philox
 from xpdispatch.backends.numpy.scatter_add import scatter_add
+from xpdispatch.backends.numpy.updates import updated, with_rows
 from xpdispatch.plugin import OPS, SCALAR_TYPES, Backend, Device, refuse_masked
 
 _HOST = Device("numpy", "", f"NumPy {np.__version__}", "cpu")
 
 # NumPy's two take no array, and its finfo holds NumPy scalars where Python floats are due.
-_DECOMPOSED = ("finfo", "iinfo")
-_NOT_NUMPYS: tuple[str, ...] = ("nn.", "random.", "special.", "linalg.solve_triangular")
+_DECOMPOSED = ("finfo", "iinfo", "at")
+_NOT_NUMPYS: tuple[str, ...] = ("_", "nn.", "random.", "special.", "linalg.solve_triangular")
 _NOT_NUMPYS += () if hasattr(np, "matvec") else ("matvec", "vecmat")  # New in NumPy 2.2.
 
 
@@ -36,6 +37,8 @@ class NumPyBackend(Backend):
         functions: dict[str, Any] = {
             **own,
             **ADAPTERS,
+            "_updated": updated,
+            "_with_rows": with_rows,
             "nn.conv": conv,
             "nn.conv_grad_input": conv_grad_input,
             "nn.conv_grad_weight": conv_grad_weight,

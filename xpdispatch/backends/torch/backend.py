@@ -10,7 +10,7 @@ import array_api_compat.torch as compat
 import numpy as np
 import torch
 
-from xpdispatch.backends.torch import standard
+from xpdispatch.backends.torch import standard, updates
 from xpdispatch.plugin import CompatBackend, Device
 
 
@@ -23,7 +23,7 @@ class TorchBackend(CompatBackend):
         super().__init__(compat)
 
     def implementations(self) -> Mapping[str, Callable[..., Any]]:
-        functions = dict(super().implementations())
+        functions = {**super().implementations(), **updates.FUNCTIONS}
         del functions["unique_all"]  # array-api-compat's only raises.
         return functions
 

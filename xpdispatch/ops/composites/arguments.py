@@ -77,12 +77,20 @@ def check_cast(xp: Namespace, op_name: str, source: DType, target: DType, castin
 
 def write(op_name: str, x: Array, key: Any, values: Any) -> None:
     """Do `x[key] = values`, on a backend whose arrays can be written."""
-    if not (is_array(x) and hasattr(x, "__setitem__")) or hasattr(x, "at"):
+    if not (is_array(x) and hasattr(x, "__setitem__")) or _is_immutable(x):
         raise TypeError(
             f"{op_name}: cannot write to a {type(x).__name__}. Pass a writable array of this "
-            "backend, or make a new one with xp.where."
+            "backend, or make a new one with xp.at(x)[key].set(values)."
         )
     x[key] = values
+
+
+def _is_immutable(x: Array) -> bool:
+    if not hasattr(x, "at"):  # JAX's arrays have a `__setitem__` that only points to this.
+        return False
+    import array_api_compat
+
+    return not array_api_compat.is_writeable_array(x)
 
 
 def stored(

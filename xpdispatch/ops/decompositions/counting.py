@@ -10,6 +10,7 @@ from xpdispatch.ops.decompositions.support import (
     default_dtype,
     device_of,
     is_complex,
+    run_totals,
     working_float,
 )
 from xpdispatch.ops.types import Array, Namespace
@@ -41,7 +42,7 @@ def bincount(xp: Namespace, x: Array, /, weights: Array | None = None, minlength
     order = xp.argsort(x, stable=True)
     x = xp.take(x, order)
     starts = xp.searchsorted(x, bins)
-    totals = _running_totals(xp, x, xp.take(cast(xp, weights, real), order))
+    totals = run_totals(xp, xp.add, x, xp.take(cast(xp, weights, real), order))
     return xp.where(starts[1:] > starts[:-1], xp.take(totals, xp.maximum(starts[1:] - 1, 0)), 0)
 
 
@@ -57,15 +58,3 @@ def _check(xp: Namespace, x: Array, weights: Array | None) -> None:
         )
     if weights is not None and is_complex(xp, weights):
         raise TypeError(f"bincount: weights is {weights.dtype}. Count its two parts apart.")
-
-
-def _running_totals(xp: Namespace, keys: Array, values: Array) -> Array:
-    """Return a cumulative sum that starts afresh at each new key, by pairwise additions.
-
-    Differences of one plain cumulative sum would let a large or NaN bin spoil the later ones.
-    """
-    for bit in range((keys.shape[0] - 1).bit_length()):
-        gap = 1 << bit
-        earlier = xp.where(keys[gap:] == keys[:-gap], values[:-gap], 0)
-        values = xp.concat([values[:gap], values[gap:] + earlier])
-    return values

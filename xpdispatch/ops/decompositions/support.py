@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.ops.checks import broadcast_shapes, normalize_axes, refuse_masked
-from xpdispatch.ops.declaration import decomposition
+from xpdispatch.ops.declaration import Function, decomposition
 from xpdispatch.ops.types import Array, DeviceLike, DType, Namespace
 
 FLOATING = ("real floating", "complex floating")
@@ -197,6 +197,25 @@ def positions(xp: Namespace, x: Array, axis: int) -> Array:
     return xp.reshape(xp.arange(size, device=device_of(x)), replaced((1,) * x.ndim, axis, size))
 
 
+def run_totals(xp: Namespace, combine: Function, keys: Array, rows: Array, axis: int = 0) -> Array:
+    """Accumulate along an axis by pairs, starting afresh wherever the sorted 1-d keys change.
+
+    Differences of one plain cumulative sum would let a large or NaN run spoil the later ones.
+    """
+    for bit in range((keys.shape[0] - 1).bit_length()):
+        gap = 1 << bit
+        is_same = xp.reshape(keys[gap:] == keys[:-gap], (-1, *(1,) * (rows.ndim - axis - 1)))
+        earlier, later = along(rows, axis, slice(-gap)), along(rows, axis, slice(gap, None))
+        later = xp.where(is_same, combine(later, earlier), later)
+        rows = xp.concat([along(rows, axis, slice(gap)), later], axis=axis)
+    return rows
+
+
+def is_known_true(xp: Namespace, condition: Array) -> bool:
+    """Read a 0-d condition for a check. One that a library is tracing passes as false."""
+    return not xp._is_traced(condition) and bool(condition)
+
+
 def check_choice(op_name: str, what: str, value: object, choices: Sequence[object]) -> None:
     """Check that an option is one of `choices`."""
     if value not in choices:
@@ -241,10 +260,10 @@ def check_not_empty(op_name: str, x: Array, axis: Any) -> None:
 
 @decomposition("random._refused_where")
 def _refused_where(xp: Namespace, is_bad: Array, x: Array, message: str, /) -> Array:
-    # The standard's only way to fail on a value, with no read, is an index out of range.
+    # A lazy backend checks an index with no read.
     index = xp.astype(xp.any(is_bad), default_dtype(xp, "indexing", device_of(x)))
     try:
-        return xp.take(x[None, ...], index[None], axis=0)[0, ...]
+        return xp.take(x[None, ...], xp._positions(index[None], 1, "take", 0), axis=0)[0, ...]
     except IndexError:
         raise ValueError(message) from None
 

@@ -72,6 +72,7 @@ def watching(storages: set[Storage], log: Log) -> Iterator[Inputs]:
     try:
         with LOCK:
             for storage in storages:
+                storage.node  # noqa: B018 (A deferred one does its write.)
                 _watchers[storage] = [*_watchers.get(storage, ()), inputs]
                 storage.__class__ = _Watched
         yield inputs

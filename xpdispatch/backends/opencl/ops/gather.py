@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from xpdispatch.backends.opencl.dtypes import INT64
 from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.evaluate import LOCK
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape, coalesce, contiguous_strides
+from xpdispatch.backends.opencl.graph.node import Node
 from xpdispatch.backends.opencl.graph.ops import FILL, GATHER, Indexing, Lookup
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, common_context, upload
 from xpdispatch.backends.opencl.ops.assignment import assigned_value
@@ -36,7 +38,8 @@ from xpdispatch.plugin import (
 )
 
 
-def _parse(x: Array, key: tuple[Any, ...]) -> Key:
+def parsed_key(x: Array, key: tuple[Any, ...]) -> Key:
+    """Read a key whose arrays must be on the device of `x`."""
     parsed = parse_key("index", x._where(), key, Array)
     common_context("index", [x, *[pick.values for pick in parsed.picks]])
     return parsed
@@ -112,7 +115,7 @@ def gather(x: Array, key: tuple[Any, ...]) -> Array:
     """Return `x[key]`."""
     if len(key) == 1 and _picks_rows(x, key[0]):
         return _rows(x, key[0])
-    parsed = _parse(x, key)
+    parsed = parsed_key(x, key)
     is_element = not parsed.rest.shape and not any(item is ... for item in key)
     if not parsed.picks:  # The key held objects with `__index__`, and no array.
         view = x._view(parsed.rest)
@@ -130,28 +133,48 @@ def scatter(x: Array, key: tuple[Any, ...], value: Any) -> None:
     storage = x._shared()
     with LOCK:  # Some ways read the array and write it all, which must not undo another thread's.
         if isinstance(storage, Storage):
-            _scatter(x, storage, _parse(x, key), value)
+            _scatter(x, storage, parsed_key(x, key), value)
         else:
             scatter(copy := x.copy(), key, value)
             x._write(copy._read())
 
 
 def _scatter(x: Array, storage: Storage, key: Key, value: Any) -> None:
-    picks, rest, place = key
-    if not picks:
-        x._view(rest)[...] = value
-        return
-    given = value.shape if isinstance(value, Array) else np.shape(value)
-    is_one_mask = len(picks) == 1 and picks[0].is_mask
+    if not key.picks:
+        x._view(key.rest)[...] = value
+    elif is_masked_fill(key, value):
+        _fill_masked(x, key, value, is_scalar=not _shape_of(value))
+    else:
+        planned_scatter("assignment", x, key, value)[0](storage)
+
+
+def is_masked_fill(key: Key, value: Any) -> bool:
+    """Whether a key's one array is a mask, and the value is the same for each of its Trues."""
+    (picks, rest, place), given = key, _shape_of(value)
     mask_axis = len(given) - (len(rest.shape) - place) - 1
-    is_same_for_each_true = mask_axis < 0 or given[mask_axis] == 1
-    if is_one_mask and is_same_for_each_true:
-        _fill_masked(x, key, value, is_scalar=not given)
-        return
-    indices, own = _indices("assignment", x._context, picks)
-    values = assigned_value(x, value, inserted(rest.shape, place, own) if given else ())
-    if 0 not in own:
-        indexed.scatter(storage, indices, rest, place, strided(values), may_repeat=not is_one_mask)
+    return len(picks) == 1 and picks[0].is_mask and (mask_axis < 0 or given[mask_axis] == 1)
+
+
+def _shape_of(value: Any) -> Shape:
+    return value.shape if isinstance(value, Array) else np.shape(value)
+
+
+def planned_scatter(
+    op_name: str, x: Array, key: Key, value: Any
+) -> tuple[Callable[[Storage], None], list[Node]]:
+    """Check an assignment with arrays. Return what does it to a storage, and what that reads."""
+    picks, rest, place = key
+    indices, own = _indices(op_name, x._context, picks)
+    shape = inserted(rest.shape, place, own) if _shape_of(value) else ()
+    values = assigned_value(x, value, shape)
+    if 0 in own:
+        return lambda storage: None, []
+    may_repeat, source = len(picks) > 1 or not picks[0].is_mask, strided(values)
+
+    def write(storage: Storage) -> None:
+        indexed.scatter(storage, indices, rest, place, source, may_repeat=may_repeat)
+
+    return write, [source, *(index.positions for index in indices)]
 
 
 def _fill_masked(x: Array, key: Key, value: Any, is_scalar: bool) -> None:

@@ -59,6 +59,7 @@ class Storage:
     """A node, the disjoint writes that have not reached it yet, and its live views."""
 
     __slots__ = (
+        "_deferred",
         "_hull",
         "_prune_at",
         "_views",
@@ -69,6 +70,8 @@ class Storage:
         "writes",
     )
 
+    _deferred: Any
+    """For the subclass `Deferred`, which must have the same slots."""
     _hull: tuple[int, int]
     """The first and last position that the writes may reach, while there are any."""
 

@@ -12,6 +12,7 @@ from xpdispatch.ops.decompositions.support import (
     flattened,
     fresh,
     positions,
+    run_totals,
     widened,
 )
 from xpdispatch.ops.geometry import scatter_geometry
@@ -31,9 +32,7 @@ def scatter_add(xp: Namespace, x: Array, axis: int, index: Array, source: Array,
         return fresh(xp, x)
     if not x.shape[axis]:  # An empty result could carry no deferred error.
         raise IndexError(f"{name}: axis {axis} of x is empty, so every index is out of range.")
-    # `take` counts negative indices from the end, and refuses those that are out of range.
-    places = xp.arange(x.shape[axis], device=device_of(x))
-    keys = xp.take(places, flattened(xp, index))
+    keys = xp._positions(flattened(xp, index), x.shape[axis], name, axis)
     if not is_slices:
         along, keys = xp.reshape(keys, index.shape), 0
         for i, size in enumerate(x.shape):
@@ -48,18 +47,10 @@ def scatter_add(xp: Namespace, x: Array, axis: int, index: Array, source: Array,
 
 
 def _add_rows(xp: Namespace, x: Array, keys: Array, rows: Array) -> Array:
-    """Add `rows[:, i, :]` to `x[:, keys[i], :]`. The keys are in range, and there is one or more.
-
-    Running totals restart at each key. Differences of one plain cumulative sum would let a large
-    or NaN target spoil the later ones.
-    """
+    """Add `rows[:, i, :]` to `x[:, keys[i], :]`. There is a key, and each is in range."""
     order = xp.argsort(keys, stable=True)
     keys, rows = xp.take(keys, order), xp.take(rows, order, axis=1)
-    for bit in range((keys.shape[0] - 1).bit_length()):
-        gap = 1 << bit
-        is_same = (keys[gap:] == keys[:-gap])[:, None]
-        later = xp.where(is_same, rows[:, gap:, :] + rows[:, :-gap, :], rows[:, gap:, :])
-        rows = xp.concat([rows[:, :gap, :], later], axis=1)
+    rows = run_totals(xp, xp.add, keys, rows, 1)
     targets = xp.arange(x.shape[1], device=device_of(x))
     last = xp.maximum(xp.searchsorted(keys, targets, side="right") - 1, 0)
     return xp.where((xp.take(keys, last) == targets)[:, None], x + xp.take(rows, last, axis=1), x)

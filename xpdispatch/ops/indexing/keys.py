@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import Any, Final, NamedTuple, TypeAlias
 
 import numpy as np
 
-from xpdispatch._array.kinds import kind_of
 from xpdispatch.ops.checks import broadcast_shapes, refuse_masked
+from xpdispatch.ops.indexing.kinds import kind_of
 
 _MAX_RANK: Final = 64
 
@@ -51,6 +52,12 @@ class Key(NamedTuple):
     def has_only_scalars(self) -> bool:
         """Whether any arrays are integers that NumPy would have as scalars, which select views."""
         return all(getattr(p.values, "_is_scalar", False) and not p.is_mask for p in self.picks)
+
+
+def in_c_order(shape: Shape) -> Layout:
+    """Return the layout of a whole array."""
+    strides = (0 if n == 1 else math.prod(shape[axis + 1 :]) for axis, n in enumerate(shape))
+    return Layout(shape, tuple(strides), 0)
 
 
 def parse_key(op_name: str, layout: Layout, key: tuple[Any, ...], own: ArrayType = ()) -> Key:
