@@ -99,8 +99,10 @@ def test_matches_numpy(toy, name, device, monkeypatch):
 
 
 def test_every_decomposition_has_cases():
-    tested_elsewhere = {"finfo", "iinfo"}
-    tested_elsewhere |= {name for name in OPS if name.startswith(("nn.", "random.", "special."))}
+    tested_elsewhere = {"finfo", "iinfo", "at"}
+    tested_elsewhere |= {
+        name for name in OPS if name.startswith(("_", "nn.", "random.", "special."))
+    }
     assert set(DECOMPOSED) == CASES.keys() | tested_elsewhere
 
 

@@ -1,5 +1,7 @@
 """`at`, and the ops behind it, which a backend may supply and a transform may give rules to."""
 
+# mypy: disable-error-code="empty-body"
+
 from __future__ import annotations
 
 from typing import Any

@@ -166,7 +166,7 @@ def _is_masked_fill(items: list[Any], key: Key, values: Array) -> bool:
     if others or len(narrowing) > 1 or not mask.is_mask or mask.values.shape != mask.sizes:
         return False
     mask_axis = values.ndim - (len(rest.shape) - place) - 1
-    return mask_axis < 0 or values.shape[mask_axis] == 1
+    return bool(mask_axis < 0 or values.shape[mask_axis] == 1)
 
 
 def _is_whole(item: Any) -> bool:

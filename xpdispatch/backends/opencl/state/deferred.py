@@ -7,7 +7,7 @@ from math import prod
 from typing import Any
 
 from xpdispatch.backends.opencl.engine.evaluate import LOCK
-from xpdispatch.backends.opencl.state.storage import Storage, _assign
+from xpdispatch.backends.opencl.state.storage import Storage, _assign, commit
 
 _AWAITED = ("_views", "writes", "node")
 
@@ -34,9 +34,12 @@ class Deferred(Storage):
             if self._deferred is not None:
                 copy, write = self._deferred
                 write()  # It stores values that are fixed, so after Ctrl-C it may be repeated.
+                self._deferred = copy, lambda: None
+                del write  # While it lives, its values look wanted, and would be stored.
+                if copy.writes:  # A later read of just that part would keep it in a second buffer.
+                    commit(self.context, [copy])
                 state = {each: getattr(copy, each) for each in _AWAITED}
-                hull = copy._hull if copy.writes else (0, 0)
-                _assign(self, _hull=hull, **state, _deferred=None, __class__=Storage)
+                _assign(self, **state, _deferred=None, __class__=Storage)
         return getattr(self, name)
 
 
