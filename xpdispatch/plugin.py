@@ -47,7 +47,7 @@ from xpdispatch.ops.indexing.keys import (
     parse_key,
     picked_shape,
 )
-from xpdispatch.ops.table import OPS
+from xpdispatch.ops.table import OPS, translation_of
 
 __all__ = [
     # Declaring a plugin
@@ -100,6 +100,7 @@ __all__ = [
     "requested_device",
     "requested_precision",
     "resolve_device",
+    "translation_of",
     # Checking arguments
     "ConvGeometry",
     "PoolGeometry",

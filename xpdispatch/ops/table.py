@@ -1,7 +1,8 @@
 """The table of every op."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import MappingProxyType
+from typing import Any
 
 # Importing a chapter declares its ops.
 from xpdispatch.ops import (
@@ -32,3 +33,10 @@ from xpdispatch.ops.indexing import updates, updating  # noqa: F401
 
 OPS: Mapping[str, Op] = MappingProxyType(DECLARED)
 """Every op by its dotted name: `"add"`, `"linalg.solve"`, `"nn.conv"`."""
+
+
+def translation_of(name: str) -> Callable[..., Any] | None:
+    """Return a function of `(xp, ...)` that takes NumPy's calls of an op, if the op does not."""
+    from xpdispatch.ops.composites.translations import TRANSLATIONS  # Few programs need them.
+
+    return TRANSLATIONS.get(name)

@@ -106,6 +106,19 @@ list(a.T.flat)
 a[:, 1:].view(m.int32)
 (a.view(m.uint8)[0, 3::4].fill(0), a)
 a.sum().view(m.int32)
+m.sum(a=a, axis=0)
+m.sort(a=a)
+m.clip(a=a, a_min=0, a_max=1)
+m.take_along_axis(arr=a, indices=m.argsort(a), axis=1)
+m.arange(start=1, stop=4)
+m.zeros(2, m.int8, like=a)
+m.can_cast(int, float, "no")
+m.max(a + 1j * a[::-1], 1)
+m.argmin(v * 1j)
+m.sum(a.flat)
+(a.astype(m.int32).byteswap(), (a * 1j).byteswap().tobytes(), v.byteswap(True).byteswap())
+(v.resize((2, 2), refcheck=False), v)
+(v.resize(2, refcheck=False), v)
 """
 
 
@@ -156,7 +169,10 @@ def test_dtype_names_are_scalar_types(xp):
         ("m.sum(a, axes=0)", TypeError, "sum: got an unexpected keyword argument 'axes'"),
         ("m.roll(a)", TypeError, "roll: missing a required argument: 'shift'"),
         ("m.sum(a, 2)", ValueError, "sum: "),
-        ("m.max(a * 1j)", TypeError, "max: complex64 has no order"),
+        ("m.average(v, weights=0 * v).item()", ZeroDivisionError, "weights sum to zero"),
+        ("m.add.reduceat(v, [3])", IndexError, "add.reduceat: index 3"),
+        ("a[1:].resize(9)", ValueError, "resize: this array"),
+        ("a.astype('e').byteswap()", TypeError, "byteswap: float16"),
         ("m.exp(v, out=v, where=v)", TypeError, "where holds float32"),
         ("m.add.at(np.ones(2), [0], 1)", TypeError, "add.at: the target is a ndarray"),
         ("m.maximum.accumulate(a, 2)", ValueError, "axis 2"),

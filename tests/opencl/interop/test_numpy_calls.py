@@ -5,7 +5,7 @@ import pytest
 import scipy.special
 
 import xpdispatch
-from xpdispatch.backends.opencl.interop.translations import TRANSLATIONS
+from xpdispatch.ops.composites.translations import TRANSLATIONS
 
 RANDOM = np.random.default_rng(0)
 HOST = {
@@ -62,6 +62,21 @@ np.shares_memory(x, x.copy()); np.ravel(x.T, "K"); np.ravel(t.swapaxes(0, 2)[::-
 np.ravel(x.T, "A"); np.ravel(x.T[::2], "A"); np.reshape(x.T, (2, 6), order="A")
 np.ravel(np.broadcast_to(v, (2, 4)), "K"); np.isin(v.astype("float32"), 0.50000001)
 np.searchsorted(np.sort(v.astype("float32")), 0.50000001); np.isin(i, range(3))
+np.take(v, [9, -7], mode="wrap"); np.take(x, [9, -7], 1, mode="clip"); np.tril(v); np.argsort(v[0])
+np.stack([v, h], 1, dtype=int, casting="unsafe"); np.sum(v[0, ...], axis=-1); np.around(m)
+np.linspace(v, [[2], [3]], 4, axis=-1); np.linspace(v, 1, 3, False, True); np.mean(i, dtype=int)
+np.piecewise(v, [v < 0, v > 0], [-1, 1]); np.broadcast_shapes(3, (2, 1))
+np.einsum("ij", x, order="F"); np.nanmin(n, where=~m, initial=3); np.linalg.pinv(t[0, :3], 0, True)
+np.nansum(n[:2], where=m[:2], initial=1); np.nanprod(x, 1, where=m)
+np.nanmean(x, 1, where=m); np.nanvar(x, where=m, correction=1); np.nanstd(n[:2], mean=v[0])
+np.var(x, 1, where=m, ddof=1); np.std(x, 0, mean=v); np.var(z, dtype=complex); np.var(i, dtype=int)
+np.max(z); np.min(z, initial=1j); np.nanmax(z * n[:3]); np.argmin(z); np.nanargmax(z + n[[1, 0, 0]])
+np.nanargmin(z); np.ptp(z); np.median(z[:2]); np.nanmedian(z + n[[0, 1, 0]]); np.clip(z, 0, 2 + 1j)
+np.searchsorted(np.sort(z), z); np.searchsorted(np.sort(z), z, "right")
+np.percentile(v, [0, 50], method="inverted_cdf", weights=h); np.linalg.matrix_rank(t, [1, 0.1])
+np.quantile(i, 0.4, 1, method="inverted_cdf", weights=h, keepdims=True); np.linalg.qr(x, "r") ** 2
+np.nanquantile(n, [0.3], method="inverted_cdf", weights=h + 1); np.nanpercentile(n[:2], [40])
+np.linalg.eigvalsh(x[:, :3], "U"); np.linalg.eigh(x[:, :3], "U")[0]
 """
 UFUNCS = """
 np.exp(x); np.abs(z); np.arctan2(x, h); np.power(i, 2); np.invert(i); np.left_shift(i, 1)
@@ -70,7 +85,12 @@ np.divide(i, 2, dtype="float64"); np.less(i, 1, dtype=bool); np.deg2rad(i); np.r
 np.rad2deg(x); np.degrees(x); np.divmod(i, 4); np.exp2(x); np.fabs(i); np.float_power(i, 2)
 np.fmax(n, 2); np.fmin(x, n); np.heaviside(v, 0.5); np.heaviside(n, 0); np.rint(x)
 np.maximum.reduce(x, 1, keepdims=True); np.logical_or.reduce(i, None); np.multiply.accumulate(x, 1)
-np.add.reduce(x)
+np.add.reduce(x); np.logical_or.reduce(x > 9, initial=True); np.bitwise_or.reduce(i, 1, where=m)
+np.fmax.reduce(n, where=~m, initial=0); np.subtract.reduce(x, 1, where=m, initial=2)
+np.add.reduceat(x, [0, 2, 1, 1]); np.maximum.reduceat(x, i[2], 1); np.divide.reduceat(x, [0, 3], 1)
+np.subtract.accumulate(i, 1); np.vecdot(x, x, axis=0, keepdims=True)
+np.matmul(x, x, axes=[(0, 1), (1, 0), (1, 0)]); np.gcd(i * 2**40, i[::-1] * 6**20); np.lcm(i, 4)
+np.gcd(i.astype("int8") * 64, 0); np.gcd(i.astype("uint64"), 6); np.add(i, i, signature="dd->d")
 np.subtract.outer(v, x); np.multiply.outer(h, v); scipy.special.erf(x); scipy.special.xlogy(v, 2)
 """
 METHODS = """
@@ -93,23 +113,15 @@ setattr(z, "real", 5); setattr(z, "imag", n[:3]); np.add(v, 1, out=h); h.__imul_
 np.einsum("ij,ij->j", i > 0, i > 1, out=v); np.einsum("ij,ij->j", *[i.astype("i1")] * 2, out=v)
 np.prod(i + 2**30, 0, out=v); np.sum(x.astype("f4"), 0, out=v); np.mean(x.astype("f4"), 0, out=v)
 np.cumsum(m, out=m); np.nansum(x.astype("f4"), 0, out=h); np.sum([[0.5] * 4] * 2, 0, out=v)
+np.negative.at(v, i[2] // 2); np.divide.at(x, ([0, 0, 1], [1, 1, 1]), [2, 3, 4])
+np.add.at(i, [1, 1], 0.75); np.clip(x, 0, 1, out=x, where=m); np.add.reduceat(v, i[2], out=n)
 """
 FALLBACKS = {
     "np.spacing(x)": "numpy.spacing",
     "np.spacing(x, out=x)": "numpy.spacing",
-    "np.negative.at(v, i[2] // 2)": "numpy.negative.at",
-    "np.add.reduceat(x, [0, 1])": "numpy.add.reduceat",
-    "np.logical_or.reduce(x > 9, initial=True)": "numpy.logical_or.reduce",
     "scipy.special.j0(x)": "scipy.special.j0",
-    "np.percentile(v, 50, method='inverted_cdf', weights=h)": "numpy.percentile",
-    "np.take(v, [9], mode='wrap')": "numpy.take",
-    "np.linalg.qr(x, 'r')": "numpy.linalg.qr",
     "np.linalg.eigvals(x[:, :3] * 0)": "numpy.linalg.eigvals",
-    "np.argmax(z)": "numpy.argmax",
-    "np.nanmax(z)": "numpy.nanmax",
-    "np.tril(v)": "numpy.tril",
-    "np.linalg.matrix_rank(v)": "numpy.linalg.matrix_rank",
-    "np.sum(v[0, ...], axis=-1)": "numpy.sum",
+    "np.piecewise(v, [v < 0], [np.negative, 2])": "numpy.piecewise",
     "np.array2string(v)": "numpy.array2string",
 }
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from xpdispatch.backends.opencl.interop.signatures import WRITTEN_IN_C, numpy_signature
-from xpdispatch.backends.opencl.interop.translations import TRANSLATIONS
+from xpdispatch.ops.composites.translations import TRANSLATIONS
 from xpdispatch.plugin import OPS
 
 

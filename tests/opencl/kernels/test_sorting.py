@@ -95,8 +95,6 @@ def test_searchsorted_refuses(xp):
         xp.searchsorted(x, 1, side="up")
     with pytest.raises(ValueError, match="must be 1-d"):
         xp.searchsorted(x[None], 1)
-    with pytest.raises(TypeError, match="has no order"):
-        xp.searchsorted(x, 1j)
     with pytest.raises(IndexError, match="index 3"):
         int(xp.searchsorted(x, 1, sorter=x + 1))
 

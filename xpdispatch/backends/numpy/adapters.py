@@ -33,63 +33,63 @@ def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = None) -> A
 
 
 @_adapts("clip")
-def clip(x: Any, /, min: Any = None, max: Any = None, out: Any = None, **options: Any) -> Any:
-    if options or out is not None or not hasattr(x, "clip"):
-        return np.clip(x, options.pop("a_min", min), options.pop("a_max", max), out, **options)
+def clip(a: Any, min: Any = None, max: Any = None, out: Any = None, **options: Any) -> Any:
+    if options or out is not None or not hasattr(a, "clip"):
+        return np.clip(a, options.pop("a_min", min), options.pop("a_max", max), out, **options)
     if min is None and max is None:
-        return x.copy() if x.ndim else x[()]
-    result = x.clip(min, max)
-    if result.dtype == x.dtype:
+        return a.copy() if a.ndim else a[()]
+    result = a.clip(min, max)
+    if result.dtype == a.dtype:
         return result
     # NumPy promotes to any wider bound. Here only a bound of a higher kind changes the dtype.
     bounds = [np.asarray(bound).dtype for bound in (min, max) if bound is not None]
-    return result.astype(OPS["clip"].loop_dtypes(x.dtype, *bounds)[1], copy=False)
+    return result.astype(OPS["clip"].loop_dtypes(a.dtype, *bounds)[1], copy=False)
 
 
 @_adapts("count_nonzero")
-def count_nonzero(x: Any, /, axis: Any = None, *, keepdims: bool = False) -> Any:
-    count = np.count_nonzero(x, axis, keepdims=keepdims)
+def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    count = np.count_nonzero(a, axis, keepdims=keepdims)
     return np.intp(count) if type(count) is int else count
 
 
 @_adapts("diff")
-def diff(x: Any, /, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
+def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
     if prepend is None:
-        return np.diff(x, n, axis) if append is None else np.diff(x, n, axis, append=append)
-    return np.diff(x, n, axis, prepend) if append is None else np.diff(x, n, axis, prepend, append)
+        return np.diff(a, n, axis) if append is None else np.diff(a, n, axis, append=append)
+    return np.diff(a, n, axis, prepend) if append is None else np.diff(a, n, axis, prepend, append)
 
 
 @_adapts("take_along_axis")
-def take_along_axis(x: Any, indices: Any, /, axis: int | None = -1) -> Any:
-    return np.take_along_axis(x, indices, axis)
+def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
+    return np.take_along_axis(arr, indices, axis)
 
 
 @_adapts("sort")
 def sort(
-    x: Any, /, axis: Any = -1, kind: Any = None, *, descending: bool = False, stable: bool = True
+    a: Any, axis: Any = -1, kind: Any = None, *, descending: bool = False, stable: bool = True
 ) -> Any:
-    if axis is None or type(x) is not np.ndarray:
-        x, axis = _along(x, axis)
+    if axis is None or type(a) is not np.ndarray:
+        a, axis = _along(a, axis)
     # Equal integers cannot be told apart, so they may take the quicker, unstable sort.
-    stable = stable and x.dtype.kind not in "iu"
+    stable = stable and a.dtype.kind not in "iu"
     if not descending:
-        return np.sort(x, axis, stable=stable)
+        return np.sort(a, axis, stable=stable)
     if stable:
-        x = _reversed(x, axis)
-    return _reversed(np.sort(x, axis, stable=stable), axis)
+        a = _reversed(a, axis)
+    return _reversed(np.sort(a, axis, stable=stable), axis)
 
 
 @_adapts("argsort")
 def argsort(
-    x: Any, /, axis: Any = -1, kind: Any = None, *, descending: bool = False, stable: bool = True
+    a: Any, axis: Any = -1, kind: Any = None, *, descending: bool = False, stable: bool = True
 ) -> Any:
-    if axis is None or type(x) is not np.ndarray:
-        x, axis = _along(x, axis)
+    if axis is None or type(a) is not np.ndarray:
+        a, axis = _along(a, axis)
     if not descending:
-        return np.argsort(x, axis, stable=stable)
+        return np.argsort(a, axis, stable=stable)
     # Reversing before as well as after keeps equal elements in their order.
-    backwards = np.argsort(_reversed(x, axis), axis, stable=stable)
-    return x.shape[axis] - 1 - _reversed(backwards, axis)
+    backwards = np.argsort(_reversed(a, axis), axis, stable=stable)
+    return a.shape[axis] - 1 - _reversed(backwards, axis)
 
 
 def _along(x: Any, axis: int | None) -> tuple[Any, int]:
@@ -109,15 +109,15 @@ def unique_values(x: Any, /) -> Any:
 
 
 @_adapts("linalg.eig")
-def eig(x: Any, /) -> tuple[Any, ...]:
-    refuse_masked("linalg.eig", x)
-    return OPS["linalg.eig"].named_tuple(*_compat().eig(np.asanyarray(x)))
+def eig(a: Any) -> tuple[Any, ...]:
+    refuse_masked("linalg.eig", a)
+    return OPS["linalg.eig"].named_tuple(*_compat().eig(np.asanyarray(a)))
 
 
 @_adapts("linalg.eigvals")
-def eigvals(x: Any, /) -> Any:
-    refuse_masked("linalg.eigvals", x)
-    return _compat().eigvals(np.asanyarray(x))
+def eigvals(a: Any) -> Any:
+    refuse_masked("linalg.eigvals", a)
+    return _compat().eigvals(np.asanyarray(a))
 
 
 @functools.cache
@@ -127,24 +127,24 @@ def _compat() -> Any:
 
 
 @_adapts("linalg.pinv")
-def pinv(x: Any, /, rcond: Any = None, hermitian: bool = False, *, rtol: Any = None) -> Any:
-    refuse_masked("linalg.pinv", x)
+def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = None) -> Any:
+    refuse_masked("linalg.pinv", a)
     if rcond is not None and rtol is None:
-        return np.linalg.pinv(x, rcond, hermitian)
-    x = np.asanyarray(x)
+        return np.linalg.pinv(a, rcond, hermitian)
+    a = np.asanyarray(a)
     # Only an explicit None gives the standard's cut-off; NumPy's default is 1e-15.
-    if rtol is None and x.dtype.kind not in "fc":
-        x = x.astype(np.float64)
-    return np.linalg.pinv(x, rcond, hermitian, rtol=rtol)
+    if rtol is None and a.dtype.kind not in "fc":
+        a = a.astype(np.float64)
+    return np.linalg.pinv(a, rcond, hermitian, rtol=rtol)
 
 
 @_adapts("fft.fftfreq")
-def fftfreq(n: int, /, d: float = 1.0, *, dtype: Any = None, device: Any = None) -> Any:
+def fftfreq(n: int, d: float = 1.0, *, dtype: Any = None, device: Any = None) -> Any:
     frequencies = np.fft.fftfreq(n, d, device)
     return frequencies if dtype is None else frequencies.astype(dtype)
 
 
 @_adapts("fft.rfftfreq")
-def rfftfreq(n: int, /, d: float = 1.0, *, dtype: Any = None, device: Any = None) -> Any:
+def rfftfreq(n: int, d: float = 1.0, *, dtype: Any = None, device: Any = None) -> Any:
     frequencies = np.fft.rfftfreq(n, d, device)
     return frequencies if dtype is None else frequencies.astype(dtype)

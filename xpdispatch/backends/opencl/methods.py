@@ -149,6 +149,19 @@ class Methods(Handle):
         result = self._apply(xp.astype, dtype, copy=copy)
         return result if order is None else laid_out("astype", result, order, self)
 
+    def byteswap(self, inplace: bool = False) -> Self:
+        """Reverse the bytes of each element, in a new array or in this one."""
+        swapped = self._apply(memory.byteswapped)
+        if not inplace:
+            return swapped
+        self[...] = swapped
+        return self
+
+    def resize(self, *shape: int | Sequence[int], refcheck: bool = True) -> None:
+        """Change the size in place, cutting elements off or adding zeros at the end."""
+        if shape and shape[0] is not None:
+            memory.resize(self, _packed(shape))
+
     def fill(self, value: Any) -> None:
         """Set every element to one value."""
         if np.ndim(value):

@@ -75,6 +75,18 @@ def check_cast(xp: Namespace, op_name: str, source: DType, target: DType, castin
         )
 
 
+def for_joining(
+    xp: Namespace, op_name: str, pieces: Sequence[Array], dtype: DType | None, casting: str
+) -> Sequence[Array]:
+    """Return arrays in the dtype that was asked for, if a casting rule allows."""
+    if dtype is None and casting == "same_kind":
+        return pieces
+    dtype = xp.result_type(*pieces) if dtype is None else dtype
+    for x in pieces:
+        check_cast(xp, op_name, x.dtype, dtype, casting)
+    return [cast(xp, x, dtype) for x in pieces]
+
+
 def write(op_name: str, x: Array, key: Any, values: Any) -> None:
     """Do `x[key] = values`, on a backend whose arrays can be written."""
     if not (is_array(x) and hasattr(x, "__setitem__")) or _is_immutable(x):

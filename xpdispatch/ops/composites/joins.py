@@ -16,8 +16,8 @@ from xpdispatch.ops.composites.arguments import (
     array_of,
     arrays_of,
     as_indices,
-    check_cast,
     converted,
+    for_joining,
     is_array,
     own_dtype,
     stored,
@@ -26,7 +26,6 @@ from xpdispatch.ops.composites.arguments import (
 from xpdispatch.ops.declaration import composite
 from xpdispatch.ops.decompositions.support import (
     between,
-    cast,
     device_of,
     flattened,
     replaced,
@@ -50,12 +49,7 @@ def concatenate(
     if out is not None and dtype is not None:
         raise TypeError("concatenate: got both out and dtype. Pass only one.")
     dtype = own_dtype(xp, dtype) if out is None else out.dtype
-    if dtype is None and casting != "same_kind":
-        dtype = xp.result_type(*pieces)
-    if dtype is not None:
-        for x in pieces:
-            check_cast(xp, "concatenate", x.dtype, dtype, casting)
-        pieces = [cast(xp, x, dtype) for x in pieces]
+    pieces = for_joining(xp, "concatenate", pieces, dtype, casting)
     return stored(xp, "concatenate", xp.concat(pieces, axis=axis), out)
 
 

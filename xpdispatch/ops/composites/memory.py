@@ -41,6 +41,11 @@ def order_letter(op_name: str, order: Any) -> str:
     return letter
 
 
+def is_fortran(x: Array, order: str) -> bool:
+    """Return whether `order` means Fortran's, as "A" does for an array that is laid out so."""
+    return bool(stand_in(x).flags.fnc) if order == "A" else order == "F"
+
+
 @composite()
 def shares_memory(xp: Namespace, a: ArrayLike, b: ArrayLike, /, max_work: int = -1) -> bool:
     """Return whether two arrays have an element in common."""

@@ -22,7 +22,7 @@ from xpdispatch.ops.composites.arguments import (
     check_rank,
     with_rank,
 )
-from xpdispatch.ops.composites.memory import order_letter, stand_in
+from xpdispatch.ops.composites.memory import is_fortran, order_letter, stand_in
 from xpdispatch.ops.declaration import composite
 from xpdispatch.ops.decompositions.support import (
     along,
@@ -45,7 +45,7 @@ def ravel(xp: Namespace, a: ArrayLike, order: str = "C") -> Array:
         in_memory = [axis for axis, step in enumerate(strides) if step]
         slowest = iter(sorted(in_memory, key=lambda axis: -abs(strides[axis])))
         x = xp.transpose(x, [next(slowest) if i in in_memory else i for i in range(x.ndim)])
-    elif order == "F" or (order == "A" and stand_in(x).flags.fnc):
+    elif is_fortran(x, order):
         x = xp.transpose(x)
     flat = xp.reshape(x, (math.prod(x.shape),))
     return flat if stand_in(flat).flags.c_contiguous else fresh(xp, flat)

@@ -259,15 +259,19 @@ def check_not_empty(op_name: str, x: Array, axis: Any) -> None:
 
 
 @decomposition("random._refused_where")
-def _refused_where(xp: Namespace, is_bad: Array, x: Array, message: str, /) -> Array:
+def _refused_where(
+    xp: Namespace, is_bad: Array, x: Array, message: str, error: type[Exception], /
+) -> Array:
     # A lazy backend checks an index with no read.
     index = xp.astype(xp.any(is_bad), default_dtype(xp, "indexing", device_of(x)))
     try:
         return xp.take(x[None, ...], xp._positions(index[None], 1, "take", 0), axis=0)[0, ...]
     except IndexError:
-        raise ValueError(message) from None
+        raise error(message) from None
 
 
-def refused_where(xp: Namespace, is_bad: Array, x: Array, message: str) -> Array:
-    """Return `x`, with a `ValueError` if any of `is_bad` holds, without reading the device."""
-    return xp.random._refused_where(is_bad, x, message)
+def refused_where(
+    xp: Namespace, is_bad: Array, x: Array, message: str, error: type[Exception] = ValueError
+) -> Array:
+    """Return `x`, with an error if any of `is_bad` holds, without reading the device."""
+    return xp.random._refused_where(is_bad, x, message, error)

@@ -106,8 +106,8 @@ def _philox_rounds(counters: Array, key: int, shape: tuple[int, ...], /) -> Arra
 
 
 @op
-def _refused_where(is_bad: Array, x: Array, message: str, /) -> Array:
-    """Return `x`, with `ValueError(message)` if any of `is_bad` holds, and read neither.
+def _refused_where(is_bad: Array, x: Array, message: str, error: type[Exception], /) -> Array:
+    """Return `x`, with `error(message)` if any of `is_bad` holds, and read neither.
 
     A lazy backend raises it when the result is read.
     """

@@ -10,26 +10,36 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from functools import lru_cache, partial
+from operator import attrgetter
 from typing import Any, Final
 
 import numpy as np
 
 from xpdispatch.backends.opencl.interop import functions
 from xpdispatch.backends.opencl.interop.calls import with_an_array
+from xpdispatch.backends.opencl.interop.flat import Flat
 from xpdispatch.backends.opencl.interop.signatures import annotations_met, numpy_signature
 from xpdispatch.backends.opencl.ops.arguments import HOST_DATA, as_array, context_for
 from xpdispatch.backends.opencl.ops.elementwise import taking_options
 from xpdispatch.backends.opencl.state.handle import Array
-from xpdispatch.plugin import UFUNC_METHODS, Op, flatten
+from xpdispatch.plugin import UFUNC_METHODS, Op, flatten, namespace
 
 _NOT_NUMPYS: Final = ("nn.", "random.", "special.")
 
-_NEED_NOTHING: Final = ("astype", "can_cast", "finfo", "iinfo", "isdtype", "result_type", "where")
+_NEED_NOTHING: Final = ("astype", "finfo", "iinfo", "isdtype", "result_type", "where")
 """The ops that take all that NumPy's functions do, or that are about dtypes and not arrays."""
 
 _REDUCTIONS: Final = ("all", "any", "argmax", "argmin", "max", "mean", "min", "prod", "sum")
 
+_ABSENT: Final = object()
+
 _REFUSALS: Final = (TypeError, ValueError, AttributeError)
+
+_ORDERING: Final = frozenset(
+    {"amax", "amin", "clip", "ptp", "searchsorted"}
+    | {nan + name for nan in ("", "nan") for name in ("argmax", "argmin", "max", "median", "min")}
+)
+"""The ops that refuse complex numbers, which NumPy puts in order."""
 
 _FLATTENING: Final = ("argsort", "sort", "take_along_axis")
 """The ops that need an axis, where to NumPy None means that of the flattened array."""
@@ -49,7 +59,7 @@ def present(op: Op, function: Callable[..., Any], cls: type[Array]) -> Callable[
         return retry()
 
     def reduction(
-        x: Any, /, axis: Any = None, *more: Any, keepdims: Any = False, **options: Any
+        x: Any = _ABSENT, /, axis: Any = None, *more: Any, keepdims: Any = False, **options: Any
     ) -> Any:
         # Named arguments pass on in a third of the time that `general` takes to repack them.
         if not (more or options):
@@ -59,6 +69,8 @@ def present(op: Op, function: Callable[..., Any], cls: type[Array]) -> Callable[
                 pass
         if keepdims is not False:
             options["keepdims"] = keepdims
+        if x is _ABSENT:
+            return general(axis=axis, **options)
         return general(x, axis, *more, **options) if more else general(x, axis=axis, **options)
 
     public: Any = general
@@ -111,13 +123,16 @@ def _another_way(
     numpy_function: Any = np
     for part in op.name.split("."):
         numpy_function = getattr(numpy_function, part, None)
+    if any(isinstance(x, Flat) for x in args):
+        public = attrgetter(op.name)(namespace("opencl"))
+        return partial(public, *(x.copy() if isinstance(x, Flat) else x for x in args), **kwargs)
     annotations = _declared_annotations(op, len(args), tuple(kwargs))
     if isinstance(numpy_function, np.ufunc):
         is_on_host = not numpy_function.signature and all(isinstance(x, HOST_DATA) for x in args)
         if annotations is None or is_on_host:
             return partial(_ufunc_method, numpy_function, "__call__", *args, **kwargs)
-    if op.name == "arange" and len(args) == 4:  # NumPy takes this, though its signature does not.
-        return partial(function, *args[:3], dtype=args[3], **kwargs)
+    if op.name == "arange" and annotations is None:
+        return partial(_arange, function, *args, **kwargs)
     if annotations is None or _is_beyond_the_standard(op.name, args, kwargs):
         return partial(_as_numpy, op, numpy_function, args, kwargs)
     if op.is_composite:  # It converts what it reads, and a write to an upload would be lost.
@@ -137,8 +152,21 @@ def _another_way(
     return with_arrays
 
 
+def _arange(function: Callable[..., Any], /, *args: Any, like: Any = None, **kwargs: Any) -> Any:
+    """Call `arange` as NumPy allows, though its signature does not."""
+    names = ("start", "stop", "step", "dtype")
+    given = dict(zip(names, args))
+    if len(args) > len(names) or given.keys() & kwargs or not (args or "stop" in kwargs):
+        raise TypeError(f"arange: takes {', '.join(names)}, each once, and needs a stop.")
+    if like is not None:
+        kwargs.setdefault("device", like.device)
+    return function((given := given | kwargs).pop("start", 0), **given)
+
+
 def _is_beyond_the_standard(name: str, args: Any, kwargs: dict[str, Any]) -> bool:
     """Return whether a call that fits an op's signature has values that only NumPy takes."""
+    if name in _ORDERING and any(map(_is_complex, (*args, *kwargs.values()))):
+        return True
     if name == "take":
         x, indices = args
         is_flattened = np.ndim(x) > 1 and kwargs.get("axis") is None
@@ -150,13 +178,19 @@ def _is_beyond_the_standard(name: str, args: Any, kwargs: dict[str, Any]) -> boo
         return isinstance(axes, list | tuple) and not all(map(np.iterable, axes))
     if name == "diff":
         return any(np.isscalar(kwargs.get(end)) for end in ("prepend", "append"))
+    if name == "broadcast_shapes":
+        return not all(map(np.iterable, args))
     if name == "linspace":
         return any(np.ndim(end) for end in args[:2])
-    if name in ("tril", "triu"):
+    if name in ("linalg.matrix_rank", "tril", "triu"):
         return np.ndim(args[0]) == 1
     if name == "pad":
         return callable(args[2] if len(args) > 2 else kwargs.get("mode"))
     return name == "tile" and not np.iterable(args[1])
+
+
+def _is_complex(value: Any) -> bool:
+    return isinstance(value, Array | complex | np.ndarray) and np.iscomplexobj(value)
 
 
 def _needs_upload(value: Any, annotation: str) -> bool:
@@ -166,7 +200,7 @@ def _needs_upload(value: Any, annotation: str) -> bool:
     if annotation in ("Array", "Array | None"):
         return isinstance(value, HOST_DATA)
     kinds = annotation.split(" | ")
-    is_data = isinstance(value, np.ndarray | list | tuple)
+    is_data = isinstance(value, np.ndarray | list | tuple | range)
     return is_data and "Array" in kinds and "[" not in annotation
 
 
@@ -202,5 +236,5 @@ def _as_numpy(op: Op, numpy_function: Any, args: Any, kwargs: dict[str, Any]) ->
     first = next(iter(op.signature.parameters.values()))
     if args and first.annotation == "Array" and not op.is_composite:
         args = (as_array(op.name, x._context, args[0]), *args[1:])
-    options = {name: value for name, value in kwargs.items() if name != "device"}
+    options = {name: value for name, value in kwargs.items() if name not in ("device", "like")}
     return functions.call(x, numpy_function, (), args, options)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Collection
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from operator import attrgetter
 from typing import Any, Final, NamedTuple
 
@@ -17,28 +17,17 @@ import numpy as np
 from xpdispatch.backends.opencl.interop.calls import as_scalar, is_foreign, run_on_host, store
 from xpdispatch.backends.opencl.interop.order import in_order
 from xpdispatch.backends.opencl.interop.signatures import annotations_met, numpy_signature
-from xpdispatch.backends.opencl.interop.translations import TRANSLATIONS
 from xpdispatch.backends.opencl.ops.arguments import as_array
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.handle import Array
-from xpdispatch.plugin import OPS
+from xpdispatch.plugin import OPS, translation_of
 
-_UNLIKE: Final = {"linalg.eig", "linalg.eigvals", "apply_along_axis", "piecewise"}
+_UNLIKE: Final = {"linalg.eig", "linalg.eigvals", "apply_along_axis"}
 """The ops that differ from NumPy's: its real eigenvalues are real, its callbacks get ndarrays."""
 
-_HINTS: Final = ("assume_unique", "kind", "optimize", "overwrite_input", "subok")
+_HINTS: Final = ("assume_unique", "kind", "optimize", "overwrite_input", "stable", "subok")
 """The arguments that change no value, and may be dropped."""
-
-_ORDERING: Final = frozenset(
-    {"argmax", "argmin", "clip", "median", "searchsorted", "ptp"}
-    | {"argpartition", "histogram", "histogram_bin_edges", "partition"}
-    | {"nanargmax", "nanargmin", "nanmax", "nanmedian", "nanmin"}
-)
-"""The functions for which NumPy, unlike the ops, puts complex numbers in order."""
-
-_LEAST_NDIM: Final = {"argsort": 1, "linalg.matrix_rank": 2, "tril": 2, "triu": 2}
-"""The rank that an op needs, where NumPy also gives a meaning to a lower one."""
 
 _ACCUMULATING: Final = frozenset(
     {"cumulative_prod", "cumulative_sum", "einsum", "mean", "trace"}
@@ -49,13 +38,21 @@ _ACCUMULATING: Final = frozenset(
 _REDUCING: Final = (_ACCUMULATING - {"einsum"}) | {"amax", "amin", "max", "min", "nanmax", "nanmin"}
 """The functions whose result NumPy casts to the dtype of `out`, whatever that is."""
 
+_AXIS_OF_0D: Final = (_REDUCING - {"mean", "trace"}) | {
+    *("all", "any", "argmax", "argmin", "count_nonzero", "nanargmax", "nanargmin", "ptp"),
+    *("repeat", "squeeze", "take"),
+}
+"""The functions that NumPy lets name an axis of a 0-d array."""
+
 _LAID_OUT: Final = frozenset(
-    {"array", "asanyarray", "asarray", "copy", "eye"}
+    {"array", "asanyarray", "asarray", "copy", "einsum", "eye"}
     | {name + like for like in ("", "_like") for name in ("empty", "full", "ones", "zeros")}
 )
 """The functions whose `order` says only how the result lies in memory."""
 
-_GIVING_SCALARS: Final = frozenset({"around", "mean", "round"})
+_GIVING_SCALARS: Final = _REDUCING | {
+    *("around", "nanstd", "nanvar", "round", "searchsorted", "std", "take", "var")
+}
 """The functions whose 0-d result is a scalar, though their translation may end in an array."""
 
 _EMPTY: Final = inspect.Parameter.empty
@@ -79,8 +76,8 @@ def _route(function: Callable[..., Any]) -> _Route:
     full_name = f"{module}.{function.__name__}"
     name = full_name.removeprefix("numpy.")
     target, signature = None, inspect.Signature()
-    if name in TRANSLATIONS:
-        target = TRANSLATIONS[name]
+    if (translation := translation_of(name)) is not None:
+        target = partial(translation, xp)
         signature = inspect.signature(target)
     elif name in OPS and name not in _UNLIKE and not OPS[name].needs_host:
         target, signature = attrgetter(name)(xp), OPS[name].signature
@@ -134,19 +131,11 @@ def converted(name: str, context: Context, value: Any, annotation: str) -> Any:
     kinds = annotation.split(" | ")
     if "Array" not in kinds or "[" in annotation:  # That takes sequences as they are.
         return value
-    is_data = isinstance(value, np.ndarray | list | tuple) or set(kinds) <= {"Array", "None"}
+    is_data = isinstance(value, np.ndarray | list | tuple | range) or set(kinds) <= {
+        "Array",
+        "None",
+    }
     return as_array(name, context, value) if is_data else value
-
-
-def _is_numpys_alone(name: str, first: Any, options: dict[str, Any]) -> bool:
-    """Return whether the ops refuse a call to which NumPy may give a meaning."""
-    if not isinstance(first, Array):
-        return False
-    name = name.removeprefix("numpy.")
-    if first.dtype.kind == "c" and name in _ORDERING:
-        return True
-    # NumPy lets most reductions name an axis of a 0-d array.
-    return bool(first.ndim < _LEAST_NDIM.get(name, type(options.get("axis")) is int))
 
 
 def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
@@ -154,9 +143,15 @@ def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
     if route.target is None:
         return NotImplemented
     required, options = _normalised(route, args, kwargs)
-    if required and _is_numpys_alone(route.name, required[0], options):
-        return NotImplemented
     name, out, order = route.name.removeprefix("numpy."), options.pop("out", None), None
+    if name == "piecewise" and any(map(callable, required[2])):
+        return NotImplemented  # NumPy's callbacks get ndarrays.
+    is_0d = isinstance(required[0], Array) and not required[0].ndim if required else False
+    if is_0d and name in _AXIS_OF_0D and options.get("axis") in (0, -1):
+        del options["axis"]
+    storing = {"casting": "unsafe" if name in _REDUCING else "same_kind"}
+    if name in ("clip", "einsum"):  # They take a ufunc's options.
+        storing |= {key: options.pop(key) for key in ("casting", "where") if key in options}
     if name in _LAID_OUT:  # An order that is given counts even if it is NumPy's default.
         options.pop("order", None)
         order = (dict(zip(route.positional, args)) | kwargs).get("order")
@@ -185,7 +180,7 @@ def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
         result = in_order(name, result, order, required[0], options.get("copy"))
     if out is None or result is NotImplemented:
         return result
-    return store(route.name, result, out, "unsafe" if name in _REDUCING else "same_kind")
+    return store(route.name, result, out, **storing)
 
 
 def call(x: Array, function: Any, types: Collection[type], args: Any, kwargs: Any) -> Any:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import math
 from typing import Any
 from weakref import ref
 
@@ -16,6 +18,7 @@ from xpdispatch.backends.opencl.ops.arguments import as_dtype
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.runtime.sharing import Strided
 from xpdispatch.backends.opencl.state.handle import Array
+from xpdispatch.plugin import normalize_shape
 
 
 def base_of(x: Array) -> Array | None:
@@ -75,6 +78,40 @@ def set_shape(x: Array, shape: Any) -> None:
             f"{view.shape}. Use x = x.reshape(shape)."
         )
     x._shape = view._shape
+
+
+def resize(x: Array, shape: Any) -> None:
+    """Give an array another size in place: its first elements, and then zeros."""
+    size = math.prod(shape := normalize_shape("resize", shape))
+    if not flags_of(x).c_contiguous or x._is_scalar or (size != x.size and base_of(x) is not None):
+        raise ValueError(
+            f"resize: this array of shape {x.shape} does not own contiguous memory. "
+            "Resize a copy, or use xp.resize."
+        )
+    if size == x.size:
+        set_shape(x, shape)
+        return
+    if log := recording():
+        raise log.refuse_read()
+    x._check_writable("resize")
+    kept = xp.reshape(x, (x.size,))[:size]
+    node = xp.reshape(xp.pad(kept, (0, size - kept.size)), shape)._value()._read()
+    x._node, x._shape = node, shape
+    with contextlib.suppress(AttributeError):
+        del x._storage  # It would keep the old memory.
+
+
+def byteswapped(x: Array) -> Array:
+    """Return an array with the bytes of each real number in reverse order."""
+    width = x.itemsize // (2 if x.dtype.kind == "c" else 1)
+    if width == 1 or not x.size:
+        return x.copy()
+    if x.dtype == np.float16:  # Kernels copy it as float32, which changes the bits of some NaNs.
+        raise TypeError("byteswap: float16 would lose bits. Use x.view(xp.uint16).byteswap().")
+    octets = reinterpreted(xp.reshape(x._value(), (-1,)), np.uint8)
+    swapped = xp.reshape(xp.reshape(octets, (-1, width))[:, ::-1], (-1,), copy=True)
+    result: Array = xp.reshape(reinterpreted(swapped, x.dtype), x.shape, copy=True)
+    return result._value() if x._is_scalar else result
 
 
 def reinterpreted(x: Array, dtype: Any) -> Array:

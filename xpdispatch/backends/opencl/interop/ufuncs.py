@@ -23,10 +23,12 @@ from xpdispatch.backends.opencl.ops.arguments import as_array, available, exampl
 from xpdispatch.backends.opencl.ops.elementwise import COMPARISONS
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.state.handle import Array
-from xpdispatch.plugin import OPS, broadcast_shapes, flatten, keeps_its_type
+from xpdispatch.plugin import OPS, as_integers, broadcast_shapes, flatten, keeps_its_type
 
 _OPERANDS: Final = (Array, float, int, complex, np.number, np.bool_, np.ndarray, list, tuple, range)
 """What the ops take. NumPy converts anything else."""
+
+_CORE_AXES: Final = ("axis", "axes", "keepdims")
 
 _RENAMED: Final = {
     "absolute": "abs",
@@ -47,7 +49,6 @@ _REDUCTIONS: Final[dict[np.ufunc, Callable[..., Any]]] = {
     np.logical_and: np.all,
     np.logical_or: np.any,
 }
-_SCANS: Final[dict[np.ufunc, Callable[..., Any]]] = {np.add: np.cumsum, np.multiply: np.cumprod}
 
 
 @lru_cache(maxsize=1024)
@@ -65,7 +66,7 @@ def _identify(ufunc: np.ufunc) -> tuple[str, Callable[..., Any] | None]:
     return full_name, None
 
 
-def _in_loop(ufunc: np.ufunc, inputs: Any, dtype: Any = None, casting: Any = None) -> list[Array]:
+def _in_loop(ufunc: np.ufunc, inputs: Any, dtype: Any, casting: Any, signature: Any) -> list[Array]:
     """Return the inputs as arrays of the dtypes in which NumPy would compute."""
     context = next(x._context for x in inputs if isinstance(x, Array))
     values = [x if is_weak(x) else as_array(ufunc.__name__, context, x) for x in inputs]
@@ -73,7 +74,7 @@ def _in_loop(ufunc: np.ufunc, inputs: Any, dtype: Any = None, casting: Any = Non
     kinds = [x.dtype if isinstance(x, Array) else type(example_of(x)) for x in values]
     loop = ufunc.resolve_dtypes(
         (*kinds, *(None,) * ufunc.nout),
-        signature=(None,) * ufunc.nin + outputs,
+        signature=signature or (None,) * ufunc.nin + outputs,
         casting=casting or "same_kind",
     )
     return [
@@ -82,9 +83,33 @@ def _in_loop(ufunc: np.ufunc, inputs: Any, dtype: Any = None, casting: Any = Non
     ]
 
 
+def _over_axes(
+    name: str,
+    ufunc: np.ufunc,
+    function: Callable[..., Any],
+    inputs: list[Array],
+    axis: Any = None,
+    axes: Any = None,
+    keepdims: bool = False,
+) -> Any:
+    """Call a product whose vectors and matrices lie along other axes than the last."""
+    small = [np.empty([min(size, 1) for size in x.shape], bool) for x in inputs]
+    given = {key: value for key, value in (("axis", axis), ("axes", axes)) if value is not None}
+    ufunc(*small, **given, **({"keepdims": True} if keepdims else {}))  # NumPy checks the call.
+    axes = [-1 if axis is None else axis] * 2 if axes is None else axes
+    cores = [as_integers(name, "each axis", each) for each in axes]
+    result = function(
+        *(xp.moveaxis(x, own, (*range(-len(own), 0),)) for x, own in zip(inputs, cores))
+    )
+    if len(cores) < 3:
+        cores.append(cores[0] if keepdims else ())
+    result = result[..., None] if keepdims else result
+    return xp.moveaxis(result, (*range(-len(cores[2]), 0),), cores[2])._value()
+
+
 def _call(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
     name, function = _identify(ufunc)
-    known = {"out", "where", "dtype", "casting", "order", "subok"}
+    known = {"out", "where", "dtype", "casting", "order", "signature", "subok", *_CORE_AXES}
     if function is None or not kwargs.keys() <= known:
         return NotImplemented
     inputs = [each if isinstance(each, _OPERANDS) else np.asarray(each) for each in inputs]
@@ -100,9 +125,13 @@ def _call(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str,
     else:
         inputs = with_an_array(name, x._context, inputs)
     given = inputs
-    if dtype is not None or casting in ("no", "equiv", "safe"):
-        inputs = _in_loop(ufunc, inputs, dtype, casting)
-    results = function(*inputs)
+    if dtype is not None or "signature" in kwargs or casting in ("no", "equiv", "safe"):
+        inputs = _in_loop(ufunc, inputs, dtype, casting, kwargs.get("signature"))
+    if core_axes := {key: kwargs[key] for key in _CORE_AXES if key in kwargs}:
+        arrays = [as_array(name, x._context, each) for each in inputs]
+        results = _over_axes(name, ufunc, function, arrays, **core_axes)
+    else:
+        results = function(*inputs)
     if (order := kwargs.get("order")) is not None:
         if ufunc.signature is not None and checked_order(name, order) == "K":
             order = "C"  # The axes of a product are not those of its inputs.
@@ -121,12 +150,8 @@ def _call(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str,
 
 
 def _fold(function: Any, x: Any, kwargs: dict[str, Any]) -> Any:
-    """Do `reduce` or `accumulate` by the function that NumPy has for it."""
-    if not isinstance(x, Array):
-        return NotImplemented
+    """Do `reduce` by the function that NumPy has for it."""
     given = {name: value for name, value in kwargs.items() if value is not None or name == "axis"}
-    if "initial" in given and function in (np.all, np.any):
-        return NotImplemented
     given.setdefault("axis", 0 if x.ndim else None)
     if "out" in given:
         (given["out"],) = given["out"]
@@ -138,11 +163,15 @@ def _fold(function: Any, x: Any, kwargs: dict[str, Any]) -> Any:
 def _on_device(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
     if method == "__call__" or (method == "outer" and ufunc.signature is None):
         return _call(x, ufunc, method, inputs, kwargs)
-    if function := {"reduce": _REDUCTIONS, "accumulate": _SCANS}.get(method, {}).get(ufunc):
-        return _fold(function, inputs[0], kwargs)
-    if _identify(ufunc)[1] is None or not isinstance(inputs[0], Array) or ufunc.signature:
+    name, function = _identify(ufunc)
+    writes_to_host = method == "at" and not isinstance(inputs[0], Array)
+    if function is None or ufunc.signature or writes_to_host:
         return NotImplemented
-    return folds.apply(ufunc, method, inputs, kwargs)
+    inputs = (as_array(name, x._context, inputs[0]), *inputs[1:])
+    function = _REDUCTIONS.get(ufunc) if method == "reduce" else None
+    if function is None or ("initial" in kwargs and function in (np.all, np.any)):
+        return folds.apply(ufunc, method, inputs, kwargs)
+    return _fold(function, inputs[0], kwargs)
 
 
 def apply(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:

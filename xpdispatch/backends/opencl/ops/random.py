@@ -49,11 +49,11 @@ def philox_rounds(counters: Array, key: int, shape: Shape, /) -> Array:
 
 
 @implements("random._refused_where")
-def refused_where(is_bad: Array, x: Array, message: str, /) -> Array:
+def refused_where(is_bad: Array, x: Array, message: str, error: type[Exception], /) -> Array:
     if not is_bad.size:
         return x
     context, dtype, flags = x._context, x._dtype, is_bad._read()
-    check = checked(context, _IS_SET, (flags,), lambda _: ValueError(message))
+    check = checked(context, _IS_SET, (flags,), lambda _: error(message))
     node = record(context, map_op("astype", (dtype,), dtype), (x._read(),), x._shape, dtype)
     node.faults = merged(merged(node.faults, flags.faults), check)
     return Array._of(context, node)._as_array()

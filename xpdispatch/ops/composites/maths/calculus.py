@@ -236,7 +236,7 @@ def logspace(
     start, stop = operands(xp, start, stop)
     if not is_scalar(base):
         start, stop, base = xp.broadcast_arrays(*arrays_of(xp, start, stop, base))
-    powers = xp.pow(*operands(xp, base, _ramp(xp, "logspace", start, stop, num, endpoint)))
+    powers = xp.pow(*operands(xp, base, ramp(xp, "logspace", start, stop, num, endpoint)))
     return converted(xp, xp.moveaxis(powers, 0, axis), dtype)
 
 
@@ -258,7 +258,7 @@ def geomspace(
     start, stop = xp.broadcast_arrays(*common(xp, start, stop, least=least))
     start = refused_where(xp, (start == 0) | (stop == 0), start, message)
     sign = xp.sign(start)
-    exponents = _ramp(xp, "geomspace", xp.log10(start / sign), xp.log10(stop / sign), num, endpoint)
+    exponents = ramp(xp, "geomspace", xp.log10(start / sign), xp.log10(stop / sign), num, endpoint)
     terms = sign * 10.0**exponents
     if num > 1 and endpoint:  # The ends are exact.
         terms = xp.concat([terms[:-1, ...], stop[None, ...]])
@@ -267,9 +267,7 @@ def geomspace(
     return converted(xp, xp.moveaxis(terms, 0, axis), dtype)
 
 
-def _ramp(
-    xp: Namespace, op_name: str, start: Array, stop: Array, num: int, endpoint: bool
-) -> Array:
+def ramp(xp: Namespace, op_name: str, start: Array, stop: Array, num: int, endpoint: bool) -> Array:
     """Return `linspace` between arrays, along a new first axis."""
     if (num := as_integer(op_name, "num", num)) < 0:
         raise ValueError(f"{op_name}: num is {num}, but must not be negative.")

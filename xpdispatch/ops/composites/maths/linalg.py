@@ -99,7 +99,7 @@ def lstsq(
     u, values, vh = xp.linalg.svd(a, full_matrices=False)
     keep = values > values[:1] * rcond
     gains = xp.where(keep, 1 / xp.where(keep, values, 1.0), 0.0)[:, None]
-    x = xp.matmul(_adjoint(xp, vh), gains * xp.matmul(_adjoint(xp, u), targets))
+    x = xp.matmul(adjoint(xp, vh), gains * xp.matmul(adjoint(xp, u), targets))
     rank = xp.astype(xp.count_nonzero(keep), xp.int32)
     if rows > columns and int(rank) == columns:
         residuals = xp.sum(squared_magnitude(xp, targets - xp.matmul(a, x)), axis=0)
@@ -110,7 +110,8 @@ def lstsq(
     return x, converted(xp, residuals, real), rank, converted(xp, values, real)
 
 
-def _adjoint(xp: Namespace, x: Array) -> Array:
+def adjoint(xp: Namespace, x: Array) -> Array:
+    """Return the conjugate transposes."""
     return conjugated(xp, xp.matrix_transpose(x))
 
 
@@ -204,7 +205,7 @@ def solve_triangular(
         is_bad = ~(xp.all(xp.isfinite(a)) & xp.all(xp.isfinite(b)))
         targets = refused_where(xp, is_bad, targets, f"{name}: a and b must be finite.")
     if trans not in (0, "N"):
-        a, lower = xp.matrix_transpose(a) if trans in (1, "T") else _adjoint(xp, a), not lower
+        a, lower = xp.matrix_transpose(a) if trans in (1, "T") else adjoint(xp, a), not lower
     if lower:
         a, targets = xp.flip(a, axis=(-2, -1)), xp.flip(targets, axis=-2)
     if unit_diagonal:

@@ -72,21 +72,22 @@ def average(
         a, weights = arrays_of(xp, a, weights)
         a, weights = common(xp, inexact(xp, a), weights)
         axes = normalize_axes("average", axis, a.ndim)
-        if weights.shape != a.shape:
-            weights = _along_axes(xp, weights, tuple(a.shape), None if axis is None else axes)
+        weights = weights_along(xp, "average", weights, a, axis)
         total = xp.sum(weights, axis=axes, keepdims=keepdims)
-        total = refused_where(xp, total == 0, total, "average: the weights sum to zero.")
+        problem = "average: the weights sum to zero."
+        total = refused_where(xp, total == 0, total, problem, ZeroDivisionError)
         mean = xp.sum(a * weights, axis=axes, keepdims=keepdims) / total
     return (mean, total + xp.zeros_like(mean)) if returned else mean
 
 
-def _along_axes(
-    xp: Namespace, weights: Array, shape: tuple[int, ...], axes: tuple[int, ...] | None
-) -> Array:
-    """Shape weights that have only the axes to average over, so that they broadcast."""
-    if axes is None or tuple(weights.shape) != tuple(shape[i] for i in axes):
-        raise (TypeError if axes is None else ValueError)(
-            f"average: weights has shape {tuple(weights.shape)}, but a {shape}. "
+def weights_along(xp: Namespace, op_name: str, weights: Array, a: Array, axis: Any) -> Array:
+    """Shape weights that may have only the axes to reduce, so that they broadcast."""
+    shape, axes = tuple(a.shape), normalize_axes(op_name, axis, a.ndim)
+    if tuple(weights.shape) == shape:
+        return weights
+    if axis is None or tuple(weights.shape) != tuple(shape[i] for i in axes):
+        raise (TypeError if axis is None else ValueError)(
+            f"{op_name}: weights has shape {tuple(weights.shape)}, but a {shape}. "
             "Give them its shape, or that of the axes named by `axis`."
         )
     weights = xp.permute_dims(weights, tuple(np.argsort(axes).tolist()))
@@ -183,7 +184,7 @@ def percentile(
     keepdims: bool = False,
 ) -> Array:
     """Return the `quantile` at `q / 100`."""
-    shares = _shares(xp, "percentile", q)
+    shares = shares_of(xp, "percentile", q)
     return xp.quantile(
         array_of(xp, a, device_of(q) if is_array(q) else None),
         shares,
@@ -204,7 +205,7 @@ def nanpercentile(
     keepdims: bool = False,
 ) -> Array:
     """Return the `percentile` of the elements that are not NaN."""
-    shares = _shares(xp, "nanpercentile", q)
+    shares = shares_of(xp, "nanpercentile", q)
     return xp.nanquantile(
         array_of(xp, a, device_of(q) if is_array(q) else None),
         shares,
@@ -214,7 +215,8 @@ def nanpercentile(
     )
 
 
-def _shares(xp: Namespace, op_name: str, q: ArrayLike) -> Any:
+def shares_of(xp: Namespace, op_name: str, q: ArrayLike) -> Any:
+    """Return percentages as shares of 1."""
     if is_array(q):
         return inexact(xp, q) / 100
     shares = q / 100 if is_scalar(q) else np.true_divide(q, 100)
