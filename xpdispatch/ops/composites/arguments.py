@@ -77,10 +77,10 @@ def check_cast(xp: Namespace, op_name: str, source: DType, target: DType, castin
 
 def for_joining(
     xp: Namespace, op_name: str, pieces: Sequence[Array], dtype: DType | None, casting: str
-) -> Sequence[Array]:
+) -> list[Array]:
     """Return arrays in the dtype that was asked for, if a casting rule allows."""
     if dtype is None and casting == "same_kind":
-        return pieces
+        return [*pieces]
     dtype = xp.result_type(*pieces) if dtype is None else dtype
     for x in pieces:
         check_cast(xp, op_name, x.dtype, dtype, casting)

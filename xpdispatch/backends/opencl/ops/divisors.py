@@ -44,4 +44,4 @@ def gcd(x1: Any, x2: Any, /) -> Any:
         return NotImplemented
     if np.dtype(dtype := xp.result_type(x1, x2)).kind not in "iu":
         return NotImplemented  # The decomposition words the error.
-    return record_map(arrays[0]._context, _rule(dtype), (x1, x2))
+    return record_map(arrays[0]._context, _rule(dtype), [x1, x2])
