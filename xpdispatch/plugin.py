@@ -10,7 +10,7 @@ A plugin is a light module named by an entry point of the group `xpdispatch`:
 from xpdispatch._array.mixin import ArrayMixin
 from xpdispatch._array.operands import apply_operator, keeps_its_type
 from xpdispatch._array.protocol import ArrayProtocol, check_in_place
-from xpdispatch._core.backend import Backend, Finding, Recording
+from xpdispatch._core.backend import Backend, Departure, Finding, Recording
 from xpdispatch._core.compat import CompatBackend
 from xpdispatch._core.declared import declared_view
 from xpdispatch._core.device import Device
@@ -58,6 +58,7 @@ __all__ = [
     "ArrayMixin",
     "Backend",
     "CompatBackend",
+    "Departure",
     "Device",
     "Finding",
     "OPS",

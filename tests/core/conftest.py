@@ -21,8 +21,11 @@ def default_settings(monkeypatch):
 def install(monkeypatch):
     """Make a backend the owner of toy arrays for one test, and return its namespace."""
 
-    def register(backend):
-        types = (f"{Toy.__module__}:Toy",)
+    array_types = {Toy}
+
+    def register(backend, array_type=Toy):
+        array_types.add(array_type)
+        types = (f"{array_type.__module__}:{array_type.__name__}",)
         entry = plugin.Plugin("toy", interface=1, backend=lambda: backend, array_types=types)
         monkeypatch.setitem(discovery.discover().plugins, "toy", entry)
         return plugin.namespace("toy")
@@ -30,8 +33,9 @@ def install(monkeypatch):
     yield register
     discovery._loaded.pop("toy", None)
     dispatch._by_name.pop("toy", None)
-    owners._by_type.pop(Toy, None)
-    dispatch._by_type.pop(Toy, None)
+    for array_type in array_types:
+        owners._by_type.pop(array_type, None)
+        dispatch._by_type.pop(array_type, None)
     placement._from_environment.cache_clear()
 
 

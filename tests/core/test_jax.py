@@ -7,9 +7,9 @@ import pytest
 from scipy import special, stats
 
 import xpdispatch
-from xpdispatch._cli.check.calls import CALLS
 from xpdispatch._cli.check.compare import leaves, reference
 from xpdispatch._cli.check.inputs import Inputs
+from xpdispatch._cli.check.table import CALLS
 from xpdispatch.plugin import resolve_device
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import fnmatch
 import os
 import platform
 import sys
@@ -19,7 +18,6 @@ from xpdispatch._core.backend import Backend, Finding
 from xpdispatch._core.fallback import VARIABLE as FALLBACK_VARIABLE
 from xpdispatch._core.fallback import current_policy
 from xpdispatch._core.placement import devices, requested_device, resolve_device
-from xpdispatch._core.profile import profile
 from xpdispatch._core.registry import Route, coverage
 from xpdispatch._plugins.discovery import backend_names, discover, find_plugin, load_backend
 from xpdispatch._plugins.overrides import VARIABLE, active_overrides, load_overrides
@@ -61,7 +59,16 @@ def _parser() -> argparse.ArgumentParser:
 
     check = commands.add_parser("check", help="compare each op of a backend with NumPy")
     check.add_argument("backend", metavar="BACKEND", help="a name, or a device such as opencl:cpu")
-    check.add_argument("--ops", nargs="+", metavar="PATTERN", help="just these, such as 'fft.*'")
+    check.add_argument(
+        "--ops",
+        nargs="+",
+        default=["*"],
+        metavar="PATTERN",
+        help="just these, such as 'fft.*', or 'x.*' for the array's indexing and operators",
+    )
+    check.add_argument("--quick", action="store_true", help="use fewer dtypes and layouts")
+    check.add_argument("--verbose", action="store_true", help="list every failure in full")
+    check.add_argument("--traceback", action="store_true", help="show where each error arose")
     check.set_defaults(run=_check)
 
     tune = commands.add_parser(
@@ -112,10 +119,20 @@ def _examine(name: str) -> list[Finding]:
                 findings.append(Finding(True, f"XPDISPATCH_DEVICE selects {device}"))
         load_overrides(name)
         for backend, ops in plugin.overrides.items():
-            findings.append(Finding(True, f"can override on {backend}: {', '.join(ops)}"))
+            findings.append(_override_finding(backend, ", ".join(ops)))
     except Exception as error:  # A backend may fail in any way, and the others are still wanted.
         findings.append(Finding(False, str(error) or type(error).__name__))
     return findings
+
+
+def _override_finding(backend: str, ops: str) -> Finding:
+    if backend in (names := backend_names()):
+        return Finding(True, f"can override on {backend}: {ops}")
+    return Finding(
+        False,
+        f"overrides {ops} on {backend!r}, but there is no such backend. "
+        f"Install it, or mend the name to one of {', '.join(names)}.",
+    )
 
 
 def _devices(_: argparse.Namespace) -> int:
@@ -149,36 +166,16 @@ def _ops(arguments: argparse.Namespace) -> int:
 
 
 def _check(arguments: argparse.Namespace) -> int:
-    from xpdispatch._cli.check.compare import check_op
+    from xpdispatch._cli.check.report import check, lines, matching
 
-    names = [name for name, op in OPS.items() if op.is_public]
-    matches = {pattern: fnmatch.filter(names, pattern) for pattern in arguments.ops or ["*"]}
-    for pattern, found in matches.items():
-        if not found:
-            raise ValueError(f"no op matches {pattern!r}. `xpdispatch ops` lists them.")
-    names = list(dict.fromkeys(name for found in matches.values() for name in found))
+    names = matching(arguments.ops)
     device = resolve_device("BACKEND", arguments.backend)
     active_overrides()
     dtypes = load_backend(device.backend).dtypes(device)
     print(f"{device} ({device.name}), on {', '.join(dtypes)}", flush=True)
-    calls, wrong, unchecked, on_host = 0, [], [], set[str]()
-    for name in names:
-        with profile() as counts:
-            outcomes = list(check_op(name, device))
-        on_host.update(counts.fallbacks)
-        calls += len(outcomes)
-        if not outcomes:
-            unchecked.append(name)
-        if differences := [outcome for outcome in outcomes if outcome]:
-            wrong.append(name)
-            print("\n".join(f"{name}: {difference}" for difference in differences), flush=True)
-    if unchecked:
-        print(f"Not run, for want of a dtype: {', '.join(unchecked)}")
-    if on_host:
-        print(f"Ran on the host: {', '.join(sorted(on_host))}")
-    verdict = f"These differ from NumPy: {', '.join(wrong)}" if wrong else "All agree with NumPy."
-    print(f"{len(names) - len(unchecked)} ops, {calls:,} calls. {verdict}")
-    return 1 if wrong else 0
+    report = check(device, names, quick=arguments.quick)
+    print(*lines(report, verbose=arguments.verbose, tracebacks=arguments.traceback), sep="\n")
+    return 1 if report.causes else 0
 
 
 def _tune(arguments: argparse.Namespace) -> int:

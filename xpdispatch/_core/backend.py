@@ -21,6 +21,23 @@ class Finding(NamedTuple):
     text: str
 
 
+class Departure(NamedTuple):
+    """A way in which a backend's library differs from NumPy, which `xpdispatch check` only lists.
+
+    Attributes:
+        ops: Patterns as for `--ops`, with spaces between them.
+        reason: What the library does, in a sentence.
+        when: Regular expressions. Each must match a tag of the failing call: its dtype, a note
+            that the report puts in brackets, or a keyword with its `=`.
+        symptom: A regular expression to be found in the report's words for what went wrong.
+    """
+
+    ops: str
+    reason: str
+    when: tuple[str, ...] = ()
+    symptom: str = ""
+
+
 class Recording(ABC):
     """One call's work on arrays, which `Backend.record` made and `xpdispatch.compile` repeats."""
 
@@ -168,6 +185,10 @@ class Backend(ABC):
     def diagnose(self) -> Iterable[Finding]:
         """Test the installation, for `xpdispatch doctor`."""
         return [Finding(True, f"{device}: {device.name}") for device in self.devices()]
+
+    def departures(self) -> Iterable[Departure]:
+        """Return the differences from NumPy that are the library's own, for `xpdispatch check`."""
+        return ()
 
     def tune(
         self, device: Device, action: str, progress: Callable[[float, str], None]

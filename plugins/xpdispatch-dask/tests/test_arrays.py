@@ -85,7 +85,7 @@ def test_a_write_to_a_result_leaves_its_source(device, case):
 
 
 def test_check(run_python):
-    run_python(["-m", "xpdispatch", "check", "dask"])
+    run_python(["-m", "xpdispatch", "check", "dask", "--quick"])
 
 
 def test_check_on_opencl_chunks(run_python):

@@ -6,6 +6,7 @@ import pytest
 from xpdispatch_minimal.backend import Array, MinimalBackend
 
 import xpdispatch
+from xpdispatch.__main__ import main
 from xpdispatch.plugin import OPS
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -23,12 +24,18 @@ def test_it_has_its_own_arrays_and_only_the_primitives(xp):
 
 
 def test_every_op_passes_the_check_on_the_device(run_python):
-    report = run_python(["-m", "xpdispatch", "check", "minimal"]).stdout
+    report = run_python(["-m", "xpdispatch", "check", "minimal", "--verbose"]).stdout
     assert "All agree" in report and "Not run" not in report
     printing_and_files = (
         "array_repr, array_str, fromfile, load, loadtxt, save, savetxt, savez, savez_compressed"
     )
     assert f"Ran on the host: {printing_and_files}\n" in report
+
+
+def test_check_finds_an_assignment_that_does_nothing(monkeypatch, capsys):
+    monkeypatch.setattr(Array, "_assign", lambda self, value: None)
+    assert main(["check", "minimal", "--ops", "x.*"]) == 1
+    assert "x.__setitem__(" in capsys.readouterr().out
 
 
 def test_a_write_reaches_only_the_array_and_its_views(xp):

@@ -2,6 +2,7 @@ import pytest
 
 import xpdispatch
 from xpdispatch.__main__ import main
+from xpdispatch._cli import commands
 from xpdispatch.backends.opencl.runtime import doctor
 from xpdispatch.backends.opencl.runtime.programs import cache
 from xpdispatch.backends.opencl.runtime.self_test import FAMILIES
@@ -75,6 +76,12 @@ def test_doctor_notices_bad_settings(command, monkeypatch):
     report = command("doctor", status=1).out
     assert "PROBLEM: XPDISPATCH_OPENCL_SCHEDULE is 'quick'" in report
     assert "PROBLEM: XPDISPATCH_DEVICE: bad device 'opencl:99'" in report
+
+
+def test_doctor_reports_an_override_of_a_backend_that_does_not_exist(add_plugin):
+    add_plugin("quick", nmupy={"add": lambda x1, x2: x1}, numpy={"abs": lambda x: x})
+    typo, sound = commands._examine("quick")
+    assert sound.ok and not typo.ok and "add on 'nmupy', but there is no such backend" in typo.text
 
 
 def test_devices_lists_specs(command):

@@ -9,7 +9,7 @@ def test_the_installed_plugins_change_no_result(run_python):
         kept = [p for p in every if os.environ["PLUGINS"] or p.name in ("numpy", "opencl")]
         importlib.metadata.entry_points = lambda group: kept
 
-        from xpdispatch._cli.check.calls import CALLS
+        from xpdispatch._cli.check.table import CALLS
         from xpdispatch._cli.check.compare import leaves
         from xpdispatch._cli.check.inputs import Inputs
         from xpdispatch._plugins.discovery import discover

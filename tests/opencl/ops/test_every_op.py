@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import xpdispatch
-from xpdispatch._cli.check.calls import CALLS
 from xpdispatch._cli.check.compare import difference, leaves, reference
 from xpdispatch._cli.check.inputs import LAYOUTS, Inputs
+from xpdispatch._cli.check.table import CALLS
 from xpdispatch.plugin import OPS, resolve_device
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -1,8 +1,6 @@
-"""`xpdispatch check`: every op of a backend against the NumPy backend."""
+"""`xpdispatch check`: every op of a backend, and its array type, against the NumPy backend."""
 
-# Importing one of these adds its calls to the table.
-from xpdispatch._cli.check import (
-    array_calls,  # noqa: F401
-    maths_calls,  # noqa: F401
-    random_calls,  # noqa: F401
-)
+# Importing one of these adds its calls to the table. An op's first call comes from the first four.
+# isort: off
+from xpdispatch._cli.check import calls, array_calls, maths_calls, random_calls  # noqa: F401
+from xpdispatch._cli.check import edge_calls, keyword_calls, object_calls  # noqa: F401

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch._cli.check.calls import calls
 from xpdispatch._cli.check.inputs import Inputs
+from xpdispatch._cli.check.table import calls
 
 
 def _matrix(f: Any, a: Inputs) -> Any:

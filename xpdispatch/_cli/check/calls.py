@@ -1,47 +1,12 @@
-"""Calls of every public op, each on the kinds of dtype for which its result is settled."""
+"""Calls of the standard's ops and our extensions, on the dtypes for which they are settled."""
 
 from __future__ import annotations
 
-import functools
-import operator
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from xpdispatch._cli.check.inputs import Inputs
+from xpdispatch._cli.check.table import ANY, FLOATING, INTEGER, NUMERIC, REAL, calls
 from xpdispatch.ops.decompositions.support import conjugated
-from xpdispatch.ops.table import OPS
-
-
-class Call(NamedTuple):
-    """One way to call an op.
-
-    Attributes:
-        kinds: The kinds of dtype that it takes, as NumPy's letters.
-        apply: Given the op and a maker of its arguments, returns what is to be compared.
-        options: Further keyword arguments.
-    """
-
-    op: str
-    kinds: str
-    apply: Callable[[Any, Inputs], Any]
-    options: dict[str, Any]
-
-    def __call__(self, inputs: Inputs) -> Any:
-        function = operator.attrgetter(self.op)(inputs.xp)
-        return self.apply(functools.partial(function, **self.options), inputs)
-
-
-CALLS: dict[str, list[Call]] = {}
-"""By op. The first has the op's defaults, and also suits empty and 0-d arrays."""
-
-ANY, NUMERIC, REAL, INTEGER, FLOATING = "biufc", "iufc", "iuf", "iu", "fc"
-
-
-def calls(names: str, kinds: str, apply: Callable[[Any, Inputs], Any], /, **options: Any) -> None:
-    """Add a call for each of these ops. With `options`, add it both without and with them."""
-    for name in names.split():
-        for each in ({}, options) if options else ({},):
-            CALLS.setdefault(name, []).append(Call(name, kinds, apply, each))
 
 
 def _matrix(f: Any, a: Inputs) -> Any:
@@ -285,13 +250,3 @@ calls("nn.layer_norm", "f", lambda f, a: f(a("mn"), a.shape("n"), a("n"), a("n")
 calls("nn.layer_norm_grad", "f", lambda f, a: f(a("mn"), a("mn"), a.shape("n"), a("n"), a("n")))
 calls("nn.local_response_norm_grad", "f", lambda f, a: f(a("mcn"), a("mcn"), 3), alpha=0.5)
 calls("nn.scatter_add", "f", lambda f, a: f(a("mk"), -1, a.indices("n"), a("mn")))
-
-
-def special_values(name: str) -> Call | None:
-    """Return a call on zeros, infinities and NaN, if the standard says what the op gives there."""
-    op = OPS[name]
-    if not (op.is_elementwise and op.is_standard) or name in ("clip", "where"):
-        return None
-    if not any("f" in call.kinds for call in CALLS[name]):
-        return None
-    return Call(name, "f", lambda f, a: f(*a.special(op.arity)), {})

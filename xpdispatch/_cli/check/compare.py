@@ -1,19 +1,15 @@
-"""Running the calls on a device and on NumPy, and putting the differences into words."""
+"""Making one call on a device and on NumPy, and putting the differences into words."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from xpdispatch._cli.check.calls import CALLS, Call, special_values
 from xpdispatch._cli.check.departures import DEPARTURES, standard_result
 from xpdispatch._cli.check.inputs import Inputs
-from xpdispatch._core.device import Device
-from xpdispatch._core.dispatch import use_device
-from xpdispatch._core.fallback import fallback
+from xpdispatch._cli.check.table import Arguments, Call
 from xpdispatch._core.nesting import flatten
 from xpdispatch._core.owners import backend_of
 from xpdispatch._core.placement import resolve_device
@@ -28,52 +24,53 @@ _EPSILONS = 100
 _DEFAULT_KINDS = {"i": "integral", "u": "integral", "f": "real floating", "c": "complex floating"}
 
 
-def check_op(name: str, device: Device) -> Iterator[str | None]:
-    """Make each call of an op that the device's dtypes allow; yield None, or what differs."""
-    if name not in CALLS:
-        yield "there is no call to check it with"
-        return
-    declared = load_backend(device.backend).dtypes(device)
-    for number, call in enumerate(filter(None, (*CALLS[name], special_values(name)))):
-        dtypes = [dtype for dtype in declared if np.dtype(dtype).kind in call.kinds]
-        cases = [(dtype, "dense") for dtype in dtypes]
-        if number == 0 and dtypes:
-            usual = "float32" if "float32" in dtypes else dtypes[0]
-            cases += [(usual, "strided"), (usual, "transposed")]
-            cases += [(usual, "empty"), (usual, "0-d")] * OPS[name].is_elementwise
-        for dtype, layout in cases:
-            options = "".join(f", {key}={value!r}" for key, value in call.options.items())
-            try:
-                with fallback("allow"), use_device(device):
-                    found = difference(call, Inputs(device, dtype, layout))
-            except Exception as error:  # A backend may fail in any way.
-                found = f"raised {type(error).__name__}: {' '.join(str(error).split())}"
-            yield found and f"{dtype}, {layout}{options}: {found}"
+class Reference(NamedTuple):
+    """The NumPy backend's results of a call, and the arrays that it was given."""
+
+    results: list[Any]
+    operands: list[Any]
 
 
-def reference(call: Call, like: Inputs) -> tuple[list[Any], list[Any]]:
-    """Return the NumPy backend's results of a call, and the arrays that it was given."""
+def reference(call: Call, like: Inputs, log: list[Arguments] | None = None) -> Reference:
+    """Make a call on the NumPy backend."""
     inputs = Inputs(resolve_device("check", "numpy"), like.dtype_name, like.layout)
     with without_overrides(), warnings.catch_warnings(action="ignore"):
-        return leaves(call(inputs)), inputs.made
+        return Reference(leaves(call(inputs, log)), inputs.made)
 
 
-def difference(call: Call, inputs: Inputs) -> str | None:
+def difference(call: Call, inputs: Inputs, expected: Reference | None = None) -> str | None:
     """Return how a call's results differ from the reference's, or None if they agree."""
-    expected, operands = reference(call, inputs)
+    wanted, operands = expected or reference(call, inputs)
+    to_numpy = load_backend(inputs.device.backend).to_numpy
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         results = leaves(call(inputs))
-        if len(results) != len(expected):
-            return f"got {len(results)} results, expected {len(expected)}"
-        for number, (got, want) in enumerate(zip(results, expected)):
+        if len(results) != len(wanted):
+            return f"got {len(results)} results, expected {len(wanted)}"
+        for number, (got, want) in enumerate(zip(results, wanted)):
             if not isinstance(want, np.ndarray | np.generic):
                 found = None if got == want else f"got {got!r}, expected {want!r}"
             elif not (found := _wrong_kind(got, np.asarray(want), inputs)):
-                values = load_backend(inputs.device.backend).to_numpy(got)
-                found = _wrong_values(call.op, np.asarray(values), np.asarray(want), operands)
+                values = np.asarray(to_numpy(got))
+                found = _wrong_values(call.op, values, np.asarray(want), operands)
             if found:
-                return f"result {number}: {found}" if len(expected) > 1 else found
+                return f"result {number}: {found}" if len(wanted) > 1 else found
+    if call.op not in OPS or OPS[call.op].is_primitive:
+        for got, want in zip(inputs.made, operands):
+            if not np.array_equal(to_numpy(got), want, equal_nan=True):
+                return "an argument was changed"
     return None
+
+
+def acceptance(call: Call, inputs: Inputs) -> str | None:
+    """Return None if a call raises, at once or when its results are read."""
+    backend = load_backend(inputs.device.backend)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            for result in filter(backend_of, leaves(call(inputs))):
+                backend.to_numpy(result)
+    except Exception:  # The standard leaves the type open.
+        return None
+    return "raised no error"
 
 
 def leaves(value: Any) -> list[Any]:
@@ -107,10 +104,10 @@ def _wrong_values(
 ) -> str | None:
     if got.shape != want.shape:
         return f"got shape {got.shape}, expected {want.shape}"
-    is_elementwise = OPS[op_name].is_elementwise
+    is_elementwise = _is_elementwise(op_name)
     agrees = _agrees(op_name, got, want)
     departs = any(departure.op == op_name for departure in DEPARTURES)
-    if departs and len(operands) == OPS[op_name].arity:
+    if departs and [x.shape for x in operands] == [want.shape] * OPS[op_name].arity:
         # Where the two part, the standard's result is as good as NumPy's.
         agrees |= _agrees(op_name, got, standard_result(op_name, *operands))
     if agrees.all():
@@ -128,7 +125,11 @@ def _agrees(op_name: str, got: Any, want: Any) -> Any:
     if got.dtype.kind not in "fc":
         return np.asarray(got == want)
     tolerance = 0 if op_name == "nextafter" else _EPSILONS * float(np.finfo(got.dtype).eps)
-    if OPS[op_name].is_elementwise:
+    if _is_elementwise(op_name):
         return np.asarray(np.isclose(got, want, tolerance, tolerance / 10, equal_nan=True))
     scale = np.abs(want[np.isfinite(want)]).max(initial=0)
     return np.asarray(np.isclose(got, want, 0, tolerance * scale, equal_nan=True))
+
+
+def _is_elementwise(name: str) -> bool:
+    return name in OPS and OPS[name].is_elementwise

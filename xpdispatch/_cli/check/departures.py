@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 
-class Departure(NamedTuple):
+class SpecialCase(NamedTuple):
     """One kind of input for which NumPy's result is not the standard's.
 
     Attributes:
@@ -32,11 +32,11 @@ class Departure(NamedTuple):
 
 def _complex_case(
     op: str, when: str, example: complex, applies: Callable[[Any, Any], Any], result: complex
-) -> Departure:
+) -> SpecialCase:
     def conjugate_symmetric(z: Any) -> Any:
         return np.where(np.signbit(z.imag), result.conjugate(), result)
 
-    return Departure(
+    return SpecialCase(
         op,
         when,
         (example,),
@@ -46,21 +46,21 @@ def _complex_case(
 
 
 DEPARTURES = (
-    Departure(
+    SpecialCase(
         "floor_divide",
         "An infinite dividend and a finite divisor",
         (inf, 2.0),
         lambda a, b: np.isinf(a) & np.isfinite(b),
         np.divide,
     ),
-    Departure(
+    SpecialCase(
         "floor_divide",
         "A finite dividend and an infinite divisor of the other sign",
         (1.0, -inf),
         lambda a, b: np.isfinite(a) & np.isinf(b),
         np.divide,
     ),
-    Departure(
+    SpecialCase(
         "pow",
         "-inf or -0.0 to a scalar 0.5, for which NumPy takes the square root",
         (-inf, 0.5),
@@ -96,14 +96,14 @@ DEPARTURES = (
         lambda a, b: np.isnan(a) & (b == 0),
         complex(nan, 0),
     ),
-    Departure(
+    SpecialCase(
         "tanh",
         "An infinite real part and a finite imaginary one, which alone gives the zero its sign",
         (complex(inf, 2),),
         lambda z: np.iscomplexobj(z) & np.isinf(z.real) & np.isfinite(z.imag),
         lambda z: _with_signs_of(z, 1 + 0j),
     ),
-    Departure(
+    SpecialCase(
         "sign",
         "One part infinite and the other NaN",
         (complex(inf, nan),),

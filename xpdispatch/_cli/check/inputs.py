@@ -10,6 +10,7 @@ import numpy as np
 from xpdispatch._core.device import Device
 from xpdispatch._core.dispatch import namespace
 from xpdispatch._core.transfer import to_device
+from xpdispatch._plugins.discovery import load_backend
 from xpdispatch.ops.types import Array
 
 LAYOUTS = ("dense", "strided", "transposed", "reversed", "broadcast", "empty", "0-d")
@@ -46,6 +47,31 @@ class Inputs:
     def __call__(self, axes: str) -> Array:
         """Return small numbers of both signs."""
         return self._laid_out(self._values(axes))
+
+    def given(self, values: Any, dtype: str | None = None) -> Array:
+        """Return these very values."""
+        return self._laid_out(np.asarray(values).astype(dtype or self._dtype), dtype)
+
+    def extremes(self) -> Array:
+        """Return neighbours at the ends of the dtype's range, which a narrower one confuses."""
+        if self._dtype.kind == "f":
+            most, eps = np.finfo(self._dtype).max, np.finfo(self._dtype).eps
+            return self._laid_out([most, -most, 1 + eps, 1, 1 - eps, 1 / eps + 1])
+        least, most = np.iinfo(self._dtype).min, np.iinfo(self._dtype).max
+        return self._laid_out([most, least, most - 1, least + 1, 1, most // 2])
+
+    def elsewhere(self) -> Any:
+        """Return a `device=` argument: another device of the backend, if it has one."""
+        return load_backend(self.device.backend).native_device(self._other_device())
+
+    def is_elsewhere(self, x: Array) -> bool:
+        """Return whether an array is on that device."""
+        return load_backend(self.device.backend).device_of(x) == self._other_device()
+
+    def _other_device(self) -> Device:
+        backend = load_backend(self.device.backend)
+        others = (each for each in backend.devices() if each != self.device)
+        return next((x for x in others if self.dtype_name in backend.dtypes(x)), self.device)
 
     def positive(self, axes: str) -> Array:
         """Return small numbers above zero."""

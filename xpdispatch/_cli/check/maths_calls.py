@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from xpdispatch._cli.check.calls import calls
 from xpdispatch._cli.check.inputs import Inputs
+from xpdispatch._cli.check.table import calls
 
 
 def _matrix(f: Any, a: Inputs) -> Any:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from xpdispatch._cli.check.calls import ANY, calls
 from xpdispatch._cli.check.inputs import Inputs
+from xpdispatch._cli.check.table import ANY, calls
 
 Apply = Callable[[Any, Inputs], Any]
 
