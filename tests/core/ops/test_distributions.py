@@ -11,7 +11,7 @@ from tests.core import distribution_cases
 from tests.core.distribution_cases import CONTINUOUS, DISCRETE, assert_follows, name_of
 from tests.core.toy import Toy
 from xpdispatch.numpy.random import default_rng
-from xpdispatch.ops.decompositions.random import counts, gamma, stream, words
+from xpdispatch.ops.decompositions.random import counts, gamma, rejection, stream, words
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -32,9 +32,9 @@ def test_draws_have_scipys_distribution(rng, case):
 
 
 def test_rounds_that_are_tried_in_turn_give_the_same_numbers(monkeypatch):
-    at_once = default_rng(0).binomial(20, 0.5, 999)
-    monkeypatch.setattr(words, "_BATCH_WORDS", 2000)
-    np.testing.assert_array_equal(default_rng(0).binomial(20, 0.5, 999), at_once)
+    in_turn = default_rng(0).binomial(20, 0.5, 999)
+    monkeypatch.setattr(rejection, "_FEW_ON_HOST", 10**6)
+    np.testing.assert_array_equal(default_rng(0).binomial(20, 0.5, 999), in_turn)
 
 
 def test_arrays_of_means_give_the_numbers_that_each_mean_would(rng, monkeypatch):
@@ -57,11 +57,13 @@ def test_arrays_of_means_give_the_numbers_that_each_mean_would(rng, monkeypatch)
     ],
 )
 def test_the_rounds_run_out_as_seldom_as_is_stated(monkeypatch, module, method, parameters):
-    def measure(draw, rounds, log_chance, fallback):
+    def measure(draw, trial):
         evenly = (np.linspace(-1, 1, N, endpoint=False) * 2.0**63).astype(np.int64)
-        chances = np.nan_to_num(np.exp(log_chance(evenly | draw.words() & 2**24 - 1)))
+        candidates = evenly | draw.words() & 2**24 - 1
+        chances = np.nan_to_num(np.exp(trial.log_chance(candidates, lambda x: x)))
+        assert 1 - chances.mean() <= trial.failure
         assert chances.max() <= 1.01
-        found.append((1 - chances.mean()) ** rounds)
+        found.append((1 - chances.mean()) ** trial.rounds)
         return evenly
 
     found = []

@@ -16,6 +16,30 @@ def test_draws_are_numpys_and_read_nothing(xp, on_device):
     distribution_cases.assert_same_as_numpys(results)
 
 
+def test_a_large_draw_retries_only_its_failures_and_gives_the_same_numbers(xp):
+    # Where a sampler does not apply every round fails, which must not crowd out the others.
+    shapes = np.resize(np.float32([np.nan, 1, np.inf, 0.3]), (3, 4000))
+    means = np.resize(np.float32([0, 10, 3, 11]), 4000)
+    for method, parameter in [("gamma", shapes), ("poisson", means)]:
+        with xpdispatch.profile() as counts:
+            got = getattr(xp.random.default_rng(0), method)(xp.asarray(parameter))
+        assert counts.downloads == 0
+        want = getattr(on_numpy(0), method)(parameter)
+        assert np.isclose(np.asarray(got), want, 1e-4, equal_nan=True).mean() > 0.999
+
+
+@pytest.mark.parametrize("method", ["normal", "uniform"])
+def test_a_replay_checks_a_scale_that_varies(xp, method):
+    draw = xpdispatch.compile(lambda rng, x, scale: x + getattr(rng, method)(0.0, scale, 3))
+    rng, x = xp.random.default_rng(0), xp.zeros(3)
+    with xpdispatch.profile() as counts:
+        for scale in (1.0, 2.0, 3.0, 4.0):
+            draw(rng, x, scale)
+    assert counts.replays
+    with pytest.raises(ValueError, match="negative"):
+        np.asarray(draw(rng, x, -1.0))
+
+
 def test_bad_parameters_on_the_device_raise_when_the_draw_is_read(xp):
     rng, bad = xp.random.default_rng(0), xp.asarray([1.0, -1.0])
     for method, args in [

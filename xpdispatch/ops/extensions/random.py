@@ -98,11 +98,8 @@ def _philox(counter: Array, key: int, shape: tuple[int, ...], /) -> Array:
 
 
 @op
-def _philox_rounds(counters: Array, key: int, shape: tuple[int, ...], /) -> Array:
-    """Return `_philox` of the first few of a vector of counters, stacked on a new first axis.
-
-    How many is the backend's choice, given only the shapes: one that never stores them takes all.
-    """
+def _philox_at(counters: Array, key: int, places: Array, /) -> Array:
+    """Return the words of `_philox` for counters and flat places, which broadcast together."""
 
 
 @op

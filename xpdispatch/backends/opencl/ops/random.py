@@ -11,8 +11,9 @@ from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.ops import map_op
-from xpdispatch.backends.opencl.ops.arguments import cast, scalar_bytes
+from xpdispatch.backends.opencl.ops.arguments import cast
 from xpdispatch.backends.opencl.ops.creation import iota
+from xpdispatch.backends.opencl.ops.elementwise import record_map
 from xpdispatch.backends.opencl.ops.table import implements
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.sizes import check_room, checked_shape
@@ -34,18 +35,12 @@ def default_rng(seed: Any = None, *, device: Any = None) -> Any:
 def philox(counter: Array, key: int, shape: Shape, /) -> Array:
     context, shape = counter._context, checked_shape("random", shape, INT64)
     check_room("random", context, shape, 1)  # The words become elements of any size.
-    args = (iota(context, shape)._read(), counter._read(), scalar_bytes("random", key, UINT64))
-    return cast(Array._of(context, record(context, _PHILOX, args, shape, UINT64)), INT64)
+    return philox_at(counter, key, iota(context, shape))
 
 
-@implements("random._philox_rounds")
-def philox_rounds(counters: Array, key: int, shape: Shape, /) -> Array:
-    context, shape = counters._context, checked_shape("random", shape, INT64)
-    check_room("random", context, shape, 1)
-    column = counters[(..., *(None for _ in shape))]
-    args = (iota(context, shape)._read(), column._read(), scalar_bytes("random", key, UINT64))
-    stacked = (*counters._shape, *shape)
-    return cast(Array._of(context, record(context, _PHILOX, args, stacked, UINT64)), INT64)
+@implements("random._philox_at")
+def philox_at(counters: Array, key: int, places: Array, /) -> Array:
+    return cast(record_map(counters._context, _PHILOX, [places, counters, key]), INT64)
 
 
 @implements("random._refused_where")

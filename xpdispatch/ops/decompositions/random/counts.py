@@ -5,15 +5,17 @@ A count is an int64 near the mean plus a small float, so float32 serves any mean
 
 from __future__ import annotations
 
+import itertools
 import math
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from xpdispatch.ops.decompositions.random import words
-from xpdispatch.ops.decompositions.random.rejection import Draw, first_accepted
-from xpdispatch.ops.decompositions.support import between, device_of, flattened
+from xpdispatch.ops.decompositions.random.rejection import Draw, Pick, Trial, first_accepted
+from xpdispatch.ops.decompositions.support import device_of
 from xpdispatch.ops.types import Array, Namespace
 
 _LARGE_MEAN = 10.0
@@ -21,11 +23,11 @@ _LARGE_MEAN = 10.0
 _TERMS = 48
 """With a mean that is not large, a greater count has a chance under 1e-17."""
 
-_TABLES = 2**17
-"""Tables of that many terms are made for this many means at a time."""
+_TABLES = 2**12
+"""For more means than this, no table of the terms is stored."""
 
-_POISSON_ROUNDS, _BINOMIAL_ROUNDS = 20, 23
-"""A round fails with a chance of 0.25 and 0.3 at most, and so all do with one under 1e-12."""
+_POISSON_ROUNDS, _BINOMIAL_ROUNDS = (0.25, 20), (0.3, 23)
+"""A bound on the chance that a round fails, and as many as all do with one under 1e-12."""
 
 _MIDDLE = 0
 """The word whose candidate is at the mean."""
@@ -62,22 +64,24 @@ def poisson_counts(draw: Draw, mean: Mean) -> Array:
     """Return Poisson counts."""
     xp = draw.xp
 
-    def masses(k: Array, rate: Array) -> Array:
-        return xp.exp(-rate) * xp.cumulative_prod(rate / k, axis=-1, include_initial=True)
-
     def small() -> Array:
-        return _inverted(draw, _TERMS, masses, mean.value)
+        return _inverted(
+            draw, _TERMS, xp.exp(-mean.value), lambda k, rate: rate * (1 / k), mean.value
+        )
 
     def large() -> Array:
         b = 0.931 + 2.53 * xp.sqrt(mean.value)
         log_height = xp.log(1.1239 + 1.1328 / (b - 3.4))
 
-        def log_mass(step: Array) -> Array:
-            count = xp.astype(mean.whole, draw.dtype) + step
-            return _log_poisson(xp, count, mean.value, step - mean.fraction) - log_height
+        def log_mass(step: Array, pick: Pick) -> Array:
+            count, excess = (
+                xp.astype(pick(mean.whole), draw.dtype) + step,
+                step - pick(mean.fraction),
+            )
+            return _log_poisson(xp, count, pick(mean.value), excess) - pick(log_height)
 
         hat = _Hat(0.02483 * b - 0.059, b, mean.fraction + 0.43)
-        return mean.whole + _rejected(draw, _POISSON_ROUNDS, hat, log_mass)
+        return mean.whole + _rejected(draw, mean, *_POISSON_ROUNDS, hat, log_mass)
 
     return _by_mean(xp, mean, small, large)
 
@@ -86,33 +90,39 @@ def binomial_counts(draw: Draw, n: Array, p: Array, mean: Mean, most: int | None
     """Return binomial counts for a `p` up to a half. `most` bounds `n`, if that is known."""
     xp, trials = draw.xp, draw.xp.astype(n, draw.dtype)
 
-    def masses(k: Array, trials: Array, p: Array) -> Array:
+    def ratio(k: Any, trials: Array, odds: Array) -> Array:
         # The term after the last trial is 0, and so are all that follow.
-        ratios = (trials - (k - 1)) * (p / (1 - p)) / k
-        none = xp.exp(trials * xp.log1p(-p))
-        return none * xp.cumulative_prod(ratios, axis=-1, include_initial=True)
+        return (trials - (k - 1)) * odds * (1 / k)
 
     def small() -> Array:
         terms = _TERMS if most is None else min(max(most, 1), _TERMS)
-        return _inverted(draw, terms, masses, trials, p)
+        return _inverted(draw, terms, xp.exp(trials * xp.log1p(-p)), ratio, trials, p / (1 - p))
 
     def large() -> Array:
         deviation = xp.sqrt(mean.value * (1 - p))
         b = 1.15 + 2.53 * deviation
         hits, misses = (xp.astype(each, draw.dtype) for each in (mean.whole, n - mean.whole))
 
-        def log_weight(step: Array) -> Array:
+        def log_weight(step: Array, pick: Pick = _whole) -> Array:
             # A binomial mass is that of two Poisson counts, given their sum.
-            excess = step - mean.fraction
-            of_misses = _log_poisson(xp, misses - step, misses - mean.fraction, -excess)
-            return _log_poisson(xp, hits + step, mean.value, excess) + of_misses
+            fraction, others = pick(mean.fraction), pick(misses)
+            of_misses = _log_poisson(xp, others - step, others - fraction, fraction - step)
+            return (
+                _log_poisson(xp, pick(hits) + step, pick(mean.value), step - fraction) + of_misses
+            )
+
+        def log_mass(step: Array, pick: Pick) -> Array:
+            return log_weight(step, pick) - pick(log_height)
 
         log_height = log_weight(xp.floor(mean.fraction + p)) + xp.log((2.83 + 5.1 / b) * deviation)
         hat = _Hat(0.0248 * b + 0.01 * p - 0.0873, b, mean.fraction + 0.5)
-        steps = _rejected(draw, _BINOMIAL_ROUNDS, hat, lambda step: log_weight(step) - log_height)
-        return mean.whole + steps
+        return mean.whole + _rejected(draw, mean, *_BINOMIAL_ROUNDS, hat, log_mass)
 
     return _by_mean(xp, mean, small, large)
+
+
+def _whole(x: Array) -> Array:
+    return x
 
 
 def _by_mean(
@@ -123,32 +133,35 @@ def _by_mean(
     return large() if mean.may_be_large else small()
 
 
-def _inverted(draw: Draw, terms: int, masses: Callable[..., Array], *parameters: Array) -> Array:
-    """Invert a distribution. `masses(k, *parameters)` gives those of 0 and of the counts `k`."""
+def _inverted(
+    draw: Draw, terms: int, none: Array, ratio: Callable[..., Array], *parameters: Array
+) -> Array:
+    """Invert a distribution that gives 0 the mass `none`.
+
+    `ratio(k, *parameters)` is the mass of `k` over that of `k - 1`. Each tail is summed from its
+    own end, so that it keeps its digits.
+    """
     xp = draw.xp
     tail, is_upper = words.tail_floats(xp, draw.words(), draw.dtype)
-    k = xp.arange(1, terms + 1, dtype=draw.dtype, device=device_of(tail))
-
-    def counts(tail: Array, is_upper: Array, *parameters: Array) -> Array:
-        table = masses(k, *(each[..., None] for each in parameters))
-        # Each tail is summed from its own end, so that it keeps its digits.
-        below, above = (
-            xp.cumulative_sum(each, axis=-1)[..., :terms]
-            for each in (table, xp.flip(table, axis=-1))
+    if math.prod(none.shape) > _TABLES:
+        ratios = (ratio(k, *parameters) for k in range(1, terms + 1))
+        masses = [*itertools.accumulate(ratios, operator.mul, initial=none)]
+        lower, upper = (
+            sum(xp.astype(total < tail, xp.int8) for total in itertools.accumulate(side[:terms]))
+            for side in (masses, masses[::-1])
         )
+    else:
+        k = xp.arange(1, terms + 1, dtype=draw.dtype, device=device_of(tail))
+        ratios = ratio(k, *(each[..., None] for each in parameters))
+        table = none[..., None] * xp.cumulative_prod(ratios, axis=-1, include_initial=True)
+        sides = [
+            xp.cumulative_sum(x, axis=-1)[..., :terms] for x in (table, xp.flip(table, axis=-1))
+        ]
         if table.ndim == 1:
-            lower, upper = xp.searchsorted(below, tail), xp.searchsorted(above, tail)
+            lower, upper = (xp.searchsorted(side, tail) for side in sides)
         else:
-            lower, upper = (xp.count_nonzero(x < tail[..., None], axis=-1) for x in (below, above))
-        return xp.astype(xp.where(is_upper, terms - upper, lower), xp.int64)
-
-    given = tail, is_upper, *parameters
-    if math.prod(np.broadcast_shapes(*(each.shape for each in parameters))) <= _TABLES:
-        return counts(*given)
-    flat = [flattened(xp, xp.broadcast_to(each, draw.shape)) for each in given]
-    starts = range(0, max(flat[0].shape[0], 1), _TABLES)
-    pieces = [counts(*(between(each, 0, i, i + _TABLES) for each in flat)) for i in starts]
-    return xp.reshape(xp.concat(pieces), draw.shape)
+            lower, upper = (xp.count_nonzero(side < tail[..., None], axis=-1) for side in sides)
+    return xp.astype(xp.where(is_upper, terms - upper, lower), xp.int64)
 
 
 class _Hat(NamedTuple):
@@ -159,22 +172,28 @@ class _Hat(NamedTuple):
     centre: Array
 
 
-def _rejected(draw: Draw, rounds: int, hat: _Hat, log_mass: Callable[[Array], Array]) -> Array:
-    """Return how far counts lie above the whole part of their mean."""
+def _rejected(
+    draw: Draw,
+    mean: Mean,
+    failure: float,
+    rounds: int,
+    hat: _Hat,
+    log_mass: Callable[[Array, Pick], Array],
+) -> Array:
+    """Return how far counts lie above the whole part of their mean, where that is large."""
     xp = draw.xp
 
-    def step_and_slope(candidates: Array) -> tuple[Array, Array]:
-        u = xp.astype(candidates, draw.dtype) * 2.0**-64
+    def step_and_slope(candidates: Array, pick: Pick) -> tuple[Array, Array]:
+        (a, b, centre), u = map(pick, hat), xp.astype(candidates, draw.dtype) * 2.0**-64
         margin = 0.5 - xp.abs(u)
-        step = xp.floor((2 * hat.a / margin + hat.b) * u + hat.centre)
-        return step, hat.a / (margin * margin) + hat.b
+        return xp.floor((2 * a / margin + b) * u + centre), a / (margin * margin) + b
 
-    def log_chance(candidates: Array) -> Array:
-        step, slope = step_and_slope(candidates)
-        return log_mass(step) + xp.log(slope)  # With no margin it is NaN, and so fails.
+    def log_chance(candidates: Array, pick: Pick) -> Array:
+        step, slope = step_and_slope(candidates, pick)
+        return log_mass(step, pick) + xp.log(slope)  # With no margin it is NaN, and so fails.
 
-    step, _ = step_and_slope(first_accepted(draw, rounds, log_chance, _MIDDLE))
-    return xp.astype(step, xp.int64)
+    trial = Trial(log_chance, failure, mean.value >= _LARGE_MEAN, rounds, _MIDDLE)
+    return xp.astype(step_and_slope(first_accepted(draw, trial), _whole)[0], xp.int64)
 
 
 def _log_poisson(xp: Namespace, count: Array, mean: Array, excess: Array) -> Array:

@@ -24,7 +24,6 @@ from xpdispatch.ops.decompositions.random.distributions import Distributions
 from xpdispatch.ops.decompositions.random.stream import into
 from xpdispatch.ops.decompositions.support import (
     cast,
-    is_scalar,
     refused_where,
     replaced,
 )
@@ -98,7 +97,8 @@ class Generator(Distributions):
                 )
         shape, low, high = self._parameters("uniform", size, working, low, high)
         width = high - low
-        if not is_checked_now and not is_scalar(width):
+        if not is_checked_now:
+            width = self._moved(width, working)
             message = f"random.uniform: some high - low is negative, or not finite in {working}."
             width = refused_where(xp, ~((width >= least) & (width <= largest)), width, message)
         units = words.unit_floats(xp, self._draw(shape), working)
@@ -113,7 +113,8 @@ class Generator(Distributions):
         if is_checked_now and np.any(np.asarray(scale) < 0):
             raise ValueError(f"random.normal: scale is {scale!r}, but must not be negative.")
         shape, loc, scale = self._parameters("normal", size, self._working(dtype), loc, scale)
-        if not is_checked_now and not is_scalar(scale):
+        if not is_checked_now:
+            scale = self._moved(scale, self._working(dtype))
             scale = refused_where(xp, scale < 0, scale, "random.normal: some scale is negative.")
         normals = words.normal_floats(xp, self._draw(shape), self._working(dtype))
         return self._shaped(cast(xp, normals * scale + loc, dtype), shape)

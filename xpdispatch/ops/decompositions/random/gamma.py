@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from xpdispatch.ops.decompositions.random import words
-from xpdispatch.ops.decompositions.random.rejection import Draw, first_accepted
+from xpdispatch.ops.decompositions.random.rejection import Draw, Pick, Trial, first_accepted
 from xpdispatch.ops.types import Array, Namespace
 
-_ROUNDS = 10
-"""A round fails with a chance of 0.049 at most, and so all do with one under 1e-13."""
+_FAILURE, _ROUNDS = 0.049, 10
+"""A round fails with that chance at most, and so all do with one under 1e-13."""
 
 _NEAR_THE_MODE = 1 << 23
 """A word whose normal is nearly 0."""
@@ -30,10 +30,11 @@ def gamma_parts(draw: Draw, shape: Array) -> Gamma:
     d = xp.where(is_boosted, shape + 2 / 3, shape - 1 / 3)
     c = 1 / (3 * xp.sqrt(d))
 
-    def log_chance(candidates: Array) -> Array:
-        return 3 * _log1p_remainder(xp, c * words.normal_floats(xp, candidates, draw.dtype)) * d
+    def log_chance(candidates: Array, pick: Pick) -> Array:
+        t = pick(c) * words.normal_floats(xp, candidates, draw.dtype)
+        return 3 * _log1p_remainder(xp, t) * pick(d)
 
-    accepted = first_accepted(draw, _ROUNDS, log_chance, _NEAR_THE_MODE)
+    accepted = first_accepted(draw, Trial(log_chance, _FAILURE, c > 0, _ROUNDS, _NEAR_THE_MODE))
     t = c * words.normal_floats(xp, accepted, draw.dtype)
     cube = xp.where(t < -_SERIES_BOUND, (1 + t) * (1 + t) * (1 + t), 1 + t * (3 + t * (3 + t)))
     decay = words.exponential_floats(xp, draw.words(), draw.dtype)

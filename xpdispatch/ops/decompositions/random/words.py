@@ -16,7 +16,6 @@ _MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
 _KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
 _LOW = 0xFFFFFFFF
 _ANGLE_BITS = 24
-_BATCH_WORDS = 2**18
 
 
 def signed(number: int) -> int:
@@ -50,10 +49,10 @@ def _philox(xp: Namespace, counter: Array, key: int, shape: tuple[int, ...], /) 
     return xp.reshape(xp.reshape(pairs, (2 * blocks.shape[0],))[:size], shape)
 
 
-@decomposition("random._philox_rounds")
-def _philox_rounds(xp: Namespace, counters: Array, key: int, shape: tuple[int, ...], /) -> Array:
-    count = min(max(_BATCH_WORDS // max(math.prod(shape), 1), 1), counters.shape[0])
-    return xp.stack([xp.random._philox(counters[i, ...], key, shape) for i in range(count)])
+@decomposition("random._philox_at")
+def _philox_at(xp: Namespace, counters: Array, key: int, places: Array, /) -> Array:
+    even, odd = philox_block(xp, xp.bitwise_right_shift(places, 1), counters, key)
+    return xp.where(places & 1 == 0, even, odd)
 
 
 def unit_floats(xp: Namespace, words: Array, dtype: DType) -> Array:
