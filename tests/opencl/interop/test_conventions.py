@@ -178,7 +178,7 @@ def test_dtype_names_are_scalar_types(xp):
         ("m.maximum.accumulate(a, 2)", ValueError, "axis 2"),
         ("v.fill(v)", ValueError, "fill: the value has shape"),
         ("setattr(a.T, 'shape', 6)", AttributeError, "must be copied"),
-        ("setattr(a.flags, 'writeable', False)", AttributeError, "writeable"),
+        ("setattr(a.flags, 'owndata', False)", AttributeError, "owndata"),
         ("a.T.view(m.int8)", ValueError, "view: cannot see"),
     ],
 )

@@ -126,6 +126,13 @@ class Methods(Handle):
         """How the array lies in memory, and whether it can be written."""
         return memory.Flags(self)
 
+    def setflags(self, write: bool | None = None, align: Any = None, uic: Any = None) -> None:
+        """Make the array, and later views of it, writable or read-only."""
+        if uic or (align is not None and not align):
+            raise ValueError(f"setflags: got {align=} and {uic=}, but only `write` can be set.")
+        if write is not None:
+            memory.set_writeable(self, write)
+
     @property
     def base(self) -> Self | None:
         """The array whose memory a view shares; None if this array owns its memory."""

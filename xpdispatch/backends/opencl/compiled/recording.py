@@ -17,7 +17,7 @@ from xpdispatch.backends.opencl.graph.faults import leaves, united
 from xpdispatch.backends.opencl.graph.layout import Layout
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.indexed import Index
-from xpdispatch.backends.opencl.state.indirect import Indirect
+from xpdispatch.backends.opencl.state.indirect import Indirect, reaching
 from xpdispatch.backends.opencl.state.storage import Storage, commit
 from xpdispatch.plugin import Recording
 
@@ -56,10 +56,11 @@ def _place_of(x: Array) -> tuple[Any, ...]:
     storage = x._shared()
     if storage.indices and isinstance(storage, Indirect):
         # Offsets are fixed in a recording. The array stays the same view, by a shorter way.
-        direct = Indirect(storage.root, (), True) if storage.has_parts else storage.root
+        direct = reaching(storage.root, (), storage.has_parts, storage.is_read_only)
         x._layout, x._storage = storage.direct(x._layout), direct
     root = storage.root
-    return x._layout.offset, root.node.nbytes, root.is_exported, root is x._storage
+    access = storage.has_parts, storage.is_read_only
+    return x._layout.offset, root.node.nbytes, root.is_exported, *access
 
 
 class _Output(NamedTuple):
@@ -70,6 +71,7 @@ class _Output(NamedTuple):
     dtype: DType
     is_scalar: bool
     has_parts: bool
+    is_read_only: bool
     indices: tuple[tuple[int, int, int], ...]
     """The storage, size and step of each index by which it is `Indirect`."""
 
@@ -79,9 +81,9 @@ class _Output(NamedTuple):
         x = Array._of(root.context, root.node)
         x._node, x._storage, x._layout, x._shape = None, root, self.layout, self.layout.shape
         x._dtype, x._is_scalar = self.dtype, self.is_scalar
-        if self.has_parts or self.indices:
+        if self.has_parts or self.indices or self.is_read_only:
             indices = tuple(Index(storages[i].node, *rest) for i, *rest in self.indices)
-            x._storage = Indirect(root, indices, self.has_parts)
+            x._storage = Indirect(root, indices, self.has_parts, self.is_read_only)
         return x
 
 
@@ -143,6 +145,7 @@ class LogRecording(Recording):
                 x._dtype,
                 x._is_scalar,
                 x._storage.has_parts,
+                x._storage.is_read_only,
                 tuple((number[of_index[i.positions]], i.size, i.step) for i in x._storage.indices),
             )
             for x in outputs

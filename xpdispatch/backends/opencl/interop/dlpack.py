@@ -67,12 +67,12 @@ def to_capsule(x: Array, stream: Any, max_version: Any, dl_device: Any, copy: An
         if context is None:
             return capsules.host_capsule(to_numpy(x), is_versioned=is_versioned)
         x, copy = xp.asarray(x, device=context.device), True
-    elif copy or (x._is_broadcast() and not is_versioned):
+    elif copy or (x._is_read_only() and not is_versioned):
         if not may_copy:
             raise _needs_copy("__dlpack__", "a capsule before DLPack 1.0 cannot be read-only")
         x, copy = x.copy(), True
     buffer, where = export(x)
-    shared = capsules.Shared(pointer_of(buffer), wanted[1], where, x._is_broadcast())
+    shared = capsules.Shared(pointer_of(buffer), wanted[1], where, x._is_read_only())
     return capsules.device_capsule(shared, buffer, is_versioned=is_versioned, is_copy=bool(copy))
 
 

@@ -10,13 +10,12 @@ from numpy.lib.stride_tricks import as_strided
 
 from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.layout import Layout
-from xpdispatch.backends.opencl.graph.node import Node
+from xpdispatch.backends.opencl.interop.memory import set_read_only
 from xpdispatch.backends.opencl.interop.order import in_order
 from xpdispatch.backends.opencl.interop.sharing import first_byte
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime.sharing import pointer_of
 from xpdispatch.backends.opencl.state.handle import Array
-from xpdispatch.backends.opencl.state.indirect import Indirect
 from xpdispatch.plugin import may_decline
 
 _WINDOWS = "lib.stride_tricks.sliding_window_view"
@@ -28,17 +27,6 @@ def array(object: Any, dtype: Any = None, *, order: Any = None, **options: Any) 
     if order is None:
         return NotImplemented
     return in_order("array", xp.array(object, dtype, **options), order, object, options.get("copy"))
-
-
-class _Windows(Indirect):
-    """The storage of windows. They overlap, so that a write would have no one outcome."""
-
-    __slots__ = ()
-
-    def write(self, layout: Layout, value: Node) -> None:
-        raise ValueError(
-            "assignment: sliding windows are read-only. Write to their array, or to a copy."
-        )
 
 
 @implements(_WINDOWS)
@@ -56,9 +44,9 @@ def sliding_window_view(
     if writeable or not model.size:
         return NotImplemented
     steps = tuple(step * (size > 1) for size, step in zip(model.shape, model.strides))
-    storage = x._shared()
-    windows = _Windows(storage.root, storage.indices, storage.has_parts)
-    return x._indirect(windows, Layout(model.shape, steps, offset), x.dtype)
+    windows = x._view(Layout(model.shape, steps, offset))
+    set_read_only(windows, True)  # They overlap, so that a write would have no one outcome.
+    return windows
 
 
 def _memory_of(x: Array) -> object:

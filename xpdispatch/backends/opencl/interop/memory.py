@@ -18,6 +18,7 @@ from xpdispatch.backends.opencl.ops.arguments import as_dtype
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.runtime.sharing import Strided
 from xpdispatch.backends.opencl.state.handle import Array
+from xpdispatch.backends.opencl.state.indirect import reaching
 from xpdispatch.plugin import normalize_shape
 
 
@@ -27,7 +28,7 @@ def base_of(x: Array) -> Array | None:
         return None
     root = x._storage.root
     owner: Array | None = root.owner() if root.owner else None
-    if owner is None or owner._node is not None or owner._storage is not root:
+    if owner is None or owner._node is not None or owner._storage.root is not root:
         if x._is_scalar:
             return None
         owner = x._view(contiguous(root.node.shape))
@@ -37,13 +38,28 @@ def base_of(x: Array) -> Array | None:
 
 
 class Flags:
-    """NumPy's `flags`, as attributes and by key. None of them can be set."""
+    """NumPy's `flags`, as attributes and by key. Only `writeable` can be set."""
 
-    __slots__ = ("_flags", "_own")
+    __slots__ = ("_array", "_flags", "_own")
 
     def __init__(self, x: Array) -> None:
-        self._flags = flags_of(x)
-        self._own = {"owndata": base_of(x) is None, "writeable": not x._is_broadcast()}
+        self._array, self._flags = x, flags_of(x)
+        self._own = {"owndata": base_of(x) is None, "writeable": not x._is_read_only()}
+
+    @property
+    def writeable(self) -> bool:
+        """Whether the array, and the views that are made of it from now on, take writes."""
+        return self._own["writeable"]
+
+    @writeable.setter
+    def writeable(self, value: bool) -> None:
+        set_writeable(self._array, value)
+        self._own["writeable"] = bool(value)
+
+    def __setitem__(self, key: str, value: bool) -> None:
+        if key not in ("W", "WRITEABLE"):
+            raise KeyError(f"flags: cannot set {key!r}. Only 'WRITEABLE' can be set.")
+        self.writeable = value
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -59,6 +75,39 @@ class Flags:
     def __repr__(self) -> str:
         names = ("C_CONTIGUOUS", "F_CONTIGUOUS", "OWNDATA", "WRITEABLE", "ALIGNED")
         return "".join(f"  {name} : {self[name]}\n" for name in names)
+
+
+def set_read_only(x: Array, is_read_only: bool) -> None:
+    """Make an array, and its later views, refuse or take writes. An empty one has none."""
+    if x.size:
+        storage = x._shared()
+        x._storage = reaching(storage.root, storage.indices, storage.has_parts, is_read_only)
+
+
+def set_writeable(x: Array, is_writeable: bool) -> None:
+    """Set the flag, as far as NumPy lets a user."""
+    if x._is_scalar:
+        raise ValueError("setflags: those of a scalar cannot be set. Use xp.asarray(s).")
+    if bool(is_writeable) != x._is_read_only():
+        return
+    if log := recording():
+        raise log.refuse_read()  # A replay would leave the caller's array as it was.
+    if is_writeable and (base := base_of(x)) is not None and base._is_read_only():
+        raise ValueError("setflags: this view's base is read-only. Write to a copy of it.")
+    if is_writeable and _overlaps_itself(x):
+        raise ValueError("setflags: this view's elements share memory. Write to a copy of it.")
+    set_read_only(x, not is_writeable)
+
+
+def _overlaps_itself(x: Array) -> bool:
+    """Return whether some axis steps into the span of those with shorter strides."""
+    shape, strides, _ = x._where()
+    span = 0
+    for step, size in sorted((abs(step), size) for step, size in zip(strides, shape) if size > 1):
+        if step <= span:
+            return True
+        span += step * (size - 1)
+    return False
 
 
 def set_shape(x: Array, shape: Any) -> None:
@@ -125,8 +174,10 @@ def reinterpreted(x: Array, dtype: Any) -> Array:
             return reinterpreted(xp.asarray(x), dtype)._value()
         buffer, where = export(x)
         layout = Strided(model.shape, dtype, model.strides, where.offset)
-        return adopt("view", x._context, buffer, layout)
+        view = adopt("view", x._context, buffer, layout)
     except (ValueError, BufferError) as error:
         raise ValueError(
             f"view: cannot see this {x.dtype} array of shape {x.shape} as {dtype}: {error}"
         ) from None
+    set_read_only(view, x._is_read_only())
+    return view

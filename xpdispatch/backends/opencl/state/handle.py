@@ -198,7 +198,12 @@ class Handle(ArrayProtocol):
         shape, strides, _ = self._where()
         return 0 not in shape and strides.count(0) > shape.count(1)
 
+    def _is_read_only(self) -> bool:
+        return self._node is None and (self._storage.is_read_only or self._is_broadcast())
+
     def _check_writable(self, op_name: str) -> None:
+        if self._node is None and self._storage.is_read_only:
+            raise ValueError(f"{op_name}: the array is read-only. Write to a copy of it.")
         if self._node is None and self._is_broadcast():
             raise ValueError(
                 f"{op_name}: this array of shape {self._shape} is a broadcast view, whose "

@@ -1,4 +1,4 @@
-"""Views that strides cannot describe: at an integer on the device, or of complex numbers' parts."""
+"""Views that strides cannot describe: at a device's integer, of complex parts, or read-only."""
 
 from __future__ import annotations
 
@@ -25,13 +25,16 @@ class Indirect:
     real numbers in complex elements, and so has even strides.
     """
 
-    __slots__ = ("context", "has_parts", "indices", "root")
+    __slots__ = ("context", "has_parts", "indices", "is_read_only", "root")
 
-    def __init__(self, root: Storage, indices: tuple[Index, ...], has_parts: bool) -> None:
+    def __init__(
+        self, root: Storage, indices: tuple[Index, ...], has_parts: bool, is_read_only: bool
+    ) -> None:
         self.context = root.context
         self.root = root
         self.indices = indices
         self.has_parts = has_parts
+        self.is_read_only = is_read_only
 
     @property
     def is_exported(self) -> bool:
@@ -61,6 +64,8 @@ class Indirect:
 
     def write(self, layout: Layout, value: Node) -> None:
         """Give a non-empty view a value of its shape and dtype."""
+        if self.is_read_only:
+            raise ValueError("assignment: the array is read-only. Write to a copy of it.")
         with LOCK:
             if self.has_parts:
                 part, dtype = layout.offset % 2, self.root.node.dtype
@@ -92,12 +97,19 @@ class Indirect:
 def at_indices(storage: Storage | Indirect, indices: Sequence[Index]) -> Indirect:
     """Return a storage that 0-d indices move. Their steps are in the units of its layouts."""
     own = [index._replace(step=index.step // (1 + storage.has_parts)) for index in indices]
-    return Indirect(storage.root, (*storage.indices, *own), storage.has_parts)
+    return Indirect(storage.root, (*storage.indices, *own), storage.has_parts, storage.is_read_only)
 
 
 def parts_of(storage: Storage | Indirect, layout: Layout, part: int) -> tuple[Indirect, Layout]:
     """Return the storage and layout of the real parts of a complex view, or for 1 the imaginary."""
     strides = tuple(2 * stride for stride in layout.strides)
-    return Indirect(storage.root, storage.indices, True), Layout(
-        layout.shape, strides, 2 * layout.offset + part
-    )
+    parts = Indirect(storage.root, storage.indices, True, storage.is_read_only)
+    return parts, Layout(layout.shape, strides, 2 * layout.offset + part)
+
+
+def reaching(
+    root: Storage, indices: tuple[Index, ...], has_parts: bool, is_read_only: bool
+) -> Storage | Indirect:
+    """Return what stands for a storage in a view, which is the storage itself if it can be."""
+    is_direct = not (indices or has_parts or is_read_only)
+    return root if is_direct else Indirect(root, indices, has_parts, is_read_only)

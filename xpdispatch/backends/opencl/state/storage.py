@@ -88,7 +88,7 @@ class Storage:
 
     # As an `Indirect` that adds nothing would have them.
     indices = ()
-    has_parts = False
+    has_parts = is_read_only = False
 
     @property
     def root(self) -> Storage:
