@@ -78,6 +78,9 @@ def astype(x: Array, dtype: Any, /, *, copy: bool = True, device: Any = None) ->
     is_same = isinstance(x, Array) and (dtype is x._dtype or dtype is x._dtype.type)
     if is_same and device is None and not copy:
         return x
+    if isinstance(x, np.ndarray | np.generic):
+        uploaded = asarray(x, dtype=dtype, device=device)
+        return uploaded if isinstance(x, np.ndarray) else uploaded._value()
     x = x if isinstance(x, Array) else as_arrays("astype", x)[0]
     context = x._context if device is None else context_for("astype", device)
     dtype = as_dtype("astype", dtype, context)
