@@ -21,6 +21,7 @@ from xpdispatch.ops.decompositions.support import (
     fresh,
     is_complex,
     is_scalar,
+    numpy_dtype,
     replaced,
 )
 from xpdispatch.ops.types import Array, DeviceLike, DType, Namespace
@@ -186,6 +187,8 @@ def linspace(
         device = device_of(arrays[0])
     has_imag = any(isinstance(x, complex) for x in ends) or any(is_complex(xp, x) for x in arrays)
     working = default_dtype(xp, "complex floating" if has_imag else "real floating", device)
+    if dtype is not None and numpy_dtype(xp, dtype, "float64", "complex128"):
+        working = xp.result_type(working, xp.float64)  # The default may be narrower.
     first, last = (
         x + 0.0 if is_scalar(x) else xp.asarray(x, dtype=working, device=device) for x in ends
     )

@@ -161,7 +161,8 @@ def _frequencies(xp: Namespace, op_name: str, cycles: Array, period: float, dtyp
         raise ValueError(f"{op_name}: d is 0, but samples must be some distance apart.")
     if dtype is not None and not xp.isdtype(dtype, "real floating"):
         raise TypeError(f"{op_name}: dtype is {dtype}, but must be a real floating dtype.")
-    frequencies = floating(xp, cycles) * (1 / period)
+    is_double = dtype is not None and xp.finfo(dtype).bits == 64  # The default may be narrower.
+    frequencies = (xp.astype(cycles, dtype) if is_double else floating(xp, cycles)) * (1 / period)
     return frequencies if dtype is None else cast(xp, frequencies, dtype)
 
 
