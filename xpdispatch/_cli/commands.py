@@ -20,6 +20,7 @@ from xpdispatch._core.fallback import current_policy
 from xpdispatch._core.placement import devices, requested_device, resolve_device
 from xpdispatch._core.registry import Route, coverage
 from xpdispatch._plugins.discovery import backend_names, discover, find_plugin, load_backend
+from xpdispatch._plugins.libraries import LIBRARIES
 from xpdispatch._plugins.overrides import VARIABLE, active_overrides, load_overrides
 from xpdispatch.ops.table import OPS
 
@@ -145,7 +146,7 @@ def _devices(_: argparse.Namespace) -> int:
 
 def _ops(arguments: argparse.Namespace) -> int:
     named = {name.lower(): load_backend(name.lower()) for name in arguments.backends}
-    backends = named or _loadable()
+    backends = named or _loadable(backend_names())
     routes = {name: coverage(backend) for name, backend in backends.items()}
     public = [name for name, op in OPS.items() if op.is_public]
     rows = [(op, *(column[op] for column in routes.values())) for op in public]
@@ -191,17 +192,18 @@ def _tune(arguments: argparse.Namespace) -> int:
 
 
 def _cache(arguments: argparse.Namespace) -> int:
-    for name, backend in _loadable().items():
+    # The other libraries keep no cache of ours, and are slow to import.
+    for name, backend in _loadable([x for x in backend_names() if x not in LIBRARIES]).items():
         text = backend.clear_cache() if arguments.action == "clear" else backend.describe_cache()
         if text is not None:
             print(f"{name}: {text}")
     return 0
 
 
-def _loadable() -> dict[str, Backend]:
+def _loadable(names: Sequence[str]) -> dict[str, Backend]:
     """Return the backends that load, and say on standard error why the others do not."""
     backends = {}
-    for name in backend_names():
+    for name in names:
         try:
             backends[name] = load_backend(name)
         except Exception as error:

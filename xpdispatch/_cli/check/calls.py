@@ -60,7 +60,7 @@ calls(
 )
 calls("add multiply maximum less equal pow", REAL, lambda f, a: f(a("mn"), 2))
 calls("subtract divide", FLOATING, lambda f, a: f(2.5, a("mn")))
-calls("clip", REAL, lambda f, a: f(a("mn"), 1, a.positive("n")))
+calls("clip", REAL, lambda f, a: f(a("mn"), 0, a.positive("n")))
 calls("where", ANY, lambda f, a: f(a.mask("mn"), a("mn"), a("n")))
 
 # Creation and dtypes
@@ -72,7 +72,8 @@ calls("full", NUMERIC, lambda f, a: f(a.shape("mn"), 3, dtype=a.dtype))
 calls("full_like", NUMERIC, lambda f, a: f(a("mn"), 2))
 calls("empty", ANY, lambda f, a: tuple(f(a.shape("mn"), dtype=a.dtype).shape))
 calls("empty_like", ANY, lambda f, a: tuple(f(a("mn")).shape))
-calls("arange", REAL, lambda f, a: (f(a.size("mn")), f(2, 99, 3, dtype=a.dtype)))
+calls("arange", "f", lambda f, a: f(a.size("mn")))
+calls("arange", REAL, lambda f, a: f(2, 99, 3, dtype=a.dtype))
 calls("linspace", FLOATING, lambda f, a: f(-1, 2, a.size("mn"), dtype=a.dtype), endpoint=False)
 calls("eye", NUMERIC, lambda f, a: f(a.size("mh"), dtype=a.dtype), k=1)
 calls("meshgrid", NUMERIC, lambda f, a: f(a("m"), a("n")), indexing="ij")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xpdispatch._cli.check.compare import acceptance, difference, reference
+from xpdispatch._cli.check.compare import NO_ERROR, acceptance, difference, reference
 from xpdispatch._cli.check.inputs import Inputs
 from xpdispatch._cli.check.table import CALLS, OBJECT_CALLS, Arguments, Call
 from xpdispatch._core.backend import Departure
@@ -90,8 +90,12 @@ def _layouts(name: str) -> list[str]:
     return layouts
 
 
-def run(case: Case, device: Device) -> Failure | None:
+def run(case: Case, device: Device, known: Sequence[Departure]) -> Failure | None:
     """Make a call on NumPy and on a device, and return what went wrong."""
+    if case.call.must_raise:
+        accepted = Failure(case, [], NO_ERROR, None)
+        if any(map(accepted.is_listed, known)):
+            return accepted  # Not made, since a library that checks nothing may corrupt memory.
     call, inputs = case.call, Inputs(device, case.dtype, case.layout)
     log: list[Arguments] = []
     try:

@@ -18,10 +18,19 @@ from xpdispatch._plugins.overrides import without_overrides
 from xpdispatch.ops.dtypes import STANDARD_DTYPES
 from xpdispatch.ops.table import OPS
 
+NO_ERROR = "raised no error"
+
 _EPSILONS = 100
 """The tolerance. It is relative to each result of an elementwise op, and else to the largest."""
 
-_DEFAULT_KINDS = {"i": "integral", "u": "integral", "f": "real floating", "c": "complex floating"}
+_DEFAULT_KINDS = {
+    "int64": "integral",
+    "uint64": "integral",
+    "float64": "real floating",
+    "complex128": "complex floating",
+}
+_GIVING_POSITIONS = """argmax argmin argsort count_nonzero nonzero searchsorted unique_all
+    unique_counts unique_inverse"""
 
 
 class Reference(NamedTuple):
@@ -49,7 +58,7 @@ def difference(call: Call, inputs: Inputs, expected: Reference | None = None) ->
         for number, (got, want) in enumerate(zip(results, wanted)):
             if not isinstance(want, np.ndarray | np.generic):
                 found = None if got == want else f"got {got!r}, expected {want!r}"
-            elif not (found := _wrong_kind(got, np.asarray(want), inputs)):
+            elif not (found := _wrong_kind(call.op, got, np.asarray(want), inputs)):
                 values = np.asarray(to_numpy(got))
                 found = _wrong_values(call.op, values, np.asarray(want), operands)
             if found:
@@ -70,7 +79,7 @@ def acceptance(call: Call, inputs: Inputs) -> str | None:
                 backend.to_numpy(result)
     except Exception:  # The standard leaves the type open.
         return None
-    return "raised no error"
+    return NO_ERROR
 
 
 def leaves(value: Any) -> list[Any]:
@@ -78,7 +87,7 @@ def leaves(value: Any) -> list[Any]:
     return flatten(value)[0]
 
 
-def _wrong_kind(got: Any, want: np.ndarray[Any, Any], inputs: Inputs) -> str | None:
+def _wrong_kind(op_name: str, got: Any, want: np.ndarray[Any, Any], inputs: Inputs) -> str | None:
     xp, backend = inputs.xp, load_backend(inputs.device.backend)
     if backend_of(got) is not backend:
         return f"got a {type(got).__name__}, not an array of {backend.name}"
@@ -86,17 +95,21 @@ def _wrong_kind(got: Any, want: np.ndarray[Any, Any], inputs: Inputs) -> str | N
         return f"got an array on {device}, expected {inputs.device}"
     name = want.dtype.name
     allowed = [getattr(xp, name)] if name in backend.dtypes(device) else []
-    if name != inputs.dtype_name and name in ("int64", "uint64", "float64", "complex128"):
+    follows_input = name == inputs.dtype_name and op_name not in _GIVING_POSITIONS.split()
+    if name in _DEFAULT_KINDS and not follows_input:
         # NumPy chose its default, so the backend may choose its own.
-        info = xp.__array_namespace_info__()
-        if name != "uint64" or not allowed:
-            allowed += [info.default_dtypes()[_DEFAULT_KINDS[want.dtype.kind]]]
-        if name == "uint64" and name not in backend.dtypes(device):
-            allowed += info.dtypes(kind="unsigned integer").values()
+        default = xp.__array_namespace_info__().default_dtypes()[_DEFAULT_KINDS[name]]
+        allowed += [_unsigned(xp, default) if name == "uint64" else default]
     if not any(got.dtype == each for each in allowed):
         names = (n for n in STANDARD_DTYPES if hasattr(xp, n) and getattr(xp, n) == got.dtype)
         return f"got dtype {next(names, got.dtype)}, expected {name}"
     return None
+
+
+def _unsigned(xp: Any, dtype: Any) -> Any:
+    """Return the unsigned integer of the same width, or without one the dtype itself."""
+    found = xp.__array_namespace_info__().dtypes(kind="unsigned integer")
+    return found.get(f"uint{xp.iinfo(dtype).bits}", dtype)
 
 
 def _wrong_values(

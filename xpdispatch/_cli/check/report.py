@@ -70,7 +70,7 @@ def check(device: Device, names: Sequence[str], *, quick: bool = False) -> Repor
             if show:
                 show(number / len(names), name)
             with profile() as counts:
-                outcomes = [run(case, device) for case in cases(name, dtypes, quick=quick)]
+                outcomes = [run(case, device, known) for case in cases(name, dtypes, quick=quick)]
             report.on_host.update(counts.fallbacks)
             report.ops += bool(outcomes)
             report.calls += len(outcomes)
