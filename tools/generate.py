@@ -1,4 +1,4 @@
-"""Write the namespaces' typing stubs, and the tables of docs/reference/ops.md.
+"""Write the typing stubs, `xpdispatch.typing.Namespace`, and the tables of docs/reference/ops.md.
 
 Run `python tools/generate.py` after declaring an op or giving a backend a new one. A test fails
 while any of these files is out of date.
@@ -7,10 +7,12 @@ while any of these files is out of date.
 import ast
 import inspect
 import re
+import textwrap
 from pathlib import Path
 
 import numpy as np
 
+from xpdispatch import typing
 from xpdispatch._cli.check.departures import DEPARTURES, standard_result
 from xpdispatch._core.namespace import CONSTANTS, OBJECTS
 from xpdispatch._core.registry import coverage
@@ -23,6 +25,7 @@ from xpdispatch.ops.table import OPS
 
 ROOT = Path(__file__).resolve().parent.parent
 OPS_PAGE = ROOT / "docs" / "reference" / "ops.md"
+NAMESPACE_STUB = ROOT / "xpdispatch" / "typing" / "_namespace.pyi"
 BACKENDS = {"numpy": "NumPy", "opencl": "OpenCL"}
 
 ARRAY_TYPES = {"numpy": "npt.NDArray[Any]", "opencl": "Array"}
@@ -34,6 +37,7 @@ HEADER = """\
 # fmt: off
 """
 RESULT_TYPES = [name for name in vars(types) if name.endswith(("Result", "Info", "At"))]
+GENERIC_TYPES = [name for name in vars(types) if name.endswith(("Result", "At", "Selection"))]
 IMPORTS = {
     "builtins": "import builtins",
     "Callable": "from collections.abc import Callable",
@@ -60,10 +64,21 @@ def without_body(source):
     return ast.unparse(function).replace("ArrayLike", "Any") + "\n"
 
 
+def declaration_of(op):
+    """Return the source of an op's signature and docstring."""
+    source = inspect.getsource(op.declaration)
+    return without_body(source) if op.is_composite else source
+
+
+def needed(imports, body):
+    """Return the imports of those names that some code uses."""
+    used = set(re.findall(r"\w+", re.sub(r'""".*?"""', "", body, flags=re.DOTALL)))
+    return [line for name, line in imports.items() if name in used]
+
+
 def function_stub(op):
     """Return an op's declaration, with the namespace's own types."""
-    source = inspect.getsource(op.declaration)
-    source = without_body(source) if op.is_composite else source
+    source = declaration_of(op)
     signature, quotes, docstring = source[source.index("def ") :].partition('"""')
     signature = signature.replace("-> DType", "-> np.dtype[Any]")
     signature = re.sub(r"\b(Array|DType|DeviceLike)\b", r"_\1", signature)
@@ -119,9 +134,7 @@ def stub(backend, extension):
     lines += ["\n__all__ = [", *(f'    "{name}",' for name in sorted(names)), "]\n", functions]
     body = "\n".join(lines)
 
-    used = set(re.findall(r"\w+", re.sub(r'""".*?"""', "", body, flags=re.DOTALL)))
-    imports[:0] = [line for name, line in (IMPORTS | own).items() if name in used]
-    return "\n".join([HEADER, *imports, "", body])
+    return "\n".join([HEADER, *needed(IMPORTS | own, body), *imports, "", body])
 
 
 def stubs():
@@ -131,6 +144,80 @@ def stubs():
         for backend in BACKENDS
         for extension in ("", *EXTENSIONS)
     }
+
+
+def annotated(source, is_method=True):
+    """Return a function as a method whose arrays are any backend's, and whose results are `A`."""
+    function = ast.parse(textwrap.dedent(source)).body[0]
+    function.decorator_list = []
+    function.body = function.body[:1] if ast.get_docstring(function) else ast.parse("...").body
+    arguments = function.args
+    if is_method:
+        (arguments.posonlyargs or arguments.args).insert(0, ast.arg("self"))
+    generic = "|".join(GENERIC_TYPES)
+    returns = re.sub(rf"\b({generic})\b", r"\1[A]", ast.unparse(function.returns).strip("'"))
+    function.returns = ast.Name(re.sub(r"\bArray\b", "A", returns))
+    signature, _, docstring = ast.unparse(function).partition("\n")
+    signature = re.sub(r"\b(ArrayLike|DType|DeviceLike)\b", "Any", signature)
+    return re.sub(r"\bbool\b", "builtins.bool", signature) + "\n" + docstring
+
+
+def class_stub(header, members):
+    """Return a class with these members."""
+    return f"class {header}:\n" + textwrap.indent("\n".join(members), "    ") + "\n"
+
+
+def generic_result(name):
+    """Return a class of `ops/types.py`, with `A` for its arrays."""
+    kind = getattr(types, name)
+    if hasattr(kind, "_fields"):
+        return class_stub(f"{name}(NamedTuple, Generic[A])", [f"{x}: A" for x in kind._fields])
+    methods = [x for key, x in vars(kind).items() if inspect.isfunction(x) and key != "__init__"]
+    sources = (inspect.getsource(method) for method in methods)
+    return class_stub(f"{name}(Generic[A])", [annotated(x, is_method=False) for x in sources])
+
+
+def methods(extension):
+    """Return the ops of the namespace, or of one of its extensions, as methods."""
+    ops = {name: op for name, op in sorted(OPS.items()) if op.is_public}
+    chosen = (op for name, op in ops.items() if name.rpartition(".")[0] == extension)
+    return [annotated(declaration_of(op)) for op in chosen]
+
+
+def namespace_stub():
+    """Return the stub of `xpdispatch.typing.Namespace`."""
+    members = [
+        f'"""{typing.Namespace.__doc__}"""',
+        "__array_api_version__: str",
+        "def __array_namespace_info__(self) -> NamespaceInfo: ...",
+        *(f"{name}: _{name.title()}[A]" for name in EXTENSIONS),
+        *(f"{name}: {'None' if x is None else 'float'}" for name, x in CONSTANTS.items()),
+        *(f"{name}: Any" for name in (*DTYPES, *FROM_NUMPY, *OBJECTS)),
+        *methods(""),
+        *(f"{alias} = {name}" for alias, name in ALIASES.items()),
+    ]
+    extras = {"linalg": ["LinAlgError: type[Exception]"]}
+    body = "\n".join(
+        [
+            'A = TypeVar("A", covariant=True, default=Array)\n',
+            *map(generic_result, GENERIC_TYPES),
+            *(
+                class_stub(f"_{name.title()}(Generic[A])", extras.get(name, []) + methods(name))
+                for name in EXTENSIONS
+            ),
+            class_stub("Namespace(Generic[A])", members),
+        ]
+    )
+    known = {
+        name: line for name, line in IMPORTS.items() if name not in (*GENERIC_TYPES, "LinAlgError")
+    }
+    imports = [
+        *needed(known, body),
+        "from typing import Generic, NamedTuple",
+        "from typing_extensions import TypeVar",
+        "from xpdispatch.typing._array import Array",
+    ]
+    return "\n".join([HEADER, *imports, "", body])
 
 
 def table(header, rows):
@@ -174,4 +261,5 @@ def ops_page():
 if __name__ == "__main__":
     for path, text in stubs().items():
         path.write_text(text)
+    NAMESPACE_STUB.write_text(namespace_stub())
     OPS_PAGE.write_text(ops_page())

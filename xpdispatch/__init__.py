@@ -35,6 +35,7 @@ if _typing.TYPE_CHECKING:
     from xpdispatch import opencl as opencl
     from xpdispatch import plugin as plugin
     from xpdispatch import testing as testing
+    from xpdispatch import typing as typing
     from xpdispatch._plugins.overrides import dispatchable, use_plugin
     from xpdispatch._transforms.compile import compile
 else:
@@ -49,7 +50,7 @@ else:
         return sorted({*globals(), *__all__})
 
     def __getattr__(name):
-        if name in ("numpy", "opencl", "plugin", "testing"):
+        if name in ("numpy", "opencl", "plugin", "testing", "typing"):
             return _importlib.import_module(f"{__name__}.{name}")
         if name in _HOMES:
             return getattr(_importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -6,7 +6,7 @@ import math
 import operator
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Final, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Final, Self, TypeVar, cast
 
 import numpy as np
 
@@ -138,7 +138,7 @@ class ArrayProtocol:
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         """Return the backend's namespace."""
-        xp: ModuleType = get_namespace(self)
+        xp = cast("ModuleType", get_namespace(self))
         if api_version is not None:
             known = [f"{year}.12" for year in range(2021, int(xp.__array_api_version__[:4]) + 1)]
             if api_version not in known:

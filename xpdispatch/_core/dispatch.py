@@ -6,7 +6,7 @@ import importlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 
@@ -21,12 +21,25 @@ from xpdispatch._core.owners import (
 from xpdispatch._core.placement import as_default, backend_name, resolve_device
 from xpdispatch._plugins.discovery import find_plugin, load_backend, loaded_backends
 
+if TYPE_CHECKING:
+    from xpdispatch.typing import Array, Namespace
+
+A = TypeVar("A", bound="Array")
+
 _by_name: dict[str, ModuleType] = {}
 # Scalar types never enter this one, so a hit for every argument settles a call.
 _by_type: dict[type, ModuleType] = {}
 _adopted: dict[Backend, ModuleType] = {}
 
 
+@overload
+def get_namespace(
+    x: np.ndarray[Any, Any], /, *arrays: object
+) -> Namespace[np.ndarray[Any, Any]]: ...
+@overload
+def get_namespace(x: A, /, *arrays: object) -> Namespace[A]: ...
+@overload
+def get_namespace(*arrays: object, backend: str | None = None) -> Namespace: ...
 def get_namespace(*arrays: object, backend: str | None = None) -> Any:
     """Return the Array API namespace of the arrays' backend, or of the backend named.
 
@@ -49,7 +62,7 @@ def get_namespace(*arrays: object, backend: str | None = None) -> Any:
 
 
 @contextmanager
-def use_device(spec: object) -> Iterator[Any]:
+def use_device(spec: object) -> Iterator[Namespace]:
     """Yield the namespace of the device's backend, with that device as its default."""
     device = resolve_device("use_device", spec)
     xp = namespace(device.backend)

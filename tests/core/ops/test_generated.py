@@ -21,6 +21,15 @@ def test_a_stub_is_fresh_and_lists_its_modules_names(path):
     assert ast.literal_eval(listed.value) == importlib.import_module(module).__all__
 
 
+def test_the_type_of_a_namespace_is_fresh_and_has_its_names():
+    text = generate.NAMESPACE_STUB.read_text()
+    assert text == generate.namespace_stub(), STALE
+    members = re.findall(
+        r"(?m)^    (?:def )?(\w+)(?:\(self|: | = )", text.partition("class Namespace")[2]
+    )
+    assert sorted(members) == importlib.import_module("xpdispatch.numpy").__all__
+
+
 def test_the_tables_of_ops_are_fresh():
     assert generate.OPS_PAGE.read_text() == generate.ops_page(), STALE
 

@@ -11,7 +11,7 @@ from xpdispatch._plugins.discovery import discover
 from xpdispatch._plugins.libraries import LIBRARIES
 
 PLUGINS = sorted((Path(__file__).parents[3] / "plugins").glob("*/pyproject.toml"))
-PUBLIC_MODULES = {"numpy", "opencl", "plugin", "testing"}
+PUBLIC_MODULES = {"numpy", "opencl", "plugin", "testing", "typing"}
 
 
 def private_uses(source):
