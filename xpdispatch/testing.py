@@ -8,32 +8,46 @@ def test_softmax(xp):
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pytest
 
-from xpdispatch._core.dispatch import namespace
+from xpdispatch._core.dispatch import namespace, use_device
 from xpdispatch._core.owners import backend_of
+from xpdispatch._core.placement import resolve_device
 from xpdispatch._plugins.discovery import backend_names, load_backend
+from xpdispatch.typing import Namespace
 
 __all__ = ["assert_close", "xp"]
 
 
-@pytest.fixture(params=backend_names())
-def xp(request: pytest.FixtureRequest) -> Any:
-    """Each installed backend's namespace. One that lacks its library or a device is skipped."""
+_CHOSEN = os.environ.get("XPDISPATCH_TEST_BACKENDS", "").replace(",", " ").split()
+
+
+@pytest.fixture(params=_CHOSEN or backend_names())
+def xp(request: pytest.FixtureRequest) -> Iterator[Namespace]:
+    """Each installed backend's namespace. One that lacks its library or a device is skipped.
+
+    `XPDISPATCH_TEST_BACKENDS` chooses backends or devices instead, and none of those is skipped.
+    """
+    if _CHOSEN:
+        with use_device(resolve_device("XPDISPATCH_TEST_BACKENDS", request.param)) as chosen:
+            yield chosen
+        return
     try:
         backend = load_backend(request.param)
     except ImportError as error:
         pytest.skip(str(error))
     if not backend.devices():
         pytest.skip(f"{request.param} has no usable device; `xpdispatch doctor` says why.")
-    return namespace(request.param)
+    yield namespace(request.param)
 
 
 def assert_close(actual: Any, expected: Any, *, rtol: float | None = None, atol: float = 0) -> None:
-    """Assert that two arrays have the same namespace, dtype and shape, and nearly the same values.
+    """Assert that two arrays have the same device, dtype and shape, and nearly the same values.
 
     Each element must be within `atol + rtol * abs(expected)`, and NaN matches NaN. By default
     `rtol` is the square root of the dtype's epsilon, and integers and bools must be equal.
@@ -48,6 +62,8 @@ def assert_close(actual: Any, expected: Any, *, rtol: float | None = None, atol:
     if backend is not wanted:
         found = f"of {backend.name}" if backend else f"none, but a {type(actual).__name__}"
         raise AssertionError(f"Expected an array of {wanted.name}; the actual one is {found}.")
+    if (device := wanted.device_of(actual)) != (due := wanted.device_of(expected)):
+        raise AssertionError(f"Expected an array on {due}; the actual one is on {device}.")
     if actual.dtype != expected.dtype:
         raise AssertionError(f"Expected dtype {expected.dtype}, got {actual.dtype}.")
     # A lazy array may know its shape only once it is computed.

@@ -19,6 +19,7 @@ def test_assert_close_passes_what_is_near(toy):
 def test_assert_close_names_what_differs(toy):
     for actual, expected, words in [
         (toy.asarray(X), X, "Expected an array of numpy; the actual one is of toy"),
+        (toy.asarray(X, device="toy:narrow"), toy.asarray(X), "on toy:wide; .* on toy:narrow"),
         (1.0, X, "but a float"),
         (X.astype("float64"), X, "Expected dtype float32, got float64"),
         (X[None], X, r"Expected shape \(3,\), got \(1, 3\)"),
@@ -47,3 +48,13 @@ def test_the_fixture_visits_every_backend(write_plugins, run_python, tmp_path):
     report = run_python(["-m", "pytest", "-v", "-rs"]).stdout
     assert all(f"test[{name}] PASSED" in report for name in backend_names())
     assert "test[absent] SKIPPED" in report and "absent_library" in report
+
+
+def test_a_variable_chooses_backends_and_devices_and_none_is_skipped(run_python, tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "from xpdispatch.testing import xp\ndef test(xp): print('on', xp.ones(1).device)"
+    )
+    chosen = "numpy, array_api_strict:device1,nmupy"
+    report = run_python(["-m", "pytest", "-s"], status=1, XPDISPATCH_TEST_BACKENDS=chosen).stdout
+    assert "2 passed, 1 error" in report and "on array_api_strict.Device('device1')" in report
+    assert "XPDISPATCH_TEST_BACKENDS: bad device 'nmupy'" in report
