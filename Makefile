@@ -26,7 +26,7 @@ MINIMUMS_TESTS := tests/opencl/ops/test_every_op.py \
 
 help:
 	@echo "make demo    classify a photograph with ResNet-18, on NumPy and on OpenCL"
-	@echo "make test    run the tests, the plugins' too [WITHOUT='dask torch vkfft']"
+	@echo "make test    run the tests, the plugins' too [WITHOUT='dask mlx torch vkfft']"
 	@echo "make minimums"
 	@echo "             run a short suite on the oldest version allowed of each dependency"
 	@echo "make rusticl run the core tests on Mesa's rusticl, which has no double precision"
