@@ -80,6 +80,20 @@ def test_a_roc_curve_is_numpys(run_python):
     run_python(program, SCIPY_ARRAY_API=1, XPDISPATCH_FALLBACK="error")
 
 
+def test_a_linear_regression_hands_its_coefficients_back_from_the_host(run_python):
+    program = """
+        import numpy as np, sklearn, xpdispatch
+        from sklearn.linear_model import LinearRegression
+
+        x = np.random.default_rng(0).normal(size=(20, 3))
+        sklearn.set_config(array_api_dispatch=True)
+        data = xpdispatch.to_device((x, x @ [1, 2, 3] + 4), "opencl")
+        got = LinearRegression().fit(*data).predict(data[0])
+        np.testing.assert_allclose(got.to_numpy(), data[1].to_numpy())
+    """
+    run_python(program, SCIPY_ARRAY_API=1)
+
+
 def test_the_example_is_as_accurate_as_on_numpy(run_python):
     lines = run_python([EXAMPLE], SCIPY_ARRAY_API=None, XPDISPATCH_FALLBACK="error").stdout
     accuracies = [float(part.split("%")[0]) for part in lines.split("accuracy ")[1:]]

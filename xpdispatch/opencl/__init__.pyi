@@ -116,6 +116,7 @@ __all__ = [
     "blackman",
     "block",
     "bool",
+    "bool_",
     "broadcast_arrays",
     "broadcast_shapes",
     "broadcast_to",
@@ -162,6 +163,7 @@ __all__ = [
     "divide",
     "divmod",
     "dot",
+    "double",
     "dsplit",
     "dstack",
     "e",
@@ -239,6 +241,7 @@ __all__ = [
     "int32",
     "int64",
     "int8",
+    "int_",
     "integer",
     "interp",
     "intersect1d",
@@ -397,6 +400,7 @@ __all__ = [
     "signedinteger",
     "sin",
     "sinc",
+    "single",
     "sinh",
     "size",
     "sort",
@@ -1721,11 +1725,15 @@ arctan = atan
 arctan2 = atan2
 arctanh = atanh
 bitwise_not = bitwise_invert
+bool_ = bool
 conjugate = conj
+double = float64
+int_ = int64
 intp = int64
 invert = bitwise_invert
 left_shift = bitwise_left_shift
 mod = remainder
 power = pow
 right_shift = bitwise_right_shift
+single = float32
 true_divide = divide

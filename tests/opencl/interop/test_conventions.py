@@ -172,6 +172,7 @@ def test_dtype_names_are_scalar_types(xp):
         ("m.sum(a, 2)", ValueError, "sum: "),
         ("m.average(v, weights=0 * v).item()", ZeroDivisionError, "weights sum to zero"),
         ("m.add.reduceat(v, [3])", IndexError, "add.reduceat: index 3"),
+        ("m.cov(a, dtype=object)", TypeError, "cov: object is not a dtype"),
         ("a[1:].resize(9)", ValueError, "resize: this array"),
         ("a.astype('e').byteswap()", TypeError, "byteswap: float16"),
         ("m.exp(v, out=v, where=v)", TypeError, "where holds float32"),

@@ -72,6 +72,7 @@ np.nanmean(x, 1, where=m); np.nanvar(x, where=m, correction=1); np.nanstd(n[:2],
 np.var(x, 1, where=m, ddof=1); np.std(x, 0, mean=v); np.var(z, dtype=complex); np.var(i, dtype=int)
 np.max(z); np.min(z, initial=1j); np.nanmax(z * n[:3]); np.argmin(z); np.nanargmax(z + n[[1, 0, 0]])
 np.nanargmin(z); np.ptp(z); np.median(z[:2]); np.nanmedian(z + n[[0, 1, 0]]); np.clip(z, 0, 2 + 1j)
+np.union1d(v.astype("float32"), 2); np.linalg.lstsq(x.T, v, 2)[:2]
 np.searchsorted(np.sort(z), z); np.searchsorted(np.sort(z), z, "right")
 np.percentile(v, [0, 50], method="inverted_cdf", weights=h); np.linalg.matrix_rank(t, [1, 0.1])
 np.quantile(i, 0.4, 1, method="inverted_cdf", weights=h, keepdims=True); np.linalg.qr(x, "r") ** 2
@@ -90,6 +91,7 @@ np.fmax.reduce(n, where=~m, initial=0); np.subtract.reduce(x, 1, where=m, initia
 np.add.reduceat(x, [0, 2, 1, 1]); np.maximum.reduceat(x, i[2], 1); np.divide.reduceat(x, [0, 3], 1)
 np.subtract.accumulate(i, 1); np.vecdot(x, x, axis=0, keepdims=True)
 np.matmul(x, x, axes=[(0, 1), (1, 0), (1, 0)]); np.gcd(i * 2**40, i[::-1] * 6**20); np.lcm(i, 4)
+np.divmod(v[:, None], n); np.divmod(n, 2); np.heaviside(i.astype("int8"), m.astype("uint8"))
 np.gcd(i.astype("int8") * 64, 0); np.gcd(i.astype("uint64"), 6); np.add(i, i, signature="dd->d")
 np.subtract.outer(v, x); np.multiply.outer(h, v); scipy.special.erf(x); scipy.special.xlogy(v, 2)
 """
@@ -114,6 +116,7 @@ np.einsum("ij,ij->j", i > 0, i > 1, out=v); np.einsum("ij,ij->j", *[i.astype("i1
 np.prod(i + 2**30, 0, out=v); np.sum(x.astype("f4"), 0, out=v); np.mean(x.astype("f4"), 0, out=v)
 np.cumsum(m, out=m); np.nansum(x.astype("f4"), 0, out=h); np.sum([[0.5] * 4] * 2, 0, out=v)
 np.negative.at(v, i[2] // 2); np.divide.at(x, ([0, 0, 1], [1, 1, 1]), [2, 3, 4])
+np.nan_to_num(n, None)
 np.add.at(i, [1, 1], 0.75); np.clip(x, 0, 1, out=x, where=m); np.add.reduceat(v, i[2], out=n)
 """
 FALLBACKS = {

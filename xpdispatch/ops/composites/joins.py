@@ -19,6 +19,7 @@ from xpdispatch.ops.composites.arguments import (
     converted,
     for_joining,
     is_array,
+    of_common_dtype,
     own_dtype,
     stored,
     with_rank,
@@ -28,6 +29,7 @@ from xpdispatch.ops.decompositions.support import (
     between,
     device_of,
     flattened,
+    is_scalar,
     replaced,
 )
 from xpdispatch.ops.types import Array, ArrayLike, DType, Namespace
@@ -46,6 +48,8 @@ def concatenate(
 ) -> Array:
     """Join arrays along an axis that they have. `axis=None` flattens them first."""
     pieces = _pieces(xp, "concatenate", arrays)
+    if axis is None and dtype is None and out is None and any(map(is_scalar, arrays)):
+        pieces = of_common_dtype(xp, arrays, device_of(pieces[0]))
     if out is not None and dtype is not None:
         raise TypeError("concatenate: got both out and dtype. Pass only one.")
     dtype = own_dtype(xp, dtype) if out is None else out.dtype

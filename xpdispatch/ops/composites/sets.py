@@ -77,7 +77,7 @@ def unique(
 @composite()
 def union1d(xp: Namespace, ar1: ArrayLike, ar2: ArrayLike) -> Array:
     """Return the distinct elements that are in either array."""
-    return xp.unique(xp.append(ar1, ar2))
+    return xp.unique(xp.concatenate((ar1, ar2), None))
 
 
 @composite()
@@ -112,7 +112,7 @@ def setdiff1d(xp: Namespace, ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool
 def setxor1d(xp: Namespace, ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Array:
     """Return the distinct elements that are in just one of two arrays."""
     sets = [x if assume_unique else xp.unique(x) for x in arrays_of(xp, ar1, ar2)]
-    values, counts = xp.unique(xp.append(*sets), return_counts=True, equal_nan=False)
+    values, counts = xp.unique(xp.concatenate(sets, None), return_counts=True, equal_nan=False)
     return xp.compress(counts == 1, values)
 
 

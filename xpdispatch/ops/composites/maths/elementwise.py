@@ -126,7 +126,7 @@ def nan_to_num(
         for sign, value in ((1, posinf), (-1, neginf)):
             value = sign * largest if value is None else value
             result = xp.where(x == sign * math.inf, _filling(xp, value, x), result)
-    if copy or copy is None:
+    if copy:
         return result
     write("nan_to_num", x, ..., result)
     return x
@@ -250,7 +250,12 @@ def fmod(xp: Namespace, x1: ArrayLike, x2: ArrayLike, /) -> Array:
 def divmod(xp: Namespace, x1: ArrayLike, x2: ArrayLike, /) -> tuple[Array, Array]:
     """Return `x1 // x2` and `x1 % x2`."""
     a, b = operands(xp, x1, x2, ufunc=np.divmod)
-    return a // b, a % b
+    quotient, rest = a // b, a % b
+    if kind(xp, a) != "f":
+        return quotient, rest
+    # With an infinity the standard's `//` is a limit, and NumPy's goes with the remainder.
+    quotient = xp.where(xp.isinf(rest), -1.0, xp.where(xp.isinf(a) & (b != 0), math.nan, quotient))
+    return quotient[()] if quotient.ndim == 0 else quotient, rest
 
 
 @composite()

@@ -27,7 +27,9 @@ def _standard_dtype(xp: Namespace, dtype: DType) -> NumPyDType:
 
 def available(xp: Namespace, dtype: Any, device: DeviceLike) -> DType:
     """Return the backend's dtype for one of NumPy's, or the narrower one that the device has."""
-    name = host_dtype(xp, dtype).name
+    if (given := host_dtype(xp, dtype)).kind in "MOSTUm" or given.fields:
+        raise TypeError(f"astype: {given} is not a dtype of numbers. Keep such data in NumPy.")
+    name = given.name
     if name in NARROWER and name not in xp.__array_namespace_info__().dtypes(device=device):
         name = NARROWER[name]
     return getattr(xp, name, xp.float32)
@@ -67,8 +69,9 @@ def operands(xp: Namespace, *values: ArrayLike, ufunc: np.ufunc | None = None) -
     given = [x if is_scalar(x) else array_of(xp, x, device) for x in values]
     dtypes = [common_dtype(xp, *given)] * len(given)
     if ufunc is not None:
+        own = [common_dtype(xp, x) for x in given] if all(map(is_array, given)) else dtypes
         try:
-            dtypes = list(ufunc.resolve_dtypes((*dtypes, *[None] * ufunc.nout)))
+            dtypes = list(ufunc.resolve_dtypes((*own, *[None] * ufunc.nout)))
         except TypeError:
             raise TypeError(
                 f"{ufunc.__name__}: not defined for {dtypes[0]}. "
