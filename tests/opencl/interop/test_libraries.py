@@ -27,7 +27,7 @@ g[:3] + g[1:]; g.groupby("k").mean(); g.groupby("k").sum(); g.groupby("k").std()
 g.groupby("k").count(); g.groupby("k") - g.groupby("k").max(); g.groupby_bins("t", [-1, 2, 6]).min()
 g.groupby("k").map(lambda part: part - part.min()); xr.concat([g, a], "t"); g.shift(t=1)
 g.stack(z=("t", "y")).unstack(); g.diff("t"); g.pad(x=1); g.coarsen(t=2).mean(); g.copy()
-g.differentiate("t"); a.polyfit("t", 2).polyfit_coefficients
+g.differentiate("t")
 """
 DASK = """
 a * 2 + a; np.exp(a); a + np.arange(4); a.sum(); a.mean((0, 1)); a.std(1); a.max(0); a.prod(1)
@@ -66,6 +66,12 @@ def test_xarray(xp, same, case):
         got = run(case, lambda host: labelled(xp.asarray(host)))
     assert counts.downloads == 0
     same(got.data, run(case, labelled).data, 1e-12)
+
+
+def test_xarrays_polyfit(xp, same):
+    with xpdispatch.fallback("error"):
+        got, want = (labelled(x).polyfit("t", 2) for x in (xp.asarray(FULL), FULL))
+    same(got.polyfit_coefficients.data, want.polyfit_coefficients.data, 1e-10)
 
 
 @pytest.mark.parametrize("case", cases(DASK))

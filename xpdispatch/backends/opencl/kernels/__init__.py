@@ -1,9 +1,22 @@
 """The kernel families: a folder for each, with its launchers beside its OpenCL C 1.2."""
 
 from functools import cache
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-__all__ = ["template"]
+__all__ = ["on_first_use", "template"]
+
+
+def on_first_use(module: str) -> Any:
+    """Return a stand-in for a family's module, which is imported when first used."""
+
+    class StandIn:
+        def __getattr__(self, name: str) -> Any:
+            value = vars(self)[name] = getattr(import_module(f"{__name__}.{module}"), name)
+            return value
+
+    return StandIn()
 
 
 @cache

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from math import prod
-from typing import Any, Final
+from typing import TYPE_CHECKING, Any, Final
 
 import numpy as np
 
 from xpdispatch.backends.opencl.dtypes import COMPLEX64, COMPLEX128, part_dtype
 from xpdispatch.backends.opencl.graph.family import Placed
-from xpdispatch.backends.opencl.kernels.fft.transform import Domain, Transform
+from xpdispatch.backends.opencl.kernels import on_first_use
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, available, cast
 from xpdispatch.backends.opencl.ops.calls import called, dense
 from xpdispatch.backends.opencl.ops.table import implements
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import as_integer, normalize_axis
 
-_TRANSFORMS: Final[dict[str, tuple[Domain, Domain, int]]] = {
+if TYPE_CHECKING:
+    from xpdispatch.backends.opencl.kernels.fft import transform as family
+else:
+    family = on_first_use("fft.transform")
+
+_TRANSFORMS: Final[dict[str, tuple[family.Domain, family.Domain, int]]] = {
     "fft": ("complex", "complex", -1),
     "ifft": ("complex", "complex", 1),
     "rfft": ("real", "half", -1),
@@ -39,7 +44,9 @@ def _scale(name: str, norm: str | None, n: int, sign: int) -> float:
     return 1 / n if (norm == "forward") == (sign < 0) else 1.0
 
 
-def _transform(name: str, source: Domain, target: Domain, sign: int) -> Callable[..., Array]:
+def _transform(
+    name: str, source: family.Domain, target: family.Domain, sign: int
+) -> Callable[..., Array]:
     def function(
         x: Array, /, *, n: int | None = None, axis: int = -1, norm: str = "backward"
     ) -> Array:
@@ -66,7 +73,9 @@ def _transform(name: str, source: Domain, target: Domain, sign: int) -> Callable
 
         before, after = shape[:axis], shape[axis + 1 :]
         shape = (*before, n // 2 + 1 if target == "half" else n, *after)
-        transform = Transform(taken, target, part, prod(before), given, prod(after), n, sign, scale)
+        transform = family.Transform(
+            taken, target, part, prod(before), given, prod(after), n, sign, scale
+        )
 
         def run(stream: Any, signal: Placed, out: Any) -> None:
             transform.run(stream, context, name, signal.buffer, out)

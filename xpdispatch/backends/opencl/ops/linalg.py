@@ -6,7 +6,7 @@ import functools
 import typing
 from collections.abc import Callable, Sequence
 from math import prod
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,14 +17,7 @@ from xpdispatch.backends.opencl.engine.streams import stream_to
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import stored
-from xpdispatch.backends.opencl.kernels.linalg import householder, jacobi, triangular
-from xpdispatch.backends.opencl.kernels.linalg.blocks import (
-    MAX_JACOBI_ORDER,
-    Block,
-    copy,
-    dense_block,
-    nothing,
-)
+from xpdispatch.backends.opencl.kernels import on_first_use
 from xpdispatch.backends.opencl.ops import table
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, available, cast
 from xpdispatch.backends.opencl.ops.calls import strided
@@ -36,6 +29,15 @@ from xpdispatch.plugin import (
     broadcast_shapes,
     may_decline,
 )
+
+if TYPE_CHECKING:
+    from xpdispatch.backends.opencl.kernels.linalg import blocks, householder, jacobi, triangular
+    from xpdispatch.backends.opencl.kernels.linalg.blocks import Block
+else:
+    blocks = on_first_use("linalg.blocks")
+    householder = on_first_use("linalg.householder")
+    jacobi = on_first_use("linalg.jacobi")
+    triangular = on_first_use("linalg.triangular")
 
 F = TypeVar("F", bound=Callable[..., Array])
 
@@ -76,7 +78,7 @@ def _block(stream: Any, given: Placed) -> Block:
     *batch, rows, columns = given.shape
     outer, row, column = (0, *given.strides)[-3:]
     shape, strides = (prod(batch), 1, rows, columns), (outer, 0, row, column)
-    return Block(stream, given.dtype, given.buffer, given.offset, shape, strides)
+    return blocks.Block(stream, given.dtype, given.buffer, given.offset, shape, strides)
 
 
 def _run(
@@ -96,15 +98,15 @@ def _run(
     flags = [stored(stream_to(context).constant(bytes(16)), (2,), INT64)] if problem else []
 
     def family(stream: Any, *given: Any) -> None:
-        blocks = [_block(stream, each) for each in given[: len(inputs)]]
+        matrices = [_block(stream, each) for each in given[: len(inputs)]]
         outputs = [*given[-len(results) :]]
         for i, each in enumerate(results):
             if isinstance(each, _Matrices):
                 *batch, rows, columns = each.shape
-                outputs[i] = dense_block(
+                outputs[i] = blocks.dense_block(
                     stream, working, outputs[i], (prod(batch), 1, rows, columns)
                 )
-        kernels(*blocks, *outputs, *(flag.buffer for flag in flags))
+        kernels(*matrices, *outputs, *(flag.buffer for flag in flags))
 
     real = part_dtype(working)
     wanted = [
@@ -197,7 +199,7 @@ def _for_batch(x: Array, batch: Shape) -> Array:
 @_trying_double
 def inv(x: Array, /) -> Array:
     def kernels(a: Block, result: Block, flag: Buffer) -> None:
-        triangular.lu(a, flag, can_widen=_can_widen(x)).solve(nothing(a), result)
+        triangular.lu(a, flag, can_widen=_can_widen(x)).solve(blocks.nothing(a), result)
 
     x = _matrices("linalg.inv", x)
     return _run("linalg.inv", kernels, [x], [_Matrices(x.shape)], _SINGULAR)[0]
@@ -231,8 +233,8 @@ def qr(x: Array, /, *, mode: str = "reduced") -> tuple[Array, ...]:
 
     def kernels(a: Block, q: Block, r: Block) -> None:
         factors = householder.factor(a, r.cut(slice(least)), is_complete=k > least)
-        factors.times(nothing(a), q)
-        copy(r.cut(slice(least, None)), nothing(a))
+        factors.times(blocks.nothing(a), q)
+        blocks.copy(r.cut(slice(least, None)), blocks.nothing(a))
 
     results = [_Matrices((*batch, rows, k)), _Matrices((*batch, k, columns))]
     return OPS["linalg.qr"].named_tuple(*_run("linalg.qr", kernels, [x], results))
@@ -242,7 +244,7 @@ def _is_too_large(x: Array, *, square: bool) -> bool:
     """Return whether valid input is beyond the Jacobi kernels."""
     if not isinstance(x, Array) or x.ndim < 2 or (square and x.shape[-1] != x.shape[-2]):
         return False
-    return x.size > 0 and min(x.shape[-2:]) > MAX_JACOBI_ORDER
+    return x.size > 0 and min(x.shape[-2:]) > blocks.MAX_JACOBI_ORDER
 
 
 @implements("linalg.eigh")

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import lru_cache
 from math import prod
+from typing import TYPE_CHECKING
 
 from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, DType
 from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.graph.family import Product
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
 from xpdispatch.backends.opencl.graph.ops import reduce_op
-from xpdispatch.backends.opencl.kernels.gemm.layout import CACHED_PRODUCTS, Ints, matmul_product
+from xpdispatch.backends.opencl.kernels import on_first_use
+from xpdispatch.backends.opencl.kernels.gemm import CACHED_PRODUCTS, Ints
 from xpdispatch.backends.opencl.ops import table
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
 from xpdispatch.backends.opencl.ops.calls import computed, record_product, uninitialised
@@ -21,6 +23,11 @@ from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.sizes import check_room
 from xpdispatch.plugin import matmul_shape, requested_precision
+
+if TYPE_CHECKING:
+    from xpdispatch.backends.opencl.kernels.gemm import layout as products
+else:
+    products = on_first_use("gemm.layout")
 
 
 @implements("matmul")
@@ -50,7 +57,7 @@ def matmul(x1: Array, x2: Array, /) -> Array:
         x2 = table.xp.reshape(x2, x2.shape[-2:])
 
     a, b, level = computed(x1), computed(x2), requested_precision()
-    found = matmul_product(
+    found = products.matmul_product(
         level, dtype, batch_shape, a.shape, a.layout.strides, b.shape, b.layout.strides
     )
     if found is None:
@@ -58,7 +65,7 @@ def matmul(x1: Array, x2: Array, /) -> Array:
         a, b = (
             computed(table.xp.broadcast_to(x, _stacked(x, batch_shape)).copy()) for x in (x1, x2)
         )
-        found = matmul_product(
+        found = products.matmul_product(
             level, dtype, batch_shape, a.shape, a.layout.strides, b.shape, b.layout.strides
         )
         assert found is not None
@@ -76,7 +83,11 @@ def _plain(
     shape = _shapes(shape1, shape2)[0]
     check_room("matmul", context, shape, dtype.itemsize)
     first, second = strides1 or contiguous_strides(shape1), strides2 or contiguous_strides(shape2)
-    found = None if 0 in shape else matmul_product(level, dtype, (), shape1, first, shape2, second)
+    found = (
+        None
+        if 0 in shape
+        else products.matmul_product(level, dtype, (), shape1, first, shape2, second)
+    )
     return None if found is None or found[1] else (found[0], shape)
 
 

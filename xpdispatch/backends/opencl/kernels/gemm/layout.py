@@ -8,13 +8,10 @@ from math import prod
 
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.kernels.elements import three_axes
+from xpdispatch.backends.opencl.kernels.gemm import CACHED_PRODUCTS, Ints
 from xpdispatch.backends.opencl.kernels.gemm.geometry import BATCH_AXES, Matrices, Windows
 from xpdispatch.backends.opencl.kernels.gemm.product import Gemm
 from xpdispatch.plugin import ConvGeometry
-
-Ints = tuple[int, ...]
-
-CACHED_PRODUCTS = 1024
 
 
 @lru_cache(CACHED_PRODUCTS)

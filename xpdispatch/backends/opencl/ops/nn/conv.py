@@ -6,16 +6,12 @@ import itertools
 from collections.abc import Callable
 from functools import lru_cache, partial
 from math import gcd, prod
-from typing import Any, Final, NamedTuple
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from xpdispatch.backends.opencl.engine.evaluate import evaluate
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape
-from xpdispatch.backends.opencl.kernels.gemm.layout import (
-    CACHED_PRODUCTS,
-    conv_product,
-    weight_gradient_product,
-)
-from xpdispatch.backends.opencl.kernels.gemm.product import Gemm
+from xpdispatch.backends.opencl.kernels import on_first_use
+from xpdispatch.backends.opencl.kernels.gemm import CACHED_PRODUCTS
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, filled, promote
 from xpdispatch.backends.opencl.ops.calls import computed, record_product, uninitialised
 from xpdispatch.backends.opencl.ops.linear_algebra import complex_product
@@ -30,6 +26,12 @@ from xpdispatch.plugin import (
     requested_precision,
 )
 
+if TYPE_CHECKING:
+    from xpdispatch.backends.opencl.kernels.gemm import layout as products
+    from xpdispatch.backends.opencl.kernels.gemm.product import Gemm
+else:
+    products = on_first_use("gemm.layout")
+
 _WORTH_FREEING: Final = 16 << 20
 """The bytes of input beside which one more launch, for a weight gradient's tail, is cheap."""
 
@@ -42,7 +44,9 @@ def conv(
     x, w = as_arrays(name, x, w)
     geometry = _geometry(name, x.shape, w.shape, stride, padding, dilation, groups)
     shape = geometry.out_shape
-    return _bilinear(name, shape, partial(_product, conv_product, name, geometry, shape), w, x)
+    return _bilinear(
+        name, shape, partial(_product, products.conv_product, name, geometry, shape), w, x
+    )
 
 
 @implements("nn.conv_grad_input")
@@ -84,7 +88,7 @@ def conv_grad_weight(
     geometry = _geometry(name, x.shape, shape, stride, padding, dilation, groups)
     if grad.shape != geometry.out_shape:
         return NotImplemented
-    product = partial(_product, weight_gradient_product, name, geometry, shape)
+    product = partial(_product, products.weight_gradient_product, name, geometry, shape)
     result = _bilinear(name, shape, product, grad, _conjugate(x))
     # Left pending until the update, it would keep both inputs alive and the device idle.
     if grad.nbytes + x.nbytes >= max(_WORTH_FREEING, 8 * result.nbytes):
@@ -138,10 +142,6 @@ def _product(
     return record_product(x._context, product, shape, (left, images))
 
 
-_unpadded_product = partial(conv_product, skips_padding=True)
-"""What lies around a gradient is no window's, so it must not meet an infinite weight."""
-
-
 class _Phase(NamedTuple):
     """The inputs that are alike modulo a conv's stride, and so meet the same taps.
 
@@ -192,7 +192,9 @@ def _input_gradient(geometry: ConvGeometry, shape: Shape, grad: Array, w: Array)
     def convolved(phase: _Phase) -> Array:
         own = phase.geometry
         weights = xp.reshape(swapped[(..., *phase.taps)], (shape[1], filters, *own.kernel))
-        return _product(_unpadded_product, name, own, own.out_shape, weights, grad)
+        # What lies around a gradient is no window's, so it must not meet an infinite weight.
+        unpadded = partial(products.conv_product, skips_padding=True)
+        return _product(unpadded, name, own, own.out_shape, weights, grad)
 
     phases = _phases(geometry, shape)
     if len(phases) == 1 and phases[0].geometry.out_shape == shape:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from xpdispatch.backends.opencl.dtypes import FLOAT64
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
-from xpdispatch.backends.opencl.kernels.pool.launcher import Pooling
+from xpdispatch.backends.opencl.kernels import on_first_use
 from xpdispatch.backends.opencl.ops import table
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, available, cast, promote
 from xpdispatch.backends.opencl.ops.calls import called, dense, deserves_build, strided
@@ -15,6 +15,11 @@ from xpdispatch.backends.opencl.ops.elementwise import make_complex
 from xpdispatch.backends.opencl.ops.table import implements
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import PoolGeometry, may_decline, pool_geometry
+
+if TYPE_CHECKING:
+    from xpdispatch.backends.opencl.kernels.pool import launcher
+else:
+    launcher = on_first_use("pool.launcher")
 
 
 @implements("nn.max_pool")
@@ -51,7 +56,9 @@ def _is_large(x: Array) -> bool:
 
 def _pool(x: Array, geometry: PoolGeometry, *, is_max: bool) -> Array:
     def run(stream: Any, source: Placed, out: Any) -> None:
-        pooling = Pooling(is_max, x.dtype, source.shape, source.strides, geometry, _is_large(x))
+        pooling = launcher.Pooling(
+            is_max, x.dtype, source.shape, source.strides, geometry, _is_large(x)
+        )
         pooling.run(stream, source.buffer, source.offset, out)
 
     return called(x._context, run, geometry.out_shape, x.dtype, strided(x))
@@ -95,11 +102,11 @@ def _pool_grad(name: str, grad: Array, x: Array, *options: Any) -> Any:
     dtype = promote(name, grad, x)
 
     def of_max(stream: Any, given: Placed, source: Placed, out: Any) -> None:
-        pooling = Pooling(True, dtype, x.shape, source.strides, geometry, _is_large(x))
+        pooling = launcher.Pooling(True, dtype, x.shape, source.strides, geometry, _is_large(x))
         pooling.run_gradient(stream, source.buffer, source.offset, given.buffer, out)
 
     def of_mean(stream: Any, given: Placed, out: Any) -> None:
-        pooling = Pooling(
+        pooling = launcher.Pooling(
             False, dtype, x.shape, contiguous_strides(x.shape), geometry, _is_large(x)
         )
         pooling.run_gradient(stream, None, 0, given.buffer, out)
