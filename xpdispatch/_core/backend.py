@@ -75,6 +75,9 @@ class Backend(ABC):
     max_dimensions: int = 64
     """The highest rank of an array, for the inspection API."""
 
+    may_differentiate: bool = True
+    """Whether an autograd may follow its ops. If not, a few decompositions take a quicker form."""
+
     @abstractmethod
     def implementations(self) -> Mapping[str, Callable[..., Any]]:
         """Return the backend's own functions by op name, such as `"add"` or `"linalg.solve"`.
@@ -85,10 +88,11 @@ class Backend(ABC):
         `linalg.matmul` and the other aliases follow the op they stand for.
         """
 
-    def corrections(self) -> Mapping[str, Callable[..., Any]]:
+    def corrections(self) -> Mapping[str, Callable[..., Any] | None]:
         """Return what decompositions call in place of those implementations that are faulty.
 
-        Users still get the library's own, with no wrapper to pay for.
+        Users still get the library's own, with no wrapper to pay for. None stands for the op's
+        decomposition, or else the host.
         """
         return {}
 

@@ -66,6 +66,7 @@ def _fill(
         # For the ops that lead to another namespace: on the host, or out of a pickle.
         "_get_namespace": get_namespace,
         "_backend_name": backend.name,
+        "_may_differentiate": backend.may_differentiate,
         "_is_traced": backend.is_traced,
         "linalg.LinAlgError": np.linalg.LinAlgError,
         **CONSTANTS,

@@ -28,10 +28,12 @@ def needs_placing(backend: Backend) -> bool:
     return backend.takes_specs or is_set_by_variable(backend.name)
 
 
-def placed_ops(backend: Backend, functions: Mapping[str, Function]) -> dict[str, Function]:
+def placed_ops(backend: Backend, functions: Mapping[str, Any]) -> dict[str, Any]:
     """Return the ops, of which those with `device=` take specs and follow `use_device`."""
     return {
-        name: _placed(backend, OPS[name], function) if _takes_device(name) else function
+        name: _placed(backend, OPS[name], function)
+        if function and _takes_device(name)
+        else function
         for name, function in functions.items()
     }
 

@@ -17,7 +17,7 @@ from xpdispatch._core.fallback import run_on_host
 from xpdispatch._core.placed import needs_placing, placed_ops
 from xpdispatch._plugins.discovery import imported_array_types
 from xpdispatch._plugins.overrides import overridable_ops, with_overrides
-from xpdispatch.ops.declaration import UFUNC_METHODS, Op, can_decline
+from xpdispatch.ops.declaration import Op, can_decline
 from xpdispatch.ops.table import OPS
 
 Function: TypeAlias = Callable[..., Any]
@@ -39,16 +39,17 @@ def resolve(backend: Backend, xp: Any) -> tuple[dict[str, Function], dict[str, F
     natives, corrections = _adapted(backend), backend.corrections()
     if needs_placing(backend):
         natives, corrections = placed_ops(backend, natives), placed_ops(backend, corrections)
-    corrected = {**natives, **corrections}
+    corrected = {name: f for name, f in {**natives, **corrections}.items() if f is not None}
     overridable = overridable_ops(backend.name)
 
     def bound(op: Op, own: Mapping[str, Function]) -> Function:
-        plain = _bind(op, own, backend, xp)
-        if (target := op.alias_of or op.name) not in overridable:
-            return plain
-        function = _presented(with_overrides(backend.name, target, plain), op, xp.__name__)
-        if isinstance(plain, np.ufunc):
-            vars(function).update({each: getattr(plain, each) for each in UFUNC_METHODS})
+        function = plain = _bind(op, own, backend, xp)
+        if (target := op.alias_of or op.name) in overridable:
+            function = _presented(with_overrides(backend.name, target, plain), op, xp.__name__)
+            if isinstance(plain, np.ufunc):
+                function = _LikeUfunc(function, plain)
+        if op.size_keywords and (op.name in own or function is not plain):
+            function = _taking_sizes(op, function, xp)
         return function
 
     public: dict[str, Function] = {}
@@ -62,6 +63,43 @@ def resolve(backend: Backend, xp: Any) -> tuple[dict[str, Function], dict[str, F
             declared[source.name] = bound(source, corrected) if is_faulty else function
         public[name], declared[name] = public[source.name], declared[source.name]
     return public, declared
+
+
+class _LikeUfunc:
+    """An op that a plugin can override, with the methods and attributes of NumPy's ufunc."""
+
+    def __init__(self, function: Function, ufunc: np.ufunc) -> None:
+        functools.update_wrapper(self, function)
+        self._function, self._ufunc = function, ufunc
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # An override takes only the declared calls, which have no `out` and the like.
+        is_declared = not kwargs and len(args) == self._ufunc.nin
+        return (self._function if is_declared else self._ufunc)(*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._ufunc, name)
+
+    def __reduce__(self) -> str:
+        return self._function.__name__
+
+
+def _taking_sizes(op: Op, own: Function, xp: Any) -> Function:
+    """Return a function that has the op's `size_keywords`, if `own` lacks them."""
+    keywords, decomposition = frozenset(op.size_keywords), op.decomposition
+    assert decomposition is not None
+    if keywords <= (getattr(own, "__kwdefaults__", None) or {}).keys():
+        return own
+    sized = _first_to_accept(op.name, [functools.partial(decomposition, xp)])
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        if keywords.isdisjoint(kwargs):
+            return own(*args, **kwargs)
+        if kwargs.get(op.size_keywords[0]) is not None:
+            return sized(*args, **kwargs)
+        return own(*args, **{name: x for name, x in kwargs.items() if name not in keywords})
+
+    return _presented(function, op, xp.__name__)
 
 
 def _adapted(backend: Backend) -> Mapping[str, Function]:

@@ -177,7 +177,7 @@ def _table(chosen: tuple[str, ...], variable: str) -> Table:
 def load_overrides(name: str) -> list[tuple[str, str, Target, Function]]:
     """Import and check a plugin's overrides: each one's backend, op, target and function."""
     from xpdispatch._plugins.manifest import dereference
-    from xpdispatch._plugins.validation import check_signature
+    from xpdispatch._plugins.validation import check_signature, required_signature
     from xpdispatch.ops.table import OPS
 
     plugin = find_plugin(name)
@@ -187,7 +187,7 @@ def load_overrides(name: str) -> list[tuple[str, str, Target, Function]]:
             for label, reference in functions.items():
                 target: Target
                 if label in OPS:
-                    target, signature = _op_behind(label), OPS[label].signature
+                    target, signature = _op_behind(label), required_signature(label)
                 elif (target := dereference(label)) in _dispatchables:
                     signature = inspect.signature(target)
                 else:

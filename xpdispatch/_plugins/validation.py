@@ -38,7 +38,15 @@ def check_backend(name: str, backend: object) -> None:
     for op_name, function in functions.items():
         is_numpys = name == "numpy" and OPS[op_name].is_composite  # It is what the op imitates.
         if not is_numpys:
-            check_signature(op_name, function, OPS[op_name].signature)
+            check_signature(op_name, function, required_signature(op_name))
+
+
+def required_signature(op_name: str) -> Signature:
+    """Return what of an op's signature a plugin's function must take."""
+    op = OPS[op_name]
+    return Signature(
+        [p for p in op.signature.parameters.values() if p.name not in op.size_keywords]
+    )
 
 
 def check_op_names(names: Iterable[str]) -> None:

@@ -18,6 +18,7 @@ F = TypeVar("F", bound=Function)
 STANDARD_EXTENSIONS = ("linalg", "fft")
 EXTENSIONS = (*STANDARD_EXTENSIONS, "nn", "random", "special")
 UFUNC_METHODS = ("accumulate", "at", "outer", "reduce", "reduceat")
+_SIZE_KEYWORDS = ("size", "length", "total_repeat_length", "fill_value")
 _OWN_CHAPTERS = ("nn", "random", "special", "numpy_names", "updates")
 _COMPUTING_CHAPTERS = (
     "elementwise",
@@ -78,6 +79,15 @@ class Op:
     def arity(self) -> int:
         """The number of positional parameters: for an elementwise op, its operands."""
         return self.declaration.__code__.co_argcount
+
+    @property
+    def size_keywords(self) -> tuple[str, ...]:
+        """Those, such as `size`, that fix a length which values would decide.
+
+        An implementation may lack them. A call that gives one then goes to the decomposition.
+        """
+        keywords = self.declaration.__kwdefaults__
+        return tuple(filter(keywords.__contains__, _SIZE_KEYWORDS)) if keywords else ()
 
     @property
     def is_elementwise(self) -> bool:

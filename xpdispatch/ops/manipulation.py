@@ -53,8 +53,18 @@ def permute_dims(x: Array, /, axes: Sequence[int]) -> Array:
 
 
 @op
-def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Array:
-    """Repeat each slice along `axis`: `[1, 2]` twice is `[1, 1, 2, 2]`. None flattens first."""
+def repeat(
+    x: Array,
+    repeats: int | Array,
+    /,
+    *,
+    axis: int | None = None,
+    total_repeat_length: int | None = None,
+) -> Array:
+    """Repeat each slice along `axis`: `[1, 2]` twice is `[1, 1, 2, 2]`. None flattens first.
+
+    `total_repeat_length` cuts the axis to that length, or pads it with the last slice of `x`.
+    """
 
 
 @op

@@ -12,8 +12,13 @@ from xpdispatch.ops.types import Array, DType
 
 
 @op
-def bincount(x: Array, /, weights: Array | None = None, minlength: int = 0) -> Array:
-    """Count how often each of 0, 1, ... occurs in the 1-d `x`, or sum the `weights` of each."""
+def bincount(
+    x: Array, /, weights: Array | None = None, minlength: int = 0, *, length: int | None = None
+) -> Array:
+    """Count how often each of 0, 1, ... occurs in the 1-d `x`, or sum the `weights` of each.
+
+    `length` fixes the number of bins, and leaves out any element beyond them.
+    """
 
 
 @op

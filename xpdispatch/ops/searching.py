@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Any, Literal
 
 from xpdispatch.ops.declaration import elementwise, op, reduction
 from xpdispatch.ops.dtype_rules import index_dtype, where_rule
@@ -29,8 +29,11 @@ def count_nonzero(
 
 
 @op
-def nonzero(x: Array, /) -> tuple[Array, ...]:
-    """Return the indices of the non-zero elements in C order, as one array for each axis."""
+def nonzero(x: Array, /, *, size: int | None = None, fill_value: Any = None) -> tuple[Array, ...]:
+    """Return the indices of the non-zero elements in C order, as one array for each axis.
+
+    `size` cuts or pads them to that length, with 0, a `fill_value`, or one for each axis.
+    """
 
 
 @op

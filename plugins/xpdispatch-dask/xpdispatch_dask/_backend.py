@@ -26,6 +26,7 @@ class DaskBackend(Backend):
     """Lazy arrays in chunks. Each task calls the namespace of its own chunks."""
 
     name = "dask"
+    may_differentiate = False
 
     def implementations(self) -> Mapping[str, Callable[..., Any]]:
         modules = (_along_axes, _creation, _elementwise, _linalg, _numpy_names, _shapes)

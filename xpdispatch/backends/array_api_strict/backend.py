@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import array_api_strict as strict
@@ -18,6 +19,9 @@ class StrictBackend(CompatBackend):
 
     def __init__(self) -> None:
         super().__init__(strict)
+
+    def corrections(self) -> Mapping[str, None]:
+        return {"isin": None}  # It takes only integers.
 
     def recognize_device(self, native: object) -> Device | None:
         return self.describe(native) if isinstance(native, strict.Device) else None

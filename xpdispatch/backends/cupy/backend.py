@@ -17,6 +17,7 @@ class CuPyBackend(CompatBackend):
     """`cupy.ndarray`."""
 
     name = "cupy"
+    may_differentiate = False
 
     def __init__(self) -> None:
         super().__init__(compat)

@@ -20,6 +20,7 @@ class DaskBackend(CompatBackend):
     """`dask.array.Array`, with NumPy's arrays for chunks."""
 
     name = "dask"
+    may_differentiate = False
 
     def __init__(self) -> None:
         super().__init__(compat)
@@ -27,7 +28,7 @@ class DaskBackend(CompatBackend):
     def implementations(self) -> Mapping[str, Callable[..., Any]]:
         return {**super().implementations(), **lazy.FUNCTIONS}
 
-    def corrections(self) -> Mapping[str, Callable[..., Any]]:
+    def corrections(self) -> Mapping[str, Callable[..., Any] | None]:
         return lazy.CORRECTIONS
 
     def devices(self) -> Sequence[Device]:

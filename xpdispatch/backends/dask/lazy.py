@@ -8,7 +8,7 @@ from typing import Any
 
 import array_api_compat.dask.array as compat
 
-from xpdispatch.plugin import map_leaves, namespace
+from xpdispatch.plugin import namespace
 
 
 def _with_block(x: Any, slices: tuple[slice, ...], values: Any, /) -> Any:
@@ -26,15 +26,26 @@ def _positions_of_a_chunk(size: int, op_name: str, axis: int, chunk: Any) -> Any
     return namespace("numpy")._positions(chunk, size, op_name, axis)
 
 
-def _measured(name: str) -> Callable[..., Any]:
-    """Return an op whose results know their lengths, which Dask has to compute."""
-    function = getattr(compat, name)
-
-    def measured(x: Any, /) -> Any:
-        return map_leaves(lambda result: result.compute_chunk_sizes(), function(x))
-
-    return measured
+def _nonzero(x: Any, /) -> Any:
+    # A decomposition needs the lengths.
+    return tuple(indices.compute_chunk_sizes() for indices in compat.nonzero(x))
 
 
-CORRECTIONS = {name: _measured(name) for name in ("nonzero",)}
-FUNCTIONS: dict[str, Callable[..., Any]] = {f.__name__: f for f in (_positions, _with_block)}
+def _shares_memory(a: Any, b: Any, /, max_work: int = -1) -> bool:
+    # A write replaces one array's graph, and reaches no other.
+    return a is b and bool(a.size)
+
+
+# Dask factors no batch and few shapes, and its `eye` fails for some. `unique` gives no length.
+_FACTORING = ("cholesky", "inv", "matrix_norm", "matrix_rank", "qr", "solve", "svd", "svdvals")
+_UNIQUE = ("unique_all", "unique_counts", "unique_inverse", "unique_values")
+CORRECTIONS: dict[str, Callable[..., Any] | None] = {
+    **dict.fromkeys([*(f"linalg.{name}" for name in _FACTORING), *_UNIQUE, "eye"]),
+    "nonzero": _nonzero,
+}
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "_positions": _positions,
+    "_with_block": _with_block,
+    "may_share_memory": _shares_memory,
+    "shares_memory": _shares_memory,
+}

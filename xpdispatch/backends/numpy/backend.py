@@ -27,6 +27,7 @@ class NumPyBackend(Backend):
     """The reference backend, which also runs every other backend's host fallback."""
 
     name = "numpy"
+    may_differentiate = False
 
     def implementations(self) -> Mapping[str, Callable[..., Any]]:
         own = {

@@ -82,6 +82,8 @@ def piecewise(
         mask = flattened(xp, xp.broadcast_to(leading, x.shape))
         if not callable(piece):
             result = xp.where(mask, converted(xp, piece, x), result)
+        elif xp._is_traced(mask):  # The count is not known, so the function sees every element.
+            result = xp.where(mask, converted(xp, piece(flat, *args, **kw), x), result)
         elif (chosen := xp.compress(mask, flat)).shape[0]:
             values = xp.broadcast_to(converted(xp, piece(chosen, *args, **kw), x), chosen.shape)
             turns = xp.cumulative_sum(as_indices(xp, "piecewise", mask)) - 1

@@ -32,17 +32,21 @@ from xpdispatch.ops.types import Array, ArrayLike, Namespace
 
 
 @composite()
-def argwhere(xp: Namespace, a: ArrayLike) -> Array:
+def argwhere(
+    xp: Namespace, a: ArrayLike, *, size: int | None = None, fill_value: Any = None
+) -> Array:
     """Return the indices of the elements that are not zero, one element to a row."""
     x = array_of(xp, a)
-    found = xp.stack(xp.nonzero(with_rank(xp, x, 1)), axis=1)
+    found = xp.stack(xp.nonzero(with_rank(xp, x, 1), size=size, fill_value=fill_value), axis=1)
     return found if x.ndim else found[:, :0]
 
 
 @composite()
-def flatnonzero(xp: Namespace, a: ArrayLike) -> Array:
+def flatnonzero(
+    xp: Namespace, a: ArrayLike, *, size: int | None = None, fill_value: Any = None
+) -> Array:
     """Return the flat indices of the elements that are not zero."""
-    return xp.nonzero(flattened(xp, array_of(xp, a)))[0]
+    return xp.nonzero(flattened(xp, array_of(xp, a)), size=size, fill_value=fill_value)[0]
 
 
 @composite()
@@ -78,25 +82,35 @@ def diag_indices_from(xp: Namespace, arr: Array) -> tuple[Array, ...]:
 @composite()
 def tril_indices(xp: Namespace, n: int, k: int = 0, m: int | None = None) -> tuple[Array, ...]:
     """Return the indices on and below the diagonal `k` of an `n` by `m` matrix."""
-    return tuple(xp.nonzero(xp.tri(n, m, k, xp.bool)))
+    return _triangle(xp, xp.tri(n, m, k, xp.bool), k, is_lower=True)
 
 
 @composite()
 def triu_indices(xp: Namespace, n: int, k: int = 0, m: int | None = None) -> tuple[Array, ...]:
     """Return the indices on and above the diagonal `k` of an `n` by `m` matrix."""
-    return tuple(xp.nonzero(~xp.tri(n, m, k - 1, xp.bool)))
+    return _triangle(xp, xp.tri(n, m, k - 1, xp.bool), k - 1, is_lower=False)
 
 
 @composite()
 def tril_indices_from(xp: Namespace, arr: Array, k: int = 0) -> tuple[Array, ...]:
     """Return the indices on and below the diagonal `k` of a matrix."""
-    return tuple(xp.nonzero(_lower(xp, "tril_indices_from", arr, k)))
+    return _triangle(xp, _lower(xp, "tril_indices_from", arr, k), k, is_lower=True)
 
 
 @composite()
 def triu_indices_from(xp: Namespace, arr: Array, k: int = 0) -> tuple[Array, ...]:
     """Return the indices on and above the diagonal `k` of a matrix."""
-    return tuple(xp.nonzero(~_lower(xp, "triu_indices_from", arr, k - 1)))
+    return _triangle(xp, _lower(xp, "triu_indices_from", arr, k - 1), k - 1, is_lower=False)
+
+
+def _triangle(xp: Namespace, lower: Array, k: int, *, is_lower: bool) -> tuple[Array, ...]:
+    """Return the Trues, or else the Falses, of a mask that is true up to the diagonal `k`."""
+    rows, columns = lower.shape
+    size = None
+    if xp._is_traced(lower):
+        below = sum(min(max(row + k + 1, 0), columns) for row in range(rows))
+        size = below if is_lower else rows * columns - below
+    return tuple(xp.nonzero(lower if is_lower else ~lower, size=size))
 
 
 def _lower(xp: Namespace, op_name: str, arr: Array, k: int) -> Array:
@@ -127,7 +141,9 @@ def within(xp: Namespace, op_name: str, index: Array, size: int, mode: str) -> A
 def _in_bounds(xp: Namespace, op_name: str, index: Array, size: int) -> Array:
     is_bad = (index < 0) | (index >= size)
     problem = f"{op_name}: an index is negative, or not less than {size}."
-    if device_of(index) is None:  # It is lazy or being traced, and has no values yet.
+    if device_of(index) is None or xp._is_traced(
+        index
+    ):  # It is lazy or being traced, and has no values yet.
         return refused_where(xp, is_bad, index, problem)
     if xp.any(is_bad):
         raise ValueError(problem)

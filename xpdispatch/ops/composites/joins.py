@@ -159,8 +159,7 @@ def insert(
         return xp.concat([between(x, axis, 0, at), new, between(x, axis, at, size)], axis=axis)
     gaps = xp.arange(size + 1, device=device_of(x))
     places = xp.broadcast_to(as_indices(xp, "insert", places), (count,))
-    # `take` refuses what is out of range.
-    places = xp.take(gaps, xp.where(places < 0, places - 1, places))
+    places = xp._positions(xp.where(places < 0, places - 1, places), size + 1, "insert", axis)
     order = xp.argsort(xp.concat([places, gaps[:size]]), stable=True)
     return xp.take(xp.concat([new, x], axis=axis), order, axis=axis)
 
@@ -178,10 +177,12 @@ def delete(xp: Namespace, arr: ArrayLike, obj: Any, axis: int | None = None) -> 
     is_deleted = places = _places(xp, "delete", x, axis, obj)
     if places.dtype != xp.bool:
         every = xp.arange(size, device=device_of(x))
-        is_deleted = xp.isin(every, xp.take(every, flattened(xp, places)))
+        is_deleted = xp.isin(every, xp._positions(flattened(xp, places), size, "delete", axis))
     elif tuple(places.shape) != (size,):
         raise ValueError(f"delete: the mask has shape {tuple(places.shape)}, and not ({size},).")
-    return xp.take(x, xp.nonzero(~is_deleted)[0], axis=axis)
+    is_count_known = xp._is_traced(is_deleted) and not is_array(obj)
+    kept = np.delete(np.empty(size, bool), obj).size if is_count_known else None
+    return xp.take(x, xp.nonzero(~is_deleted, size=kept)[0], axis=axis)
 
 
 def _with_axis(

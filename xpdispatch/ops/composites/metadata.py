@@ -21,6 +21,7 @@ from xpdispatch.ops.composites.arguments import (
 from xpdispatch.ops.declaration import composite
 from xpdispatch.ops.decompositions.support import (
     is_complex,
+    truth,
 )
 from xpdispatch.ops.types import ArrayLike, DType, Namespace
 
@@ -88,7 +89,7 @@ def array_equal(xp: Namespace, a1: ArrayLike, a2: ArrayLike, equal_nan: bool = F
     x, y = arrays_of(xp, a1, a2)
     if x.shape != y.shape:
         return False
-    return bool(xp.all((x == y) | ((x != x) & (y != y)) if equal_nan else x == y))
+    return truth(xp, xp.all((x == y) | ((x != x) & (y != y)) if equal_nan else x == y))
 
 
 @composite()
@@ -98,7 +99,7 @@ def array_equiv(xp: Namespace, a1: ArrayLike, a2: ArrayLike) -> bool:
         return False
     x, y = arrays_of(xp, a1, a2)
     fits = all(m == n or 1 in (m, n) for m, n in zip(x.shape[::-1], y.shape[::-1]))
-    return fits and bool(xp.all(x == y))
+    return fits and truth(xp, xp.all(x == y))
 
 
 def _is_numeric(value: Any) -> bool:

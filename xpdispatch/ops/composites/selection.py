@@ -19,6 +19,7 @@ from xpdispatch.ops.composites.arguments import (
 )
 from xpdispatch.ops.composites.indices import within
 from xpdispatch.ops.declaration import composite
+from xpdispatch.ops.decompositions.fixed_size import Chosen
 from xpdispatch.ops.decompositions.support import (
     along,
     cast,
@@ -39,20 +40,34 @@ def compress(
     a: ArrayLike,
     axis: int | None = None,
     out: Array | None = None,
+    *,
+    size: int | None = None,
+    fill_value: Any = 0,
 ) -> Array:
     """Return the slices along an axis at which a vector is true. `axis=None` flattens first."""
     mask, x = arrays_of(xp, condition, a)
     if mask.ndim != 1:
         raise ValueError(f"compress: condition has shape {tuple(mask.shape)}. Pass a vector.")
     x, axis = (flattened(xp, x), 0) if axis is None else (with_rank(xp, x, 1), axis)
-    return stored(xp, "compress", xp.take(x, xp.nonzero(mask)[0], axis=axis), out)
+    axis = normalize_axis("compress", axis, x.ndim)
+    chosen = Chosen(xp, "compress", mask, size)
+    if mask.shape[0] > x.shape[axis]:
+        chosen.positions = xp._positions(chosen.positions, x.shape[axis], "compress", axis)
+    return stored(xp, "compress", chosen.of(x, fill_value, axis), out)
 
 
 @composite()
-def extract(xp: Namespace, condition: ArrayLike, arr: ArrayLike) -> Array:
+def extract(
+    xp: Namespace,
+    condition: ArrayLike,
+    arr: ArrayLike,
+    *,
+    size: int | None = None,
+    fill_value: Any = 0,
+) -> Array:
     """Return the elements at whose flat index a condition is true."""
     mask, x = arrays_of(xp, condition, arr)
-    return xp.compress(flattened(xp, mask), x)
+    return xp.compress(flattened(xp, mask), x, size=size, fill_value=fill_value)
 
 
 @composite(scalars=True)
@@ -64,6 +79,7 @@ def choose(
     mode: str = "raise",
 ) -> Array:
     """Return, at each place, the element of the choice that `a` names there."""
+    choices = xp.unstack(choices) if is_array(choices) else choices
     if not (count := len(choices)):
         raise ValueError("choose: got no choices. Pass one or more.")
     index = as_indices(xp, "choose", array_of(xp, a, _device_among([*choices])))

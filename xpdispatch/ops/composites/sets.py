@@ -16,7 +16,8 @@ from xpdispatch.ops.composites.arguments import (
     check_rank,
 )
 from xpdispatch.ops.declaration import composite
-from xpdispatch.ops.decompositions.sets import sorted_values, stable_order
+from xpdispatch.ops.decompositions.fixed_size import Chosen, run_lengths
+from xpdispatch.ops.decompositions.sets import run_starts, sorted_values, stable_order
 from xpdispatch.ops.decompositions.support import (
     default_dtype,
     device_of,
@@ -38,6 +39,8 @@ def unique(
     *,
     equal_nan: bool = True,
     sorted: bool = True,
+    size: int | None = None,
+    fill_value: Any = None,
 ) -> Any:
     """Return the distinct elements, or slices along an axis, in ascending order.
 
@@ -50,34 +53,38 @@ def unique(
         items, axis, inverse_shape = flattened(xp, x), 0, x.shape
         order = stable_order(xp, items) if return_index or return_inverse else None
         ordered = sorted_values(xp, items) if order is None else xp.take(items, order)
-        differs = ordered[1:] != ordered[:-1]
-        if equal_nan and xp.isdtype(x.dtype, ("real floating", "complex floating")):
-            differs = differs & ~xp.isnan(ordered[:-1])
+        is_first = run_starts(xp, ordered, equal_nan=equal_nan)
     else:
         items, inverse_shape = xp.moveaxis(x, axis, 0), (x.shape[axis],)
         rows = xp.reshape(items, (items.shape[0], math.prod(items.shape[1:])))
         order = xp.arange(rows.shape[0], device=device_of(x))
         order = xp.lexsort(xp.unstack(rows, axis=1)[::-1]) if rows.shape[1] else order
         ordered = xp.take(items, order, axis=0)
-        differs = xp.any(ordered[1:] != ordered[:-1], axis=tuple(range(1, x.ndim)))
-    count = items.shape[0]
-    is_first = padded(xp, differs, 0, min(count, 1), 0, True)
-    (starts,) = xp.nonzero(is_first)
-    results = [xp.moveaxis(xp.take(ordered, starts, axis=0), 0, axis)]
+        differs = xp.any(ordered[1:, ...] != ordered[:-1, ...], axis=tuple(range(1, x.ndim)))
+        is_first = padded(xp, differs, 0, min(items.shape[0], 1), 0, True)
+    starts = Chosen(xp, "unique", is_first, size)
+    results = [xp.moveaxis(starts.of(ordered, fill_value), 0, axis)]
     if return_index:
-        results.append(xp.take(order, starts))
+        results.append(starts.of(order))
     if return_inverse:
         runs = xp.cumulative_sum(as_indices(xp, "unique", is_first)) - 1
         results.append(xp.reshape(xp.take(runs, xp.argsort(order)), inverse_shape))
     if return_counts:
-        results.append(xp.diff(padded(xp, starts, 0, 0, 1, count)))
+        results.append(run_lengths(xp, starts, is_first))
     return tuple(results) if len(results) > 1 else results[0]
 
 
 @composite()
-def union1d(xp: Namespace, ar1: ArrayLike, ar2: ArrayLike) -> Array:
+def union1d(
+    xp: Namespace,
+    ar1: ArrayLike,
+    ar2: ArrayLike,
+    *,
+    size: int | None = None,
+    fill_value: Any = None,
+) -> Array:
     """Return the distinct elements that are in either array."""
-    return xp.unique(xp.concatenate((ar1, ar2), None))
+    return xp.unique(xp.concatenate((ar1, ar2), None), size=size, fill_value=fill_value)
 
 
 @composite()
@@ -87,33 +94,63 @@ def intersect1d(
     ar2: ArrayLike,
     assume_unique: bool = False,
     return_indices: bool = False,
+    *,
+    size: int | None = None,
+    fill_value: Any = None,
 ) -> Any:
     """Return the distinct elements that are in both arrays, and if asked their first indices."""
-    sets = [xp.unique(x, return_index=True) for x in arrays_of(xp, ar1, ar2)]
-    both, origins = (xp.concat(parts) for parts in zip(*sets))
+    first, second = (flattened(xp, x) for x in arrays_of(xp, ar1, ar2))
+    both = xp.concat([first, second])
     order = stable_order(xp, both)
-    ordered = xp.take(both, order)
-    (pairs,) = xp.nonzero(ordered[1:] == ordered[:-1])
-    common = xp.take(ordered, pairs)
+    ordered, is_second = xp.take(both, order), order >= first.shape[0]
+    # A run of equal elements has those of the first array first.
+    meets = padded(xp, is_second[1:] & ~is_second[:-1], 0, min(both.shape[0], 1), 0, False)
+    seconds = Chosen(xp, "intersect1d", meets & ~run_starts(xp, ordered), size)
+    common = seconds.of(ordered, fill_value)
     if not return_indices:
         return common
-    return common, *(xp.take(origins, xp.take(order, pairs + side)) for side in (0, 1))
+    runs = xp.cumulative_sum(as_indices(xp, "intersect1d", run_starts(xp, ordered)))
+    firsts = xp.take(order, xp.searchsorted(runs, runs))
+    return common, seconds.of(firsts), seconds.of(order) - first.shape[0]
 
 
 @composite()
-def setdiff1d(xp: Namespace, ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Array:
+def setdiff1d(
+    xp: Namespace,
+    ar1: ArrayLike,
+    ar2: ArrayLike,
+    assume_unique: bool = False,
+    *,
+    size: int | None = None,
+    fill_value: Any = None,
+) -> Array:
     """Return the distinct elements of one array that are not in another."""
     kept, removed = arrays_of(xp, ar1, ar2)
-    kept = flattened(xp, kept) if assume_unique else xp.unique(kept)
-    return xp.compress(xp.isin(kept, removed, invert=True), kept)
+    kept = flattened(xp, kept) if assume_unique else sorted_values(xp, flattened(xp, kept))
+    is_kept = xp.isin(kept, removed, invert=True)
+    if not assume_unique:
+        is_kept = is_kept & run_starts(xp, kept, equal_nan=True)
+    return Chosen(xp, "setdiff1d", is_kept, size).of(kept, fill_value)
 
 
 @composite()
-def setxor1d(xp: Namespace, ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Array:
+def setxor1d(
+    xp: Namespace,
+    ar1: ArrayLike,
+    ar2: ArrayLike,
+    assume_unique: bool = False,
+    *,
+    size: int | None = None,
+    fill_value: Any = None,
+) -> Array:
     """Return the distinct elements that are in just one of two arrays."""
-    sets = [x if assume_unique else xp.unique(x) for x in arrays_of(xp, ar1, ar2)]
-    values, counts = xp.unique(xp.concatenate(sets, None), return_counts=True, equal_nan=False)
-    return xp.compress(counts == 1, values)
+    sets = [sorted_values(xp, flattened(xp, x)) for x in arrays_of(xp, ar1, ar2)]
+    marks = [xp.isin(x, other, invert=True) for x, other in zip(sets, sets[::-1])]
+    if not assume_unique:
+        marks = [mark & run_starts(xp, x, equal_nan=True) for mark, x in zip(marks, sets)]
+    order = stable_order(xp, both := xp.concat(sets))
+    chosen = Chosen(xp, "setxor1d", xp.take(xp.concat(marks), order), size)
+    return chosen.of(xp.take(both, order), fill_value)
 
 
 @composite()

@@ -74,7 +74,7 @@ def put(xp: Namespace, a: Any, ind: ArrayLike, v: ArrayLike, mode: str = "raise"
         key.append(flat % length)
         flat = flat // length
     # What is left is out of range on the first axis just if the flat index was.
-    write("put", target, (flat, *key[::-1]), xp.resize(values, flat.shape))
+    _scatter(xp, "put", a, (flat, *key[::-1]), xp.resize(values, flat.shape))
     return None
 
 
@@ -129,7 +129,7 @@ def put_along_axis(
         return xp.put(arr, index, xp.broadcast_to(values, index.shape))
     key = [*xp.ix_(*(xp.arange(size, device=device) for size in arr.shape))]
     key[normalize_axis("put_along_axis", axis, ndim)] = as_indices(xp, "put_along_axis", index)
-    write("put_along_axis", arr, tuple(key), values)
+    _scatter(xp, "put_along_axis", arr, tuple(key), values)
     return None
 
 
@@ -145,6 +145,14 @@ def fill_diagonal(xp: Namespace, a: Any, val: ArrayLike, wrap: bool = False) -> 
     step = sum(a.shape[-1] ** power for power in range(a.ndim))
     end = math.prod(a.shape) if wrap else min(a.shape) * step
     return xp.put(a, xp.arange(0, end, step, device=device_of(a)), val)
+
+
+def _scatter(xp: Namespace, op_name: str, x: Array, key: tuple[Array, ...], values: Array) -> None:
+    """Do `x[key] = values`, where a 0-d array counts as a vector."""
+    if hasattr(x, "_place_in_memory"):
+        write(op_name, with_rank(xp, x, 1), key, values)
+    else:  # Another library may lack this assignment, its check of indices, or its order.
+        write(op_name, x, ..., xp.reshape(xp.at(with_rank(xp, x, 1))[key].set(values), x.shape))
 
 
 def _is_ours(op_name: str, target: Any) -> bool:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from xpdispatch.ops.checks import as_integer
 from xpdispatch.ops.declaration import decomposition
+from xpdispatch.ops.decompositions.fixed_size import checked_size
 from xpdispatch.ops.decompositions.support import (
     as_array,
     cast,
     default_dtype,
     device_of,
     is_complex,
+    refused_where,
     run_totals,
     working_float,
 )
@@ -17,7 +19,15 @@ from xpdispatch.ops.types import Array, Namespace
 
 
 @decomposition("bincount")
-def bincount(xp: Namespace, x: Array, /, weights: Array | None = None, minlength: int = 0) -> Array:
+def bincount(
+    xp: Namespace,
+    x: Array,
+    /,
+    weights: Array | None = None,
+    minlength: int = 0,
+    *,
+    length: int | None = None,
+) -> Array:
     x = as_array(xp, "bincount", x)
     device = device_of(x)
     if isinstance(weights, list | tuple):
@@ -26,16 +36,19 @@ def bincount(xp: Namespace, x: Array, /, weights: Array | None = None, minlength
     _check(xp, x, weights)
     if (minlength := as_integer("bincount", "minlength", minlength)) < 0:
         raise ValueError(f"bincount: minlength is {minlength}, but must not be negative.")
+    if length is not None:
+        minlength = length = checked_size("bincount", "length", length)
     index = default_dtype(xp, "indexing", device)
     real = working_float(xp, x if weights is None else weights)
     if x.shape[0] == 0:
         return xp.zeros(minlength, dtype=index if weights is None else real, device=device)
 
     x = cast(xp, x, index)
-    least = xp.min(x)
-    if (greatest := int(xp.where(least < 0, least, xp.max(x)))) < 0:
-        raise ValueError(f"bincount: x holds {greatest}, but must have no negative element.")
-    bins = xp.arange(max(greatest + 1, minlength) + 1, device=device)
+    if length is None:
+        length = max(_greatest(xp, x) + 1, minlength)
+    else:
+        x = refused_where(xp, x < 0, x, "bincount: x must have no negative element.")
+    bins = xp.arange(length + 1, device=device)
     if weights is None:
         starts = xp.searchsorted(xp.sort(x, stable=False), bins)
         return starts[1:] - starts[:-1]
@@ -44,6 +57,17 @@ def bincount(xp: Namespace, x: Array, /, weights: Array | None = None, minlength
     starts = xp.searchsorted(x, bins)
     totals = run_totals(xp, xp.add, x, xp.take(cast(xp, weights, real), order))
     return xp.where(starts[1:] > starts[:-1], xp.take(totals, xp.maximum(starts[1:] - 1, 0)), 0)
+
+
+def _greatest(xp: Namespace, x: Array) -> int:
+    if xp._is_traced(x):
+        raise TypeError(
+            "bincount: x is being traced, so its values cannot size the result. Pass length=."
+        )
+    least = xp.min(x)
+    if (greatest := int(xp.where(least < 0, least, xp.max(x)))) < 0:
+        raise ValueError(f"bincount: x holds {greatest}, but must have no negative element.")
+    return greatest
 
 
 def _check(xp: Namespace, x: Array, weights: Array | None) -> None:

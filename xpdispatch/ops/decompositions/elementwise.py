@@ -226,24 +226,29 @@ def _logarithm(xp: Namespace, x: Array, base: float) -> Array:
     # The quotient can miss a whole power of the base by a bit, which `floor` would expose.
     quotient = natural / scale
     nearest = xp.round(quotient)
-    return narrowed(xp, xp.where(xp.pow(base, nearest) == wide, nearest, quotient), x)
+    power = xp.pow(base, nearest)
+    is_whole = (power == wide) & xp.isfinite(quotient)
+    # The logarithm of this 1 is 0, and carries the gradient.
+    one = xp.where(is_whole, wide, 1.0) / xp.where(is_whole, power, 1.0)
+    return narrowed(xp, xp.where(is_whole, nearest + xp.log(one) / scale, quotient), x)
 
 
 @decomposition("logaddexp")
 def logaddexp(xp: Namespace, x1: Array | float, x2: Array | float, /) -> Array:
     first, second = (floating(xp, x) for x in promoted(xp, "logaddexp", x1, x2, *_REAL))
     a, b = widened(xp, first), widened(xp, second)
-    # Equal infinities subtract to NaN, so ties get their gap directly.
-    gap = xp.where(a == b, 0.0, xp.abs(a - b))
-    return narrowed(xp, xp.maximum(a, b) + xp.log1p(xp.exp(-gap)), first)
+    # Equal infinities subtract to NaN, so they get their gap directly.
+    high, low = xp.where(a < b, b, a), xp.where(a < b, a, b)
+    gap = xp.where((a == b) & xp.isinf(a), 0.0, high - low)
+    return narrowed(xp, high + xp.log1p(xp.exp(-gap)), first)
 
 
 @decomposition("hypot")
 def hypot(xp: Namespace, x1: Array | float, x2: Array | float, /) -> Array:
     first, second = (floating(xp, x) for x in promoted(xp, "hypot", x1, x2, *_REAL))
     a, b = xp.abs(widened(xp, first)), xp.abs(widened(xp, second))
-    longer = xp.maximum(a, b)
-    ratio = xp.minimum(a, b) / xp.where(longer == 0, 1.0, longer)
+    longer, shorter = xp.where(a < b, b, a), xp.where(a < b, a, b)
+    ratio = shorter / xp.where(longer == 0, 1.0, longer)
     # An infinite side wins even over NaN.
     length = xp.where(xp.isinf(a) | xp.isinf(b), math.inf, longer * xp.sqrt(1 + ratio * ratio))
     return narrowed(xp, length, first)

@@ -23,6 +23,7 @@ from xpdispatch.ops.decompositions.support import (
     fresh,
     is_scalar,
     narrowed,
+    root,
     squared_magnitude,
     widened,
     widest_float,
@@ -179,7 +180,7 @@ def _vector_norm(
 ) -> Array:
     over = {"axis": axes, "keepdims": keepdims}
     if order == 2:
-        return xp.sqrt(xp.sum(squared_magnitude(xp, x), **over))
+        return root(xp, xp.sum(squared_magnitude(xp, x), **over))
     magnitudes = xp.abs(x)
     # The greatest of no magnitudes is 0, like their sum.
     if order == 1 or (order == math.inf and any(x.shape[a] == 0 for a in axes)):
@@ -188,7 +189,10 @@ def _vector_norm(
         return xp.astype(xp.count_nonzero(x, **over), magnitudes.dtype)
     if math.isinf(order):
         return (xp.max if order > 0 else xp.min)(magnitudes, **over)
-    return xp.sum(magnitudes**order, **over) ** (1 / order)
+    total = xp.sum(magnitudes**order, **over)
+    if order > 1 and xp._may_differentiate:  # As in `root`.
+        return xp.where(total == 0, 0.0, xp.where(total == 0, 1.0, total) ** (1 / order))
+    return total ** (1 / order)
 
 
 @decomposition("linalg.matrix_norm")

@@ -16,6 +16,7 @@ from xpdispatch.ops.checks import (
     normalize_shape,
 )
 from xpdispatch.ops.declaration import decomposition
+from xpdispatch.ops.decompositions.fixed_size import checked_size
 from xpdispatch.ops.decompositions.support import (
     along,
     as_array,
@@ -26,6 +27,7 @@ from xpdispatch.ops.decompositions.support import (
     device_of,
     flattened,
     fresh,
+    refused_where,
     replaced,
 )
 from xpdispatch.ops.types import Array, Namespace
@@ -161,7 +163,15 @@ def tile(xp: Namespace, x: Array, repetitions: Sequence[int], /) -> Array:
 
 
 @decomposition("repeat")
-def repeat(xp: Namespace, x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Array:
+def repeat(
+    xp: Namespace,
+    x: Array,
+    repeats: int | Array,
+    /,
+    *,
+    axis: int | None = None,
+    total_repeat_length: int | None = None,
+) -> Array:
     x = as_array(xp, "repeat", x)
     if axis is None:
         x, axis = flattened(xp, x), 0
@@ -169,6 +179,14 @@ def repeat(xp: Namespace, x: Array, repeats: int | Array, /, *, axis: int | None
     size = x.shape[axis]
     if isinstance(repeats, list | tuple):
         repeats = np.asarray(as_integers("repeat", "repeats", repeats), dtype=np.int64)
+    if (total := total_repeat_length) is not None:
+        total = checked_size("repeat", "total_repeat_length", total)
+        if total and not size:
+            raise ValueError(
+                f"repeat: axis {axis} is empty, so nothing can fill a length of {total}."
+            )
+        repeats = xp.asarray(repeats, device=device_of(x))
+        repeats = repeats if repeats.ndim else xp.reshape(repeats, (1,))
     if getattr(repeats, "ndim", 0):
         counts = as_array(xp, "repeat", repeats, device_of(x))
         if not xp.isdtype(counts.dtype, ("integral", "bool")):
@@ -177,6 +195,10 @@ def repeat(xp: Namespace, x: Array, repeats: int | Array, /, *, axis: int | None
             raise ValueError(
                 f"repeat: repeats has shape {tuple(counts.shape)}, but must have one count, or "
                 f"one for each of the {size} slices along axis {axis}."
+            )
+        if total is not None:
+            return xp.take(
+                x, _some_positions(xp, xp.broadcast_to(counts, (size,)), total), axis=axis
             )
         if counts.shape != (1,):
             return xp.take(x, _repeated_positions(xp, counts), axis=axis)
@@ -201,6 +223,19 @@ def _repeated_positions(xp: Namespace, counts: Array) -> Array:
     if total < 0:
         raise ValueError("repeat: repeats holds a negative count.")
     return xp.searchsorted(ends, xp.arange(total, device=device), side="right")
+
+
+def _some_positions(xp: Namespace, counts: Array, total: int) -> Array:
+    """Return the first so many of `_repeated_positions`, padded with the last position."""
+    device = device_of(counts)
+    counts = cast(xp, counts, index := default_dtype(xp, "indexing", device))
+    ranks = xp.arange(total, dtype=index, device=device)
+    if not total:
+        return ranks
+    ends = refused_where(
+        xp, counts < 0, xp.cumulative_sum(counts), "repeat: repeats holds a negative count."
+    )
+    return xp.minimum(xp.searchsorted(ends, ranks, side="right"), counts.shape[0] - 1)
 
 
 def _spread(xp: Namespace, x: Array, runs: list[tuple[int, int]], shape: tuple[int, ...]) -> Array:

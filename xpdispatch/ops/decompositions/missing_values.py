@@ -15,6 +15,7 @@ from xpdispatch.ops.decompositions.support import (
     check_not_empty,
     floating,
     refused_where,
+    root,
     squared_magnitude,
     widened,
 )
@@ -165,7 +166,7 @@ def nanstd(
     keepdims: bool = False,
 ) -> Array:
     x, dtype = _as_floats(xp, "nanstd", x, axis, dtype)
-    return cast(xp, xp.sqrt(_variance(xp, x, axis, ddof, keepdims)), xp.finfo(dtype).dtype)
+    return cast(xp, root(xp, _variance(xp, x, axis, ddof, keepdims)), xp.finfo(dtype).dtype)
 
 
 def _as_floats(

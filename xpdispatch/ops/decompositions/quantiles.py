@@ -102,7 +102,7 @@ def _median(xp: Namespace, rows: _Rows) -> Array:
     low, high = (floating(xp, rows.at(rank)) for rank in ((count - 1) // 2, count // 2))
     mean = narrowed(xp, (widened(xp, low) + widened(xp, high)) / 2, low)
     # One middle element is itself the answer, even if twice it overflows.
-    return rows.result(xp.where(low == high, low, mean))
+    return rows.result(xp.where((low == high) & xp.isinf(mean), low, mean))
 
 
 @decomposition("quantile")
@@ -166,9 +166,12 @@ def _quantile(xp: Namespace, op_name: str, rows: _Rows, q: Any, method: str) -> 
     if method not in _PICKING:
         low, high = (widened(xp, cast(xp, x, dtype)) for x in (found, element(ns.ceil(rank))))
         part = xp.asarray(rank - ns.floor(rank), dtype=low.dtype, device=device)
+        if xp._may_differentiate and not is_on_host:  # On an element, `q` still needs a slope.
+            after = widened(xp, cast(xp, element(ns.floor(rank) + 1), dtype))
+            high = xp.where(xp.isfinite(after - low), after, high)
         # Starting from the nearer end keeps the result between the two.
         between = xp.where(part < 0.5, low + (high - low) * part, high - (high - low) * (1 - part))
-        found = cast(xp, xp.where(low == high, low, between), dtype)
+        found = cast(xp, xp.where((low == high) & xp.isinf(low), low, between), dtype)
     return rows.result(xp.permute_dims(found, (1, 0)), given.shape)
 
 

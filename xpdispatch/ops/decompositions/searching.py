@@ -7,6 +7,7 @@ from typing import Any
 
 from xpdispatch.ops.checks import broadcast_shapes, normalize_axis
 from xpdispatch.ops.declaration import decomposition
+from xpdispatch.ops.decompositions.fixed_size import Chosen
 from xpdispatch.ops.decompositions.support import (
     as_array,
     as_arrays,
@@ -123,14 +124,35 @@ def _precedes(a: Array, b: Array) -> Array:
 
 
 @decomposition("nonzero")
-def nonzero(xp: Namespace, x: Array, /) -> tuple[Array, ...]:
+def nonzero(
+    xp: Namespace, x: Array, /, *, size: int | None = None, fill_value: Any = None
+) -> tuple[Array, ...]:
     x = as_array(xp, "nonzero", x)
     if x.ndim == 0:
         raise ValueError("nonzero: x is 0-d. Give it an axis with xp.reshape(x, (1,)).")
+    if size is not None:
+        return _some_nonzero(xp, x, size, fill_value)
     device = device_of(x)
     ones = xp.astype(cast(xp, flattened(xp, x), xp.bool), default_dtype(xp, "indexing", device))
     if ones.shape[0] == 0:
         return tuple(fresh(xp, ones) for _ in x.shape)
     seen = xp.cumulative_sum(ones)
     offsets = xp.searchsorted(seen, xp.arange(int(seen[-1]), device=device), side="right")
-    return tuple(offsets // math.prod(x.shape[a + 1 :]) % x.shape[a] for a in range(x.ndim))
+    return _unravelled(offsets, x.shape)
+
+
+def _some_nonzero(xp: Namespace, x: Array, size: int, fill_value: Any) -> tuple[Array, ...]:
+    fills = fill_value if isinstance(fill_value, tuple) else (fill_value,) * x.ndim
+    if len(fills) != x.ndim:
+        raise ValueError(
+            f"nonzero: fill_value is {fills}. Give one, or one for each of {x.ndim} axes."
+        )
+    chosen = Chosen(xp, "nonzero", flattened(xp, x), size)
+    indices = _unravelled(chosen.positions, tuple(max(n, 1) for n in x.shape))
+    return tuple(
+        chosen.filled(each, 0 if fill is None else fill) for each, fill in zip(indices, fills)
+    )
+
+
+def _unravelled(offsets: Array, shape: tuple[int, ...]) -> tuple[Array, ...]:
+    return tuple(offsets // math.prod(shape[a + 1 :]) % shape[a] for a in range(len(shape)))

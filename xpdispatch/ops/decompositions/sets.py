@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from xpdispatch.ops.declaration import decomposition
+from xpdispatch.ops.decompositions.fixed_size import Chosen, run_lengths
 from xpdispatch.ops.decompositions.support import (
+    FLOATING,
     as_array,
     as_arrays,
     cast,
@@ -25,36 +29,44 @@ from xpdispatch.ops.types import (
 
 
 @decomposition("unique_values")
-def unique_values(xp: Namespace, x: Array, /) -> Array:
+def unique_values(
+    xp: Namespace, x: Array, /, *, size: int | None = None, fill_value: Any = None
+) -> Array:
     ordered = sorted_values(xp, flattened(xp, as_array(xp, "unique_values", x)))
-    return xp.take(ordered, xp.nonzero(_is_first(xp, ordered))[0])
+    return Chosen(xp, "unique_values", run_starts(xp, ordered), size).of(ordered, fill_value)
 
 
 @decomposition("unique_counts")
-def unique_counts(xp: Namespace, x: Array, /) -> UniqueCountsResult:
+def unique_counts(
+    xp: Namespace, x: Array, /, *, size: int | None = None, fill_value: Any = None
+) -> UniqueCountsResult:
     ordered = sorted_values(xp, flattened(xp, as_array(xp, "unique_counts", x)))
-    (starts,) = xp.nonzero(_is_first(xp, ordered))
-    return UniqueCountsResult(xp.take(ordered, starts), _run_lengths(xp, starts, ordered.shape[0]))
+    starts = Chosen(xp, "unique_counts", is_first := run_starts(xp, ordered), size)
+    return UniqueCountsResult(starts.of(ordered, fill_value), run_lengths(xp, starts, is_first))
 
 
 @decomposition("unique_inverse")
-def unique_inverse(xp: Namespace, x: Array, /) -> UniqueInverseResult:
+def unique_inverse(
+    xp: Namespace, x: Array, /, *, size: int | None = None, fill_value: Any = None
+) -> UniqueInverseResult:
     x = as_array(xp, "unique_inverse", x)
     _, ordered, is_first, inverse = _group(xp, flattened(xp, x))
-    values = xp.take(ordered, xp.nonzero(is_first)[0])
+    values = Chosen(xp, "unique_inverse", is_first, size).of(ordered, fill_value)
     return UniqueInverseResult(values, xp.reshape(inverse, x.shape))
 
 
 @decomposition("unique_all")
-def unique_all(xp: Namespace, x: Array, /) -> UniqueAllResult:
+def unique_all(
+    xp: Namespace, x: Array, /, *, size: int | None = None, fill_value: Any = None
+) -> UniqueAllResult:
     x = as_array(xp, "unique_all", x)
     order, ordered, is_first, inverse = _group(xp, flattened(xp, x))
-    (starts,) = xp.nonzero(is_first)
+    starts = Chosen(xp, "unique_all", is_first, size)
     return UniqueAllResult(
-        xp.take(ordered, starts),
-        xp.take(order, starts),
+        starts.of(ordered, fill_value),
+        starts.of(order),
         xp.reshape(inverse, x.shape),
-        _run_lengths(xp, starts, ordered.shape[0]),
+        run_lengths(xp, starts, is_first),
     )
 
 
@@ -134,23 +146,22 @@ def sorted_values(xp: Namespace, x: Array) -> Array:
     return cast(xp, xp.sort(_sortable(xp, x)), x.dtype)
 
 
-def _is_first(xp: Namespace, ordered: Array) -> Array:
+def run_starts(xp: Namespace, ordered: Array, *, equal_nan: bool = False) -> Array:
     """Mark the start of each run of equal elements."""
     size = ordered.shape[0]
     if size < 2:
         return xp.ones_like(ordered, dtype=xp.bool)
-    return padded(xp, ordered[1:] != ordered[: size - 1], 0, 1, 0, True)
-
-
-def _run_lengths(xp: Namespace, starts: Array, size: int) -> Array:
-    return xp.diff(padded(xp, starts, 0, 0, 1, size))
+    differs = ordered[1:] != ordered[: size - 1]
+    if equal_nan and xp.isdtype(ordered.dtype, FLOATING):
+        differs = differs & ~xp.isnan(ordered[: size - 1])
+    return padded(xp, differs, 0, 1, 0, True)
 
 
 def _group(xp: Namespace, x: Array) -> tuple[Array, Array, Array, Array]:
     """Return a vector's order, its sorted values, their run starts and each element's run."""
     order = stable_order(xp, x)
     ordered = xp.take(x, order)
-    is_first = _is_first(xp, ordered)
+    is_first = run_starts(xp, ordered)
     runs = xp.cumulative_sum(xp.astype(is_first, order.dtype)) - 1
     # Sorting a permutation inverts it, with no write in place.
     return order, ordered, is_first, xp.take(runs, xp.argsort(order))

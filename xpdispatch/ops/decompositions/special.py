@@ -157,7 +157,8 @@ def logit(xp: Namespace, x: Array, /) -> Array:
     x = _real(xp, "special.logit", x)
     p = widened(xp, x)
     # Near one half the odds are near 1, and their logarithm would keep few digits.
-    upper = xp.log1p((2 * p - 1) / (1 - p))
+    high = xp.where(p < 0.25, 0.5, p)
+    upper = xp.log1p((2 * high - 1) / (1 - high))
     return narrowed(xp, xp.where(p < 0.25, xp.log(p / (1 - p)), upper), x)
 
 
@@ -165,14 +166,16 @@ def logit(xp: Namespace, x: Array, /) -> Array:
 @np.errstate(all="ignore")
 def xlogy(xp: Namespace, x: Array | complex, y: Array | complex, /) -> Array:
     a, b = (floating(xp, v) for v in promoted(xp, "special.xlogy", x, y, "bool", "numeric"))
-    product = widened(xp, a) * xp.log(widened(xp, b))
-    return narrowed(xp, xp.where((a == 0) & ~xp.isnan(b), 0, product), a)
+    # Where `x` is 0 and the logarithm is not finite, the result is 0, and so is the gradient.
+    is_unbounded = (b == 0) | xp.isinf(b) if is_complex(xp, b) else (b <= 0) | xp.isinf(b)
+    product = widened(xp, a) * xp.log(xp.where((a == 0) & is_unbounded, 1.0, widened(xp, b)))
+    return narrowed(xp, xp.where(a == 0, product + 0.0, product), a)  # Never -0.0 for those.
 
 
 @decomposition("special.entr")
 def entr(xp: Namespace, x: Array, /) -> Array:
     x = _real(xp, "special.entr", x)
-    return xp.where(x < 0, -math.inf, xp.special.xlogy(-x, x))
+    return xp.where(x < 0, -math.inf, xp.special.xlogy(-x, xp.where(x < 0, 1.0, x)))
 
 
 @decomposition("special.gamma")
@@ -186,10 +189,11 @@ def gamma(xp: Namespace, x: Array, /) -> Array:
     # As in `gammaln`. Each range gives two factors, whose product alone may overflow.
     steps = math.prod(xp.where(whole > n, rest + n, 1.0) for n in range(2, _STIRLING_FROM))
     steps = xp.where(whole < 2, 1 / ((1 + rest) * xp.where(whole < 1, size, 1.0)), steps)
-    far = xp.clip(size, float(_STIRLING_FROM), 60.0 if t.dtype == xp.float32 else 200.0)
+    is_small = size < _STIRLING_FROM
+    far = xp.where(is_small, float(_STIRLING_FROM), size)
+    far = xp.minimum(far, 60.0 if t.dtype == xp.float32 else 200.0)
     root = far ** (far / 2 - 0.25)
     correction = xp.exp(_polynomial(xp, _STIRLING, 1 / (far * far)) / far) * math.sqrt(2 * math.pi)
-    is_small = size < _STIRLING_FROM
     first = xp.where(is_small, xp.exp(rest * _polynomial(xp, _NEAR_TWO, rest)), root)
     second = xp.where(is_small, steps, root * xp.exp(-far) * correction)
 

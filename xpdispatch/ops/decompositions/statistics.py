@@ -24,6 +24,7 @@ from xpdispatch.ops.decompositions.support import (
     positions,
     reduced_count,
     replaced,
+    root,
     squared_magnitude,
     widened,
 )
@@ -131,7 +132,7 @@ def std(
 ) -> Array:
     x = floating(xp, as_array(xp, "std", x))
     variance = _variance(xp, "std", widened(xp, x), axis, correction, keepdims)
-    return narrowed(xp, xp.sqrt(variance), x)
+    return narrowed(xp, root(xp, variance), x)
 
 
 def _variance(

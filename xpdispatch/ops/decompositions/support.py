@@ -216,6 +216,19 @@ def is_known_true(xp: Namespace, condition: Array) -> bool:
     return not xp._is_traced(condition) and bool(condition)
 
 
+def truth(xp: Namespace, condition: Array) -> bool:
+    """Read a 0-d condition. One that a library is tracing stays an array."""
+    known: bool = condition if xp._is_traced(condition) else bool(condition)
+    return known
+
+
+def root(xp: Namespace, x: Array) -> Array:
+    """Return the square root of a sum of squares, with a gradient of 0, and not NaN, at 0."""
+    if not xp._may_differentiate:
+        return xp.sqrt(x)
+    return xp.where(x == 0, 0.0, xp.sqrt(xp.where(x == 0, 1.0, x)))
+
+
 def check_choice(op_name: str, what: str, value: object, choices: Sequence[object]) -> None:
     """Check that an option is one of `choices`."""
     if value not in choices:

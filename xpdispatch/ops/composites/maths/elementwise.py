@@ -33,6 +33,7 @@ from xpdispatch.ops.decompositions.support import (
     is_complex,
     is_scalar,
     narrowed,
+    truth,
     widened,
 )
 from xpdispatch.ops.types import Array, ArrayLike, Namespace
@@ -67,7 +68,7 @@ def allclose(
     equal_nan: bool = False,
 ) -> bool:
     """Return whether `isclose` holds everywhere, as a Python bool."""
-    return bool(xp.all(xp.isclose(a, b, rtol, atol, equal_nan)))
+    return truth(xp, xp.all(xp.isclose(a, b, rtol, atol, equal_nan)))
 
 
 @composite(scalars=True)

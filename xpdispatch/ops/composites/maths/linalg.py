@@ -28,6 +28,7 @@ from xpdispatch.ops.decompositions.support import (
     conjugated,
     device_of,
     flattened,
+    is_known_true,
     refused_where,
     squared_magnitude,
 )
@@ -101,7 +102,7 @@ def lstsq(
     gains = xp.where(keep, 1 / xp.where(keep, values, 1.0), 0.0)[:, None]
     x = xp.matmul(adjoint(xp, vh), gains * xp.matmul(adjoint(xp, u), targets))
     rank = xp.astype(xp.count_nonzero(keep), xp.int32)
-    if rows > columns and int(rank) == columns:
+    if rows > columns and not is_known_true(xp, rank != columns):
         residuals = xp.sum(squared_magnitude(xp, targets - xp.matmul(a, x)), axis=0)
     else:
         residuals = values[:0]

@@ -25,6 +25,7 @@ from xpdispatch.ops.decompositions.support import (
     flattened,
     fresh,
     is_complex,
+    is_known_true,
     padded,
     widest_float,
 )
@@ -70,7 +71,7 @@ def polymul(xp: Namespace, a1: ArrayLike, a2: ArrayLike) -> Array:
     factors = []
     for p in arrays_of(xp, a1, a2):
         p = _coefficients(xp, "polymul", p)
-        used = _used(xp, p)
+        used = range(p.shape[0]) if xp._is_traced(p) else _used(xp, p)
         factors.append(p[used.start :] if used else padded(xp, p[:0], 0, 1, 0))
     return xp.convolve(*factors)
 
@@ -175,7 +176,7 @@ def polyfit(
     fit = scaled / scale[:, None] if y.ndim == 2 else scaled[:, 0] / scale
     if full:
         return fit, residuals, rank, singular, rcond
-    if int(rank) != order:
+    if is_known_true(xp, rank != order):
         warnings.warn("polyfit: the fit is poorly conditioned.", np.exceptions.RankWarning, 4)
     if not cov:
         return fit

@@ -20,7 +20,9 @@ _GELU_CUBIC = _GELU_LINEAR * 0.044715
 
 @decomposition("nn.relu")
 def relu(xp: Namespace, x: Array, /) -> Array:
-    return xp.maximum(of_kind(xp, "nn.relu", x, "integral", "real floating"), 0)
+    x = of_kind(xp, "nn.relu", x, "integral", "real floating")
+    # Libraries share the gradient of `maximum` at a tie, where `relu_grad` gives none.
+    return xp.where(x <= 0, 0, x) if xp._may_differentiate else xp.maximum(x, 0)
 
 
 @decomposition("nn.relu_grad")

@@ -43,7 +43,18 @@ def max_pool(
     if x.dtype == xp.bool:
         return _pooled(xp, x, geometry, False, xp.logical_or, xp.any)
     least = xp.iinfo(x.dtype).min if xp.isdtype(x.dtype, "integral") else -math.inf
+    if xp._may_differentiate and isinstance(least, float):
+        return _first_greatest(xp, x, geometry)
     return _pooled(xp, x, geometry, least, xp.maximum, xp.max)
+
+
+def _first_greatest(xp: Namespace, x: Array, geometry: PoolGeometry) -> Array:
+    """Pool so that a tie's whole gradient goes where `max_pool_grad` sends it."""
+    for sliding in reversed(_slidings(x.shape, geometry)):
+        x, *rivals = sliding.taps(xp, x, -math.inf)
+        for rival in rivals:
+            x = xp.where((rival > x) | xp.isnan(rival), rival, x)
+    return fresh(xp, x) if geometry.size[0] == 1 else x
 
 
 @decomposition("nn.avg_pool")
