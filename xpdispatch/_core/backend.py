@@ -75,8 +75,17 @@ class Backend(ABC):
     max_dimensions: int = 64
     """The highest rank of an array, for the inspection API."""
 
+    namespace_name: str | None = None
+    """A `__name__` for the namespace, if other libraries must know whose arrays it has."""
+
     may_differentiate: bool = True
     """Whether an autograd may follow its ops. If not, a few decompositions take a quicker form."""
+
+    meets_dynamo: bool = False
+    """Whether its arrays are PyTorch's, so that `torch.compile` may trace its namespace."""
+
+    guards_state: bool = False
+    """Whether its `compile` itself follows, and repeats, changes to the Python state."""
 
     @abstractmethod
     def implementations(self) -> Mapping[str, Callable[..., Any]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import ModuleType
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 import numpy as np
 
 from xpdispatch._core.backend import Backend
+from xpdispatch._core.dynamo import is_dynamo_tracing, while_tracing
 from xpdispatch._core.owners import (
     PYTHON_SCALARS,
     backend_of,
@@ -19,7 +21,13 @@ from xpdispatch._core.owners import (
     type_name,
 )
 from xpdispatch._core.placement import as_default, backend_name, resolve_device
-from xpdispatch._plugins.discovery import find_plugin, load_backend, loaded_backends
+from xpdispatch._plugins.discovery import (
+    backend_names,
+    find_plugin,
+    load_backend,
+    loaded_backends,
+    owner_of,
+)
 
 if TYPE_CHECKING:
     from xpdispatch.typing import Array, Namespace
@@ -30,6 +38,7 @@ _by_name: dict[str, ModuleType] = {}
 # Scalar types never enter this one, so a hit for every argument settles a call.
 _by_type: dict[type, ModuleType] = {}
 _adopted: dict[Backend, ModuleType] = {}
+_for_dynamo = ModuleType("namespaces")
 
 
 @overload
@@ -48,6 +57,9 @@ def get_namespace(*arrays: object, backend: str | None = None) -> Any:
     Raises:
         TypeError: There is no array, or the arrays belong to different backends.
     """
+    is_traced = "torch._dynamo" in sys.modules and is_dynamo_tracing()  # Spares most a call.
+    if is_traced and (name := _name_for_dynamo(backend, *[type(x) for x in arrays])):
+        return getattr(_for_dynamo, name)
     if backend is not None:
         return _named(backend, arrays)
     found = None
@@ -86,6 +98,17 @@ def namespace(name: str) -> Any:
         if name not in _by_name:
             fill_package(xp, backend, get_namespace)
     return _by_name.setdefault(name, xp)
+
+
+@while_tracing
+def _name_for_dynamo(backend: str | None, *types: type) -> str:
+    """Put a namespace in `_for_dynamo`, and return its name. It is empty for an unusual call."""
+    names = {owner_of(cls) for cls in types if not issubclass(cls, (*PYTHON_SCALARS, np.generic))}
+    name = backend if not types else names.pop() if len(names) == 1 and backend is None else None
+    if name is None or name not in backend_names():
+        return ""
+    setattr(_for_dynamo, name, namespace(name))
+    return name
 
 
 def _namespace_of(x: object) -> ModuleType | None:

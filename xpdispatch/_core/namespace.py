@@ -14,11 +14,12 @@ import numpy as np
 
 from xpdispatch._core.backend import Backend
 from xpdispatch._core.declared import declared_view
+from xpdispatch._core.dynamo import is_dynamo_tracing, is_in_graph
 from xpdispatch._core.inspection import NamespaceInfo
 from xpdispatch._core.owners import backend_of
 from xpdispatch._core.placed import PlacedInfo, needs_placing
 from xpdispatch._core.registry import Function, resolve
-from xpdispatch._plugins.overrides import VARIABLE, listed_plugins
+from xpdispatch._plugins.overrides import VARIABLE, OverridableUfunc, listed_plugins
 from xpdispatch.ops.composites.aliases import ALIASES, FROM_NUMPY
 from xpdispatch.ops.composites.arguments import own_dtype
 from xpdispatch.ops.composites.builders import builders
@@ -60,6 +61,9 @@ def _fill(
         """Return the object that describes this namespace's devices and dtypes."""
         return info
 
+    def is_traced(x: Any) -> bool:
+        return is_dynamo_tracing() or is_in_graph.get() or backend.is_traced(x)
+
     contents: dict[str, object] = {
         "__array_api_version__": API_VERSION,
         _INFO: __array_namespace_info__,
@@ -67,7 +71,7 @@ def _fill(
         "_get_namespace": get_namespace,
         "_backend_name": backend.name,
         "_may_differentiate": backend.may_differentiate,
-        "_is_traced": backend.is_traced,
+        "_is_traced": is_traced if backend.meets_dynamo else backend.is_traced,
         "linalg.LinAlgError": np.linalg.LinAlgError,
         **CONSTANTS,
         **{name: getattr(np, name) for name in FROM_NUMPY},
@@ -85,6 +89,27 @@ def _fill(
         members = _within(extension, kept)
         public = [name for name in members if name[0] != "_" or name.startswith("__array")]
         vars(module).update(members, _declared=_within(extension, declared), __all__=sorted(public))
+        if backend.name == "numpy":
+            _keep_ufuncs(module)
+    if (name := backend.namespace_name) is not None:
+        xp.__name__ = name
+
+
+def _keep_ufuncs(module: ModuleType) -> None:
+    """Have the names of ufuncs that a plugin can override give NumPy's own while it is off."""
+    names = vars(module)
+    ufuncs = {name: x for name, x in names.items() if isinstance(x, OverridableUfunc)}
+
+    def __getattr__(name: str) -> Any:
+        if name not in ufuncs:
+            raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+        return ufuncs[name].current()
+
+    if ufuncs:
+        names["_declared"].update(ufuncs)
+        names.update(__getattr__=__getattr__, __dir__=lambda: [*names, *ufuncs])
+        for name in ufuncs:
+            del names[name]
 
 
 def _within(extension: str, by_path: Mapping[str, object]) -> dict[str, object]:

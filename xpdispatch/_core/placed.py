@@ -8,6 +8,7 @@ from typing import Any
 from xpdispatch._core.backend import Backend
 from xpdispatch._core.compat import CompatBackend
 from xpdispatch._core.device import Device
+from xpdispatch._core.dynamo import as_graph_node, is_dynamo_tracing, open_settings, while_tracing
 from xpdispatch._core.owners import backend_of
 from xpdispatch._core.placement import (
     backend_name,
@@ -42,6 +43,11 @@ def _takes_device(op_name: str) -> bool:
     return "device" in (OPS[op_name].declaration.__kwdefaults__ or ())
 
 
+@while_tracing
+def _default(backend: Backend, *settings: str) -> Any:
+    return backend.native_device(default_device(backend))
+
+
 def _native(backend: Backend, op_name: str, asked: Any) -> Any:
     """Return a `device=` argument in the library's terms. None leaves the choice to it."""
     if asked is None:
@@ -58,12 +64,15 @@ def _placed(backend: Backend, op: Op, function: Function) -> Function:
     is_conversion = op.name == "asarray"
 
     def placed(*args: Any, device: Any = None, **options: Any) -> Any:
+        if is_dynamo_tracing():
+            return node(*args, device=device, **options)
         if device is None and (
             follows_its_input or (is_conversion and args and backend_of(args[0]) is backend)
         ):
             return function(*args, **options)
         return function(*args, device=_native(backend, op.name, device), **options)
 
+    node = as_graph_node(placed)
     placed.__name__, placed.__doc__ = op.declaration.__name__, op.declaration.__doc__
     vars(placed)["__signature__"] = op.signature
     return may_decline(placed) if can_decline(function) else placed
@@ -79,13 +88,16 @@ class PlacedInfo:
         return self._own.capabilities()
 
     def default_device(self) -> Any:
-        return self._backend.native_device(default_device(self._backend))
+        return _default(self._backend, *open_settings)
 
     def devices(self) -> tuple[Any, ...]:
         return tuple(map(self._backend.native_device, self._backend.devices()))
 
     def default_dtypes(self, *, device: Any = None) -> Any:
-        return self._own.default_dtypes(device=_native(self._backend, "default_dtypes", device))
+        return self._own.default_dtypes(device=self._given("default_dtypes", device))
 
     def dtypes(self, *, device: Any = None, kind: Any = None) -> Any:
-        return self._own.dtypes(device=_native(self._backend, "dtypes", device), kind=kind)
+        return self._own.dtypes(device=self._given("dtypes", device), kind=kind)
+
+    def _given(self, op_name: str, device: Any) -> Any:
+        return self.default_device() if device is None else _native(self._backend, op_name, device)

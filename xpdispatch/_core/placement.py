@@ -11,6 +11,7 @@ from typing import Any
 
 from xpdispatch._core.backend import Backend
 from xpdispatch._core.device import Device
+from xpdispatch._core.dynamo import setting
 from xpdispatch._core.owners import type_name
 from xpdispatch._plugins.discovery import (
     backend_names,
@@ -41,7 +42,7 @@ def as_default(device: Device) -> Iterator[None]:
     """Make `device` the default of its backend for a while."""
     token = _chosen.set((device, *_chosen.get()))
     try:
-        with load_backend(device.backend).as_default(device):
+        with setting(str(device)), load_backend(device.backend).as_default(device):
             yield
     finally:
         _chosen.reset(token)

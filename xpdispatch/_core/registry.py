@@ -9,14 +9,14 @@ from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import Any, Literal, TypeAlias
 
-import numpy as np
 from numpy.exceptions import AxisError
 
 from xpdispatch._core.backend import Backend
+from xpdispatch._core.dynamo import for_dynamo
 from xpdispatch._core.fallback import run_on_host
 from xpdispatch._core.placed import needs_placing, placed_ops
 from xpdispatch._plugins.discovery import imported_array_types
-from xpdispatch._plugins.overrides import overridable_ops, with_overrides
+from xpdispatch._plugins.overrides import OverridableUfunc, overridable_ops, with_overrides
 from xpdispatch.ops.declaration import Op, can_decline
 from xpdispatch.ops.table import OPS
 
@@ -46,10 +46,13 @@ def resolve(backend: Backend, xp: Any) -> tuple[dict[str, Function], dict[str, F
         function = plain = _bind(op, own, backend, xp)
         if (target := op.alias_of or op.name) in overridable:
             function = _presented(with_overrides(backend.name, target, plain), op, xp.__name__)
-            if isinstance(plain, np.ufunc):
-                function = _LikeUfunc(function, plain)
+            if hasattr(plain, "nin"):
+                function = OverridableUfunc(backend.name, target, function, plain)
         if op.size_keywords and (op.name in own or function is not plain):
             function = _taking_sizes(op, function, xp)
+        is_librarys_own = op.is_standard and function is own.get(op.name)
+        if backend.meets_dynamo and not is_librarys_own:
+            function = _presented(for_dynamo(op, function), op, xp.__name__)
         return function
 
     public: dict[str, Function] = {}
@@ -63,25 +66,6 @@ def resolve(backend: Backend, xp: Any) -> tuple[dict[str, Function], dict[str, F
             declared[source.name] = bound(source, corrected) if is_faulty else function
         public[name], declared[name] = public[source.name], declared[source.name]
     return public, declared
-
-
-class _LikeUfunc:
-    """An op that a plugin can override, with the methods and attributes of NumPy's ufunc."""
-
-    def __init__(self, function: Function, ufunc: np.ufunc) -> None:
-        functools.update_wrapper(self, function)
-        self._function, self._ufunc = function, ufunc
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        # An override takes only the declared calls, which have no `out` and the like.
-        is_declared = not kwargs and len(args) == self._ufunc.nin
-        return (self._function if is_declared else self._ufunc)(*args, **kwargs)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._ufunc, name)
-
-    def __reduce__(self) -> str:
-        return self._function.__name__
 
 
 def _taking_sizes(op: Op, own: Function, xp: Any) -> Function:

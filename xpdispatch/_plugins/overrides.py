@@ -12,6 +12,13 @@ from contextvars import ContextVar
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 from weakref import WeakSet
 
+from xpdispatch._core.dynamo import (
+    as_graph_node,
+    is_dynamo_tracing,
+    open_settings,
+    setting,
+    while_tracing,
+)
 from xpdispatch._core.owners import backends_in
 from xpdispatch._plugins.discovery import blaming_plugin, discover, find_plugin
 
@@ -43,7 +50,8 @@ def use_plugin(name: str) -> Iterator[None]:
     _table(names, os.environ.get(VARIABLE, ""))
     token = _switched_on.set(names)
     try:
-        yield
+        with setting(name):
+            yield
     finally:
         _switched_on.reset(token)
 
@@ -59,6 +67,8 @@ def dispatchable(function: Callable[P, R]) -> Callable[P, R]:
 
     @functools.wraps(function)
     def dispatch(*args: P.args, **kwargs: P.kwargs) -> Any:
+        if is_dynamo_tracing():
+            return (node if is_overridden(*open_settings) else function)(*args, **kwargs)
         if overrides := active_overrides().get(dispatch):
             backends = [backend.name for backend in backends_in((args, kwargs))]
             if len(backends) == 1 and backends[0] in overrides:
@@ -67,6 +77,8 @@ def dispatchable(function: Callable[P, R]) -> Callable[P, R]:
                     return result
         return function(*args, **kwargs)
 
+    node = as_graph_node(dispatch)
+    is_overridden = while_tracing(lambda *settings: dispatch in active_overrides())
     _dispatchables.add(dispatch)
     return dispatch
 
@@ -92,6 +104,31 @@ def with_overrides(backend: str, op_name: str, function: Function) -> Function:
         return function(*args, **kwargs)
 
     return dispatch
+
+
+class OverridableUfunc:
+    """A library's ufunc behind `with_overrides`, which keeps its keywords and methods."""
+
+    def __init__(self, backend: str, op_name: str, function: Function, ufunc: Any) -> None:
+        functools.update_wrapper(self, function)
+        self._backend, self._op_name = backend, op_name
+        self._function, self._ufunc = function, ufunc
+
+    def current(self) -> Any:
+        """Return the ufunc itself, unless an override of it is switched on."""
+        overrides = active_overrides().get(self._op_name, ())
+        return self if self._backend in overrides else self._ufunc
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # An override takes only the declared calls, which have no `out` and the like.
+        is_declared = not kwargs and len(args) == self._ufunc.nin
+        return (self._function if is_declared else self._ufunc)(*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._ufunc, name)
+
+    def __reduce__(self) -> Any:
+        return self._function.__name__
 
 
 def _call(override: Function, args: Any, kwargs: Any) -> Any:

@@ -7,10 +7,12 @@ from collections.abc import Callable, Hashable
 from typing import Any, ParamSpec, TypeVar
 
 from xpdispatch._core.backend import Backend
+from xpdispatch._core.dynamo import is_dynamo_tracing
 from xpdispatch._core.owners import backends_in, known_backend
 from xpdispatch._core.placement import requested_device
 from xpdispatch._core.precision import requested_precision
 from xpdispatch._plugins.discovery import loaded_backends
+from xpdispatch._plugins.libraries import LIBRARIES
 from xpdispatch._plugins.overrides import override_state
 
 P = ParamSpec("P")
@@ -38,7 +40,7 @@ def compile(fn: Callable[P, R]) -> Callable[P, R]:
     @functools.wraps(fn)
     def compiled(*args: P.args, **kwargs: P.kwargs) -> Any:
         # An outer recording takes this call in.
-        is_plain = budget.is_closed or is_recording.get()
+        is_plain = is_dynamo_tracing() or budget.is_closed or is_recording.get()
         if is_plain or (backend := _compiling_backend(args, kwargs)) is None:
             return fn(*args, **kwargs)
         key = backend, override_state(), requested_precision(), requested_device(backend.name)
@@ -63,5 +65,8 @@ def _compiling_backend(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Backend
     for x in args:
         if (backend := known_backend(type(x))) is not None and _compiles(backend):
             return backend
-    # With no array among the arguments, the function may work on captured ones.
-    return next(filter(_compiles, backends_in((args, kwargs)) or loaded_backends()), None)
+    if found := backends_in((args, kwargs)):
+        return next(filter(_compiles, found), None)
+    # The function may work on captured arrays. A library's is not chosen just for being loaded.
+    ours = (backend for backend in loaded_backends() if backend.name not in LIBRARIES)
+    return next(filter(_compiles, ours), None)

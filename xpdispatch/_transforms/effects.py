@@ -37,6 +37,7 @@ class Observer:
 
     def __init__(self, state: State) -> None:
         self._contents = [(holder, holder.contents()) for holder in state.holders]
+        self._logs = [(place.value, len(place.value)) for place in state.logs]
         self._watched = [(read, read(), complaint) for read, complaint in state.watched]
 
     def changes(self) -> list[Change]:
@@ -48,12 +49,26 @@ class Observer:
         for read, before, complaint in self._watched:
             if read() != before:
                 raise Unrepeatable(complaint)
-        return [change for pair in self._contents for change in _changes_in(*pair)]
+        pairs = self._contents
+        return [c for holder, old in pairs for c in _changes_in(holder, old, holder.contents())]
+
+    def undo(self) -> None:
+        """Put the state back as it was.
+
+        Raises:
+            Unrepeatable: A change is of a kind that cannot be undone, and nothing has been.
+        """
+        self.changes()
+        for log, length in self._logs:
+            del log[length:]
+        for holder, old in self._contents:
+            for change in _changes_in(holder, holder.contents(), old):
+                change.write(holder.place.value, change.key, change.value)
 
 
-def _changes_in(holder: Holder, before: dict[Any, Any]) -> list[Change]:
-    """Return what turns a holder's earlier contents into its present ones."""
-    after, (_, write, refill) = holder.contents(), holder.access
+def _changes_in(holder: Holder, before: dict[Any, Any], after: dict[Any, Any]) -> list[Change]:
+    """Return what turns one set of a holder's contents into another."""
+    _, write, refill = holder.access
     if refill is not None:
         has_same_keys = len(before) == len(after) and all(map(_is_kept, before, after))
         if has_same_keys and all(map(is_, before.values(), after.values())):

@@ -114,6 +114,8 @@ def inherits_methods(kind: type) -> bool:
 
 def is_pure(module: Any) -> bool:
     """Whether a library's module is known to keep no state that decides a result."""
+    if package_of(module) == "jax":  # A recording checks the settings that its arrays' ops follow.
+        return bool(module.startswith(("jax.numpy", "jax._src.numpy")))
     return package_of(module) in _PURE and not module.startswith("numpy.random")
 
 

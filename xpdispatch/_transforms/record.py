@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from xpdispatch._core.backend import Backend, Recording
@@ -39,6 +40,10 @@ class Failure(NamedTuple):
     cost: float
 
 
+class NumbersRefused(Exception):
+    """A library that traces may have refused a `Symbol`. The call has been undone."""
+
+
 class _Call:
     """The function that the backend records: from the state's arrays to the new ones."""
 
@@ -47,20 +52,36 @@ class _Call:
         self.result: Any = None
         self.effects: Effects | str = ""
         """Or else why they cannot be repeated."""
+        self.error: Exception | None = None
+        self.outputs: list[Any] = []
 
     def __call__(self, arrays: Sequence[Any]) -> list[Any]:
         state = self.state
         self._put_stand_ins(arrays)
         observer, calls = Observer(state), Calls(state)
         function, args, kwargs = map(self.stand_ins.value_at, state.roots)
-        self.result = calls.run(function, args, kwargs)
+        # Even a call that fails must not leave a backend's tracers where the user's arrays were.
+        try:
+            self.result = calls.run(function, args, kwargs)
+        except Exception as error:
+            if not any(map(state.is_tracer, arrays)):
+                raise
+            if state.numbers and isinstance(error, TypeError):
+                with suppress(Unrepeatable):
+                    calls.check()
+                    observer.undo()
+                    raise NumbersRefused from None
+            self.error, self.outputs = error, self.stand_ins.tracers_in(error)
+            return self.outputs
         try:
             calls.check()
             self.effects = Effects(state, self.stand_ins, self.result, observer.changes())
+            self.outputs, self.effects.outputs = self.effects.outputs, []
         except Unrepeatable as reason:
             self.effects = str(reason)
-            return []
-        return self.effects.outputs
+            if any(map(state.is_tracer, arrays)):
+                self.outputs = self.stand_ins.tracers_in(self.result)
+        return self.outputs
 
     def _put_stand_ins(self, arrays: Sequence[Any]) -> None:
         state, put = self.state, self.stand_ins.put
@@ -70,6 +91,8 @@ class _Call:
         for place in state.places:
             if (other := others.get(id(place.value), place.value)) is not place.value:
                 put(place, other)
+                if not place.is_replaceable:  # The call goes on using this very array.
+                    state.require_identity(place)
             elif state.numbers and place.is_replaceable and (math := symbolic_math(place.value)):
                 put(place, math)
 
@@ -82,10 +105,11 @@ def record(backend: Backend, state: State, arrays: Sequence[Any]) -> tuple[Any, 
     call = _Call(state)
     try:
         recording, outputs = backend.record(call, arrays)
-        if isinstance(call.effects, Effects):
-            for traced, output in zip(call.effects.outputs, outputs, strict=True):
-                call.stand_ins.note(traced, output)
-            call.effects.outputs = []
+        for traced, output in zip(call.outputs, outputs, strict=True):
+            call.stand_ins.note(traced, output)
+        call.outputs = []
+        if call.error is not None:
+            raise call.error
     except BaseException as error:
         call.stand_ins.without(error)
         raise

@@ -24,6 +24,7 @@ class StandIns:
         """By the id of each stand-in: itself, so that the id stays its own, and what it is for."""
         self._current: dict[Place, Any] = {}
         self._seen: set[int] = set()
+        self._tracers: dict[int, Any] = {}
 
     def value_at(self, place: Place) -> Any:
         """Return what the call is to find at a place."""
@@ -55,6 +56,13 @@ class StandIns:
             for holder in self._state.holders:
                 self._clean(holder.place.value, holder.access, holder.contents())
 
+    def tracers_in(self, value: Any) -> list[Any]:
+        """Return the arrays with no values yet that the call has left in the state or a value."""
+        self.remove()
+        self.without(value)
+        self._seen.clear()
+        return [*self._tracers.values()]
+
     def without(self, value: Any) -> Any:
         """Return a value with no stand-in. What is mutable in it is mended where it is."""
         kind = type(value)
@@ -64,6 +72,8 @@ class StandIns:
             return self.original(value)
         if not self._originals or is_constant(value):
             return value
+        if self._state.is_tracer(value):
+            return self._tracers.setdefault(id(value), value)
         if issubclass(kind, tuple | frozenset):
             items = [*map(self.without, value)]
             if not all(map(is_, items, value)):

@@ -120,6 +120,10 @@ class State(Walk):
         """Whether a value is an array of the backend that records."""
         return _backend_of(value) is self._backend
 
+    def is_tracer(self, value: Any) -> bool:
+        """Whether a value is such an array, and only stands for one."""
+        return self.is_array(value) and self._backend.is_traced(value)
+
     def release(self) -> None:
         """Let go of the user's objects now, though the walk's parts refer to each other."""
         vars(self).clear()

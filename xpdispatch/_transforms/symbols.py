@@ -184,6 +184,10 @@ class Symbol:
         """Where a replay's numbers have its value; None once its own recording has ended."""
         return self._index if self._owner.is_open else None
 
+    def pinned(self) -> Any:
+        """Return the number, and make the recording hold only for calls in which it is the same."""
+        return self._owner.pin(self)
+
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """Make `isinstance` answer as it does for the number."""

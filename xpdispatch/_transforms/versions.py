@@ -13,8 +13,9 @@ from xpdispatch._core.profile import active_profiles
 from xpdispatch._transforms.budget import MAX_RECORDINGS, RECORDING, REPLAY, Budget
 from xpdispatch._transforms.guards import is_same
 from xpdispatch._transforms.places import Place
-from xpdispatch._transforms.record import Failure, Version, record
+from xpdispatch._transforms.record import Failure, NumbersRefused, Version, record
 from xpdispatch._transforms.state import State
+from xpdispatch._transforms.symbols import NUMBERS
 
 _WAIT_SECONDS: Final = 2.0
 """For another thread's recording, which may itself be waiting for this thread."""
@@ -123,8 +124,13 @@ class Versions:
             context = copy_context()
             context.run(is_recording.set, True)
             result, version = context.run(record, self._backend, state, arrays)
+        except NumbersRefused:
+            result, version = None, None
         finally:
             state.release()
+        if version is None:
+            self._refused_symbols |= NUMBERS
+            return self._record(args, kwargs, miss)
         if isinstance(version, Failure):
             budget.fail(version.cost, version.reason)
         else:

@@ -26,6 +26,7 @@ class DaskBackend(Backend):
     """Lazy arrays in chunks. Each task calls the namespace of its own chunks."""
 
     name = "dask"
+    namespace_name = "dask.array"  # array-api-extra then allows for laziness.
     may_differentiate = False
 
     def implementations(self) -> Mapping[str, Callable[..., Any]]:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+import torch
+
 import xpdispatch.backends.torch as built_in
 from xpdispatch.plugin import Device
 from xpdispatch_torch import _nn
@@ -14,13 +16,18 @@ from xpdispatch_torch import _nn
 class TorchBackend(built_in.TorchBackend):
     """Its users get the corrected standard ops too, and may give specs for `device=`."""
 
-    takes_specs = True
+    takes_specs = guards_state = True
 
     def implementations(self) -> Mapping[str, Callable[..., Any]]:
         return {**super().implementations(), **super().corrections(), **_nn.FUNCTIONS}
 
     def corrections(self) -> Mapping[str, Callable[..., Any]]:
         return {}
+
+    def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        # Without this option, PyTorch's random functions would give other numbers.
+        compiled: Callable[..., Any] = torch.compile(function, options={"fallback_random": True})
+        return compiled
 
     def as_default(self, device: Device) -> AbstractContextManager[object]:
         return nullcontext()  # Our ops find the device by themselves, so PyTorch's are left alone.

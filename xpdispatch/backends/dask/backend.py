@@ -20,6 +20,7 @@ class DaskBackend(CompatBackend):
     """`dask.array.Array`, with NumPy's arrays for chunks."""
 
     name = "dask"
+    namespace_name = "dask.array"  # array-api-extra then allows for laziness.
     may_differentiate = False
 
     def __init__(self) -> None:

@@ -11,7 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from xpdispatch.backends.jax import updates
-from xpdispatch.plugin import CompatBackend, Device
+from xpdispatch.backends.jax.recording import operand_for, record
+from xpdispatch.plugin import CompatBackend, Device, Recording, Symbol
 
 _KINDS = {"cpu": "cpu", "gpu": "gpu"}
 
@@ -20,12 +21,16 @@ class JaxBackend(CompatBackend):
     """`jax.Array`, and the tracers that stand for one."""
 
     name = "jax"
+    namespace_name = "jax.numpy"  # array-api-extra then allows for tracing.
 
     def __init__(self) -> None:
         super().__init__(jnp)
 
     def implementations(self) -> Mapping[str, Callable[..., Any]]:
         return {**super().implementations(), **updates.FUNCTIONS}
+
+    def corrections(self) -> Mapping[str, Callable[..., Any]]:
+        return {"asarray": _asarray}
 
     def devices(self) -> Sequence[Device]:
         natives = dict.fromkeys([*jax.local_devices(), *_host_devices()])
@@ -52,6 +57,11 @@ class JaxBackend(CompatBackend):
         context: AbstractContextManager[object] = jax.default_device(self.native_device(device))
         return context
 
+    def record(
+        self, function: Callable[[Sequence[Any]], Sequence[Any]], arrays: Sequence[Any]
+    ) -> tuple[Recording | str, Sequence[Any]]:
+        return record(function, arrays)
+
     def is_traced(self, x: Any) -> bool:
         return isinstance(x, jax.core.Tracer)
 
@@ -77,6 +87,11 @@ class JaxBackend(CompatBackend):
         for x in arrays:
             if not self.is_traced(x):
                 x.block_until_ready()
+
+
+def _asarray(obj: Any, /, **options: Any) -> Any:
+    """Keep a number that `compile` replays an input, where JAX would read its value."""
+    return jnp.asarray(operand_for(obj) if type(obj) is Symbol else obj, **options)
 
 
 def _host_devices() -> list[Any]:

@@ -9,6 +9,7 @@ from typing import Any
 import array_api_compat.torch as compat
 import numpy as np
 import torch
+from torch._subclasses.fake_tensor import is_fake
 
 from xpdispatch.backends.torch import standard, updates
 from xpdispatch.plugin import CompatBackend, Device
@@ -18,6 +19,7 @@ class TorchBackend(CompatBackend):
     """`torch.Tensor`. Every op is made of PyTorch's, so autograd follows it."""
 
     name = "torch"
+    meets_dynamo = True
 
     def __init__(self) -> None:
         super().__init__(compat)
@@ -56,6 +58,11 @@ class TorchBackend(CompatBackend):
     def as_default(self, device: Device) -> AbstractContextManager[object]:
         context: AbstractContextManager[object] = self.native_device(device)
         return context
+
+    def is_traced(self, x: torch.Tensor) -> bool:
+        # `torch.func`, `torch.export` and the compilers, which PyTorch has no public test for.
+        is_wrapped = torch._C._functorch.is_functorch_wrapped_tensor(x)
+        return bool(is_wrapped or x.is_meta or (type(x) is not torch.Tensor and is_fake(x)))
 
     def to_numpy(self, x: torch.Tensor) -> np.ndarray[Any, Any]:
         if x.dtype == torch.bfloat16:

@@ -68,11 +68,11 @@ def _limits(info: Any, fields: tuple[str, ...]) -> SimpleNamespace:
 
 
 def finfo(type: Any, /) -> Any:
-    return _limits(compat.finfo(type), _FLOAT_FIELDS)
+    return _limits(torch.finfo(getattr(type, "dtype", type)), _FLOAT_FIELDS)
 
 
 def iinfo(type: Any, /) -> Any:
-    return _limits(compat.iinfo(type), ("bits", "max", "min"))
+    return _limits(torch.iinfo(getattr(type, "dtype", type)), ("bits", "max", "min"))
 
 
 def _lacks_a_product(x1: Any, x2: Any) -> bool:

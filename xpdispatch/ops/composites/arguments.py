@@ -21,7 +21,7 @@ from xpdispatch.ops.types import Array, ArrayLike, DeviceLike, DType, Namespace
 
 def is_array(value: object) -> bool:
     """Return whether `value` is a backend's array, and not one of NumPy's, a list or a number."""
-    is_numpys = isinstance(value, np.ndarray | np.generic)
+    is_numpys = isinstance(value, (np.ndarray, np.generic))  # Dynamo cannot join these by `|`.
     return not is_numpys and hasattr(value, "dtype") and hasattr(value, "shape")
 
 

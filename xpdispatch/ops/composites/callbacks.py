@@ -60,7 +60,12 @@ def apply_over_axes(xp: Namespace, func: Callable[..., Any], a: ArrayLike, axes:
 
 @composite()
 def piecewise(
-    xp: Namespace, x: ArrayLike, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: Any
+    xp: Namespace,
+    x: ArrayLike,
+    condlist: Any,
+    funclist: Sequence[Callable[..., Any] | complex],
+    *args: Any,
+    **kw: Any,
 ) -> Array:
     """Apply each function, or constant, where its condition is true. One more serves elsewhere."""
     x = array_of(xp, x)

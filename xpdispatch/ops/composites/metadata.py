@@ -64,7 +64,9 @@ def isrealobj(xp: Namespace, x: ArrayLike) -> bool:
 @composite()
 def isscalar(xp: Namespace, element: Any) -> bool:
     """Return whether a value is a number, such as a full reduction gives, and not a 0-d array."""
-    return np.isscalar(element) or getattr(element, "_is_scalar", False) is True
+    if is_array(element):
+        return getattr(element, "_is_scalar", False) is True
+    return np.isscalar(element)
 
 
 @composite()
