@@ -78,6 +78,9 @@ class Backend(ABC):
     namespace_name: str | None = None
     """A `__name__` for the namespace, if other libraries must know whose arrays it has."""
 
+    take_checks_indices: bool = True
+    """Whether its `take` refuses an index that is out of range. If not, our checks read them."""
+
     may_differentiate: bool = True
     """Whether an autograd may follow its ops. If not, a few decompositions take a quicker form."""
 

@@ -22,6 +22,8 @@ class CompatBackend(Backend):
     ops stay within reach. A subclass sets `name`, and adds to `implementations`.
     """
 
+    take_checks_indices = False  # The standard leaves that open.
+
     takes_specs = False
     """Whether to wrap the ops that have `device=`, so that they take specs beside the library's
     own devices, and follow `use_device` with no `as_default`."""

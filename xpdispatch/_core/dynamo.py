@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from xpdispatch._core.nesting import map_leaves
+
 if TYPE_CHECKING:
     from xpdispatch.ops.declaration import Op
 
@@ -37,8 +39,11 @@ def while_tracing(function: F) -> F:
     return function
 
 
-def as_graph_node(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Return a function that, under Dynamo, is one node. PyTorch then traces it by running it."""
+def as_graph_node(function: Callable[..., Any], *, specialises: bool = True) -> Callable[..., Any]:
+    """Return a function that, under Dynamo, is one node. PyTorch then traces it by running it.
+
+    If it `specialises`, it gets Python's numbers for symbolic ones, such as an `axis` may be.
+    """
 
     @while_tracing
     def allow(*settings: str) -> bool:
@@ -46,6 +51,8 @@ def as_graph_node(function: Callable[..., Any]) -> Callable[..., Any]:
         return True
 
     def node(*args: Any, **kwargs: Any) -> Any:
+        if specialises:
+            args, kwargs = map_leaves(_as_number, (args, kwargs))
         token = is_in_graph.set(True)
         try:
             return function(*args, **kwargs)
@@ -58,6 +65,12 @@ def as_graph_node(function: Callable[..., Any]) -> Callable[..., Any]:
         return function(*args, **kwargs)
 
     return entry
+
+
+def _as_number(value: Any) -> Any:
+    torch = sys.modules["torch"]
+    kind = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}.get(type(value))
+    return value if kind is None else kind(value)
 
 
 def outside_the_graph(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -70,6 +70,7 @@ def _fill(
         # For the ops that lead to another namespace: on the host, or out of a pickle.
         "_get_namespace": get_namespace,
         "_backend_name": backend.name,
+        "_take_checks_indices": backend.take_checks_indices,
         "_may_differentiate": backend.may_differentiate,
         "_is_traced": is_traced if backend.meets_dynamo else backend.is_traced,
         "linalg.LinAlgError": np.linalg.LinAlgError,

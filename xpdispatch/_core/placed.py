@@ -72,7 +72,7 @@ def _placed(backend: Backend, op: Op, function: Function) -> Function:
             return function(*args, **options)
         return function(*args, device=_native(backend, op.name, device), **options)
 
-    node = as_graph_node(placed)
+    node = as_graph_node(placed, specialises=False)
     placed.__name__, placed.__doc__ = op.declaration.__name__, op.declaration.__doc__
     vars(placed)["__signature__"] = op.signature
     return may_decline(placed) if can_decline(function) else placed

@@ -72,10 +72,15 @@ class Delegated:
             return given(*args, **kwargs)
         for profile in active_profiles.get():
             profile.recordings += 1
-        if self._backend.guards_state:
-            self._keep(state, [], compiled)
-            return compiled(*args, **kwargs)
         observer = Observer(state)
+        if self._backend.guards_state:
+            result = compiled(*args, **kwargs)
+            try:
+                observer.changes()
+                self._keep(state, [], compiled)
+            except Unrepeatable as reason:
+                self._budget.fail(FAILURE, str(reason))
+            return result
         drawn: list[Any] = []
         token = traced_draws.set(drawn)
         try:

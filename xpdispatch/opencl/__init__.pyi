@@ -553,7 +553,7 @@ def argpartition(a: Any, kth: Any, axis: int | None=-1, kind: str='introselect')
 def argsort(x: _Array, /, *, axis: int = -1, descending: builtins.bool = False, stable: builtins.bool = True) -> _Array:
     """Return the indices that sort `x`. If `stable`, equal elements keep their order."""
 
-def argwhere(a: Any) -> _Array:
+def argwhere(a: Any, *, size: int | None=None, fill_value: Any=None) -> _Array:
     """Return the indices of the elements that are not zero, one element to a row."""
 
 def around(a: Any, decimals: int=0, out: _Array | None=None) -> _Array:
@@ -641,8 +641,13 @@ def average(a: Any, axis: int | tuple[int, ...] | None=None, weights: Any | None
 def bartlett(M: int) -> _Array:
     """Return the triangular window of `M` points."""
 
-def bincount(x: _Array, /, weights: _Array | None = None, minlength: int = 0) -> _Array:
-    """Count how often each of 0, 1, ... occurs in the 1-d `x`, or sum the `weights` of each."""
+def bincount(
+    x: _Array, /, weights: _Array | None = None, minlength: int = 0, *, length: int | None = None
+) -> _Array:
+    """Count how often each of 0, 1, ... occurs in the 1-d `x`, or sum the `weights` of each.
+
+    `length` fixes the number of bins, and leaves out any element beyond them.
+    """
 
 def bitwise_and(x1: _Array | int, x2: _Array | int, /) -> _Array:
     """Return `x1 & x2`."""
@@ -698,7 +703,7 @@ def clip(x: _Array, /, min: _Array | float | None = None, max: _Array | float | 
 def column_stack(tup: Sequence[Any]) -> _Array:
     """Join arrays along their second axis, with vectors as columns."""
 
-def compress(condition: Any, a: Any, axis: int | None=None, out: _Array | None=None) -> _Array:
+def compress(condition: Any, a: Any, axis: int | None=None, out: _Array | None=None, *, size: int | None=None, fill_value: Any=0) -> _Array:
     """Return the slices along an axis at which a vector is true. `axis=None` flattens first."""
 
 def concat(arrays: Sequence[_Array], /, *, axis: int | None = 0) -> _Array:
@@ -858,7 +863,7 @@ def expand_dims(x: _Array, /, axis: int | tuple[int, ...]) -> _Array:
 def expm1(x: _Array, /) -> _Array:
     """Return `exp(x) - 1`, accurately near zero."""
 
-def extract(condition: Any, arr: Any) -> _Array:
+def extract(condition: Any, arr: Any, *, size: int | None=None, fill_value: Any=0) -> _Array:
     """Return the elements at whose flat index a condition is true."""
 
 def eye(
@@ -884,7 +889,7 @@ def finfo(type: _DType | _Array, /) -> FloatInfo:
 def fix(x: Any) -> _Array:
     """Round towards zero."""
 
-def flatnonzero(a: Any) -> _Array:
+def flatnonzero(a: Any, *, size: int | None=None, fill_value: Any=None) -> _Array:
     """Return the flat indices of the elements that are not zero."""
 
 def flip(x: _Array, /, *, axis: int | tuple[int, ...] | None = None) -> _Array:
@@ -1034,7 +1039,7 @@ def interp(x: Any, xp: Any, fp: Any, left: Any | None=None, right: Any | None=No
     Beyond the ends the result is `left` and `right`, by default the end values.
     """
 
-def intersect1d(ar1: Any, ar2: Any, assume_unique: builtins.bool=False, return_indices: builtins.bool=False) -> Any:
+def intersect1d(ar1: Any, ar2: Any, assume_unique: builtins.bool=False, return_indices: builtins.bool=False, *, size: int | None=None, fill_value: Any=None) -> Any:
     """Return the distinct elements that are in both arrays, and if asked their first indices."""
 
 def isclose(a: Any, b: Any, rtol: Any=1e-05, atol: Any=1e-08, equal_nan: builtins.bool=False) -> _Array:
@@ -1317,8 +1322,11 @@ def negative(x: _Array, /) -> _Array:
 def nextafter(x1: _Array | float, x2: _Array | float, /) -> _Array:
     """Return the float next to `x1` in the direction of `x2`."""
 
-def nonzero(x: _Array, /) -> tuple[_Array, ...]:
-    """Return the indices of the non-zero elements in C order, as one array for each axis."""
+def nonzero(x: _Array, /, *, size: int | None = None, fill_value: Any = None) -> tuple[_Array, ...]:
+    """Return the indices of the non-zero elements in C order, as one array for each axis.
+
+    `size` cuts or pads them to that length, with 0, a `fill_value`, or one for each axis.
+    """
 
 def not_equal(x1: _Array | complex, x2: _Array | complex, /) -> _Array:
     """Return `x1 != x2`."""
@@ -1354,7 +1362,7 @@ def percentile(a: Any, q: Any, axis: int | tuple[int, ...] | None=None, *, metho
 def permute_dims(x: _Array, /, axes: Sequence[int]) -> _Array:
     """Reorder the axes: axis `i` of the result is axis `axes[i]` of `x`."""
 
-def piecewise(x: Any, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: Any) -> _Array:
+def piecewise(x: Any, condlist: Any, funclist: Sequence[Callable[..., Any] | complex], *args: Any, **kw: Any) -> _Array:
     """Apply each function, or constant, where its condition is true. One more serves elsewhere."""
 
 def place(arr: Any, mask: Any, vals: Any) -> Any:
@@ -1450,8 +1458,18 @@ def reciprocal(x: _Array, /) -> _Array:
 def remainder(x1: _Array | float, x2: _Array | float, /) -> _Array:
     """Return `x1 % x2`, which has the sign of `x2`."""
 
-def repeat(x: _Array, repeats: int | _Array, /, *, axis: int | None = None) -> _Array:
-    """Repeat each slice along `axis`: `[1, 2]` twice is `[1, 1, 2, 2]`. None flattens first."""
+def repeat(
+    x: _Array,
+    repeats: int | _Array,
+    /,
+    *,
+    axis: int | None = None,
+    total_repeat_length: int | None = None,
+) -> _Array:
+    """Repeat each slice along `axis`: `[1, 2]` twice is `[1, 1, 2, 2]`. None flattens first.
+
+    `total_repeat_length` cuts the axis to that length, or pads it with the last slice of `x`.
+    """
 
 def reshape(x: _Array, /, shape: Sequence[int], *, copy: builtins.bool | None = None) -> _Array:
     """Return the same elements, in C order, with another shape. One size may be -1."""
@@ -1510,10 +1528,10 @@ def searchsorted(
 def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any=0) -> _Array:
     """Return, at each place, the choice of the first condition that is true there."""
 
-def setdiff1d(ar1: Any, ar2: Any, assume_unique: builtins.bool=False) -> _Array:
+def setdiff1d(ar1: Any, ar2: Any, assume_unique: builtins.bool=False, *, size: int | None=None, fill_value: Any=None) -> _Array:
     """Return the distinct elements of one array that are not in another."""
 
-def setxor1d(ar1: Any, ar2: Any, assume_unique: builtins.bool=False) -> _Array:
+def setxor1d(ar1: Any, ar2: Any, assume_unique: builtins.bool=False, *, size: int | None=None, fill_value: Any=None) -> _Array:
     """Return the distinct elements that are in just one of two arrays."""
 
 def shape(a: Any) -> tuple[int, ...]:
@@ -1643,25 +1661,29 @@ def triu_indices_from(arr: _Array, k: int=0) -> tuple[_Array, ...]:
 def trunc(x: _Array, /) -> _Array:
     """Return `x` rounded toward zero."""
 
-def union1d(ar1: Any, ar2: Any) -> _Array:
+def union1d(ar1: Any, ar2: Any, *, size: int | None=None, fill_value: Any=None) -> _Array:
     """Return the distinct elements that are in either array."""
 
-def unique(ar: Any, return_index: builtins.bool=False, return_inverse: builtins.bool=False, return_counts: builtins.bool=False, axis: int | None=None, *, equal_nan: builtins.bool=True, sorted: builtins.bool=True) -> Any:
+def unique(ar: Any, return_index: builtins.bool=False, return_inverse: builtins.bool=False, return_counts: builtins.bool=False, axis: int | None=None, *, equal_nan: builtins.bool=True, sorted: builtins.bool=True, size: int | None=None, fill_value: Any=None) -> Any:
     """Return the distinct elements, or slices along an axis, in ascending order.
 
     Then, as asked: where each first occurs, which of them each element is, and their counts.
     """
 
-def unique_all(x: _Array, /) -> UniqueAllResult:
+def unique_all(x: _Array, /, *, size: int | None = None, fill_value: Any = None) -> UniqueAllResult:
     """Return the distinct values, where each first occurs, their inverse and their counts."""
 
-def unique_counts(x: _Array, /) -> UniqueCountsResult:
+def unique_counts(
+    x: _Array, /, *, size: int | None = None, fill_value: Any = None
+) -> UniqueCountsResult:
     """Return the distinct values, and how often each occurs."""
 
-def unique_inverse(x: _Array, /) -> UniqueInverseResult:
+def unique_inverse(
+    x: _Array, /, *, size: int | None = None, fill_value: Any = None
+) -> UniqueInverseResult:
     """Return the distinct values, and the indices into them that rebuild `x`."""
 
-def unique_values(x: _Array, /) -> _Array:
+def unique_values(x: _Array, /, *, size: int | None = None, fill_value: Any = None) -> _Array:
     """Return the distinct values. Each NaN is distinct, and 0.0 is the same as -0.0."""
 
 def unpackbits(a: Any, /, axis: int | None=None, count: int | None=None, bitorder: str='big') -> _Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from xpdispatch.plugin import as_integers, normalize_axes, normalize_axis, normalize_shape
 from xpdispatch_dask._blocks import blockwise, measured, names
-from xpdispatch_dask._creation import arange, full
+from xpdispatch_dask._creation import full
 from xpdispatch_dask._placement import as_dask, device_of, together
 
 
@@ -89,11 +89,6 @@ def _with_block(x: Any, slices: tuple[slice, ...], values: Any, /) -> Any:
     return result
 
 
-def _positions(indices: Any, size: int, op_name: str, axis: int, /) -> Any:
-    # The tasks refuse a bad index, so nothing is computed now.
-    return take(arange(size, device=device_of(indices)), indices)
-
-
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     f.__name__: f
     for f in (
@@ -104,7 +99,6 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
         reshape,
         stack,
         take,
-        _positions,
         _with_block,
     )
 }

@@ -187,3 +187,38 @@ def test_mnist_mlp(run_python):
     first, last = losses("torch")
     assert last < first / 2
     assert [first, last] == pytest.approx(losses("numpy"), abs=0.01)
+
+
+@pytest.fixture
+def graphs():
+    """Have `torch.compile` list its graphs, and run them with no build."""
+    made = []
+    torch.compiler.reset()
+    with torch.compiler.set_stance(
+        force_backend=lambda graph, *_, **__: made.append(graph) or graph
+    ):
+        yield made
+
+
+def test_compile_makes_a_graph_and_follows_the_state(graphs):
+    state = {"w": xp.ones(2), "rate": 0.5}
+
+    @xpdispatch.compile
+    def step(x):
+        xp = xpdispatch.get_namespace(x)
+        state["w"] = state["w"] + xp.nn.relu(x) * state["rate"] + xp.zeros(x.shape)
+        return xp.median(state["w"])
+
+    with xpdispatch.profile() as counts:
+        assert [step(xp.ones(2)) for _ in range(4)] == [1.5, 2, 2.5, 3]
+    assert (len(graphs), counts.recordings, counts.replays) == (1, 1, 3)
+    state["rate"] = 2.0
+    assert step(xp.ones(2)) == 5
+
+
+def test_compile_leaves_a_draw_from_numpy_alone(graphs):
+    noisy = xpdispatch.compile(lambda x: x + np.random.rand())
+    np.random.seed(0)
+    with pytest.warns(RuntimeWarning, match="draws"):
+        got = [noisy(xp.zeros((), dtype=xp.float64)).item() for _ in range(5)]
+    assert got == np.random.RandomState(0).rand(5).tolist()

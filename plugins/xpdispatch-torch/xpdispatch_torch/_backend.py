@@ -25,9 +25,14 @@ class TorchBackend(built_in.TorchBackend):
         return {}
 
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        # Without this option, PyTorch's random functions would give other numbers.
-        compiled: Callable[..., Any] = torch.compile(function, options={"fallback_random": True})
-        return compiled
+        # PyTorch would otherwise draw other numbers, in place of its own and of NumPy's.
+        compiled = torch.compile(function, options={"fallback_random": True})
+
+        def run(*args: Any, **kwargs: Any) -> Any:
+            with torch._dynamo.config.patch(trace_numpy=False):
+                return compiled(*args, **kwargs)
+
+        return run
 
     def as_default(self, device: Device) -> AbstractContextManager[object]:
         return nullcontext()  # Our ops find the device by themselves, so PyTorch's are left alone.

@@ -85,3 +85,48 @@ def test_threads_that_start_together_all_get_a_whole_namespace(run_python):
         with ThreadPoolExecutor(8) as pool:
             assert set(pool.map(work, range(8))) == {numpy.add}
     """)
+
+
+def test_a_plugin_replaces_a_library_by_its_name_or_its_array_type(run_python, write_plugins):
+    plugin = """
+        from xpdispatch.backends.array_api_strict import StrictBackend
+
+        class Mine(StrictBackend):
+            name = "{0}"
+
+        @hookimpl
+        def xpdispatch_plugin():
+            return Plugin("{0}", interface=2, backend=Mine, array_types={1})
+    """
+    types = ("array_api_strict._array_object:Array",)
+    write_plugins(jax=plugin.format("jax", ()), mine=plugin.format("mine", types))
+    run_python("""
+        import array_api_strict, pytest, sys
+        from xpdispatch import get_namespace
+
+        assert get_namespace(backend="jax").add is array_api_strict.add and "jax" not in sys.modules
+        assert get_namespace(array_api_strict.ones(1)) is get_namespace(backend="mine")
+        with pytest.raises(ValueError, match="the plugin 'mine' replaces 'array_api_strict'"):
+            get_namespace(backend="array-api-strict")
+    """)
+
+
+def test_numpys_ufuncs_are_its_own_while_a_plugin_is_off(run_python, write_plugins):
+    write_plugins(
+        quick="""
+        @hookimpl
+        def xpdispatch_plugin():
+            return Plugin("quick", interface=1, overrides={"numpy": {"abs": lambda x: "quick"}})
+        """
+    )
+    run_python("""
+        import numpy as np, xpdispatch, xpdispatch.numpy as xp
+        from xpdispatch.numpy import *
+
+        assert xp.abs is xp.absolute is abs is np.abs and "abs" in dir(xp)
+        with xpdispatch.use_plugin("quick"):
+            x = -np.ones(1)
+            assert xp.abs(x) == xp.absolute(x) == "quick" and xp.abs.nin == 1
+            assert xp.abs(x, out=x) is x
+        assert xp.abs is np.abs
+    """)

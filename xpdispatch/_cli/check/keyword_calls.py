@@ -215,3 +215,23 @@ def _loaded(f: Any, a: Inputs) -> Any:
 variants("save", "f", _saved, {"allow_pickle": False})
 variants("savetxt", "f", _saved, {"fmt": "%.2f"})
 variants("load", "f", _loaded, {"allow_pickle": False})
+
+# Results of a fixed size: cut, padded, and padded with a value.
+_SIZES = {"size": 2}, {"size": 200}, {"size": 200, "fill_value": 7}
+variants("nonzero argwhere flatnonzero", "f", lambda f, a: f(a.with_zeros("mh")), *_SIZES)
+variants(
+    "unique unique_all unique_counts unique_inverse unique_values",
+    "f",
+    lambda f, a: f(a("mh")),
+    *_SIZES,
+)
+variants("union1d intersect1d setdiff1d setxor1d", "f", lambda f, a: f(a("m3"), a("h")), *_SIZES)
+variants("compress extract", "f", lambda f, a: f(a.mask("h"), a("h")), *_SIZES)
+variants("bincount", "f", lambda f, a: f(a.indices("h"), a("h")), {"length": 2}, {"length": 6})
+variants(
+    "repeat",
+    "f",
+    lambda f, a: f(a("m"), a.indices("m")),
+    {"total_repeat_length": 5},
+    {"total_repeat_length": 40},
+)

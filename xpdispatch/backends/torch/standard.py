@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from types import SimpleNamespace
 from typing import Any
 
 import array_api_compat.torch as compat
@@ -61,18 +60,24 @@ def can_cast(from_: Any, to: Any, /) -> bool:
     return bool(compat.result_type(getattr(from_, "dtype", from_), to) == to)
 
 
-def _limits(info: Any, fields: tuple[str, ...]) -> SimpleNamespace:
-    """Return PyTorch's record with a dtype in place of the dtype's name."""
-    values = {field: getattr(info, field) for field in fields}
-    return SimpleNamespace(dtype=getattr(torch, info.dtype), **values)
+class _Limits:
+    """PyTorch's record, with a dtype in place of the dtype's name."""
+
+    def __init__(self, info: Any, fields: tuple[str, ...]) -> None:
+        self.dtype = getattr(torch, info.dtype)
+        for field in fields:
+            setattr(self, field, getattr(info, field))
+
+    def __repr__(self) -> str:
+        return f"limits({', '.join(f'{name}={value}' for name, value in vars(self).items())})"
 
 
 def finfo(type: Any, /) -> Any:
-    return _limits(torch.finfo(getattr(type, "dtype", type)), _FLOAT_FIELDS)
+    return _Limits(torch.finfo(getattr(type, "dtype", type)), _FLOAT_FIELDS)
 
 
 def iinfo(type: Any, /) -> Any:
-    return _limits(torch.iinfo(getattr(type, "dtype", type)), ("bits", "max", "min"))
+    return _Limits(torch.iinfo(getattr(type, "dtype", type)), ("bits", "max", "min"))
 
 
 def _lacks_a_product(x1: Any, x2: Any) -> bool:

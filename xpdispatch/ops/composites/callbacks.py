@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
-
-import numpy as np
 
 from xpdispatch.ops.checks import (
     as_integers,
@@ -35,7 +34,10 @@ def apply_along_axis(
     lines = xp.moveaxis(x, axis, -1)
     if 0 in (others := tuple(lines.shape[:-1])):
         raise ValueError(f"apply_along_axis: the shape {tuple(x.shape)} has no vector to pass.")
-    results = [func1d(lines[(*index, ...)], *args, **kwargs) for index in np.ndindex(others)]
+    results = [
+        func1d(lines[(*index, ...)], *args, **kwargs)
+        for index in itertools.product(*map(range, others))
+    ]
     first = array_of(xp, results[0], device_of(x))
     stacked = xp.stack([xp.broadcast_to(converted(xp, y, first), first.shape) for y in results])
     new_axes = tuple(range(-first.ndim, 0)), tuple(range(axis, axis + first.ndim))

@@ -44,7 +44,7 @@ def ndim(xp: Namespace, a: ArrayLike) -> int:
 def size(xp: Namespace, a: ArrayLike, axis: Any = None) -> int:
     """Return the number of elements, in all or along some axes."""
     sizes: tuple[int, ...] = xp.shape(a)
-    return math.prod(sizes[each] for each in normalize_axes("size", axis, len(sizes)))
+    return math.prod([sizes[each] for each in normalize_axes("size", axis, len(sizes))])
 
 
 @composite()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -103,6 +104,11 @@ def _positions(xp: Namespace, indices: Array, size: int, op_name: str, axis: int
     # An unsigned index that the cast makes negative is far too large.
     least = 0 if xp.isdtype(indices.dtype, "unsigned integer") else -size
     wide = cast(xp, indices, default_dtype(xp, "indexing", device_of(indices)))
+    if xp._take_checks_indices:  # Then a lazy backend need not wait.
+        every = xp.arange(size, dtype=wide.dtype, device=device_of(wide))
+        with suppress(IndexError):
+            chosen = flattened(xp, xp.where(wide < 0, size, wide) if least == 0 else wide)
+            return xp.reshape(xp.take(every, chosen, axis=0), wide.shape)
     if is_known_true(xp, xp.any(is_outside := (wide < least) | (wide >= size))):
         first = int(xp.argmax(xp.astype(is_outside, wide.dtype)))
         raise out_of_range(op_name, axis, size, int(flattened(xp, indices)[first]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -242,7 +243,7 @@ def fmod(xp: Namespace, x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Return the remainder that has the sign of `x1`, as C's does."""
     a, b = operands(xp, x1, x2, ufunc=np.fmod)
     if kind(xp, a) == "f":
-        return xp.copysign(xp.abs(a) % xp.abs(b), a)
+        return _odd(xp, lambda size: size % xp.abs(b), a)
     rest = a % b
     return xp.where((rest != 0) & ((a < 0) != (b < 0)), rest - b, rest)
 
@@ -263,8 +264,19 @@ def divmod(xp: Namespace, x1: ArrayLike, x2: ArrayLike, /) -> tuple[Array, Array
 def modf(xp: Namespace, x: ArrayLike, /) -> tuple[Array, Array]:
     """Return the fractional and the whole part, each with the sign of `x`."""
     (x,) = operands(xp, x, ufunc=np.modf)
-    finite = xp.where(xp.isinf(x), 0.0, x)
-    return xp.copysign(finite - xp.trunc(finite), x), xp.trunc(x)
+
+    def fraction(size: Array) -> Array:
+        finite = xp.where(xp.isinf(size), 0.0, size)
+        return finite - xp.trunc(finite)
+
+    return _odd(xp, fraction, x), xp.trunc(x)
+
+
+def _odd(xp: Namespace, function: Callable[[Array], Array], x: Array) -> Array:
+    """Extend a function of sizes to both signs. With `abs`, the gradient at 0 would be lost."""
+    result = function(xp.where(is_negative := xp.signbit(x), -x, x))
+    signed = xp.where(is_negative, -result, result)
+    return signed if signed.ndim else signed[()]
 
 
 @composite(scalars=True)
@@ -343,17 +355,28 @@ def logaddexp2(xp: Namespace, x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Return `log2(2 ** x1 + 2 ** x2)` without overflowing."""
     given = operands(xp, x1, x2, ufunc=np.logaddexp2)
     a, b = (widened(xp, x) for x in given)
-    # Equal infinities subtract to NaN, so ties get their excess directly.
-    excess = xp.where(a == b, 1.0, xp.log1p(2.0 ** -xp.abs(a - b)) / math.log(2))
-    return narrowed(xp, xp.maximum(a, b) + excess, given[0])
+    high, low = xp.where(a < b, b, a), xp.where(a < b, a, b)
+    # Equal infinities subtract to NaN, so they get their gap directly.
+    power = 2.0 ** xp.where((a == b) & xp.isinf(a), 0.0, low - high)
+    # At a tie the excess is exactly 1, and this form of it has the gradient.
+    excess = xp.where(
+        power == 1, 1 + (power - 1) * (0.5 / math.log(2)), xp.log1p(power) / math.log(2)
+    )
+    return narrowed(xp, high + excess, given[0])
 
 
 @composite(scalars=True)
 def sinc(xp: Namespace, x: ArrayLike) -> Array:
     """Return `sin(pi * x) / (pi * x)`, which is 1 at 0."""
     x = inexact(xp, x)
-    turn = math.pi * xp.where(x == 0, 1.0, x)
-    return xp.where(x == 0, 1.0, xp.sin(turn) / turn)
+    is_near, near = x == 0, 1.0
+    if xp._may_differentiate:  # Near 0, the two terms of the quotient's gradient cancel.
+        is_near = xp.abs(x) < 0.03
+        square = (math.pi * xp.where(is_near, x, 0.0)) ** 2
+        for n in (8, 6, 4, 2):
+            near = 1 - near * square / (n * (n + 1))
+    turn = math.pi * xp.where(is_near, 1.0, x)
+    return xp.where(is_near, near, xp.sin(turn) / turn)
 
 
 @composite()
