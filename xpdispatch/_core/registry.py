@@ -183,11 +183,8 @@ def _presented(function: Any, op: Op, module: str) -> Function:
     extension, _, name = op.name.rpartition(".")
     function.__module__ = f"{module}.{extension}" if extension else module
     function.__name__ = function.__qualname__ = name
-    if op.is_composite:  # There are hundreds, so `inspect` finds a signature only when asked.
-        function.__doc__ = op.declaration.__doc__
-        function.__wrapped__ = functools.partial(op.declaration, None)
-    else:
-        function.__doc__ = inspect.getdoc(op.declaration)
-        function.__signature__ = op.signature
+    function.__doc__ = op.declaration.__doc__
+    # There are hundreds, so `inspect` finds a signature only when asked.
+    function.__wrapped__ = functools.partial(op.declaration, None) if op.is_composite else op.declaration
     presented: Function = function
     return presented

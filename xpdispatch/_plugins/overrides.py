@@ -77,8 +77,11 @@ def dispatchable(function: Callable[P, R]) -> Callable[P, R]:
                     return result
         return function(*args, **kwargs)
 
+    @while_tracing
+    def is_overridden(*settings: str) -> bool:
+        return dispatch in active_overrides()
+
     node = as_graph_node(dispatch)
-    is_overridden = while_tracing(lambda *settings: dispatch in active_overrides())
     _dispatchables.add(dispatch)
     return dispatch
 

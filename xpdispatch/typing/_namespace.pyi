@@ -415,7 +415,7 @@ class Namespace(Generic[A]):
         """Return indices that would `partition` the array."""
     def argsort(self, x: Array, /, *, axis: int=-1, descending: builtins.bool=False, stable: builtins.bool=True) -> A:
         """Return the indices that sort `x`. If `stable`, equal elements keep their order."""
-    def argwhere(self, a: Any) -> A:
+    def argwhere(self, a: Any, *, size: int | None=None, fill_value: Any=None) -> A:
         """Return the indices of the elements that are not zero, one element to a row."""
     def around(self, a: Any, decimals: int=0, out: Array | None=None) -> A:
         """Round to a number of decimal places, with halves to even."""
@@ -470,8 +470,11 @@ class Namespace(Generic[A]):
         """Return the weighted mean and, if `returned`, the sum of the weights, which must not be 0."""
     def bartlett(self, M: int) -> A:
         """Return the triangular window of `M` points."""
-    def bincount(self, x: Array, /, weights: Array | None=None, minlength: int=0) -> A:
-        """Count how often each of 0, 1, ... occurs in the 1-d `x`, or sum the `weights` of each."""
+    def bincount(self, x: Array, /, weights: Array | None=None, minlength: int=0, *, length: int | None=None) -> A:
+        """Count how often each of 0, 1, ... occurs in the 1-d `x`, or sum the `weights` of each.
+
+        `length` fixes the number of bins, and leaves out any element beyond them.
+        """
     def bitwise_and(self, x1: Array | int, x2: Array | int, /) -> A:
         """Return `x1 & x2`."""
     def bitwise_count(self, x: Any, /) -> A:
@@ -508,7 +511,7 @@ class Namespace(Generic[A]):
         """Return `x` limited to the bounds that are given. NaN in any of the three gives NaN."""
     def column_stack(self, tup: Sequence[Any]) -> A:
         """Join arrays along their second axis, with vectors as columns."""
-    def compress(self, condition: Any, a: Any, axis: int | None=None, out: Array | None=None) -> A:
+    def compress(self, condition: Any, a: Any, axis: int | None=None, out: Array | None=None, *, size: int | None=None, fill_value: Any=0) -> A:
         """Return the slices along an axis at which a vector is true. `axis=None` flattens first."""
     def concat(self, arrays: Sequence[Array], /, *, axis: int | None=0) -> A:
         """Join arrays along an axis they have. With `axis=None` they are flattened first."""
@@ -597,7 +600,7 @@ class Namespace(Generic[A]):
         """Insert axes of size 1 at these positions of the result."""
     def expm1(self, x: Array, /) -> A:
         """Return `exp(x) - 1`, accurately near zero."""
-    def extract(self, condition: Any, arr: Any) -> A:
+    def extract(self, condition: Any, arr: Any, *, size: int | None=None, fill_value: Any=0) -> A:
         """Return the elements at whose flat index a condition is true."""
     def eye(self, n_rows: int, n_cols: int | None=None, /, *, k: int=0, dtype: Any | None=None, device: Any | None=None) -> A:
         """Return a matrix of zeros with ones on the `k`-th diagonal above the main one."""
@@ -609,7 +612,7 @@ class Namespace(Generic[A]):
         """Return the precision and range of a floating dtype, or of a complex one's parts."""
     def fix(self, x: Any) -> A:
         """Round towards zero."""
-    def flatnonzero(self, a: Any) -> A:
+    def flatnonzero(self, a: Any, *, size: int | None=None, fill_value: Any=None) -> A:
         """Return the flat indices of the elements that are not zero."""
     def flip(self, x: Array, /, *, axis: int | tuple[int, ...] | None=None) -> A:
         """Reverse the order along these axes, by default all."""
@@ -703,7 +706,7 @@ class Namespace(Generic[A]):
 
         Beyond the ends the result is `left` and `right`, by default the end values.
         """
-    def intersect1d(self, ar1: Any, ar2: Any, assume_unique: builtins.bool=False, return_indices: builtins.bool=False) -> Any:
+    def intersect1d(self, ar1: Any, ar2: Any, assume_unique: builtins.bool=False, return_indices: builtins.bool=False, *, size: int | None=None, fill_value: Any=None) -> Any:
         """Return the distinct elements that are in both arrays, and if asked their first indices."""
     def isclose(self, a: Any, b: Any, rtol: Any=1e-05, atol: Any=1e-08, equal_nan: builtins.bool=False) -> A:
         """Return where `abs(a - b) <= atol + rtol * abs(b)`, or both are the same infinity."""
@@ -850,8 +853,11 @@ class Namespace(Generic[A]):
         """Return `-x`."""
     def nextafter(self, x1: Array | float, x2: Array | float, /) -> A:
         """Return the float next to `x1` in the direction of `x2`."""
-    def nonzero(self, x: Array, /) -> tuple[A, ...]:
-        """Return the indices of the non-zero elements in C order, as one array for each axis."""
+    def nonzero(self, x: Array, /, *, size: int | None=None, fill_value: Any=None) -> tuple[A, ...]:
+        """Return the indices of the non-zero elements in C order, as one array for each axis.
+
+        `size` cuts or pads them to that length, with 0, a `fill_value`, or one for each axis.
+        """
     def not_equal(self, x1: Array | complex, x2: Array | complex, /) -> A:
         """Return `x1 != x2`."""
     def ones(self, shape: int | Sequence[int], *, dtype: Any | None=None, device: Any | None=None) -> A:
@@ -873,7 +879,7 @@ class Namespace(Generic[A]):
         """Return the `quantile` at `q / 100`."""
     def permute_dims(self, x: Array, /, axes: Sequence[int]) -> A:
         """Reorder the axes: axis `i` of the result is axis `axes[i]` of `x`."""
-    def piecewise(self, x: Any, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: Any) -> A:
+    def piecewise(self, x: Any, condlist: Any, funclist: Sequence[Callable[..., Any] | complex], *args: Any, **kw: Any) -> A:
         """Apply each function, or constant, where its condition is true. One more serves elsewhere."""
     def place(self, arr: Any, mask: Any, vals: Any) -> Any:
         """Write values in turn, repeated as needed, where a mask is true."""
@@ -928,8 +934,11 @@ class Namespace(Generic[A]):
         """Return `1 / x`."""
     def remainder(self, x1: Array | float, x2: Array | float, /) -> A:
         """Return `x1 % x2`, which has the sign of `x2`."""
-    def repeat(self, x: Array, repeats: int | Array, /, *, axis: int | None=None) -> A:
-        """Repeat each slice along `axis`: `[1, 2]` twice is `[1, 1, 2, 2]`. None flattens first."""
+    def repeat(self, x: Array, repeats: int | Array, /, *, axis: int | None=None, total_repeat_length: int | None=None) -> A:
+        """Repeat each slice along `axis`: `[1, 2]` twice is `[1, 1, 2, 2]`. None flattens first.
+
+        `total_repeat_length` cuts the axis to that length, or pads it with the last slice of `x`.
+        """
     def reshape(self, x: Array, /, shape: Sequence[int], *, copy: builtins.bool | None=None) -> A:
         """Return the same elements, in C order, with another shape. One size may be -1."""
     def resize(self, a: Any, new_shape: Any) -> A:
@@ -963,9 +972,9 @@ class Namespace(Generic[A]):
         """
     def select(self, condlist: Sequence[Any], choicelist: Sequence[Any], default: Any=0) -> A:
         """Return, at each place, the choice of the first condition that is true there."""
-    def setdiff1d(self, ar1: Any, ar2: Any, assume_unique: builtins.bool=False) -> A:
+    def setdiff1d(self, ar1: Any, ar2: Any, assume_unique: builtins.bool=False, *, size: int | None=None, fill_value: Any=None) -> A:
         """Return the distinct elements of one array that are not in another."""
-    def setxor1d(self, ar1: Any, ar2: Any, assume_unique: builtins.bool=False) -> A:
+    def setxor1d(self, ar1: Any, ar2: Any, assume_unique: builtins.bool=False, *, size: int | None=None, fill_value: Any=None) -> A:
         """Return the distinct elements that are in just one of two arrays."""
     def shape(self, a: Any) -> tuple[int, ...]:
         """Return the length of each axis."""
@@ -1041,20 +1050,20 @@ class Namespace(Generic[A]):
         """Return the indices on and above the diagonal `k` of a matrix."""
     def trunc(self, x: Array, /) -> A:
         """Return `x` rounded toward zero."""
-    def union1d(self, ar1: Any, ar2: Any) -> A:
+    def union1d(self, ar1: Any, ar2: Any, *, size: int | None=None, fill_value: Any=None) -> A:
         """Return the distinct elements that are in either array."""
-    def unique(self, ar: Any, return_index: builtins.bool=False, return_inverse: builtins.bool=False, return_counts: builtins.bool=False, axis: int | None=None, *, equal_nan: builtins.bool=True, sorted: builtins.bool=True) -> Any:
+    def unique(self, ar: Any, return_index: builtins.bool=False, return_inverse: builtins.bool=False, return_counts: builtins.bool=False, axis: int | None=None, *, equal_nan: builtins.bool=True, sorted: builtins.bool=True, size: int | None=None, fill_value: Any=None) -> Any:
         """Return the distinct elements, or slices along an axis, in ascending order.
 
         Then, as asked: where each first occurs, which of them each element is, and their counts.
         """
-    def unique_all(self, x: Array, /) -> UniqueAllResult[A]:
+    def unique_all(self, x: Array, /, *, size: int | None=None, fill_value: Any=None) -> UniqueAllResult[A]:
         """Return the distinct values, where each first occurs, their inverse and their counts."""
-    def unique_counts(self, x: Array, /) -> UniqueCountsResult[A]:
+    def unique_counts(self, x: Array, /, *, size: int | None=None, fill_value: Any=None) -> UniqueCountsResult[A]:
         """Return the distinct values, and how often each occurs."""
-    def unique_inverse(self, x: Array, /) -> UniqueInverseResult[A]:
+    def unique_inverse(self, x: Array, /, *, size: int | None=None, fill_value: Any=None) -> UniqueInverseResult[A]:
         """Return the distinct values, and the indices into them that rebuild `x`."""
-    def unique_values(self, x: Array, /) -> A:
+    def unique_values(self, x: Array, /, *, size: int | None=None, fill_value: Any=None) -> A:
         """Return the distinct values. Each NaN is distinct, and 0.0 is the same as -0.0."""
     def unpackbits(self, a: Any, /, axis: int | None=None, count: int | None=None, bitorder: str='big') -> A:
         """Return the bits of uint8 elements along an axis. `axis=None` flattens first."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import array_api_compat.dask.array as compat
+import dask.array as da
 
 from xpdispatch.plugin import namespace
 
@@ -28,7 +28,7 @@ def _positions_of_a_chunk(size: int, op_name: str, axis: int, chunk: Any) -> Any
 
 def _nonzero(x: Any, /) -> Any:
     # A decomposition needs the lengths.
-    return tuple(indices.compute_chunk_sizes() for indices in compat.nonzero(x))
+    return tuple(indices.compute_chunk_sizes() for indices in da.nonzero(x))
 
 
 def _shares_memory(a: Any, b: Any, /, max_work: int = -1) -> bool:
@@ -36,11 +36,11 @@ def _shares_memory(a: Any, b: Any, /, max_work: int = -1) -> bool:
     return a is b and bool(a.size)
 
 
-# Dask factors no batch and few shapes, and its `eye` fails for some. `unique` gives no length.
+# Dask factors no batch and few shapes, `eye` and `repeat` lack cases, and `unique` a length.
 _FACTORING = ("cholesky", "inv", "matrix_norm", "matrix_rank", "qr", "solve", "svd", "svdvals")
 _UNIQUE = ("unique_all", "unique_counts", "unique_inverse", "unique_values")
 CORRECTIONS: dict[str, Callable[..., Any] | None] = {
-    **dict.fromkeys([*(f"linalg.{name}" for name in _FACTORING), *_UNIQUE, "eye"]),
+    **dict.fromkeys([*(f"linalg.{name}" for name in _FACTORING), *_UNIQUE, "eye", "repeat"]),
     "nonzero": _nonzero,
 }
 FUNCTIONS: dict[str, Callable[..., Any]] = {
