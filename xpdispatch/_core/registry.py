@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import operator
 from collections.abc import Callable, Mapping
 from types import FunctionType
@@ -185,6 +184,8 @@ def _presented(function: Any, op: Op, module: str) -> Function:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = op.declaration.__doc__
     # There are hundreds, so `inspect` finds a signature only when asked.
-    function.__wrapped__ = functools.partial(op.declaration, None) if op.is_composite else op.declaration
+    function.__wrapped__ = (
+        functools.partial(op.declaration, None) if op.is_composite else op.declaration
+    )
     presented: Function = function
     return presented

@@ -1102,11 +1102,15 @@ class Namespace(Generic[A]):
     arctan2 = atan2
     arctanh = atanh
     bitwise_not = bitwise_invert
+    bool_ = bool
     conjugate = conj
+    double = float64
+    int_ = int64
     intp = int64
     invert = bitwise_invert
     left_shift = bitwise_left_shift
     mod = remainder
     power = pow
     right_shift = bitwise_right_shift
+    single = float32
     true_divide = divide
