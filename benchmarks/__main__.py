@@ -20,6 +20,7 @@ SUITES = (
     "estimators",
     "training",
     "training_ops",
+    "kernels",
 )
 
 
@@ -38,7 +39,7 @@ def main() -> None:
         nargs="+",
         default=(),
         metavar="WORK",
-        help="rows of `throughput`, such as 'matmul*'",
+        help="rows of `throughput` or `kernels`, such as 'matmul*'",
     )
     parser.add_argument(
         "--nearby", type=int, default=3, help="how many more shapes `throughput` tries (default: 3)"

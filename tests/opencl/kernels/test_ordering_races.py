@@ -1,4 +1,4 @@
-"""Indexing, scans, sorting and pooling, under Oclgrind's memory and race checks."""
+"""Indexing, scans, sorts, bins, convolution and pooling, under Oclgrind's checks."""
 
 START = """
 import os
@@ -20,6 +20,37 @@ os.environ["XPDISPATCH_OPENCL_SCHEDULE"] = "cpu"
 for shape in [(3, 41), (1, 9001)]:
     host = np.float32(rng.integers(-9, 9, shape))
     same(xp.sort(xp.asarray(-host)), np.sort(-host))
+"""
+
+PARTITIONS = """
+for dtype, shape, kth in [("float32", (2, 2051), [3, 700]), ("int8", (4201,), [4200])]:
+    host = rng.integers(-99, 99, shape).astype(dtype)
+    x, expected = xp.asarray(host), np.sort(host)[..., kth]
+    same(np.asarray(xp.partition(x, kth))[..., kth], expected)
+    same(np.take_along_axis(host, np.asarray(xp.argpartition(x, kth)), -1)[..., kth], expected)
+"""
+
+BINS = """
+for schedule in ("gpu", "cpu"):
+    os.environ["XPDISPATCH_OPENCL_SCHEDULE"] = schedule
+    for bins, dtype in [(3, "float32"), (700, "float64"), (2500, "int32"), (70, "int64")]:
+        index, terms = rng.zipf(1.2, 601) % bins, rng.integers(-9, 9, 601).astype(dtype)
+        start = xp.zeros(bins, dtype=dtype)
+        same(xp.nn.scatter_add(start, 0, index - bins, terms), np.bincount(index, terms, bins))
+    np.testing.assert_raises(IndexError, np.asarray, xp.nn.scatter_add(start, 0, index**9, terms))
+    host, edges = np.append(rng.normal(size=300), [np.nan, np.inf]), np.geomspace(0.01, 2, 30)
+    x = xp.asarray(host)
+    same(xp.histogram(x, edges)[0], np.histogram(host, edges)[0])
+    np.testing.assert_allclose(xp.interp(x, edges, -edges), np.interp(host, edges, -edges))
+    np.asarray(xp.interp(x, np.append(rng.permutation(edges), np.nan), np.arange(31)))
+"""
+
+CONVOLUTIONS = """
+for schedule in ("gpu", "cpu"):
+    os.environ["XPDISPATCH_OPENCL_SCHEDULE"] = schedule
+    for n, m, mode in [(901, 15, "full"), (450, 3, "same"), (2060, 2050, "valid")]:
+        a, v = (rng.integers(-3, 4, size).astype("float32") for size in (n, m))
+        same(xp.correlate(xp.asarray(a), v, mode), np.correlate(a, v, mode))
 """
 
 SCANS = """
@@ -77,6 +108,12 @@ for length in (40, 2100):
     same(xp.argsort(xp.asarray(host)), np.argsort(host))
 same(xp.argsort(xp.asarray(np.float32(host))), np.argsort(np.float32(host), stable=True))
 same(xp.cumulative_prod(xp.asarray(np.full(9, 1j))), np.cumprod(np.full(9, 1j)))
+host = rng.random(2100)
+x = xp.asarray(host)
+same(host[np.asarray(xp.argpartition(x, [1, 2, 3, 4]))[:5]], np.sort(host)[:5])
+np.testing.assert_allclose(xp.bincount(x > 0.5, x), np.bincount(host > 0.5, host))
+for dtype in ("float32", "float64"):
+    same(xp.convolve(xp.ones(9, dtype=dtype), xp.ones(2, dtype=dtype), "valid"), 2)
 host = np.array([[2, 1j], [-1j, 2]])
 for function in (xp.linalg.eigvalsh, xp.linalg.svdvals):
     np.testing.assert_allclose(np.sort(np.asarray(function(xp.asarray(host)))), [1, 3])
@@ -84,7 +121,19 @@ for function in (xp.linalg.eigvalsh, xp.linalg.svdvals):
 
 
 def test_sorts(under_oclgrind):
-    under_oclgrind(START + SORTS, "sort/*_gpu", "order")
+    under_oclgrind(START + SORTS, "short_gpu", "radix_gpu", "order")
+
+
+def test_partitions(under_oclgrind):
+    under_oclgrind(START + PARTITIONS, "select*")
+
+
+def test_bins(under_oclgrind):
+    under_oclgrind(START + BINS, "bins/*")
+
+
+def test_convolutions(under_oclgrind):
+    under_oclgrind(START + CONVOLUTIONS, "convolve/*")
 
 
 def test_scans(under_oclgrind):

@@ -33,7 +33,8 @@ class NumPyBackend(Backend):
         own = {
             name: functools.reduce(getattr, name.split("."), np)
             for name, op in OPS.items()
-            if not (op.alias_of or name in _DECOMPOSED or name.startswith(_NOT_NUMPYS))
+            if op.is_public
+            and not (op.alias_of or name in _DECOMPOSED or name.startswith(_NOT_NUMPYS))
         }
         functions: dict[str, Any] = {
             **own,

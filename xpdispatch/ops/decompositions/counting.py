@@ -1,4 +1,4 @@
-"""`bincount` by sorting, which needs no scatter and sums each bin in a fixed order."""
+"""`bincount`, which reads its result's size and then tallies as a histogram does."""
 
 from __future__ import annotations
 
@@ -12,10 +12,9 @@ from xpdispatch.ops.decompositions.support import (
     device_of,
     is_complex,
     refused_where,
-    run_totals,
     working_float,
 )
-from xpdispatch.ops.types import Array, Namespace
+from xpdispatch.ops.types import Array, DType, Namespace
 
 
 @decomposition("bincount")
@@ -43,29 +42,21 @@ def bincount(
     if x.shape[0] == 0:
         return xp.zeros(minlength, dtype=index if weights is None else real, device=device)
 
-    x = cast(xp, x, index)
     if length is None:
-        length = max(_greatest(xp, x) + 1, minlength)
+        length = max(_greatest(xp, x, index) + 1, minlength)
     else:
+        x = cast(xp, x, index)
         x = refused_where(xp, x < 0, x, "bincount: x must have no negative element.")
-    bins = xp.arange(length + 1, device=device)
-    if weights is None:
-        starts = xp.searchsorted(xp.sort(x, stable=False), bins)
-        return starts[1:] - starts[:-1]
-    order = xp.argsort(x, stable=True)
-    x = xp.take(x, order)
-    starts = xp.searchsorted(x, bins)
-    totals = run_totals(xp, xp.add, x, xp.take(cast(xp, weights, real), order))
-    return xp.where(starts[1:] > starts[:-1], xp.take(totals, xp.maximum(starts[1:] - 1, 0)), 0)
+    return xp._tally(x, length, weights, real)
 
 
-def _greatest(xp: Namespace, x: Array) -> int:
+def _greatest(xp: Namespace, x: Array, index: DType) -> int:
     if xp._is_traced(x):
         raise TypeError(
             "bincount: x is being traced, so its values cannot size the result. Pass length=."
         )
-    least = xp.min(x)
-    if (greatest := int(xp.where(least < 0, least, xp.max(x)))) < 0:
+    least, most = (extreme(cast(xp, x, index)) for extreme in (xp.min, xp.max))
+    if (greatest := int(xp.where(least < 0, least, most))) < 0:
         raise ValueError(f"bincount: x holds {greatest}, but must have no negative element.")
     return greatest
 

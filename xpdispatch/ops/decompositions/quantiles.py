@@ -1,8 +1,9 @@
-"""Medians and quantiles, read from a sorted copy, in which NaN comes last."""
+"""Medians and quantiles, read from a copy that is in order where it matters, with NaN last."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ _METHODS = ("linear", "midpoint", *_PICKING, "averaged_inverted_cdf", *_PLOTTING
 
 
 class _Rows:
-    """An array as a matrix, in which each row is one sample in ascending order."""
+    """An array as a matrix, in which each row is one sample."""
 
     def __init__(self, xp: Namespace, op_name: str, x: Array, axis: Any, keepdims: bool) -> None:
         x = as_array(xp, op_name, x)
@@ -54,8 +55,7 @@ class _Rows:
         )
         rows, length = math.prod(self.shape), math.prod(x.shape[a] for a in axes)
         if length:
-            matrix = xp.reshape(xp.permute_dims(x, (*kept, *axes)), (rows, length))
-            self.matrix = xp.sort(matrix, axis=1, stable=False)
+            self.matrix = xp.reshape(xp.permute_dims(x, (*kept, *axes)), (rows, length))
         else:
             dtype = floating(xp, x).dtype
             self.matrix = xp.full((rows, 1), math.nan, dtype=dtype, device=device_of(x))
@@ -69,8 +69,18 @@ class _Rows:
         xp = self.xp
         return xp.maximum(xp.count_nonzero(~xp.isnan(self.matrix), axis=1, keepdims=True), 1)
 
+    def order(self, ranks: Iterable[int] | None) -> None:
+        """Put the elements of some ranks where sorting would. None is for ranks on the device."""
+        xp, matrix, last = self.xp, self.matrix, self.matrix.shape[1] - 1
+        if ranks is None:
+            self.matrix = xp.sort(matrix, axis=1, stable=False)
+            return
+        places = {min(max(int(rank), 0), last) for rank in ranks}
+        places |= {last} if self.has_floats else set()  # It shows whether there is a NaN.
+        self.matrix = xp._partitioned(matrix, tuple(sorted(places)), 1, False)
+
     def at(self, rank: Array | int) -> Array:
-        """Return the elements of a rank, or of a matrix of ranks."""
+        """Return the elements of a rank, or of a matrix of ranks, that is in `order`."""
         xp, matrix = self.xp, self.matrix
         if isinstance(rank, int):
             found = matrix[:, rank : rank + 1]
@@ -99,7 +109,9 @@ def nanmedian(xp: Namespace, x: Array, /, axis: Any = None, *, keepdims: bool = 
 
 def _median(xp: Namespace, rows: _Rows) -> Array:
     count = rows.count()
-    low, high = (floating(xp, rows.at(rank)) for rank in ((count - 1) // 2, count // 2))
+    ranks = (count - 1) // 2, count // 2
+    rows.order(ranks if isinstance(count, int) else None)
+    low, high = (floating(xp, rows.at(rank)) for rank in ranks)
     mean = narrowed(xp, (widened(xp, low) + widened(xp, high)) / 2, low)
     # One middle element is itself the answer, even if twice it overflows.
     return rows.result(xp.where((low == high) & xp.isinf(mean), low, mean))
@@ -157,6 +169,7 @@ def _quantile(xp: Namespace, op_name: str, rows: _Rows, q: Any, method: str) -> 
             message = f"{op_name}: an element of q is NaN, or outside [0, 1]."
             shares = refused_where(xp, ~((shares >= 0) & (shares <= 1)), shares, message)
     rank = _rank(ns, shares, count, method)
+    rows.order([*np.floor(rank).flat, *np.ceil(rank).flat] if ns is np else None)
 
     def element(whole: Array) -> Array:
         whole = xp.asarray(ns.astype(whole, np.int64) if ns is np else whole, device=device)

@@ -1,4 +1,4 @@
-// Element access for the GEMM, conv and pooling kernels, on any real dtype.
+// Element access for the kernels that do arithmetic, on any real dtype.
 //
 // Given: STORED and COMPUTED (the dtype's types in memory and in a register), WORKING (the type
 // that results build up in), MASK (the signed integer as wide as WORKING), INDEX, WIDTH, and
@@ -35,6 +35,13 @@ typedef __global const STORED *input_t;
                 READ_FOUR(p, (i).scdef)))
 // Every second element of the 32 that start at p.
 #define READ_EVEN(p) ((vector_t)(READ_VECTOR(p).even, READ_VECTOR((p) + 16).even))
+#endif
+
+// OpenCL's own prefetch() does nothing on PoCL.
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH(p) __builtin_prefetch((const void *)(size_t)(p), 0, 2)
+#else
+#define PREFETCH(p)
 #endif
 
 #define INLINE static inline __attribute__((always_inline))

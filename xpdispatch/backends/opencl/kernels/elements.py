@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from xpdispatch.backends.opencl.dtypes import COMPUTED, FLOAT16, STORED, DType
 from xpdispatch.backends.opencl.kernels import template
+from xpdispatch.backends.opencl.runtime.traits import Traits
 
 # Kernels look a little past the last index that they use, so half the range is kept spare.
 MAX_INT_INDEX = 1 << 30
@@ -47,6 +48,14 @@ def defines(**macros: object) -> str:
         f"#define {name} {int(value) if isinstance(value, bool) else value}\n"
         for name, value in macros.items()
     )
+
+
+def unrolling(traits: Traits) -> str:
+    """Return the pragma for a GPU schedule's loops over private arrays.
+
+    A GPU needs them unrolled to keep the arrays in registers. PoCL takes far longer to build that.
+    """
+    return '_Pragma("nounroll")' if traits.is_cpu else '_Pragma("unroll")'
 
 
 def sum_type(dtype: DType) -> str:

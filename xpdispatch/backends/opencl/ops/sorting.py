@@ -1,13 +1,13 @@
-"""Sorting, and searching what is sorted."""
+"""Sorting, partitioning, and searching what is sorted."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from xpdispatch.backends.opencl.dtypes import INT64
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.graph.layout import Layout
-from xpdispatch.backends.opencl.kernels.sort.launcher import MAX_LENGTH, Sort, search
+from xpdispatch.backends.opencl.kernels import on_first_use
 from xpdispatch.backends.opencl.ops.arguments import (
     PYTHON_SCALARS,
     as_arrays,
@@ -20,24 +20,37 @@ from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import may_decline, normalize_axis
 
+if TYPE_CHECKING:
+    from xpdispatch.backends.opencl.kernels.sort import launcher, partition
+else:
+    launcher = on_first_use("sort.launcher")
+    partition = on_first_use("sort.partition")
+
 
 def _sort(name: str, x: Array, axis: int, descending: bool) -> Array:
     (x,) = as_arrays(name, x)
     axis, gives_indices = normalize_axis(name, axis, x.ndim), name == "argsort"
     length = x._shape[axis]
-    if length > MAX_LENGTH:
-        raise ValueError(f"{name}: the axis has {length} elements, but may have {MAX_LENGTH}.")
+    if length > launcher.MAX_LENGTH:
+        raise ValueError(
+            f"{name}: the axis has {length} elements, but may have {launcher.MAX_LENGTH}."
+        )
     if x._dtype.kind == "c":
         order = _complex_order(x, axis, descending)
         return order if gives_indices else xp.take_along_axis(x, order, axis=axis)
+    rows = x.size // max(length, 1)
+    return _along(x, axis, launcher.Sort(x._dtype, rows, length, bool(descending), gives_indices))
+
+
+def _along(x: Array, axis: int, job: launcher.Sort | partition.Partition) -> Array:
+    """Do a job for rows along any axis."""
     is_last = all(size == 1 for size in x._shape[axis + 1 :])
     source = dense(x if is_last else xp.moveaxis(x, axis, -1))
-    job = Sort(x._dtype, x.size // max(length, 1), length, bool(descending), gives_indices)
 
     def run(stream: Any, source: Placed, out: Any) -> None:
         job.run(stream, source.buffer, out)
 
-    result = called(x._context, run, source.shape, INT64 if gives_indices else x._dtype, source)
+    result = called(x._context, run, source.shape, INT64 if job.gives_indices else x._dtype, source)
     return result if is_last else xp.moveaxis(result, -1, axis).copy()
 
 
@@ -60,6 +73,16 @@ def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool 
 @implements("argsort")
 def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
     return _sort("argsort", x, axis, descending)
+
+
+@implements("_partitioned")
+@may_decline
+def _partitioned(a: Array, ranks: tuple[int, ...], axis: int, gives_indices: bool) -> Any:
+    length = a._shape[axis]
+    job = partition.Partition(a._dtype, a.size // max(length, 1), length, ranks, gives_indices)
+    if a._dtype.kind == "c" or not job.beats_sorting(a._context.traits):
+        return NotImplemented
+    return _along(a, axis, job)
 
 
 @implements("searchsorted")
@@ -85,7 +108,9 @@ def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Any = Non
 
     def run(stream: Any, ordered: Placed, keys: Placed, out: Any) -> None:
         layout, count = Layout(ordered.shape, ordered.strides, ordered.offset), values.size
-        search(stream, dtype, ordered.buffer, layout, keys.buffer, count, side == "right", out)
+        launcher.search(
+            stream, dtype, ordered.buffer, layout, keys.buffer, count, side == "right", out
+        )
 
     inputs = strided(cast(x1, dtype)), dense(cast(values, dtype))
     return called(context, run, values.shape, INT64, *inputs)

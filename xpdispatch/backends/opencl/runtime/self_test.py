@@ -45,6 +45,12 @@ def _ordering(xp: Any, x: Any) -> Sequence[Any]:
     return ordered, xp.searchsorted(ordered, x[0, :])
 
 
+def _vectors(xp: Any, x: Any) -> Sequence[Any]:
+    line = xp.reshape(xp.concat([x, 2 * x]), (-1,))
+    sums, _ = xp.histogram(line, 9, (-4, 4), weights=line)
+    return sums, xp.partition(line, 999)[999], xp.convolve(line, x[0, :])
+
+
 def _factorisations(xp: Any, x: Any) -> Sequence[Any]:
     dominant = x + _ORDER * xp.eye(_ORDER, dtype=xp.float32)
     q, r = xp.linalg.qr(x)
@@ -59,6 +65,7 @@ FAMILIES: Final[dict[str, tuple[str, Ops]]] = {
     "indexing": ("auto", _indexing),
     "scans": ("auto", lambda xp, x: [xp.cumulative_sum(xp.reshape(x, (-1,)))]),
     "sorting": ("auto", _ordering),
+    "functions of vectors": ("auto", _vectors),
     "FFT": ("auto", lambda xp, x: [xp.fft.rfft(x, n=32)]),
     "linear algebra": ("auto", _factorisations),
     "random numbers": ("auto", lambda xp, x: [xp.random.default_rng(0).random(99, xp.float32)]),

@@ -6,6 +6,7 @@ from xpdispatch.ops.composites.maths import (  # noqa: F401
     fft,
     histograms,
     linalg,
+    partition,
     polynomials,
     products,
     signals,

@@ -181,10 +181,10 @@ def interp(
     Beyond the ends the result is `left` and `right`, by default the end values.
     """
     x, knots, values = arrays_of(ns, x, xp, fp)
-    x, knots = common(ns, x, knots, least=np.float64)
+    if is_complex(ns, x) or is_complex(ns, knots):
+        raise TypeError(f"interp: x is {x.dtype} and xp {knots.dtype}, but both must be real.")
+    knots = converted(ns, knots, np.float64)
     (values,) = common(ns, values, least=np.float64)
-    if is_complex(ns, x):
-        raise TypeError(f"interp: x and xp are {x.dtype}, but must be real.")
     if knots.ndim != 1 or knots.shape != values.shape or not knots.shape[0]:
         raise ValueError(
             f"interp: xp has shape {tuple(knots.shape)} and fp {tuple(values.shape)}, but they "
@@ -193,20 +193,32 @@ def interp(
     if period is not None:
         if (period := abs(float(period))) == 0:
             raise ValueError("interp: period is 0. Pass None for no period.")
-        x, order = x % period, ns.argsort(knots % period)
+        x, order = cast(ns, x, knots.dtype) % period, ns.argsort(knots % period)
         knots, values = ns.take(knots % period, order), ns.take(values, order)
         knots = ns.concat([knots[-1:] - period, knots, knots[:1] + period])
         values, left, right = ns.concat([values[-1:], values, values[:1]]), None, None
-    if knots.shape[0] == 1:
-        result = values[0]
-    elif is_complex(ns, values):
-        real, imag = (_linear(ns, x, knots, part(values)) for part in (ns.real, ns.imag))
-        result = from_parts(ns, real, imag, values.dtype)
-    else:
-        result = _linear(ns, x, knots, values)
+    ends = [
+        None if end is None else cast(ns, array_of(ns, end, device_of(x)), values.dtype)
+        for end in (left, right)
+    ]
+    if not is_complex(ns, values):
+        return ns._interpolated(x, knots, values, *ends)
+    real, imag = (
+        ns._interpolated(x, knots, *(None if y is None else part(y) for y in (values, *ends)))
+        for part in (ns.real, ns.imag)
+    )
+    return from_parts(ns, real, imag, values.dtype)
+
+
+@composite()
+def _interpolated(
+    xp: Namespace, x: Array, knots: Array, values: Array, left: Array | None, right: Array | None
+) -> Array:
+    """Return `interp` of real values. All but `x` are in the widest float."""
+    x = cast(xp, x, knots.dtype)
+    result = values[0] if knots.shape[0] == 1 else _linear(xp, x, knots, values)
     for is_outside, given, end in ((x < knots[0], left, 0), (x > knots[-1], right, -1)):
-        value = values[end] if given is None else array_of(ns, given, device_of(x))
-        result = ns.where(is_outside, cast(ns, value, values.dtype), result)
+        result = xp.where(is_outside, values[end] if given is None else given, result)
     return result
 
 

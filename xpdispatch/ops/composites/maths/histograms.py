@@ -13,9 +13,11 @@ from xpdispatch.ops.checks import (
 from xpdispatch.ops.composites.arguments import (
     array_of,
     arrays_of,
+    host_dtype,
     is_array,
 )
 from xpdispatch.ops.composites.maths.promotion import (
+    available,
     common,
     common_dtype,
     converted,
@@ -27,15 +29,19 @@ from xpdispatch.ops.declaration import composite
 from xpdispatch.ops.decompositions.support import (
     cast,
     check_choice,
+    default_dtype,
     device_of,
     flattened,
     is_complex,
     refused_where,
     replaced,
+    run_totals,
+    widened,
 )
-from xpdispatch.ops.types import Array, ArrayLike, Namespace
+from xpdispatch.ops.types import Array, ArrayLike, DType, Namespace
 
 _ESTIMATORS = ("auto", "doane", "fd", "rice", "scott", "sqrt", "stone", "sturges")
+_NO_ROOM = "{}: the range is not finite, or too narrow for {} bins. Pass another."
 
 
 @composite(scalars=True)
@@ -79,12 +85,7 @@ def histogram(
     """
     a, weights = _sample(xp, "histogram", a, bins, weights)
     edges = _edges(xp, "histogram", a, bins, range, is_weighted=weights is not None)
-    if weights is None:
-        ordered, cuts = common(xp, xp.sort(a, stable=False), edges)
-        below = xp.searchsorted(ordered, cuts[:-1])
-        counts = xp.diff(xp.concat([below, xp.searchsorted(ordered, cuts[-1:], side="right")]))
-    else:
-        counts = _tally(xp, _bin_of(xp, a, edges), edges.shape[0] + 1, weights)[1:-1]
+    counts = xp._histogram(a, edges, weights)
     if density:
         shares, widths = common(xp, counts, xp.diff(edges), least=np.float64)
         counts = shares / widths / xp.sum(shares)
@@ -128,7 +129,7 @@ def histogramdd(
         index = index * size + _bin_of(xp, x, cuts)
     if weights is not None:
         weights = converted(xp, _sample(xp, "histogramdd", columns[0], None, weights)[1], float)
-    counts = xp.reshape(_tally(xp, index, math.prod(shape), weights), shape)
+    counts = xp.reshape(xp._tally(index, math.prod(shape), weights), shape)
     counts = converted(xp, counts[(slice(1, -1),) * len(shape)], np.float64)
     if density:
         total = xp.sum(counts)
@@ -207,9 +208,12 @@ def _edges(
         dtype = first.dtype
     else:
         limits = list(limits)
-        first, last = common(xp, *arrays_of(xp, *limits, device=device_of(a)), least=1.0)
         if not any(map(is_array, limits)) and not -math.inf < limits[0] <= limits[1] < math.inf:
             raise ValueError(f"{op_name}: range is {limits}, but must be finite and ascend.")
+        if not isinstance(bins, str) and all(type(limit) in (int, float) for limit in limits):
+            dtype = common_dtype(xp, a, 1.0) if follows_sample else np.float64
+            return _constant_edges(xp, op_name, a, _count(op_name, bins), limits, dtype)
+        first, last = common(xp, *arrays_of(xp, *limits, device=device_of(a)), least=1.0)
         dtype = common_dtype(xp, a, *limits, 1.0) if follows_sample else first.dtype
     margin = xp.astype(first == last, first.dtype) * 0.5
     first, last = first - margin, last + margin
@@ -218,11 +222,28 @@ def _edges(
         if is_weighted:
             raise TypeError(f"{op_name}: bins={bins!r} takes no weights. Give a number of bins.")
         bins = _estimated_count(xp, a, bins, first, last)
+    count = _count(op_name, bins)
+    edges = converted(xp, xp.concat([_left_edges(xp, first, last, count), last[None]]), dtype)
+    return refused_where(xp, ~(edges[:-1] < edges[1:]), edges, _NO_ROOM.format(op_name, count))
+
+
+def _count(op_name: str, bins: Any) -> int:
     if (count := as_integer(op_name, "bins", bins)) < 1:
         raise ValueError(f"{op_name}: bins is {count}, but must be positive.")
-    edges = converted(xp, xp.concat([_left_edges(xp, first, last, count), last[None]]), dtype)
-    message = f"{op_name}: the range is not finite, or too narrow for {count} bins. Pass another."
-    return refused_where(xp, ~(edges[:-1] < edges[1:]), edges, message)
+    return count
+
+
+def _constant_edges(
+    xp: Namespace, op_name: str, a: Array, count: int, limits: list[float], dtype: Any
+) -> Array:
+    """Return edges that depend on no array. One upload takes less time than their formula."""
+    first, last = map(float, limits)
+    margin, dtype = 0.5 * (first == last), available(xp, dtype, device_of(a))
+    with np.errstate(all="ignore"):
+        edges = np.linspace(first - margin, last + margin, count + 1, dtype=host_dtype(xp, dtype))
+    if not np.all(edges[:-1] < edges[1:]):
+        raise ValueError(_NO_ROOM.format(op_name, count))
+    return xp.asarray(edges, dtype=dtype, device=device_of(a))
 
 
 def _left_edges(xp: Namespace, first: Array, last: Array, count: int) -> Array:
@@ -237,13 +258,34 @@ def _bin_of(xp: Namespace, x: Array, edges: Array) -> Array:
     return xp.where(x == edges[-1], index - 1, index)
 
 
-def _tally(xp: Namespace, index: Array, size: int, weights: Array | None) -> Array:
-    """Return `bincount` at a known size, which takes no read."""
+@composite()
+def _histogram(xp: Namespace, a: Array, edges: Array, weights: Array | None) -> Array:
+    """Return the counts of a vector, or the sums of its weights, between ascending edges."""
+    if weights is not None:
+        return xp._tally(_bin_of(xp, a, edges), edges.shape[0] + 1, weights)[1:-1]
+    ordered, cuts = common(xp, xp.sort(a, stable=False), edges)
+    below = xp.searchsorted(ordered, cuts[:-1])
+    return xp.diff(xp.concat([below, xp.searchsorted(ordered, cuts[-1:], side="right")]))
+
+
+@composite()
+def _tally(
+    xp: Namespace, index: Array, size: int, weights: Array | None, dtype: DType | None = None
+) -> Array:
+    """Return `bincount` of the indices below `size`, with no read. Weights add up in `dtype`."""
     device = device_of(index)
+    index = cast(xp, index, default_dtype(xp, "indexing", device))
+    bins = xp.arange(size + 1, dtype=index.dtype, device=device)
     if weights is None:
-        bins = xp.arange(size + 1, dtype=index.dtype, device=device)
         return xp.diff(xp.searchsorted(xp.sort(index, stable=False), bins))
-    return xp.nn.scatter_add(xp.zeros(size, dtype=weights.dtype, device=device), 0, index, weights)
+    dtype = weights.dtype if dtype is None else dtype
+    if not index.shape[0]:
+        return xp.zeros(size, dtype=dtype, device=device)
+    order = xp.argsort(index, stable=True)
+    index, terms = xp.take(index, order), xp.take(widened(xp, cast(xp, weights, dtype)), order)
+    starts = xp.searchsorted(index, bins)
+    last = xp.take(run_totals(xp, xp.add, index, terms), xp.maximum(starts[1:] - 1, 0))
+    return cast(xp, xp.where(starts[1:] > starts[:-1], last, xp.zeros_like(last)), dtype)
 
 
 def _estimated_count(xp: Namespace, a: Array, rule: str, first: Array, last: Array) -> int:

@@ -56,20 +56,27 @@ def _vectors(xp: Namespace, op_name: str, a: ArrayLike, v: ArrayLike, mode: str)
 
 def _slid(xp: Namespace, signal: Array, taps: Array, mode: str) -> Array:
     """Sum `signal[k + i] * taps[i]` over `i`, for each `k` of the mode. `signal` is longer."""
-    dtype, n, m = signal.dtype, signal.shape[0], taps.shape[0]
+    dtype, m = signal.dtype, taps.shape[0]
     if kind(xp, signal) == "b":
         signal, taps = xp.astype(signal, xp.int32), xp.astype(taps, xp.int32)
-    signal, taps, whole = widened(xp, signal), widened(xp, taps), n - m + 1
+    before, after = {"full": (m - 1, m - 1), "same": (m // 2, (m - 1) // 2), "valid": (0, 0)}[mode]
+    return cast(xp, xp._sliding_sums(widened(xp, signal), widened(xp, taps), before, after), dtype)
+
+
+@composite()
+def _sliding_sums(xp: Namespace, signal: Array, taps: Array, before: int, after: int) -> Array:
+    """Return those sums wherever all the taps meet the signal, and some more on either side."""
+    m = taps.shape[0]
+    whole = signal.shape[0] - m + 1
     if m <= _FEW_TAPS:
         middle = [functools.reduce(xp.add, (signal[i : i + whole] * taps[i] for i in range(m)))]
     elif kind(xp, signal) == "f" and whole > 1:
         middle = [xp.nn.conv(signal[None, None, :], taps[None, None, :])[0, 0, :]]
     else:
         middle = _overlaps(xp, signal, taps, 0, whole)
-    before, after = {"full": (m - 1, m - 1), "same": (m // 2, (m - 1) // 2), "valid": (0, 0)}[mode]
     head = _overlaps(xp, signal, taps, -before, 0)
     tail = _overlaps(xp, signal, taps, whole, whole + after)
-    return cast(xp, xp.concat([*head, *middle, *tail]), dtype)
+    return xp.concat([*head, *middle, *tail])
 
 
 def _overlaps(xp: Namespace, signal: Array, taps: Array, start: int, stop: int) -> list[Array]:

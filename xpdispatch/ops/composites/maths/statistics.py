@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.ops.checks import (
-    as_integers,
     normalize_axes,
-    normalize_axis,
 )
 from xpdispatch.ops.composites.arguments import (
     array_of,
@@ -28,7 +26,6 @@ from xpdispatch.ops.declaration import composite
 from xpdispatch.ops.decompositions.elementwise import from_parts
 from xpdispatch.ops.decompositions.support import (
     cast,
-    check_choice,
     conjugated,
     device_of,
     flattened,
@@ -223,36 +220,3 @@ def shares_of(xp: Namespace, op_name: str, q: ArrayLike) -> Any:
     if not np.all((shares >= 0) & (shares <= 1)):
         raise ValueError(f"{op_name}: q is {q}, but must be from 0 to 100.")
     return shares
-
-
-@composite()
-def partition(
-    xp: Namespace, a: ArrayLike, kth: ArrayLike, axis: int | None = -1, kind: str = "introselect"
-) -> Array:
-    """Put each `kth` element where sorting would, with none greater before it or lesser after."""
-    a, axis = _to_partition(xp, "partition", a, kth, axis, kind)
-    return xp.sort(a, axis=axis, stable=False)
-
-
-@composite()
-def argpartition(
-    xp: Namespace, a: ArrayLike, kth: ArrayLike, axis: int | None = -1, kind: str = "introselect"
-) -> Array:
-    """Return indices that would `partition` the array."""
-    a = array_of(xp, a)
-    a, axis = _to_partition(xp, "argpartition", a if a.ndim else a[None], kth, axis, kind)
-    return xp.argsort(a, axis=axis, stable=True)
-
-
-def _to_partition(
-    xp: Namespace, op_name: str, a: ArrayLike, kth: ArrayLike, axis: int | None, method: str
-) -> tuple[Array, int]:
-    check_choice(op_name, "kind", method, ("introselect",))
-    a = array_of(xp, a)
-    a, axis = (flattened(xp, a), 0) if axis is None else (a, normalize_axis(op_name, axis, a.ndim))
-    for rank in as_integers(op_name, "kth", kth):
-        if 0 not in a.shape and not -a.shape[axis] <= rank < a.shape[axis]:
-            raise ValueError(
-                f"{op_name}: kth is {rank}, but the axis has {a.shape[axis]} elements."
-            )
-    return a, axis

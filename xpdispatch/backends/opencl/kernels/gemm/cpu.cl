@@ -11,12 +11,6 @@ typedef JOIN(WORKING, LANES) register_t;
 #define COLUMNS (VECTORS * LANES)
 #define SPAN (COLUMNS > 16 ? COLUMNS : 16)  // The columns that are finished together.
 
-// OpenCL's own prefetch() does nothing on PoCL.
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-#define PREFETCH(p) __builtin_prefetch((const void *)(size_t)(p), 0, 2)
-#else
-#define PREFETCH(p)
-#endif
 #define LINE_ELEMENTS (64 / (int)sizeof(STORED))
 
 // Four rounds of unzipping move each lane's number into its row's, and the other way round.

@@ -11,7 +11,7 @@ import numpy as np
 from xpdispatch.backends.opencl.dtypes import UINT32, DType
 from xpdispatch.backends.opencl.graph.layout import Layout
 from xpdispatch.backends.opencl.kernels import template
-from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up
+from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up, unrolling
 from xpdispatch.backends.opencl.kernels.scan.launcher import Scan
 from xpdispatch.backends.opencl.runtime import Buffer, Context
 from xpdispatch.backends.opencl.runtime.traits import Traits
@@ -93,7 +93,7 @@ class Sort(NamedTuple):
         items = ceil_div(rows * blocks, share)
         keys = context.allocate((items if blocks == 1 else rows) * vectors * 16 * itemsize)
         has_ties = context.allocate(rows * blocks)
-        start = _order(self.dtype, self.descending)
+        start = packed_order(self.dtype, self.descending)
         start += struct.pack("5q", rows, self.length, vectors, block, blocks)
 
         def launch(name: str, count: int, fields: tuple[int, ...], *buffers: Buffer | None) -> None:
@@ -117,7 +117,7 @@ class Sort(NamedTuple):
 
     def _pack(self, tiles: int, shift: int) -> bytes:
         sizes = struct.pack("4q", self.rows, self.length, tiles, shift)
-        return _order(self.dtype, self.descending) + sizes
+        return packed_order(self.dtype, self.descending) + sizes
 
 
 def search(
@@ -133,7 +133,7 @@ def search(
     """Fill `out` with where each of the dense `values` goes in a vector of the same dtype."""
     traits, ((length,), (stride,), offset) = context.traits, layout
     chunk = 16 if traits.schedule == "cpu" else 1
-    shape = _order(dtype, False) + struct.pack("5q", length, stride, offset, count, is_right)
+    shape = packed_order(dtype, False) + struct.pack("5q", length, stride, offset, count, is_right)
     context.kernel("search", _search_source(dtype.itemsize, chunk), label="searchsorted").launch(
         "searchsorted",
         (round_up(ceil_div(count, chunk), traits.group_size),),
@@ -143,30 +143,37 @@ def search(
 
 
 @cache
-def _order(dtype: DType, descending: bool) -> bytes:
+def packed_order(dtype: DType, descending: bool) -> bytes:
+    """Return the struct `order_t`."""
     width = 8 * dtype.itemsize
     infinity = np.array(np.inf, dtype).view(f"u{dtype.itemsize}").item() if dtype.kind == "f" else 0
     flip = (dtype.kind == "i") << (width - 1)
     return struct.pack("2Q", infinity, flip ^ (2**width - 1) if descending else flip)
 
 
-def _order_source(itemsize: int) -> str:
+def order_source(itemsize: int) -> str:
+    """Return `order.cl` for elements of a size."""
     return defines(BITS=_BITS[itemsize], WORD=_BITS[max(itemsize, 4)]) + template("sort/order")
+
+
+def gpu_tile(itemsize: int, traits: Traits) -> int:
+    """Return the elements that a work-group takes in `radix_gpu.cl`."""
+    return (15 if itemsize < 8 else 11) * traits.group_size
 
 
 @cache
 def _network_source(itemsize: int) -> str:
-    return _order_source(itemsize) + template("sort/order_cpu") + template("sort/network_cpu")
+    return order_source(itemsize) + template("sort/order_cpu") + template("sort/network_cpu")
 
 
 @cache
 def _search_source(itemsize: int, chunk: int) -> str:
-    return _order_source(itemsize) + defines(CHUNK=chunk) + template("sort/search")
+    return order_source(itemsize) + defines(CHUNK=chunk) + template("sort/search")
 
 
 @cache
 def _schedule(itemsize: int, has_indices: bool, traits: Traits) -> _Schedule:
-    order, group = _order_source(itemsize), traits.group_size
+    order, group = order_source(itemsize), traits.group_size
     if traits.schedule == "cpu":
         short, tile = 128, 1 << 17
         source = (
@@ -176,9 +183,8 @@ def _schedule(itemsize: int, has_indices: bool, traits: Traits) -> _Schedule:
             + template("sort/cpu")
         )
         return _Schedule(short, source, tile, source)
-    # A GPU needs unrolled loops to keep arrays in registers. PoCL takes far longer to build them.
-    order += defines(UNROLL='_Pragma("nounroll")' if traits.is_cpu else '_Pragma("unroll")')
-    short, tile = 8 * group, (15 if itemsize < 8 else 11) * group
+    order += defines(UNROLL=unrolling(traits))
+    short, tile = 8 * group, gpu_tile(itemsize, traits)
     return _Schedule(
         short,
         order + defines(GROUP=group, SHORT=short) + template("sort/short_gpu"),

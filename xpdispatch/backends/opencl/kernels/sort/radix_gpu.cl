@@ -3,6 +3,14 @@
 // Given: GROUP (16 to 256), TILE (an odd multiple of it, at least 11), HAS_INDICES and
 // UNROLL. A work-group takes one tile of a row. Tables are laid out as (row, digit, tile).
 
+// A partition brings digits of its own.
+#ifndef DIGIT_BITS
+#define DIGIT_BITS 8
+#define DIGIT_OF(bits, shift) digit_of(bits, s.order, shift)
+#define DIGIT_PARAMS const sort_t s
+#endif
+
+#define DIGITS (1 << DIGIT_BITS)
 #define ITEMS (TILE / GROUP)
 #define EACH(k) UNROLL for (int k = 0; k < ITEMS; k++)
 #define SYNC barrier(CLK_LOCAL_MEM_FENCE)
@@ -34,16 +42,16 @@
     const int count = min((long)TILE, s.length - first)
 
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void count_tiles(const sort_t s, __global const bits_t *restrict x, __global uint *restrict table) {
-    __local uint counts[256];
+void count_tiles(DIGIT_PARAMS, __global const bits_t *restrict x, __global uint *restrict table) {
+    __local uint counts[DIGITS];
     LOCATE_TILE;
     word_t bits[ITEMS];
     EACH(k) bits[k] = STRIPED(k) < count ? x[start + first + STRIPED(k)] : 0;
-    for (int d = id; d < 256; d += GROUP) counts[d] = 0;
+    for (int d = id; d < DIGITS; d += GROUP) counts[d] = 0;
     SYNC;
-    EACH(k) if (STRIPED(k) < count) atomic_inc(counts + digit_of(bits[k], s.order, s.shift));
+    EACH(k) if (STRIPED(k) < count) atomic_inc(counts + DIGIT_OF(bits[k], s.shift));
     SYNC;
-    for (int d = id; d < 256; d += GROUP) table[(row * 256 + d) * s.tiles + tile] = counts[d];
+    for (int d = id; d < DIGITS; d += GROUP) table[(row * DIGITS + d) * s.tiles + tile] = counts[d];
 }
 
 // Replaces blocked 4-bit digits by their stable ranks in the tile.
@@ -96,14 +104,14 @@ INLINE void rank_digits(__local uint *shared, int id, uint *digits) {
 // `table` holds each row's running sums of the counts. Indices travel in `carried`, start as
 // positions if `origins` is null, and finish in `places`.
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void move_tiles(const sort_t s, __global const bits_t *restrict x,
+void move_tiles(DIGIT_PARAMS, __global const bits_t *restrict x,
                 __global const uint *restrict origins, __global const uint *restrict table,
                 __global bits_t *restrict out, __global uint *restrict carried,
                 __global long *restrict places) {
-    __local uint shared[TILE], offsets[256];
+    __local uint shared[TILE], offsets[DIGITS];
     LOCATE_TILE;
     const int shift = s.shift;
-    for (int d = id; d < 256; d += GROUP) offsets[d] = 0;
+    for (int d = id; d < DIGITS; d += GROUP) offsets[d] = 0;
     word_t bits[ITEMS];
     uint ranks[ITEMS];
     EACH(k) bits[k] = STRIPED(k) < count ? x[start + first + STRIPED(k)] : 0;
@@ -117,27 +125,27 @@ void move_tiles(const sort_t s, __global const bits_t *restrict x,
     EXCHANGE(indices, STRIPED(k), BLOCKED(k));
 #endif
 
-    UNROLL for (int part = 0; part < 8; part += 4) {
+    UNROLL for (int part = 0; part < DIGIT_BITS; part += 4) {
         // What pads the last tile takes the greatest digit, and so stays at the end.
-        EACH(k) ranks[k] = BLOCKED(k) < count ? digit_of(bits[k], s.order, shift + part) & 15 : 15;
+        EACH(k) ranks[k] = BLOCKED(k) < count ? DIGIT_OF(bits[k], shift + part) & 15 : 15;
         rank_digits(shared, id, ranks);
-        EXCHANGE(bits, ranks[k], part ? STRIPED(k) : BLOCKED(k));
+        EXCHANGE(bits, ranks[k], part + 4 == DIGIT_BITS ? STRIPED(k) : BLOCKED(k));
 #if HAS_INDICES
-        EXCHANGE(indices, ranks[k], part ? STRIPED(k) : BLOCKED(k));
+        EXCHANGE(indices, ranks[k], part + 4 == DIGIT_BITS ? STRIPED(k) : BLOCKED(k));
 #endif
     }
 
     // A run's last element goes just before the table's entry for its digit.
     uint digits[ITEMS];
-    EACH(k) shared[STRIPED(k)] = digits[k] = digit_of(bits[k], s.order, shift);
+    EACH(k) shared[STRIPED(k)] = digits[k] = DIGIT_OF(bits[k], shift);
     SYNC;
     EACH(k) {
         const int next = STRIPED(k) + 1;
         if (next == count || (next < count && shared[next] != digits[k])) offsets[digits[k]] = next;
     }
     SYNC;
-    for (int d = id; d < 256; d += GROUP)
-        offsets[d] = table[(row * 256 + d) * s.tiles + tile] - offsets[d];
+    for (int d = id; d < DIGITS; d += GROUP)
+        offsets[d] = table[(row * DIGITS + d) * s.tiles + tile] - offsets[d];
     SYNC;
     EACH(k) {
         if (STRIPED(k) < count) {

@@ -1,9 +1,9 @@
-"""`nn.scatter_add` of whole slices. The decomposition reduces the other form to this one."""
+"""`nn.scatter_add` of slices. The decomposition reduces the other form to this one."""
 
 from __future__ import annotations
 
 import struct
-from functools import cache
+from functools import cache, partial
 from math import isqrt, prod
 from typing import Any, Final
 
@@ -20,12 +20,17 @@ from xpdispatch.backends.opencl.kernels.elements import (
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
 from xpdispatch.backends.opencl.ops.calls import called, dense
 from xpdispatch.backends.opencl.ops.gather import checked_index
+from xpdispatch.backends.opencl.ops.numerics.counting import added_at, can_tally
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.state.handle import Array
-from xpdispatch.plugin import Pick, may_decline, normalize_axis
+from xpdispatch.plugin import Pick, may_decline, normalize_axis, out_of_range
 
 _NAME: Final = "nn.scatter_add"
 _CPU_RUN: Final = 256
+
+_FEW_TARGETS: Final = 1 << 20
+_TARGETS_PER_INDEX: Final = 16
+"""A tally takes up to 20 bytes for each target, so a few indices into a large array are sorted."""
 
 
 @implements(_NAME)
@@ -37,6 +42,13 @@ def scatter_add(x: Array, axis: int, index: Array, source: Array, /) -> Any:
     is_slices = source.shape == (*before, *index.shape, *after)
     if not (is_slices and index.size and index.dtype.kind in "iu" and dtype.kind in "iuf"):
         return NotImplemented
+    is_of_elements = x.size == targets <= max(_TARGETS_PER_INDEX * index.size, _FEW_TARGETS)
+    if is_of_elements and can_tally(index, targets, dtype):
+        index, terms = (
+            each if each.ndim == 1 else xp.reshape(each, (-1,)) for each in (index, source)
+        )
+        describe = partial(out_of_range, _NAME, axis, targets)
+        return added_at(_NAME, cast(x, dtype), index, cast(terms, dtype), describe)
     context, pick = x._context, Pick(xp.reshape(index, (-1,)), axis, (targets,), (1,))
     keys = Array._of(context, checked_index(_NAME, context, pick).positions)
     keys = cast(keys, INT32 if targets < 2**31 else INT64)

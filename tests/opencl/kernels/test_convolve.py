@@ -1,0 +1,58 @@
+"""`convolve` and `correlate` against NumPy, on whole numbers so that every sum is exact."""
+
+import numpy as np
+import pytest
+
+import xpdispatch
+from tests.opencl.product_helpers import assert_same, whole
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def check(xp, a, v):
+    for function in (np.convolve, np.correlate):
+        for mode in ("full", "same", "valid"):
+            assert_same(function(xp.asarray(a), xp.asarray(v), mode), function(a, v, mode))
+
+
+@pytest.mark.parametrize(
+    "lengths",
+    [(1, 1), (9000, 1), (17_000, 4), (3328, 13), (5, 70), (3400, 417), (2500, 2500), (4100, 4000)],
+)
+def test_lengths(xp, schedule, rng, lengths):
+    check(xp, *(whole(rng, (n,)) for n in lengths))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "float16", "float64", "complex64"])
+def test_dtypes(xp, schedule, rng, dtype):
+    check(xp, whole(rng, (2000,), dtype), whole(rng, (30,), dtype))
+
+
+@pytest.mark.parametrize("taps", [3, 30, 500])
+def test_non_finite_values_reach_only_the_sums_that_they_are_in(xp, schedule, rng, taps):
+    a, v = (abs(whole(rng, (n,))) + 1 for n in (4000, taps))
+    spoilt = a.copy()
+    spoilt[[0, 2000, -1]] = np.inf, np.nan, -np.inf
+    check(xp, spoilt, v)
+    for end, value in ((0, np.inf), (-1, np.nan)):
+        spoilt = v.copy()
+        spoilt[end] = value
+        check(xp, a, spoilt)
+
+
+def test_a_long_sum_is_accurate(xp, schedule, rng):
+    a, v = (rng.random(n, "float32") for n in (300_200, 300_000))
+    expected = np.correlate(a.astype(float), v.astype(float))
+    np.testing.assert_allclose(xp.correlate(xp.asarray(a), xp.asarray(v)), expected, rtol=1e-6)
+
+
+def test_a_compiled_function_replays_it_on_views(xp, schedule, rng):
+    compiled = xpdispatch.compile(lambda m: xp.convolve(m[:, 1], m[:7, 0], "same"))
+    for _ in range(4):
+        m = whole(rng, (300, 2))
+        with xpdispatch.profile() as counts:
+            assert_same(compiled(xp.asarray(m)), np.convolve(m[:, 1], m[:7, 0], "same"))
+    assert counts.replays == 1

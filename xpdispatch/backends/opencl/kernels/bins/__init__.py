@@ -1,0 +1,1 @@
+"""Kernels that find each value's bin: histograms, sums by index, and interpolation."""
