@@ -104,6 +104,8 @@ x[None].squeeze(0); t.swapaxes(0, 1); x.diagonal(1); v.repeat(2); x.take([0, 2],
 np.sort(v).searchsorted(0.5, "right"); x.clip(0); x.clip(max=0); x.round(1); x.dot(h); x.trace()
 x.sum(0, keepdims=True); i.prod(1); x.mean(); x.var(1, ddof=1); x.std(); x.max(1); x.min(); i.all()
 i.any(0); x.argmax(); x.argmin(1); i.cumsum(1); v.cumprod(); 25 in i; "a" in i; divmod(i, 3)
+x.sum(0, None, None, True); x.std(0, None, None, 1, True); x.max(0, None, True, 0); z.max()
+x.trace(0, 0, 1, "int32"); x.take([7], 1, None, "wrap"); x.clip(0, 1, dtype="float32")
 i[0, 0].item(); divmod(7, v + 2); round(v[3]); round(x[0, 0], 2); [*i]; len(x); bytes(i)
 """
 UPDATES = """

@@ -192,7 +192,7 @@ class Methods(Handle):
 
     def transpose(self, *axes: int | Sequence[int] | None) -> Self:
         """Return a view with the axes in another order, by default reversed."""
-        return self._apply(np.transpose, _packed(axes) if axes else None)
+        return self._apply(xp.transpose, _packed(axes) if axes else None)
 
     def conj(self) -> Self:
         """Return the complex conjugates."""
@@ -231,7 +231,7 @@ class Methods(Handle):
 
     def ravel(self, order: Order = "C") -> Self:
         """Return the elements along one axis: a view, if they are contiguous."""
-        return self._apply(np.ravel, order)
+        return self._apply(xp.ravel, order)
 
     def squeeze(self, axis: Axes = None) -> Self:
         """Return a view without axes of length 1."""
@@ -239,31 +239,33 @@ class Methods(Handle):
 
     def swapaxes(self, axis1: int, axis2: int) -> Self:
         """Return a view with two axes exchanged."""
-        return self._apply(np.swapaxes, axis1, axis2)
+        return self._apply(xp.swapaxes, axis1, axis2)
 
     def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Self:
         """Return a view of the diagonals between two axes."""
-        return self._apply(np.diagonal, offset, axis1, axis2)
+        return self._apply(xp.diagonal, offset, axis1, axis2)
 
     def repeat(self, repeats: Any, axis: int | None = None) -> Self:
         """Repeat each element."""
         return self._apply(np.repeat, repeats, axis)
 
-    def take(self, indices: Any, axis: int | None = None, out: Any = None, **options: Any) -> Self:
+    def take(
+        self, indices: Any, axis: int | None = None, out: Any = None, mode: str = "raise"
+    ) -> Self:
         """Return the elements at some indices."""
-        return self._apply(np.take, indices, axis, out, **options)
+        return self._apply(np.take, indices, axis, out, mode)
 
-    def argsort(self, axis: int | None = -1, kind: str | None = None, **options: Any) -> Self:
+    def argsort(self, axis: int | None = -1, *rest: Any, **options: Any) -> Self:
         """Return the indices that sort the array."""
-        return self._apply(np.argsort, axis, kind, **options)
+        return self._apply(np.argsort, axis, *rest, **options)
 
     def searchsorted(self, v: Any, side: str = "left", sorter: Any = None) -> Self:
         """Return where values would go in this sorted array."""
         return self._apply(np.searchsorted, v, side, sorter)
 
-    def clip(self, min: Any = None, max: Any = None, out: Any = None) -> Self:
+    def clip(self, min: Any = None, max: Any = None, out: Any = None, **options: Any) -> Self:
         """Limit the elements to a range."""
-        return self._apply(np.clip, min, max, out)
+        return self._apply(np.clip, min, max, out, **options)
 
     def round(self, decimals: int = 0, out: Any = None) -> Self:
         """Round to a number of decimal places."""
@@ -271,59 +273,65 @@ class Methods(Handle):
 
     def dot(self, b: Any, out: Any = None) -> Self:
         """Return the product with another array."""
-        return self._apply(np.dot, b, out)
+        return self._apply(xp.dot, b) if out is None else self._apply(np.dot, b, out)
 
-    def trace(self, offset: int = 0, axis1: int = 0, axis2: int = 1, **options: Any) -> Self:
+    def trace(
+        self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Any = None
+    ) -> Self:
         """Return the sums of the diagonals."""
-        return self._apply(np.trace, offset, axis1, axis2, **options)
+        return self._apply(np.trace, offset, axis1, axis2, dtype, out)
 
-    def sum(self, axis: Axes = None, dtype: Any = None, out: Any = None, **options: Any) -> Self:
-        """Return the sums over some axes."""
-        return self._apply(np.sum, axis, dtype, out, **options)
+    def _reduce(self, name: str, axis: Any, rest: tuple[Any, ...], options: dict[str, Any]) -> Self:
+        """Call NumPy's reduction, or for a call that the standard has, its op: that is quicker."""
+        is_plain = not rest and options.keys() <= {"keepdims"}
+        if is_plain and self._shape and self._dtype.kind != "c":
+            result: Self = getattr(xp, name)(self, axis=axis, **options)
+            return result
+        return self._apply(getattr(np, name), axis, *rest, **options)
 
-    def prod(self, axis: Axes = None, dtype: Any = None, out: Any = None, **options: Any) -> Self:
-        """Return the products over some axes."""
-        return self._apply(np.prod, axis, dtype, out, **options)
+    def sum(self, axis: Axes = None, *rest: Any, **options: Any) -> Self:
+        """Return the sums over some axes. The options are `numpy.sum`'s."""
+        return self._reduce("sum", axis, rest, options)
 
-    def mean(self, axis: Axes = None, dtype: Any = None, out: Any = None, **options: Any) -> Self:
-        """Return the means over some axes."""
-        return self._apply(np.mean, axis, dtype, out, **options)
+    def prod(self, axis: Axes = None, *rest: Any, **options: Any) -> Self:
+        """Return the products over some axes. The options are `numpy.prod`'s."""
+        return self._reduce("prod", axis, rest, options)
 
-    def var(
-        self, axis: Axes = None, dtype: Any = None, out: Any = None, ddof: float = 0, **options: Any
-    ) -> Self:
-        """Return the variances over some axes."""
-        return self._apply(np.var, axis, dtype, out, ddof, **options)
+    def mean(self, axis: Axes = None, *rest: Any, **options: Any) -> Self:
+        """Return the means over some axes. The options are `numpy.mean`'s."""
+        return self._reduce("mean", axis, rest, options)
 
-    def std(
-        self, axis: Axes = None, dtype: Any = None, out: Any = None, ddof: float = 0, **options: Any
-    ) -> Self:
-        """Return the standard deviations over some axes."""
-        return self._apply(np.std, axis, dtype, out, ddof, **options)
+    def var(self, axis: Axes = None, *rest: Any, **options: Any) -> Self:
+        """Return the variances over some axes. The options are `numpy.var`'s."""
+        return self._reduce("var", axis, rest, options)
 
-    def max(self, axis: Axes = None, out: Any = None, **options: Any) -> Self:
-        """Return the largest elements over some axes."""
-        return self._apply(np.max, axis, out, **options)
+    def std(self, axis: Axes = None, *rest: Any, **options: Any) -> Self:
+        """Return the standard deviations over some axes. The options are `numpy.std`'s."""
+        return self._reduce("std", axis, rest, options)
 
-    def min(self, axis: Axes = None, out: Any = None, **options: Any) -> Self:
-        """Return the smallest elements over some axes."""
-        return self._apply(np.min, axis, out, **options)
+    def max(self, axis: Axes = None, *rest: Any, **options: Any) -> Self:
+        """Return the largest elements over some axes. The options are `numpy.max`'s."""
+        return self._reduce("max", axis, rest, options)
 
-    def all(self, axis: Axes = None, out: Any = None, **options: Any) -> Self:
-        """Return whether every element is true."""
-        return self._apply(np.all, axis, out, **options)
+    def min(self, axis: Axes = None, *rest: Any, **options: Any) -> Self:
+        """Return the smallest elements over some axes. The options are `numpy.min`'s."""
+        return self._reduce("min", axis, rest, options)
 
-    def any(self, axis: Axes = None, out: Any = None, **options: Any) -> Self:
-        """Return whether any element is true."""
-        return self._apply(np.any, axis, out, **options)
+    def all(self, axis: Axes = None, *rest: Any, **options: Any) -> Self:
+        """Return whether every element is true. The options are `numpy.all`'s."""
+        return self._reduce("all", axis, rest, options)
 
-    def argmax(self, axis: int | None = None, out: Any = None, **options: Any) -> Self:
-        """Return where the first largest element is."""
-        return self._apply(np.argmax, axis, out, **options)
+    def any(self, axis: Axes = None, *rest: Any, **options: Any) -> Self:
+        """Return whether any element is true. The options are `numpy.any`'s."""
+        return self._reduce("any", axis, rest, options)
 
-    def argmin(self, axis: int | None = None, out: Any = None, **options: Any) -> Self:
-        """Return where the first smallest element is."""
-        return self._apply(np.argmin, axis, out, **options)
+    def argmax(self, axis: int | None = None, *rest: Any, **options: Any) -> Self:
+        """Return where the first largest element is. The options are `numpy.argmax`'s."""
+        return self._reduce("argmax", axis, rest, options)
+
+    def argmin(self, axis: int | None = None, *rest: Any, **options: Any) -> Self:
+        """Return where the first smallest element is. The options are `numpy.argmin`'s."""
+        return self._reduce("argmin", axis, rest, options)
 
     def cumsum(self, axis: int | None = None, dtype: Any = None, out: Any = None) -> Self:
         """Return the running sums."""

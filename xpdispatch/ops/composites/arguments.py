@@ -37,6 +37,8 @@ def array_of(xp: Namespace, value: ArrayLike, device: DeviceLike = None) -> Arra
 
 def arrays_of(xp: Namespace, *values: ArrayLike, device: DeviceLike = None) -> list[Array]:
     """Return arrays. Values that are none yet go to the device of the first that is one."""
+    if all(map(is_array, values)):
+        return [*values]
     device = next((device_of(x) for x in values if is_array(x)), device)
     return [array_of(xp, x, device) for x in values]
 

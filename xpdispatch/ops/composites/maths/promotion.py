@@ -56,6 +56,8 @@ def _for_promotion(xp: Namespace, x: Any) -> Any:
 def common(xp: Namespace, *values: ArrayLike, least: Any = False) -> list[Array]:
     """Return arrays of one dtype, promoted with `least` too. Python numbers count as arrays."""
     arrays = arrays_of(xp, *values)
+    if least is False and all(x.dtype is arrays[0].dtype for x in arrays):
+        return arrays
     dtype = common_dtype(xp, *arrays, least)
     return [converted(xp, x, dtype) for x in arrays]
 

@@ -182,13 +182,7 @@ def percentile(
 ) -> Array:
     """Return the `quantile` at `q / 100`."""
     shares = shares_of(xp, "percentile", q)
-    return xp.quantile(
-        array_of(xp, a, device_of(q) if is_array(q) else None),
-        shares,
-        axis,
-        method=method,
-        keepdims=keepdims,
-    )
+    return xp.quantile(_beside(xp, a, q), shares, axis, method=method, keepdims=keepdims)
 
 
 @composite()
@@ -203,13 +197,11 @@ def nanpercentile(
 ) -> Array:
     """Return the `percentile` of the elements that are not NaN."""
     shares = shares_of(xp, "nanpercentile", q)
-    return xp.nanquantile(
-        array_of(xp, a, device_of(q) if is_array(q) else None),
-        shares,
-        axis,
-        method=method,
-        keepdims=keepdims,
-    )
+    return xp.nanquantile(_beside(xp, a, q), shares, axis, method=method, keepdims=keepdims)
+
+
+def _beside(xp: Namespace, a: ArrayLike, q: ArrayLike) -> Array:
+    return array_of(xp, a, device_of(q) if is_array(q) else None)
 
 
 def shares_of(xp: Namespace, op_name: str, q: ArrayLike) -> Any:
