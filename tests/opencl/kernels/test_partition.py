@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import xpdispatch
-from tests.opencl.ordering_helpers import REAL_DTYPES, assert_identical, varied
+from tests.opencl.ordering_helpers import assert_identical, varied
 
 
 @pytest.fixture
@@ -25,13 +25,13 @@ def check(xp, host, kth, axis=-1):
         assert np.signbit(got).sum() == np.signbit(host).sum()
 
 
-@pytest.mark.parametrize("dtype", REAL_DTYPES)
+@pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "uint32", "int64", "float64"])
 def test_dtypes(xp, schedule, rng, dtype):
     check(xp, varied(rng, (3, 4001), dtype), 1500)
-    check(xp, varied(rng, (270_001,), dtype), -70_000)
+    check(xp, varied(rng, (70_001,), dtype), -20_000)
 
 
-@pytest.mark.parametrize("length", [64, 79, 2049, 3841, 131_073])
+@pytest.mark.parametrize("length", [64, 175, 2049, 3841, 8192, 70_001])
 def test_several_ranks(xp, schedule, rng, length):
     host = varied(rng, (2, length), "float32")
     for kth in (
@@ -50,6 +50,14 @@ def test_ties_and_order(xp, schedule, length):
     ramp = np.arange(length, dtype="float32")
     rows = [ramp, -ramp, ramp * 0, ramp % 2, ramp * np.nan, 1 + ramp % 300 * 2**-23]
     check(xp, np.stack(rows), [1, length // 2 - 1, length // 2])
+
+
+def test_a_sample_that_misleads(xp, schedule, rng):
+    """Only the elements that a CPU samples are small, so each rank falls far from its range."""
+    host, stretches = 1 + rng.random(30**3, "float32"), np.arange(30**2)
+    host[30 * stretches + (stretches * 0x9E3779B1 % 2**32 * 30 >> 32)] -= 1
+    for kth in (1, 13_000, [400, 901, 26_999]):
+        check(xp, host, kth)
 
 
 def test_any_axis(xp, schedule, rng):

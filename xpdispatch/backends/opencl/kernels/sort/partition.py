@@ -22,16 +22,24 @@ from xpdispatch.backends.opencl.runtime.traits import Traits
 _RANKS: Final = (1, 3, 7)
 """The ranks that each program takes. Seven make 15 classes, which fit in a digit of 4 bits."""
 
-_SHORTEST: Final = {"cpu": 64, "gpu": 2049}
+_GPU_SHORTEST: Final = 2049
+_CPU_SHORTEST: Final = 64
 """A shorter row is sorted in less time."""
 
-_CPU_TILE: Final = 1 << 17
-"""The longest row that stays in one core's cache, and the least that is worth its own tables."""
+_BEATS_NETWORK: Final = {1: 160, 3: 2048, 7: 32768}
+"""The same, by the ranks of a program, where a CPU has its sorting network."""
+
+_SAMPLED: Final = 8192
+"""The shortest row that a CPU samples."""
+
+_CPU_TILE: Final = 1 << 15
+"""The elements that are worth a work-item."""
 
 _GPU_SPAN: Final = 64
 """The elements that a work-item counts."""
 
 _GPU_CLASSES: Final = 16
+_GPU_RADIX: Final = 256
 
 
 class Partition(NamedTuple):
@@ -45,47 +53,58 @@ class Partition(NamedTuple):
 
     def beats_sorting(self, traits: Traits) -> bool:
         """Return whether it can run, and is faster than a sort."""
-        is_long = _SHORTEST[traits.schedule] <= self.length <= MAX_LENGTH
-        return is_long and 0 < len(self.ranks) <= _RANKS[-1]
+        if not 0 < len(self.ranks) <= _RANKS[-1] or self.length > MAX_LENGTH:
+            return False
+        if traits.schedule == "gpu":
+            return self.length >= _GPU_SHORTEST
+        has_network = self.dtype.itemsize >= 4 and not self.gives_indices
+        return self.length >= (_BEATS_NETWORK[self._slots] if has_network else _CPU_SHORTEST)
 
     def run(self, context: Context, x: Buffer, out: Buffer) -> None:
         """Fill `out` with the elements, or with their int64 indices."""
-        rows, length, traits = self.rows, self.length, context.traits
-        elements, places = (None, out) if self.gives_indices else (out, None)
-        if traits.schedule == "gpu":
-            pivots = self._select(context, x, ceil_div(length, _GPU_SPAN * traits.group_size), 1)
-            tiles = ceil_div(length, gpu_tile(self.dtype.itemsize, traits))
-            counts, ends = (context.allocate(4 * rows * _GPU_CLASSES * tiles) for _ in range(2))
-            start = context, rows * tiles, self._pack(tiles), pivots, x
-            self._launch("count_tiles", *start, counts)
-            Scan(self._label, UINT32).run(context, (counts,), ends, (rows, _GPU_CLASSES * tiles, 1))
-            self._launch("move_tiles", *start, None, ends, elements, None, places)
-        elif length > _CPU_TILE:
-            tiles = min(length // _CPU_TILE, ceil_div(2 * traits.compute_units, rows))
-            pivots = self._select(context, x, tiles, tiles)
-            counts = context.allocate(4 * rows * tiles * (2 * self._slots + 1))
-            start = context, rows * tiles, self._pack(tiles), pivots, x
-            self._launch("count_classes", *start, counts)
-            self._launch("move_classes", *start, counts, elements, places)
-        else:
-            share = ceil_div(rows, 8 * traits.compute_units)
-            items = ceil_div(rows, share)
-            keys = context.allocate(items * (length // 16 + 1) * 16 * max(self.dtype.itemsize, 4))
-            arguments = self._pack(share), self._wanted(0), x, keys, elements, places
-            self._launch("partition_rows", context, items, *arguments)
+        run = self._run_cpu if context.traits.schedule == "cpu" else self._run_gpu
+        run(context, x, *((None, out) if self.gives_indices else (out, None)))
 
-    def _select(self, context: Context, x: Buffer, tiles: int, copies: int) -> Buffer:
-        """Return each row's pivots."""
-        rows, size, traits = self.rows, self.dtype.itemsize, context.traits
-        bits, choosers = _radix_bits(size, traits), ceil_div(rows, traits.group_size)
-        tables = context.allocate(4 * rows * copies * self._slots << bits)
-        pivots, wanted = context.allocate(16 * rows * self._slots), self._wanted(copies)
-        for shift in range(8 * size, -1, -bits):
-            shape = self._pack(tiles, shift)
+    def _run_cpu(self, context: Context, x: Buffer, *outputs: Buffer | None) -> None:
+        rows, length, units = self.rows, self.length, context.traits.compute_units
+        items, is_sampled = min(rows, 4 * units), length >= _SAMPLED
+        areas = 2 + self.gives_indices if is_sampled else 1
+        room = context.allocate(areas * items * (length + 32) * max(self.dtype.itemsize, 4))
+        tiles = min(ceil_div(length, _CPU_TILE), ceil_div(4 * units, rows))
+        # A sample of length ** (2 / 3) balances its own cost against that of the classes it leaves.
+        shape = self._pack(tiles, round(length ** (1 / 3)))
+        by_rows = context, items, shape, self._wanted, x, room
+        if not is_sampled:
+            self._launch("partition_rows", *by_rows, *outputs)
+            return
+        ranges = context.allocate(16 * rows * self._slots)
+        counts = context.allocate(4 * rows * tiles * (2 * self._slots + 1))
+        by_tiles = context, rows * tiles, shape, ranges, x, counts
+        self._launch("sample_rows", *by_rows, ranges)
+        self._launch("count_classes", *by_tiles)
+        self._launch("move_classes", *by_tiles, *outputs)
+        self._launch("settle_rows", *by_rows, ranges, counts, *outputs)
+
+    def _run_gpu(self, context: Context, x: Buffer, *outputs: Buffer | None) -> None:
+        rows, size, group = self.rows, self.dtype.itemsize, context.traits.group_size
+        spans, digits = ceil_div(self.length, _GPU_SPAN * group), self._slots * _GPU_RADIX
+        tables, pivots = (
+            context.allocate(4 * rows * digits),
+            context.allocate(16 * rows * self._slots),
+        )
+        for shift in range(8 * size, -1, -8):
             if shift < 8 * size:
-                self._launch("count_digits", context, rows * tiles, shape, x, pivots, tables)
-            self._launch("choose_digits", context, choosers, shape, wanted, tables, pivots)
-        return pivots
+                counted = self._pack(spans, shift), x, pivots, tables
+                self._launch("count_digits", context, rows * spans, *counted)
+            chosen = self._pack(digits // 16, shift), self._wanted, tables, pivots
+            self._launch("choose_digits", context, ceil_div(rows, group), *chosen)
+
+        tiles, (elements, places) = ceil_div(self.length, gpu_tile(size, context.traits)), outputs
+        counts, ends = (context.allocate(4 * rows * _GPU_CLASSES * tiles) for _ in range(2))
+        by_tiles = context, rows * tiles, self._pack(tiles), pivots, x
+        self._launch("count_tiles", *by_tiles, counts)
+        Scan(self._label, UINT32).run(context, (counts,), ends, (rows, _GPU_CLASSES * tiles, 1))
+        self._launch("move_tiles", *by_tiles, None, ends, elements, None, places)
 
     def _launch(self, name: str, context: Context, groups: int, *arguments: Any) -> None:
         label, traits = self._label, context.traits
@@ -106,20 +125,16 @@ class Partition(NamedTuple):
         sizes = struct.pack("4q", self.rows, self.length, tiles, shift)
         return packed_order(self.dtype, False) + sizes
 
-    def _wanted(self, copies: int) -> bytes:
+    @property
+    def _wanted(self) -> bytes:
         spare = self.ranks[-1:] * (self._slots - len(self.ranks))
-        return struct.pack(f"{1 + self._slots}q", copies, *self.ranks, *spare)
-
-
-def _radix_bits(itemsize: int, traits: Traits) -> int:
-    return 16 if traits.schedule == "cpu" and itemsize > 1 else 8
+        return struct.pack(f"{self._slots}q", *self.ranks, *spare)
 
 
 @cache
 def _source(itemsize: int, ranks: int, has_indices: bool, traits: Traits) -> str:
-    is_cpu, group = traits.schedule == "cpu", traits.group_size
-    macros = defines(RANKS=ranks, RADIX_BITS=_radix_bits(itemsize, traits), HAS_COPIES=is_cpu)
-    if is_cpu:
+    macros, group = defines(RANKS=ranks), traits.group_size
+    if traits.schedule == "cpu":
         macros += defines(SIGNED_WORD="long" if itemsize == 8 else "int")
         names = ("order_cpu", "select", "select_cpu")
     else:

@@ -1,9 +1,55 @@
-// Selection on a GPU. Follows select.cl, and comes before radix_gpu.cl, which then moves each
-// element to its class in a single pass.
+// Radix selection on a GPU, which finds the pivots a digit at a time from the top. Follows
+// select.cl, and comes before radix_gpu.cl, which then moves each element to its class.
 //
-// Given: GROUP, and SPAN, the elements of a row that a work-group counts.
+// Given: GROUP, and SPAN, the elements of a row that a work-group counts. Each pass counts, for
+// each rank, the next digit of the keys that begin as its pivot does so far. Ranks whose pivots are
+// alike so far use the counts of the first. Tables are laid out as (row, rank, digit).
 
+#define RADIX 256
+#define KEY_BITS (8 * (int)sizeof(bits_t))
 #define BATCH 8
+
+// The bits above the digit at a shift.
+#define KNOWN(shift) (~(word_t)0 << (shift) << 8)
+
+typedef struct {
+    word_t key;
+    word_t rank;  // Among the keys that begin with the digits that are known.
+} pivot_t;
+
+// A work-item gives one row's pivots their next digit, and clears the tables. At a shift of
+// KEY_BITS there is no digit yet, and it starts the pivots instead. `s.tiles` is a row's vectors
+// of counts, as an argument because Mesa drops a clearing loop of constant length.
+__kernel void choose_digits(const sort_t s, const wanted_t wanted, __global uint16 *tables,
+                            __global pivot_t *pivots) {
+    const long row = get_global_id(0);
+    if (row >= s.rows) return;
+    tables += row * s.tiles, pivots += row * RANKS;
+    if (s.shift == KEY_BITS) {
+        EACH_RANK(j) pivots[j].key = 0, pivots[j].rank = wanted.ranks[j];
+    }
+    for (int j = RANKS - 1; j >= 0 && s.shift < KEY_BITS; j--) {
+        int owner = j;
+        while (owner && pivots[owner - 1].key == pivots[j].key) owner--;
+        __global const uint16 *table = tables + owner * (RADIX / 16);
+        const uint rank = pivots[j].rank;
+        uint below = 0, seen = 0, block = 0;
+#pragma unroll
+        for (int i = 0; i < RADIX / 16; i++) {
+            seen += total_of(table[i]);
+            if (seen <= rank) below = seen, block = i + 1;
+        }
+        uint digit = 16 * block;
+        seen = below;
+#pragma unroll
+        for (int i = 0; i < 15; i++) {
+            seen += ((__global const uint *)(table + block))[i];
+            if (seen <= rank) below = seen, digit++;
+        }
+        pivots[j].key |= (word_t)digit << s.shift, pivots[j].rank = rank - below;
+    }
+    for (long i = 0; i < s.tiles; i++) tables[i] = 0;
+}
 
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void count_digits(const sort_t s, __global const bits_t *restrict x,
