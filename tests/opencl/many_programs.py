@@ -29,7 +29,8 @@ THREADS = {
 }
 
 
-TIERS = {"generic": ["generic"], "specialised": ["specialised"], "both": ["generic", "specialised"]}
+TIERS = {tier: [tier] for tier in ("auto", "generic", "specialised")}
+TIERS["both"] = ["generic", "specialised"]
 
 
 def check_block(seeds, tiers):
@@ -88,7 +89,7 @@ def main():
         os.environ.setdefault(name, value)
 
     seeds = range(options.first, options.first + options.programs)
-    size = 50 if options.tier == "generic" else 2
+    size = 50 if options.tier in ("auto", "generic") else 2
     blocks = [seeds[i : i + size] for i in range(0, len(seeds), size)]
     start, shown, failed, done = time.monotonic(), 0.0, 0, 0
     try:

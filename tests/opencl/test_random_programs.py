@@ -20,6 +20,12 @@ def test_generic_tier_matches_numpy(xp, schedule, first):
         check(xp, seed, [schedule], ["generic"])
 
 
+@pytest.mark.parametrize("first", range(300, 600, 100))
+def test_shared_launches_match_numpy(xp, schedule, first):
+    for seed in range(first, first + 100):
+        check(xp, seed, [schedule], ["auto"])
+
+
 def test_specialised_tier_matches_numpy_and_the_generic_bits(xp, schedule):
     for seed in range(5):
         check(xp, seed, [schedule], ["generic", "specialised"])

@@ -1,4 +1,4 @@
-"""Fused kernels and products, in both tiers, under Oclgrind."""
+"""Fused kernels and products, in both tiers and as steps, under Oclgrind."""
 
 PROGRAM = """
 import os
@@ -13,7 +13,7 @@ def in_place(xp, x, y):
     x[:, 0] += xp.sum(y, axis=1)
     return x
 
-for tier in ("generic", "specialised"):
+for tier in ("auto", "generic", "specialised"):
     os.environ["XPDISPATCH_OPENCL_TIER"] = tier
     for function, *shapes in [
         (workloads.gelu, (131,)),
@@ -26,6 +26,7 @@ for tier in ("generic", "specialised"):
         (lambda xp, x: xp.min(x, axis=0), (301, 9)),
         (lambda xp, a, b: a + b.T, (17, 19), (19, 17)),
         (lambda xp, a, *rest: sum((b.T for b in rest), a), (17, 19), *[(19, 17)] * 5),
+        (lambda xp, a, b: a[:, ::2] @ b[::2] - a[0] @ b, (5, 300), (300, 3)),
         (in_place, (5, 70), (5, 40)),
         (lambda xp, a, b, c: xp.maximum(a @ b + c, 0), (9, 11), (11, 13), (13,)),
         (lambda xp, x, w: workloads.conv(xp, x, w) * x, (2, 2, 5, 5), (2, 2, 3, 3)),

@@ -110,7 +110,7 @@ def test_an_integer_to_a_negative_power(xp, schedule, tier):
 
 def test_a_loop_that_never_reads_keeps_few_checks(xp):
     table, total = xp.asarray(np.ones(4, np.int32)), xp.asarray(np.zeros(1, np.int32))
-    index = xp.asarray([1])
+    index = xp.asarray([1]) + 0
     for _ in range(1000):
         total = total + table[index]
     assert len(faults.checks_of(total._read().faults)) <= faults.MAX_UNREAD
@@ -128,7 +128,7 @@ def test_the_error_outlives_a_write_that_is_still_pending(xp):
 
 @pytest.mark.parametrize("update", ["w += table[i]", "w[i] = w[i] + 1"])
 def test_a_loop_of_updates_keeps_few_refusals(xp, update):
-    w, i = xp.asarray([0]), xp.asarray([0])
+    w, i = xp.asarray([0]), xp.asarray([0]) + 0
     exec(f"for _ in range(1000): {update}", {"w": w, "i": i, "table": xp.asarray([1])})
     assert len([*faults.leaves(w._read().faults)]) <= 4 * faults.MAX_UNREAD
     assert w.tolist() == [1000]

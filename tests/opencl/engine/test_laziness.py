@@ -241,7 +241,7 @@ def test_an_interrupted_build_does_not_repeat_a_write(xp, monkeypatch, builds):
 
 
 def test_a_loop_settles_at_no_builds_and_flat_memory(xp):
-    x = xp.asarray(np.linspace(0, 1, 100, dtype=np.float32))
+    x = xp.asarray(np.linspace(0, 1, 2000, dtype=np.float32))
     state = xp.zeros_like(x)
 
     def run(steps):

@@ -32,7 +32,7 @@ PROMOTION = """
             assert (np.asarray(x * scale + 1) == scale + 1).all()
         print("generic" if "(generic)" in str(profile) else "own", profile.builds)
 
-    small, large = xp.asarray(np.ones(100, "int32")), xp.asarray(np.ones(2**25, "int8"))
+    small, large = xp.asarray(np.ones(20_000, "int32")), xp.asarray(np.ones(2**25, "int8"))
 """
 
 

@@ -79,7 +79,7 @@ def test_one_launch(xp, schedule, tier, named, name):
     assert counted(xp, *ONE_LAUNCH[name]) == 1
 
 
-def test_sweeps_in_a_loop_take_one_launch_each(xp):
+def test_sweeps_in_a_loop_take_one_launch_each(xp, tier):
     def sweeps(xp, u):
         for _ in range(10):
             jacobi(xp, u)

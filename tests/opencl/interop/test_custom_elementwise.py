@@ -15,7 +15,7 @@ def test_it_fuses_into_a_reduction_in_either_tier(xp, same, schedule, tier):
     assert "softplus" in str(counts)
 
 
-def test_it_fuses_onto_a_product(xp, same):
+def test_it_fuses_onto_a_product(xp, same, specialised):
     leaky, whole = xp.elementwise("x > 0 ? x : x / 4", ["x"]), X.round()
     x = xp.asarray(whole)
     with xpdispatch.profile() as counts:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import xpdispatch
+from xpdispatch.backends.opencl.runtime import get_context
 
 VALUES = np.arange(12.0).reshape(3, 4)
 
@@ -75,15 +76,18 @@ def test_two_devices(run_python):
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "complex128"])
-def test_single_elements_take_no_kernel(xp, same, dtype):
+def test_single_elements_take_no_kernel_each(xp, same, dtype):
     host = np.zeros((50, 3), dtype)
     x = xp.asarray(host)
     with xpdispatch.profile() as counts:
         for i in range(50):
             x[i, -1] = host[i, -1] = i
             x.T[0, i] = host.T[0, i] = np.float32(i / 3)
-            assert x[i, 0].item() == host[i, 0]
-    assert (counts.launches, counts.bytes_downloaded) == (0, 50 * host.itemsize)
+        xpdispatch.evaluate(x)
+        written = counts.launches
+        assert [x[i, 0].item() for i in range(50)] == host[:, 0].tolist()
+    assert written <= (1 if get_context(None).traits.shares_launches else 20)
+    assert (counts.launches, counts.bytes_downloaded) == (written, 50 * host.itemsize)
     same(x, host)
 
 

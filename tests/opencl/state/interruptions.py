@@ -29,6 +29,9 @@ SCENARIOS = {
     "reader of the whole": ("y = x + 1; z = x[2] + 1; x[2] += 5", "evaluate(x)"),
     "whole over parts": ("x[0] += 1; y = x[3] * 2; z = y + x", "x[...] = z"),
     "one element": ("y = x[0] + 1", "x[2, 2] = 9"),
+    "steps": ("y = x[0] + x[1, 1]", "x[1] += y * (x[2] @ x[3])"),
+    "launch of steps": ("x[1] += x[0]; y = x[1] * 2; z = y[::-1] + 1", "evaluate(z, x)"),
+    "eviction": ("x[1] += x[0]; y = x[1] * 2; z = y", "z = y.cumsum()"),
     "replay": ("y = x[0] + 1", "compiled(x)"),
 }
 

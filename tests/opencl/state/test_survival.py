@@ -17,6 +17,7 @@ from xpdispatch.backends.opencl.runtime import get_context
 INTERRUPTIONS = Path(__file__).with_name("interruptions.py")
 
 
+@pytest.mark.parametrize("tier", ["auto", "generic", "specialised"], indirect=True)
 def test_ctrl_c_at_any_point_of_an_evaluation_or_a_write(run_python, tier):
     event = os.environ.get("INTERRUPT_AT", "line")
     points = run_python([INTERRUPTIONS, event]).stdout.split()

@@ -13,7 +13,7 @@ from xpdispatch.backends.opencl.interop.operators import operate, operate_in_pla
 from xpdispatch.backends.opencl.interop.order import laid_out
 from xpdispatch.backends.opencl.methods import Methods
 from xpdispatch.backends.opencl.ops.assignment import update
-from xpdispatch.backends.opencl.ops.elementwise import quickened
+from xpdispatch.backends.opencl.ops.elementwise import quickened, quickened_in_place
 from xpdispatch.backends.opencl.ops.indexing import getitem, setitem
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.protocols import Protocols
@@ -21,10 +21,14 @@ from xpdispatch.backends.opencl.state.transfer import to_numpy
 from xpdispatch.plugin import ArrayProtocol, Device
 
 
-def _short_path(op_name: str, method: str) -> Callable[..., Array]:
+def _short_path(op_name: str, method: str, *, is_reflected: bool = False) -> Callable[..., Array]:
     """Return one of `ArrayProtocol`'s operators, made to record a node with no call to its op."""
     general = getattr(ArrayProtocol, f"__{method}__")
-    return quickened(op_name, general, is_reflected=method.startswith("r"))
+    return quickened(op_name, general, is_reflected=is_reflected)
+
+
+def _in_place(op_name: str, method: str, forward: Callable[..., Array]) -> Callable[..., Array]:
+    return quickened_in_place(op_name, getattr(ArrayProtocol, f"__i{method}__"), forward)
 
 
 class Array(Methods, Protocols, ArrayProtocol, is_public=True):
@@ -79,15 +83,22 @@ class Array(Methods, Protocols, ArrayProtocol, is_public=True):
         return self._shape[0] if self._shape else super().__len__()
 
     __add__ = _short_path("add", "add")
-    __radd__ = _short_path("add", "radd")
+    __radd__ = _short_path("add", "radd", is_reflected=True)
     __sub__ = _short_path("subtract", "sub")
-    __rsub__ = _short_path("subtract", "rsub")
+    __rsub__ = _short_path("subtract", "rsub", is_reflected=True)
     __mul__ = _short_path("multiply", "mul")
-    __rmul__ = _short_path("multiply", "rmul")
+    __rmul__ = _short_path("multiply", "rmul", is_reflected=True)
     __truediv__ = _short_path("divide", "truediv")
-    __rtruediv__ = _short_path("divide", "rtruediv")
+    __rtruediv__ = _short_path("divide", "rtruediv", is_reflected=True)
+    __iadd__ = _in_place("add", "add", __add__)
+    __isub__ = _in_place("subtract", "sub", __sub__)
+    __imul__ = _in_place("multiply", "mul", __mul__)
+    __itruediv__ = _in_place("divide", "truediv", __truediv__)
     __neg__ = _short_path("negative", "neg")
     __and__ = _short_path("bitwise_and", "and")
+    __xor__ = _short_path("bitwise_xor", "xor")
+    __rshift__ = _short_path("bitwise_right_shift", "rshift")
+    __lshift__ = _short_path("bitwise_left_shift", "lshift")
     __or__ = _short_path("bitwise_or", "or")
     __lt__ = _short_path("less", "lt")
     __le__ = _short_path("less_equal", "le")

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from xpdispatch.backends.opencl.codegen.ir import (
+    BYTES,
     EVERY_LANE,
     MASK,
     Code,
@@ -34,6 +36,32 @@ def lower(group: Group) -> Routine:
     That of a prologue has one store, of the value that it gives, to an operand with no buffer.
     """
     return _Lowering(group).routine()
+
+
+def lower_map(rule: Map, dtypes: Sequence[DType | None]) -> Routine:
+    """Return the routine of one formula, with no loops. Its first operand is the result.
+
+    It loads all its arguments. None is the dtype of a scalar, which has 8 bytes for each part.
+    """
+    code, result = Code(), rule.result
+    operands, args = [Operand(0, casts.memory_type(result), _part_count(result), ())], []
+    for dtype, wanted in zip(dtypes, rule.operands, strict=True):
+        i = len(operands)
+        if dtype is None:
+            type, count = COMPUTED[wanted], _part_count(wanted)
+            operands.append(Operand(i, type, count, ()))
+            loads = [code.emit("load", type, (), (i, p * 8 // BYTES[type])) for p in range(count)]
+            args.append(from_parts(loads))
+            continue
+        type, count = casts.loaded_type(dtype), _part_count(dtype)
+        operands.append(Operand(i, casts.memory_type(dtype), count, ()))
+        loads = [
+            casts.from_memory(code.emit("load", type, (), (i, p)), dtype) for p in range(count)
+        ]
+        args.append(casts.cast(from_parts(loads), dtype, wanted))
+    values = [casts.to_memory(value, result) for value in parts(_apply(rule, args))]
+    stores = tuple(Store(0, part, value.position, False) for part, value in enumerate(values))
+    return Routine((), (), tuple(operands), code.instructions, stores)
 
 
 def _part_count(dtype: DType) -> int:

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from xpdispatch.backends.opencl.compiled.log import Input, Log, recording_in
-from xpdispatch.backends.opencl.engine.evaluate import LOCK
 from xpdispatch.backends.opencl.engine.faults import raise_if_spoilt
+from xpdispatch.backends.opencl.engine.lock import LOCK
+from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS
 from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.state.storage import Storage
@@ -34,6 +35,7 @@ class Inputs:
             with LOCK, recording_in(None):
                 node = storage.exclusive()
                 raise_if_spoilt(storage.context, node)
+                PROGRAMS[storage.context].hand_over([node.buffer])
                 self.used[storage] = entry = log.add_input(node.buffer)
                 node.faults = merged(node.faults, entry)
         if by_place:
@@ -62,7 +64,7 @@ class _Watched(Storage):
 
     read, settled = _noting(Storage.read), _noting(Storage.settled)
     whole, exclusive = _noting(Storage.whole), _noting(Storage.exclusive)
-    write, patch = _noting(Storage.write, by_place=True), _noting(Storage.patch, by_place=True)
+    write = _noting(Storage.write, by_place=True)
 
 
 @contextlib.contextmanager

@@ -205,8 +205,8 @@ def _copy(context: Context, nbytes: int, buffers: Sequence[Buffer]) -> None:
     context.copy(buffers[0], buffers[1], nbytes)
 
 
-def _patch(context: Context, offset: int, args: Sequence[Any]) -> None:
-    context.patch(args[0], offset, args[1])
+def _fill(context: Context, args: Sequence[Any]) -> None:
+    context.patch(args[0], 0, args[1])
 
 
 class _KeptKernel:
@@ -254,16 +254,11 @@ class Recorder:
         self.context.copy(target, source, nbytes)
         self._log.add_command(_copy, (self.context, nbytes), (target, source))
 
-    def patch(self, buffer: Buffer, offset: int, data: bytes) -> None:
-        """As the device's."""
-        self._log.will_change(buffer)
-        self.context.patch(buffer, offset, data)
-        self._log.add_command(_patch, (self.context, offset), (buffer, data))
-
     def constant(self, data: bytes) -> Buffer:
         """As the device's. The bytes may hold symbols."""
         buffer = self.allocate(len(data))
-        self.patch(buffer, 0, data)
+        self.context.patch(buffer, 0, data)
+        self._log.add_command(_fill, (self.context,), (buffer, data))
         return buffer
 
     def upload(self, array: Any) -> Buffer:

@@ -11,8 +11,9 @@ from xpdispatch.backends.opencl.compiled.replay import Replay
 from xpdispatch.backends.opencl.compiled.windows import copy_of
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.engine.budget import relieve
-from xpdispatch.backends.opencl.engine.evaluate import LOCK
 from xpdispatch.backends.opencl.engine.faults import replacing
+from xpdispatch.backends.opencl.engine.lock import LOCK
+from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS
 from xpdispatch.backends.opencl.graph.faults import leaves, united
 from xpdispatch.backends.opencl.graph.layout import Layout
 from xpdispatch.backends.opencl.state.handle import Array
@@ -31,6 +32,8 @@ def record(
 ) -> tuple[Recording | str, Sequence[Array]]:
     """Carry out `Backend.record`."""
     log = Log()
+    for program in [*PROGRAMS.values()]:
+        program.clear()  # A log knows only of buffers.
     signature = [*map(_kind_of, arrays)], [*map(_place_of, arrays)]
     with watching({x._storage.root for x in arrays}, log) as inputs, recording_in(log):
         outputs = function(arrays)

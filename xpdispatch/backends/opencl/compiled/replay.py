@@ -11,6 +11,7 @@ from xpdispatch.backends.opencl.compiled.log import Fresh, Input, Log, Patched
 from xpdispatch.backends.opencl.dtypes import INT64, DType
 from xpdispatch.backends.opencl.engine.evaluate import evaluate
 from xpdispatch.backends.opencl.engine.faults import raise_if_spoilt, remembered
+from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS
 from xpdispatch.backends.opencl.graph.faults import Check, Fault, Refusal, leaves, merged, united
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import Node, stored
@@ -183,6 +184,10 @@ class Replay:
                 has_faults = True
                 if writes and node.faults.spoils:
                     raise_if_spoilt(storage.context, node)
+        for context in {storage.context for storage in storages}:
+            PROGRAMS[context].hand_over(
+                n.buffer for s, n in zip(storages, nodes) if s.context is context
+            )
         for place, patch in self._patches:
             values[place] = patch(numbers)
         for slot, allocate, nbytes in self._allocations:

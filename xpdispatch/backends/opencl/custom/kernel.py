@@ -19,7 +19,8 @@ from xpdispatch.backends.opencl.custom.text import (
 )
 from xpdispatch.backends.opencl.dtypes import STORED, DType
 from xpdispatch.backends.opencl.engine.calls import call
-from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
+from xpdispatch.backends.opencl.engine.evaluate import evaluate
+from xpdispatch.backends.opencl.engine.lock import LOCK
 from xpdispatch.backends.opencl.engine.streams import launcher
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.graph.faults import merged

@@ -10,7 +10,9 @@ from typing import Any, Final
 from weakref import ref
 
 from xpdispatch.backends.opencl.dtypes import DType
-from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
+from xpdispatch.backends.opencl.engine.evaluate import evaluate
+from xpdispatch.backends.opencl.engine.lock import LOCK
+from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS
 from xpdispatch.backends.opencl.engine.streams import recording, stream_to
 from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import Shape
@@ -188,6 +190,8 @@ def relieve(context: Context) -> None:
 
     What was recorded before the pressure began can hold no more than the share.
     """
+    if (program := PROGRAMS[context]).has_large_buffers:
+        program.release_dead()
     in_use, budget = context.pool.in_use, context.pool.limit // MEMORY_SHARE
     due = _next_review.get(context, budget)
     if in_use < due:

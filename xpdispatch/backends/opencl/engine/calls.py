@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from xpdispatch.backends.opencl.dtypes import BOOL, DType
 from xpdispatch.backends.opencl.engine.budget import pending, relieve
-from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
+from xpdispatch.backends.opencl.engine.evaluate import evaluate
+from xpdispatch.backends.opencl.engine.lock import LOCK
 from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.family import Family
 from xpdispatch.backends.opencl.graph.layout import Shape

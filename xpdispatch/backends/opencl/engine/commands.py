@@ -48,7 +48,12 @@ class Command(Protocol):
 
 
 def binding(
-    routine: Routine, table: int | bytes, *, buffers: int = 0, is_spilled: bool = False
+    routine: Routine,
+    table: int | bytes,
+    *,
+    buffers: int = 0,
+    is_spilled: bool = False,
+    notes_scalars: bool = True,
 ) -> Callable[[Frame], list[Any]]:
     """Return what picks a routine's arguments out of a frame: its buffers, and then one block.
 
@@ -64,7 +69,7 @@ def binding(
         "buffers, scalars, stream = frame.buffers, frame.scalars, frame.stream",
         f"block = pack({', '.join(words)}) + {tail}" if words else f"block = {tail}",
     ]
-    if routine.scalars:
+    if routine.scalars and notes_scalars:
         lines.append("if type(stream) is not Context: stream.packed(block, scalars, sources)")
     block = "stream.constant(block)" if is_spilled else "block"
     lines.append(f"return [{', '.join([*picked, block])}]")
@@ -80,7 +85,7 @@ class Launch:
         label: str,
         name: str,
         source: str,
-        traits: Traits,
+        local_size: int,
         global_size: int,
         arguments: Callable[[Frame], list[Any]],
         *,
@@ -91,7 +96,7 @@ class Launch:
         self._name = name
         self._source = source
         self._global_size = global_size
-        self._local_size = (traits.group_size,)
+        self._local_size = (local_size,)
         self._arguments = arguments
         self._receipts = OVERWRITTEN if overwrites else None
         self._kernel: Any = None

@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-import os
-import threading
 from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any, Final
 
 from xpdispatch.backends.opencl.engine.commands import OVERWRITTEN, Frame
+from xpdispatch.backends.opencl.engine.lock import LOCK
 from xpdispatch.backends.opencl.engine.plan_cache import PLANS
 from xpdispatch.backends.opencl.engine.plans import Stage
+from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS
 from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.faults import merged, pending_reports
 from xpdispatch.backends.opencl.graph.node import Keep, Node
 from xpdispatch.backends.opencl.graph.ops import RESULT, Write
 from xpdispatch.backends.opencl.graph.ownership import other_holders
 from xpdispatch.backends.opencl.runtime import Context
-
-LOCK: Final = threading.RLock()
-"""Held to change a node or a storage. Recording an op changes neither, and needs no lock."""
-
-if hasattr(os, "register_at_fork"):  # The thread that held it does not exist in a child.
-    os.register_at_fork(after_in_child=LOCK._at_fork_reinit)  # type: ignore[attr-defined]
 
 _ZERO: Final = bytes(8)
 
@@ -72,8 +66,13 @@ def _run(context: Context, targets: list[Node], is_frugal: bool) -> list[Node]:
     buffers: list[Any] = plan.slots.copy()
     for i in plan.inputs:
         buffers[i] = nodes[i].buffer
-    tier, log = context.tier, recording()
+    tier: str = context.tier
+    log, program = recording(), PROGRAMS[context]
     stream = context if log is None else log.recorder(context)
+    if plan.is_small and program.is_open():
+        stream, tier = program, "shared"
+    elif program.is_in_use:
+        program.hand_over(buffers)
     if log is not None:
         log.will_read(nodes[i] for i in plan.inputs)
     if tier == "auto" and (is_frugal or log):

@@ -12,8 +12,10 @@ import numpy as np
 
 from xpdispatch.backends.opencl.dtypes import BOOL, INT64
 from xpdispatch.backends.opencl.engine.budget import record
-from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
-from xpdispatch.backends.opencl.engine.streams import recording, stream_to
+from xpdispatch.backends.opencl.engine.evaluate import evaluate
+from xpdispatch.backends.opencl.engine.lock import LOCK
+from xpdispatch.backends.opencl.engine.steps.program import download
+from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.faults import (
     Check,
     Fault,
@@ -69,7 +71,7 @@ def _found(context: Context, check: Check) -> int:
     if check.found is None:
         evaluate(context, [check.report])
         found = np.empty((), np.int64)
-        stream_to(context).download(check.report.buffer, found)
+        download(context, check.report.buffer, found)
         check.settle(int(found))
     return check.found or 0
 

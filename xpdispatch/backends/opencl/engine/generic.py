@@ -98,7 +98,10 @@ class Generic:
         operands = tuple(o._replace(strides=o.strides[: len(shape)]) for o in routine.operands)
         routine = replace(routine, kept=shape, reduced=(), operands=operands, order=Order())
         routine = arranged(routine, self._traits.width)
-        header, code, source, global_size = assembler.bytecode(routine, self._traits)
+        self._elementwise(routine, assembler.bytecode(routine, self._traits))
+
+    def _elementwise(self, routine: Routine, bytecode: assembler.Bytecode) -> None:
+        header, code, needs, global_size = bytecode
         program = self._numbers.add_packed(f"<{len(header)}q", header, code)
         is_spilled = routine.word_count > assembler.WORDS
         padding = _NO_WORDS[8 * routine.word_count :]
@@ -118,8 +121,8 @@ class Generic:
             Launch(
                 self._label,
                 "interpret",
-                source,
-                self._traits,
+                assembler.interpreter_source(needs, self._traits),
+                assembler.interpreter_group(self._traits),
                 size,
                 arguments,
                 overwrites=overwrites,
@@ -137,7 +140,7 @@ class Generic:
         self._launches.append(ProductCall(self._traits, item, written.source, arguments))
 
     def _reduction(self, position: int, stores: list[Store]) -> None:
-        routine, order = self._routine, self._routine.order
+        routine = self._routine
         _, type, (value,), op = routine.code[position]
         strides = c_order(routine.kept + routine.reduced)
         load = routine.code[value]
@@ -145,8 +148,11 @@ class Generic:
         if source is None or source != Operand(source.slot, type, 1, strides):
             source = temporary(self._new_slot, type, routine.size, strides)
             self._interpret([Store(self._add(source), 0, value, True)], in_loop=True)
+        self._reduce_rows(op, source, self._result(position, stores))
 
-        rows, result = prod(routine.kept), self._result(position, stores)
+    def _reduce_rows(self, op: str, source: Operand, result: Operand) -> None:
+        routine, order, type = self._routine, self._routine.order, source.type
+        rows = prod(routine.kept)
         runs, length = prod(routine.reduced[:-1]), routine.reduced[-1]
         if self._traits.schedule == "gpu":
             runs, length = 1, runs * length
@@ -165,6 +171,4 @@ class Generic:
         arguments = binding(Routine((), (), (source, result), (), ()), parameters)
         text = assembler.reduction_source(source.type)
         size = self._numbers.add(round_up(chunks * rows * lanes // together, group))
-        self._launches.append(
-            Launch(self._label, "reduce_plain", text, self._traits, size, arguments)
-        )
+        self._launches.append(Launch(self._label, "reduce_plain", text, group, size, arguments))

@@ -152,7 +152,7 @@ class PlanCache:
         steps = [step for stage in plan.stages for step in stage.steps]
         if isinstance(numbers, SymbolicNumbers):
             for step in steps:
-                step.prepare()
+                step.prepare(is_shared=plan.is_small)
             sizer = numbers.finished()
             if not plan.sums_products:
                 known.variants = [(sizer, plan), *known.variants[: _MAX_VARIANTS - 1]]

@@ -9,6 +9,7 @@ from xpdispatch.backends.opencl.codegen.c import specialised
 from xpdispatch.backends.opencl.codegen.lower import lower
 from xpdispatch.backends.opencl.codegen.schedule import scheduled
 from xpdispatch.backends.opencl.engine.commands import Command, FamilyCall, binding
+from xpdispatch.backends.opencl.engine.steps.planned import is_small
 from xpdispatch.backends.opencl.engine.tiers import Accounts, Setting, Step, work_of
 from xpdispatch.backends.opencl.graph.ops import CALL_IN_PLACE, GATHER, Map, Reduce, Report, Write
 from xpdispatch.backends.opencl.graph.trace import Trace
@@ -37,7 +38,7 @@ class Choice(Protocol):
     def choose(self, tier: str, numbers: list[int]) -> Command:
         """Return the command to run now."""
 
-    def prepare(self) -> None:
+    def prepare(self, *, is_shared: bool) -> None:
         """Write every command that `choose` may return."""
 
 
@@ -49,7 +50,7 @@ class _Only(NamedTuple):
     def choose(self, tier: str, numbers: list[int]) -> Command:
         return self.command
 
-    def prepare(self) -> None:
+    def prepare(self, *, is_shared: bool) -> None:
         pass
 
 
@@ -82,6 +83,8 @@ class Plan:
     """The nodes that are computed but stay pending while the program holds them."""
     unsafe: list[int] = field(default_factory=list)
     """See `placement.Grouping`. A plan with any has no stages."""
+    is_small: bool = True
+    """Whether all its work can be steps of a shared launch."""
     sums_products: bool = False
     """Whether it joins two products in one launch, which holds only for those very products."""
 
@@ -144,6 +147,7 @@ class _Builder:
         # In order, so that the same comparisons are made each time.
         largest = max(item.size for item in sorted(used, key=lambda item: item.index))
         if group.is_closed:
+            self.plan.is_small = False
             stage.steps.append(_Only(self._call(group, largest)))
             return
         routine = lower(group)
@@ -154,6 +158,7 @@ class _Builder:
         shared = self.traits, self.accounts, self.numbers, _label(group), group.call, largest
         setting = Setting(*shared, self.numbers.add(work))
         stage.steps += [Step(setting, each) for each in routines]
+        self.plan.is_small = self.plan.is_small and len(routines) == 1 and is_small(routine)
         self.plan.sums_products |= bool(group.call and group.call.summands)
 
     def _call(self, group: Group, largest: int) -> Command:

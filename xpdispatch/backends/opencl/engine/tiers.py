@@ -11,6 +11,7 @@ from xpdispatch.backends.opencl.codegen.ir import MOMENTS
 from xpdispatch.backends.opencl.codegen.routine import Routine
 from xpdispatch.backends.opencl.engine.commands import Command, Launch, ProductCall, binding
 from xpdispatch.backends.opencl.engine.generic import Generic
+from xpdispatch.backends.opencl.engine.steps.planned import Shared
 from xpdispatch.backends.opencl.planner.items import Item
 from xpdispatch.backends.opencl.planner.sizes import Numbers
 from xpdispatch.backends.opencl.runtime import Context
@@ -88,6 +89,8 @@ class Step:
 
     def choose(self, tier: str, numbers: list[int]) -> Command:
         """Return the command to use now, counting its work towards a build."""
+        if tier == "shared":
+            return self._shared
         if self._has_no_bytecode:
             return self._specialised
         if tier == "generic":
@@ -97,9 +100,10 @@ class Step:
             account.work += numbers[self._work] if tier == "auto" else BUILD_WORK
         return self._generic if account.work < BUILD_WORK else self._specialised
 
-    def prepare(self) -> None:
-        """Write the commands of both tiers now, rather than when each is first chosen."""
-        for name in ("_account", "_specialised", "_generic")[: 3 - self._has_no_bytecode]:
+    def prepare(self, *, is_shared: bool) -> None:
+        """Write the commands of every tier now, rather than when each is first chosen."""
+        names = ("_account", "_specialised", "_generic", "_shared")
+        for name in names[: 3 - self._has_no_bytecode + is_shared]:
             getattr(self, name)
 
     @cached_property
@@ -121,6 +125,11 @@ class Step:
         return Generic(setting.traits, setting.numbers, label, self._routine, setting.product)
 
     @cached_property
+    def _shared(self) -> Command:
+        setting = self._setting
+        return Shared(setting.traits, setting.numbers, setting.label, self._routine, None)
+
+    @cached_property
     def _specialised(self) -> Command:
         setting, routine, written = self._setting, self._routine, self._written
         table = setting.numbers.add_packed(written.packing, written.table)
@@ -131,7 +140,7 @@ class Step:
             setting.label,
             "fused",
             written.source,
-            setting.traits,
+            setting.traits.group_size,
             setting.numbers.add(written.global_size),
             arguments,
             overwrites=routine.overwrites,

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable
-from operator import attrgetter, gt, sub
+from operator import gt, sub
 from typing import Any, Final
 
 from xpdispatch.backends.opencl.runtime.straight_line import define
@@ -27,7 +27,7 @@ def _of_items(count: Callable[[Any], int], items: list[Any]) -> int:
 
 
 def _of_attribute(count: Callable[[Any], int], holder: object, name: str) -> int:
-    return next(map(count, map(attrgetter(name), (holder,))))
+    return count(getattr(holder, name))
 
 
 def _of_local(count: Callable[[Any], int], items: list[Any]) -> int:
@@ -66,4 +66,4 @@ def are_held(values: list[Any], explained: Iterable[int]) -> tuple[bool, ...]:
 
 def other_holders(holder: object, name: str) -> int:
     """Count what else holds the value of an attribute."""
-    return _of_attribute(references, holder, name) - _OF_AN_ATTRIBUTE
+    return references(getattr(holder, name)) - _OF_AN_ATTRIBUTE

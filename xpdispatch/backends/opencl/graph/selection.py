@@ -7,7 +7,6 @@ Every error is left to `parse_key`.
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
 from types import EllipsisType, NoneType
 from typing import Any, Final, TypeAlias
 
@@ -40,8 +39,7 @@ def _parsed(layout: Layout, key: tuple[Any, ...]) -> Layout:
     return parse_key("index", layout, key).rest
 
 
-@lru_cache(maxsize=1024)
-def selector(rank: int, *types: Any) -> Selector | None:
+def _selector(rank: int, *types: Any) -> Selector | None:
     """Return what applies keys of these types, or None if they are not all basic indices."""
     if bool in types or not all(issubclass(each, (int, np.integer, *_EXAMPLES)) for each in types):
         return None
@@ -71,3 +69,14 @@ def selector(rank: int, *types: Any) -> Selector | None:
             axis += 1
     lines.append(f"return new(Layout, ({shape_and_strides(kept)}, offset))")
     return define("layout, key", lines, new=tuple.__new__, Layout=Layout, parsed=_parsed)
+
+
+class _Selectors(dict[tuple[Any, ...], Selector | None]):
+    def __missing__(self, key: tuple[Any, ...]) -> Selector | None:
+        if len(self) >= 1024:
+            self.clear()
+        return self.setdefault(key, _selector(*key))
+
+
+SELECTORS: Final = _Selectors()
+"""By an array's rank, and then the type of each item of a key."""

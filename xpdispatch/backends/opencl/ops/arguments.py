@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import struct
 import warnings
 from collections.abc import Callable
@@ -14,6 +13,7 @@ import numpy as np
 from xpdispatch.backends.opencl.codegen.ir import PACKING
 from xpdispatch.backends.opencl.dtypes import CANONICAL, COMPUTED, WITHOUT_FP64, DType
 from xpdispatch.backends.opencl.engine.budget import record, relieve
+from xpdispatch.backends.opencl.engine.steps.eager import applied
 from xpdispatch.backends.opencl.engine.streams import recording, stream_to
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import stored
@@ -21,9 +21,13 @@ from xpdispatch.backends.opencl.graph.ops import FILL, map_op
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.runtime import Context, get_context
 from xpdispatch.backends.opencl.state.handle import Array
+from xpdispatch.backends.opencl.state.mirror import MAX_MIRRORED, Mirror
 from xpdispatch.plugin import Symbol, caller_level, refuse_masked, value_of
 
 PYTHON_SCALARS: Final = (bool, int, float, complex)
+
+QUICK_NUMBERS: Final = frozenset({float, int, np.float64, np.float32, np.int64, np.int32})
+"""The scalars that a `quick_packer` takes."""
 
 _BY_TYPE: Final[dict[Any, DType]] = {dtype.type: dtype for dtype in CANONICAL}
 
@@ -89,9 +93,11 @@ def upload(op_name: str, context: Context, values: Any, dtype: DType | None = No
         host = host.view(np.uint8) != 0  # Kernels rely on 0 and 1; a view may hold any byte.
     host = np.require(host, dtype, ("C", "A", "E"))
     relieve(context)
-    return Array._of(
-        context, stored(stream_to(context).upload(host), host.shape, dtype)
-    )._as_array()
+    node = stored(stream_to(context).upload(host), host.shape, dtype)
+    x = Array._of(context, node)._as_array()
+    if dtype.kind in "iu" and 0 < host.size <= MAX_MIRRORED:
+        x._mirror = Mirror(node, host.flatten())
+    return x
 
 
 def common_context(op_name: str, values: Any) -> Context:
@@ -165,7 +171,7 @@ def cast(x: Array, dtype: DType) -> Array:
             stacklevel=caller_level(),
         )
     op, context = map_op("astype", (dtype,), dtype), x._context
-    return Array._of(context, record(context, op, (x._read(),), x._shape, CANONICAL[dtype]))
+    return Array._of(context, applied(context, op, (x._read(),), x._shape, CANONICAL[dtype]))
 
 
 @cache
@@ -174,6 +180,14 @@ def quick_packer(dtype: DType) -> Callable[[Any], bytes] | None:
     if dtype.kind not in "iuf" or dtype.itemsize < 4:
         return None
     return struct.Struct(f"<{PACKING[COMPUTED[dtype]]}{8 - dtype.itemsize}x").pack
+
+
+def packed(pack: Callable[[Any], bytes] | None, number: Any) -> bytes | None:
+    """Return a number by way of a `quick_packer`, or None if it needs the general way."""
+    try:
+        return pack(number) if pack else None
+    except (struct.error, OverflowError):
+        return None
 
 
 def as_number(op_name: str, value: Any, dtype: DType) -> np.ndarray[Any, Any]:
@@ -189,19 +203,13 @@ def as_number(op_name: str, value: Any, dtype: DType) -> np.ndarray[Any, Any]:
         ) from None
 
 
-def element_bytes(op_name: str, value: Any, dtype: DType) -> bytes:
-    """Return a Python or NumPy scalar as it lies in an array of `dtype`."""
-    if type(value) in (float, int) and (pack := quick_packer(dtype)) is not None:
-        with contextlib.suppress(struct.error, OverflowError):
-            return pack(value)[: dtype.itemsize]
-    return as_number(op_name, value, dtype).tobytes()
-
-
 def scalar_bytes(op_name: str, value: Any, dtype: DType) -> bytes:
     """Return a Python or NumPy scalar, converted to `dtype`, as a node's argument."""
     if type(value) is Symbol and (log := recording()):
         data: bytes = log.scalar(value, dtype, lambda plain: scalar_bytes(op_name, plain, dtype))
         return data
+    if type(value) in QUICK_NUMBERS and (quick := packed(quick_packer(dtype), value)):
+        return quick
     number = as_number(op_name, value, dtype).item()
     parts = (number.real, number.imag) if dtype.kind == "c" else (number,)
     return b"".join(struct.pack("<" + PACKING[COMPUTED[dtype]], p).ljust(8, b"\0") for p in parts)

@@ -11,8 +11,8 @@ import numpy as np
 
 from xpdispatch.backends.opencl.codegen.math.formulas import FORMULAS
 from xpdispatch.backends.opencl.dtypes import COMPLEX64, FLOAT32, FLOAT64, INT64, UINT64, part_dtype
-from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.faults import checked
+from xpdispatch.backends.opencl.engine.steps.eager import applied
 from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.ops import Map, map_op
 from xpdispatch.backends.opencl.ops import shortcuts
@@ -82,7 +82,7 @@ def record_map(context: Context, op: Map, operands: list[Any]) -> Array:
         x._read() if isinstance(x, Array) else scalar_bytes(op.name, x, dtype)
         for x, dtype in zip(operands, op.operands, strict=True)
     ]
-    return _new(context, record(context, op, tuple(args), shape, op.result))
+    return _new(context, applied(context, op, tuple(args), shape, op.result))
 
 
 def _apply(name: str, *values: Any) -> Array:
@@ -150,6 +150,15 @@ def quickened(name: str, operator: Callable[..., Any], *, is_reflected: bool) ->
     return shortcuts.method(partial(_resolve_for, name), operator, is_reflected=is_reflected)
 
 
+def quickened_in_place(
+    name: str, operator: Callable[..., Any], forward: Callable[..., Any]
+) -> Callable[..., Any]:
+    """Return the same for an in-place operator, given the quickened plain one."""
+    if name in overridable_ops("opencl"):
+        return operator
+    return shortcuts.in_place(name, partial(_resolve_for, name), forward, operator)
+
+
 _general_pow = _function("pow")
 _checked_sigmoid: Any = OPS["nn.sigmoid"].decomposition
 
@@ -169,22 +178,21 @@ def pow(x1: Any, x2: Any, /) -> Array:
             f"pow: {result._dtype} to the power {x2} is no integer. Convert x1 to a float dtype."
         )
     if result._dtype.kind == "i" and result.size and not isinstance(x2, int | np.integer):
-        _check_exponents(result)
+        _check_exponents(result, as_array("pow", result._context, x2))
     return result
 
 
-def _check_exponents(power: Array) -> None:
-    """Have a kernel find the negative exponents of a pending power of integers."""
+def _check_exponents(power: Array, x2: Array) -> None:
+    """Have a kernel find the negative exponents of a power of integers."""
     node, context, dtype = power._read(), power._context, power._dtype
-    exponents = node.args[1]
 
     def describe(exponent: int) -> ValueError:
         return ValueError(
             f"pow: {dtype} to the power {exponent} is no integer. Convert x1 to a float dtype."
         )
 
-    if type(exponents) is not bytes and exponents.dtype.kind == "i":
-        check = checked(context, map_op("bad_exponent", (INT64,), INT64), (exponents,), describe)
+    if x2._dtype.kind == "i":
+        check = checked(context, map_op("bad_exponent", (INT64,), INT64), (x2._read(),), describe)
         node.faults = merged(node.faults, check)
 
 
@@ -218,7 +226,7 @@ def where(condition: Array, x1: Any = None, x2: Any = None, /) -> Any:
             op = _resolve("where", context, (c.dtype, a.dtype, b.dtype))
             is_alike = c.shape == a.shape == b.shape
             shape = c.shape if is_alike else shortcuts.broadcast(op, c.shape, a.shape, b.shape)
-            result = _new(context, record(context, op, (c, a, b), shape, op.result))
+            result = _new(context, applied(context, op, (c, a, b), shape, op.result))
             return result if shape else result._as_array()
     elif isinstance(condition, Array):
         context, (x, number) = condition._context, (x1, x2) if isinstance(x1, Array) else (x2, x1)

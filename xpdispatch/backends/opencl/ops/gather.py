@@ -10,7 +10,7 @@ import numpy as np
 
 from xpdispatch.backends.opencl.dtypes import INT64
 from xpdispatch.backends.opencl.engine.budget import record
-from xpdispatch.backends.opencl.engine.evaluate import LOCK
+from xpdispatch.backends.opencl.engine.lock import LOCK
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape, coalesce, contiguous_strides
 from xpdispatch.backends.opencl.graph.node import Node
 from xpdispatch.backends.opencl.graph.ops import FILL, GATHER, Indexing, Lookup
@@ -54,6 +54,8 @@ def checked_index(op_name: str, context: Context, pick: Pick, is_used: bool = Tr
             return Index(values._read(), size, step)
         if not size:
             raise error("array")
+        if (mirror := values._mirrored()) and mirror.bounds[0] >= 0 and mirror.bounds[1] < size:
+            return Index(values._read(), size, step)
         return Index(checked_positions(context, values._read(), size, error), size, step)
     if values.size and is_checked:
         lowest = int(values.min())

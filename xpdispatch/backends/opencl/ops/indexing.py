@@ -2,55 +2,101 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from opcode import opmap
 from types import FrameType
 from typing import Any
 
-from xpdispatch.backends.opencl.dtypes import CANONICAL
 from xpdispatch.backends.opencl.graph.layout import Layout, contiguous
-from xpdispatch.backends.opencl.graph.selection import selector
+from xpdispatch.backends.opencl.graph.selection import SELECTORS
 from xpdispatch.backends.opencl.ops.arguments import (
-    PYTHON_SCALARS,
-    element_bytes,
+    QUICK_NUMBERS,
+    packed,
+    quick_packer,
 )
 from xpdispatch.backends.opencl.ops.assignment import assigned_value
 from xpdispatch.backends.opencl.ops.gather import gather, scatter
 from xpdispatch.backends.opencl.state.handle import Array
-from xpdispatch.backends.opencl.state.storage import Storage
+from xpdispatch.backends.opencl.state.mirror import Mirror
+from xpdispatch.backends.opencl.state.quick_steps import ASSIGN, ELEMENT, FILL
 
-_NUMBERS = {*PYTHON_SCALARS, *(dtype.type for dtype in CANONICAL)}
-
-_new = tuple.__new__
+_allocate = object.__new__
 
 
 def getitem(x: Array, key: Any, /) -> Array:
     """Index as NumPy does: slices give views, and index arrays give copies."""
-    if type(key) is int and x._node is None:  # A loop's commonest case.
-        shape, strides, offset = x._layout
-        if len(shape) > 1 and 0 <= key < shape[0]:
-            return x._view(_new(Layout, (shape[1:], strides[1:], offset + key * strides[0])))
-    if isinstance(key, tuple):
-        if not key and not x._shape:
-            return x._value()
-        select = selector(len(x._shape), *map(type, key))
+    rank = len(x._shape)
+    if type(key) is not tuple:
+        if isinstance(key, tuple):
+            return getitem(x, (*key,))
+        select, key = SELECTORS[rank, key.__class__], (key,)
+    elif len(key) == 2:
+        select = SELECTORS[rank, type(key[0]), type(key[1])]
+    elif key or rank:
+        select = SELECTORS[rank, *map(type, key)]
     else:
-        select, key = selector(len(x._shape), key.__class__), (key,)
+        return x._value()
     if select is None:
+        if (plain := _with_known_integers(key)) is not None:
+            with contextlib.suppress(IndexError):  # A kernel finds it, as for any other array.
+                return getitem(x, plain)
         gathered = gather(x, key)
         return gathered._as_array() if any(item is ... for item in key) else gathered
-    view = x._view(select(x._layout if x._node is None else contiguous(x._shape), key))
-    # One element is a value, as NumPy's scalar is, so `x[i], x[j] = x[j], x[i]` swaps.
-    return view if view._shape else view._as_array() if ... in key else view._value()
+    if x._node is not None:
+        layout = select(contiguous(x._shape), key)
+        if x._is_scalar or 0 in layout[0]:
+            view = x._view(layout)
+            return view._as_array() if ... in key else view
+        x._shared()
+    else:
+        layout = select(x._layout, key)
+    shape = layout[0]
+    if not shape and ... not in key:
+        # One element is a value, as NumPy's scalar is, so `x[i], x[j] = x[j], x[i]` swaps.
+        element: Array | None = ELEMENT[x._context, x._dtype](x, layout[2])
+        if element is None:
+            return x._view(layout)._value()
+        if x._storage.mirror is not None and (mirror := x._mirrored()):
+            element._mirror = Mirror(element._read(), mirror.elements[layout[2] : layout[2] + 1])
+        return element
+    if x._is_scalar or 0 in shape:
+        view = x._view(layout)
+        return view._as_array() if ... in key else view
+    # This is `x._view(layout)`, with no call.
+    view = _allocate(type(x))
+    view._context = x._context
+    view._shape = shape
+    view._dtype = x._dtype
+    view._is_scalar = False
+    view._storage = x._storage
+    view._layout = layout
+    view._node = None
+    return view
+
+
+def _with_known_integers(key: tuple[Any, ...]) -> tuple[Any, ...] | None:
+    """Return a key with ints for its scalars on the device, if the host knows any of them."""
+    known = {
+        i: mirror.elements.item()
+        for i, item in enumerate(key)
+        if isinstance(item, Array) and item._is_scalar and (mirror := item._mirrored())
+    }
+    return tuple([known.get(i, item) for i, item in enumerate(key)]) if known else None
 
 
 def setitem(x: Array, key: Any, value: Any, /) -> None:
     """Assign as NumPy does."""
-    if isinstance(key, tuple):
-        select = selector(len(x._shape), *map(type, key))
+    if not isinstance(key, tuple):
+        select, key = SELECTORS[len(x._shape), key.__class__], (key,)
+    elif len(key) == 2:
+        select = SELECTORS[len(x._shape), type(key[0]), type(key[1])]
     else:
-        select, key = selector(len(x._shape), key.__class__), (key,)
+        select = SELECTORS[len(x._shape), *map(type, key)]
     if select is None:
+        if (plain := _with_known_integers(key)) is not None:
+            with contextlib.suppress(IndexError):
+                return setitem(x, plain, value)
         if x._is_scalar:  # Such keys write through views, which a scalar has none of.
             array = x.copy()._as_array()
             array[key] = value
@@ -72,13 +118,24 @@ def setitem(x: Array, key: Any, value: Any, /) -> None:
             if shape and key and type(key[0]) is int:
                 _refuse_shuffle(sys._getframe(1))
         is_alike = value._dtype is x._dtype and value._context is x._context
-        is_ready = is_alike and value._shape == shape
-    elif not shape and type(value) in _NUMBERS:
-        data = element_bytes("assignment", value, x._dtype)
-        if isinstance(storage := x._shared(), Storage) and storage.patch(layout, data):
+        is_stored = value._node is None or value._node.buffer is not None
+        if (
+            is_alike
+            and is_stored
+            and x._node is None
+            and ASSIGN[x._context, x._dtype](x, layout, value)
+        ):
             return
+        is_ready = is_alike and value._shape == shape
+    elif type(value) in QUICK_NUMBERS and x._node is None and _fills(x, layout, value):
+        return
     source = value if is_ready else assigned_value(x, value, shape)
     x._write(source._node or source._read(), None if layout == whole else layout)
+
+
+def _fills(x: Array, layout: Layout, number: float) -> bool:
+    scalar = packed(quick_packer(x._dtype), number)
+    return scalar is not None and FILL[x._context, x._dtype](x, layout, scalar)
 
 
 def _refuse_shuffle(caller: FrameType) -> None:

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import lru_cache
 from math import prod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, DType
 from xpdispatch.backends.opencl.engine.budget import record
+from xpdispatch.backends.opencl.engine.evaluate import evaluate
+from xpdispatch.backends.opencl.engine.steps.forms import ProductForms
+from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS
 from xpdispatch.backends.opencl.graph.family import Product
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
 from xpdispatch.backends.opencl.graph.ops import reduce_op
@@ -21,8 +24,9 @@ from xpdispatch.backends.opencl.ops.elementwise import make_complex
 from xpdispatch.backends.opencl.ops.table import implements
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.handle import Array
+from xpdispatch.backends.opencl.state.quick_steps import MATMUL
 from xpdispatch.backends.opencl.state.sizes import check_room
-from xpdispatch.plugin import matmul_shape, requested_precision
+from xpdispatch.plugin import matmul_shape, may_decline, requested_precision
 
 if TYPE_CHECKING:
     from xpdispatch.backends.opencl.kernels.gemm import layout as products
@@ -34,6 +38,8 @@ else:
 def matmul(x1: Array, x2: Array, /) -> Array:
     if not (type(x1) is type(x2) and isinstance(x1, Array) and x1._context is x2._context):
         x1, x2 = as_arrays("matmul", x1, x2)
+    if x1._dtype is x2._dtype and (small := _small_product(x1, x2)) is not None:
+        return small
     context, dtype, ranks = x1._context, x1._dtype, (len(x1._shape), len(x2._shape))
     if ranks == (2, 2) and dtype is x2._dtype and dtype.kind != "c":  # What loops multiply.
         a, b = computed(x1), computed(x2)
@@ -72,6 +78,28 @@ def matmul(x1: Array, x2: Array, /) -> Array:
     product, is_swapped = found
     check_room("matmul", context, shape, dtype.itemsize)
     return record_product(context, product, shape, (b, a) if is_swapped else (a, b))
+
+
+@implements("dot")
+@may_decline
+def dot(a: Any, b: Any) -> Any:
+    is_matmul = isinstance(a, Array) and type(b) is type(a) and a._shape and 0 < len(b._shape) < 3
+    return matmul(a, b) if is_matmul and a._dtype is b._dtype else NotImplemented
+
+
+def _small_product(x1: Array, x2: Array) -> Array | None:
+    """Return a product that is a step of the shared launch, or None if it is too large."""
+    step = MATMUL[x1._context, x1._dtype]
+    product: Array | None = step(x1, x2)
+    if product is None or product is NotImplemented:
+        shapes = x1._shape, (), x2._shape, ()
+        program = PROGRAMS[x1._context]
+        if not program.is_open() or ProductForms.of(program, x1._dtype)[shapes] is None:
+            return None
+        nodes = x1._read(), x2._read()
+        evaluate(x1._context, nodes)
+        product = step(*(Array._of(x1._context, node) for node in nodes))
+    return product
 
 
 @lru_cache(CACHED_PRODUCTS)

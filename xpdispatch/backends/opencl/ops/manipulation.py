@@ -22,7 +22,7 @@ from xpdispatch.backends.opencl.graph.layout import (
 )
 from xpdispatch.backends.opencl.graph.node import Node, view
 from xpdispatch.backends.opencl.graph.ops import INITIALISE, JOIN, Box
-from xpdispatch.backends.opencl.graph.selection import selector
+from xpdispatch.backends.opencl.graph.selection import SELECTORS
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
 from xpdispatch.backends.opencl.ops.calls import uninitialised
 from xpdispatch.backends.opencl.ops.table import implements
@@ -195,7 +195,7 @@ def roll(x: Array, /, shift: Any, *, axis: Any = None) -> Any:
 def _rolled(layout: Layout, axis: int, shift: int) -> tuple[list[Layout], tuple[Box, ...]]:
     """Return the two parts that a roll exchanges, and where each goes."""
     cut, before = layout.shape[axis] - shift, (slice(None),) * axis
-    select = selector(len(layout.shape), *[slice] * (axis + 1))
+    select = SELECTORS[len(layout.shape), *[slice] * (axis + 1)]
     assert select is not None
     parts = [select(layout, (*before, part)) for part in (slice(cut, None), slice(cut))]
     return parts, _boxes(layout.shape, axis, (shift, cut))

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import struct
+from functools import partial
 from math import prod
-from typing import Any
+from typing import Any, Final
+from weakref import ref
 
 from xpdispatch.backends.opencl.dtypes import BOOL, INT64, UINT64
+from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.graph.layout import Shape
+from xpdispatch.backends.opencl.graph.node import Node
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up
 from xpdispatch.backends.opencl.kernels.scan.launcher import Scan
@@ -17,9 +21,26 @@ from xpdispatch.backends.opencl.ops.calls import called, dense
 from xpdispatch.backends.opencl.ops.table import implements
 from xpdispatch.backends.opencl.state.handle import Array
 
+_LISTED: Final[dict[int, tuple[Any, Node, Node]]] = {}
+"""By its id, the last array that was listed, its node and its positions. It leaves as it dies.
+
+A mask often indexes several arrays. Holding its node keeps that from being changed in place.
+"""
+
 
 def flat_nonzero(x: Array) -> Array:
     """Return the positions, in C order, of the non-zero elements. Reads their number."""
+    _, node, positions = _LISTED.get(key := id(x), (None,) * 3)
+    if positions is not None and node is x._node and recording() is None:
+        return Array._of(x._context, positions)
+    _LISTED.clear()
+    node, result = x._node, _listed(x)
+    if node is not None:
+        _LISTED[key] = ref(x, partial(_LISTED.pop, key)), node, result._read()
+    return result
+
+
+def _listed(x: Array) -> Array:
     context, mask = x._context, dense(cast(x, BOOL))
     traits = context.traits
     is_cpu = traits.schedule == "cpu"

@@ -11,7 +11,7 @@ import numpy as np
 
 from xpdispatch.backends.opencl.codegen.ir import MOMENTS
 from xpdispatch.backends.opencl.dtypes import BOOL, FLOAT16, FLOAT32, INT32, INT64, DType
-from xpdispatch.backends.opencl.engine.budget import record
+from xpdispatch.backends.opencl.engine.steps.eager import applied
 from xpdispatch.backends.opencl.engine.tiers import MAX_TEMPORARY
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.ops import reduce_op
@@ -22,6 +22,7 @@ from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.planner.group import can_revisit
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.handle import Array
+from xpdispatch.backends.opencl.state.quick_steps import reducing
 from xpdispatch.plugin import OPS, as_integers, normalize_axes, normalize_axis
 
 Axes: TypeAlias = tuple[int, ...]
@@ -78,7 +79,14 @@ class _Reduction:
             x = cast(x, dtype)  # It warns.
         if (op := self.ops.get(how)) is None:
             op = self.ops[how] = reduce_op(how, self.long_axes)
-        return Array._of(context, record(context, op, (x._node or x._read(),), self.shape, dtype))
+        may_be_step = x._dtype is dtype and (x._node is None or x._node.buffer is not None)
+        small: Any = reducing(context, op, dtype)(x) if may_be_step else None
+        if isinstance(small, Array) and small._node is not None:
+            # Nothing else has seen it, so it can take any axes of length 1.
+            small._node.shape = small._shape = self.shape
+            small._is_scalar = not self.shape
+            return small
+        return Array._of(context, applied(context, op, (x._node or x._read(),), self.shape, dtype))
 
     def extreme(self, how: str, x: Array) -> Array:
         """Return the maximum or minimum."""

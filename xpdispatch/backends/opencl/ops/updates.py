@@ -11,7 +11,7 @@ from xpdispatch.backends.opencl.dtypes import INT64
 from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import contiguous
-from xpdispatch.backends.opencl.graph.selection import selector
+from xpdispatch.backends.opencl.graph.selection import SELECTORS
 from xpdispatch.backends.opencl.ops.arguments import cast
 from xpdispatch.backends.opencl.ops.assignment import assigned_value
 from xpdispatch.backends.opencl.ops.gather import (
@@ -51,7 +51,7 @@ def _updated(x: Array, key: Any, values: Any, how: str, /) -> Any:
     if how != "set":  # The decomposition combines the values, and comes back to the ops below.
         return NotImplemented
     key = key if isinstance(key, tuple) else (key,)
-    if (select := selector(x.ndim, *map(type, key))) is not None:
+    if (select := SELECTORS[x.ndim, *map(type, key)]) is not None:
         return _with_view(x, select(contiguous(x.shape), key), values)
     copy = x._value()._as_array()
     parsed = parsed_key(copy, key)

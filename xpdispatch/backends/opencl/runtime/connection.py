@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -44,6 +45,8 @@ class Connection:
         lifetime.watch(self.queue)
         self.pool = Pool(hardware, self._label, self.queue, limit)
         self.allocate = self.pool.allocate
+        self.enqueue_held_back: Callable[[], None] = lambda: None
+        """Enqueues any work that the layers above are collecting."""
 
     def __repr__(self) -> str:
         return f"<OpenCL context on {self._label}>"
@@ -72,6 +75,11 @@ class Connection:
         return event
 
     def finish(self) -> None:
+        """Wait for all the work that the device has been given."""
+        self.enqueue_held_back()
+        self.wait()
+
+    def wait(self) -> None:
         """Wait for all that has been enqueued."""
         try:
             self.queue.finish()

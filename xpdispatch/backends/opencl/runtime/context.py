@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from xpdispatch.backends.opencl.runtime import staging
 from xpdispatch.backends.opencl.runtime.connection import Connection
 from xpdispatch.backends.opencl.runtime.discovery import listed_hardware, parse_device
+from xpdispatch.backends.opencl.runtime.driver import is_forked
 from xpdispatch.backends.opencl.runtime.hardware import Hardware
-from xpdispatch.backends.opencl.runtime.memory import Buffer, MemoryInfo
+from xpdispatch.backends.opencl.runtime.memory import Buffer, Memory, MemoryInfo
 from xpdispatch.backends.opencl.runtime.programs.compiler import Compiler
 from xpdispatch.backends.opencl.runtime.programs.kernel import Kernel
 from xpdispatch.backends.opencl.runtime.programs.limits import check_local_memory
@@ -104,7 +105,7 @@ class Context(Connection):
         """Return a buffer that holds a table of our own. Profiles do not count it."""
         return self._copy_in(memoryview(data))
 
-    def download(self, buffer: Buffer, out: NDArray[Any], byte_offset: int = 0) -> None:
+    def download(self, buffer: Memory, out: NDArray[Any], byte_offset: int = 0) -> None:
         """Fill the C-contiguous array `out` from the buffer, once the queue has got that far."""
         nbytes = out.nbytes
         if not nbytes:
@@ -131,7 +132,7 @@ class Context(Connection):
             write, size = self._cl._enqueue_write_buffer, buffer.nbytes
             self.enqueue("Writing", size, write, buffer.handle, data, byte_offset, None, False)
         else:
-            self.finish()
+            self.wait()
             buffer.host[byte_offset : byte_offset + len(data)] = data
 
     def copy(self, dst: Buffer, src: Buffer, nbytes: int) -> None:
@@ -153,7 +154,7 @@ class Context(Connection):
         elif buffer.host is None:
             self._write(buffer.handle, data)
         else:
-            self.finish()  # A queued kernel may still use the block's last contents.
+            self.wait()  # A queued kernel may still use the block's last contents.
             buffer.host[:nbytes] = data
         return buffer
 
@@ -165,7 +166,7 @@ class Context(Connection):
         except self._cl.Error as error:
             raise self.explain("Uploading", error, nbytes) from None
         self.enqueue("Uploading", nbytes, self._cl._enqueue_write_buffer, handle, data)
-        self.finish()  # Lets go of the event, and with it of the caller's array.
+        self.wait()  # Lets go of the event, and with it of the caller's array.
 
     def _read(self, handle: Any, offset: int, out: memoryview) -> None:
         is_large = len(out) >= staging.MIN_BYTES
@@ -192,6 +193,7 @@ class Context(Connection):
             native_float_width=handle.native_vector_width_float,
             memory=self.pool.limit,
             tuning=self._tuning,
+            shares_launches=not self.hardware.limits_loops,
         )
 
 
@@ -229,12 +231,16 @@ def open_contexts() -> list[Context]:
 
 def memory_info(device: Device | str | None = None) -> MemoryInfo:
     """Return the bytes in use, pooled, in use at the peak, and allowed on a device."""
-    return get_context(device).pool.info()
+    context = get_context(device)
+    context.enqueue_held_back()
+    return context.pool.info()
 
 
 def empty_cache(device: Device | str | None = None) -> None:
     """Hand the idle memory of one device, or of every open one, back to the driver."""
     for context in open_contexts() if device is None else [get_context(device)]:
+        if not is_forked():
+            context.enqueue_held_back()
         context.pool.release_idle()
 
 

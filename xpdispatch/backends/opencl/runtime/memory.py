@@ -40,19 +40,27 @@ class MemoryInfo(NamedTuple):
     """The most that may be in use."""
 
 
-class Buffer:
-    """At least `nbytes` of device memory, which return to the pool when this is dropped."""
+class Memory:
+    """At least `nbytes` of device memory, as a kernel's argument."""
 
-    __slots__ = ("__weakref__", "_idle", "_pool", "_size", "handle", "host", "nbytes")
+    __slots__ = ("__weakref__", "_idle", "_pool", "_size", "address", "handle", "host", "nbytes")
 
     nbytes: int
     handle: Any
     """The `pyopencl.Buffer`."""
     host: Any
     """A memoryview of the same bytes if the device computes in host memory, or else None."""
+    address: int
+    """Where work that is held back from the queue finds it, or 0 if there is no such work."""
     _size: int
     _pool: Pool
     _idle: list[tuple[Any, Any]] | None
+
+
+class Buffer(Memory):
+    """Memory that returns to the pool when this is dropped."""
+
+    __slots__ = ()
 
     def detach(self) -> None:
         """Keep this memory from being reused, because code that we do not see may hold it."""
@@ -140,6 +148,7 @@ class Pool:
         buffer.handle = handle
         buffer.host = host
         buffer.nbytes = nbytes
+        buffer.address = 0
         buffer._size = size
         buffer._idle = idle
         buffer._pool = self
@@ -157,8 +166,20 @@ class Pool:
         """Return a buffer for other code's memory, which is neither counted nor reused."""
         buffer = Buffer()
         buffer.handle, buffer.host, buffer.nbytes = handle, None, handle.size
-        buffer._size, buffer._idle, buffer._pool = 0, None, self
+        buffer._size, buffer._idle, buffer._pool, buffer.address = 0, None, self, 0
         return buffer
+
+    def set_aside(self, nbytes: int) -> Buffer:
+        """Return memory for the backend's own lasting use, which is not counted."""
+        check_not_forked()
+        handle, host = self._new_block(nbytes)
+        buffer = self.borrow(handle)
+        buffer.host = host
+        return buffer
+
+    def adopt(self, buffer: Buffer, handle: Any) -> None:
+        """Note that a buffer has taken over another's block."""
+        self._owners[id(handle)] = ref(buffer)
 
     def release_idle(self) -> None:
         """Hand every idle block back to the driver."""

@@ -17,22 +17,22 @@ for _power, _prefix in enumerate("kmgt", start=1):
 
 # os.environ.get takes a microsecond for an unset name, and each evaluation asks twice.
 # The dictionary behind it answers thirty times faster.
-_read_raw: Callable[[Any], Any] = os.environ._data.get  # type: ignore[attr-defined]
+read_raw: Callable[[Any], Any] = os.environ._data.get  # type: ignore[attr-defined]
 
 
 class Choice(dict[Any, T]):
     """A variable that selects one of a few options, with each spelling of it seen so far."""
 
-    __slots__ = ("_key", "_name", "_options")
+    __slots__ = ("_name", "_options", "key")
 
     def __init__(self, name: str, options: Mapping[str, T]) -> None:
         self._name = name
         self._options = options
-        self._key = os.environ.encodekey(name)
+        self.key = os.environ.encodekey(name)
 
     def current(self) -> T:
         """Return the option that the variable selects now."""
-        return self[_read_raw(self._key)]
+        return self[read_raw(self.key)]
 
     def __missing__(self, raw: Any) -> T:
         text = "" if raw is None else os.environ.decodevalue(raw)
@@ -50,9 +50,14 @@ Tier = Literal["auto", "generic", "specialised"]
 TIER: Choice[Tier] = Choice("XPDISPATCH_OPENCL_TIER", {tier: tier for tier in get_args(Tier)})
 
 
+_SCHEDULE = "XPDISPATCH_OPENCL_SCHEDULE"
+
+SCHEDULE_KEY = os.environ.encodekey(_SCHEDULE)
+
+
 def schedule_choice(cpu: T, gpu: T, *, auto: T) -> Choice[T]:
     """Return XPDISPATCH_OPENCL_SCHEDULE as a choice between the given values."""
-    return Choice("XPDISPATCH_OPENCL_SCHEDULE", {"auto": auto, "cpu": cpu, "gpu": gpu})
+    return Choice(_SCHEDULE, {"auto": auto, "cpu": cpu, "gpu": gpu})
 
 
 def disabled_features() -> frozenset[str]:

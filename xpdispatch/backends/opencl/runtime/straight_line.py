@@ -22,6 +22,22 @@ def define(parameters: str, lines: Iterable[str], **scope: Any) -> Callable[...,
     return function
 
 
+def define_on_first_call(
+    parameters: str, names: str, lines: Callable[[], Iterable[str]], **scope: Any
+) -> Callable[..., Any]:
+    """Return a function as `define` does, whose text is made only if it is ever called.
+
+    `names` passes its parameters on.
+    """
+
+    def complete() -> Callable[..., Any]:
+        function.__code__ = define(parameters, lines()).__code__
+        return function
+
+    function = define(parameters, [f"return complete()({names})"], complete=complete, **scope)
+    return function
+
+
 def listed(items: Iterable[str]) -> str:
     """Return the text of a tuple, which may also be assigned to."""
     return f"({''.join(f'{item}, ' for item in items)})"

@@ -33,6 +33,8 @@ class Traits:
     """The bytes that arrays may occupy."""
     tuning: Mapping[str, Choice] = field(default_factory=dict)
     """The device's entries in the tuning file, which may no longer fit it."""
+    shares_launches: bool = True
+    """Whether small steps may share a launch. They may not where the driver ends long loops."""
 
     @property
     def width(self) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from math import prod
 from typing import Any
 
-from xpdispatch.backends.opencl.engine.evaluate import LOCK
+from xpdispatch.backends.opencl.engine.lock import LOCK
 from xpdispatch.backends.opencl.state.storage import Storage, _assign, commit
 
 _AWAITED = ("_views", "writes", "node")

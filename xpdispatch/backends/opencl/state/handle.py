@@ -10,15 +10,17 @@ import numpy as np
 
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.engine.budget import watch
-from xpdispatch.backends.opencl.engine.evaluate import LOCK
 from xpdispatch.backends.opencl.engine.faults import count_guarded, guarded, replacing
-from xpdispatch.backends.opencl.engine.streams import stream_to
+from xpdispatch.backends.opencl.engine.lock import LOCK
+from xpdispatch.backends.opencl.engine.steps.eager import copied
+from xpdispatch.backends.opencl.engine.streams import recording, stream_to
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape, contiguous
 from xpdispatch.backends.opencl.graph.node import Keep, Node, stored
 from xpdispatch.backends.opencl.graph.node import view as view_node
 from xpdispatch.backends.opencl.graph.ops import VIEW
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.indirect import Indirect
+from xpdispatch.backends.opencl.state.mirror import Mirror
 from xpdispatch.backends.opencl.state.sizes import check_room
 from xpdispatch.backends.opencl.state.storage import Storage
 from xpdispatch.plugin import ArrayProtocol, Device
@@ -36,6 +38,7 @@ class Handle(ArrayProtocol):
         "_dtype",
         "_is_scalar",
         "_layout",
+        "_mirror",
         "_node",
         "_shape",
         "_storage",
@@ -48,6 +51,8 @@ class Handle(ArrayProtocol):
     """The value, until a view or a partial write needs `_storage` and `_layout` instead."""
     _storage: Storage | Indirect
     _layout: Layout
+    _mirror: Mirror | None
+    """Seldom set, and out of date unless it has the array's node. A storage takes it over."""
     _is_scalar: bool
     """Whether this is 0-d where NumPy has a scalar: `+=` rebinds it, and it has no views."""
 
@@ -138,7 +143,9 @@ class Handle(ArrayProtocol):
     def _value(self) -> Self:
         """Return a copy that is a scalar if it is 0-d."""
         node = self._read()
-        if node.op is VIEW:
+        if node.op is VIEW and (copy := copied(self._context, node)) is not None:
+            node = copy
+        elif node.op is VIEW:
             check_room("copy", self._context, self._shape, self._dtype.itemsize)
             watch(self._context, node)
         return Handle._of(self._context, node)  # type: ignore[return-value]
@@ -161,9 +168,22 @@ class Handle(ArrayProtocol):
                 if self._node is not None:
                     self._storage = Storage(self._context, self._node)
                     self._storage.owner = ref(self)
+                    self._storage.mirror, self._mirror = getattr(self, "_mirror", None), None
                     self._layout = contiguous(self._shape)
                     self._node = None
         return self._storage
+
+    def _mirrored(self) -> Mirror | None:
+        """Return the host's copy of the memory that this array sees, if it has one."""
+        if recording() is not None:
+            return None  # A replay may have other elements.
+        if self._node is not None:
+            mirror, node = getattr(self, "_mirror", None), self._node
+        elif type(storage := self._storage) is Storage and not storage.writes:
+            mirror, node = storage.mirror, storage.node
+        else:
+            return None
+        return mirror if mirror is not None and mirror.node is node else None
 
     def _where(self) -> Layout:
         """Return where the elements lie in the storage, or would."""

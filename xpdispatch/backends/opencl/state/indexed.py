@@ -13,8 +13,9 @@ import numpy as np
 from xpdispatch.backends.opencl.dtypes import INT64, UINT64
 from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.calls import call
-from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
+from xpdispatch.backends.opencl.engine.evaluate import evaluate
 from xpdispatch.backends.opencl.engine.faults import checked, failure
+from xpdispatch.backends.opencl.engine.lock import LOCK
 from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import (
     Layout,

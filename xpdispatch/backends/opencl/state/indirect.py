@@ -8,9 +8,10 @@ import numpy as np
 
 from xpdispatch.backends.opencl.dtypes import part_dtype
 from xpdispatch.backends.opencl.engine.budget import record
-from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
+from xpdispatch.backends.opencl.engine.evaluate import evaluate
 from xpdispatch.backends.opencl.engine.faults import raise_first
-from xpdispatch.backends.opencl.engine.streams import stream_to
+from xpdispatch.backends.opencl.engine.lock import LOCK
+from xpdispatch.backends.opencl.engine.steps.program import download
 from xpdispatch.backends.opencl.graph.layout import Layout
 from xpdispatch.backends.opencl.graph.node import Node
 from xpdispatch.backends.opencl.graph.ops import VIEW, map_op
@@ -35,6 +36,8 @@ class Indirect:
         self.indices = indices
         self.has_parts = has_parts
         self.is_read_only = is_read_only
+
+    mirror = None
 
     @property
     def is_exported(self) -> bool:
@@ -89,7 +92,7 @@ class Indirect:
             if positions.faults is not None:
                 raise_first(self.context, positions.faults)
             host = np.empty((), positions.dtype)
-            stream_to(self.context).download(positions.buffer, host)
+            download(self.context, positions.buffer, host)
             offset += int(host) * step * (1 + self.has_parts)
         return layout._replace(offset=offset)
 

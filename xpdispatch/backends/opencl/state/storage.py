@@ -17,8 +17,12 @@ from typing import Any, Final
 from weakref import ref
 
 from xpdispatch.backends.opencl.engine.budget import finish_readers, record, relieve
-from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
+from xpdispatch.backends.opencl.engine.evaluate import evaluate
 from xpdispatch.backends.opencl.engine.faults import replacing
+from xpdispatch.backends.opencl.engine.lock import LOCK
+from xpdispatch.backends.opencl.engine.steps.eager import assign, copied, is_ready
+from xpdispatch.backends.opencl.engine.steps.forms import MAX_PLAIN, MAX_TINY
+from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS
 from xpdispatch.backends.opencl.engine.streams import stream_to
 from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import (
@@ -30,10 +34,11 @@ from xpdispatch.backends.opencl.graph.layout import (
     reach,
     span,
 )
-from xpdispatch.backends.opencl.graph.node import Keep, Node, stored, view
-from xpdispatch.backends.opencl.graph.ops import JOIN, WRITE, Box
+from xpdispatch.backends.opencl.graph.node import NEVER, Keep, Node, stored, view
+from xpdispatch.backends.opencl.graph.ops import JOIN, VIEW, WRITE, Box
 from xpdispatch.backends.opencl.graph.ownership import other_holders
 from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.state.mirror import Mirror
 
 MAX_WRITES: Final = 8
 """The writes that may wait: as many as one kernel can do."""
@@ -60,11 +65,13 @@ class Storage:
 
     __slots__ = (
         "_deferred",
+        "_forwarded",
         "_hull",
         "_prune_at",
         "_views",
         "context",
         "is_exported",
+        "mirror",
         "node",
         "owner",
         "writes",
@@ -80,11 +87,14 @@ class Storage:
         self.node = node
         self.writes: dict[Layout, Node] = {}
         self.is_exported = False
+        self.mirror: Mirror | None = None
         self.owner: ref[Any] | None = None
         """The array that is the `base` of the others."""
         self._views: dict[Any, ref[Node]] = {}
         """By layout, or for a pinned one by a key of its own."""
         self._prune_at = 64
+        self._forwarded: tuple[Layout, ref[Node]] | None = None
+        """The last pending write whose value a read has taken."""
 
     # As an `Indirect` that adds nothing would have them.
     indices = ()
@@ -110,6 +120,7 @@ class Storage:
             if self.writes:
                 if layout in self.writes:
                     value: Node = self.writes[layout].args[0]
+                    self._forwarded = layout, ref(value)
                     return value
                 self._finish_writes_to(layout)
             if self.is_exported:
@@ -135,13 +146,12 @@ class Storage:
             return node
 
     def _view(self, layout: Layout) -> Node:
+        views = self._views
+        if (known := views.get(layout)) and (node := known()) and node.buffer is None:
+            return node
         node = view(self.node, layout)
-        reference = self._views.setdefault(layout, ref(node))
-        if (earlier := reference()) is not node:
-            if earlier is not None and earlier.buffer is None:
-                return earlier
-            self._views[layout] = ref(node)
-        elif len(self._views) >= self._prune_at:
+        views[layout] = ref(node)
+        if len(views) >= self._prune_at:
             self._prune()
         return node
 
@@ -149,20 +159,25 @@ class Storage:
         """Give a non-empty view a value of its shape and dtype."""
         shape, strides, offset = layout
         with LOCK:
+            self.mirror = None
             is_all = not offset and prod(shape) == prod(self.node.shape)
             if is_all and strides == contiguous_strides(shape) and not self.is_exported:
                 if self.node.faults or self.writes:
                     faults = (node.faults for node in (self.node, *self.writes.values()))
                     value = replacing(self.context, value, reduce(merged, faults))
                 if self.writes:
-                    _assign(self, _views={}, node=value, writes={})
+                    _assign(self, _views={}, node=value, writes={}, _forwarded=None)
                 self.replace(value)
+                return
+            is_step = self._may_be_step(layout, value)
+            if is_step and self._writes_at_once(layout, value):
                 return
             if not (self.writes or self.is_exported) and self._joins(layout, value):
                 return
             low, high = reach(shape, strides)
             low, high = low + offset, high + offset
             if self.writes and layout in self.writes:
+                self._forwarded = None
                 value = replacing(self.context, value, self.writes[layout].faults)
             elif self.writes:
                 if len(self.writes) >= MAX_WRITES:
@@ -179,9 +194,38 @@ class Storage:
             if self.is_exported:
                 commit(self.context, [self])
                 self.context.finish()
+            elif is_step:  # Which puts a loop's later writes on the short way.
+                del value, write
+                commit(self.context, [self])
+
+    def _may_be_step(self, layout: Layout, value: Node) -> bool:
+        size = prod(layout[0])
+        is_small = size <= MAX_TINY or (size <= MAX_PLAIN and is_ready(value))
+        return is_small and not self.is_exported and PROGRAMS[self.context].is_open()
+
+    def _writes_at_once(self, layout: Layout, value: Node) -> bool:
+        """Add a write as a step, and return True, if no plan is needed to order it."""
+        context, is_small = self.context, prod(self.node.shape) <= MAX_PLAIN
+        if self.writes:
+            return False
+        if self.node.buffer is None and (is_small or self.node.op is JOIN):
+            relieve(context)
+            evaluate(context, [self.node])
+        if self.node.buffer is None or not is_ready(value):
+            return False
+        # The value's own node may outlive the write, so it must not see it.
+        is_apart = value.base is self.node and not may_overlap(value.layout, layout)
+        if other_holders(self, "node") > is_apart:
+            whole = view(self.node, contiguous(self.node.shape))
+            if not is_small or (copy := copied(context, whole)) is None:
+                return False
+            self.replace(copy)
+        return assign(context, self.node, layout, value)
 
     def _joins(self, layout: Layout, value: Node) -> bool:
         """Make a write a pending join, and return True, if that spares a pass over the array."""
+        if self.node.buffer is not None and not other_holders(self, "node"):
+            return False
         is_large = 2 * prod(layout.shape) >= prod(self.node.shape)
         joins = self._count_joins()
         if joins and (is_large or joins >= _MAX_JOINS):
@@ -211,10 +255,11 @@ class Storage:
         """Whether a write in place would first have to copy much of the array for its readers."""
         if not is_large:  # This test is quick, and a reader that it misses only costs a copy.
             return other_holders(self, "node") > len(self._views) and self._is_shared()
-        if self._is_shared():
+        others = [at for at in self._live_views() if at != layout]
+        if other_holders(self, "node") > len(self._views) and self._is_shared():
             return True
-        others = (node for at, node in self._live_views().items() if at != layout)
-        at_risk = (prod(node.shape) for node in others if may_overlap(node.layout, layout))
+        nodes = [node for at in others if at in self._views and (node := self._views[at]())]
+        at_risk = [prod(node.shape) for node in nodes if may_overlap(node.layout, layout)]
         return 2 * sum(at_risk) >= prod(self.node.shape)
 
     def _is_shared(self) -> bool:
@@ -223,19 +268,6 @@ class Storage:
             return False
         finish_readers(self.context, self.node)
         return self._other_references() > 0
-
-    def patch(self, layout: Layout, data: bytes) -> bool:
-        """Write one element with no kernel, and return True, if nothing pending involves it."""
-        with LOCK:
-            if self.node.buffer is None or self.is_exported:
-                return False
-            viewed = [node.layout for node in self._live_views().values()]
-            if len(viewed) > MAX_VIEWS or self._other_references():
-                return False
-            if any(may_overlap(layout, each) for each in (*self.writes, *viewed)):
-                return False
-            stream_to(self.context).patch(self.node.buffer, layout.offset * len(data), data)
-            return True
 
     def settled(self, layout: Layout) -> Node:
         """Return the stored node in whose buffer a view's elements are up to date."""
@@ -260,6 +292,7 @@ class Storage:
     def exclusive(self) -> Node:
         """Return the stored node, with no write pending and no reader, for a kernel to change."""
         with LOCK:
+            self.mirror = None
             commit(self.context, [self])
             evaluate(self.context, [self.node])
             if other_holders(self, "node") and not self._is_shared():
@@ -277,6 +310,13 @@ class Storage:
             self.context.finish()
             return node
 
+    def _redirect_forwarded(self, layout: Layout, value: Node | None) -> None:
+        """Make a value that was just written a view of its copy, which frees its inputs."""
+        if value and value.buffer is None and value.op is not VIEW and layout in self.writes:
+            self._views[layout] = ref(value)
+            fields = {"args": (self.node,), "geometry": layout[1], "offset": layout[2]}
+            _assign(value, op=VIEW, **fields, since=NEVER, keep=Keep.NO)
+
     def _finish_writes_to(self, layout: Layout) -> None:
         for written in self.writes:
             if layout == written or may_overlap(layout, written):
@@ -288,7 +328,7 @@ class Storage:
         if node is not self.node:
             self._views = {}  # First: a view that is not listed only costs a copy.
             self.node.keep = Keep.NO  # It is the array's state no longer.
-            self.node = node
+            self.node, self.mirror = node, None
 
     def _live_views(self) -> dict[Any, Node]:
         live, views = {}, {}
@@ -321,11 +361,12 @@ class Storage:
         writes = self.writes
         for write in writes.values():
             write.args = write.args[:1]
-        keys = [*self._live_views()]
-        if other_holders(self, "node") > len(keys) and self._is_shared():
-            self._move()
-        elif keys:
-            self._protect([key for key in keys if key not in writes], writes, self._hull)
+        if other_holders(self, "node"):
+            keys = [*self._live_views()]
+            if other_holders(self, "node") > len(keys) and self._is_shared():
+                self._move()
+            elif others := [key for key in keys if key not in writes]:
+                self._protect(others, writes, self._hull)
         for layout, write in writes.items():
             write.args = (write.args[0], self._view(layout))
 
@@ -394,6 +435,9 @@ def commit(context: Context, storages: Sequence[Storage], also: Sequence[Node] =
                 _forget_enqueued(storages)
                 evaluate(context, unsafe)
             for storage in storages:
+                if (forwarded := storage._forwarded) is not None:
+                    storage._forwarded = None
+                    storage._redirect_forwarded(forwarded[0], forwarded[1]())
                 storage.writes = {}
         except BaseException:
             _forget_enqueued(storages)
@@ -402,4 +446,5 @@ def commit(context: Context, storages: Sequence[Storage], also: Sequence[Node] =
 
 def _forget_enqueued(storages: Sequence[Storage]) -> None:
     for storage in storages:
+        storage._forwarded = None
         storage.writes = {at: write for at, write in storage.writes.items() if write.args}

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.backends.opencl.engine.budget import relieve
-from xpdispatch.backends.opencl.engine.evaluate import LOCK, evaluate
+from xpdispatch.backends.opencl.engine.evaluate import evaluate
 from xpdispatch.backends.opencl.engine.faults import raise_first
-from xpdispatch.backends.opencl.engine.streams import recording, stream_to
+from xpdispatch.backends.opencl.engine.lock import LOCK
+from xpdispatch.backends.opencl.engine.steps.program import download
+from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.layout import Shape, contiguous_strides, span
 from xpdispatch.backends.opencl.graph.node import Node
 from xpdispatch.backends.opencl.graph.ops import VIEW
@@ -56,6 +58,8 @@ def compute(arrays: Sequence[Array]) -> None:
 def to_numpy(x: Array) -> np.ndarray[Any, Any]:
     """Return a copy of an array on the host."""
     context, offset = x._context, 0
+    if x._is_scalar and x._dtype.kind in "iu" and (mirror := x._mirrored()):
+        return mirror.elements.reshape(()).copy()
     with LOCK:
         source = node = x._node or x._read()
         if node.buffer is None:
@@ -86,5 +90,5 @@ def _download(x: Array, source: Node, shape: Shape, offset: int) -> np.ndarray[A
     if source.faults is not None:
         raise_first(x._context, source.faults)
     host = np.empty(shape, x._dtype)
-    stream_to(x._context).download(source.buffer, host, offset * host.itemsize)
+    download(x._context, source.buffer, host, offset * host.itemsize)
     return host

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from itertools import groupby
 from math import prod
 from string import Template
 from typing import Final, NamedTuple
 
+from xpdispatch.backends.opencl.codegen.bytecode.steps import kernel_source
 from xpdispatch.backends.opencl.codegen.ir import FLOATS, INTEGERS, MASK, WALKS, Instruction
 from xpdispatch.backends.opencl.codegen.math.casts import loaded_type, memory_type
 from xpdispatch.backends.opencl.codegen.math.scalar_ops import SCALAR_OPS, Signature, signature_of
@@ -17,9 +18,10 @@ from xpdispatch.backends.opencl.codegen.prelude import prelude
 from xpdispatch.backends.opencl.codegen.routine import Routine, Store
 from xpdispatch.backends.opencl.codegen.schedule import spread
 from xpdispatch.backends.opencl.dtypes import STORED
+from xpdispatch.backends.opencl.graph.layout import Shape, Strides
 from xpdispatch.backends.opencl.kernels import template
-from xpdispatch.backends.opencl.kernels.elements import ceil_div
-from xpdispatch.backends.opencl.planner.group import MAX_BUFFERS, MAX_OPERANDS
+from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
+from xpdispatch.backends.opencl.planner.group import MAX_OPERANDS
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
 WORDS: Final = 80
@@ -85,6 +87,25 @@ class Needs(NamedTuple):
     """The float types whose transcendental functions it has."""
     registers: int
 
+    def with_those(self, other: Needs) -> Needs:
+        """Return what serves for both."""
+        if other.transcendental <= self.transcendental and other.registers <= self.registers:
+            return self
+        return Needs(self.transcendental | other.transcendental, max(self[1], other[1]))
+
+
+LEAST: Final = Needs(frozenset(), _FEWEST_REGISTERS)
+
+
+def width_of(traits: Traits) -> int:
+    """Return the interpreter's lanes. A GPU's vectors are four scalars, so one gives their bits."""
+    return traits.width if traits.schedule == "cpu" else 1
+
+
+def interpreter_group(traits: Traits) -> int:
+    """Return the interpreter's local size. Steps have one group, so it is large where it can be."""
+    return 512 if traits.ptx and traits.schedule == "gpu" else traits.group_size
+
 
 def _switch(signatures: Iterable[Signature]) -> str:
     cases = "\n".join(f"case {_OPCODES[s]}: {_CASES[s]} break;" for s in signatures)
@@ -99,8 +120,9 @@ def _nested_switch(signatures: list[Signature]) -> str:
 
 
 @cache
-def interpreter_source(needs: Needs, width: int, fp64: bool) -> str:
+def interpreter_source(needs: Needs, traits: Traits) -> str:
     """Return the source of the kernel `interpret`."""
+    width, fp64 = width_of(traits), traits.fp64
 
     def is_included(signature: Signature) -> bool:
         entry = SCALAR_OPS.get(signature)
@@ -111,7 +133,6 @@ def interpreter_source(needs: Needs, width: int, fp64: bool) -> str:
     included = [signature for signature in _CASES if is_included(signature)]
     types = [s.operand for s in included if s.op == "scalar"]
     memory = [s.operand for s in included if s.op == "load"]
-    buffers = [f"m{i}" for i in range(MAX_BUFFERS)]
     return (
         prelude(width, "long", memory, (s for s in included if s in SCALAR_OPS), has_masks=True)
         + f"#define XP_OPERANDS {MAX_OPERANDS}\n#define XP_WORDS {WORDS}\n"
@@ -119,9 +140,8 @@ def interpreter_source(needs: Needs, width: int, fp64: bool) -> str:
         + Template(template("interpreter", beside=__file__)).substitute(
             members=" ".join(f"XP_VECTOR({type}) {type}_;" for type in types),
             switch=_switch(included) if width > 1 else _nested_switch(included),
-            parameters=", ".join(f"global uchar *{name}" for name in buffers),
-            buffers=", ".join(buffers),
         )
+        + kernel_source(interpreter_group(traits), fp64, traits.shares_launches)
     )
 
 
@@ -184,25 +204,58 @@ class Bytecode(NamedTuple):
     header: list[int]
     """The 64-bit integers that go in front of `code`, to make the program."""
     code: bytes
-    source: str
+    needs: Needs
     global_size: int
+
+
+def assembled(routine: Routine) -> tuple[bytes, Needs]:
+    """Return a routine's instructions, and the interpreter that they need."""
+    types = tuple([(o.type, o.parts) for o in routine.operands])
+    return _assemble(routine.code, routine.stores, types)
+
+
+def _slots(shape: Shape, width: int) -> int:
+    return prod(shape[:-1]) * ceil_div(shape[-1], width)
+
+
+def _header(
+    shape: Shape,
+    strides: Sequence[Strides],
+    code: bytes,
+    slots: int,
+    batch: int,
+    *columns: Iterable[int],
+) -> list[int]:
+    """`columns` have each operand's offset, its view's word, its buffer and its limit."""
+    header = [len(shape), len(strides), len(code) // (8 * _FIELDS), slots, batch, *shape]
+    for column in (*columns, *zip(*strides)):
+        header += column
+    return header
+
+
+def plain_header(shape: Shape, strides: Sequence[Strides], code: bytes, width: int) -> list[int]:
+    """Return the header for operands that each lie at the start of a buffer of their own."""
+    count = len(strides)
+    columns = [0] * count, [-1] * count, range(count), [0] * count
+    return _header(shape, strides, code, _slots(shape, width), 1, *columns)
 
 
 def bytecode(routine: Routine, traits: Traits) -> Bytecode:
     """Return the program of a routine with no reduced axes."""
     operands, shape = routine.operands, routine.kept
-    code, needs = _assemble(
-        routine.code, routine.stores, tuple((o.type, o.parts) for o in operands)
-    )
-    # A GPU's vectors are four scalars, so one lane a work-item gives the same bits.
-    width = traits.width if traits.schedule == "cpu" else 1
-    slots = prod(shape[:-1]) * ceil_div(shape[-1], width)
+    code, needs = assembled(routine)
+    slots = _slots(shape, width_of(traits))
     global_size, batch = spread(slots, 4 * routine.size * len(routine.code), traits)
     words = {view: len(routine.scalars) + i for i, view in enumerate(routine.views)}
-    header = [len(shape), len(operands), len(code) // (8 * _FIELDS), slots, batch, *shape]
-    header += [o.offset for o in operands]
-    header += [-1 if o.view is None else words[o.view] for o in operands]
-    header += [0 if o.slot is None else routine.slots.index(o.slot) for o in operands]
-    header += [o.limit for o in operands]
-    header += [o.strides[axis] for axis in range(len(shape)) for o in operands]
-    return Bytecode(header, code, interpreter_source(needs, width, traits.fp64), global_size)
+    header = _header(
+        shape,
+        [o.strides for o in operands],
+        code,
+        slots,
+        batch,
+        [o.offset for o in operands],
+        [-1 if o.view is None else words[o.view] for o in operands],
+        [0 if o.slot is None else routine.slots.index(o.slot) for o in operands],
+        [o.limit for o in operands],
+    )
+    return Bytecode(header, code, needs, round_up(global_size, interpreter_group(traits)))

@@ -1,5 +1,5 @@
 // Runs any elementwise routine from its bytecode, one whole vector an instruction.
-// codegen/bytecode/assembler.py lays out the program and fills in the cases.
+// codegen/bytecode/assembler.py lays out the program and fills in the cases. steps.cl has the kernel.
 
 typedef union { $members int mask_; } xp_register;
 typedef struct { ulong words[XP_WORDS]; } xp_arguments;
@@ -45,12 +45,4 @@ XP_OUTLINE void xp_run(global const long *program, global uchar **memory, const 
         const int opcode = code[0];
 $switch
     }
-}
-
-kernel void interpret($parameters, xp_arguments arguments, global const ulong *spilled,
-                      global const long *program) {
-    global uchar *memory[] = {$buffers};
-    const long slots = program[3], batch = program[4], first = get_global_id(0) * batch;
-    for (long slot = first; slot < min(first + batch, slots); slot++)
-        xp_run(program, memory, arguments.words, spilled, slot);
 }

@@ -11,14 +11,14 @@ from typing import Any
 
 from xpdispatch.backends.opencl.runtime.connection import Connection
 from xpdispatch.backends.opencl.runtime.driver import api, create_kernel
-from xpdispatch.backends.opencl.runtime.memory import Buffer
+from xpdispatch.backends.opencl.runtime.memory import Memory
 from xpdispatch.backends.opencl.runtime.queue import BATCH
 from xpdispatch.backends.opencl.runtime.straight_line import define
 from xpdispatch.plugin import active_profiles
 
 
-def _bytes_in(args: Sequence[Buffer | bytes | None]) -> int:
-    return sum(arg.nbytes for arg in args if isinstance(arg, Buffer))
+def _bytes_in(args: Sequence[Memory | bytes | None]) -> int:
+    return sum(arg.nbytes for arg in args if isinstance(arg, Memory))
 
 
 class Kernel:
@@ -62,7 +62,7 @@ class Kernel:
         label: str,
         global_size: tuple[int, ...],
         local_size: tuple[int, ...] | None,
-        args: Sequence[Buffer | bytes | None],
+        args: Sequence[Memory | bytes | None],
         receipts: list[Any] | None = None,
     ) -> None:
         """Enqueue the kernel. Bytes go by value and None is a null pointer; profiles show `label`.
@@ -101,7 +101,7 @@ class Kernel:
             explain = self._context.explain_launch
             raise explain(action, error, _bytes_in(args), self._handle, local_size) from None
 
-    def _set_each(self, label: str, args: Sequence[Buffer | bytes | None]) -> None:
+    def _set_each(self, label: str, args: Sequence[Memory | bytes | None]) -> None:
         """Set the arguments one by one, and write `_set_all` for those of the same kinds."""
         # set_arg takes bytes too, but only after a C++ exception that costs 10 us.
         set_pointer, set_bytes = self._handle.set_arg, self._handle._set_arg_buf
@@ -109,7 +109,7 @@ class Kernel:
         lines = []
         for i, arg in enumerate(args):
             try:
-                if arg is None or isinstance(arg, Buffer):
+                if arg is None or isinstance(arg, Memory):
                     set_null(i) if arg is None else set_pointer(i, arg.handle)
                     lines.append(
                         f"set_null({i}) if a{i} is None else set_pointer({i}, a{i}.handle)"

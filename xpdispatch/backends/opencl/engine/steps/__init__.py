@@ -1,0 +1,1 @@
+"""Small steps, many of which share one launch."""

@@ -1,0 +1,289 @@
+"""Decides whether one op on stored arrays is a small step, and keeps the forms of those that are.
+
+The rule is that a step takes the device about as long as it takes Python to add it. Larger work
+gains more from fusion and from the rest of the device than it loses to a plan and a launch.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+from math import prod
+from operator import mul
+from struct import pack
+from typing import Any, Final, NamedTuple, Self
+
+from xpdispatch.backends.opencl.codegen.bytecode import assembler
+from xpdispatch.backends.opencl.codegen.bytecode.steps import (
+    BYTECODE_PACKING,
+    HOWS,
+    MAX_FOLDED,
+    MAX_REACH,
+    PLAIN_OPERANDS,
+    SHORT,
+    bytecode_head,
+    fold_form,
+    map_form,
+    plain_type,
+    reduction_form,
+)
+from xpdispatch.backends.opencl.codegen.lower import lower_map
+from xpdispatch.backends.opencl.codegen.routine import Routine
+from xpdispatch.backends.opencl.dtypes import STORED, DType
+from xpdispatch.backends.opencl.engine.lock import LOCK
+from xpdispatch.backends.opencl.engine.steps.program import Program
+from xpdispatch.backends.opencl.graph.layout import (
+    Shape,
+    Strides,
+    c_order,
+    coalesce,
+    contiguous_strides,
+)
+from xpdispatch.backends.opencl.graph.ops import Map, Reduce
+
+MAX_PLAIN: Final = 8192
+"""The elements of a plain map's result."""
+
+MAX_BYTECODE: Final = 2048
+"""The same for any other map."""
+
+MAX_TINY: Final = 1024
+"""The same where all operands are whole arrays from outside the steps. Those are more often the
+start of a formula than part of a loop, and a formula gains most from fusion."""
+
+MAX_REDUCED: Final = 16384
+"""The elements of a reduction's input."""
+
+_MAX_MATMUL: Final = 1 << 16
+"""The terms of a product of two matrices. A real GEMM reads each element far fewer times."""
+
+_MAX_INSTRUCTIONS: Final = 512
+
+_MAX_FORMS: Final = 4096
+"""For one op. A loop whose lengths all differ then starts again."""
+
+SCALAR: Final = object()
+"""Stands in place of an argument's dtype. None would compare equal to float64."""
+
+
+class Form(NamedTuple):
+    """An op at particular shapes and strides."""
+
+    pieces: tuple[bytes, ...]
+    """Joined by the operands, these are its steps."""
+    shape: Shape
+    nbytes: int
+    """Of the result."""
+    is_tiny: bool
+
+
+def _form(steps: Sequence[bytes], shape: Shape, size: int, dtype: DType, is_tiny: bool) -> Form:
+    return tuple.__new__(Form, ((*steps, b""), shape, size * dtype.itemsize, is_tiny))
+
+
+class Forms(dict[tuple[Any, ...], Form | None]):
+    """The forms of one op, or None where it is no step.
+
+    A key has each array operand's shape and then its strides, which are () for C order.
+    """
+
+    words: int = PLAIN_OPERANDS
+    """Of the operands."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+
+    @classmethod
+    def of(cls, program: Program, *details: Any) -> Self:
+        """Return a program's one instance that is made with some further arguments."""
+        key = (cls, *details)
+        if key not in program.forms:
+            program.forms.setdefault(key, cls(program, *details))
+        forms: Self = program.forms[key]
+        return forms
+
+    @property
+    def width(self) -> int:
+        """The interpreter's lanes."""
+        return assembler.width_of(self.program.traits)
+
+    def __missing__(self, key: tuple[Any, ...]) -> Form | None:
+        if len(self) >= _MAX_FORMS:
+            self.clear()
+        shapes = key[::2]
+        strides = [given or c_order(shape) for shape, given in zip(shapes, key[1::2])]
+        is_near = sum(map(abs, map(mul, chain(*shapes), chain(*strides)))) < MAX_REACH
+        form = self[key] = self.lay_out(shapes, strides) if is_near else None
+        return form
+
+    def lay_out(self, shapes: Sequence[Shape], strides: list[Strides]) -> Form | None:
+        """Return the form for operands that lie so."""
+        raise NotImplementedError
+
+
+def _broadcast(shapes: Sequence[Shape]) -> Shape | None:
+    result = max(shapes, key=len, default=())
+    for shape in shapes:
+        if shape and shape != result:
+            shape = (1,) * (len(result) - len(shape)) + shape
+            if any(a != b and a != 1 != b for a, b in zip(shape, result)):
+                return None
+            result = tuple([b if a == 1 else a for a, b in zip(shape, result)])
+    return result
+
+
+class MapForms(Forms):
+    """Of a formula, each of whose arguments has a dtype or is a `SCALAR`.
+
+    If it `writes`, a key starts with the shape and strides of the result.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        op: Map,
+        given: tuple[Any, ...],
+        writes: bool = False,
+    ) -> None:
+        super().__init__(program)
+        self._op, self._writes = op, writes
+        self._dtypes = dtypes = tuple([None if each is SCALAR else each for each in given])
+        scalars = (wanted for wanted, dtype in zip(op.operands, dtypes) if dtype is None)
+        self.words = max(1 + len(dtypes), 3) + max(sum(1 + (d.kind == "c") for d in scalars), 1)
+
+    @cached_property
+    def _routine(self) -> Routine:
+        return lower_map(self._op, self._dtypes)
+
+    @cached_property
+    def _plain(self) -> tuple[str, str] | None:
+        """The op and type of a plain step that does the same."""
+        code, (result, *operands) = self._routine.code, self._routine.operands
+        are_alike = all((o.type, o.parts) == (result.type, 1) for o in operands)
+        if not are_alike or self.words != PLAIN_OPERANDS or len(self._routine.stores) != 1:
+            return None
+        loads = [(each.op, each.detail) for each in code[: len(operands)]]
+        if loads != [("load", (1 + i, 0)) for i in range(len(operands))]:
+            return None
+        how = None
+        if len(code) == len(operands) == 1:
+            how = "copy"
+        elif len(code) == 3 == 1 + len(operands) and code[2].args == (0, 1):
+            how = code[2].op if code[2].type == code[0].type else None
+        type = how and plain_type(how, result.type)
+        return (how, type) if how and type else None
+
+    def lay_out(self, shapes: Sequence[Shape], strides: list[Strides]) -> Form | None:
+        shape = _broadcast(shapes)
+        if shape is None or not 0 < (size := prod(shape)) <= MAX_PLAIN:
+            return None
+        if self._writes and shape != shapes[0]:
+            return None
+        rank = len(shape)
+        given = iter([(0,) * (rank - len(each)) + each for each in strides])
+        walks = [next(given) if self._writes else contiguous_strides(shape)]
+        walks += [(0,) * rank if dtype is None else next(given) for dtype in self._dtypes]
+        loops = shape
+        if rank != 1:
+            loops, walks = coalesce(shape, walks)
+        if not loops:
+            loops, walks = (1,), [(0,)] * len(walks)
+        elif len(loops) > 1 and self.width > 1 and loops[-1] < min(SHORT, loops[-2]):
+            loops, *walks = ((*each[:-2], each[-1], each[-2]) for each in (loops, *walks))
+        step = self._plain_step(loops, walks) or self._bytecode_step(loops, walks)
+        return step and _form([step], shape, size, self._op.result, size <= MAX_TINY)  # type: ignore[return-value]
+
+    def _plain_step(self, loops: Shape, walks: list[Strides]) -> bytes | None:
+        if self._plain is None or len(loops) > 2:
+            return None
+        result, first, second = walks[0], walks[1], walks[-1]
+        if len(loops) == 1:
+            strides = 0, result[0], 0, first[0], 0, second[0]
+            return map_form(*self._plain, 1, loops[0], strides, self.width)
+        return map_form(*self._plain, *loops, (*result, *first, *second), self.width)  # type: ignore[call-arg, arg-type]
+
+    def _bytecode_step(self, loops: Shape, walks: list[Strides]) -> bytes | None:
+        routine = self._routine
+        if prod(loops) > MAX_BYTECODE or len(routine.code) > _MAX_INSTRUCTIONS:
+            return None
+        code, needs = assembler.assembled(routine)
+        with LOCK:
+            self.program.needs = self.program.needs.with_those(needs)
+        header = assembler.plain_header(loops, walks, code, self.width)
+        head = bytecode_head(header, code, len(walks), self.words - len(walks))
+        return pack(BYTECODE_PACKING.format(len(header)), *head) + code
+
+
+class ReductionForms(Forms):
+    """Of a reduction that keeps its input's dtype."""
+
+    def __init__(self, program: Program, op: Reduce, dtype: DType) -> None:
+        super().__init__(program)
+        self._op, self._dtype = op, dtype
+        is_folded = op.how in HOWS[:4] and dtype.kind != "c"
+        self._type = plain_type(op.how, STORED[dtype]) if is_folded else None
+
+    def lay_out(self, shapes: Sequence[Shape], strides: list[Strides]) -> Form | None:
+        (shape,), (walk,), axes = shapes, strides, self._op.axes
+        if self._type is None or prod(shape) > MAX_REDUCED or 0 in shape:
+            return None
+        others = [axis for axis in range(len(shape)) if axis not in axes]
+        (kept, (outer,)), (reduced, (inner,)) = (
+            coalesce(tuple([shape[a] for a in part]), [tuple([walk[a] for a in part])])
+            for part in (others, axes)
+        )
+        if len(kept) > 2 or len(reduced) != 1:
+            return None
+        step = reduction_form(self._op.how, self._type, kept, *reduced, outer + inner, self.width)
+        return _form([step], tuple([shape[a] for a in others]), prod(kept), self._dtype, True)
+
+
+_COMPLEX_TERMS: Final = ((0, 0, 0, 0), (0, 1, 1, -1), (1, 0, 1, 0), (1, 1, 0, 1))
+"""The part of the result and of each factor, and the sign by which a term joins the last."""
+
+
+class ProductForms(Forms):
+    """Of `matmul` on vectors and matrices of one dtype."""
+
+    def __init__(self, program: Program, dtype: DType) -> None:
+        super().__init__(program)
+        self._dtype, self._type = dtype, plain_type("add", STORED[dtype])
+        self._terms = _COMPLEX_TERMS if dtype.kind == "c" else _COMPLEX_TERMS[:1]
+
+    def lay_out(self, shapes: Sequence[Shape], strides: list[Strides]) -> Form | None:
+        (first, second), terms = shapes, self._terms
+        if self._type is None or not (0 < len(first) < 3 and 0 < len(second) < 3):
+            return None
+        (rows, length), (depth, columns) = (1, *first)[-2:], (*second, 1)[:2]
+        work = rows * columns * length * len(terms)
+        most = MAX_FOLDED if 1 in (rows, columns) else _MAX_MATMUL
+        if length != depth or not 0 < work <= most or rows * columns > MAX_PLAIN:
+            return None
+        (a_row, a_step), (b_step, b_column) = (0, *strides[0])[-2:], (*strides[1], 0)[:2]
+        shape, sizes = (*first[:-1], *second[1:]), (rows, columns, length)
+        result, a, b = (columns, 1), (a_row, 0, a_step), (0, b_column, b_step)
+        if columns < min(rows, SHORT):
+            sizes, result, a, b = (
+                (columns, rows, length),
+                (1, columns),
+                (0, a_row, a_step),
+                (b_column, 0, b_step),
+            )
+        along, across = (sum(abs(walk[axis]) > 1 for walk in (a, b)) for axis in (2, 1))
+        is_along = sizes[1] == 1 or (length >= SHORT and (along < across or sizes[1] < SHORT))
+        if len(terms) > 1:
+            result, a, b = (tuple([2 * stride for stride in walk]) for walk in (result, a, b))  # type: ignore[assignment]
+        steps = [
+            fold_form(
+                "add",
+                self._type,
+                sizes,
+                ((part, *result), (a_part, *a), (b_part, *b)),
+                self.width,
+                is_along=is_along,
+                sign=sign,
+            )
+            for part, a_part, b_part, sign in terms
+        ]
+        return _form(steps, shape, rows * columns, self._dtype, True)

@@ -1,0 +1,367 @@
+"""The steps that wait for a device's next shared launch, and the memory that they use.
+
+To the rest of the backend a step is enqueued as soon as it is added. Whatever reaches for the
+memory of a buffer that a waiting step uses has the steps launched first, so other work keeps its
+order with them and need not know of them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import compress, repeat, starmap
+from operator import call, setitem
+from struct import Struct
+from typing import Any, Final
+
+from xpdispatch.backends.opencl.codegen.bytecode import assembler
+from xpdispatch.backends.opencl.codegen.bytecode.assembler import Needs
+from xpdispatch.backends.opencl.codegen.bytecode.steps import (
+    ARRAYS,
+    OWN,
+    PARTIALS,
+    SLOT_SHIFT,
+    map_form,
+)
+from xpdispatch.backends.opencl.engine.lock import LOCK
+from xpdispatch.backends.opencl.engine.streams import recording, stream_to
+from xpdispatch.backends.opencl.graph.ownership import are_held
+from xpdispatch.backends.opencl.planner.group import MAX_BUFFERS
+from xpdispatch.backends.opencl.runtime import Buffer, Context
+from xpdispatch.backends.opencl.runtime.memory import Memory
+from xpdispatch.backends.opencl.runtime.settings import SCHEDULE_KEY, TIER, read_raw
+from xpdispatch.backends.opencl.runtime.traits import Traits
+
+SCRATCH_BYTES: Final = 8 << 20
+
+HIGH: Final = SCRATCH_BYTES - (256 << 10)
+"""Up to this `top`, there is room for the result of any step that needs no plan."""
+
+_FULL: Final = PARTIALS - (64 << 10)
+"""The bytes of steps that are launched without being asked for. No one step passes the rest."""
+
+_MOST_OPERANDS: Final = 4
+"""The arrays that a step with no plan may have."""
+
+_LARGE: Final = 1 << 20
+
+plain_operands: Final = Struct("<3q8x").pack
+
+_LABEL: Final = "small steps"
+_NULLS: Final = (None,) * MAX_BUFFERS
+_ONE_WORD: Final = map_form("copy", "long", 1, 1, (0,) * 6, 1)
+
+_length: Final = Struct("<q").pack
+_new = object.__new__
+
+
+_handle_of: Final = vars(Memory)["handle"].__get__
+
+_host_of: Final = vars(Memory)["host"].__get__
+
+_TIER_KEY: Final = TIER.key
+
+
+def _after(action: str, name: str) -> Any:
+    """Return a property that gives one of a buffer's own attributes, once its program has acted."""
+    stored = vars(Memory)[name].__get__
+
+    def get(buffer: Memory) -> Any:
+        getattr(_BY_POOL[buffer._pool], action)(buffer)
+        return stored(buffer)
+
+    return property(get)
+
+
+class _Used(Buffer):
+    """What a buffer is while a waiting step uses it."""
+
+    __slots__ = ()
+
+    handle, host = _after("release", "handle"), _after("release", "host")
+
+
+class Spot(Memory):
+    """A step's result, in the scratch memory. It becomes a `Buffer` if anything else needs it."""
+
+    __slots__ = ()
+
+    handle, host = _after("evict", "handle"), _after("evict", "host")
+
+    def detach(self) -> None:
+        """As a buffer's."""
+        _BY_POOL[self._pool].evict(self)
+        self.detach()
+
+
+class Program:
+    """One device's waiting steps.
+
+    To add one, hold the engine's lock and see that the program `is_open`. Then `prepare`, and only
+    after that ask for addresses.
+    """
+
+    __slots__ = (
+        "_kernels",
+        "_scratch",
+        "_survivors",
+        "_used",
+        "changed",
+        "code",
+        "context",
+        "due",
+        "forms",
+        "has_large_buffers",
+        "needs",
+        "originals",
+        "pool",
+        "settings",
+        "spots",
+        "top",
+        "traits",
+    )
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.pool = context.pool
+        self.traits: Traits = context.traits
+        """The schedule that the steps are laid out for."""
+        self.settings: Any = None
+        """The raw settings, and no recording, under which it was last found open."""
+        self.forms: dict[Any, Any] = {}
+        """The `Forms` of each op, which another schedule empties."""
+        self.code = bytearray()
+        self.due = _FULL
+        self.needs = assembler.LEAST
+        """They only grow, since a larger interpreter serves for a smaller."""
+        self.spots: list[Any] = []
+        """Those since the last launch."""
+        self.top = ARRAYS
+        self.has_large_buffers = False
+        self.originals: dict[int, tuple[Any, int]] = {}
+        """For the address of a spot that a waiting step copies an element to, where that is."""
+        self.changed: set[Any] = set()
+        """The buffers and spots that the waiting steps write into. New spots need not be here."""
+        self._survivors: dict[int, Any] = {}
+        """The spots that have outlived a launch, in the order of their addresses."""
+        self._used: list[tuple[Any, Memory]] = []
+        """The buffers that the steps use, each with what stands for it in the launch."""
+        self._scratch: Buffer | None = None
+        self._kernels: dict[tuple[Needs, Traits], Any] = {}
+        context.enqueue_held_back = self.launch
+
+    @property
+    def is_in_use(self) -> bool:
+        """Whether any step waits, or any array lies in the scratch memory."""
+        return bool(self._used or self._survivors or self.spots)
+
+    def is_open(self) -> bool:
+        """Whether this thread's small work should be steps now."""
+        settings = read_raw(_TIER_KEY), read_raw(SCHEDULE_KEY), recording()
+        if settings == self.settings:
+            return True
+        traits = self.context.traits
+        if settings[2] is not None or TIER.current() != "auto" or not traits.shares_launches:
+            return False
+        with LOCK:
+            if traits is not self.traits:
+                self.launch()
+                for forms in self.forms.values():
+                    forms.clear()
+            self.traits, self.settings = traits, settings
+        return True
+
+    def prepare(self, buffers: int = _MOST_OPERANDS) -> None:
+        """Make room for a step of so many arrays."""
+        is_full = len(self.code) >= self.due or len(self._used) + buffers > MAX_BUFFERS
+        if is_full or self.top > HIGH:
+            self.make_room()
+
+    def make_room(self) -> None:
+        """Launch the steps, and empty the scratch memory if it is nearly full."""
+        self.launch()
+        if self.top > HIGH:
+            self.clear()
+
+    def allocate(self, nbytes: int) -> Any:
+        """Return a spot."""
+        if self.top + nbytes > SCRATCH_BYTES:
+            self.clear()
+        spot = _new(Spot)
+        spot.address, spot.nbytes, spot._pool = self.top, nbytes, self.pool
+        self.top += (nbytes + 63) & ~63
+        self.spots.append(spot)
+        return spot
+
+    def constant(self, data: bytes) -> Any:
+        """Return a spot that holds a few bytes."""
+        self.prepare()
+        spot, data = self.allocate(len(data)), data.ljust(16, b"\0")
+        for start in range(0, spot.nbytes, 8):
+            operands = plain_operands(spot.address + start, OWN + 24, OWN + 24)[:24]
+            self.code += _ONE_WORD + operands + data[start : start + 8]
+        return spot
+
+    def address(self, buffer: Any) -> int:
+        """Return where a step finds a buffer or a spot."""
+        if not buffer.address:
+            argument = _new(Memory)
+            argument.handle, argument.nbytes = _handle_of(buffer), buffer.nbytes
+            argument.host = _host_of(buffer)
+            self._used.append((buffer, argument))
+            buffer.__class__ = _Used
+            buffer.address = len(self._used) << SLOT_SHIFT
+            self.has_large_buffers |= buffer.nbytes >= _LARGE
+            if len(self._used) > MAX_BUFFERS - _MOST_OPERANDS:
+                self.due = 0
+        address: int = buffer.address
+        return address
+
+    def launch(self) -> None:
+        """Enqueue the waiting steps."""
+        if not (self.code or self._used):
+            return
+        with LOCK:
+            receipts: list[Any] = []
+            try:
+                if self.code:
+                    self._enqueue(receipts)
+                self._forget()
+            except BaseException:
+                if receipts:
+                    self._forget()
+                raise
+
+    def _enqueue(self, receipts: list[Any]) -> None:
+        context, code, traits = self.context, self.code, self.traits
+        if (kernel := self._kernels.get((self.needs, traits))) is None:
+            source = assembler.interpreter_source(self.needs, traits)
+            kernel = context.kernel("interpret", source, label=_LABEL)
+            self._kernels[self.needs, traits] = kernel
+        if (scratch := self._scratch) is None:
+            scratch = self._scratch = self.pool.set_aside(SCRATCH_BYTES)
+        words = _length(len(code) // 8)
+        if len(code) < 8 * assembler.WORDS:
+            words += code
+        else:
+            context.patch(scratch, 0, bytes(code))
+        arguments: list[Any] = [argument for _, argument in self._used]
+        arguments += _NULLS[len(arguments) :]
+        arguments += words.ljust(8 * assembler.WORDS, b"\0"), scratch, None
+        size = (assembler.interpreter_group(traits),)
+        kernel.launch(_LABEL, size, size, arguments, receipts)
+
+    def _forget(self) -> None:
+        """Note that no step waits. Noting it twice does no harm."""
+        self.originals.clear()
+        self.code.clear()
+        self.changed.clear()
+        for buffer, _ in self._used:
+            buffer.address, buffer.__class__ = 0, Buffer
+        self._used, self.due, self.has_large_buffers = [], _FULL, False
+        spots, survivors = self.spots, self._survivors
+        while survivors and not are_held([next(reversed(survivors.values()))], (1,))[0]:
+            survivors.popitem()
+        for spot in compress(spots, are_held(spots, repeat(0))):
+            if type(spot) is Spot:
+                survivors[spot.address] = spot
+        spots.clear()
+        last = next(reversed(survivors.values()), None)
+        self.top = ARRAYS if last is None else last.address + ((last.nbytes + 63) & ~63)
+
+    def release(self, buffer: Memory) -> None:
+        """Let other work use a buffer."""
+        self.launch()
+
+    def release_dead(self) -> None:
+        """Let go of any buffers that only the waiting steps still need."""
+        with LOCK:
+            self.originals.clear()  # They would count as holders.
+            buffers = [buffer for buffer, _ in self._used]
+            if not all(are_held(buffers, [1 + (each in self.changed) for each in buffers])):
+                self.launch()
+
+    def evict(self, *spots: Any) -> None:
+        """Give spots buffers of their own, and launch the steps."""
+        with LOCK:
+            for spot in spots:
+                if type(spot) is Spot:
+                    self._move(spot)
+            self.launch()
+
+    def hand_over(self, buffers: Iterable[Any]) -> None:
+        """Let other work use some buffers and spots, for the price of one launch."""
+        if used := [buffer for buffer in buffers if buffer is not None and buffer.address]:
+            self.evict(*used)
+
+    def clear(self) -> None:
+        """Launch the steps, and leave nothing in the scratch memory."""
+        with LOCK:
+            self.launch()
+            self._forget()
+            spots = [*self._survivors.values()]
+            spots = [*compress(spots, are_held(spots, repeat(1)))]
+            self.evict(*spots)
+            self._survivors.clear()
+            self.top = ARRAYS
+
+    def _move(self, spot: Any) -> None:
+        words = (spot.nbytes + 3) // 4
+        home = self.pool.allocate(4 * words)
+        if len(self.code) >= _FULL or len(self._used) == MAX_BUFFERS:
+            self.launch()
+        target, source = self.address(home), spot.address
+        self.changed.add(spot)
+        form = map_form("copy", "int", 1, words, (0, 1) * 3, assembler.width_of(self.traits))
+        self.code += form + plain_operands(target, source, source)
+        for name in ("handle", "host", "_size", "_idle"):
+            stored = vars(Memory)[name]
+            stored.__set__(spot, stored.__get__(home))
+        changes = (
+            (setattr, spot, "__class__", _Used),
+            (setattr, spot, "address", target),
+            (setattr, home, "__class__", Memory),
+            (setitem, self._used, -1, (spot, self._used[-1][1])),
+            (self._survivors.pop, source, None),
+        )
+        # In one call of C, so that Ctrl-C leaves the elements and the block with one owner.
+        [*starmap(call, changes)]
+        self.pool.adopt(spot, _handle_of(spot))
+
+    def download(self, spot: Any, out: Any, byte_offset: int) -> None:
+        """Read from a spot where it lies, or from what it will be a copy of."""
+        with LOCK:
+            original, start = self.originals.get(spot.address, (spot, 0))
+            if (
+                type(spot) is Spot
+                and type(original) is _Used
+                and self.changed.isdisjoint((original, spot))
+            ):
+                _, memory = self._used[(original.address >> SLOT_SHIFT) - 1]
+                self.context.download(memory, out, start)
+                return
+        self.launch()
+        address = spot.address
+        if type(spot) is Spot and self._scratch is not None:
+            self.context.download(self._scratch, out, address + byte_offset)
+        if type(spot) is not Spot:  # Another thread has moved it.
+            self.context.download(spot, out, byte_offset)
+
+
+class _Programs(dict[Context, Program]):
+    def __missing__(self, context: Context) -> Program:
+        with LOCK:
+            if context not in self:
+                self[context] = _BY_POOL[context.pool] = Program(context)
+            return self[context]
+
+
+PROGRAMS: Final = _Programs()
+"""Each device's."""
+
+_BY_POOL: Final[dict[Any, Program]] = {}
+
+
+def download(context: Context, buffer: Any, out: Any, byte_offset: int = 0) -> None:
+    """Fill an ndarray from a buffer or a spot."""
+    is_in_scratch = type(buffer) is Spot and recording() is None
+    (PROGRAMS[context] if is_in_scratch else stream_to(context)).download(buffer, out, byte_offset)
