@@ -17,6 +17,8 @@ SUITES = (
     "cold_start",
     "scaling",
     "growing",
+    "small_steps",
+    "npbench",
     "estimators",
     "training",
     "training_ops",
@@ -40,12 +42,22 @@ def main() -> None:
         default=(),
         metavar="WORK",
         help="rows of `throughput` or `kernels`, such as 'matmul*'",
+        help="rows of `throughput` or `npbench`, such as 'matmul*'",
     )
     parser.add_argument(
         "--nearby", type=int, default=3, help="how many more shapes `throughput` tries (default: 3)"
     )
     parser.add_argument("--seed", type=int, default=0, help="of those shapes")
     parser.add_argument("--weights", help="a folder that holds ResNet-18's model.safetensors")
+    parser.add_argument("--npbench", metavar="CHECKOUT", help="a checkout of spcl/npbench")
+    parser.add_argument(
+        "--presets",
+        nargs="+",
+        choices=("S", "M", "L"),
+        help="NPBench's sizes, of which the first that the peer finishes in 4 s is used "
+        "(default: L S on a GPU, S on a CPU)",
+    )
+    parser.add_argument("--cold", action="store_true", help="time NPBench with empty caches too")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no benchmark is named {', '.join(sorted(unknown))}")
@@ -67,7 +79,8 @@ def main() -> None:
         device = xp.__array_namespace_info__().default_device()
         os.environ["XPDISPATCH_DEVICE"] = str(device)
         print(f"{device}: {device.name}")
-        for name in options.suites or SUITES:
+        possible = [name for name in SUITES if name != "npbench" or options.npbench]
+        for name in options.suites or possible:
             suite = importlib.import_module(f"benchmarks.{name}")
             if hasattr(suite, "lines"):
                 lines = suite.lines(xp, device, options)
