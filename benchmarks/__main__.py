@@ -41,8 +41,7 @@ def main() -> None:
         nargs="+",
         default=(),
         metavar="WORK",
-        help="rows of `throughput` or `kernels`, such as 'matmul*'",
-        help="rows of `throughput` or `npbench`, such as 'matmul*'",
+        help="rows of a benchmark that has many, such as 'matmul*'",
     )
     parser.add_argument(
         "--nearby", type=int, default=3, help="how many more shapes `throughput` tries (default: 3)"
