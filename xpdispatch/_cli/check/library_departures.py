@@ -2,12 +2,43 @@
 
 from __future__ import annotations
 
+from xpdispatch._cli.check.compare import NO_ERROR
 from xpdispatch._core.backend import Backend, Departure
 from xpdispatch._plugins.discovery import BUILT_IN
 
 _REBINDS = Departure("x.__i*__", "`x += y` and its kin make a new array.", ("in place",), "differ")
 
 _OF_THE_LIBRARY = {
+    "array_api_strict": (
+        Departure("isin", "`isin` takes only integers.", ("float.*",), "Only integer"),
+        Departure(
+            "x.__setitem__",
+            "Assignment takes no new axis and no index array.",
+            ("new axis|index arrays",),
+            "IndexError",
+        ),
+    ),
+    "cupy": (
+        Departure("take", "An index out of range wraps round.", ("out of range",), NO_ERROR),
+        Departure("x.__index__", "An array is no Python index.", symptom="TypeError"),
+        Departure(
+            "from_dlpack",
+            "`from_dlpack` takes no host array, no `device` and no `copy=True`.",
+            symptom="CPU arrays cannot|does not support device|BufferError",
+        ),
+        Departure("fft.*fftfreq", "`fftfreq` takes no `device`.", ("device=",), "Unsupported dev"),
+        Departure(
+            "arange empty* eye full* linspace ones* zeros*",
+            "A new array is on the current GPU, whatever `device` says.",
+            ("device=",),
+            "got False",
+        ),
+        Departure("linalg.solve", "`solve` does not broadcast.", ("broadcast",), "must have"),
+        Departure(
+            "nextafter", "Subnormal float32 is zero.", ("float32", "special values"), "differ"
+        ),
+        Departure("remainder", "`x % inf` is NaN.", ("special values",), "differ"),
+    ),
     "dask": (
         _REBINDS,
         Departure("x.mT", "An array has no `mT`.", symptom="AttributeError"),
@@ -19,6 +50,18 @@ _OF_THE_LIBRARY = {
             "'NoneType' object|tuple index",
         ),
         Departure("random.shuffle", "An empty array cannot be assigned.", ("empty",), "mismatch"),
+    ),
+    "jax": (
+        _REBINDS,
+        Departure("*", "An array cannot be written.", symptom="are immutable|cannot write to"),
+        Departure("take x.__getitem__", "No index is checked.", ("out of range",), NO_ERROR),
+        Departure("asarray", "`copy=False` allows a cast.", ("needs a copy",), NO_ERROR),
+        Departure(
+            "permute_dims", "A permutation has no negative axis.", ("negative",), "TypeError"
+        ),
+        Departure(
+            "cumulative_prod", "A running product does not widen.", ("u?int.*",), "got dtype"
+        ),
     ),
     "torch": (
         Departure("x.__?etitem__", "A slice's step is positive.", symptom="step must be greater"),
