@@ -71,7 +71,7 @@ def run_python(tmp_path):
     `launcher` is a command to put before the interpreter.
     """
 
-    def run(program, *, status=0, launcher=(), **variables):
+    def run(program, *, status=0, launcher=(), timeout=300, **variables):
         arguments = ["-c", textwrap.dedent(program)] if isinstance(program, str) else program
         merged = {**os.environ, **variables}
         result = subprocess.run(
@@ -80,7 +80,7 @@ def run_python(tmp_path):
             env={name: str(value) for name, value in merged.items() if value is not None},
             capture_output=True,
             text=True,
-            timeout=300,
+            timeout=timeout,
         )
         assert result.returncode == status, result.stdout + result.stderr
         return result

@@ -14,6 +14,7 @@ import numpy as np
 
 from xpdispatch import typing
 from xpdispatch._cli.check.departures import DEPARTURES, standard_result
+from xpdispatch._cli.check.library_departures import OF_ITS_NAMESPACE, OF_THE_LIBRARY
 from xpdispatch._core.namespace import CONSTANTS, OBJECTS
 from xpdispatch._core.registry import coverage
 from xpdispatch._plugins.discovery import load_backend
@@ -249,10 +250,26 @@ def departures_table():
     return table(["Input", "Example", "The standard's result"], rows)
 
 
+def libraries_table():
+    """Return the table of the other libraries' departures."""
+    rows = [
+        [f"`{name}`", departure.reason, note]
+        for name in OF_THE_LIBRARY
+        for source, note in ((OF_THE_LIBRARY, ""), (OF_ITS_NAMESPACE, "yes"))
+        for departure in source.get(name, ())
+    ]
+    return table(["Backend", "Departure", "Gone with its plugin"], rows)
+
+
 def ops_page():
     """Return docs/reference/ops.md with its generated tables brought up to date."""
     text = OPS_PAGE.read_text()
-    for name, make in (("departures", departures_table), ("coverage", coverage_table)):
+    makers = {
+        "departures": departures_table,
+        "libraries": libraries_table,
+        "coverage": coverage_table,
+    }
+    for name, make in makers.items():
         start, end = f"<!-- {name}: tools/generate.py -->\n", f"<!-- end of {name} -->"
         text = text[: text.index(start)] + start + make() + text[text.index(end) :]
     return text

@@ -8,9 +8,10 @@ from xpdispatch._plugins.discovery import BUILT_IN
 
 _REBINDS = Departure("x.__i*__", "`x += y` and its kin make a new array.", ("in place",), "differ")
 
-_OF_THE_LIBRARY = {
+OF_THE_LIBRARY = {
     "array_api_strict": (
         Departure("isin", "`isin` takes only integers.", ("float.*",), "Only integer"),
+        Departure("isin", "`isin` ignores `invert`.", ("invert=",), "differ"),
         Departure(
             "x.__setitem__",
             "Assignment takes no new axis and no index array.",
@@ -55,6 +56,7 @@ _OF_THE_LIBRARY = {
         _REBINDS,
         Departure("*", "An array cannot be written.", symptom="are immutable|cannot write to"),
         Departure("take x.__getitem__", "No index is checked.", ("out of range",), NO_ERROR),
+        Departure("random.*", "There is no int64 without `jax_enable_x64`.", symptom="needs int64"),
         Departure("asarray", "`copy=False` allows a cast.", ("needs a copy",), NO_ERROR),
         Departure(
             "permute_dims", "A permutation has no negative axis.", ("negative",), "TypeError"
@@ -72,12 +74,26 @@ _OF_THE_LIBRARY = {
 }
 """These hold whatever the backend."""
 
-_OF_ITS_NAMESPACE: dict[str, tuple[Departure, ...]] = {}
+OF_ITS_NAMESPACE: dict[str, tuple[Departure, ...]] = {
+    "dask": (
+        Departure("eye", "`eye` cannot shift an oblong's diagonal.", ("k=",), "Missing dependency"),
+        Departure("repeat", "`repeat` needs an axis and one count.", symptom="NotImplementedError"),
+        Departure("reshape", "`reshape` takes no `copy=False`.", ("copy=",), "AttributeError"),
+        Departure("searchsorted", "There is no `sorter`.", ("sorter=",), "NotImplementedError"),
+        Departure("max min", "An empty array has no extreme on any axis.", ("empty",), "zero-size"),
+        Departure(
+            "linalg.cholesky linalg.inv linalg.matrix_rank linalg.qr linalg.solve linalg.svd*",
+            "A factorisation takes one matrix, and has only its reduced form.",
+            symptom="must be 2|two dimensions|mode='reduced'|full_matrices=True|compute_uv",
+        ),
+    ),
+    "torch": (Departure("can_cast", "`can_cast` allows a loss of precision.", symptom="got True"),),
+}
 """These are in functions that a built-in backend gives unwrapped, and that a plugin replaces."""
 
 
 def known_departures(backend: Backend) -> list[Departure]:
     """Return those that a backend declares, and those of its library."""
     is_built_in = type(backend).__module__.startswith(BUILT_IN)
-    unwrapped = _OF_ITS_NAMESPACE.get(backend.name, ()) if is_built_in else ()
-    return [*backend.departures(), *_OF_THE_LIBRARY.get(backend.name, ()), *unwrapped]
+    unwrapped = OF_ITS_NAMESPACE.get(backend.name, ()) if is_built_in else ()
+    return [*backend.departures(), *OF_THE_LIBRARY.get(backend.name, ()), *unwrapped]

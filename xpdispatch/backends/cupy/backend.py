@@ -23,7 +23,13 @@ class CuPyBackend(CompatBackend):
         super().__init__(compat)
 
     def implementations(self) -> Mapping[str, Callable[..., Any]]:
-        return {**super().implementations(), "_with_block": _with_block, "_with_rows": _with_rows}
+        return {
+            **super().implementations(),
+            "_with_block": _with_block,
+            "_with_rows": _with_rows,
+            "may_share_memory": _may_share_memory,
+            "shares_memory": _shares_memory,
+        }
 
     def parse_device(self, rest: str) -> Device:
         return super().parse_device(rest) if rest else self.describe(cupy.cuda.Device())
@@ -53,6 +59,17 @@ class CuPyBackend(CompatBackend):
     def evaluate(self, arrays: Sequence[Any]) -> None:
         for number in {x.device.id for x in arrays}:
             cupy.cuda.Device(number).synchronize()
+
+
+# The decompositions of these two ask NumPy, which cannot be given a GPU's addresses.
+def _may_share_memory(a: Any, b: Any, /, max_work: int = 0) -> bool:
+    if not (isinstance(a, cupy.ndarray) and isinstance(b, cupy.ndarray)):
+        return False
+    return bool((cupy.shares_memory if max_work else cupy.may_share_memory)(a, b))
+
+
+def _shares_memory(a: Any, b: Any, /, max_work: int = -1) -> bool:
+    return _may_share_memory(a, b, max_work)
 
 
 def _with_block(x: Any, slices: tuple[slice, ...], values: Any, /) -> Any:
