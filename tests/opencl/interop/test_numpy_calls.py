@@ -175,12 +175,14 @@ def test_what_we_lack_goes_through_the_counted_fallback(xp, same, case, name):
     assert_same_effects(got, want)
 
 
-def test_integers_round_exactly_without_double_precision(run_python):
+def test_rounding_and_weights_need_no_double_precision(run_python):
     program = """
         import numpy as np, xpdispatch.opencl as xp
         assert np.round(xp.asarray([123456789]), -1).tolist() == [123456790]
+        assert np.round(xp.asarray([-25, 35, 14]), -1).tolist() == [-20, 40, 10]
+        assert xp.percentile([4.0, 1, 2], [40], method="inverted_cdf", weights=[9, 1, 1]) == 4
     """
-    run_python(program, XPDISPATCH_OPENCL_DISABLE="fp64", XPDISPATCH_FALLBACK="allow")
+    run_python(program, XPDISPATCH_OPENCL_DISABLE="fp64", XPDISPATCH_FALLBACK="error")
 
 
 def test_the_fallback_warns_at_the_callers_line(xp):

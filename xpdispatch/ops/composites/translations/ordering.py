@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
+
 from xpdispatch.ops.checks import normalize_axes
 from xpdispatch.ops.composites.arguments import array_of, is_array
-from xpdispatch.ops.composites.maths.promotion import common, converted, inexact
+from xpdispatch.ops.composites.maths.promotion import available, common, converted, inexact
 from xpdispatch.ops.composites.maths.statistics import shares_of, weights_along
 from xpdispatch.ops.composites.translations.shapes import with_axis
 from xpdispatch.ops.composites.translations.table import translates, translates_each
@@ -164,7 +166,10 @@ def quantile(
     if method != "inverted_cdf":
         raise ValueError(f"{name}: method is {method!r}, but only 'inverted_cdf' takes weights.")
     shares = shares_of(xp, name, q) if name.endswith("percentile") else q
-    shares = inexact(xp, shares if is_array(shares) else array_of(xp, shares, device_of(a)))
+    if not is_array(shares):
+        host, device = np.asarray(shares), device_of(a)
+        shares = xp.asarray(host, dtype=available(xp, host.dtype, device), device=device)
+    shares = inexact(xp, shares)
     samples = _Samples(xp, name, a, axis, keepdims)
     weights = xp.broadcast_to(weights_along(xp, name, weights, a, axis), a.shape)
     order = xp.argsort(rows := samples.rows(a), axis=1)
