@@ -5,6 +5,7 @@ from __future__ import annotations
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import array_api_compat
@@ -14,7 +15,9 @@ import numpy as np
 import xpdispatch
 import xpdispatch.numpy
 from benchmarks.harness.bare import SIZE, Bare
-from benchmarks.harness.timing import Row, side_by_side
+from benchmarks.harness.timing import Pace, Row, side_by_side
+
+_BRIEF_PACE = Pace(0.05, 0, 3)
 
 _START_UP = """
 from time import perf_counter as now
@@ -52,6 +55,39 @@ def _dispatch(x: np.ndarray) -> Iterator[Row]:
         yield Row(f"NumPy backend, {name}", ours, "compat", theirs, None if note else 1, note)
 
 
+def _library(name: str) -> Iterator[Row]:
+    """Time a library's backend, or the plugin that replaces it, beside array-api-compat."""
+    xp = xpdispatch.get_namespace(backend=name)
+    x = xpdispatch.to_device(np.ones((4, 4), np.float32), name)
+    indices, compat = xp.asarray([0, 1]), array_api_compat.array_namespace(x)
+    ours, theirs = side_by_side(
+        lambda: xpdispatch.get_namespace(x), lambda: array_api_compat.array_namespace(x), calls=100
+    )
+    yield Row(f"{name}, get_namespace", ours, "array_namespace", theirs, 1)
+    for op, (args, options) in {
+        "add": ((x, x), {}),
+        "sum": ((x,), {"axis": 0}),
+        "matmul": ((x, x), {}),
+        "take": ((x, indices), {"axis": 0}),
+        "asarray": ((x,), {}),
+        "zeros": ((4,), {}),
+        "nonzero": ((x,), {}),
+    }.items():
+        a, b = (partial(getattr(each, op), *args, **options) for each in (xp, compat))
+        is_same = a.func is b.func
+        ours, theirs = side_by_side(a, b, calls=10, pace=_BRIEF_PACE)
+        note = "the same function" if is_same else ""
+        yield Row(f"{name}, {op}", ours, "compat", theirs, None if is_same else 1, note)
+
+
+def libraries() -> Iterator[Row]:
+    """Yield the rows of each library that is installed."""
+    usable = {device.backend for device in xpdispatch.devices()}
+    for name in ("jax", "torch", "cupy", "dask", "array_api_strict"):
+        if name in usable:
+            yield from _library(name)
+
+
 def _ten_ops(a: Any, b: Any) -> Any:
     return ((((a + b) * a - b) * b + a) * a - b) * b + a - b
 
@@ -69,3 +105,4 @@ def rows(xp: Any, device: xpdispatch.Device, options: Any) -> Iterator[Row]:
     kernel = bare.build()
     ours, theirs = side_by_side(lambda: np.asarray(_ten_ops(a, b)), lambda: bare.call(kernel))
     yield Row("ten ops, read back", ours, "one pyopencl call and copy", theirs, 1 / 3)
+    yield from libraries()  # Last, since their threads and memory would disturb the others.

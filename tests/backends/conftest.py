@@ -16,6 +16,8 @@ _made = {}
 @contextlib.contextmanager
 def built_in(name):
     """Hide any plugin of that name for a while, and yield the namespace."""
+    if name == "torch":
+        pytest.importorskip("torch")  # `make test WITHOUT=torch` leaves it out.
     with pytest.MonkeyPatch.context() as patch:
         entry = next((p for p in discovery._installed_libraries() if p.name == name), None)
         is_replaced = entry is not None and entry != discovery.discover().plugins[name]

@@ -6,12 +6,13 @@ import operator
 import jax
 import numpy as np
 import pytest
-import torch
 
 import xpdispatch
 from xpdispatch._core.namespace import new_namespace
-from xpdispatch.backends.torch import TorchBackend
 from xpdispatch.plugin import OPS
+
+torch = pytest.importorskip("torch")
+TorchBackend = pytest.importorskip("xpdispatch.backends.torch").TorchBackend
 
 
 class Primitives(TorchBackend):

@@ -1,11 +1,12 @@
 """Our namespace under `torch.compile(fullgraph=True)`, with no build of C++."""
 
 import pytest
-import torch
 
 import xpdispatch
 from xpdispatch import plugin
 from xpdispatch._plugins import discovery, overrides
+
+torch = pytest.importorskip("torch")
 
 
 def whole(function, backend="aot_eager"):

@@ -1,4 +1,4 @@
-"""JAX's arrays, which no plugin claims, eagerly and while they are traced."""
+"""JAX's arrays, eagerly and while they are traced."""
 
 import operator
 

@@ -81,6 +81,8 @@ class CompatBackend(Backend):
         return self._native_devices[device]
 
     def to_numpy(self, x: Any) -> np.ndarray[Any, Any]:
+        if hasattr(x, "todense"):  # A sparse array makes itself dense only when it is told to.
+            return np.asarray(x.todense())
         try:
             return np.asarray(x) if hasattr(x, "__array__") else np.from_dlpack(x, device="cpu")
         except (TypeError, RuntimeError):

@@ -61,9 +61,11 @@ def _native(backend: Backend, op_name: str, asked: Any) -> Any:
 
 def _placed(backend: Backend, op: Op, function: Function) -> Function:
     follows_its_input = op.name.endswith("_like") or op.name in ("astype", "from_dlpack")
-    is_conversion = op.name == "asarray"
+    is_conversion, follows_variable = op.name == "asarray", is_set_by_variable(backend.name)
 
     def placed(*args: Any, device: Any = None, **options: Any) -> Any:
+        if device is None and not open_settings and not follows_variable:
+            return function(*args, **options)
         if is_dynamo_tracing():
             return node(*args, device=device, **options)
         if device is None and (

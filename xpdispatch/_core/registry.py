@@ -47,11 +47,11 @@ def resolve(backend: Backend, xp: Any) -> tuple[dict[str, Function], dict[str, F
             function = _presented(with_overrides(backend.name, target, plain), op, xp.__name__)
             if hasattr(plain, "nin"):
                 function = OverridableUfunc(backend.name, target, function, plain)
-        if op.size_keywords and (op.name in own or function is not plain):
-            function = _taking_sizes(op, function, xp)
         is_librarys_own = op.is_standard and function is own.get(op.name)
         if backend.meets_dynamo and not is_librarys_own:
             function = _presented(for_dynamo(op, function), op, xp.__name__)
+        if op.size_keywords and (op.name in own or target in overridable):
+            function = _taking_sizes(op, function, backend, xp)
         return function
 
     public: dict[str, Function] = {}
@@ -67,17 +67,18 @@ def resolve(backend: Backend, xp: Any) -> tuple[dict[str, Function], dict[str, F
     return public, declared
 
 
-def _taking_sizes(op: Op, own: Function, xp: Any) -> Function:
+def _taking_sizes(op: Op, own: Function, backend: Backend, xp: Any) -> Function:
     """Return a function that has the op's `size_keywords`, if `own` lacks them."""
     keywords, decomposition = frozenset(op.size_keywords), op.decomposition
     assert decomposition is not None
     if keywords <= (getattr(own, "__kwdefaults__", None) or {}).keys():
         return own
     sized = _first_to_accept(op.name, [functools.partial(decomposition, xp)])
+    sized = for_dynamo(op, sized) if backend.meets_dynamo else sized
 
     def function(*args: Any, **kwargs: Any) -> Any:
-        if keywords.isdisjoint(kwargs):
-            return own(*args, **kwargs)
+        if not kwargs:
+            return own(*args)
         if kwargs.get(op.size_keywords[0]) is not None:
             return sized(*args, **kwargs)
         return own(*args, **{name: x for name, x in kwargs.items() if name not in keywords})

@@ -22,6 +22,8 @@ from xpdispatch_dask._placement import (
 
 
 def asarray(obj: Any, /, *, dtype: Any = None, device: Any = None, copy: bool | None = None) -> Any:
+    if dtype is None and device is None and not copy and isinstance(obj, da.Array):
+        return obj
     is_placed = isinstance(obj, da.Array) or is_opencl(obj)
     target = chosen_device("asarray", device, *[obj] * is_placed)
     if is_placed:

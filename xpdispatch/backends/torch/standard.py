@@ -14,12 +14,23 @@ import torch
 from xpdispatch.plugin import matmul_shape, may_decline, normalize_axes, refuse_masked
 
 _DLPACK_HOST, _DLPACK_OPENCL = 1, 4
+_OTHER_INTEGERS = {
+    torch.int8,
+    torch.int16,
+    torch.int32,
+    torch.uint8,
+    torch.uint16,
+    torch.uint32,
+    torch.uint64,
+}
 _MOST_PRODUCTS = 2**24
 _FLOAT_FIELDS = ("bits", "eps", "max", "min", "resolution", "smallest_normal", "tiny")
 
 
 def asarray(obj: Any, /, *, dtype: Any = None, device: Any = None, copy: bool | None = None) -> Any:
     if isinstance(obj, torch.Tensor):
+        if dtype is None and device is None and not copy:
+            return obj
         # `torch.asarray` would cut the tensor out of autograd's graph.
         x = obj.to(device=device, dtype=dtype, copy=bool(copy))
         if copy is False and x is not obj:
@@ -82,11 +93,13 @@ def iinfo(type: Any, /) -> Any:
 
 def _lacks_a_product(x1: Any, x2: Any) -> bool:
     """Return whether these are integers on an accelerator, which PyTorch does not multiply."""
-    return bool(x1.device.type != "cpu" and compat.isdtype(compat.result_type(x1, x2), "integral"))
+    return bool(not x1.is_cpu and compat.isdtype(compat.result_type(x1, x2), "integral"))
 
 
 def matmul(x1: Any, x2: Any, /) -> Any:
-    return summed_products(x1, x2) if _lacks_a_product(x1, x2) else compat.matmul(x1, x2)
+    if _lacks_a_product(x1, x2):
+        return summed_products(x1, x2)
+    return (torch.matmul if x1.dtype == x2.dtype else compat.matmul)(x1, x2)
 
 
 def summed_products(x1: Any, x2: Any) -> Any:
@@ -127,9 +140,8 @@ def searchsorted(x1: Any, x2: Any, /, *, side: str = "left", sorter: Any = None)
 
 
 def _wide(indices: Any) -> Any:
-    """Return narrow integers as int64, which is all that PyTorch's indexing ops take."""
-    is_integral = torch.is_tensor(indices) and compat.isdtype(indices.dtype, "integral")
-    return indices.long() if is_integral else indices
+    """Return integers as int64, which is all that PyTorch's indexing ops take."""
+    return indices.long() if getattr(indices, "dtype", None) in _OTHER_INTEGERS else indices
 
 
 def take(x: Any, indices: Any, /, *, axis: int | None = None) -> Any:

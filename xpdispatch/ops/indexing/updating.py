@@ -186,7 +186,8 @@ def _update_masked(xp: Namespace, x: Array, key: Key, values: Array, how: str) -
 def _update_rows(xp: Namespace, x: Array, positions: Array, rows: Array, how: str) -> Array:
     count, size = positions.shape[0], x.shape[0]
     is_sum = how == "add" and x.dtype != xp.bool
-    if is_sum and count * _SPARSE > size:
+    # Only an array of our own can take over its input's memory. Another's is copied in any case.
+    if is_sum and (count * _SPARSE > size or not hasattr(x, "_place_in_memory")):
         return xp.nn.scatter_add(x, 0, positions, rows)
     if count > 1:
         order = xp.argsort(positions, stable=True)
