@@ -25,6 +25,11 @@ def is_array(value: object) -> bool:
     return not is_numpys and hasattr(value, "dtype") and hasattr(value, "shape")
 
 
+def indexes_as_numpy(x: Array) -> bool:
+    """Return whether an array has our own indexing and assignment, and not another library's."""
+    return hasattr(x, "_is_scalar")
+
+
 def array_of(xp: Namespace, value: ArrayLike, device: DeviceLike = None) -> Array:
     """Return an array as it is, and anything else as an array on `device`."""
     if is_array(value):

@@ -16,6 +16,7 @@ from xpdispatch.ops.composites.arguments import (
     check_cast,
     check_rank,
     converted,
+    indexes_as_numpy,
     is_array,
     of_common_dtype,
     with_rank,
@@ -149,7 +150,7 @@ def fill_diagonal(xp: Namespace, a: Any, val: ArrayLike, wrap: bool = False) -> 
 
 def _scatter(xp: Namespace, op_name: str, x: Array, key: tuple[Array, ...], values: Array) -> None:
     """Do `x[key] = values`, where a 0-d array counts as a vector."""
-    if hasattr(x, "_place_in_memory"):
+    if indexes_as_numpy(x):
         write(op_name, with_rank(xp, x, 1), key, values)
     else:  # Another library may lack this assignment, its check of indices, or its order.
         write(op_name, x, ..., xp.reshape(xp.at(with_rank(xp, x, 1))[key].set(values), x.shape))

@@ -13,6 +13,7 @@ from xpdispatch.ops.composites.arguments import (
     converted,
     holds_arrays,
     host_dtype,
+    indexes_as_numpy,
     is_array,
 )
 from xpdispatch.ops.declaration import Function, decomposition
@@ -187,7 +188,7 @@ def _update_rows(xp: Namespace, x: Array, positions: Array, rows: Array, how: st
     count, size = positions.shape[0], x.shape[0]
     is_sum = how == "add" and x.dtype != xp.bool
     # Only an array of our own can take over its input's memory. Another's is copied in any case.
-    if is_sum and (count * _SPARSE > size or not hasattr(x, "_place_in_memory")):
+    if is_sum and (count * _SPARSE > size or not indexes_as_numpy(x)):
         return xp.nn.scatter_add(x, 0, positions, rows)
     if count > 1:
         order = xp.argsort(positions, stable=True)
