@@ -48,8 +48,20 @@ def test_every_kind_of_key(anywhere, key):
     shape = X[key].shape
     full = np.asarray(np.arange(np.prod(shape), dtype="float32").reshape(shape) % 5 - 2)
     x = there(anywhere, X)
-    for how, values in [("set", full), ("set", 9), ("add", full), ("max", 1.5)]:
-        got = getattr(anywhere.at(x)[there(anywhere, key)], how)(there(anywhere, values))
+    updates = [("set", full), ("set", 9), ("add", full), ("max", 1.5)]
+
+    def run(x):
+        at = anywhere.at(x)[given]
+        return [getattr(at, how)(there(anywhere, values)) for how, values in updates]
+
+    given = there(anywhere, key)
+    if anywhere._backend_name == "jax":
+        import jax
+
+        has_mask = MASK is (key[0] if isinstance(key, tuple) else key)
+        # One program builds sooner than many. A mask stays on the host, where it can be counted.
+        given, run = key if has_mask else given, jax.jit(run)
+    for got, (how, values) in zip(run(x), updates):
         np.testing.assert_array_equal(here(got), expected(X, key, values, how), strict=True)
     np.testing.assert_array_equal(here(x), X)
 
