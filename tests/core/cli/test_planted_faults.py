@@ -276,3 +276,9 @@ def test_the_report_blames_the_primitives_and_fits_a_screen(check):
 def test_many_causes_still_fit_a_screen(check):
     status, report = check({name: fault for name, _, fault in SKEWED}, "--ops", *toy.PRIMITIVES)
     assert status == 1 and len(report.splitlines()) <= 24 and "more causes" in report
+
+
+def test_a_broken_transfer_is_the_one_cause(check, monkeypatch):
+    monkeypatch.setattr(Backend, "from_numpy", lambda _, x, device: Shared(np.flip(x), device))
+    status, report = check({}, "--ops", "a*", "x.*")
+    assert status == 1 and "failures: x.to_device(" in report and "from 1 cause." in report

@@ -10,9 +10,11 @@ from types import ModuleType
 from typing import Any, NamedTuple
 from unittest import mock
 
+from xpdispatch._array import mixin
 from xpdispatch._array.protocol import ArrayProtocol
 from xpdispatch._cli.check.cases import Case, Failure
 from xpdispatch._cli.check.inputs import Inputs
+from xpdispatch._cli.check.table import TRANSFER
 from xpdispatch._core.declared import declared_view
 from xpdispatch._core.device import Device
 from xpdispatch._core.dispatch import namespace
@@ -78,7 +80,7 @@ def _role(name: str, routes: Mapping[str, Route]) -> str:
 
 def _ops_used(case: Case, device: Device, routes: Mapping[str, Route]) -> set[str]:
     """Make a call again, and return the ops that it reaches, through any decompositions."""
-    used: set[str] = set()
+    used = {TRANSFER, *["x.__getitem__"] * (case.layout == "strided")}  # These make its arguments.
     xp = namespace(device.backend)
     inputs = Inputs(device, case.dtype, case.layout)
     inputs.xp = watched = _watched(declared_view(xp), routes, used)
@@ -93,8 +95,9 @@ def _ops_used(case: Case, device: Device, routes: Mapping[str, Route]) -> set[st
 
 @contextmanager
 def _operators_using(xp: Any, array_types: Sequence[type]) -> Iterator[None]:
-    """Point the operators of `ArrayProtocol` at a namespace. Other arrays' cannot be watched."""
+    """Point our array types' operators and indexing at a namespace. Others' cannot be watched."""
     with ExitStack() as stack:
+        stack.enter_context(mock.patch.object(mixin, "get_namespace", lambda *arrays: xp))
         for each in array_types:
             if issubclass(each, ArrayProtocol):
                 stack.enter_context(mock.patch.object(each, "_op_table", xp))

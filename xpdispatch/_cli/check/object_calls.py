@@ -7,12 +7,34 @@ from typing import Any
 import numpy as np
 
 from xpdispatch._cli.check.inputs import Inputs
-from xpdispatch._cli.check.table import ANY, FLOATING, NUMERIC, Apply, calls, refusals, variants
+from xpdispatch._cli.check.table import (
+    ANY,
+    FLOATING,
+    NUMERIC,
+    TRANSFER,
+    Apply,
+    calls,
+    refusals,
+    variants,
+)
 
 
 def _matrix(f: Any, a: Inputs) -> Any:
     return f(a("mh"))
 
+
+# Transfers
+
+calls(TRANSFER, ANY, lambda f, a: f(np.eye(3, 4, dtype=a.dtype_name), a.device))
+variants(TRANSFER, "f", lambda f, a: f(np.eye(3, 4, dtype="f")[::-1].T, a.device), topic="negative")
+variants(
+    TRANSFER,
+    "f",
+    lambda f, a: f(np.broadcast_to(np.float32(2), (2, 3)), a.device),
+    topic="broadcast",
+)
+variants(TRANSFER, "f", lambda f, a: f(np.ones((), "f"), a.device), topic="0-d")
+variants(TRANSFER, "f", lambda f, a: f(np.ones((0, 3), "f"), a.device), topic="empty")
 
 # Indexing and assignment
 

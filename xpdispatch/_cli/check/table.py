@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from xpdispatch._cli.check.inputs import Inputs
+from xpdispatch._core.transfer import to_device
 
 Apply: TypeAlias = Callable[[Any, Inputs], Any]
 Arguments: TypeAlias = tuple[tuple[Any, ...], dict[str, Any]]
@@ -16,6 +17,9 @@ ANY, NUMERIC, REAL, INTEGER, FLOATING = "biufc", "iufc", "iuf", "iu", "fc"
 
 OBJECT = "x."
 """The prefix of a name that belongs to the array, such as `x.__getitem__` or `x.mT`."""
+
+TRANSFER = "x.to_device"
+"""Stands for `xpdispatch.to_device`, on which every other call relies."""
 
 
 class Call(NamedTuple):
@@ -54,6 +58,8 @@ class Call(NamedTuple):
 def _function(name: str, xp: Any) -> Any:
     if not name.startswith(OBJECT):
         return operator.attrgetter(name)(xp)
+    if name == TRANSFER:
+        return to_device
     member = name.removeprefix(OBJECT)
     # Python's own way to reach a special method also tries the reflected and the plain one.
     builtins = {f"__{f.__name__}__": f for f in (bool, complex, float, int, iter)}
