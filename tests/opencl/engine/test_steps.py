@@ -297,3 +297,27 @@ def test_threads_share_the_steps(xp):
     finally:
         sys.setswitchinterval(interval)
     assert found == {(r, s): 30 * (s + 1) for r in range(4) for s in range(99, 1500, 100)}
+
+
+@pytest.mark.parametrize("length", [1, 60])
+def test_a_replay_runs_the_same_steps(xp, schedule, length):
+    def loop(a, b, rate):
+        for i in range(length):
+            a[i % 9] += rate * (a[i % 9 - 1] @ b) / xp.sum(b[i % 7])
+            a[i % 9, 0] = rate
+        return xp.roll(a[0], 1) * rate * 1j, a[1] > 1.5
+
+    compiled, b = xpdispatch.compile(loop), xp.asarray(data((7, 7), seed=1))
+    plain, replayed = xp.asarray(data((9, 7))), xp.asarray(data((9, 7)))
+    for call in range(6):
+        outside, rate = b[call] * 2, 0.01 * (1 + call)
+        want = loop(plain, b, rate)
+        xpdispatch.evaluate(want)
+        with xpdispatch.profile() as profile:
+            got = compiled(replayed, b, rate)
+            xpdispatch.evaluate(got)
+        for first, second in zip((*got, replayed), (*want, plain), strict=True):
+            assert np.asarray(first).tobytes() == np.asarray(second).tobytes()
+        np.testing.assert_array_equal(np.asarray(outside), 2 * data((7, 7), seed=1)[call])
+    assert profile.replays == 1
+    assert profile.launches <= 2

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from xpdispatch.backends.opencl.dtypes import DType
+from xpdispatch.backends.opencl.engine.steps.program import Program, Spot
 from xpdispatch.backends.opencl.engine.streams import RECORDING
 from xpdispatch.backends.opencl.graph.faults import Fault, leaves
 from xpdispatch.backends.opencl.graph.node import Node
@@ -103,6 +104,9 @@ class Log:
         """Whether one used the function's arrays, so that some work is missing here."""
         self.drew_entropy = False
         """Whether the function made a generator with no seed, which a replay would not renew."""
+        self.takes_steps, self.has_steps = True, False
+        self.programs: list[Program] = []
+        """Those whose steps it keeps."""
         self._thread = threading.get_ident()
         self._inputs: dict[int, Input] = {}
         self._slot_of: WeakKeyDictionary[Buffer, int] = WeakKeyDictionary()
@@ -133,6 +137,10 @@ class Log:
         self.slots.append(slot)
         return len(self.slots) - 1
 
+    def add_fresh(self, context: Context, buffer: Buffer, nbytes: int) -> None:
+        """Begin the life of a buffer that each replay allocates."""
+        self.add_slot(buffer, Fresh(context.allocate, nbytes))
+
     def add_input(self, buffer: Buffer) -> Input:
         """Begin the life of a buffer in whose place each replay has its own."""
         entry = Input(self, self.add_slot(buffer, buffer))
@@ -142,12 +150,28 @@ class Log:
         """Keep a command whose arguments are buffers, bytes and anything else that is fixed."""
         noted: list[Any] = []
         for arg in args:
-            if type(arg) is Buffer:
+            if isinstance(arg, Buffer):
                 arg = self.slot_of(arg)
             elif isinstance(arg, bytes):
                 arg = self.digested(arg)
             noted.append(arg)
         self.commands.append(Command(function, head, noted))
+
+    def add_launch(self, kernel: Any, head: tuple[Any, ...], args: Any) -> None:
+        """Keep a kernel's launch. Its label and sizes are the `head`."""
+        self.add_command(kernel.launch, head, args)
+        self.digest.update(repr(head).encode())
+
+    def add_fill(self, context: Context, buffer: Buffer, data: bytes) -> None:
+        """Keep the writing of bytes to the start of a buffer."""
+        self.add_command(_fill, (context,), (buffer, data))
+
+    def end_steps(self) -> None:
+        """Take the last of the waiting steps, and no more."""
+        if self.takes_steps:
+            self.takes_steps = False
+            for program in self.programs:
+                program.end_recording()
 
     def digested(self, data: bytes) -> bytes | Patched:
         """Add bytes to the digest, and return them with the places of any symbols in them."""
@@ -161,7 +185,8 @@ class Log:
     def will_read(self, nodes: Iterable[Node]) -> None:
         """Note the stored nodes that the next commands read."""
         for node in nodes:
-            if node.faults is not None and node.nbytes and node.buffer not in self._slot_of:
+            is_known = type(node.buffer) is Spot or node.buffer in self._slot_of
+            if node.faults is not None and node.nbytes and not is_known:
                 marks = (fault for fault in leaves(node.faults) if type(fault) is Input)
                 self.saw_another_thread |= any(mark.log is self for mark in marks)
 
@@ -181,10 +206,14 @@ class Log:
 
     def packed(self, data: bytes, scalars: Sequence[bytes], sources: Sequence[Any]) -> None:
         """Note that the next command's argument `data` starts with these parts of scalars."""
+        self.packed_at(data, [(8 * n, scalars[i], part) for n, (i, part) in enumerate(sources)], 0)
+
+    def packed_at(self, data: bytes, parts: Iterable[tuple[int, bytes, int]], start: int) -> None:
+        """Note the same, given each part's position from `start`, its scalar and its number."""
         words = tuple(
-            Word(8 * place, *self._symbols[id(scalars[i])][1:], _PARTS[part])
-            for place, (i, part) in enumerate(sources)
-            if id(scalars[i]) in self._symbols
+            Word(start + position, *self._symbols[id(scalar)][1:], _PARTS[part])
+            for position, scalar, part in parts
+            if id(scalar) in self._symbols
         )
         self._patched = Patched(data, words) if words else None
 
@@ -221,8 +250,7 @@ class _KeptKernel:
     def launch(self, label: str, size: Any, group: Any, args: Any, *receipts: Any) -> None:
         self._kernel.launch(label, size, group, args, *receipts)
         # Only now, as a launch that was refused may be tried in another way.
-        self._log.add_command(self._kernel.launch, (label, size, group), args)
-        self._log.digest.update(repr((label, size, group)).encode())
+        self._log.add_launch(self._kernel, (label, size, group), args)
 
 
 class Recorder:
@@ -246,7 +274,7 @@ class Recorder:
     def allocate(self, nbytes: int) -> Buffer:
         """As the device's."""
         buffer = self.context.allocate(nbytes)
-        self._log.add_slot(buffer, Fresh(self.context.allocate, nbytes))
+        self._log.add_fresh(self.context, buffer, nbytes)
         return buffer
 
     def copy(self, target: Buffer, source: Buffer, nbytes: int) -> None:
@@ -258,7 +286,7 @@ class Recorder:
         """As the device's. The bytes may hold symbols."""
         buffer = self.allocate(len(data))
         self.context.patch(buffer, 0, data)
-        self._log.add_command(_fill, (self.context,), (buffer, data))
+        self._log.add_fill(self.context, buffer, data)
         return buffer
 
     def upload(self, array: Any) -> Buffer:

@@ -36,9 +36,12 @@ def record(
         program.clear()  # A log knows only of buffers.
     signature = [*map(_kind_of, arrays)], [*map(_place_of, arrays)]
     with watching({x._storage.root for x in arrays}, log) as inputs, recording_in(log):
-        outputs = function(arrays)
-        with LOCK:
-            recording = LogRecording(log, inputs, arrays, outputs, *signature)
+        try:
+            outputs = function(arrays)
+            with LOCK:
+                recording = LogRecording(log, inputs, arrays, outputs, *signature)
+        finally:
+            log.end_steps()
     for storage in (*inputs.used, *(x._storage.root for x in outputs)):
         if storage.node.faults is not None:  # The marks of the inputs are clear by now.
             storage.node.faults = united(leaves(storage.node.faults))
@@ -117,6 +120,7 @@ class LogRecording(Recording):
         for context in self._contexts:
             here = [storage for storage in storages if storage.context is context]
             commit(context, here, [s.node for s in here if not s.writes and s.node.buffer is None])
+        log.end_steps()
 
         number = {storage: i for i, storage in enumerate(storages)}
         self._kinds = kinds

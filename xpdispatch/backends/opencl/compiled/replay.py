@@ -130,6 +130,7 @@ class Replay:
             which = origins.setdefault(found, len(origins))
             self._outcomes.append(Outcome(log.slot_of(node.buffer), node.shape, node.dtype, which))
         self._origins = list(origins)
+        self._programs = [*log.programs] if log.has_steps else []
         self._checks = [
             (context, log.slot_of(c.report.buffer), c.describe) for context, c in checks
         ]
@@ -184,10 +185,13 @@ class Replay:
                 has_faults = True
                 if writes and node.faults.spoils:
                     raise_if_spoilt(storage.context, node)
-        for context in {storage.context for storage in storages}:
-            PROGRAMS[context].hand_over(
-                n.buffer for s, n in zip(storages, nodes) if s.context is context
-            )
+        for program in self._programs:
+            program.clear()
+        for storage, node in zip(storages, nodes, strict=True):
+            if node.buffer.address:
+                PROGRAMS[storage.context].hand_over(
+                    n.buffer for s, n in zip(storages, nodes) if s.context is storage.context
+                )
         for place, patch in self._patches:
             values[place] = patch(numbers)
         for slot, allocate, nbytes in self._allocations:

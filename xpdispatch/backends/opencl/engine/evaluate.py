@@ -10,7 +10,7 @@ from xpdispatch.backends.opencl.engine.commands import OVERWRITTEN, Frame
 from xpdispatch.backends.opencl.engine.lock import LOCK
 from xpdispatch.backends.opencl.engine.plan_cache import PLANS
 from xpdispatch.backends.opencl.engine.plans import Stage
-from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS
+from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS, Program
 from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.faults import merged, pending_reports
 from xpdispatch.backends.opencl.graph.node import Keep, Node
@@ -115,7 +115,7 @@ def _provide(stage: Stage, frame: Frame, log: Any) -> None:
         is_ours = other_holders(nodes[donor], "buffer") == 1
         is_free = is_ours and (log is None or log.is_fresh(buffers[donor]))
         buffers[slot] = buffers[donor] if is_free else stream.allocate(frame.numbers[nbytes])
-    for i in stage.writes if log else ():
+    for i in stage.writes if log and type(stream) is not Program else ():
         log.will_change(nodes[i].args[1].args[0].buffer)
 
 

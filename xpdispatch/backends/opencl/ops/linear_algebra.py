@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, DType
 from xpdispatch.backends.opencl.engine.budget import record
-from xpdispatch.backends.opencl.engine.evaluate import evaluate
-from xpdispatch.backends.opencl.engine.steps.forms import ProductForms
-from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS
+from xpdispatch.backends.opencl.engine.steps.eager import is_small_product, multiplied
 from xpdispatch.backends.opencl.graph.family import Product
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
 from xpdispatch.backends.opencl.graph.ops import reduce_op
@@ -89,17 +87,13 @@ def dot(a: Any, b: Any) -> Any:
 
 def _small_product(x1: Array, x2: Array) -> Array | None:
     """Return a product that is a step of the shared launch, or None if it is too large."""
-    step = MATMUL[x1._context, x1._dtype]
-    product: Array | None = step(x1, x2)
-    if product is None or product is NotImplemented:
-        shapes = x1._shape, (), x2._shape, ()
-        program = PROGRAMS[x1._context]
-        if not program.is_open() or ProductForms.of(program, x1._dtype)[shapes] is None:
-            return None
-        nodes = x1._read(), x2._read()
-        evaluate(x1._context, nodes)
-        product = step(*(Array._of(x1._context, node) for node in nodes))
-    return product
+    context = x1._context
+    if isinstance(product := MATMUL[context, x1._dtype](x1, x2), Array):
+        return product
+    if not is_small_product(context, x1._dtype, x1._shape, x2._shape):
+        return None
+    node = multiplied(context, x1._read(), x2._read())
+    return node and Array._of(context, node)
 
 
 @lru_cache(CACHED_PRODUCTS)

@@ -58,6 +58,7 @@ else:
 _OPEN: Final = """\
 if (read_raw(TIER_KEY), read_raw(SCHEDULE_KEY), recording()) != program.settings:
     if not program.is_open(): return {declined}
+    if recording(): return {recorded}
 """
 
 _ROOM: Final = """\
@@ -139,7 +140,7 @@ def _computing(order: str) -> str:
     return (
         "is_stepwise = False\n"
         + "".join(_PLACE.format(n=n, x=x) for n, x in arrays.items())
-        + _OPEN.format(declined=None)
+        + _OPEN.format(declined=None, recorded="NotImplemented")
         + f"if (form := forms[{key}]) is None: return None\n"
         + "pieces, shape, nbytes, is_tiny = form\n"
         + f"if {is_unready}:\n"
@@ -172,7 +173,7 @@ def _writing(order: str) -> str:
             "del b\n"
         )
     return (
-        _OPEN.format(declined=False)
+        _OPEN.format(declined=False, recorded=False)
         + "with LOCK:\n"
         + _indented(
             text
@@ -191,7 +192,7 @@ _READING: Final = (
     "if type(storage) is not Storage or storage.writes or storage.is_exported: return None\n"
     "a = storage.node\n"
     "if (a_buffer := a.buffer) is None: return None\n"
-    + _OPEN.format(declined=None)
+    + _OPEN.format(declined=None, recorded=None)
     + "pieces, shape, nbytes, _ = forms[(), ()]\n"
     + "spot, node, array = allocate(Spot), allocate(Node), allocate(type(x))\n"
     + "with LOCK:\n"

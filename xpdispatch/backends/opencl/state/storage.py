@@ -23,7 +23,7 @@ from xpdispatch.backends.opencl.engine.lock import LOCK
 from xpdispatch.backends.opencl.engine.steps.eager import assign, copied, is_ready
 from xpdispatch.backends.opencl.engine.steps.forms import MAX_PLAIN, MAX_TINY
 from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS
-from xpdispatch.backends.opencl.engine.streams import stream_to
+from xpdispatch.backends.opencl.engine.streams import recording, stream_to
 from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import (
     Layout,
@@ -55,6 +55,9 @@ _MAX_JOINS: Final = 8
 """The writes that may be joined onto one array before it is computed."""
 
 
+_last_written: Final[list[ref[Storage]]] = []
+
+
 def _assign(target: object, **fields: object) -> None:
     """Set attributes in one call of C, so that Ctrl-C cannot come between them."""
     any(map(setattr, repeat(target), fields, fields.values()))
@@ -64,6 +67,7 @@ class Storage:
     """A node, the disjoint writes that have not reached it yet, and its live views."""
 
     __slots__ = (
+        "__weakref__",
         "_deferred",
         "_forwarded",
         "_hull",
@@ -169,6 +173,8 @@ class Storage:
                     _assign(self, _views={}, node=value, writes={}, _forwarded=None)
                 self.replace(value)
                 return
+            if _last_written and other_holders(self, "node") and recording() is None:
+                self._finish_other_writes()
             is_step = self._may_be_step(layout, value)
             if is_step and self._writes_at_once(layout, value):
                 return
@@ -191,12 +197,19 @@ class Storage:
             write = Node(WRITE, (value,), shape, value.dtype)
             write.faults = value.faults
             self.writes[layout] = write
+            _last_written[:] = (ref(self),)
             if self.is_exported:
                 commit(self.context, [self])
                 self.context.finish()
             elif is_step:  # Which puts a loop's later writes on the short way.
                 del value, write
                 commit(self.context, [self])
+
+    def _finish_other_writes(self) -> None:
+        """Commit the last writes if they are another array's. They often read this one."""
+        other = _last_written.pop()()
+        if other is not None and other is not self and other.writes and type(other) is Storage:
+            commit(other.context, [other])
 
     def _may_be_step(self, layout: Layout, value: Node) -> bool:
         size = prod(layout[0])

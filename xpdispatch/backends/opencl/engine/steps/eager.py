@@ -12,6 +12,7 @@ from typing import Any
 from xpdispatch.backends.opencl.codegen.bytecode.steps import OWN
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.engine.budget import record
+from xpdispatch.backends.opencl.engine.evaluate import evaluate
 from xpdispatch.backends.opencl.engine.lock import LOCK
 from xpdispatch.backends.opencl.engine.steps.forms import (
     MAX_REDUCED,
@@ -19,6 +20,7 @@ from xpdispatch.backends.opencl.engine.steps.forms import (
     Form,
     Forms,
     MapForms,
+    ProductForms,
     ReductionForms,
 )
 from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS, Program, Spot
@@ -60,12 +62,19 @@ def _stepped(
     form = forms[key]
     if form is None or not (form.is_tiny or any(map(_is_stepwise, nodes))):
         return None
+    return _result(program, forms, form, args, shape, dtype)
+
+
+def _result(
+    program: Program, forms: Forms, form: Form, args: tuple[Any, ...], shape: Shape, dtype: DType
+) -> Node:
     with LOCK:
         spot = program.allocate(form.nbytes)
         _add(program, forms, form, (spot, 0), args)
     result = stored(spot, shape, dtype)
-    for node in nodes:
-        result.faults = merged(result.faults, node.faults)
+    for arg in args:
+        if arg.__class__ is Node:
+            result.faults = merged(result.faults, arg.faults)
     return result
 
 
@@ -120,6 +129,24 @@ def _add(
     addresses += addresses[-1:] * (count - len(places))
     operands = (pack(f"<{count}q", *addresses) + scalars).ljust(8 * forms.words, b"\0")
     program.code += operands.join(form.pieces)
+    if program.log is not None:
+        program.log.will_read(arg.base for arg in args if type(arg) is Node and arg.op is not FILL)
+        parts = [(arg, p) for arg in args if type(arg) is bytes for p in range(len(arg) // 8)]
+        program.note_scalars(8 * (forms.words - count), parts)
+
+
+def is_small_product(context: Context, dtype: DType, first: Shape, second: Shape) -> bool:
+    """Whether `matmul` should be a step."""
+    program = PROGRAMS[context]
+    return program.is_open() and ProductForms.of(program, dtype)[first, (), second, ()] is not None
+
+
+def multiplied(context: Context, a: Node, b: Node) -> Node | None:
+    """Return a product that `is_small_product`, or None if its operands lie too far apart."""
+    evaluate(context, [node for node in (a, b) if not is_ready(node)])
+    forms = ProductForms.of(PROGRAMS[context], a.dtype)
+    form = forms[_places([a, b])]
+    return form and _result(forms.program, forms, form, (a, b), form.shape, a.dtype)
 
 
 def copied(context: Context, node: Node) -> Node | None:

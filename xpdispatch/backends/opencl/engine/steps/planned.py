@@ -48,19 +48,21 @@ class _Interpreted:
     ) -> None:
         self._form, self._needs, self._picked = form, needs, picked
         self._pack = Struct(f"<{len(routine.slots)}q").pack
-        self._overwrites = routine.overwrites
+        self._overwrites, self._scalars = routine.overwrites, routine.scalars
+        self._stored = {routine.operands[store.operand].slot for store in routine.stores}
 
     def run(self, frame: Frame) -> None:
         program = frame.stream
         *buffers, words = self._picked(frame)
         program.prepare(len(buffers))
-        program.changed.update(buffers)
+        program.changed.update(map(frame.buffers.__getitem__, self._stored))
         program.needs = program.needs.with_those(self._needs)
         step = frame.numbers[self._form] + self._pack(*map(program.address, buffers)) + words
         if self._overwrites:
             OVERWRITTEN.extend(map(program.code.extend, (step,)))  # No bytecode runs in between.
         else:
             program.code += step
+        program.note_scalars(len(words), ((frame.scalars[i], part) for i, part in self._scalars))
 
 
 class _Folded:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import compress, repeat, starmap
-from operator import call, setitem
+from operator import call, itemgetter, setitem
 from struct import Struct
 from typing import Any, Final
 
@@ -50,6 +50,7 @@ _LABEL: Final = "small steps"
 _NULLS: Final = (None,) * MAX_BUFFERS
 _ONE_WORD: Final = map_form("copy", "long", 1, 1, (0,) * 6, 1)
 
+_stand_in: Final = itemgetter(1)
 _length: Final = Struct("<q").pack
 _new = object.__new__
 
@@ -111,9 +112,11 @@ class Program:
         "due",
         "forms",
         "has_large_buffers",
+        "log",
         "needs",
         "originals",
         "pool",
+        "scalars",
         "settings",
         "spots",
         "top",
@@ -127,6 +130,10 @@ class Program:
         """The schedule that the steps are laid out for."""
         self.settings: Any = None
         """The raw settings, and no recording, under which it was last found open."""
+        self.log: Any = None
+        """The recording that has the steps to itself, if any."""
+        self.scalars: list[tuple[int, bytes, int]] = []
+        """For that, where in the code each part of a node's scalar is."""
         self.forms: dict[Any, Any] = {}
         """The `Forms` of each op, which another schedule empties."""
         self.code = bytearray()
@@ -159,16 +166,36 @@ class Program:
         settings = read_raw(_TIER_KEY), read_raw(SCHEDULE_KEY), recording()
         if settings == self.settings:
             return True
-        traits = self.context.traits
-        if settings[2] is not None or TIER.current() != "auto" or not traits.shares_launches:
+        traits, log = self.context.traits, settings[2]
+        if TIER.current() != "auto" or not traits.shares_launches:
             return False
         with LOCK:
+            if log is not self.log:
+                if self.log is not None or not log.takes_steps:
+                    return False
+                self.clear()  # A replay has all the scratch memory, and so must its recording.
+                self.settings, self.log = None, log
+                log.programs.append(self)
             if traits is not self.traits:
                 self.launch()
                 for forms in self.forms.values():
                     forms.clear()
-            self.traits, self.settings = traits, settings
+            self.traits, self.settings = traits, settings if log is None else None
         return True
+
+    def end_recording(self) -> None:
+        """Give the log its last steps, which leave all results in buffers."""
+        with LOCK:
+            try:
+                self.clear()
+            finally:
+                self.log = None
+
+    def note_scalars(self, start: int, parts: Iterable[tuple[bytes, int]]) -> None:
+        """Tell any recording of the scalars in the last step, from so many bytes before its end."""
+        if self.log is not None:
+            first = len(self.code) - start
+            self.scalars += [(first + 8 * i, *part) for i, part in enumerate(parts)]
 
     def prepare(self, buffers: int = _MOST_OPERANDS) -> None:
         """Make room for a step of so many arrays."""
@@ -239,22 +266,33 @@ class Program:
             self._kernels[self.needs, traits] = kernel
         if (scratch := self._scratch) is None:
             scratch = self._scratch = self.pool.set_aside(SCRATCH_BYTES)
-        words = _length(len(code) // 8)
+        words, upload = _length(len(code) // 8), None
         if len(code) < 8 * assembler.WORDS:
             words += code
         else:
-            context.patch(scratch, 0, bytes(code))
-        arguments: list[Any] = [argument for _, argument in self._used]
-        arguments += _NULLS[len(arguments) :]
-        arguments += words.ljust(8 * assembler.WORDS, b"\0"), scratch, None
-        size = (assembler.interpreter_group(traits),)
-        kernel.launch(_LABEL, size, size, arguments, receipts)
+            context.patch(scratch, 0, upload := bytes(code))
+        words, size = (
+            words.ljust(8 * assembler.WORDS, b"\0"),
+            (assembler.interpreter_group(traits),),
+        )
+        rest = (*_NULLS[len(self._used) :], words, scratch, None)
+        kernel.launch(_LABEL, size, size, [*map(_stand_in, self._used), *rest], receipts)
+        if (log := self.log) is not None:
+            buffers = [buffer for buffer, _ in self._used]
+            for buffer in self.changed.intersection(buffers):
+                log.will_change(buffer)
+            log.has_steps = True
+            log.packed_at(upload or words, self.scalars, 0 if upload else 8)
+            if upload:
+                log.add_fill(context, scratch, upload)
+            log.add_launch(kernel, (_LABEL, size, size), [*buffers, *rest])
 
     def _forget(self) -> None:
         """Note that no step waits. Noting it twice does no harm."""
         self.originals.clear()
         self.code.clear()
         self.changed.clear()
+        self.scalars.clear()
         for buffer, _ in self._used:
             buffer.address, buffer.__class__ = 0, Buffer
         self._used, self.due, self.has_large_buffers = [], _FULL, False
@@ -275,10 +313,13 @@ class Program:
     def release_dead(self) -> None:
         """Let go of any buffers that only the waiting steps still need."""
         with LOCK:
-            self.originals.clear()  # They would count as holders.
-            buffers = [buffer for buffer, _ in self._used]
-            if not all(are_held(buffers, [1 + (each in self.changed) for each in buffers])):
+            if not all(self._are_wanted([buffer for buffer, _ in self._used])):
                 self.launch()
+
+    def _are_wanted(self, listed: list[Any]) -> tuple[bool, ...]:
+        """Return, for buffers or spots that are each listed once here, which have other holders."""
+        self.originals.clear()
+        return are_held(listed, [1 + (each in self.changed) for each in listed])
 
     def evict(self, *spots: Any) -> None:
         """Give spots buffers of their own, and launch the steps."""
@@ -296,11 +337,11 @@ class Program:
     def clear(self) -> None:
         """Launch the steps, and leave nothing in the scratch memory."""
         with LOCK:
-            self.launch()
-            self._forget()
-            spots = [*self._survivors.values()]
-            spots = [*compress(spots, are_held(spots, repeat(1)))]
-            self.evict(*spots)
+            if not self.is_in_use:
+                return
+            spots = [*self._survivors.values(), *self.spots]
+            self.evict(*compress(spots, self._are_wanted(spots)))
+            self.spots.clear()
             self._survivors.clear()
             self.top = ARRAYS
 
@@ -326,6 +367,8 @@ class Program:
         # In one call of C, so that Ctrl-C leaves the elements and the block with one owner.
         [*starmap(call, changes)]
         self.pool.adopt(spot, _handle_of(spot))
+        if self.log is not None:
+            self.log.add_fresh(self.context, spot, 4 * words)
 
     def download(self, spot: Any, out: Any, byte_offset: int) -> None:
         """Read from a spot where it lies, or from what it will be a copy of."""
