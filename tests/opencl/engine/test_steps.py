@@ -131,6 +131,15 @@ def test_elementwise_steps_give_the_bits_of_kernels(xp, schedule, monkeypatch):
     assert shared == formulas()
 
 
+def test_a_copy_of_elements_that_lie_far_apart(xp, schedule):
+    wide, column = xp.empty((64, 1 << 20), dtype=xp.int32), xp.asarray(np.zeros(64, np.int32))[:]
+    xpdispatch.evaluate(wide)
+    wide[:, 0] = xp.asarray(np.arange(64, dtype=np.int32))
+    for step in (1, -1):
+        column[:] = wide[::step, 0]
+        assert column.tolist() == (+wide[::step, 0]).tolist() == [*range(64)][::step]
+
+
 def test_results_outlive_the_scratch_memory(xp):
     x = xp.asarray(np.arange(8000, dtype=np.int32))
     count = 3 * program.SCRATCH_BYTES // x.nbytes

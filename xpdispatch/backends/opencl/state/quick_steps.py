@@ -123,8 +123,8 @@ def _written(parameters: str, text: str, forms: Forms, itemsize: int, dtype: DTy
 def _operands(target: str, order: str) -> str:
     """Return the text of a step's operands. In `order`, a and b are arrays and n is a number."""
     places = ["OWN + 24" if n == "n" else _ADDRESS.format(n=n) for n in order]
-    if len(places) == 1:
-        places.append("0")
+    if len(places) == 1:  # A plain step loads two operands, whether or not it uses both.
+        places = [f"(only := {places[0]})", "only"]
     listed = ", ".join([target, *places])
     return f"pack_with_number({listed}, y)" if "n" in order else f"pack({listed})"
 
