@@ -330,3 +330,17 @@ def test_a_replay_runs_the_same_steps(xp, schedule, length):
         np.testing.assert_array_equal(np.asarray(outside), 2 * data((7, 7), seed=1)[call])
     assert profile.replays == 1
     assert profile.launches <= 2
+
+
+def test_a_scatter_into_a_small_result_is_replayed(xp):
+    @xpdispatch.compile
+    def marked(x, places):
+        doubled = x * 2
+        doubled[places] = -1
+        return doubled
+
+    for call in range(4):
+        with xpdispatch.profile() as profile:
+            got = marked(xp.asarray([1, 2, 3, call]), xp.asarray([0, 2]))
+        assert got.tolist() == [-1, 4, -1, 2 * call]
+    assert profile.replays == 1

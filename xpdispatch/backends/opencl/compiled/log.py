@@ -190,8 +190,10 @@ class Log:
                 marks = (fault for fault in leaves(node.faults) if type(fault) is Input)
                 self.saw_another_thread |= any(mark.log is self for mark in marks)
 
-    def will_change(self, buffer: Buffer) -> None:
+    def will_change(self, buffer: Any) -> None:
         """Note that a command is about to write into a stored node's buffer."""
+        if type(buffer) is Spot:  # The call's own, since it began with empty scratch memory.
+            return
         if entry := self._inputs.get(self.slot_of(buffer)):
             entry.changes_in_place = True
         elif buffer.nbytes and not self.is_fresh(buffer):
