@@ -6,7 +6,7 @@ import pytest
 import xpdispatch
 import xpdispatch.numpy
 import xpdispatch.opencl
-from xpdispatch.backends.opencl.engine.plan_cache import PLANS
+from xpdispatch.backends.opencl.engine.evaluate import PLANS
 from xpdispatch.backends.opencl.runtime import get_context
 
 RANDOM = np.random.default_rng(0)

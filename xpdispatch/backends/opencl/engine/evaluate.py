@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from operator import attrgetter
-from typing import Any, Final
+from typing import TYPE_CHECKING, Any, Final
 
 from xpdispatch.backends.opencl.engine.commands import OVERWRITTEN, Frame
 from xpdispatch.backends.opencl.engine.lock import LOCK
-from xpdispatch.backends.opencl.engine.plan_cache import PLANS
-from xpdispatch.backends.opencl.engine.plans import Stage
 from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS, Program
 from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.faults import merged, pending_reports
@@ -18,7 +16,23 @@ from xpdispatch.backends.opencl.graph.ops import RESULT, Write
 from xpdispatch.backends.opencl.graph.ownership import other_holders
 from xpdispatch.backends.opencl.runtime import Context
 
+if TYPE_CHECKING:
+    from xpdispatch.backends.opencl.engine.plan_cache import PlanCache
+    from xpdispatch.backends.opencl.engine.plans import Stage
+
 _ZERO: Final = bytes(8)
+
+
+class _Caches(dict[Context, "PlanCache"]):
+    def __missing__(self, context: Context) -> PlanCache:
+        # The planner and the writer of kernels take long to import, and steps need neither.
+        from xpdispatch.backends.opencl.engine.plan_cache import PlanCache
+
+        return self.setdefault(context, PlanCache(context))
+
+
+PLANS: Final = _Caches()
+"""Each device's cache."""
 
 
 def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:

@@ -202,12 +202,3 @@ def _numbers_for(traced: Trace, known: _Structure) -> Numbers:
         return Numbers()
     varies = [any(size != other for other in others) for size, *others in zip(sizes, *earlier)]
     return SymbolicNumbers(traced.sizes, varies)
-
-
-class _Caches(dict[Context, PlanCache]):
-    def __missing__(self, context: Context) -> PlanCache:
-        return self.setdefault(context, PlanCache(context))
-
-
-PLANS: Final = _Caches()
-"""Each device's cache."""

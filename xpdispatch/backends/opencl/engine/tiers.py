@@ -12,6 +12,7 @@ from xpdispatch.backends.opencl.codegen.routine import Routine
 from xpdispatch.backends.opencl.engine.commands import Command, Launch, ProductCall, binding
 from xpdispatch.backends.opencl.engine.generic import Generic
 from xpdispatch.backends.opencl.engine.steps.planned import Shared
+from xpdispatch.backends.opencl.planner.group import MAX_TEMPORARY
 from xpdispatch.backends.opencl.planner.items import Item
 from xpdispatch.backends.opencl.planner.sizes import Numbers
 from xpdispatch.backends.opencl.runtime import Context
@@ -25,9 +26,6 @@ LAUNCH_WORK: Final = 50_000
 
 PRODUCT_WEIGHT: Final = 64
 """A product's tail counts for more: even the generic tier has to build that product's kernel."""
-
-MAX_TEMPORARY: Final = 1 << 20
-"""A reduction of more elements is specialised at once, so that its input is never allocated."""
 
 _MAX_ACCOUNTS: Final = 1 << 15
 

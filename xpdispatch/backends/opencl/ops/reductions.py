@@ -12,14 +12,13 @@ import numpy as np
 from xpdispatch.backends.opencl.codegen.ir import MOMENTS
 from xpdispatch.backends.opencl.dtypes import BOOL, FLOAT16, FLOAT32, INT32, INT64, DType
 from xpdispatch.backends.opencl.engine.steps.eager import applied
-from xpdispatch.backends.opencl.engine.tiers import MAX_TEMPORARY
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.ops import reduce_op
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, as_dtype, available, cast, filled
 from xpdispatch.backends.opencl.ops.creation import iota
 from xpdispatch.backends.opencl.ops.elementwise import make_complex
 from xpdispatch.backends.opencl.ops.table import implements, xp
-from xpdispatch.backends.opencl.planner.group import can_revisit
+from xpdispatch.backends.opencl.planner.group import MAX_TEMPORARY, can_revisit
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.quick_steps import reducing

@@ -15,6 +15,9 @@ from xpdispatch.backends.opencl.planner.items import MAX_COST, Item
 MAX_BUFFERS: Final = 16
 """The buffers that one kernel may read and write."""
 
+MAX_TEMPORARY: Final = 1 << 20
+"""A reduction of more elements gets its own kernel at once, so its input is never allocated."""
+
 MAX_OPERANDS: Final = 64
 """The ways in which it may walk them, and the bounds of its masks."""
 
