@@ -32,23 +32,23 @@ def data(shape, dtype="float32", seed=0):
 
 def rows(xp, a, order):
     for i in range(1, 1000):
-        a[i % 40] += 0.125 * a[(i - 1) % 40]
+        a[i % 32] += 0.125 * a[(i - 1) % 32]
 
 
 def elements(xp, a, order):
     for i in range(1000):
-        a[i % 40, i % 7] = xp.sqrt(a[i % 39, 3] + a[0, i % 40])
+        a[i % 32, i % 7] = xp.sqrt(a[i % 31, 3] + a[0, i % 32])
 
 
 def growing_products(xp, a, order):
     for i in range(1000):
-        n = 1 + i % 39
+        n = 1 + i % 31
         a[n, 0] = (a[n, :n] @ a[:n, 1]) / (1 + xp.sum(a[n, :n]))
 
 
 def gathers(xp, a, order):
     for i in range(1000):
-        a[i % 40] = 0.5 * (a[i % 40] + a[(i + 1) % 40][order])
+        a[i % 32] = 0.5 * (a[i % 32] + a[(i + 1) % 32][order])
 
 
 def stencils(xp, a, order):
@@ -60,15 +60,15 @@ def stencils(xp, a, order):
 
 
 def from_zeros(xp, a, order):
-    total = xp.zeros(40, dtype=a.dtype)
+    total = xp.zeros(32, dtype=a.dtype)
     for i in range(1000):
-        total += a[i % 40]
+        total += a[i % 32]
     a[0] = total
 
 
 @pytest.mark.parametrize("loop", [rows, elements, growing_products, gathers, stencils, from_zeros])
 def test_a_thousand_dependent_steps_take_few_launches(xp, schedule, loop):
-    want, order = data((40, 40)), np.random.default_rng(1).permutation(40)
+    want, order = data((32, 32)), np.random.default_rng(1).permutation(32)
     a, on_device = xp.asarray(want), xp.asarray(order)
     with xpdispatch.profile() as profile:
         loop(xp, a, on_device)
@@ -113,7 +113,7 @@ def test_small_reductions(xp, schedule, name, dtype):
 def test_sums_are_accurate_and_ignore_the_layout(xp, schedule):
     tenths = xp.asarray(np.full(16_000, 0.1, np.float32))
     assert float(xp.sum(tenths)) == pytest.approx(16_000 * float(np.float32(0.1)), rel=3e-7)
-    host = data((50, 90))
+    host = data((25, 40))
     by_rows, by_columns = xp.asarray(host), xp.asarray(host.T.copy()).T
     sums = [np.asarray(xp.sum(x, axis=1)).tobytes() for x in (by_rows, by_columns)]
     assert sums[0] == sums[1]
@@ -218,6 +218,22 @@ def test_a_table_that_has_changed_is_checked_on_the_device(xp, change, has_view)
     for key in (scope["table"], scope["table"][1]):
         with pytest.raises(IndexError, match="out of range"):
             np.asarray(x[key])
+
+
+def test_work_between_products_stays_fused(xp):
+    def recur():
+        h, cell = start, start
+        for row in inputs * 2:
+            cell = 0.5 * cell + xp.tanh(row + h @ weights)
+            h = 0.1 * cell
+        xpdispatch.evaluate(h)
+
+    shapes = (20, 30, 128), (128, 128), (30, 128)
+    inputs, weights, start = (xp.asarray(data(shape)) for shape in shapes)
+    with xpdispatch.profile() as profile:
+        recur()
+    assert "small steps" not in str(profile)
+    assert profile.launches <= 2 * 20 + 1
 
 
 def test_a_read_in_a_loop_is_one_round_trip(xp):

@@ -16,7 +16,7 @@ from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS
 from xpdispatch.backends.opencl.engine.streams import recording, stream_to
 from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import Shape
-from xpdispatch.backends.opencl.graph.node import CLOCK, Node
+from xpdispatch.backends.opencl.graph.node import CLOCK, Keep, Node
 from xpdispatch.backends.opencl.graph.ops import JOIN, VIEW, Op
 from xpdispatch.backends.opencl.graph.trace import trace
 from xpdispatch.backends.opencl.runtime import Context
@@ -41,6 +41,7 @@ WATCHED: Final[dict[ref[Node], None]] = {}
 """Pending nodes, oldest first, that may be far smaller than what they read. Each leaves as it is
 collected. Under pressure, elementwise ones are watched too, which adds a third to their cost."""
 
+_allocate: Final = object.__new__
 _forget: Final = WATCHED.pop
 
 UNDER_PRESSURE: Final[dict[Context, int]] = {}
@@ -87,8 +88,11 @@ def pending(
     if CLOCK[0] - since >= MAX_WEIGHT:
         since = _within_budget(context, [arg for arg in args if arg.__class__ is Node])
     # A trace counts one holder for each use, so no two nodes may share their tuple.
-    node = Node(op, (*args,), shape, dtype, geometry)
-    node.since, node.faults, node.family = since, faults, family
+    node = _allocate(Node)
+    node.op, node.args, node.geometry = op, (*args,), geometry
+    node.shape, node.dtype, node.family = shape, dtype, family
+    node.since, node.faults, node.buffer = since, faults, None
+    node.keep = Keep.NO
     CLOCK[0] += op.weight
     return node
 
@@ -183,6 +187,15 @@ def _small_readers(nodes: Container[Node], nbytes: int) -> list[Node]:
 def finish_readers(context: Context, base: Node) -> None:
     """Evaluate small pending results that read a node, so that a write need not copy it."""
     evaluate(context, _small_readers((base,), base.nbytes))
+
+
+def store_if_affordable(context: Context, node: Node) -> bool:
+    """Evaluate a node that nobody has asked for, and return True, if it is within the share."""
+    if node.nbytes <= context.pool.limit // MEMORY_SHARE:
+        relieve(context)
+        with contextlib.suppress(MemoryError):
+            evaluate(context, [node])
+    return node.buffer is not None
 
 
 def relieve(context: Context) -> None:

@@ -85,8 +85,11 @@ def _run(context: Context, targets: list[Node], is_frugal: bool) -> list[Node]:
     stream = context if log is None else log.recorder(context)
     if plan.is_small and program.is_open():
         stream, tier = program, "shared"
-    elif program.is_in_use:
-        program.hand_over(buffers)
+    else:
+        for i in plan.inputs:
+            if buffers[i].address:
+                program.hand_over(buffers)
+                break
     if log is not None:
         log.will_read(nodes[i] for i in plan.inputs)
     if tier == "auto" and (is_frugal or log):

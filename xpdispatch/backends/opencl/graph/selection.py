@@ -19,17 +19,19 @@ from xpdispatch.plugin import parse_key
 Selector: TypeAlias = Callable[[Layout, tuple[Any, ...]], Layout]
 
 _SLICE = """\
-try: start, stop, step = {index}.indices(n{axis})
-except (TypeError, ValueError): start = None
-if start is None: return parsed(layout, key)
-offset += start * s{axis}
-if step == 1: n{axis} = stop - start if start < stop else 0
-else: n{axis} = len(range(start, stop, step)); s{axis} *= step
+if {index}.stop is not None or {index}.start is not None or {index}.step is not None:
+    try: start, stop, step = {index}.indices(n{axis})
+    except (TypeError, ValueError): start = None
+    if start is None: return parsed(layout, key)
+    offset += start * s{axis}
+    if step == 1: n{axis} = stop - start if start < stop else 0
+    else: n{axis} = len(range(start, stop, step)); s{axis} *= step
 if n{axis} == 1: s{axis} = 0"""
 
 _INTEGER = """\
-if not -n{axis} <= {index} < n{axis}: return parsed(layout, key)
-offset += {index} % n{axis} * s{axis}"""
+if 0 <= {index} < n{axis}: offset += {index} * s{axis}
+elif -n{axis} <= {index} < 0: offset += ({index} + n{axis}) * s{axis}
+else: return parsed(layout, key)"""
 
 
 _EXAMPLES: Final = {slice: slice(None), NoneType: None, EllipsisType: ...}

@@ -8,6 +8,7 @@ from opcode import opmap
 from types import FrameType
 from typing import Any
 
+from xpdispatch.backends.opencl.engine.steps.forms import IS_SMALL
 from xpdispatch.backends.opencl.graph.layout import Layout, contiguous
 from xpdispatch.backends.opencl.graph.selection import SELECTORS
 from xpdispatch.backends.opencl.ops.arguments import (
@@ -21,12 +22,16 @@ from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.mirror import Mirror
 from xpdispatch.backends.opencl.state.quick_steps import ASSIGN, ELEMENT, FILL
 
-_allocate = object.__new__
+_allocate, _new = object.__new__, tuple.__new__
 
 
 def getitem(x: Array, key: Any, /) -> Array:
     """Index as NumPy does: slices give views, and index arrays give copies."""
     rank = len(x._shape)
+    if type(key) is int and rank > 1 and x._node is None:  # A loop's commonest case.
+        shape, strides, offset = x._layout
+        if 0 <= key < shape[0]:
+            return x._view(_new(Layout, (shape[1:], strides[1:], offset + key * strides[0])))
     if type(key) is not tuple:
         if isinstance(key, tuple):
             return getitem(x, (*key,))
@@ -119,12 +124,8 @@ def setitem(x: Array, key: Any, value: Any, /) -> None:
                 _refuse_shuffle(sys._getframe(1))
         is_alike = value._dtype is x._dtype and value._context is x._context
         is_stored = value._node is None or value._node.buffer is not None
-        if (
-            is_alike
-            and is_stored
-            and x._node is None
-            and ASSIGN[x._context, x._dtype](x, layout, value)
-        ):
+        may_be_step = is_stored and is_alike and x._node is None and IS_SMALL[shape]
+        if may_be_step and ASSIGN[x._context, x._dtype](x, layout, value):
             return
         is_ready = is_alike and value._shape == shape
     elif type(value) in QUICK_NUMBERS and x._node is None and _fills(x, layout, value):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, DType
 from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.steps.eager import is_small_product, multiplied
+from xpdispatch.backends.opencl.engine.steps.forms import has_few_terms
 from xpdispatch.backends.opencl.graph.family import Product
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
 from xpdispatch.backends.opencl.graph.ops import reduce_op
@@ -88,6 +89,8 @@ def dot(a: Any, b: Any) -> Any:
 def _small_product(x1: Array, x2: Array) -> Array | None:
     """Return a product that is a step of the shared launch, or None if it is too large."""
     context = x1._context
+    if not has_few_terms(x1._shape, x2._shape):
+        return None
     if isinstance(product := MATMUL[context, x1._dtype](x1, x2), Array):
         return product
     if not is_small_product(context, x1._dtype, x1._shape, x2._shape):

@@ -11,7 +11,9 @@ import numpy as np
 
 from xpdispatch.backends.opencl.codegen.ir import MOMENTS
 from xpdispatch.backends.opencl.dtypes import BOOL, FLOAT16, FLOAT32, INT32, INT64, DType
+from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.steps.eager import applied
+from xpdispatch.backends.opencl.engine.steps.forms import MAX_REDUCED
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.ops import reduce_op
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, as_dtype, available, cast, filled
@@ -40,7 +42,7 @@ def _checked(name: str, x: Array, axis: Any, keepdims: bool, dtype: Any = None) 
 class _Reduction:
     """The checked arguments of a call, which later calls on such an array share."""
 
-    __slots__ = ("axes", "count", "dtype", "long_axes", "name", "ops", "shape")
+    __slots__ = ("axes", "count", "dtype", "is_small", "long_axes", "name", "ops", "shape")
 
     def __init__(
         self,
@@ -57,6 +59,7 @@ class _Reduction:
         self.axes = axes = tuple(sorted(normalize_axes(name, axis, len(shape))))
         self.long_axes = tuple(i for i in axes if shape[i] > 1)
         self.count = math.prod(shape[i] for i in axes)
+        self.is_small = math.prod(shape) <= MAX_REDUCED
         kept = [i for i in range(len(shape)) if not (drops_axes and i in axes)]
         self.shape = tuple(1 if i in axes else shape[i] for i in kept)
         self.dtype = available(context, np.dtype(wanted or OPS[name].result_dtype(given)))
@@ -78,14 +81,16 @@ class _Reduction:
             x = cast(x, dtype)  # It warns.
         if (op := self.ops.get(how)) is None:
             op = self.ops[how] = reduce_op(how, self.long_axes)
-        may_be_step = x._dtype is dtype and (x._node is None or x._node.buffer is not None)
+        is_ready = x._node is None or x._node.buffer is not None
+        may_be_step = is_ready and self.is_small and x._dtype is dtype
         small: Any = reducing(context, op, dtype)(x) if may_be_step else None
         if isinstance(small, Array) and small._node is not None:
             # Nothing else has seen it, so it can take any axes of length 1.
             small._node.shape = small._shape = self.shape
             small._is_scalar = not self.shape
             return small
-        return Array._of(context, applied(context, op, (x._node or x._read(),), self.shape, dtype))
+        make = applied if self.is_small else record
+        return Array._of(context, make(context, op, (x._node or x._read(),), self.shape, dtype))
 
     def extreme(self, how: str, x: Array) -> Array:
         """Return the maximum or minimum."""

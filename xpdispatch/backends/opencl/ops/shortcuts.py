@@ -14,6 +14,7 @@ from typing import Any, Final, TypeAlias
 
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.engine.budget import MAX_WEIGHT, UNDER_PRESSURE, record
+from xpdispatch.backends.opencl.engine.steps.forms import IS_SMALL
 from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import CLOCK, Node
@@ -39,9 +40,9 @@ if context is not x._context:
     known[x._dtype] = x._context, op, computing(x._context, op, x._dtype, "a")
     return general(x)
 a = x._node
-if a is None or a.buffer:
+if (a is None or a.buffer) and IS_SMALL[x._shape]:
     if (result := step(x)) is not None: return general(x) if result is NotImplemented else result
-    a = a or x._storage.read(x._layout)
+if a is None: a = x._storage.read(x._layout)
 args, shape, since, faults = (a,), a.shape, a.since, a.faults
 """
 
@@ -51,11 +52,11 @@ if type({other}) is {cls}:
     if {x}._dtype is not {other}._dtype or not context is {x}._context is {other}._context:
         return learn({x}, {other}, general(x1, x2))
     a, b = x1._node, x2._node
-    if a is None or b is None or a.buffer or b.buffer:
-        if (result := step(x1, x2)) is not None:
+    if (a is None or b is None or a.buffer or b.buffer) and IS_SMALL[x1._shape]:
+        if IS_SMALL[x2._shape] and (result := step(x1, x2)) is not None:
             return general(x1, x2) if result is NotImplemented else result
-        a = a or x1._storage.read(x1._layout)
-        b = b or x2._storage.read(x2._layout)
+    if a is None: a = x1._storage.read(x1._layout)
+    if b is None: b = x2._storage.read(x2._layout)
     faults = a.faults if a.faults is b.faults else merged(a.faults, b.faults)
     shape = a.shape if a.shape == b.shape else broadcast(op, a.shape, b.shape)
     since = a.since if a.since < b.since else b.since
@@ -67,10 +68,10 @@ elif type({other}) in with_numbers:
     except (struct.error, OverflowError): b = None
     if b is None: return general(x1, x2)
     a = {x}._node
-    if a is None or a.buffer:
+    if (a is None or a.buffer) and IS_SMALL[{x}._shape]:
         if (result := steps[{side}]({x}, b)) is not None:
             return general(x1, x2) if result is NotImplemented else result
-        a = a or {x}._storage.read({x}._layout)
+    if a is None: a = {x}._storage.read({x}._layout)
     shape, since, faults = a.shape, a.since, a.faults
     args = {args}
 else: return general(x1, x2)
@@ -120,6 +121,7 @@ _SCOPE: Final = {
     "__name__": __name__,
     "Array": Array,
     "CLOCK": CLOCK,
+    "IS_SMALL": IS_SMALL,
     "MAX_WEIGHT": MAX_WEIGHT,
     "Node": Node,
     "UNDER_PRESSURE": UNDER_PRESSURE,
@@ -222,7 +224,7 @@ def in_place(name: str, resolve: Resolve, forward: Binary, general: Binary) -> B
             is_usual = kind in QUICK_NUMBERS
         if not is_usual:
             return general(x, other)
-        if x._node is None and not (0 in x._layout[1] and x._is_broadcast()):
+        if x._node is None and IS_SMALL[x._shape] and not (0 in x._layout[1] and x._is_broadcast()):
             key = x._context, x._dtype, kind
             pack, step = known.get(key) or learn(x, other, key)
             operand = other if kind is type(x) else packed(pack, other)

@@ -168,7 +168,8 @@ class Handle(ArrayProtocol):
                 if self._node is not None:
                     self._storage = Storage(self._context, self._node)
                     self._storage.owner = ref(self)
-                    self._storage.mirror, self._mirror = getattr(self, "_mirror", None), None
+                    if self._dtype.kind in "iu":
+                        self._storage.mirror, self._mirror = getattr(self, "_mirror", None), None
                     self._layout = contiguous(self._shape)
                     self._node = None
         return self._storage

@@ -13,8 +13,7 @@ from typing import Any, Final
 
 from xpdispatch.backends.opencl.codegen.bytecode.steps import OWN
 from xpdispatch.backends.opencl.dtypes import DType
-from xpdispatch.backends.opencl.engine.budget import MEMORY_SHARE, relieve
-from xpdispatch.backends.opencl.engine.evaluate import evaluate
+from xpdispatch.backends.opencl.engine.budget import store_if_affordable
 from xpdispatch.backends.opencl.engine.lock import LOCK
 from xpdispatch.backends.opencl.engine.steps.eager import is_ready
 from xpdispatch.backends.opencl.engine.steps.forms import (
@@ -210,13 +209,9 @@ def _readied(*arrays: Array) -> Any:
     """
     for x in arrays:
         node = x._node or x._storage.root.node
-        if not is_ready(node):
-            context = x._context
-            is_affordable = node.nbytes <= context.pool.limit // MEMORY_SHARE
-            if CLOCK[0] - node.since < _PATIENCE or not is_affordable:
-                return None
-            relieve(context)
-            evaluate(context, [node])
+        is_old = CLOCK[0] - node.since >= _PATIENCE
+        if not (is_ready(node) or (is_old and store_if_affordable(x._context, node))):
+            return None
     return NotImplemented
 
 

@@ -16,12 +16,17 @@ from sys import maxsize
 from typing import Any, Final
 from weakref import ref
 
-from xpdispatch.backends.opencl.engine.budget import finish_readers, record, relieve
+from xpdispatch.backends.opencl.engine.budget import (
+    finish_readers,
+    record,
+    relieve,
+    store_if_affordable,
+)
 from xpdispatch.backends.opencl.engine.evaluate import evaluate
 from xpdispatch.backends.opencl.engine.faults import replacing
 from xpdispatch.backends.opencl.engine.lock import LOCK
 from xpdispatch.backends.opencl.engine.steps.eager import assign, copied, is_ready
-from xpdispatch.backends.opencl.engine.steps.forms import MAX_PLAIN, MAX_TINY
+from xpdispatch.backends.opencl.engine.steps.forms import IS_SMALL, MAX_TINY
 from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS
 from xpdispatch.backends.opencl.engine.streams import recording, stream_to
 from xpdispatch.backends.opencl.graph.faults import merged
@@ -50,6 +55,9 @@ _LAUNCH_ELEMENTS: Final = 4096
 """The elements that can be copied in the time of a launch, at the least."""
 
 _SMALL: Final = 16 * _LAUNCH_ELEMENTS
+
+_PIECES: Final = 8
+"""A view is a piece of an array that is at least so many times as large."""
 
 _MAX_JOINS: Final = 8
 """The writes that may be joined onto one array before it is computed."""
@@ -116,6 +124,8 @@ class Storage:
             if layout[0] == node.shape and layout == contiguous(node.shape):
                 if not self.is_exported:
                     return node
+            elif node.buffer is None and node.keep == Keep.COMPUTED_BEFORE:
+                self._store_for_a_loop(layout)
             elif node.buffer is None and prod(node.shape) <= _SMALL:
                 # A temporary is seldom written to, and this one would cost little to copy.
                 return view(node, layout)
@@ -136,6 +146,11 @@ class Storage:
             if layout[0] == self.node.shape and layout == contiguous(layout[0]):
                 return self.node
             return self._view(layout)
+
+    def _store_for_a_loop(self, part: Layout) -> None:
+        """Compute a pending node that is being read piece by piece, each in a plan of its own."""
+        if _PIECES * prod(part[0]) <= prod(self.node.shape):
+            store_if_affordable(self.context, self.node)
 
     def pinned(self, layout: Layout) -> Node:
         """Return a view in the stored node, which keeps its strides whatever is written later."""
@@ -173,12 +188,13 @@ class Storage:
                     _assign(self, _views={}, node=value, writes={}, _forwarded=None)
                 self.replace(value)
                 return
-            if _last_written and other_holders(self, "node") and recording() is None:
+            is_step = IS_SMALL[shape] and self._may_be_step(layout, value)
+            is_read = self.node.buffer is None or other_holders(self, "node") > 0
+            if is_read and _last_written and self.node.buffer and recording() is None:
                 self._finish_other_writes()
-            is_step = self._may_be_step(layout, value)
             if is_step and self._writes_at_once(layout, value):
                 return
-            if not (self.writes or self.is_exported) and self._joins(layout, value):
+            if is_read and not (self.writes or self.is_exported) and self._joins(layout, value):
                 return
             low, high = reach(shape, strides)
             low, high = low + offset, high + offset
@@ -212,13 +228,12 @@ class Storage:
             commit(other.context, [other])
 
     def _may_be_step(self, layout: Layout, value: Node) -> bool:
-        size = prod(layout[0])
-        is_small = size <= MAX_TINY or (size <= MAX_PLAIN and is_ready(value))
-        return is_small and not self.is_exported and PROGRAMS[self.context].is_open()
+        is_worth_it = prod(layout[0]) <= MAX_TINY or is_ready(value)
+        return is_worth_it and not self.is_exported and PROGRAMS[self.context].is_open()
 
     def _writes_at_once(self, layout: Layout, value: Node) -> bool:
         """Add a write as a step, and return True, if no plan is needed to order it."""
-        context, is_small = self.context, prod(self.node.shape) <= MAX_PLAIN
+        context, is_small = self.context, IS_SMALL[self.node.shape]
         if self.writes:
             return False
         if self.node.buffer is None and (is_small or self.node.op is JOIN):
@@ -237,8 +252,6 @@ class Storage:
 
     def _joins(self, layout: Layout, value: Node) -> bool:
         """Make a write a pending join, and return True, if that spares a pass over the array."""
-        if self.node.buffer is not None and not other_holders(self, "node"):
-            return False
         is_large = 2 * prod(layout.shape) >= prod(self.node.shape)
         joins = self._count_joins()
         if joins and (is_large or joins >= _MAX_JOINS):

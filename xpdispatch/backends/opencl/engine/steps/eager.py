@@ -5,7 +5,6 @@
 
 from __future__ import annotations
 
-from math import prod
 from struct import pack
 from typing import Any
 
@@ -15,7 +14,7 @@ from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.evaluate import evaluate
 from xpdispatch.backends.opencl.engine.lock import LOCK
 from xpdispatch.backends.opencl.engine.steps.forms import (
-    MAX_REDUCED,
+    IS_SMALL,
     SCALAR,
     Form,
     Forms,
@@ -40,8 +39,9 @@ def applied(
     context: Context, op: Map | Reduce, args: tuple[Any, ...], shape: Shape, dtype: DType
 ) -> Node:
     """Return the result of an op: stored by a step if it is small, and otherwise pending."""
+    is_small = IS_SMALL[shape]
     for arg in args:
-        if arg.__class__ is Node and not (is_ready(arg) and prod(arg.shape) <= MAX_REDUCED):
+        if arg.__class__ is Node and not (is_small and is_ready(arg)):
             return record(context, op, args, shape, dtype)
     program = PROGRAMS[context]
     result = _stepped(program, op, args, shape, dtype) if program.is_open() else None
@@ -152,7 +152,7 @@ def multiplied(context: Context, a: Node, b: Node) -> Node | None:
 def copied(context: Context, node: Node) -> Node | None:
     """Return a stored copy of a small node that is ready, or else None."""
     program = PROGRAMS[context]
-    if not (is_ready(node) and program.is_open()):
+    if not (IS_SMALL[node.shape] and is_ready(node) and program.is_open()):
         return None
     return _stepped(program, _copy(node.dtype), (node,), node.shape, node.dtype)
 

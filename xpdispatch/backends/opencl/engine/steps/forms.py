@@ -43,17 +43,19 @@ from xpdispatch.backends.opencl.graph.layout import (
 from xpdispatch.backends.opencl.graph.ops import Map, Reduce
 
 MAX_PLAIN: Final = 8192
-"""The elements of a plain map's result."""
+"""The elements of a plain map's result, if that is a vector."""
 
 MAX_BYTECODE: Final = 2048
 """The same for any other map."""
 
 MAX_TINY: Final = 1024
-"""The same where all operands are whole arrays from outside the steps. Those are more often the
-start of a formula than part of a loop, and a formula gains most from fusion."""
+"""The same for more axes, or where all operands are whole arrays from outside the steps.
+
+Those are more often part of a formula, or lie between products, and gain most from fusion.
+"""
 
 MAX_REDUCED: Final = 16384
-"""The elements of a reduction's input."""
+"""The elements that may be reduced to one."""
 
 _MAX_MATMUL: Final = 1 << 16
 """The terms of a product of two matrices. A real GEMM reads each element far fewer times."""
@@ -65,6 +67,22 @@ _MAX_FORMS: Final = 4096
 
 SCALAR: Final = object()
 """Stands in place of an argument's dtype. None would compare equal to float64."""
+
+
+class _Small(dict[Shape, bool]):
+    def __missing__(self, shape: Shape) -> bool:
+        if len(self) >= _MAX_FORMS:
+            self.clear()
+        return self.setdefault(shape, prod(shape) <= (MAX_PLAIN if len(shape) < 2 else MAX_TINY))
+
+
+IS_SMALL: Final = _Small()
+"""Whether a map of some shape may be a step. Larger work pays only for this lookup."""
+
+
+def has_few_terms(first: Shape, second: Shape) -> bool:
+    """Whether a `matmul` of such shapes may be a step."""
+    return bool(first) and prod(first) * prod(second) <= MAX_FOLDED * first[-1]
 
 
 class Form(NamedTuple):
@@ -176,7 +194,7 @@ class MapForms(Forms):
 
     def lay_out(self, shapes: Sequence[Shape], strides: list[Strides]) -> Form | None:
         shape = _broadcast(shapes)
-        if shape is None or not 0 < (size := prod(shape)) <= MAX_PLAIN:
+        if shape is None or not (size := prod(shape)) or not IS_SMALL[shape]:
             return None
         if self._writes and shape != shapes[0]:
             return None
@@ -229,6 +247,8 @@ class ReductionForms(Forms):
         if self._type is None or prod(shape) > MAX_REDUCED or 0 in shape:
             return None
         others = [axis for axis in range(len(shape)) if axis not in axes]
+        if any(shape[axis] > 1 for axis in others) and not IS_SMALL[shape]:
+            return None
         (kept, (outer,)), (reduced, (inner,)) = (
             coalesce(tuple([shape[a] for a in part]), [tuple([walk[a] for a in part])])
             for part in (others, axes)

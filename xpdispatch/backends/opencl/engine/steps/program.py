@@ -156,11 +156,6 @@ class Program:
         self._kernels: dict[tuple[Needs, Traits], Any] = {}
         context.enqueue_held_back = self.launch
 
-    @property
-    def is_in_use(self) -> bool:
-        """Whether any step waits, or any array lies in the scratch memory."""
-        return bool(self._used or self._survivors or self.spots)
-
     def is_open(self) -> bool:
         """Whether this thread's small work should be steps now."""
         settings = read_raw(_TIER_KEY), read_raw(SCHEDULE_KEY), recording()
@@ -337,7 +332,7 @@ class Program:
     def clear(self) -> None:
         """Launch the steps, and leave nothing in the scratch memory."""
         with LOCK:
-            if not self.is_in_use:
+            if not (self._used or self._survivors or self.spots):
                 return
             spots = [*self._survivors.values(), *self.spots]
             self.evict(*compress(spots, self._are_wanted(spots)))
