@@ -8,6 +8,7 @@ import pytest
 import xpdispatch
 import xpdispatch.numpy
 from xpdispatch.backends.opencl.engine import plan_cache
+from xpdispatch.backends.opencl.engine.evaluate import PLANS
 from xpdispatch.backends.opencl.planner.sizes import SymbolicNumbers
 from xpdispatch.backends.opencl.runtime import get_context
 
@@ -30,8 +31,8 @@ EXPRESSIONS = [
 @pytest.fixture
 def plans(xp, monkeypatch):
     context = get_context(None)
-    monkeypatch.setitem(plan_cache.PLANS, context, plan_cache.PlanCache(context))
-    return plan_cache.PLANS[context]
+    monkeypatch.setitem(PLANS, context, plan_cache.PlanCache(context))
+    return PLANS[context]
 
 
 def test_arithmetic_and_guards():
