@@ -137,7 +137,7 @@ variants("max", "if", lambda f, a: f(-a.positive("mh"), axis=0), topic="negative
 variants("max min argsort sort", REAL, lambda f, a: f(a.extremes()), topic="extreme")
 variants("sum prod", "i", lambda f, a: f(a.given([100, 100], "int8")), topic="promotion")
 variants(
-    "cumulative_sum cumulative_prod",
+    "cumulative_sum cumulative_prod cumsum cumprod",
     "i",
     lambda f, a: f(a.given([100, 100], "int8")),
     topic="promotion",

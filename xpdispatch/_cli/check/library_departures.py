@@ -80,7 +80,13 @@ OF_ITS_NAMESPACE: dict[str, tuple[Departure, ...]] = {
         Departure("repeat", "`repeat` needs an axis and one count.", symptom="NotImplementedError"),
         Departure("reshape", "`reshape` takes no `copy=False`.", ("copy=",), "AttributeError"),
         Departure("searchsorted", "There is no `sorter`.", ("sorter=",), "NotImplementedError"),
-        Departure("max min", "An empty array has no extreme on any axis.", ("empty",), "zero-size"),
+        Departure(
+            "max min roll searchsorted",
+            "`max`, `min`, `roll` and `searchsorted` fail on an empty array.",
+            ("empty",),
+            "zero-size|NotImplementedError|got shape",
+        ),
+        Departure("*tensordot", "`tensordot` widens integers.", ("int.*",), "got dtype int64"),
         Departure(
             "linalg.cholesky linalg.inv linalg.matrix_rank linalg.qr linalg.solve linalg.svd*",
             "A factorisation takes one matrix, and has only its reduced form.",

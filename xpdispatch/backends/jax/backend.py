@@ -12,7 +12,7 @@ import numpy as np
 
 from xpdispatch.backends.jax import updates
 from xpdispatch.backends.jax.recording import operand_for, record
-from xpdispatch.plugin import CompatBackend, Device, Recording, Symbol
+from xpdispatch.plugin import OPS, CompatBackend, Device, Recording, Symbol
 
 _KINDS = {"cpu": "cpu", "gpu": "gpu"}
 
@@ -30,7 +30,7 @@ class JaxBackend(CompatBackend):
         return {**super().implementations(), **updates.FUNCTIONS}
 
     def corrections(self) -> Mapping[str, Callable[..., Any]]:
-        return {"asarray": _asarray}
+        return {"asarray": _asarray, "cumulative_prod": _cumulative_prod}
 
     def devices(self) -> Sequence[Device]:
         natives = dict.fromkeys([*jax.local_devices(), *_host_devices()])
@@ -92,6 +92,13 @@ class JaxBackend(CompatBackend):
 def _asarray(obj: Any, /, **options: Any) -> Any:
     """Keep a number that `compile` replays an input, where JAX would read its value."""
     return jnp.asarray(operand_for(obj) if type(obj) is Symbol else obj, **options)
+
+
+def _cumulative_prod(x: Any, /, *, dtype: Any = None, **options: Any) -> Any:
+    # JAX's keeps a small integer's dtype, and overflows where `prod` does not.
+    if dtype is None and x.dtype.kind in "biu":
+        dtype = jax.dtypes.canonicalize_dtype(OPS["prod"].result_dtype(x.dtype))
+    return jnp.cumulative_prod(x, dtype=dtype, **options)
 
 
 def _host_devices() -> list[Any]:
