@@ -96,7 +96,7 @@ def _small_product(x1: Array, x2: Array) -> Array | None:
     if not is_small_product(context, x1._dtype, x1._shape, x2._shape):
         return None
     node = multiplied(context, x1._read(), x2._read())
-    return node and Array._of(context, node)
+    return None if node is None else Array._of(context, node)
 
 
 @lru_cache(CACHED_PRODUCTS)

@@ -49,7 +49,7 @@ class _Interpreted:
         self._form, self._needs, self._picked = form, needs, picked
         self._pack = Struct(f"<{len(routine.slots)}q").pack
         self._overwrites, self._scalars = routine.overwrites, routine.scalars
-        self._stored = {routine.operands[store.operand].slot for store in routine.stores}
+        self._stored: set[Any] = {routine.operands[store.operand].slot for store in routine.stores}
 
     def run(self, frame: Frame) -> None:
         program = frame.stream

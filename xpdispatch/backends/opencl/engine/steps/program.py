@@ -42,10 +42,14 @@ _FULL: Final = PARTIALS - (64 << 10)
 _MOST_OPERANDS: Final = 4
 """The arrays that a step with no plan may have."""
 
+_FEW: Final = 128
+"""So many spots are not worth looking through, in a loop that reads after every few steps."""
+
 _LARGE: Final = 1 << 20
 
 plain_operands: Final = Struct("<3q8x").pack
 
+_ARGUMENT_BYTES: Final = 8 * assembler.WORDS
 _LABEL: Final = "small steps"
 _NULLS: Final = (None,) * MAX_BUFFERS
 _ONE_WORD: Final = map_form("copy", "long", 1, 1, (0,) * 6, 1)
@@ -141,7 +145,7 @@ class Program:
         self.needs = assembler.LEAST
         """They only grow, since a larger interpreter serves for a smaller."""
         self.spots: list[Any] = []
-        """Those since the last launch."""
+        """Those that have not been looked through yet."""
         self.top = ARRAYS
         self.has_large_buffers = False
         self.originals: dict[int, tuple[Any, int]] = {}
@@ -149,7 +153,7 @@ class Program:
         self.changed: set[Any] = set()
         """The buffers and spots that the waiting steps write into. New spots need not be here."""
         self._survivors: dict[int, Any] = {}
-        """The spots that have outlived a launch, in the order of their addresses."""
+        """The others that were alive then, in the order of their addresses."""
         self._used: list[tuple[Any, Memory]] = []
         """The buffers that the steps use, each with what stands for it in the launch."""
         self._scratch: Buffer | None = None
@@ -262,14 +266,11 @@ class Program:
         if (scratch := self._scratch) is None:
             scratch = self._scratch = self.pool.set_aside(SCRATCH_BYTES)
         words, upload = _length(len(code) // 8), None
-        if len(code) < 8 * assembler.WORDS:
+        if len(code) < _ARGUMENT_BYTES:
             words += code
         else:
             context.patch(scratch, 0, upload := bytes(code))
-        words, size = (
-            words.ljust(8 * assembler.WORDS, b"\0"),
-            (assembler.interpreter_group(traits),),
-        )
+        words, size = words.ljust(_ARGUMENT_BYTES, b"\0"), (assembler.interpreter_group(traits),)
         rest = (*_NULLS[len(self._used) :], words, scratch, None)
         kernel.launch(_LABEL, size, size, [*map(_stand_in, self._used), *rest], receipts)
         if (log := self.log) is not None:
@@ -291,6 +292,11 @@ class Program:
         for buffer, _ in self._used:
             buffer.address, buffer.__class__ = 0, Buffer
         self._used, self.due, self.has_large_buffers = [], _FULL, False
+        if len(self.spots) > _FEW or self.top > HIGH:
+            self._drop_dead_spots()
+
+    def _drop_dead_spots(self) -> None:
+        """Reuse the scratch memory that lies after the last live spot. No step may be waiting."""
         spots, survivors = self.spots, self._survivors
         while survivors and not are_held([next(reversed(survivors.values()))], (1,))[0]:
             survivors.popitem()
@@ -358,6 +364,7 @@ class Program:
             (setattr, home, "__class__", Memory),
             (setitem, self._used, -1, (spot, self._used[-1][1])),
             (self._survivors.pop, source, None),
+            (self.spots.remove if spot in self.spots else id, spot),
         )
         # In one call of C, so that Ctrl-C leaves the elements and the block with one owner.
         [*starmap(call, changes)]
