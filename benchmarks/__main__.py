@@ -11,6 +11,7 @@ from pathlib import Path
 SUITES = (
     "throughput",
     "cliffs",
+    "products",
     "resnet",
     "overhead",
     "elements",

@@ -18,7 +18,7 @@ MAX_ARGUMENT_BYTES = 1024
 def gpu_templates(pattern="*"):
     """Return the files of the portable GPU schedule. Oclgrind cannot run the tensor cores' PTX."""
     paths = Path(opencl.__file__).parent.rglob(f"{pattern}.cl")
-    left_out = r"(cpu|vector_math|/(tensor|quirks)/\w+)\.cl$"
+    left_out = r"(cpu|cpu_row|cpu_tiny|vector_math|/(tensor|quirks)/\w+)\.cl$"
     return {path for path in paths if not re.search(left_out, path.as_posix())}
 
 

@@ -5,6 +5,7 @@ import pytest
 
 import xpdispatch
 from tests.opencl.product_helpers import assert_same, scattered, whole
+from xpdispatch.backends.opencl.engine.evaluate import PLANS
 from xpdispatch.backends.opencl.kernels.gemm import cut as gemm_cut
 from xpdispatch.backends.opencl.kernels.gemm import layout as gemm_layout
 from xpdispatch.backends.opencl.kernels.gemm import product as gemm
@@ -61,6 +62,51 @@ def test_vectors_batches_and_empty_axes(xp, schedule, rng, shape1, shape2):
     check(xp, rng, shape1, shape2)
 
 
+@pytest.mark.parametrize("k", [16, 23, 64, 200, 4099])
+def test_a_vector_times_a_matrix(xp, schedule, rng, k):
+    for n in (3, 16, 21, 530):
+        check(xp, rng, (k,), (k, n))
+        check(xp, rng, (n, k), (k,))
+
+
+@pytest.mark.parametrize(("m", "k", "n"), [(3, 3, 3), (7, 5, 1), (5, 32, 19), (2, 0, 2)])
+def test_many_small_matrices(xp, schedule, rng, m, k, n):
+    check(xp, rng, (7, 11, m, k), (11, k, n))
+
+
+def test_a_large_matrix_times_a_vector(xp, schedule, rng):
+    a, u, v = whole(rng, (2900, 3001)), whole(rng, 3001), whole(rng, 2900)
+    x = xp.asarray(a)
+    assert_same(x @ xp.asarray(u), a @ u)
+    assert_same(xp.asarray(v) @ x, v @ a)
+
+
+def test_a_formula_times_a_vector_is_not_stored(xp, rng, growth):
+    a, v = whole(rng, (1100, 1100)), whole(rng, 1100)
+    x, y = xp.asarray(a), xp.asarray(v)
+    assert growth(lambda: assert_same(2 * x @ y, 2 * a @ v)) < a.nbytes / 4
+    assert growth(lambda: assert_same(y @ (x - 1), v @ (a - 1))) < a.nbytes / 4
+
+
+def test_a_formula_that_a_loop_multiplies_is_stored(xp, rng):
+    a, v = whole(rng, (1100, 1100)), whole(rng, 1100)
+    formula, y = xp.abs(xp.asarray(a)), xp.asarray(v)
+    for _ in range(4):
+        y, v = xp.sign(formula @ y), np.sign(abs(a) @ v)
+    assert formula._node.buffer is not None
+    assert_same(y, v)
+
+
+def test_products_of_changing_sizes_share_their_plans(xp, schedule, rng):
+    a = whole(rng, (1100, 400))
+    x, plans = xp.asarray(a), PLANS[get_context(None)]
+    for i in range(60):
+        if i == 20:
+            made = plans.plans_made
+        assert_same(x[:, i] @ x[:, i:], a[:, i] @ a[:, i:])
+    assert plans.plans_made == made
+
+
 def test_broadcast_operands(xp, schedule, rng):
     column, row = whole(rng, (35, 1)), whole(rng, (1, 19))
     got = xp.broadcast_to(xp.asarray(column), (35, 20)) @ xp.broadcast_to(xp.asarray(row), (20, 19))
@@ -71,6 +117,8 @@ def test_broadcast_operands(xp, schedule, rng):
 def test_dtypes(xp, schedule, rng, dtype):
     check(xp, rng, (19, 21), (21, 35), dtype)
     check(xp, rng, (35, 41), (41,), dtype)
+    check(xp, rng, (41,), (41, 35), dtype)
+    check(xp, rng, (70, 3, 3), (70, 3, 3), dtype)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint16", "int64"])
@@ -115,7 +163,7 @@ def test_long_sums_stay_accurate(xp, schedule, rng, m, k, n):
     np.testing.assert_allclose(np.asarray(xp.asarray(a) @ xp.asarray(b)), expected, rtol=2e-6)
 
 
-@pytest.mark.parametrize(("m", "k", "n"), [(1, 1500, 45), (45, 1500, 1), (20, 300, 45)])
+@pytest.mark.parametrize(("m", "k", "n"), [(1, 1500, 45), (45, 4103, 1), (20, 300, 45)])
 def test_layout_does_not_change_the_bits(xp, schedule, rng, m, k, n):
     a, b = rng.random((m, k), "float32"), rng.random((k, n), "float32")
     expected = xp.asarray(a) @ xp.asarray(b)
@@ -181,26 +229,29 @@ def test_cpu_tiles_fit_their_scratch(rng, itemsize, local_memory, width):
         native_float_width=width,
     )
     for m, n, k in (2 ** rng.uniform(0, 14, (200, 3))).astype(int).tolist():
-        _, macros, cut, *_ = gemm_schedule.schedule(gemm_cut.Shape(1, m, n, k, itemsize, 0), traits)
+        shape = gemm_cut.Shape(1, m, n, k, itemsize, 0)
+        name, macros, cut, *_ = gemm_schedule.schedule(shape, traits)
+        if name == "gemm/cpu_row":
+            elements = 17 * 16 * macros["MAX_VECTORS"] + 16 + macros["MAX_DEPTH"]
+            assert elements * itemsize <= local_memory
+            assert cut.tile_n <= 16 * macros["MAX_VECTORS"]
+            assert cut.depth <= macros["MAX_DEPTH"]
+            continue
         strip = macros["ROWS"] * macros["MAX_DEPTH"]
         vectors = macros["PANEL_VECTORS"] + macros["SUM_VECTORS"]
         assert (16 * vectors + strip) * itemsize <= local_memory
         columns = max(16, macros["VECTORS"] * macros["LANES"])
         pitch = -(-cut.tile_n // columns) * columns // 16
         assert cut.tile_m * pitch <= macros["SUM_VECTORS"]
-        if cut.tile_m == 1:
-            assert cut.tile_n <= macros["PANEL_VECTORS"]
-            assert cut.depth <= strip
-        else:
-            assert pitch * (cut.depth + 1) <= macros["PANEL_VECTORS"]
-            assert cut.depth <= macros["MAX_DEPTH"]
+        assert pitch * (cut.depth + 1) <= macros["PANEL_VECTORS"]
+        assert cut.depth <= macros["MAX_DEPTH"]
 
 
 def test_64_bit_indices(xp, schedule, rng, monkeypatch):
     monkeypatch.setattr(gemm, "MAX_INT_INDEX", 0)
     gemm_layout.matmul_product.cache_clear()
-    a, b = whole(rng, (2, 33, 23)), whole(rng, (2, 23, 29))
-    assert_same(xp.asarray(a) @ xp.asarray(b), a @ b)
+    for shapes in [(2, 33, 23), (2, 23, 29)], [(23,), (23, 29)], [(70, 3, 2), (70, 2, 3)]:
+        check(xp, rng, *shapes)
     gemm_layout.matmul_product.cache_clear()
 
 

@@ -1,9 +1,11 @@
 """The portable GPU schedule of GEMM and conv, under Oclgrind's memory and race checks."""
 
 PROGRAM = """
+import os
 import numpy as np
 import xpdispatch.numpy
 
+os.environ["XPDISPATCH_OPENCL_TIER"] = "specialised"
 rng = np.random.default_rng(0)
 
 def check(function, *shapes, dtype="float32"):
@@ -16,6 +18,7 @@ for dtype in ("float32", "float64"):
     check(lambda m, a, b: a.T @ b.T, (21, 33), (35, 21), dtype=dtype)
 check(lambda m, a, b, c, d: a @ b - c.T @ d, (20, 9), (9, 35), (37, 20), (37, 35))
 check(lambda m, a, b: a @ b, (3, 70), (70, 5))
+check(lambda m, a, b: a @ b, (7, 300), (300,))
 check(lambda m, a, b: a @ b, (9001,), (9001,))
 check(lambda m, a, b: a @ b, (2, 9001), (9001, 3))
 check(lambda m, x, w: m.nn.conv(x, w, padding=1), (1, 3, 7, 9), (33, 3, 3, 3))

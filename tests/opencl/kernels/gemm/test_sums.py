@@ -16,7 +16,8 @@ def large_gpu(monkeypatch):
     """Plan for so many compute units that these products are small, on any device."""
     monkeypatch.setenv("XPDISPATCH_OPENCL_SCHEDULE", "gpu")
     context = get_context(None)
-    with context.assuming(dataclasses.replace(context.traits, compute_units=64, tuning={})):
+    traits = dataclasses.replace(context.traits, compute_units=64, tuning={}, shares_launches=False)
+    with context.assuming(traits):
         yield
 
 

@@ -1,4 +1,4 @@
-"""Products on tensor cores: on the real ones where there are any, and else on a model of them."""
+"""Packed products on tensor cores: on real ones where there are any, and else on a model."""
 
 import dataclasses
 import gc
@@ -13,13 +13,15 @@ from tests.opencl.product_helpers import assert_same, scattered, whole
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.gemm import product as gemm
 from xpdispatch.backends.opencl.kernels.gemm.cut import Shape
+from xpdispatch.backends.opencl.kernels.gemm.tensor import direct, packed
 from xpdispatch.backends.opencl.kernels.gemm.tensor import schedule as tensor_schedule
-from xpdispatch.backends.opencl.kernels.gemm.tensor.schedule import HOPPER, Tile
+from xpdispatch.backends.opencl.kernels.gemm.tensor.cores import HOPPER
+from xpdispatch.backends.opencl.kernels.gemm.tensor.packed import Tile
 from xpdispatch.backends.opencl.runtime import get_context
 from xpdispatch.backends.opencl.runtime.quirks import ptx
 
 MODEL = Path(__file__).with_name("tensor_model.cl").read_text()
-TILES = {**tensor_schedule.HOPPER_TILES, "ampere": (Tile(64, 2, 1, 1),)}
+TILES = {**packed.HOPPER_TILES, "ampere": (Tile(64, 2, 1, 1),)}
 
 
 @pytest.fixture
@@ -49,12 +51,13 @@ def cores(request, sources, monkeypatch):
         pytest.skip("needs a Hopper GPU")
     if not real:
         sources.update({"gemm/tensor/ptx": MODEL, "gemm/tensor/ampere": ""})
-    for precision in tensor_schedule.PARTS:
+    for precision in packed.PARTS:
         if which == "ampere":
             tiles = TILES[which] if real else (Tile(32, 1, 1, 1),)
-            monkeypatch.setitem(tensor_schedule.OTHER_TILES, precision, tiles)
+            monkeypatch.setitem(packed.OTHER_TILES, precision, tiles)
         else:
-            monkeypatch.setitem(tensor_schedule.HOPPER_TILES, precision, (TILES[precision][which],))
+            monkeypatch.setitem(packed.HOPPER_TILES, precision, (TILES[precision][which],))
+    monkeypatch.setattr(direct, "TILES", {})
     monkeypatch.setattr(tensor_schedule, "PORTABLE_PRODUCTS", 1e-9)
     traits = dataclasses.replace(
         context.traits, ptx=80 if which == "ampere" else HOPPER, compute_units=4
@@ -189,7 +192,7 @@ def test_64_bit_offsets(xp, cores, rng, monkeypatch):
 
 
 def test_a_refused_kernel_falls_back_with_one_warning(xp, cores, sources, rng):
-    sources["gemm/tensor/product"] = "#error refused\n"
+    sources["gemm/tensor/packed"] = "#error refused\n"
     a, b = whole(rng, (33, 40)), whole(rng, (40, 35))
     with pytest.warns(RuntimeWarning, match=r"(?s)tensor cores.*DISABLE=ptx.*matmul") as caught:
         assert_same(xp.asarray(a) @ xp.asarray(b), a @ b)
@@ -208,7 +211,7 @@ def test_a_refused_launch_falls_back_with_one_warning(xp, cores, rng, monkeypatc
 
     def kernel(name, *parts, **options):
         built = build(name, *parts, **options)
-        if template("gemm/tensor/product") in parts[-1]:
+        if template("gemm/tensor/packed") in parts[-1]:
             monkeypatch.setattr(built, "_enqueue", refuse)
         return built
 
@@ -246,21 +249,22 @@ def test_a_refusal_that_is_not_theirs_leaves_the_tensor_cores_in_use(xp, cores, 
     assert get_context(None).traits not in gemm._without_tensor_cores
 
 
-def test_only_large_products_are_sent_there():
+def test_only_large_products_are_packed():
     hopper = dataclasses.replace(
         get_context(None).traits, schedule="gpu", ptx=HOPPER, compute_units=132, memory=80 << 30
     )
 
-    def is_sent(m, n, k, precision="float32", **changes):
+    def is_packed(m, n, k, precision="float32", **changes):
         traits = dataclasses.replace(hopper, **changes)
-        return bool(tensor_schedule.tensor_schedule(Shape(1, m, n, k, 4, 0), traits, precision))
+        found = tensor_schedule.tensor_schedule(Shape(1, m, n, k, 4, 0), traits, precision)
+        return bool(found and found[1])
 
-    assert is_sent(3001, 2003, 1009)
-    assert not any([is_sent(50, 512, 128), is_sent(1, 9000, 9000), is_sent(9000, 9000, 8)])
-    assert not is_sent(3001, 2003, 1009, ptx=0)
-    assert not is_sent(3001, 2003, 1009, memory=64 << 20)
-    assert not is_sent(3001, 2003, 1009, ptx=86)
-    assert is_sent(3001, 2003, 1009, "tf32", ptx=86)
+    assert is_packed(3001, 2003, 1009)
+    assert not any([is_packed(50, 512, 128), is_packed(1, 9000, 9000), is_packed(9000, 9000, 8)])
+    assert not is_packed(3001, 2003, 1009, ptx=0)
+    assert not is_packed(3001, 2003, 1009, memory=64 << 20)
+    assert not is_packed(3001, 2003, 1009, ptx=86)
+    assert is_packed(3001, 2003, 1009, "tf32", ptx=86)
 
 
 def test_a_binary_that_lost_its_comments_is_refused():

@@ -57,10 +57,14 @@ def test_transposed_inputs_give_the_same_bits(xp, schedule, m, k, n):
 def test_no_access_strays_on_a_small_device(under_oclgrind):
     under_oclgrind("""if True:
         import os, numpy as np
+        os.environ["XPDISPATCH_OPENCL_TIER"] = "specialised"
         for schedule, m, k, n in [("gpu", 9, 70, 3), ("gpu", 16, 9, 1100), ("cpu", 19, 17, 21)]:
             os.environ["XPDISPATCH_OPENCL_SCHEDULE"] = schedule
             a, b = np.arange(k * m, dtype="f").reshape(k, m), np.ones((n, k), "f")
             assert np.array_equal(xp.asarray(a).T @ xp.asarray(b).T, a.T @ b.T)
+        for shapes in [(70,), (70, 19)], [(19, 70), (70,)], [(64, 3, 2), (64, 2, 3)]:
+            a, b = (np.ones(shape, "f") for shape in shapes)
+            assert np.array_equal(xp.asarray(a) @ xp.asarray(b), a @ b)
     """)
 
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import lru_cache
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
-from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, DType
+from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
 from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.steps.eager import is_small_product, multiplied
 from xpdispatch.backends.opencl.engine.steps.forms import has_few_terms
 from xpdispatch.backends.opencl.graph.family import Product
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
-from xpdispatch.backends.opencl.graph.ops import reduce_op
+from xpdispatch.backends.opencl.graph.ops import Map, reduce_op
 from xpdispatch.backends.opencl.kernels import on_first_use
 from xpdispatch.backends.opencl.kernels.gemm import CACHED_PRODUCTS, Ints
 from xpdispatch.backends.opencl.ops import table
@@ -31,6 +31,9 @@ if TYPE_CHECKING:
     from xpdispatch.backends.opencl.kernels.gemm import layout as products
 else:
     products = on_first_use("gemm.layout")
+
+_WORTH_FUSING: Final = 1 << 20
+"""The elements of a matrix whose storing takes longer than a launch."""
 
 
 @implements("matmul")
@@ -55,6 +58,8 @@ def matmul(x1: Array, x2: Array, /) -> Array:
         x1, x2 = cast(x1, dtype), cast(x2, dtype)
     if 0 in shape:
         return uninitialised(context, shape, dtype)
+    if ranks in ((2, 1), (1, 2)) and _is_better_fused(x1, x2):
+        return _fused_matrix_vector(x1, x2)
     if dtype.kind == "c":
         return complex_product(matmul, x1, x2)
     if rows:
@@ -128,6 +133,27 @@ def _dot(x1: Array, x2: Array) -> Array:
     # A loop's lengths may all differ, and checking each costs more than the rest.
     total = record(x1._context, reduce_op("add", (0,)), (terms._read(),), (), working)
     return cast(Array._of(x1._context, total), dtype)
+
+
+def _is_better_fused(x1: Array, x2: Array) -> bool:
+    """Return whether the product of a matrix and a vector, in either order, is faster as a sum."""
+    matrix, axis = (x1, 1) if len(x1._shape) == 2 else (x2, 0)
+    node, dtype = matrix._node, matrix._dtype
+    if dtype not in (FLOAT32, FLOAT64) or prod(matrix._shape) < _WORTH_FUSING:
+        return dtype.kind == "c"  # A GEMM would copy both parts, and then read each twice.
+    if node is not None and node.buffer is None and type(node.op) is Map:
+        return True  # A GEMM would store the matrix first.
+    # Only a sum has a whole work-group read along each row.
+    return matrix._context.traits.schedule == "gpu" and computed(matrix).layout.strides[axis] == 1
+
+
+def _fused_matrix_vector(x1: Array, x2: Array) -> Array:
+    """Return the product of a matrix and a vector, in either order, as a sum."""
+    is_vector_first = len(x1._shape) == 1
+    computed(x1 if is_vector_first else x2)  # Or a loop's graph would grow from step to step.
+    terms = table.xp.multiply(x1[:, None] if is_vector_first else x1, x2)
+    total: Array = table.xp.sum(terms, axis=0 if is_vector_first else 1)
+    return total
 
 
 @lru_cache(CACHED_PRODUCTS)

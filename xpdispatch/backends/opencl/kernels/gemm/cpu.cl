@@ -116,68 +116,6 @@ INLINE void pack_matrix(__local vector_t *panels, int pitch, input_t b, index_t 
     }
 }
 
-// One row of a times b, which is read once and so is not packed. Step k goes to partial sum
-// k % 16 and the 16 are folded in halves, whichever way b lies in memory.
-INLINE void multiply_row(__local vector_t *sums, __local vector_t *scratch,
-                         __local const scalar_t *a, input_t b, index_t step, index_t across,
-                         int depth, int width) {
-    if (across == 1 && width >= 16 && step != 1) {
-        const int vectors = CEIL_DIV(width, 16), whole = width / 16;
-#pragma unroll 1
-        for (int lane = 0; lane < 16; lane++) {
-            __local vector_t *partial = scratch + lane * vectors;
-#pragma unroll 1
-            for (int j = 0; j < vectors; j++) partial[j] = 0;
-#pragma unroll 1
-            for (int k = lane; k < depth; k += 16) {
-                const vector_t factor = a[k];
-                input_t row = b + k * step;
-#pragma unroll 1
-                for (int j = 0; j < whole; j++) {
-                    PREFETCH(row + 16 * (long)step + 16 * j);
-                    partial[j] = MULTIPLY_ADD(factor, READ_VECTOR(row + 16 * j), partial[j]);
-                }
-                __local scalar_t *rest = (__local scalar_t *)partial;
-#pragma unroll 1
-                for (int j = 16 * whole; j < width; j++)
-                    rest[j] = MULTIPLY_ADD(a[k], READ(row, j), rest[j]);
-            }
-        }
-#pragma unroll 1
-        for (int upper = 8 * vectors; upper >= vectors; upper /= 2) {
-#pragma unroll 1
-            for (int j = 0; j < upper; j++) scratch[j] = ADD(scratch[j], scratch[upper + j]);
-        }
-#pragma unroll 1
-        for (int j = 0; j < vectors; j++) sums[j] = ADD(sums[j], scratch[j]);
-        return;
-    }
-#pragma unroll 1
-    for (int j = 0; j < width; j++) {
-        input_t column = b + j * across;
-        vector_t partial = 0;
-#pragma unroll 1
-        for (int k = 0; k < depth; k += 16) {
-            vector_t values;
-            if (step == 1 && k + 16 <= depth) {
-                PREFETCH(column + across + k);
-                values = READ_VECTOR(column + k);
-            } else {
-                const indices_t is_used = LANE_NUMBERS < depth - k;
-                const indices_t offsets = ((LANE_NUMBERS + k) & is_used) * step;
-                values = select((vector_t)0, GATHER(column, offsets),
-                                CONVERT(VECTOR(MASK))(is_used));
-            }
-            partial = MULTIPLY_ADD(vload16(0, a + k), values, partial);
-        }
-        const JOIN(WORKING, 8) eight = ADD(partial.lo, partial.hi);
-        const JOIN(WORKING, 4) four = ADD(eight.lo, eight.hi);
-        const JOIN(WORKING, 2) two = ADD(four.lo, four.hi);
-        __local scalar_t *sum = (__local scalar_t *)sums + j;
-        *sum = ADD(*sum, ADD(two.lo, two.hi));
-    }
-}
-
 #endif
 
 // Multiply a strip of a by `vectors` registers of packed columns, and begin or add to the sums.
@@ -230,22 +168,16 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void product(PRODUCT_PAR
     input_t a = a_base + g.a_offset + a_start + top * g.a_row;
     input_t b = b_base + g.b_offset;
 
-    const bool is_row = !IS_CONV && g.tile_m == 1;
     const int pitch = CEIL_DIV(width, SPAN) * (SPAN / 16);
     // One spare vector per panel keeps the panels out of each other's cache sets.
     const int panel_pitch = g.depth + 1;
-    if (is_row) {
+    // Lanes and rows past the edge reach no result, but leftover subnormals would be slow.
 #pragma unroll 1
-        for (int i = 0; i < pitch; i++) sums[i] = 0;
-    } else {
-        // Lanes and rows past the edge reach no result, but leftover subnormals would be slow.
+    for (int i = width / 16 * panel_pitch; i < pitch * panel_pitch; i++) panels[i] = 0;
 #pragma unroll 1
-        for (int i = width / 16 * panel_pitch; i < pitch * panel_pitch; i++) panels[i] = 0;
+    for (int i = height; i < ROWS; i++) {
 #pragma unroll 1
-        for (int i = height; i < ROWS; i++) {
-#pragma unroll 1
-            for (int j = 0; 16 * j < g.depth; j++) strip_vectors[i * (MAX_DEPTH / 16) + j] = 0;
-        }
+        for (int j = 0; 16 * j < g.depth; j++) strip_vectors[i * (MAX_DEPTH / 16) + j] = 0;
     }
 
     const index_t start = part * g.part_depth, end = min(g.k, start + g.part_depth);
@@ -262,13 +194,7 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void product(PRODUCT_PAR
             pack_windows(&g, panels + j * panel_pitch, b, b_start, left + 16 * j, k, depth);
 #else
         input_t block = b + b_start + k * g.b_step + left * g.b_column;
-        if (is_row) {
-            strip_vectors[(depth - 1) / 16] = 0;
-            copy_run(strip, a + k * g.a_step, g.a_step, depth);
-            multiply_row(sums, panels, strip, block, g.b_step, g.b_column, depth, width);
-        } else {
-            pack_matrix(panels, panel_pitch, block, g.b_step, g.b_column, depth, width);
-        }
+        pack_matrix(panels, panel_pitch, block, g.b_step, g.b_column, depth, width);
 #endif
         const int tiles = CEIL_DIV(width, SPAN), rows_per_tile = CEIL_DIV(ROWS, tiles);
 #pragma unroll 1
@@ -292,7 +218,7 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void product(PRODUCT_PAR
                 for (int j = 0; j < depth; j += 16)
                     copy_transposed(strip_vectors + j / 16, MAX_DEPTH / 16, rows + j * g.a_step,
                                     g.a_step, ROWS, min(16, depth - j));
-            } else if (!is_row)
+            } else
 #endif
                 copy_block(strip, MAX_DEPTH, rows, g.a_row, g.a_step, strip_rows, depth);
 #endif
@@ -308,16 +234,14 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void product(PRODUCT_PAR
                         PREFETCH(rows + next * g.a_row + at);
                 }
                 // Sums of one block of k are done with at once, so all tiles share one place.
-                const bool is_brief = is_first && is_last && !is_row;
+                const bool is_brief = is_first && is_last;
                 __local vector_t *tile = is_brief ? sums : sums + i * pitch + column / 16;
                 const int columns = min(SPAN, width - column);
                 __local const vector_t *panel = panels + column / 16 * panel_pitch;
 #define MULTIPLY(at, vectors)                                                                  \
     multiply_tile((__local register_t *)tile + (at), pitch * (16 / LANES), strip,              \
                   (__local const register_t *)panel + (at), panel_pitch, depth, vectors, is_first)
-                if (is_row) {
-                    // Its sums are complete.
-                } else if (COLUMNS > 16 && columns <= 16) {
+                if (COLUMNS > 16 && columns <= 16) {
                     MULTIPLY(0, 16 / LANES);
                 } else {
 #pragma unroll 1

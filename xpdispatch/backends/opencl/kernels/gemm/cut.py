@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
@@ -39,12 +40,14 @@ class Schedule(NamedTuple):
     """A kernel template, the macros that it needs, and how to launch it."""
 
     template: str
-    macros: dict[str, int]
+    macros: Mapping[str, object]
     cut: Cut
     work_groups: int
     group_size: int
     fixes_layout: bool = False
     """Whether the work is large enough to repay a build for each layout of the inputs."""
+    instructions: tuple[str, ...] = ()
+    """For a kernel on tensor cores, the templates that go in front of it."""
 
 
 MAX_PART_DEPTH = 1 << 15

@@ -109,9 +109,10 @@ def _outer_axes(matrices: Matrices, windows: Windows) -> list[tuple[int, int]]:
 
 
 def _b_extent(matrices: Matrices, windows: Windows | None) -> tuple[int, int]:
-    """Return the offsets between which a conv may load whole vectors of its images."""
+    """Return the offsets between which a kernel may load whole vectors of b."""
     if windows is None:
-        return 0, 0
+        shape = (*matrices.batch_shape, matrices.k, matrices.n)
+        return extent(shape, (*matrices.b_batch, matrices.b_step, matrices.b_column))
     sizes, strides = zip(*_outer_axes(matrices, windows), strict=True)
     return extent(
         (*matrices.batch_shape, *sizes, *windows.in_shape),

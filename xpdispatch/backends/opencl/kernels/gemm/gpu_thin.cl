@@ -3,6 +3,8 @@
 // Member i sums steps i, i + depth, ... of k, and the team's sums are folded in halves.
 
 #define STEPS_PER_BLOCK 64
+#define STEPS_IN_FLIGHT (16 / (int)sizeof(scalar_t))
+#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
 __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(PRODUCT_PARAMS) {
     __local vector_t shared[ITEMS];
@@ -42,7 +44,20 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(PRODUCT
         while (k < end) {
             const index_t stop = min(end, k + STEPS_PER_BLOCK * members);
             vector_t block = 0;
-#if !IS_CPU
+#if !IS_CONV
+            // Left to itself, a compiler waits for each step's loads before it starts the next's.
+            while (k + (STEPS_IN_FLIGHT - 1) * members < stop) {
+                vector_t values[STEPS_IN_FLIGHT];
+                scalar_t factors[STEPS_IN_FLIGHT];
+                EACH(i, STEPS_IN_FLIGHT) {
+                    values[i] = (vector_t)(READ_B(0), READ_B(1), READ_B(2), READ_B(3));
+                    factors[i] = READ(a, k * g.a_step);
+                    k += members;
+                }
+                EACH(i, STEPS_IN_FLIGHT)
+                block = MULTIPLY_ADD((vector_t)factors[i], values[i], block);
+            }
+#elif !IS_CPU
 #pragma unroll 4
 #endif
             for (; k < stop; k += members) {

@@ -31,13 +31,9 @@ from xpdispatch.backends.opencl.kernels.gemm.geometry import (
 )
 from xpdispatch.backends.opencl.kernels.gemm.schedule import narrowed, schedule
 from xpdispatch.backends.opencl.kernels.gemm.sum import GemmSum
-from xpdispatch.backends.opencl.kernels.gemm.tensor.schedule import (
-    PACK_ITEMS,
-    PACK_MACROS,
-    Packing,
-    operand_lists,
-    tensor_schedule,
-)
+from xpdispatch.backends.opencl.kernels.gemm.tensor.cores import Packing
+from xpdispatch.backends.opencl.kernels.gemm.tensor.packed import PACK_ITEMS, PACK_MACROS
+from xpdispatch.backends.opencl.kernels.gemm.tensor.schedule import tensor_schedule
 from xpdispatch.backends.opencl.kernels.gemm.tiles_gpu import GPU_SURE_ITEMS
 from xpdispatch.backends.opencl.runtime import BuildError
 from xpdispatch.backends.opencl.runtime.traits import Traits
@@ -62,7 +58,8 @@ class _Launch(NamedTuple):
     split_source: str
     partial_bytes: int
     sum_size: tuple[int]
-    # A product on tensor cores runs `pack_source` before all else.
+    is_on_cores: bool
+    # Some products on tensor cores run `pack_source` before all else.
     pack_source: str
     packed_bytes: int
     pack_size: tuple[int]
@@ -102,7 +99,7 @@ class Gemm:
         self.grid = (prod(matrices.batch_shape) // groups, groups * matrices.m, matrices.n)
         self._matrices = matrices
         self._windows = windows
-        self._precision = {FLOAT32: precision, FLOAT16: "float16"}.get(dtype)
+        self._precision = {FLOAT32: precision, FLOAT16: "float16", FLOAT64: "float64"}.get(dtype)
         self._key = (label, dtype, matrices, windows, self._precision)
         self._hash = hash(self._key)
         self._launches: dict[Traits, _Launch] = {}
@@ -132,7 +129,7 @@ class Gemm:
     def build(self, context: Any, traits: Traits, epilogue: str) -> RunProduct:
         """Return what launches the product, with the tail whose source is `epilogue`."""
         launch = self._launch(traits)
-        if not launch.pack_source:
+        if not launch.is_on_cores:
             return self._build_portable(context, traits, launch, epilogue)
 
         @cache
@@ -185,7 +182,7 @@ class Gemm:
     def _launch(self, traits: Traits) -> _Launch:
         launch = self._launches.get(traits)
         portable = traits in _without_tensor_cores
-        if launch is None or (launch.pack_source and portable):
+        if launch is None or (launch.is_on_cores and portable):
             launch = self._launches[traits] = self._prepare(traits, portable=portable)
         return launch
 
@@ -219,9 +216,7 @@ class Gemm:
 
         macros: dict[str, object] = {**plan.macros, "IS_CPU": traits.is_cpu}
         of_weights = windows is not None and windows.of_weights
-        if packing:
-            macros |= operand_lists(plan.cut.tile_m)
-        else:
+        if not packing:
             of_a, of_b = along_k(matrices, windows)
             macros["A_ALONG_K"] = of_a if plan.fixes_layout or of_weights else "g.a_along_k"
             macros["B_ALONG_K"] = of_b if plan.fixes_layout or windows else "g.b_along_k"
@@ -236,7 +231,7 @@ class Gemm:
         is_split = plan.cut.parts > 1
         is_small = plan.template == "gemm/gpu" and not plan.fixes_layout
         kind = (dtype, traits.width, wide, windows is not None)
-        names = packing.product_templates if packing else (plan.template,)
+        names = (*plan.instructions, plan.template)
         main = _source(*kind, of_weights, is_split, defines(**macros), names)
         pack = ""
         if packing:  # It is built with only the macros that it needs, so that more can share it.
@@ -250,6 +245,7 @@ class Gemm:
             split_source=main if is_split else "",
             partial_bytes=runs * plan.cut.parts * traits.width * itemsize,
             sum_size=(round_up(runs, traits.group_size),),
+            is_on_cores=bool(plan.instructions),
             pack_source=pack,
             packed_bytes=packing.nbytes if packing else 0,
             pack_size=(packing.work_items if packing else 0,),

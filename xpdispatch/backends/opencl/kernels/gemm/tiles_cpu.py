@@ -23,7 +23,11 @@ MIN_SHARED_WORK = 1 << 18
 
 MIN_PART_DEPTH = 4096
 MIN_ROW_DEPTH = 16
-ROW_DEPTH = 1024
+ROW_DEPTH = 4096
+
+# MANY products with no side over TINY are worth a kernel of their own.
+TINY = 32
+MANY = 64
 
 # What packing one element costs, in multiply-adds.
 PACK_A_COST = 8
@@ -72,7 +76,6 @@ def can_run(choice: Choice, traits: Traits, itemsize: int) -> bool:
 def schedule(shape: Shape, traits: Traits, choice: Choice) -> Schedule:
     """Return the schedule with the chosen register tile and scratch."""
     batches, m, n, k, itemsize, groups = shape
-    scratch = _scratch(traits.local_memory, itemsize, **choice)
     is_row = m == 1 and k >= MIN_ROW_DEPTH and not groups
     cores = traits.compute_units
     # A small result cannot be shared out without packing the same inputs again and again.
@@ -82,19 +85,44 @@ def schedule(shape: Shape, traits: Traits, choice: Choice) -> Schedule:
     parts, part_depth = split_depth(shape, traits, wanted, MIN_PART_DEPTH)
     if batches * m * n * k * (8 if is_row else 1) < MIN_SHARED_WORK:
         cores = 1
-
     if is_row:
-        depth = min(ROW_DEPTH, scratch.rows * scratch.max_depth)
-        widest = 16 * min(scratch.panel_vectors // 16, scratch.sum_vectors - 1)
-        tiles = round_up(ceil_div(n, widest), ceil_div(cores, batches * parts))
-        tile_m, tile_n = 1, round_up(ceil_div(n, tiles), 16)
-    else:
-        blocks = max(ceil_div(part_depth, scratch.max_depth), 1)
-        depth = part_depth if blocks == 1 else round_up(ceil_div(part_depth, blocks), 16)
-        tile_m, tile_n = _tile(m, n, depth, batches * parts, cores, scratch)
+        return _row_schedule(shape, traits, cores, parts, part_depth)
+    if batches >= MANY and max(m, n, k) <= TINY and not groups:
+        return _tiny_schedule(shape, traits)
+
+    scratch = _scratch(traits.local_memory, itemsize, **choice)
+    blocks = max(ceil_div(part_depth, scratch.max_depth), 1)
+    depth = part_depth if blocks == 1 else round_up(ceil_div(part_depth, blocks), 16)
+    tile_m, tile_n = _tile(m, n, depth, batches * parts, cores, scratch)
     cut = Cut(tile_m, tile_n, ceil_div(m, tile_m), ceil_div(n, tile_n), parts, part_depth, depth)
     macros = {name.upper(): value for name, value in scratch._asdict().items()}
     return Schedule("gemm/cpu", macros, cut, batches * parts * cut.tiles_m * cut.tiles_n, 1)
+
+
+def _row_schedule(
+    shape: Shape, traits: Traits, cores: int, parts: int, part_depth: int
+) -> Schedule:
+    budget = min(traits.local_memory - 1024, SCRATCH_KIB << 10) // (16 * shape.itemsize)
+    depth = 16 * min(ROW_DEPTH // 16, budget // 8)
+    vectors = (budget - depth // 16 - 1) // 17
+    copies = shape.batches * parts
+    tiles = round_up(ceil_div(shape.n, 16 * vectors), ceil_div(cores, copies))
+    tile_n = round_up(ceil_div(shape.n, tiles), 16)
+    cut = Cut(1, tile_n, 1, ceil_div(shape.n, tile_n), parts, part_depth, depth)
+    streams = 8 if traits.native_float_width >= 16 else 4
+    macros = {"STREAMS": streams, "MAX_DEPTH": depth, "MAX_VECTORS": vectors}
+    return Schedule("gemm/cpu_row", macros, cut, copies * cut.tiles_n, 1)
+
+
+def _tiny_schedule(shape: Shape, traits: Traits) -> Schedule:
+    lanes = 4 if shape.n <= 4 else 8 if shape.n <= 8 else 16
+    # Twelve registers hold sums on any CPU.
+    rows = min(4, 12 * 4 * max(traits.native_float_width, 8) // (lanes * shape.itemsize))
+    work = shape.m * round_up(shape.n, lanes) * max(shape.k, 1)
+    each = max(ceil_div(MIN_SHARED_WORK, work), ceil_div(shape.batches, 16 * traits.compute_units))
+    cut = Cut(each, shape.n, 1, 1, 1, shape.k, shape.k)
+    macros = {"ROWS": rows if shape.m > 1 else 1, "LANES": lanes, "MAX_DEPTH": TINY}
+    return Schedule("gemm/cpu_tiny", macros, cut, ceil_div(shape.batches, each), 1)
 
 
 def _tile(

@@ -21,6 +21,11 @@ THIN_RESULTS = 128
 THIN_STEPS = 8
 """The fewest steps of k that are worth a work-item of their own."""
 
+# A large matrix is cut into enough work-groups that the last, partly idle round is short.
+THIN_LARGE_BYTES = 32 << 20
+THIN_ROUNDS = 8
+THIN_MAX_PARTS = 32
+
 GPU_ITEMS_PER_UNIT = 1024
 GPU_REGISTERS_PER_UNIT = 1 << 16
 GPU_MIN_PART_DEPTH = 128
@@ -182,7 +187,10 @@ def _thin_schedule(shape: Shape, traits: Traits) -> Schedule:
         is_split = shape.k >= 64 * items and 2 * teams * items <= slots
         largest = items if is_split else min(GPU_SURE_ITEMS, items)
     members = min(largest, 1 << max(shape.k // THIN_STEPS, 1).bit_length() - 1)
-    parts, part_depth = split_depth(shape, traits, slots // (teams * members), 32 * members)
+    wanted = slots // (teams * members)
+    if not shape.groups and 4 * teams * shape.k * shape.itemsize >= THIN_LARGE_BYTES:
+        wanted = max(wanted, min(THIN_ROUNDS * slots // (teams * members), THIN_MAX_PARTS))
+    parts, part_depth = split_depth(shape, traits, wanted, 32 * members)
     cut = Cut(1, 4, shape.m, runs, parts, part_depth, members)
     work_groups = ceil_div(teams * parts, items // members)
     return Schedule("gemm/gpu_thin", {"ITEMS": items}, cut, work_groups, items)

@@ -1,4 +1,4 @@
-// What the two tensor-core kernels share: how elements become words, and the packed form of a.
+// What pack.cl and packed.cl share: how elements become words, and the packed form of a.
 //
 // A chunk holds 32 steps of k for TILE_M rows of a, as slabs and then two tables. A slab is what
 // one product instruction reads: for each 8 rows, two halves of 8 x 4 words. The tables have the

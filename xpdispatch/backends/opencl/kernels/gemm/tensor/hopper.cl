@@ -66,8 +66,6 @@ INLINE void await_chunk(__local ulong *signals, int chunk) {
 #endif
 typedef uint slab_t;
 #define first_slab(chunk) (SHARED(chunk) >> 4 | 8 << 16)
-#define QUOTE(text) #text
-#define QUOTED(macro) QUOTE(macro)
 #define MULTIPLY_SLAB(sums, words, slab, keep)                                                 \
     asm volatile("//hopper wgmma.mma_async.sync.aligned.m64n" QUOTED(TILE_M) WGMMA(#keep)      \
                  : WGMMA_SUMS(sums)                                                            \

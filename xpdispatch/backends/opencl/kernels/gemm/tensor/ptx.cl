@@ -34,3 +34,5 @@ INLINE uint round_to_tf32(float value) {
 }
 
 #define SHARED(pointer) ((uint)(ulong)(pointer))
+#define QUOTE(text) #text
+#define QUOTED(macro) QUOTE(macro)

@@ -1,6 +1,6 @@
-// A product on tensor cores. A work-group owns TILE_M x TILE_N results, and each warp 16 of those
-// columns. The chunks of a come through local memory. Each work-item loads its own elements of b,
-// one chunk ahead, and makes them words in registers: 8 steps in each of two columns.
+// A product on tensor cores, after `pack.cl`. A work-group owns TILE_M x TILE_N results, and each
+// warp 16 of those columns. The chunks of a come through local memory. Each work-item loads its own
+// elements of b, one chunk ahead, and makes them words in registers: 8 steps in two columns.
 //
 // Chunks pass through a ring of STAGES places. Every work-item calls fetch_chunk for each chunk,
 // after it has issued the products of the one STAGES - 2 before it. hopper.cl and
@@ -59,7 +59,7 @@ INLINE float4 mend(const Geometry *g, input_t a, input_t b, __global const uint4
         const float4 next = fma(READ(a, offset_in_a(g, at.x, row, first_step + i)),
                                 (float4)(factors[0], factors[1], factors[2], factors[3]), plain);
         const int4 outside = (int4)(columns[0].y, columns[1].y, columns[2].y, columns[3].y);
-        plain = IS_PADDING_SKIPPED ? select(next, plain, (outside & step.y) != 0) : next;
+        plain = IS_PADDING_SKIPPED ? select(next, plain, (outside & (int)step.y) != 0) : next;
     }
     return select(plain, sums, is_sound);
 }
