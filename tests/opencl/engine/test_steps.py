@@ -271,6 +271,18 @@ def test_a_waiting_step_does_not_keep_a_dead_array_through_an_allocation(xp, gro
     assert growth(first_elements) <= 2 * host.nbytes
 
 
+def test_waiting_steps_and_a_listed_mask_give_way_at_the_memory_limit(xp, monkeypatch):
+    pool, host = get_context(None).pool, np.ones(100_000, np.float32)
+    gc.collect()
+    xp.empty_cache()
+    monkeypatch.setattr(pool, "limit", pool.in_use + 3 * host.nbytes)
+    monkeypatch.setattr(pool, "peak", pool.in_use)
+    assert [*map(float, [xp.asarray(host)[0] for _ in range(8)])] == [1] * 8
+    mask = xp.asarray(host > 0)
+    assert xp.nonzero(mask)[0].shape == host.shape
+    assert float(xp.asarray(np.tile(host, 2))[-1]) == 1
+
+
 def test_a_bad_index_raises_inside_a_shared_launch(xp):
     x, bad = xp.asarray(np.arange(6.0, dtype=np.float32)), xp.asarray([1, 9])
     spoilt = x[bad]

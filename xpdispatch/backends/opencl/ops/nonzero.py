@@ -24,7 +24,8 @@ from xpdispatch.backends.opencl.state.handle import Array
 _LISTED: Final[dict[int, tuple[Any, Node, Node]]] = {}
 """By its id, the last array that was listed, its node and its positions. It leaves as it dies.
 
-A mask often indexes several arrays. Holding its node keeps that from being changed in place.
+A mask often indexes several arrays. Holding its node keeps that from being changed in place. The
+entry also goes when memory runs short.
 """
 
 
@@ -37,6 +38,7 @@ def flat_nonzero(x: Array) -> Array:
     node, result = x._node, _listed(x)
     if node is not None:
         _LISTED[key] = ref(x, partial(_LISTED.pop, key)), node, result._read()
+        x._context.pool.hoarders.add(_LISTED.clear)
     return result
 
 

@@ -240,7 +240,7 @@ def empty_cache(device: Device | str | None = None) -> None:
     """Hand the idle memory of one device, or of every open one, back to the driver."""
     for context in open_contexts() if device is None else [get_context(device)]:
         if not is_forked():
-            context.enqueue_held_back()
+            context.pool.release_hoarded()
         context.pool.release_idle()
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
+from collections.abc import Callable
 from typing import Any, NamedTuple
 from weakref import ref
 
@@ -96,6 +97,7 @@ class Pool:
         "_owners",
         "_queue",
         "cap",
+        "hoarders",
         "in_use",
         "limit",
         "peak",
@@ -126,6 +128,8 @@ class Pool:
         # A CPU device's memory is also the rest of the program's.
         self.cap = memory // 4 if hardware.kind == "cpu" else memory * 3 // 4
         self.in_use = self.pooled = self.peak = 0
+        self.hoarders: set[Callable[[], None]] = set()
+        """Each lets go of buffers that it holds only to save time."""
 
     def allocate(self, nbytes: int) -> Buffer:
         """Return uninitialised memory."""
@@ -180,6 +184,11 @@ class Pool:
     def adopt(self, buffer: Buffer, handle: Any) -> None:
         """Note that a buffer has taken over another's block."""
         self._owners[id(handle)] = ref(buffer)
+
+    def release_hoarded(self) -> None:
+        """Take back the buffers that no array needs."""
+        for let_go in self.hoarders.copy():
+            let_go()
 
     def release_idle(self) -> None:
         """Hand every idle block back to the driver."""
@@ -241,6 +250,7 @@ class Pool:
         check_not_forked()
         if nbytes <= self.limit < self.in_use + nbytes:
             gc.collect()  # Cycles, such as an earlier error's traceback, may hold arrays.
+            self.release_hoarded()
             if self.limit < self.in_use + nbytes:
                 self._recount()
         if self._exact or self.in_use + size > self.limit or nbytes <= self._largest < size:

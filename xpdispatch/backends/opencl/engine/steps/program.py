@@ -159,6 +159,7 @@ class Program:
         self._scratch: Buffer | None = None
         self._kernels: dict[tuple[Needs, Traits], Any] = {}
         context.enqueue_held_back = self.launch
+        self.pool.hoarders.add(self.launch)
 
     def is_open(self) -> bool:
         """Whether this thread's small work should be steps now."""
