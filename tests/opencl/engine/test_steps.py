@@ -1,8 +1,10 @@
 """Small steps share a launch, and give what separate kernels and NumPy give."""
 
 import gc
+import itertools
 import sys
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
@@ -372,3 +374,52 @@ def test_a_scatter_into_a_small_result_is_replayed(xp):
             got = marked(xp.asarray([1, 2, 3, call]), xp.asarray([0, 2]))
         assert got.tolist() == [-1, 4, -1, 2 * call]
     assert profile.replays == 1
+
+
+def with_a_handler_at(count, handler, function):
+    """Call `handler` before that line of the package, as a signal would. Say if it has so many."""
+    seen = itertools.count()
+
+    def trace(frame, event, _):
+        if not frame.f_code.co_filename.startswith((xpdispatch.__path__[0], "<xpdispatch>")):
+            return None
+        is_in_steps = any(part in frame.f_code.co_filename for part in ("steps", "kernel.py", "<"))
+        if event == "line" and is_in_steps and next(seen) == count:
+            handler()
+        return trace
+
+    sys.settrace(trace)
+    try:
+        function()
+    finally:
+        sys.settrace(None)
+    return next(seen) > count
+
+
+def test_a_handler_may_use_arrays_in_the_middle_of_a_step(xp):
+    host = np.arange(12).reshape(3, 4)
+
+    def work(x, found):
+        x[1] += x[0]
+        x[2, :2] = 1 + x[1, 0] * x[0, ::2] // 1
+        found.append(x[1][::-1].cumsum().tolist())
+
+    def handler():
+        own = xp.asarray(host[0])
+        own[1:] += own[0] + 5
+        totals.append(int(xp.sum(own * 2)))
+        try:
+            rows.append(np.asarray(x)[0].tolist())
+        except RuntimeError as error:
+            assert "signal handler" in str(error) and "launching" in str(error)
+
+    want, wanted, totals, rows = host.copy(), [], [], []
+    work(want, wanted)
+    for count in itertools.count():
+        x, found = xp.asarray(host), []
+        if not with_a_handler_at(count, handler, partial(work, x, found)):
+            break
+        assert (x.tolist(), found) == (want.tolist(), wanted), count
+    assert totals == [42] * count
+    assert rows == [[0, 1, 2, 3]] * len(rows)
+    assert len(rows) > count / 2

@@ -23,7 +23,13 @@ from xpdispatch.backends.opencl.engine.steps.forms import (
     ProductForms,
     ReductionForms,
 )
-from xpdispatch.backends.opencl.engine.steps.program import HIGH, PROGRAMS, Spot, plain_operands
+from xpdispatch.backends.opencl.engine.steps.program import (
+    ADDING,
+    HIGH,
+    PROGRAMS,
+    Spot,
+    plain_operands,
+)
 from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import may_overlap
@@ -60,8 +66,16 @@ if (read_raw(TIER_KEY), read_raw(SCHEDULE_KEY), recording()) != program.settings
     if recording(): return {recorded}
 """
 
-_ROOM: Final = """\
+# A log here is another thread's, which began to record after `_OPEN`.
+_ADD: Final = """\
+if program.doing or program.log: return {declined}
 if len(code) >= program.due or program.top > HIGH: program.make_room()
+try:
+    program.doing = ADDING
+{adding}    program.doing = None
+except BaseException:
+    program.doing = None
+    raise
 """
 
 _ADDRESS: Final = "({n}_buffer.address or address({n}_buffer)) + {n}_at * itemsize"
@@ -96,6 +110,11 @@ _pack_with_number: Final = Struct("<3q8s").pack
 
 def _indented(text: str) -> str:
     return "".join(f"    {line}\n" for line in text.splitlines())
+
+
+def _adding(text: str, *, declined: bool | None) -> str:
+    """Return `Program.prepare` and `Program.while_doing`, written out round the text of a step."""
+    return _ADD.format(adding=_indented(text), declined=declined)
 
 
 def _written(parameters: str, text: str, forms: Forms, itemsize: int, dtype: DType) -> Step:
@@ -147,7 +166,7 @@ def _computing(order: str) -> str:
         + f"if not (is_tiny or {is_stepwise}): return None\n"
         + "spot, node, array = allocate(Spot), allocate(Node), allocate(type(x))\n"
         + "with LOCK:\n"
-        + _indented(_ROOM + _SPOT + f"add({_operands('top', order)}.join(pieces))")
+        + _indented(_adding(_SPOT + f"add({_operands('top', order)}.join(pieces))", declined=None))
         + f"faults = {faults if 'b' in arrays else 'a.faults'}\n"
         + _RESULT
     )
@@ -157,6 +176,7 @@ def _computing(order: str) -> str:
 def _writing(order: str) -> str:
     """Return the body of a function that writes to a `layout` of `x`, which is a in `order`."""
     key = "".join(f", {n}_shape, {n}_strides" for n in order if n != "n")
+    operands = _operands(_ADDRESS.format(n="a"), order)
     text = (
         "storage = x._storage\n"
         "if type(storage) is not Storage or storage.writes or storage.is_exported: return False\n"
@@ -178,13 +198,15 @@ def _writing(order: str) -> str:
             text
             + "if references(a) != OF_THE_STORAGE: return False\n"
             + f"if (form := forms[a_shape, a_strides{key}]) is None: return False\n"
-            + _ROOM
-            + "changes(a_buffer)\n"
-            + f"add({_operands(_ADDRESS.format(n='a'), order)}.join(form[0]))"
+            + _adding(f"changes(a_buffer)\nadd({operands}.join(form[0]))", declined=False)
         )
         + "return True\n"
     )
 
+
+_COPY_ELEMENT: Final = (
+    f"add({_operands('top', 'a')}.join(pieces))\noriginals[top] = a_buffer, a_at * itemsize"
+)
 
 _READING: Final = (
     "storage = x._storage\n"
@@ -195,8 +217,7 @@ _READING: Final = (
     + "pieces, shape, nbytes, _ = forms[(), ()]\n"
     + "spot, node, array = allocate(Spot), allocate(Node), allocate(type(x))\n"
     + "with LOCK:\n"
-    + _indented(_ROOM + _SPOT + f"add({_operands('top', 'a')}.join(pieces))")
-    + "    originals[top] = a_buffer, a_at * itemsize\n"
+    + _indented(_adding(_SPOT + _COPY_ELEMENT, declined=None))
     + "faults = a.faults\n"
     + _RESULT
 )
@@ -216,6 +237,7 @@ def _readied(*arrays: Array) -> Any:
 
 
 _SCOPE: Final = {
+    "ADDING": ADDING,
     "HIGH": HIGH,
     "LOCK": LOCK,
     "NEVER": NEVER,

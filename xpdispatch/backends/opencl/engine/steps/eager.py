@@ -22,7 +22,7 @@ from xpdispatch.backends.opencl.engine.steps.forms import (
     ProductForms,
     ReductionForms,
 )
-from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS, Program, Spot
+from xpdispatch.backends.opencl.engine.steps.program import ADDING, PROGRAMS, Program, Spot
 from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape
 from xpdispatch.backends.opencl.graph.node import Node, stored
@@ -67,8 +67,10 @@ def _stepped(
 
 def _result(
     program: Program, forms: Forms, form: Form, args: tuple[Any, ...], shape: Shape, dtype: DType
-) -> Node:
+) -> Node | None:
     with LOCK:
+        if program.log and not program.is_open():  # Another thread has just begun to record.
+            return None
         spot = program.allocate(form.nbytes)
         _add(program, forms, form, (spot, 0), args)
     result = stored(spot, shape, dtype)
@@ -114,11 +116,29 @@ def _copy(dtype: DType) -> Map:
 
 
 def _add(
-    program: Program, forms: Forms, form: Form, target: tuple[Any, int], args: tuple[Any, ...]
+    program: Program,
+    forms: Forms,
+    form: Form,
+    target: tuple[Any, int],
+    args: tuple[Any, ...],
+    is_write: bool = False,
 ) -> None:
     """Add the step that puts an op's result at a place."""
     places = [target, *(arg if type(arg) is bytes else _location(program, arg) for arg in args)]
     program.prepare()
+    program.while_doing(ADDING, _append, program, forms, form, places, args, is_write)
+
+
+def _append(
+    program: Program,
+    forms: Forms,
+    form: Form,
+    places: list[Any],
+    args: tuple[Any, ...],
+    is_write: bool,
+) -> None:
+    if is_write:
+        program.changed.add(places[0][0])
     count, scalars, addresses = max(len(places), 3), b"", []
     for place in places:
         if type(place) is bytes:
@@ -170,7 +190,6 @@ def assign(context: Context, base: Node, layout: Layout, value: Node) -> bool:
     form = forms[(*layout[:2], *(() if value.op is FILL else _places([value])))]
     if form is not None:
         base.faults = merged(base.faults, value.faults)
-        program.prepare()
-        program.changed.add(base.buffer)
-        _add(program, forms, form, (base.buffer, layout[2] * base.dtype.itemsize), args)
+        target = base.buffer, layout[2] * base.dtype.itemsize
+        _add(program, forms, form, target, args, is_write=True)
     return form is not None

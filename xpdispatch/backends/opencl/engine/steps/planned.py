@@ -18,7 +18,7 @@ from xpdispatch.backends.opencl.codegen.bytecode.steps import (
 from xpdispatch.backends.opencl.codegen.routine import Operand, Routine
 from xpdispatch.backends.opencl.engine.commands import OVERWRITTEN, Frame, binding
 from xpdispatch.backends.opencl.engine.generic import Generic
-from xpdispatch.backends.opencl.engine.steps.program import plain_operands
+from xpdispatch.backends.opencl.engine.steps.program import ADDING, plain_operands
 
 _MAX_WORK: Final = 1 << 16
 """The instructions, one element each, that one work-group interprets in the time of a launch."""
@@ -52,9 +52,12 @@ class _Interpreted:
         self._stored: set[Any] = {routine.operands[store.operand].slot for store in routine.stores}
 
     def run(self, frame: Frame) -> None:
-        program = frame.stream
         *buffers, words = self._picked(frame)
-        program.prepare(len(buffers))
+        frame.stream.prepare(len(buffers))
+        frame.stream.while_doing(ADDING, self._add, frame, buffers, words)
+
+    def _add(self, frame: Frame, buffers: list[Any], words: bytes) -> None:
+        program = frame.stream
         program.changed.update(map(frame.buffers.__getitem__, self._stored))
         program.needs = program.needs.with_those(self._needs)
         step = frame.numbers[self._form] + self._pack(*map(program.address, buffers)) + words
@@ -72,8 +75,11 @@ class _Folded:
         self._form, self._source, self._result = form, source, result
 
     def run(self, frame: Frame) -> None:
+        frame.stream.prepare()
+        frame.stream.while_doing(ADDING, self._add, frame)
+
+    def _add(self, frame: Frame) -> None:
         program, buffers = frame.stream, frame.buffers
-        program.prepare()
         source = program.address(buffers[self._source])
         operands = plain_operands(program.address(buffers[self._result]), source, source)
         program.code += self._form(frame.numbers) + operands

@@ -7,7 +7,7 @@ order with them and need not know of them.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import compress, repeat, starmap
 from operator import call, itemgetter, setitem
 from struct import Struct
@@ -46,6 +46,9 @@ _FEW: Final = 128
 """So many spots are not worth looking through, in a loop that reads after every few steps."""
 
 _LARGE: Final = 1 << 20
+
+ADDING: Final = "adding a step"
+_LAUNCHING: Final = "launching steps"
 
 plain_operands: Final = Struct("<3q8x").pack
 
@@ -101,8 +104,8 @@ class Spot(Memory):
 class Program:
     """One device's waiting steps.
 
-    To add one, hold the engine's lock and see that the program `is_open`. Then `prepare`, and only
-    after that ask for addresses.
+    To add one, hold the engine's lock and see that the program `is_open`. Then `prepare`, and ask
+    for addresses only `while_doing` the `ADDING`.
     """
 
     __slots__ = (
@@ -113,6 +116,7 @@ class Program:
         "changed",
         "code",
         "context",
+        "doing",
         "due",
         "forms",
         "has_large_buffers",
@@ -136,6 +140,9 @@ class Program:
         """The raw settings, and no recording, under which it was last found open."""
         self.log: Any = None
         """The recording that has the steps to itself, if any."""
+        self.doing: str | None = None
+        """What the lock's holder is part-way through. Only a signal handler or a finaliser that
+        has interrupted it can both hold the lock and find this set."""
         self.scalars: list[tuple[int, bytes, int]] = []
         """For that, where in the code each part of a node's scalar is."""
         self.forms: dict[Any, Any] = {}
@@ -158,11 +165,15 @@ class Program:
         """The buffers that the steps use, each with what stands for it in the launch."""
         self._scratch: Buffer | None = None
         self._kernels: dict[tuple[Needs, Traits], Any] = {}
-        context.enqueue_held_back = self.launch
-        self.pool.hoarders.add(self.launch)
+        context.enqueue_held_back = self._launch_if_idle
+        self.pool.hoarders.add(self._launch_if_idle)
 
     def is_open(self) -> bool:
         """Whether this thread's small work should be steps now."""
+        if self.doing:
+            with LOCK:
+                if self.doing:
+                    return False
         settings = read_raw(_TIER_KEY), read_raw(SCHEDULE_KEY), recording()
         if settings == self.settings:
             return True
@@ -197,6 +208,21 @@ class Program:
             first = len(self.code) - start
             self.scalars += [(first + 8 * i, *part) for i, part in enumerate(parts)]
 
+    def while_doing(self, doing: str, work: Callable[..., None], *args: Any) -> None:
+        """Do work that leaves the program in order only once it ends. Hold the lock."""
+        if (outer := self.doing) and (outer is not ADDING or self.log or work != self._flush):
+            raise RuntimeError(
+                "A signal handler or finaliser needs an array that the code it interrupted was "
+                f"using, while {outer}. Have it set a flag, and use the array after it returns."
+            )
+        try:
+            self.doing = doing
+            work(*args)
+            self.doing = outer
+        except BaseException:  # Ctrl-C could cut a `finally` short.
+            self.doing = outer
+            raise
+
     def prepare(self, buffers: int = _MOST_OPERANDS) -> None:
         """Make room for a step of so many arrays."""
         is_full = len(self.code) >= self.due or len(self._used) + buffers > MAX_BUFFERS
@@ -222,11 +248,14 @@ class Program:
     def constant(self, data: bytes) -> Any:
         """Return a spot that holds a few bytes."""
         self.prepare()
-        spot, data = self.allocate(len(data)), data.ljust(16, b"\0")
-        for start in range(0, spot.nbytes, 8):
-            operands = plain_operands(spot.address + start, OWN + 24, OWN + 24)[:24]
-            self.code += _ONE_WORD + operands + data[start : start + 8]
+        spot = self.allocate(len(data))
+        self.while_doing(ADDING, self._fill, spot, data.ljust(16, b"\0"))
         return spot
+
+    def _fill(self, spot: Any, data: bytes) -> None:
+        for start in range(0, spot.nbytes, 8):
+            operands = plain_operands(self.address(spot) + start, OWN + 24, OWN + 24)[:24]
+            self.code += _ONE_WORD + operands + data[start : start + 8]
 
     def address(self, buffer: Any) -> int:
         """Return where a step finds a buffer or a spot."""
@@ -245,18 +274,35 @@ class Program:
 
     def launch(self) -> None:
         """Enqueue the waiting steps."""
-        if not (self.code or self._used):
-            return
-        with LOCK:
-            receipts: list[Any] = []
-            try:
-                if self.code:
-                    self._enqueue(receipts)
-                self._forget()
-            except BaseException:
-                if receipts:
-                    self._forget()
-                raise
+        if self.code or self._used:
+            with LOCK:
+                self.while_doing(_LAUNCHING, self._flush if self.doing else self._launch)
+
+    def _launch_if_idle(self) -> None:
+        """Launch the steps for work that does not depend on them."""
+        if self.code or self._used:
+            with LOCK:
+                if not self.doing:
+                    self.while_doing(_LAUNCHING, self._launch)
+
+    def _launch(self) -> None:
+        self._enqueue_then(self._forget)
+
+    def _flush(self) -> None:
+        """Enqueue the steps, but keep every address good for one that is being added."""
+        self.originals.clear()
+        self._enqueue_then(self.code.clear)
+
+    def _enqueue_then(self, forget: Callable[[], None]) -> None:
+        receipts: list[Any] = []
+        try:
+            if self.code:
+                self._enqueue(receipts)
+            forget()
+        except BaseException:
+            if receipts:
+                forget()
+            raise
 
     def _enqueue(self, receipts: list[Any]) -> None:
         context, code, traits = self.context, self.code, self.traits
@@ -316,7 +362,7 @@ class Program:
         """Let go of any buffers that only the waiting steps still need."""
         with LOCK:
             if not all(self._are_wanted([buffer for buffer, _ in self._used])):
-                self.launch()
+                self._launch_if_idle()
 
     def _are_wanted(self, listed: list[Any]) -> tuple[bool, ...]:
         """Return, for buffers or spots that are each listed once here, which have other holders."""
@@ -326,10 +372,16 @@ class Program:
     def evict(self, *spots: Any) -> None:
         """Give spots buffers of their own, and launch the steps."""
         with LOCK:
-            for spot in spots:
-                if type(spot) is Spot:
-                    self._move(spot)
-            self.launch()
+            if Spot in map(type, spots):
+                self.while_doing(_LAUNCHING, self._evict, spots)
+            else:
+                self.launch()
+
+    def _evict(self, spots: Iterable[Any]) -> None:
+        for spot in spots:
+            if type(spot) is Spot:
+                self._move(spot)
+        self._launch()
 
     def hand_over(self, buffers: Iterable[Any]) -> None:
         """Let other work use some buffers and spots, for the price of one launch."""
@@ -339,19 +391,22 @@ class Program:
     def clear(self) -> None:
         """Launch the steps, and leave nothing in the scratch memory."""
         with LOCK:
-            if not (self._used or self._survivors or self.spots):
-                return
-            spots = [*self._survivors.values(), *self.spots]
-            self.evict(*compress(spots, self._are_wanted(spots)))
-            self.spots.clear()
-            self._survivors.clear()
-            self.top = ARRAYS
+            if self._used or self._survivors or self.spots:
+                self.while_doing(_LAUNCHING, self._clear)
+
+    def _clear(self) -> None:
+        spots = [*self._survivors.values(), *self.spots]
+        self._evict(compress(spots, self._are_wanted(spots)))
+        self.spots.clear()
+        self._survivors.clear()
+        self.top = ARRAYS
 
     def _move(self, spot: Any) -> None:
         words = (spot.nbytes + 3) // 4
+        is_short = self.pool.in_use + 2 * spot.nbytes > self.pool.limit
+        if is_short or len(self.code) >= _FULL or len(self._used) == MAX_BUFFERS:
+            self._launch()
         home = self.pool.allocate(4 * words)
-        if len(self.code) >= _FULL or len(self._used) == MAX_BUFFERS:
-            self.launch()
         target, source = self.address(home), spot.address
         self.changed.add(spot)
         form = map_form("copy", "int", 1, words, (0, 1) * 3, assembler.width_of(self.traits))

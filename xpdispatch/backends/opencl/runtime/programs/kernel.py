@@ -21,10 +21,23 @@ def _bytes_in(args: Sequence[Memory | bytes | None]) -> int:
     return sum(arg.nbytes for arg in args if isinstance(arg, Memory))
 
 
+def _as_it_is(arg: Memory | bytes | None) -> Memory | bytes | None:
+    """Return an argument whose `handle` starts no work, or None if it has none yet."""
+    if not isinstance(arg, Memory):
+        return arg
+    plain = Memory()
+    try:
+        plain.handle, plain.nbytes = vars(Memory)["handle"].__get__(arg), arg.nbytes
+    except AttributeError:
+        return None
+    return plain
+
+
 class Kernel:
     """One kernel of a built program, which any number of threads may launch."""
 
     __slots__ = (
+        "_args",
         "_arity",
         "_context",
         "_enqueue",
@@ -50,6 +63,8 @@ class Kernel:
         self._enqueue = cl.enqueue_nd_range_kernel
         self._error = cl.Error
         self._set_all: Any = None
+        self._args: Sequence[Memory | bytes | None] | None = None
+        """Those of a launch under way, which a signal handler's own launch must put back."""
 
     @property
     def max_work_group(self) -> int:
@@ -81,25 +96,40 @@ class Kernel:
         enqueue = self._enqueue if receipts is None else partial(self._with_receipt, receipts)
         try:
             with self._lock:
+                interrupted = self._args
                 try:
-                    self._set_all(*args)
-                except (AttributeError, TypeError, self._error):
-                    self._set_each(label, args)
-                if active_profiles.get():
-                    self._run_timed(enqueue, label, global_size, local_size)
-                else:
-                    try:
-                        event = enqueue(target, self._handle, global_size, local_size)
-                    except self._error as error:
-                        self._context.pool.make_room_after(error)
-                        event = enqueue(target, self._handle, global_size, local_size)
-                    queue.batch.append(event)
+                    self._args = args
+                    self._set_and_enqueue(enqueue, target, label, args, global_size, local_size)
+                    self._args = interrupted
+                except BaseException:  # Ctrl-C could cut a `finally` short.
+                    self._args = interrupted
+                    raise
+                finally:
+                    if interrupted is not None:
+                        self._set_each(label, [*map(_as_it_is, interrupted)])
             if len(queue.batch) >= BATCH:
                 queue.submit()
         except self._error as error:
             action = f"{label}: kernel {self.name!r} over {global_size} in groups {local_size}"
             explain = self._context.explain_launch
             raise explain(action, error, _bytes_in(args), self._handle, local_size) from None
+
+    def _set_and_enqueue(
+        self, enqueue: Any, target: Any, label: str, args: Any, size: Any, group: Any
+    ) -> None:
+        try:
+            self._set_all(*args)
+        except (AttributeError, TypeError, self._error):
+            self._set_each(label, args)
+        if active_profiles.get():
+            self._run_timed(enqueue, label, size, group)
+            return
+        try:
+            event = enqueue(target, self._handle, size, group)
+        except self._error as error:
+            self._context.pool.make_room_after(error)
+            event = enqueue(target, self._handle, size, group)
+        self._queue.batch.append(event)
 
     def _set_each(self, label: str, args: Sequence[Memory | bytes | None]) -> None:
         """Set the arguments one by one, and write `_set_all` for those of the same kinds."""
