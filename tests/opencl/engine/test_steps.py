@@ -423,3 +423,14 @@ def test_a_handler_may_use_arrays_in_the_middle_of_a_step(xp):
     assert totals == [42] * count
     assert rows == [[0, 1, 2, 3]] * len(rows)
     assert len(rows) > count / 2
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int32", "int64"])
+def test_a_numpy_scalar_that_does_not_fit_is_not_assigned(xp, dtype):
+    x = xp.asarray(np.arange(3, dtype=dtype))
+    for number in (np.float64("nan"), np.float32(1e30), np.uint64(2**63)):
+        for target in (x, np.arange(3, dtype=dtype)):
+            with pytest.raises((OverflowError, ValueError)):
+                target[1:] = number
+    x[0] = np.float32(-2.75)
+    assert x.tolist() == [-2, 1, 2]

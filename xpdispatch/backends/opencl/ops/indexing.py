@@ -8,6 +8,8 @@ from opcode import opmap
 from types import FrameType
 from typing import Any
 
+import numpy as np
+
 from xpdispatch.backends.opencl.engine.steps.forms import IS_SMALL
 from xpdispatch.backends.opencl.graph.layout import Layout, contiguous
 from xpdispatch.backends.opencl.graph.selection import SELECTORS
@@ -130,6 +132,8 @@ def setitem(x: Array, key: Any, value: Any, /) -> None:
         is_ready = is_alike and value._shape == shape
     elif type(value) in QUICK_NUMBERS and x._node is None and _fills(x, layout, value):
         return
+    elif x._dtype.kind == "i" and isinstance(value, np.integer | np.floating):
+        value = int(value)  # As in NumPy, NaN or a number that does not fit then raises.
     source = value if is_ready else assigned_value(x, value, shape)
     x._write(source._node or source._read(), None if layout == whole else layout)
 
