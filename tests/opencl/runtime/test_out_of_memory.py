@@ -194,14 +194,14 @@ def test_a_launch_that_was_refused_while_recording_is_replayed_once(xp, monkeypa
 
     @xpdispatch.compile
     def step(x):
-        x[3:1234] += 1
+        x[3:21_234] += 1  # Too many for a step, which has no other way to be run.
 
-    x = xp.asarray(np.zeros(1237, "i4"))
+    x = xp.asarray(np.zeros(21_237, "i4"))
     monkeypatch.setattr(context, "kernel", kernel)
     for _ in range(3):
         step(x)
     assert not refusals
-    assert np.asarray(x).tolist() == [0] * 3 + [3] * 1231 + [0] * 3
+    assert np.asarray(x).tolist() == [0] * 3 + [3] * 21_231 + [0] * 3
 
 
 def test_any_view_can_be_read_from_a_full_device(run_runtime):
