@@ -6,12 +6,13 @@ import argparse
 import importlib
 import itertools
 import os
+import secrets
 from pathlib import Path
 
 SUITES = (
     "throughput",
-    "cliffs",
     "products",
+    "survey",
     "resnet",
     "overhead",
     "elements",
@@ -42,12 +43,22 @@ def main() -> None:
         nargs="+",
         default=(),
         metavar="WORK",
-        help="rows of a benchmark that has many, such as 'matmul*'",
+        help="rows of a benchmark that has many, such as 'matmul*', or a family of `survey`",
     )
     parser.add_argument(
         "--nearby", type=int, default=3, help="how many more shapes `throughput` tries (default: 3)"
     )
-    parser.add_argument("--seed", type=int, default=0, help="of those shapes")
+    parser.add_argument(
+        "--seed", type=int, help="of those shapes (default: 0), or of `survey` (default: a new one)"
+    )
+    parser.add_argument(
+        "--variants", type=int, default=1, help="of each op and size in `survey` (default: 1)"
+    )
+    sizes = ("large", "small")
+    parser.add_argument("--sizes", nargs="+", choices=sizes, default=sizes, help="of `survey`")
+    parser.add_argument(
+        "--processes", type=int, default=0, help="that build for `survey` (default: one a core)"
+    )
     parser.add_argument("--weights", help="a folder that holds ResNet-18's model.safetensors")
     parser.add_argument("--npbench", metavar="CHECKOUT", help="a checkout of spcl/npbench")
     parser.add_argument(
@@ -61,8 +72,12 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no benchmark is named {', '.join(sorted(unknown))}")
-    if options.nearby < 0 or options.seed < 0:
-        parser.error("--nearby and --seed must not be negative")
+    options.survey_seed = secrets.randbelow(10**6) if options.seed is None else options.seed
+    options.seed = options.seed or 0
+    if min(options.nearby, options.seed, options.processes) < 0:
+        parser.error("--nearby, --seed and --processes must not be negative")
+    if options.variants < 1:
+        parser.error("--variants must be at least 1")
     try:
         options.output.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -6,6 +6,12 @@ import pytest
 import xpdispatch.opencl
 from benchmarks import chart, workloads
 from benchmarks.harness import contests, crew, marks, peers
+from benchmarks.survey import arrays, report, rivals, trials, uses, variants
+from xpdispatch.ops.table import OPS
+
+KINDS = ["bool", "int32", "uint8", "complex64"]
+FIXED_SIZE = """apply_along_axis broadcast_shapes frombuffer fromfunction fromiter isdtype
+    issubdtype poly promote_types random.seed roots x.__index__"""
 
 
 def run_of(**times):
@@ -69,3 +75,58 @@ def test_a_wrong_result_is_refused():
     contest(0).prepare(xpdispatch.opencl)
     with pytest.raises(AssertionError, match="off by"):
         contest(1e-3).prepare(xpdispatch.opencl)
+
+
+def trial(op, device="numpy"):
+    return trials.Trial(op, "0", 0, device, ("NumPy",))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_survey_has_a_variant_of_every_op_and_a_large_one_of_each_that_can_grow():
+    assert {name for name, op in OPS.items() if op.is_public} < set(uses.names())
+    names = [name for name in uses.names() if not uses.is_host_work(name)]
+    fixed = [name for name in names if not variants.draw(name, "0", 10**6, ["float32", *KINDS])]
+    assert set(fixed) == set(FIXED_SIZE.split())
+
+
+def test_a_seed_decides_a_variant_and_its_size():
+    drawn = [variants.draw("sum", str(seed), 10**5, ["float32", *KINDS]) for seed in range(40)]
+    assert drawn[0] == variants.draw("sum", "0", 10**5, ["float32", *KINDS])
+    assert all(0.7e5 < x.bound(x.arrays()).args[0].size < 1.4e5 for x in drawn)
+    assert {x.interface for x in drawn} == {"function", "method", "numpy"}
+    assert {x.layout for x in drawn} == {"dense", "transposed"}
+    assert {dict(x.keywords)["axis"] for x in drawn} == {0, -1, None}
+
+
+def test_large_arguments_are_the_same_on_every_device():
+    variant = variants.Variant("abs", 0, "float32", "transposed", sizes={"m": 300, "n": 401})
+    ours, theirs = (variant.arrays(device)("mn") for device in ("opencl", "numpy"))
+    assert theirs.size > arrays._LARGEST_UPLOAD and theirs.flags.f_contiguous
+    np.testing.assert_array_equal(np.asarray(ours), theirs)
+    assert len(np.unique(theirs)) > 0.98 * theirs.size
+
+
+def test_the_survey_refuses_a_wrong_result(monkeypatch):
+    assert trial("nn.relu", "opencl").prepare().measure().times.keys() == {"ours", "NumPy*"}
+    monkeypatch.setattr(xpdispatch.opencl.nn, "relu", abs)
+    assert trial("nn.relu", "opencl").prepare().failure == "a wrong result"
+
+
+def test_a_peer_counts_only_if_it_gives_the_result(monkeypatch):
+    def candidates(*functions):
+        monkeypatch.setattr(rivals, "candidates", lambda *_: [("NumPy", f) for f in functions])
+
+    candidates(np.sin, np.add, np.cos)
+    assert trial("cos").prepare().choices == {"NumPy": 2}
+    candidates(np.add)
+    assert trial("cos").prepare().omission == "has no peer"
+
+
+def test_the_survey_puts_the_worst_first_and_sums_up_each_family():
+    def row(op, theirs):
+        times = {"ours": 1, "CuPy": theirs, "PyTorch": 9}
+        return trials.Trial(op, "", 1, "", ("CuPy",), text=op, launches=1, times=times)
+
+    lines = list(report.lines([row("sin", 8), row("sort", 1), row("cos", 1 / 8)]))
+    assert [line.split("`")[1] for line in lines[3:6]] == ["cos", "sort", "sin"]
+    assert "| elementwise | 2 | 1.00 | 1 | 0.12 `cos` |  |" in lines

@@ -1,0 +1,211 @@
+"""Checks one variant of an op, and later times it."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+from unittest import mock
+
+import numpy as np
+
+import xpdispatch
+from benchmarks.harness.crew import summary
+from benchmarks.survey import rivals
+from benchmarks.survey.rivals import Rival
+from benchmarks.survey.uses import family, is_host_work
+from benchmarks.survey.variants import LEAST, Function, Variant, agree, arrays_in, draw, is_array
+from xpdispatch._core.placement import resolve_device
+
+_LEAST_ROUNDS, _LEAST_SECONDS, _MOST_SECONDS = 5, 0.01, 0.4
+
+
+@dataclass
+class Trial:
+    """One row of the survey. `prepare` and `measure` fill it in, and may run in any process.
+
+    Attributes:
+        elements: Of the largest array, or 0 for a small variant.
+        choices: For each peer that can make the call, an index into its candidates.
+        times: The least seconds of a call, by rival. Ours is named "ours".
+        omission: Why it has no times, when that is no failure.
+    """
+
+    op: str
+    seed: str
+    elements: int
+    device: str
+    peers: tuple[str, ...]
+    variant: Variant | None = None
+    text: str = ""
+    launches: int = 0
+    choices: dict[str, int] = field(default_factory=dict)
+    times: dict[str, float] = field(default_factory=dict)
+    omission: str = ""
+    failure: str = ""
+
+    def prepare(self) -> Trial:
+        """Draw the variant, build every rival's kernels, and check our result."""
+        if is_host_work(self.op):
+            self.omission = "runs on the host"
+            return self
+        with self._running() as ours:
+            dtypes = {"float16", *_namespace(ours).__array_namespace_info__().dtypes()}
+            self.variant = draw(self.op, self.seed, self.elements, dtypes)
+            if self.variant is None:
+                self.omission = "has no large form"
+                return self
+            # The timing finds these kernels in the disk cache, as repeated work would in the end.
+            tier = {"XPDISPATCH_OPENCL_TIER": "specialised"} if self.elements else {}
+            with mock.patch.dict(os.environ, tier):
+                self._check(ours)
+        if not (self.failure or self.omission):
+            for peer in rivals.present(self.peers):
+                with _excused(peer):
+                    self._choose(peer)
+            self.omission = "" if self.choices else "has no peer"
+        return self
+
+    def measure(self) -> Trial:
+        """Time the rivals in turns, on a quiet machine."""
+        present = [peer for peer in rivals.present(self.peers) if peer.name in self.choices]
+        with self._running() as ours, contextlib.ExitStack() as stack:
+            runs = {"ours": (ours, _finished(ours, self._bound(ours)))}
+            for peer in present:
+                stack.callback(peer.release)
+                with _excused(peer, release=False):
+                    label, function = self._candidates(peer)[self.choices[peer.name]]
+                    run = _finished(peer, self._bound(peer, function))
+                    run()
+                    runs[label] = peer, run
+            self.times = _least_times(runs)
+            self.omission = "" if len(runs) > 1 else "has no peer"
+            runs.clear()
+        return self
+
+    @contextlib.contextmanager
+    def _running(self) -> Iterator[Rival]:
+        """Give our own rival, and note what goes wrong with it."""
+        device = resolve_device("survey", self.device)
+        release = getattr(xpdispatch.get_namespace(backend=device.backend), "empty_cache", tuple)
+        try:
+            with warnings.catch_warnings(action="ignore"), xpdispatch.fallback("error"):
+                yield Rival("ours", device, _evaluate, release)
+        except xpdispatch.FallbackError:
+            self.omission = "runs on the host"
+        except Exception as error:
+            self.failure = summary(error)
+        release()
+
+    def _bound(self, rival: Rival, function: Function | None = None) -> partial[Any]:
+        with xpdispatch.use_device(rival.device):
+            return self.variant.bound(self.variant.arrays(rival.device), function)
+
+    def _check(self, ours: Rival) -> None:
+        variant, bound = self.variant, self._bound(ours)
+        self.text = _described(variant, bound)
+        with xpdispatch.use_device(ours.device):
+            with xpdispatch.profile() as counts:
+                _finished(ours, bound)()
+            self.launches = counts.launches
+            del bound
+            got = variant.results(variant.arrays(ours.device))
+        is_elementwise = family(self.op) in ("elementwise", "special", "operators")
+        # Where NumPy's own rounding errors pile up, its result in double precision decides.
+        for widened in (False, True):
+            wanted = _reference(variant, widened=widened)
+            if agree(got, wanted, elementwise=is_elementwise):
+                return
+        self.failure = "a wrong result"
+
+    def _candidates(self, peer: Rival) -> list[tuple[str, Function]]:
+        return [*rivals.candidates(peer.name, self.variant, _namespace(peer))]
+
+    def _choose(self, peer: Rival) -> None:
+        """Find the peer's first function that gives the op's result, on small arrays."""
+        small = self.variant._replace(sizes=LEAST)
+        wanted = _reference(small)
+        for number, (_, function) in enumerate(self._candidates(peer)):
+            with _excused(peer, release=False):
+                got = small.results(small.arrays(peer.device), function)
+                is_random = family(self.op) == "random"
+                if is_random or agree(got, wanted) or agree(got, _reference(small, widened=True)):
+                    if peer.device.kind != "cpu":
+                        _finished(peer, self._bound(peer, function))()  # It builds kernels too.
+                    self.choices[peer.name] = number
+                    return
+
+
+def _namespace(rival: Rival) -> Any:
+    return xpdispatch.get_namespace(backend=rival.device.backend)
+
+
+def _reference(variant: Variant, *, widened: bool = False) -> list[Any]:
+    with xpdispatch.use_device("numpy"):
+        return variant.results(variant.arrays(widened=widened))
+
+
+@contextlib.contextmanager
+def _excused(peer: Rival, *, release: bool = True) -> Iterator[None]:
+    """Run a peer's code, and pass over its failure. One that ruins its device is raised."""
+    with (
+        contextlib.suppress(Exception),
+        warnings.catch_warnings(action="ignore"),
+        xpdispatch.fallback("error"),
+        xpdispatch.use_device(peer.device),
+    ):
+        yield
+    peer.wait(())
+    if release:
+        peer.release()
+
+
+def _evaluate(result: Any) -> None:
+    xpdispatch.evaluate(result if is_array(result) else arrays_in(result))
+
+
+def _finished(rival: Rival, bound: partial[Any]) -> Callable[[], object]:
+    """Return a function that makes the call, and waits for its result or for what it writes to."""
+    wait, written = rival.wait, bound.args[:1]
+
+    def run() -> None:
+        result = bound()
+        wait(written if result is None else result)
+
+    return run
+
+
+def _least_times(runs: dict[str, tuple[Rival, Callable[[], object]]]) -> dict[str, float]:
+    """Return the least time of each, over turns of a few calls. Slow work gets fewer turns."""
+    least, rounds, began = dict.fromkeys(runs, math.inf), 0, time.perf_counter()
+    while True:
+        for name, (rival, run) in runs.items():
+            with xpdispatch.use_device(rival.device):
+                end = time.perf_counter() + _LEAST_SECONDS / _LEAST_ROUNDS
+                while (start := time.perf_counter()) < end or math.isinf(least[name]):
+                    run()
+                    least[name] = min(least[name], time.perf_counter() - start)
+        rounds += 1
+        if rounds >= _LEAST_ROUNDS or (rounds > 1 and time.perf_counter() - began > _MOST_SECONDS):
+            return least
+
+
+def _described(variant: Variant, bound: partial[Any]) -> str:
+    def shown(x: Any) -> str:
+        if is_array(x):
+            return f"{x.dtype}[{'x'.join(map(str, x.shape))}]"
+        if isinstance(x, list | tuple):
+            return f"({', '.join(map(shown, x))})"
+        return repr(x) if isinstance(x, str | slice) else str(getattr(x, "__name__", x))
+
+    given = [*map(shown, bound.args), *(f"{k}={shown(x)}" for k, x in bound.keywords.items())]
+    prefix = {"function": "", "method": "x.", "numpy": "np."}[variant.interface]
+    is_turned = variant.layout != "dense" and any(np.ndim(x) > 1 for x in arrays_in(bound.args))
+    notes = filter(None, (variant.call.topic, variant.layout * is_turned))
+    return " ".join([f"{prefix}{variant.op}({', '.join(given)})", *notes])
