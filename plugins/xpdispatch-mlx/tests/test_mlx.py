@@ -30,6 +30,29 @@ def test_transfers_keep_double_precision_and_share_no_memory():
     assert xpdispatch.to_device(x, mx.default_device()) is x
 
 
+@pytest.mark.parametrize("op", ["asarray", "from_dlpack"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_another_librarys_array_keeps_its_precision(xp, op, dtype):
+    source = np.array([0.1, 0.2], dtype)
+
+    class Foreign:
+        def __dlpack__(self, **options):
+            return source.__dlpack__(**options)
+
+        def __dlpack_device__(self):
+            return source.__dlpack_device__()
+
+    for given in source, Foreign():
+        x = getattr(xp, op)(given)
+        assert x.dtype == getattr(mx, dtype) and x.tolist() == source.tolist()
+
+
+def test_complex_expm1_near_zero_and_far_from_it(xp):
+    z = np.array([1e-6 + 1e-6j, 0.9 - 3j, -20 + 2j, -180, -300 + 1j, -np.inf, 100 + 1j], "F")
+    with np.errstate(over="ignore"):
+        np.testing.assert_allclose(np.array(xp.expm1(mx.array(z))), np.expm1(z), rtol=1e-6)
+
+
 def test_evaluate_computes(xp):
     x = xp.arange(2**20) + 1
     before = mx.get_active_memory()

@@ -20,6 +20,7 @@ LEFT_TO_THE_CORE = """argmax argmin clip diff empty empty_like eye full full_lik
 """MLX's functions of these names are not the standard's, so their decompositions serve."""
 
 _BITS = {2: mx.int16, 4: mx.int32, 8: mx.int64}
+_DLPACK_CPU = 1
 
 
 def _implements(name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -29,6 +30,16 @@ def _implements(name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]
 def _check_device(op_name: str, device: object) -> None:
     if not isinstance(device, mx.Device) and device not in (None, DEVICE, "mlx"):
         raise ValueError(f"{op_name}: the device is {device!r}, but MLX's only one is 'mlx'.")
+
+
+def _keeping_doubles(imported: Any, source: Any) -> Any:
+    """Import another library's array again if it is of float64, which MLX has narrowed."""
+    is_foreign = hasattr(source, "__dlpack_device__") and not isinstance(source, mx.array)
+    if imported.dtype == mx.float32 and is_foreign and source.__dlpack_device__()[0] == _DLPACK_CPU:
+        elements = np.from_dlpack(source)
+        if elements.dtype == np.float64:
+            return mx.array(np.require(elements, requirements="C"), mx.float64)
+    return imported
 
 
 @_implements("asarray")
@@ -43,13 +54,16 @@ def asarray(obj: Any, /, *, dtype: Any = None, device: Any = None, copy: bool | 
         # MLX takes no negative strides nor swapped bytes, and would narrow float64.
         obj = np.require(obj, obj.dtype.newbyteorder("="), "C")
         dtype = mx.float64 if dtype is None and obj.dtype == np.float64 else dtype
-    return mx.array(list(obj) if isinstance(obj, range) else obj, dtype)
+    result = mx.array(list(obj) if isinstance(obj, range) else obj, dtype)
+    return _keeping_doubles(result, obj) if dtype is None else result
 
 
 @_implements("from_dlpack")
 def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> Any:
     _check_device("from_dlpack", device)
-    return asarray(x, copy=copy) if isinstance(x, mx.array) else mx.from_dlpack(x, copy=copy)
+    if isinstance(x, mx.array):
+        return asarray(x, copy=copy)
+    return _keeping_doubles(mx.from_dlpack(x, copy=copy), x)
 
 
 @_implements("astype")
@@ -84,8 +98,12 @@ def reshape(x: Any, /, shape: Any, *, copy: bool | None = None) -> Any:
 
 @_implements("expm1")
 def expm1(x: Any, /) -> Any:
-    # The product has no cancellation near zero.
-    return 2 * mx.exp(x / 2) * mx.sinh(x / 2) if x.dtype == mx.complex64 else mx.expm1(x)
+    if x.dtype != mx.complex64:
+        return mx.expm1(x)
+    # The product has no cancellation, but its factors overflow for a large real part.
+    may_cancel = mx.abs(x.real) < 1
+    half = mx.where(may_cancel, x, 0) / 2
+    return mx.where(may_cancel, 2 * mx.exp(half) * mx.sinh(half), mx.exp(x) - 1)
 
 
 @_implements("signbit")
