@@ -206,7 +206,7 @@ kernel __attribute__((reqd_work_group_size(XP_GROUP, 1, 1))) void interpret(
     global long *steps = (global long *)spilled;
     const bool has_steps = XP_HAS_STEPS && !program;
     const int length = has_steps ? arguments.words[0] : 0;
-    for (int i = XP_MEMBER; i < length && length < XP_WORDS; i += XP_GROUP)
+    for (int i = XP_MEMBER; has_steps && i < length && length < XP_WORDS; i += XP_GROUP)
         steps[i] = arguments.words[1 + i];
     int done = 0, pass = 0;
 #if XP_HAS_WINDOW
