@@ -33,7 +33,7 @@ UNFIT = {
     r"a_large_window": "its loops are too long, which test_loop_limit.py covers",
     r"no_race": "Oclgrind is the driver",
     r"over_every_exponent": "subnormals are flushed to zero",
-    r"test_sets|hardly_grow|large_pending|long_sums": "large arrays take too long",
+    r"test_sets|hardly_grow|large_pending|long_sums|across_tiles": "large arrays take too long",
     r"the_devices_largest_group": "rusticl reports 32 work-items for every kernel",
 }
 """Patterns for the names of those among them that are left out, and why."""

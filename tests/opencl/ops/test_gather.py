@@ -211,3 +211,16 @@ def test_nonzero_of_special_values(xp):
     assert_identical(xp.nonzero(xp.asarray([-0.0, np.nan, 1j, 0]))[0], [1, 2])
     with pytest.raises(ValueError, match="0-d"):
         xp.nonzero(xp.asarray(1))
+
+
+@pytest.mark.parametrize("size", [1, 7, 8, 2049, 8192, 8193, 70_001, 8192 * 1024 + 5])
+def test_nonzero_across_tiles(xp, schedule, size):
+    for share in (0, 0.3, 1) if size < 10**6 else (0.01,):
+        mask = np.random.default_rng(size).random(size) < share
+        on_device = xp.asarray(mask)
+        with xpdispatch.profile() as profile:
+            (found,) = xp.nonzero(on_device)
+            (again,) = xp.nonzero(on_device)
+        assert profile.launches <= 2
+        np.testing.assert_array_equal(np.asarray(found), np.flatnonzero(mask))
+        np.testing.assert_array_equal(np.asarray(again), np.flatnonzero(mask))

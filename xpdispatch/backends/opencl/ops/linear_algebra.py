@@ -32,6 +32,9 @@ if TYPE_CHECKING:
 else:
     products = on_first_use("gemm.layout")
 
+_SHORT_SUM: Final = 8
+"""The terms up to which a complex product is quicker as one fused sum than as four GEMMs."""
+
 _WORTH_FUSING: Final = 1 << 20
 """The elements of a matrix whose storing takes longer than a launch."""
 
@@ -60,6 +63,9 @@ def matmul(x1: Array, x2: Array, /) -> Array:
         return uninitialised(context, shape, dtype)
     if ranks in ((2, 1), (1, 2)) and _is_better_fused(x1, x2):
         return _fused_matrix_vector(x1, x2)
+    if dtype.kind == "c" and ranks == (2, 2) and x2._shape[0] <= _SHORT_SUM:
+        fused: Array = table.xp.sum(table.xp.multiply(x1[:, :, None], x2), axis=1)
+        return fused
     if dtype.kind == "c":
         return complex_product(matmul, x1, x2)
     if rows:

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import struct
-from functools import partial
+from functools import cache, partial
 from math import prod
 from typing import Any, Final
 from weakref import ref
 
-from xpdispatch.backends.opencl.dtypes import BOOL, INT64, UINT64
+from xpdispatch.backends.opencl.dtypes import BOOL, INT64
 from xpdispatch.backends.opencl.engine.streams import recording
-from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import Node
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up
-from xpdispatch.backends.opencl.kernels.scan.launcher import Scan
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast
 from xpdispatch.backends.opencl.ops.calls import called, dense
 from xpdispatch.backends.opencl.ops.table import implements
 from xpdispatch.backends.opencl.state.handle import Array
+from xpdispatch.backends.opencl.state.transfer import to_numpy
+
+_MAX_TILES: Final = 1024
+"""The host adds up their counts, and each work-group those before its own, so no scan is needed."""
+
+_SMALLEST_TILE: Final = 8192
 
 _LISTED: Final[dict[int, tuple[Any, Node, Node]]] = {}
 """By its id, the last array that was listed, its node and its positions. It leaves as it dies.
@@ -44,30 +48,24 @@ def flat_nonzero(x: Array) -> Array:
 
 def _listed(x: Array) -> Array:
     context, mask = x._context, dense(cast(x, BOOL))
-    traits = context.traits
-    is_cpu = traits.schedule == "cpu"
-    chunk = 8192 if is_cpu else 16
-    chunks = ceil_div(x.size, chunk)
-    source = defines(IS_CPU=is_cpu), template("indexing/nonzero")
-    sizes = (round_up(chunks, traits.group_size),), (traits.group_size,)
-    shape = struct.pack("2q", x.size, chunk)
+    group = context.traits.group_size
+    tile = round_up(max(ceil_div(x.size, _MAX_TILES), _SMALLEST_TILE), 8 * group)
+    tiles, shape = ceil_div(x.size, tile), struct.pack("2q", x.size, tile)
 
-    def launch(stream: Any, name: str, *buffers: Any) -> None:
-        kernel = stream.kernel(name, *source, label="nonzero")
-        kernel.launch("nonzero", *sizes, (shape, *buffers))
+    def run(name: str, stream: Any, *arrays: Any) -> None:
+        kernel = stream.kernel(name, _source(group), label="nonzero")
+        *inputs, result = arrays
+        arguments = shape, *(each.buffer for each in inputs), result
+        kernel.launch("nonzero", (tiles * group,), (group,), arguments)
 
-    def count(stream: Any, mask: Placed, ends: Any) -> None:
-        counts = ends if chunks == 1 else stream.allocate(8 * chunks)
-        launch(stream, "count_true", mask.buffer, counts)
-        if chunks > 1:
-            Scan("nonzero", UINT64).run(stream, (counts,), ends, (1, chunks, 1))
+    counts = called(context, partial(run, "count_true"), (tiles,), INT64, mask)
+    total = sum(to_numpy(counts).tolist())
+    return called(context, partial(run, "list_true"), (total,), INT64, mask, dense(counts))
 
-    def list_them(stream: Any, mask: Placed, ends: Placed, out: Any) -> None:
-        launch(stream, "list_true", mask.buffer, ends.buffer, out)
 
-    ends = called(context, count, (chunks,), INT64, mask)
-    total = int(ends[-1, ...]) if chunks else 0
-    return called(context, list_them, (total,), INT64, mask, dense(ends))
+@cache
+def _source(group: int) -> str:
+    return defines(GROUP=group) + template("indexing/nonzero")
 
 
 def unravel(positions: Array, shape: Shape) -> tuple[Array, ...]:
