@@ -46,7 +46,8 @@ EXACT = """
     correlate(i[:4], i, 'same'); correlate(i[:20], i, 'full'); histogram(i, [-9, 0, 0, 49])
     histogram(i, [0, 9], weights=i); histogram(s, [-1, 0, 1]); polyval([1, 2], i); polyadd(i, 3)
     polysub([1], i); polymul([0, 0, 2], i); polymul([0], i); polyder(i, 3); vander(j[:5])
-    vander(i, 0); geomspace(1, 1000, 4)[::3]; hanning(1); kaiser(0, 2)
+    vander(i, 0); geomspace(1, 1000, 4)[::3]; hanning(1); kaiser(0, 2); ldexp(2, j)
+    ldexp(3, i); hamming(0.75)
 """
 
 ROUNDED = """
@@ -80,7 +81,8 @@ ROUNDED = """
     correlate(z[:4], z, 'full'); correlate(v, w, 'full'); polyval(u, m); polyint(u, 2, [1, 2])
     polyint(i); polyfit(v, w, 2); polyfit(v, m.T, 1, w=w, cov=True)
     polyfit(i, w, 1, cov='unscaled'); polyder(u); poly(u); poly(q); poly([1j, -1j]); poly(z[:3])
-    roots([0, 1, -3, 2, 0]); roots([1, 0, 1]); roots([3, 0])
+    roots([0, 1, -3, 2, 0]); roots([1, 0, 1]); roots([3, 0]); hamming(2.5); hanning(1.25)
+    bartlett(4.75); blackman(3.5); kaiser(2.5, 3)
 """
 
 REFUSED = """

@@ -150,8 +150,8 @@ def nanvar(
     ddof: float = 0,
     keepdims: bool = False,
 ) -> Array:
-    x, dtype = _as_floats(xp, "nanvar", x, axis, dtype)
-    return cast(xp, _variance(xp, x, axis, ddof, keepdims), xp.finfo(dtype).dtype)
+    variance, dtype = _variance(xp, "nanvar", x, axis, dtype, ddof, keepdims)
+    return cast(xp, variance, dtype)
 
 
 @decomposition("nanstd")
@@ -165,8 +165,8 @@ def nanstd(
     ddof: float = 0,
     keepdims: bool = False,
 ) -> Array:
-    x, dtype = _as_floats(xp, "nanstd", x, axis, dtype)
-    return cast(xp, root(xp, _variance(xp, x, axis, ddof, keepdims)), xp.finfo(dtype).dtype)
+    variance, dtype = _variance(xp, "nanstd", x, axis, dtype, ddof, keepdims)
+    return cast(xp, root(xp, variance), dtype)
 
 
 def _as_floats(
@@ -192,8 +192,21 @@ def _mean(xp: Namespace, x: Array, axis: Any, keepdims: bool) -> Array:
     return xp.sum(_filled(xp, x, 0), axis=axis, keepdims=keepdims) / _count(xp, x, axis, keepdims)
 
 
-def _variance(xp: Namespace, x: Array, axis: Any, ddof: float, keepdims: bool) -> Array:
+def _variance(
+    xp: Namespace,
+    op_name: str,
+    given: Array,
+    axis: Any,
+    dtype: DType | None,
+    ddof: float,
+    keepdims: bool,
+) -> tuple[Array, DType]:
+    """Return the variance as it was computed, and the dtype of the result."""
+    given = as_array(xp, op_name, given)
+    x, dtype = _as_floats(xp, op_name, given, axis, dtype)
     deviations = xp.where(xp.isnan(x), 0, x - _mean(xp, x, axis, keepdims=True))
     total = xp.sum(squared_magnitude(xp, deviations), axis=axis, keepdims=keepdims)
     freedom = _count(xp, x, axis, keepdims) - float(ddof)
-    return total / xp.where(freedom > 0, freedom, math.nan)
+    # With no degrees of freedom, NumPy divides by 0 only for integers.
+    too_few = math.nan if xp.isdtype(given.dtype, FLOATING) else 0.0
+    return total / xp.where(freedom > 0, freedom, too_few), xp.finfo(dtype).dtype

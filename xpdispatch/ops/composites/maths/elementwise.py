@@ -283,9 +283,12 @@ def _odd(xp: Namespace, function: Callable[[Array], Array], x: Array) -> Array:
 def ldexp(xp: Namespace, x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Return `x1 * 2 ** x2` for integers `x2`, rounded once."""
     x, exponent = arrays_of(xp, x1, x2)
-    (x,) = operands(xp, x, ufunc=np.fabs)
     if kind(xp, exponent) not in "biu":
         raise TypeError(f"ldexp: x2 is {exponent.dtype}, but must hold integers. Use xp.astype.")
+    (x,) = operands(xp, x, ufunc=np.fabs)
+    if type(x1) is int and not is_scalar(x2) and kind(xp, exponent) != "b":
+        # Beside typed integers, a Python one fits the first of NumPy's loops.
+        x = converted(xp, x, np.float16)
     result = widened(xp, x)
     reach = -round(math.log2(xp.finfo(result.dtype).smallest_normal))
     # A device's `pow` need not be exact.

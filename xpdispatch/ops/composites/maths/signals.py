@@ -93,10 +93,12 @@ def _overlaps(xp: Namespace, signal: Array, taps: Array, start: int, stop: int) 
     return pieces
 
 
-def _centred(xp: Namespace, size: int) -> Array:
-    """Return a window's points, from -1 to 1. A single one is 0."""
-    real = widest_float(xp, None)
-    return xp.astype(xp.arange(max(size, 0)) * 2 - (size - 1), real) / max(size - 1, 1)
+def _centred(xp: Namespace, size: float, count: int | None = None) -> Array:
+    """Return a window's points, from -1 to 1. A single one is 0. A size need not be whole."""
+    if count is None:
+        count = math.ceil(size - 0.5) if size >= 1 else 0
+    steps, span = xp.astype(xp.arange(count), widest_float(xp, None)), float(size) - 1
+    return (2 * steps - span) / (span or 1)
 
 
 @composite()
@@ -127,6 +129,7 @@ def hanning(xp: Namespace, M: int) -> Array:
 @composite()
 def kaiser(xp: Namespace, M: int, beta: float) -> Array:
     """Return Kaiser's window of `M` points, which a greater `beta` narrows."""
-    points = _centred(xp, M)
-    heights = xp.sqrt(xp.maximum(1 - points * points, 0.0))
+    points = _centred(xp, M, count := max(math.ceil(M), 0))
+    squares = 1 - points * points  # Rounding may take a whole window's ends below 0.
+    heights = xp.sqrt(xp.maximum(squares, 0.0) if count == M else squares)
     return xp.i0(float(beta) * heights) / xp.i0(constant(xp, float(beta), points))
