@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -30,7 +32,7 @@ from xpdispatch.backends.opencl.runtime import Context, get_context
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.sizes import check_room, checked_shape
 from xpdispatch.backends.opencl.state.transfer import to_numpy
-from xpdispatch.plugin import OPS
+from xpdispatch.plugin import OPS, may_decline
 
 
 def iota(context: Context, shape: Shape) -> Array:
@@ -172,3 +174,25 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
         return available(common_context("result_type", arrays) if arrays else get_context(), dtype)
     except (TypeError, KeyError):
         raise TypeError(f"result_type: {dtypes} have no common numeric dtype.") from None
+
+
+def _triangle(x: Array, k: int, is_kept: Callable[[Array, Array], Array]) -> Any:
+    """Keep the elements whose column, less `k`, compares so with their row."""
+    if not (isinstance(x, Array) and type(k) is int and x.ndim >= 2 and x.size):
+        return NotImplemented
+    rows, columns = x._shape[-2:]
+    shifted = iota(x._context, (columns,)) - min(max(k, -rows), columns)
+    zero = False if x._dtype.kind == "b" else 0
+    return xp.where(is_kept(shifted, iota(x._context, (rows, 1))), x, zero)
+
+
+@implements("tril")
+@may_decline
+def tril(x: Array, /, *, k: int = 0) -> Any:
+    return _triangle(x, k, operator.le)
+
+
+@implements("triu")
+@may_decline
+def triu(x: Array, /, *, k: int = 0) -> Any:
+    return _triangle(x, k, operator.ge)
