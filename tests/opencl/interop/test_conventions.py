@@ -36,6 +36,28 @@ m.linspace(0, 1, dtype=m.float32)
 m.linspace(0, 1, 5, False, dtype=m.float32)
 m.meshgrid(v, [1, 2], sparse=True)
 m.triu(a, 1)
+m.tril(a > 0, -1)
+m.triu(a[None].mT, k=-9)
+m.tril(v, 1)
+m.max(v[0, ...], axis=0)
+m.sum(v[0], -1)
+m.argmin(v[0], axis=0)
+m.nanmax(v[0], 0)
+m.take(v, v > 3)
+m.take(a, [True, False], axis=1)
+m.nanmean(a.astype("int32"), dtype="int32")
+m.nanmean(a.astype("int8"), 1, "int16")
+m.nanvar(a.astype("int8"), 0, m.float32, ddof=2)
+m.nanstd(a.astype("int8"), None, m.float32, ddof=7)
+abs(m.linalg.qr(a, mode="r"))
+m.multiply(a, a, a)
+m.multiply(v, m.float32(2), out=a)
+m.add(a[:, ::-1], 1, out=a)
+m.less(a, 1, out=a)
+m.frexp(v, out=(a, None))[1]
+m.modf(v, out=(None, a))[0]
+m.float32(2) * a
+m.int32(2) - a.astype("int8")
 m.round(a, 1)
 m.squeeze(a[None])
 m.reshape(a, 6, order="F")
@@ -128,6 +150,7 @@ def run(m, call):
     return eval(call, {"np": np, "m": m, "a": a, "v": a[0].copy()})
 
 
+@pytest.mark.filterwarnings("ignore:Degrees of freedom", "ignore:divide by zero")
 @pytest.mark.parametrize("call", CALLS.strip().splitlines())
 def test_a_call_gives_numpys_result(xp, same, call):
     want = run(np, call)

@@ -52,11 +52,8 @@ class Protocols:
     # Libraries that ask this, and not `__array_ufunc__`, then leave an operator to us.
     __array_priority__ = 100.0
 
-    def __array_ufunc__(
-        self: Any, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any
-    ) -> Any:
-        """Compute a ufunc on the device, or else through the host fallback."""
-        return ufuncs.apply(self, ufunc, method, inputs, kwargs)
+    # A NumPy scalar on an operator's left comes this way, so no call comes in between.
+    __array_ufunc__: Any = ufuncs.apply
 
     def __array_function__(
         self: Any, function: Callable[..., Any], types: Collection[type], args: Any, kwargs: Any

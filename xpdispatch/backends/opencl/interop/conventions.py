@@ -19,6 +19,7 @@ from xpdispatch.backends.opencl.interop import functions
 from xpdispatch.backends.opencl.interop.calls import with_an_array
 from xpdispatch.backends.opencl.interop.flat import Flat
 from xpdispatch.backends.opencl.interop.signatures import annotations_met, numpy_signature
+from xpdispatch.backends.opencl.interop.ufuncs import call_into
 from xpdispatch.backends.opencl.ops.arguments import HOST_DATA, as_array, context_for
 from xpdispatch.backends.opencl.ops.elementwise import taking_options
 from xpdispatch.backends.opencl.state.handle import Array
@@ -41,6 +42,9 @@ _ORDERING: Final = frozenset(
 )
 """The ops that refuse complex numbers, which NumPy puts in order."""
 
+_REDUCING_0D: Final = functions.AXIS_OF_0D - {"repeat", "squeeze", "take"}
+"""The reductions and scans that NumPy lets name an axis of a 0-d array."""
+
 _FLATTENING: Final = ("argsort", "sort", "take_along_axis")
 """The ops that need an axis, where to NumPy None means that of the flattened array."""
 
@@ -49,11 +53,12 @@ def present(op: Op, function: Callable[..., Any], cls: type[Array]) -> Callable[
     """Return an op's function, made to take NumPy's calls too. `cls` is the public array type."""
     if op.name.startswith(_NOT_NUMPYS) or op.name in _NEED_NOTHING or not op.is_public:
         return function
+    refusals = (*_REFUSALS, IndexError) if op.name == "take" else _REFUSALS
 
     def general(*args: Any, **kwargs: Any) -> Any:
         try:
             return function(*args, **kwargs)
-        except _REFUSALS:
+        except refusals:
             if (retry := _another_way(op, function, args, kwargs)) is None:
                 raise
         return retry()
@@ -73,12 +78,23 @@ def present(op: Op, function: Callable[..., Any], cls: type[Array]) -> Callable[
             return general(axis=axis, **options)
         return general(x, axis, *more, **options) if more else general(x, axis=axis, **options)
 
+    def with_out(*args: Any, **kwargs: Any) -> Any:
+        result = call_into(cls, ufunc, args, kwargs["out"]) if kwargs.keys() == {"out"} else None
+        return general(*args, **kwargs) if result is None else result
+
+    def triangle(*args: Any, **kwargs: Any) -> Any:
+        is_k_by_position = len(args) == 2 and not kwargs
+        return general(args[0], k=args[1]) if is_k_by_position else general(*args, **kwargs)
+
     public: Any = general
-    if isinstance(ufunc := vars(np).get(op.name), np.ufunc):
-        public = taking_options(op.name, function, general, cls)
+    ufunc: Any = vars(np).get(op.name)
+    if isinstance(ufunc, np.ufunc):
+        public = taking_options(op.name, function, general, with_out, cls)
         vars(public).update({each: partial(_ufunc_method, ufunc, each) for each in UFUNC_METHODS})
     elif op.name in _REDUCTIONS:
         public = reduction
+    elif op.name in ("tril", "triu"):
+        public = triangle
     extension, _, name = op.name.rpartition(".")
     public.__module__ = f"xpdispatch.opencl.{extension}".rstrip(".")
     public.__name__ = public.__qualname__ = name
@@ -167,8 +183,19 @@ def _is_beyond_the_standard(name: str, args: Any, kwargs: dict[str, Any]) -> boo
     """Return whether a call that fits an op's signature has values that only NumPy takes."""
     if name in _ORDERING and any(map(_is_complex, (*args, *kwargs.values()))):
         return True
+    is_0d = bool(args) and isinstance(args[0], Array) and not args[0].ndim
+    if is_0d and name in _REDUCING_0D:
+        axis = args[1] if len(args) > 1 else kwargs.get("axis")
+        if isinstance(axis, int | np.integer) and axis in (0, -1):
+            return True
+    if name in ("nanmean", "nanstd", "nanvar"):  # NumPy then takes a dtype of integers.
+        return isinstance(args[0], Array) and args[0].dtype.kind in "biu"
+    if name == "linalg.qr":
+        return kwargs.get("mode") == "r"
     if name == "take":
         x, indices = args
+        if _is_bool(indices):
+            return True
         is_flattened = np.ndim(x) > 1 and kwargs.get("axis") is None
         return is_flattened or (np.ndim(x) > 0 and np.ndim(indices) != 1)
     if name in _FLATTENING:
@@ -187,6 +214,12 @@ def _is_beyond_the_standard(name: str, args: Any, kwargs: dict[str, Any]) -> boo
     if name == "pad":
         return callable(args[2] if len(args) > 2 else kwargs.get("mode"))
     return name == "tile" and not np.iterable(args[1])
+
+
+def _is_bool(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return bool(value) and all(map(_is_bool, value))
+    return isinstance(value, bool) or getattr(value, "dtype", None) == np.bool_
 
 
 def _is_complex(value: Any) -> bool:

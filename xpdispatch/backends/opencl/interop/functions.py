@@ -38,7 +38,7 @@ _ACCUMULATING: Final = frozenset(
 _REDUCING: Final = (_ACCUMULATING - {"einsum"}) | {"amax", "amin", "max", "min", "nanmax", "nanmin"}
 """The functions whose result NumPy casts to the dtype of `out`, whatever that is."""
 
-_AXIS_OF_0D: Final = (_REDUCING - {"mean", "trace"}) | {
+AXIS_OF_0D: Final = (_REDUCING - {"mean", "trace"}) | {
     *("all", "any", "argmax", "argmin", "count_nonzero", "nanargmax", "nanargmin", "ptp"),
     *("repeat", "squeeze", "take"),
 }
@@ -147,7 +147,7 @@ def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
     if name == "piecewise" and any(map(callable, required[2])):
         return NotImplemented  # NumPy's callbacks get ndarrays.
     is_0d = isinstance(required[0], Array) and not required[0].ndim if required else False
-    if is_0d and name in _AXIS_OF_0D and options.get("axis") in (0, -1):
+    if is_0d and name in AXIS_OF_0D and options.get("axis") in (0, -1):
         del options["axis"]
     storing = {"casting": "unsafe" if name in _REDUCING else "same_kind"}
     if name in ("clip", "einsum"):  # They take a ufunc's options.

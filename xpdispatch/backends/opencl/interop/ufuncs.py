@@ -28,6 +28,9 @@ from xpdispatch.plugin import OPS, as_integers, broadcast_shapes, flatten, keeps
 _OPERANDS: Final = (Array, float, int, complex, np.number, np.bool_, np.ndarray, list, tuple, range)
 """What the ops take. NumPy converts anything else."""
 
+_NUMBERS: Final = frozenset({float, int, np.float64, np.float32, np.int64, np.int32})
+"""The commonest of those beside arrays."""
+
 _CORE_AXES: Final = ("axis", "axes", "keepdims")
 
 _RENAMED: Final = {
@@ -137,14 +140,21 @@ def _call(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str,
             order = "C"  # The axes of a product are not those of its inputs.
         each = [laid_out_like_all(name, r, order, given) for r in flatten(results)[0]]
         results = tuple(each) if ufunc.nout > 1 else each[0]
-    if "out" not in kwargs:
-        return results
-    stored = []
-    for result, out in zip(results if ufunc.nout > 1 else [results], kwargs["out"]):
+    return _stored(name, ufunc, results, kwargs) if "out" in kwargs else results
+
+
+def _stored(name: str, ufunc: np.ufunc, results: Any, kwargs: dict[str, Any]) -> Any:
+    """Put results in any `out` that they have. All take the shape that they broadcast to."""
+    results, outs = results if ufunc.nout > 1 else [results], kwargs["out"]
+    shapes = [np.shape(out) for out in outs if out is not None]
+    shape, stored = broadcast_shapes(name, results[0].shape, *shapes), []
+    for result, out in zip(results, outs):
+        if result.shape != shape:
+            result = xp.broadcast_to(result, shape)
+            result = result.copy() if out is None else result
         if out is not None:
-            if result.shape != (shape := np.shape(out)):
-                result = xp.broadcast_to(result, broadcast_shapes(name, result.shape, shape))
-            result = store(name, result, out, casting or "same_kind", kwargs.get("where", True))
+            casting = kwargs.get("casting") or "same_kind"
+            result = store(name, result, out, casting, kwargs.get("where", True))
         stored.append(result)
     return tuple(stored) if ufunc.nout > 1 else stored[0]
 
@@ -174,11 +184,29 @@ def _on_device(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict
     return _fold(function, inputs[0], kwargs)
 
 
-def apply(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
-    """Do `x.__array_ufunc__`."""
-    is_plain = not kwargs and method == "__call__" and {*map(type, inputs)} <= {type(x), float, int}
-    if is_plain and (function := _identify(ufunc)[1]) is not None:
-        return function(*inputs)
+def call_into(cls: type[Array], ufunc: np.ufunc, inputs: Any, out: Any) -> Any:
+    """Call a ufunc of one result on arrays of `cls` and common numbers. Else return None."""
+    name, function = _identify(ufunc)
+    if function is None or type(out) is not cls or {*map(type, inputs)} - _NUMBERS != {cls}:
+        return None
+    result = function(*inputs)
+    if result._shape != out._shape or result._dtype is not out._dtype:
+        return _stored(name, ufunc, result, {"out": (out,)})
+    out[...] = result
+    return out
+
+
+def apply(x: Array, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
+    """Compute a ufunc on the device, or else through the host fallback."""
+    if not kwargs and method == "__call__":
+        cls, first, last = type(x), type(inputs[0]), type(inputs[-1])
+        is_plain = (first is cls or first in _NUMBERS) and (last is cls or last in _NUMBERS)
+        if is_plain and len(inputs) <= 2 and (function := _identify(ufunc)[1]) is not None:
+            return function(*inputs)
+    elif method == "__call__" and kwargs.keys() == {"out"} and ufunc.nout == 1:
+        result = call_into(type(x), ufunc, inputs, kwargs["out"][0])
+        if result is not None:
+            return result
     result, needs_host = NotImplemented, False
     for value in (*inputs, *kwargs.get("out", ())):
         if not isinstance(value, Array):

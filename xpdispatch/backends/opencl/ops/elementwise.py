@@ -131,13 +131,17 @@ for _name, _op in OPS.items():
 
 
 def taking_options(
-    name: str, function: Callable[..., Any], general: Callable[..., Any], cls: type[Array]
+    name: str,
+    function: Callable[..., Any],
+    general: Callable[..., Any],
+    behind: Callable[..., Any],
+    cls: type[Array],
 ) -> Callable[..., Any]:
-    """Return `general`, which wraps an op's function, with any short path that the function has."""
+    """Return any short path of an op's function, with a wrapper `behind` it. Else `general`."""
     if function is not _QUICK.get(name):
         return general
     quicken: Any = shortcuts.unary if OPS[name].arity == 1 else shortcuts.binary
-    quick: Callable[..., Any] = quicken(partial(_resolve_for, name), general, public=cls)
+    quick: Callable[..., Any] = quicken(partial(_resolve_for, name), behind, public=cls)
     return quick
 
 
