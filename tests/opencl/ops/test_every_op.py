@@ -61,7 +61,7 @@ def test_an_error_names_the_op_that_was_called(xp):
     for name, args, options in [
         ("zeros", [2], {"dtype": "q7"}),
         ("ones_like", [z], {"device": "opencl:99"}),
-        ("nanmax", [z], {}),
+        ("nanmax", [z.real[:0]], {}),
         ("repeat", [z, 2**62], {}),
         ("linalg.eig", [z], {}),
     ]:
