@@ -35,6 +35,9 @@ for tier in ("auto", "generic", "specialised"):
         got = np.asarray(function(xp, *map(xp.asarray, host)))
         np.testing.assert_allclose(got, function(xpdispatch.numpy, *host), rtol=1e-4, atol=1e-5)
 
+a, b = np.arange(-32768, 32768, 771, np.int16), np.arange(-85, 87, 2, np.int16)
+np.testing.assert_array_equal(np.asarray(xp.asarray(a) // xp.asarray(b) % 7), a // b % 7)
+
 # The one-pass variance and the copy of a much-read operand, at sizes that can be simulated.
 reductions.MAX_TEMPORARY = schedule._REPACKED_SIZE = 0
 x = np.random.default_rng(0).random((1400, 12), np.float32)

@@ -132,20 +132,64 @@ def test_our_own_functions_are_within_two_ulp(xp, own_functions, name):
     assert_none(wrong(got, want, 1.5), name, got, want, x)
 
 
-def test_our_own_power_is_within_one_ulp_up_to_overflow(xp, own_functions):
-    base = abs(spread("float32", 100_000))
-    exponent = (np.random.default_rng(1).uniform(-105, 90, base.size) / np.log(base)).astype("f")
+@pytest.mark.parametrize(("name", "ulps"), [("exp", 1), ("log", 1), ("log2", 2)])
+def test_our_own_double_functions_are_as_accurate_as_documented(xp, own_functions, name, ulps):
+    require(xp, "float64")
+    rng = np.random.default_rng(0)
+    anywhere = rng.integers(2**64, size=50_000, dtype="uint64").view("float64")
+    near = [rng.uniform(-750, 711, 50_000), rng.uniform(0.4, 2.2, 50_000)]
+    x = np.concatenate([anywhere, *near, spread("float64", 10_000), edges("float64")])
+    got, want = np.asarray(getattr(xp, name)(xp.asarray(x))), precise(name, x)
+    assert_none(wrong(got, want, ulps - 0.5), name, got, want, x)
+
+
+def test_our_own_log2_of_a_power_of_two_is_exact(xp, own_functions):
+    require(xp, "float64")
+    powers = np.arange(-1074, 1024)
+    np.testing.assert_array_equal(np.asarray(xp.log2(xp.asarray(np.ldexp(1.0, powers)))), powers)
+
+
+@pytest.mark.parametrize(("dtype", "reach"), [("float32", (-105, 90)), ("float64", (-747, 711))])
+def test_our_own_power_is_within_one_ulp_up_to_overflow(xp, own_functions, dtype, reach):
+    require(xp, dtype)
+    rng = np.random.default_rng(1)
+    base = abs(spread(dtype, 100_000))
+    if dtype == "float64":
+        base[::2] = rng.uniform(0.6, 1.5, base[::2].size)  # Their logarithms need every bit.
+    exponent = (rng.uniform(*reach, base.size) / np.log(base)).astype(dtype)
     got = np.asarray(xp.pow(xp.asarray(base), xp.asarray(exponent)))
     want = precise("pow", base, exponent)
     assert_none(wrong(got, want, 0.5), "pow", got, want, base, exponent)
 
 
-def test_our_own_power_is_exact_where_it_can_be(xp, own_functions):
-    base, exponent = np.meshgrid(np.arange(-4096, 4097.0), np.arange(25.0))
-    want = base**exponent
-    fits = abs(want) <= 2**24
-    got = xp.pow(*(xp.asarray(x[fits].astype("float32")) for x in (base, exponent)))
-    np.testing.assert_array_equal(np.asarray(got), want[fits])
+@pytest.mark.parametrize(("dtype", "bits"), [("float32", 24), ("float64", 53)])
+def test_our_own_power_is_exact_where_it_can_be(xp, own_functions, dtype, bits):
+    require(xp, dtype)
+    base, exponent = np.meshgrid(np.arange(-4096, 4097), np.arange(bits + 1))
+    fits = abs(base.astype("float64") ** exponent) <= 2**bits
+    got = xp.pow(*(xp.asarray(x[fits].astype(dtype)) for x in (base, exponent)))
+    np.testing.assert_array_equal(np.asarray(got), base[fits] ** exponent[fits])
+
+
+def test_our_own_power_knows_which_large_exponents_are_odd(xp, own_functions):
+    require(xp, "float64")
+    y = (np.ldexp(1.0, np.arange(50, 55))[:, None] + [-2, -1, -0.5, 0, 1, 2, 3]).ravel()
+    np.testing.assert_array_equal(np.asarray((-1.0) ** xp.asarray(y)), (-1.0) ** y)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint16", "int32", "uint32"])
+def test_integer_division_is_exact_on_both_sides_of_a_multiple(xp, schedule, dtype):
+    rng, limits = np.random.default_rng(0), np.iinfo(dtype)
+    sizes = rng.integers(limits.min, limits.max + 1, 3000) >> rng.integers(limits.bits, size=3000)
+    b = np.concatenate([sizes, np.arange(-128, 128), [limits.min, limits.max]]).astype(dtype)
+    ends = np.array([limits.min, limits.max, limits.max // 3, 0], dtype)[:, None]
+    multiples = ends // b * b
+    a = np.concatenate(
+        [multiples - 1, multiples, multiples + 1, np.broadcast_to(ends, (4, b.size))]
+    )
+    for name in ("floor_divide", "remainder"):
+        got = getattr(xp, name)(xp.asarray(a), xp.asarray(b))
+        np.testing.assert_array_equal(np.asarray(got), getattr(np, name)(a, b))
 
 
 def test_exp_is_finite_right_up_to_overflow(xp, schedule):

@@ -19,10 +19,10 @@ from xpdispatch.backends.opencl.codegen.ir import (
 from xpdispatch.backends.opencl.codegen.math import casts
 from xpdispatch.backends.opencl.codegen.math.complex_formulas import COMPLEX_FORMULAS
 from xpdispatch.backends.opencl.codegen.math.custom import CustomRule
-from xpdispatch.backends.opencl.codegen.math.formulas import FORMULAS
+from xpdispatch.backends.opencl.codegen.math.formulas import formula
 from xpdispatch.backends.opencl.codegen.math.index_formulas import INDEX_FORMULAS
 from xpdispatch.backends.opencl.codegen.routine import Operand, Routine, Store
-from xpdispatch.backends.opencl.dtypes import COMPUTED, FLOAT16, DType
+from xpdispatch.backends.opencl.dtypes import COMPUTED, DType
 from xpdispatch.backends.opencl.graph.layout import Strides
 from xpdispatch.backends.opencl.graph.ops import IOTA, JOIN, PRODUCT, Map, Reduce, Report, Write
 from xpdispatch.backends.opencl.planner.access import Access
@@ -78,7 +78,7 @@ def _apply(rule: Map, args: list[Number]) -> Number:
         return Complex(*(part for arg in args for part in parts(arg)))
     if dtype.kind == "c":
         return COMPLEX_FORMULAS[rule.name](*args)
-    result = FORMULAS["e" if dtype == FLOAT16 else dtype.kind][rule.name](*args)
+    result = formula(rule.name, dtype)(*args)
     is_exact = any(result is arg for arg in args) or (rule.result.kind == "b" and dtype.kind != "b")
     return result if is_exact else casts.rounded(result, rule.result)
 

@@ -6,13 +6,16 @@ import math
 from collections.abc import Callable
 from typing import Final, TypeAlias
 
-from xpdispatch.backends.opencl.codegen.ir import Value, where
+from xpdispatch.backends.opencl.codegen.ir import Value, bits_of, where
 from xpdispatch.backends.opencl.codegen.math.casts import from_memory, to_memory
 from xpdispatch.backends.opencl.codegen.math.philox import philox
 from xpdispatch.backends.opencl.codegen.math.scalar_ops import UNARY_TRANSCENDENTALS
-from xpdispatch.backends.opencl.dtypes import FLOAT16
+from xpdispatch.backends.opencl.dtypes import FLOAT16, DType
 
 Formula: TypeAlias = Callable[..., Value]
+
+_ROUNDER: Final = 1.5 * 2**23
+"""Adding this rounds a small float to a whole number, and leaves that in the low bits."""
 
 
 def _direct(op: str) -> Formula:
@@ -63,6 +66,19 @@ def _integer_divmod(a: Value, b: Value) -> tuple[Value, Value]:
         quotient = where(is_special, -a, where(rounds_down, quotient - 1, quotient))
         rest = where(rounds_down, rest + b, rest)
     return where(is_zero, 0, quotient), rest
+
+
+def _narrow_floor_divide(a: Value, b: Value) -> Value:
+    """Divide integers of up to 16 bits as floats, which every device does much faster."""
+    # The floor is the whole number nearest to (a + sign(b) / 2) / b - 1 / 2. That is 1 / (2 b)
+    # from a tie, which is far more than its error. A divisor of 0 gives -1 / 2, and so 0.
+    inverse = where(b.eq(0), 0, 1 / b.to("int").to("float"))
+    quotient = a.to("int").to("float") * inverse + (abs(inverse) * 0.5 - 0.5)
+    return (_bits(quotient + _ROUNDER) - bits_of(_ROUNDER, "float")).to(a.type)
+
+
+def _narrow_remainder(a: Value, b: Value) -> Value:
+    return where(b.eq(0), 0, a - _narrow_floor_divide(a, b) * b)
 
 
 def _integer_pow(a: Value, b: Value) -> Value:
@@ -198,3 +214,12 @@ FORMULAS: Final[dict[str, dict[str, Formula]]] = {
     "e": {**_FLOAT, "nextafter": _half_nextafter},
 }
 """By the operands' dtype kind, with "e" for float16, and then by op."""
+
+_NARROW: Final = {"floor_divide": _narrow_floor_divide, "remainder": _narrow_remainder}
+
+
+def formula(op: str, dtype: DType) -> Formula:
+    """Return an op's formula for operands of a real dtype."""
+    if op in _NARROW and dtype.kind in "iu" and dtype.itemsize <= 2:
+        return _NARROW[op]
+    return FORMULAS["e" if dtype == FLOAT16 else dtype.kind][op]

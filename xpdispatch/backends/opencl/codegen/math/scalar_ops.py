@@ -152,11 +152,11 @@ _PERIODIC: Final = """$M is_small = fabs(a) < ($T)(%(limit)s);
     }
     return result;"""
 
-# In PoCL's float64 vector pow and fmod, a zero, subnormal or non-finite lane rescales another:
-# beside an infinity, pow(3, 1) is 0.75. Such lanes are computed alone.
+# In PoCL's float64 vector fmod, a zero, subnormal or non-finite lane rescales another. Such lanes
+# are computed alone.
 _NORMAL_ONLY: Final = """$M is_normal = (fabs(a) >= DBL_MIN) & (fabs(a) <= DBL_MAX)
         & (fabs(b) >= DBL_MIN) & (fabs(b) <= DBL_MAX);
-    $T result = %(op)s(is_normal ? a : ($T)(1), is_normal ? b : ($T)(1));
+    $T result = fmod(is_normal ? a : ($T)(1), is_normal ? b : ($T)(1));
     if (XP_ANY$N(~is_normal)) {
         $S first[$N], second[$N], mended[$N];
         long is_done[$N];
@@ -165,13 +165,38 @@ _NORMAL_ONLY: Final = """$M is_normal = (fabs(a) >= DBL_MIN) & (fabs(a) <= DBL_M
         vstore$N(result, 0, mended);
         vstore$N(is_normal, 0, is_done);
         _Pragma("unroll 1") for (int i = 0; i < $N; i++)
-            if (!is_done[i]) mended[i] = %(op)s(first[i], second[i]);
+            if (!is_done[i]) mended[i] = fmod(first[i], second[i]);
         result = vload$N(0, mended);
     }
     return result;"""
 
+# No CPU divides vectors of integers. Half a unit keeps the quotient clear of whole numbers, by far
+# more than the roundings, and the reciprocal of a scalar leaves the loop.
+_BY_RECIPROCAL: Final = """
+#if XP_IS_NATIVE && defined(cl_khr_fp64)
+    const double16 x = convert_double16(a);
+    const double16 nudge = as_double16(as_long16(x) & LONG_MIN | as_long(0.5));
+    return convert_$T((x + nudge) * (1.0 / convert_double16(b)));
+#else
+    return a / b;
+#endif"""
+
+# PoCL spells out what these CPUs have one instruction for.
+_ROUNDING: Final = """
+#if (defined(__AVX__) || defined(__aarch64__)) && __clang_major__ >= 14
+    return __builtin_elementwise_%s(a);
+#else
+    return %s(a);
+#endif"""
+
 _VECTOR_FORMS: Final = {
-    **{Signature(op, "double", "double"): _NORMAL_ONLY % {"op": op} for op in ("pow", "fmod")},
+    **{Signature("divide", type, type): _BY_RECIPROCAL for type in ("int", "uint")},
+    **{
+        Signature(op, type, type): _ROUNDING % ("roundeven" if op == "rint" else op, op)
+        for op in ("floor", "ceil", "trunc", "rint")
+        for type in FLOATS
+    },
+    Signature("fmod", "double", "double"): _NORMAL_ONLY,
     **{
         Signature(op, type, type): _PERIODIC % {"op": op, "vector": op, "limit": 8_000_000}
         for op, type in (("tan", "float"), ("sin", "double"), ("cos", "double"), ("tan", "double"))
@@ -183,8 +208,13 @@ _VECTOR_FORMS: Final = {
     },
     **{Signature(op, "float", "float"): f"xp_own_{op}(a)" for op in ("exp", "log", "tanh")},
     Signature("pow", "float", "float"): "xp_own_pow(a, b)",
+    **{Signature(op, "double", "double"): f"xp_double_{op}(a)" for op in ("exp", "log", "log2")},
+    Signature("pow", "double", "double"): "xp_double_pow(a, b)",
 }
-"""What 16 lanes use in place of an entry. `vector_math.cl` has the `xp_own` functions."""
+"""What 16 lanes use in place of an entry."""
+
+_LIBRARIES: Final = {"xp_own_": "vector_math", "xp_double_": "double_vector_math"}
+"""The file that has the functions of each prefix."""
 
 
 def identity_bits(op: str, type: str) -> int:
@@ -225,7 +255,8 @@ def definition(signature: Signature, width: int) -> str:
     entry, name = SCALAR_OPS[signature], signature.name
     if width == 16:
         body = _VECTOR_FORMS.get(signature, entry.c)
-        library = template("vector_math", beside=__file__) if "xp_own" in body else ""
+        files = (file for prefix, file in _LIBRARIES.items() if prefix in body)
+        library = "".join(template(file, beside=__file__) for file in files)
         return library + _function(signature, name, "16", body)
     if width == 1:
         return _function(signature, name, "", entry.c)
