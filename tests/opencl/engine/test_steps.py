@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import xpdispatch
-from xpdispatch.backends.opencl.engine.steps import program
+from xpdispatch.backends.opencl.engine.steps import scratch
 from xpdispatch.backends.opencl.runtime import get_context
 from xpdispatch.backends.opencl.runtime.memory import Pool
 
@@ -144,7 +144,7 @@ def test_a_copy_of_elements_that_lie_far_apart(xp, schedule):
 
 def test_results_outlive_the_scratch_memory(xp):
     x = xp.asarray(np.arange(8000, dtype=np.int32))
-    count = 3 * program.SCRATCH_BYTES // x.nbytes
+    count = 3 * scratch.SCRATCH_BYTES // x.nbytes
     kept = [(i, x[:] + i, x[:3] > i) for i in range(count)][::7]
     for i in range(count):
         x[:] * i

@@ -18,7 +18,8 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from xpdispatch.backends.opencl.dtypes import DType
-from xpdispatch.backends.opencl.engine.steps.program import Program, Spot
+from xpdispatch.backends.opencl.engine.steps.program import Program
+from xpdispatch.backends.opencl.engine.steps.scratch import Spot
 from xpdispatch.backends.opencl.engine.streams import RECORDING
 from xpdispatch.backends.opencl.graph.faults import Fault, leaves
 from xpdispatch.backends.opencl.graph.node import Node

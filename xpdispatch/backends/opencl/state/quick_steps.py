@@ -23,13 +23,8 @@ from xpdispatch.backends.opencl.engine.steps.forms import (
     ProductForms,
     ReductionForms,
 )
-from xpdispatch.backends.opencl.engine.steps.program import (
-    ADDING,
-    HIGH,
-    PROGRAMS,
-    Spot,
-    plain_operands,
-)
+from xpdispatch.backends.opencl.engine.steps.program import ADDING, PROGRAMS, plain_operands
+from xpdispatch.backends.opencl.engine.steps.scratch import HIGH, Spot
 from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import may_overlap
@@ -69,7 +64,7 @@ if (read_raw(TIER_KEY), read_raw(SCHEDULE_KEY), recording()) != program.settings
 # A log here is another thread's, which began to record after `_OPEN`.
 _ADD: Final = """\
 if program.doing or program.log: return {declined}
-if len(code) >= program.due or program.top > HIGH: program.make_room()
+if len(code) >= program.due or scratch.top > HIGH: program.make_room()
 try:
     program.doing = ADDING
 {adding}    program.doing = None
@@ -82,9 +77,9 @@ _ADDRESS: Final = "({n}_buffer.address or address({n}_buffer)) + {n}_at * itemsi
 
 # The spot is listed before the step is added, so Ctrl-C can only waste it.
 _SPOT: Final = """\
-spot.address = top = program.top
+spot.address = top = scratch.top
 spot.nbytes, spot._pool = nbytes, pool
-program.top = top + (nbytes + 63 & -64)
+scratch.top = top + (nbytes + 63 & -64)
 spots.append(spot)
 """
 
@@ -129,7 +124,8 @@ def _written(parameters: str, text: str, forms: Forms, itemsize: int, dtype: DTy
         pool=program.pool,
         code=program.code,
         add=program.code.extend,
-        spots=program.spots,
+        scratch=program.scratch,
+        spots=program.scratch.spots,
         changes=program.changed.add,
         originals=program.originals,
         address=program.address,

@@ -22,7 +22,8 @@ from xpdispatch.backends.opencl.engine.steps.forms import (
     ProductForms,
     ReductionForms,
 )
-from xpdispatch.backends.opencl.engine.steps.program import ADDING, PROGRAMS, Program, Spot
+from xpdispatch.backends.opencl.engine.steps.program import ADDING, PROGRAMS, Program
+from xpdispatch.backends.opencl.engine.steps.scratch import Spot
 from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape
 from xpdispatch.backends.opencl.graph.node import Node, stored

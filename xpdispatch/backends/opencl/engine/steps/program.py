@@ -1,14 +1,12 @@
-"""The steps that wait for a device's next shared launch, and the memory that they use.
+"""The steps that wait for a device's next shared launch.
 
-To the rest of the backend a step is enqueued as soon as it is added. Whatever reaches for the
-memory of a buffer that a waiting step uses has the steps launched first, so other work keeps its
-order with them and need not know of them.
+To the rest of the backend a step is enqueued as soon as it is added. See `scratch` for how.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from itertools import compress, repeat, starmap
+from itertools import compress, starmap
 from operator import call, itemgetter, setitem
 from struct import Struct
 from typing import Any, Final
@@ -16,13 +14,22 @@ from typing import Any, Final
 from xpdispatch.backends.opencl.codegen.bytecode import assembler
 from xpdispatch.backends.opencl.codegen.bytecode.assembler import Needs
 from xpdispatch.backends.opencl.codegen.bytecode.steps import (
-    ARRAYS,
     OWN,
     PARTIALS,
     SLOT_SHIFT,
     map_form,
 )
 from xpdispatch.backends.opencl.engine.lock import LOCK
+from xpdispatch.backends.opencl.engine.steps.scratch import (
+    HIGH,
+    PROGRAM_OF,
+    SCRATCH_BYTES,
+    Scratch,
+    Spot,
+    Used,
+    handle_of,
+    stand_in,
+)
 from xpdispatch.backends.opencl.engine.streams import recording, stream_to
 from xpdispatch.backends.opencl.graph.ownership import are_held
 from xpdispatch.backends.opencl.planner.group import MAX_BUFFERS
@@ -31,19 +38,11 @@ from xpdispatch.backends.opencl.runtime.memory import Memory
 from xpdispatch.backends.opencl.runtime.settings import SCHEDULE_KEY, TIER, read_raw
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
-SCRATCH_BYTES: Final = 8 << 20
-
-HIGH: Final = SCRATCH_BYTES - (256 << 10)
-"""Up to this `top`, there is room for the result of any step that needs no plan."""
-
 _FULL: Final = PARTIALS - (64 << 10)
 """The bytes of steps that are launched without being asked for. No one step passes the rest."""
 
 _MOST_OPERANDS: Final = 4
 """The arrays that a step with no plan may have."""
-
-_FEW: Final = 128
-"""So many spots are not worth looking through, in a loop that reads after every few steps."""
 
 _LARGE: Final = 1 << 20
 
@@ -57,48 +56,9 @@ _LABEL: Final = "small steps"
 _NULLS: Final = (None,) * MAX_BUFFERS
 _ONE_WORD: Final = map_form("copy", "long", 1, 1, (0,) * 6, 1)
 
-_stand_in: Final = itemgetter(1)
+_second: Final = itemgetter(1)
 _length: Final = Struct("<q").pack
-_new = object.__new__
-
-
-_handle_of: Final = vars(Memory)["handle"].__get__
-
-_host_of: Final = vars(Memory)["host"].__get__
-
 _TIER_KEY: Final = TIER.key
-
-
-def _after(action: str, name: str) -> Any:
-    """Return a property that gives one of a buffer's own attributes, once its program has acted."""
-    stored = vars(Memory)[name].__get__
-
-    def get(buffer: Memory) -> Any:
-        getattr(_BY_POOL[buffer._pool], action)(buffer)
-        return stored(buffer)
-
-    return property(get)
-
-
-class _Used(Buffer):
-    """What a buffer is while a waiting step uses it."""
-
-    __slots__ = ()
-
-    handle, host = _after("release", "handle"), _after("release", "host")
-
-
-class Spot(Memory):
-    """A step's result, in the scratch memory. It becomes a `Buffer` if anything else needs it."""
-
-    __slots__ = ()
-
-    handle, host = _after("evict", "handle"), _after("evict", "host")
-
-    def detach(self) -> None:
-        """As a buffer's."""
-        _BY_POOL[self._pool].evict(self)
-        self.detach()
 
 
 class Program:
@@ -110,8 +70,7 @@ class Program:
 
     __slots__ = (
         "_kernels",
-        "_scratch",
-        "_survivors",
+        "_memory",
         "_used",
         "changed",
         "code",
@@ -125,9 +84,8 @@ class Program:
         "originals",
         "pool",
         "scalars",
+        "scratch",
         "settings",
-        "spots",
-        "top",
         "traits",
     )
 
@@ -144,26 +102,22 @@ class Program:
         """What the lock's holder is part-way through. Only a signal handler or a finaliser that
         has interrupted it can both hold the lock and find this set."""
         self.scalars: list[tuple[int, bytes, int]] = []
-        """For that, where in the code each part of a node's scalar is."""
+        """For a recording, where in the code each part of a node's scalar is."""
         self.forms: dict[Any, Any] = {}
         """The `Forms` of each op, which another schedule empties."""
         self.code = bytearray()
         self.due = _FULL
         self.needs = assembler.LEAST
         """They only grow, since a larger interpreter serves for a smaller."""
-        self.spots: list[Any] = []
-        """Those that have not been looked through yet."""
-        self.top = ARRAYS
+        self.scratch = Scratch(self.pool)
         self.has_large_buffers = False
         self.originals: dict[int, tuple[Any, int]] = {}
         """For the address of a spot that a waiting step copies an element to, where that is."""
         self.changed: set[Any] = set()
         """The buffers and spots that the waiting steps write into. New spots need not be here."""
-        self._survivors: dict[int, Any] = {}
-        """The others that were alive then, in the order of their addresses."""
         self._used: list[tuple[Any, Memory]] = []
         """The buffers that the steps use, each with what stands for it in the launch."""
-        self._scratch: Buffer | None = None
+        self._memory: Buffer | None = None
         self._kernels: dict[tuple[Needs, Traits], Any] = {}
         context.enqueue_held_back = self._launch_if_idle
         self.pool.hoarders.add(self._launch_if_idle)
@@ -226,24 +180,20 @@ class Program:
     def prepare(self, buffers: int = _MOST_OPERANDS) -> None:
         """Make room for a step of so many arrays."""
         is_full = len(self.code) >= self.due or len(self._used) + buffers > MAX_BUFFERS
-        if is_full or self.top > HIGH:
+        if is_full or self.scratch.top > HIGH:
             self.make_room()
 
     def make_room(self) -> None:
         """Launch the steps, and empty the scratch memory if it is nearly full."""
         self.launch()
-        if self.top > HIGH:
+        if self.scratch.top > HIGH:
             self.clear()
 
     def allocate(self, nbytes: int) -> Any:
         """Return a spot."""
-        if self.top + nbytes > SCRATCH_BYTES:
+        if self.scratch.top + nbytes > SCRATCH_BYTES:
             self.clear()
-        spot = _new(Spot)
-        spot.address, spot.nbytes, spot._pool = self.top, nbytes, self.pool
-        self.top += (nbytes + 63) & ~63
-        self.spots.append(spot)
-        return spot
+        return self.scratch.allocate(nbytes)
 
     def constant(self, data: bytes) -> Any:
         """Return a spot that holds a few bytes."""
@@ -260,11 +210,8 @@ class Program:
     def address(self, buffer: Any) -> int:
         """Return where a step finds a buffer or a spot."""
         if not buffer.address:
-            argument = _new(Memory)
-            argument.handle, argument.nbytes = _handle_of(buffer), buffer.nbytes
-            argument.host = _host_of(buffer)
-            self._used.append((buffer, argument))
-            buffer.__class__ = _Used
+            self._used.append((buffer, stand_in(buffer)))
+            buffer.__class__ = Used
             buffer.address = len(self._used) << SLOT_SHIFT
             self.has_large_buffers |= buffer.nbytes >= _LARGE
             if len(self._used) > MAX_BUFFERS - _MOST_OPERANDS:
@@ -310,16 +257,16 @@ class Program:
             source = assembler.interpreter_source(self.needs, traits)
             kernel = context.kernel("interpret", source, label=_LABEL)
             self._kernels[self.needs, traits] = kernel
-        if (scratch := self._scratch) is None:
-            scratch = self._scratch = self.pool.set_aside(SCRATCH_BYTES)
+        if (memory := self._memory) is None:
+            memory = self._memory = self.pool.set_aside(SCRATCH_BYTES)
         words, upload = _length(len(code) // 8), None
         if len(code) < _ARGUMENT_BYTES:
             words += code
         else:
-            context.patch(scratch, 0, upload := bytes(code))
+            context.patch(memory, 0, upload := bytes(code))
         words, size = words.ljust(_ARGUMENT_BYTES, b"\0"), (assembler.interpreter_group(traits),)
-        rest = (*_NULLS[len(self._used) :], words, scratch, None)
-        kernel.launch(_LABEL, size, size, [*map(_stand_in, self._used), *rest], receipts)
+        rest = (*_NULLS[len(self._used) :], words, memory, None)
+        kernel.launch(_LABEL, size, size, [*map(_second, self._used), *rest], receipts)
         if (log := self.log) is not None:
             buffers = [buffer for buffer, _ in self._used]
             for buffer in self.changed.intersection(buffers):
@@ -327,7 +274,7 @@ class Program:
             log.has_steps = True
             log.packed_at(upload or words, self.scalars, 0 if upload else 8)
             if upload:
-                log.add_fill(context, scratch, upload)
+                log.add_fill(context, memory, upload)
             log.add_launch(kernel, (_LABEL, size, size), [*buffers, *rest])
 
     def _forget(self) -> None:
@@ -339,20 +286,7 @@ class Program:
         for buffer, _ in self._used:
             buffer.address, buffer.__class__ = 0, Buffer
         self._used, self.due, self.has_large_buffers = [], _FULL, False
-        if len(self.spots) > _FEW or self.top > HIGH:
-            self._drop_dead_spots()
-
-    def _drop_dead_spots(self) -> None:
-        """Reuse the scratch memory that lies after the last live spot. No step may be waiting."""
-        spots, survivors = self.spots, self._survivors
-        while survivors and not are_held([next(reversed(survivors.values()))], (1,))[0]:
-            survivors.popitem()
-        for spot in compress(spots, are_held(spots, repeat(0))):
-            if type(spot) is Spot:
-                survivors[spot.address] = spot
-        spots.clear()
-        last = next(reversed(survivors.values()), None)
-        self.top = ARRAYS if last is None else last.address + ((last.nbytes + 63) & ~63)
+        self.scratch.reclaim()
 
     def release(self, buffer: Memory) -> None:
         """Let other work use a buffer."""
@@ -391,15 +325,13 @@ class Program:
     def clear(self) -> None:
         """Launch the steps, and leave nothing in the scratch memory."""
         with LOCK:
-            if self._used or self._survivors or self.spots:
+            if self._used or self.scratch.survivors or self.scratch.spots:
                 self.while_doing(_LAUNCHING, self._clear)
 
     def _clear(self) -> None:
-        spots = [*self._survivors.values(), *self.spots]
+        spots = [*self.scratch.survivors.values(), *self.scratch.spots]
         self._evict(compress(spots, self._are_wanted(spots)))
-        self.spots.clear()
-        self._survivors.clear()
-        self.top = ARRAYS
+        self.scratch.empty()
 
     def _move(self, spot: Any) -> None:
         words = (spot.nbytes + 3) // 4
@@ -411,20 +343,19 @@ class Program:
         self.changed.add(spot)
         form = map_form("copy", "int", 1, words, (0, 1) * 3, assembler.width_of(self.traits))
         self.code += form + plain_operands(target, source, source)
-        for name in ("handle", "host", "_size", "_idle"):
-            stored = vars(Memory)[name]
-            stored.__set__(spot, stored.__get__(home))
+        spot.prepare_to_become(home)
+        spots = self.scratch.spots
         changes = (
-            (setattr, spot, "__class__", _Used),
+            (setattr, spot, "__class__", Used),
             (setattr, spot, "address", target),
             (setattr, home, "__class__", Memory),
             (setitem, self._used, -1, (spot, self._used[-1][1])),
-            (self._survivors.pop, source, None),
-            (self.spots.remove if spot in self.spots else id, spot),
+            (self.scratch.survivors.pop, source, None),
+            (spots.remove if spot in spots else id, spot),
         )
         # In one call of C, so that Ctrl-C leaves the elements and the block with one owner.
         [*starmap(call, changes)]
-        self.pool.adopt(spot, _handle_of(spot))
+        self.pool.adopt(spot, handle_of(spot))
         if self.log is not None:
             self.log.add_fresh(self.context, spot, 4 * words)
 
@@ -432,18 +363,15 @@ class Program:
         """Read from a spot where it lies, or from what it will be a copy of."""
         with LOCK:
             original, start = self.originals.get(spot.address, (spot, 0))
-            if (
-                type(spot) is Spot
-                and type(original) is _Used
-                and self.changed.isdisjoint((original, spot))
-            ):
+            is_a_copy = type(spot) is Spot and type(original) is Used
+            if is_a_copy and self.changed.isdisjoint((original, spot)):
                 _, memory = self._used[(original.address >> SLOT_SHIFT) - 1]
                 self.context.download(memory, out, start)
                 return
         self.launch()
         address = spot.address
-        if type(spot) is Spot and self._scratch is not None:
-            self.context.download(self._scratch, out, address + byte_offset)
+        if type(spot) is Spot and self._memory is not None:
+            self.context.download(self._memory, out, address + byte_offset)
         if type(spot) is not Spot:  # Another thread has moved it.
             self.context.download(spot, out, byte_offset)
 
@@ -452,14 +380,12 @@ class _Programs(dict[Context, Program]):
     def __missing__(self, context: Context) -> Program:
         with LOCK:
             if context not in self:
-                self[context] = _BY_POOL[context.pool] = Program(context)
+                self[context] = PROGRAM_OF[context.pool] = Program(context)
             return self[context]
 
 
 PROGRAMS: Final = _Programs()
 """Each device's."""
-
-_BY_POOL: Final[dict[Any, Program]] = {}
 
 
 def download(context: Context, buffer: Any, out: Any, byte_offset: int = 0) -> None:
