@@ -293,9 +293,10 @@ class Program:
         self.launch()
 
     def release_dead(self) -> None:
-        """Let go of any buffers that only the waiting steps still need."""
+        """Let go of any large buffers that only the waiting steps still need."""
         with LOCK:
-            if not all(self._are_wanted([buffer for buffer, _ in self._used])):
+            large = [buffer for buffer, _ in self._used if buffer.nbytes >= _LARGE]
+            if not all(self._are_wanted(large)):
                 self._launch_if_idle()
 
     def _are_wanted(self, listed: list[Any]) -> tuple[bool, ...]:
