@@ -23,7 +23,11 @@ from benchmarks.survey.uses import family, is_host_work
 from benchmarks.survey.variants import LEAST, Function, Variant, agree, arrays_in, draw, is_array
 from xpdispatch._core.placement import resolve_device
 
-_LEAST_ROUNDS, _LEAST_SECONDS, _MOST_SECONDS = 5, 0.01, 0.4
+_ROUNDS, _TURN = 10, 0.001
+"""Each rival has so many turns, of at least so many seconds."""
+
+_MOST_SECONDS = 0.3
+"""Past this, two turns are enough."""
 
 
 @dataclass
@@ -76,14 +80,12 @@ class Trial:
         """Time the rivals in turns, on a quiet machine."""
         present = [peer for peer in rivals.present(self.peers) if peer.name in self.choices]
         with self._running() as ours, contextlib.ExitStack() as stack:
-            runs = {"ours": (ours, _finished(ours, self._bound(ours)))}
+            runs = {"ours": (ours, _warmed(ours, self._bound(ours)))}
             for peer in present:
                 stack.callback(peer.release)
                 with _excused(peer, release=False):
                     label, function = self._candidates(peer)[self.choices[peer.name]]
-                    run = _finished(peer, self._bound(peer, function))
-                    run()
-                    runs[label] = peer, run
+                    runs[label] = peer, _warmed(peer, self._bound(peer, function))
             self.times = _least_times(runs)
             self.omission = "" if len(runs) > 1 else "has no peer"
             runs.clear()
@@ -96,7 +98,7 @@ class Trial:
         release = getattr(xpdispatch.get_namespace(backend=device.backend), "empty_cache", tuple)
         try:
             with warnings.catch_warnings(action="ignore"), xpdispatch.fallback("error"):
-                yield Rival("ours", device, _evaluate, release)
+                yield Rival("ours", device, xpdispatch.evaluate, release)
         except xpdispatch.FallbackError:
             self.omission = "runs on the host"
         except Exception as error:
@@ -112,7 +114,7 @@ class Trial:
         self.text = _described(variant, bound)
         with xpdispatch.use_device(ours.device):
             with xpdispatch.profile() as counts:
-                _finished(ours, bound)()
+                _warmed(ours, bound)
             self.launches = counts.launches
             del bound
             got = variant.results(variant.arrays(ours.device))
@@ -137,7 +139,7 @@ class Trial:
                 is_random = family(self.op) == "random"
                 if is_random or agree(got, wanted) or agree(got, _reference(small, widened=True)):
                     if peer.device.kind != "cpu":
-                        _finished(peer, self._bound(peer, function))()  # It builds kernels too.
+                        _warmed(peer, self._bound(peer, function))  # It builds kernels too.
                     self.choices[peer.name] = number
                     return
 
@@ -166,19 +168,16 @@ def _excused(peer: Rival, *, release: bool = True) -> Iterator[None]:
         peer.release()
 
 
-def _evaluate(result: Any) -> None:
-    xpdispatch.evaluate(result if is_array(result) else arrays_in(result))
-
-
-def _finished(rival: Rival, bound: partial[Any]) -> Callable[[], object]:
-    """Return a function that makes the call, and waits for its result or for what it writes to."""
-    wait, written = rival.wait, bound.args[:1]
-
-    def run() -> None:
+def _warmed(rival: Rival, bound: partial[Any]) -> Callable[[], object]:
+    """Make the call once, and return a function that makes it and waits for what it computes."""
+    wait = rival.wait
+    with xpdispatch.use_device(rival.device):
         result = bound()
-        wait(written if result is None else result)
-
-    return run
+        written = arrays_in(bound.args[:1]) if result is None else []
+        wait(written + arrays_in(result))
+    if written:
+        return lambda: (bound(), wait(written[0]))
+    return (lambda: wait(bound())) if arrays_in(result) else bound
 
 
 def _least_times(runs: dict[str, tuple[Rival, Callable[[], object]]]) -> dict[str, float]:
@@ -187,12 +186,12 @@ def _least_times(runs: dict[str, tuple[Rival, Callable[[], object]]]) -> dict[st
     while True:
         for name, (rival, run) in runs.items():
             with xpdispatch.use_device(rival.device):
-                end = time.perf_counter() + _LEAST_SECONDS / _LEAST_ROUNDS
+                end = time.perf_counter() + _TURN
                 while (start := time.perf_counter()) < end or math.isinf(least[name]):
                     run()
                     least[name] = min(least[name], time.perf_counter() - start)
         rounds += 1
-        if rounds >= _LEAST_ROUNDS or (rounds > 1 and time.perf_counter() - began > _MOST_SECONDS):
+        if rounds >= _ROUNDS or (rounds > 1 and time.perf_counter() - began > _MOST_SECONDS):
             return least
 
 

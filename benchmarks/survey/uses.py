@@ -122,12 +122,16 @@ def _positions(a: Any, axes: str, of: str) -> Any:
     return a.indices(axes, a.size(of), "int64")
 
 
-def _assigning(key: Any, value: Any) -> Any:
+def _writing(arguments: Any) -> Any:
     def apply(f: Any, a: Any) -> Any:
-        f(x := a("mn"), key(a), value(a))
-        return x
+        f(*(given := arguments(a)))
+        return given[0]
 
     return apply
+
+
+def _assigning(key: Any, value: Any) -> Any:
+    return _writing(lambda a: (a("mn"), key(a), value(a)))
 
 
 def _at_add(at: Any) -> Any:
@@ -152,6 +156,11 @@ _instead("at", NUMERIC, lambda f, a: f(a("mn"), 1), "set", _at_set)
 _instead("nn.scatter_add", "f", lambda f, a: f(a("mk"), -1, _positions(a, "n", "k"), a("mn")))
 _instead("bincount", "b", lambda f, a: f(a.indices("n", 1000)))
 _instead("bincount", "f", lambda f, a: f(_positions(a, "n", "n"), a("n")))
+_instead("put", "f", _writing(lambda a: (a("n"), _positions(a, "n", "n"), 7)))
+_instead("put_along_axis", "f", _writing(lambda a: (a("mn"), _positions(a, "mn", "n"), 7, 1)))
+_instead("unpackbits", "u", lambda f, a: f(a("mn")))
+_instead("resize", "f", lambda f, a: f(a("k"), a.shape("mn")))
+_instead("array_equal", "f", lambda f, a: f(x := a("mn"), x + 0))
 _instead("tril_indices triu_indices diag_indices", "b", lambda f, a: f(a.size("n")))
 _instead("mask_indices", "b", lambda f, a: f(a.size("n"), a.xp.triu))
 
@@ -179,6 +188,11 @@ _instead("fft.fft2 fft.ifft2 fft.irfft2", "c", lambda f, a: f(a("kn")))
 _instead("fft.rfft2", "f", lambda f, a: f(a("kn")))
 _instead("fft.fftn fft.ifftn fft.irfftn", "c", lambda f, a: f(a("mhk")))
 _instead("fft.rfftn", "f", lambda f, a: f(a("mhk")))
+
+# Signals, whose coordinates must not depend on a device's rounding.
+
+_instead("gradient", "f", lambda f, a: f(a("mn"), 0.5))
+_instead("interp", "f", lambda f, a: f(a("n"), a.xp.arange(-4, 4, 1 / 4), a("w")))
 
 # Neural networks and random numbers
 

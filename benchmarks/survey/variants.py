@@ -144,7 +144,7 @@ def draw(op: str, seed: str, elements: int, dtypes: Sequence[str]) -> Variant | 
     With 0 it is a small one. Otherwise the result is None if no call of the op can grow.
     """
     chance = random.Random(f"{op} {seed} {elements}")
-    error = None
+    refusals = []
     for _ in range(_ATTEMPTS):
         use = chance.randrange(len(uses(op)))
         kinds = uses(op)[use].kinds
@@ -154,13 +154,12 @@ def draw(op: str, seed: str, elements: int, dtypes: Sequence[str]) -> Variant | 
             variant = _with_interface(_with_axis(variant, chance), chance)
             sizes = _large(variant, chance, elements) if elements else _small(chance)
         except (TypeError, ValueError) as refusal:  # As of float16 in linear algebra.
-            error = refusal
+            refusals.append(refusal)
             continue
         if sizes:
             return variant._replace(sizes=sizes)
-        error = None
-    if error:
-        raise error
+    if len(refusals) == _ATTEMPTS:
+        raise refusals[0]
     return None
 
 
