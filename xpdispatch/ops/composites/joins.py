@@ -207,5 +207,6 @@ def resize(xp: Namespace, a: ArrayLike, new_shape: Any) -> Array:
     flat, shape = flattened(xp, array_of(xp, a)), normalize_shape("resize", new_shape)
     if not flat.shape[0]:
         return xp.zeros(shape, dtype=flat.dtype, device=device_of(flat))
-    places = xp.arange(math.prod(shape), device=device_of(flat)) % flat.shape[0]
-    return xp.reshape(xp.take(flat, places), shape)
+    size = math.prod(shape)
+    repeated = xp.tile(flat[: min(size, flat.shape[0])], (-(-size // flat.shape[0]),))
+    return xp.reshape(repeated[:size], shape)
