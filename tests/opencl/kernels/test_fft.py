@@ -47,6 +47,23 @@ def test_every_short_length(xp, schedule, part, name):
         check(xp, name, signal(name, (3, n), part), n=n)
 
 
+@pytest.mark.parametrize("name", ONE_AXIS)
+def test_many_rows_at_once(xp, schedule, part, name):
+    for n in (*range(1, 36), 56, 210, 211, 422, 1024):
+        check(xp, name, signal(name, (75, n), part), n=n)
+    for shape in ((9, 22, 3), (9, 30, 2), (2, 13, 11)):
+        for n in (None, 8, 34, 45):
+            check(xp, name, signal(name, shape, part), n=n, axis=1)
+
+
+def test_a_cpu_takes_rows_through_every_pass_in_one_launch(xp, monkeypatch):
+    monkeypatch.setenv("XPDISPATCH_OPENCL_SCHEDULE", "cpu")
+    x = xp.asarray(signal("rfft", (40, 1000), "float32"))
+    with xpdispatch.profile() as profile:
+        xpdispatch.evaluate(xp.fft.rfft(x))
+    assert profile.launches == 1
+
+
 @pytest.mark.parametrize("n", [4096, 2 * 3 * 5 * 7 * 8 * 9, 7**5, 10_007, 2 * 4099, 1 << 17])
 def test_long_signals(xp, schedule, part, n):
     for name in ("fft", "ifft", "rfft", "irfft"):
@@ -118,6 +135,8 @@ def test_a_nan_stays_in_its_own_signal(xp, schedule):
         host[3, 5] = np.nan
         got = np.asarray(xp.fft.fft(xp.asarray(host), axis=0))
         np.testing.assert_array_equal(np.isnan(got), np.isnan(np.fft.fft(host, axis=0)))
+        rows = np.asarray(xp.fft.fft(xp.asarray(host.T.copy())))
+        np.testing.assert_array_equal(np.isnan(rows), np.isnan(got).T)
 
 
 def test_the_result_is_a_new_array(xp):

@@ -13,6 +13,10 @@ typedef struct {
     REAL cosines[7], sines[7];  // The roots of an odd radix.
 } Step;
 
+#if LANES > 1
+typedef union { WIDE vector; PAIR lanes[LANES]; } Lanes;
+#endif
+
 INLINE PAIR times(PAIR a, PAIR b) {
     return (PAIR)(a.x) * b + (PAIR)(a.y) * (PAIR)(-b.y, b.x);
 }

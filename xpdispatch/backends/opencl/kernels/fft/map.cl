@@ -45,6 +45,7 @@ INLINE PAIR element(const Step *step, global const REAL *x, global const PAIR *t
     }
 }
 
+#if !BY_ROWS
 kernel void fft_map(const Step given, global const REAL *x, global REAL *restrict y,
                     global const PAIR *table) {
     const Step step = given;
@@ -63,3 +64,4 @@ kernel void fft_map(const Step given, global const REAL *x, global REAL *restric
         }
     }
 }
+#endif

@@ -29,8 +29,6 @@ INLINE void butterflies(const int radix, const Step *step, global const PAIR *x,
 }
 
 #if LANES > 1
-typedef union { WIDE vector; PAIR lanes[LANES]; } Lanes;
-
 // The first pass along a last axis has no inner size to fill vectors with, so they take
 // neighbouring butterflies. A lane's twiddle is the first lane's times a root that never changes.
 INLINE void first_pass(const Step *step, global const PAIR *x, global PAIR *y,

@@ -27,6 +27,9 @@ _ODD_PARTS: Final = (1, 3, 5, 7, 15, 25, 35, 49, 245)
 _CPU_BATCH: Final = 2048
 """The items that one of a CPU's work-items takes: a whole number of vectors."""
 
+_LONGEST_ROW: Final = 8192
+"""The longest step of which a CPU's cache holds a vector of rows twice over, in 1 MiB."""
+
 _DIRECT_BITS: Final = 10
 """A table of up to `2 ** _DIRECT_BITS` roots holds every one of them."""
 
@@ -63,7 +66,11 @@ class Transform(NamedTuple):
 
     def run(self, stream: Any, device: Context, label: str, x: Buffer, out: Buffer) -> None:
         """Transform buffer `x` into buffer `out`, which is not empty. `device` keeps the tables."""
-        _run(stream, label, _plan(self, device, device.traits), x, out)
+        plan = _plan(self, device, device.traits)
+        if isinstance(plan, _Rows):
+            plan.run(stream, label, x, out)
+        else:
+            _run(stream, label, plan, x, out)
 
 
 class _Launch(NamedTuple):
@@ -90,6 +97,24 @@ def _run(
     return x
 
 
+class _Rows(NamedTuple):
+    """The one launch of `rows_cpu.cl`."""
+
+    source: str
+    work_items: int
+    job: bytes
+    scratch_bytes: int
+    tables: tuple[Buffer | None, ...]
+    """The steps, and the roots for passes, for a real signal and for chirps."""
+    weights: list[_Launch]
+
+    def run(self, context: Context, label: str, x: Buffer, out: Buffer) -> None:
+        weights = _run(context, label, self.weights, None, None)
+        arguments = self.job, x, out, context.allocate(self.scratch_bytes), *self.tables, weights
+        kernel = context.kernel("fft_rows", self.source, label="fft")
+        kernel.launch(label, (self.work_items,), (1,), arguments)
+
+
 class _Step(NamedTuple):
     """A launch whose scale is still open. `common.cl` describes the fields."""
 
@@ -104,10 +129,78 @@ class _Step(NamedTuple):
     spacing: int = 0
     weights: list[_Step] | None = None
 
+    @property
+    def radix(self) -> int:
+        """It is 1 for a map."""
+        return 1 if isinstance(self.how, _Map) else self.how
+
+    @property
+    def needs_turned_rows(self) -> bool:
+        """Whether `rows_cpu.cl` can do it only between its own buffers."""
+        return self.radix > 1 or self.how is _Map.CHIRP
+
+    def packed(self, part: DType, batch: int, scale: float) -> bytes:
+        """Return the struct `Step`."""
+        roots = _roots(np.arange(7) % self.radix, self.radix)
+        return struct.pack(
+            f"<9q16{part.char}",
+            *(self.outer * self.to * self.inner, batch, self.how, self.source, self.to, self.inner),
+            *(self.turn, _fine_bits(self.turn), self.spacing),
+            *(self.sign, scale, *roots.real, *roots.imag),
+        )
+
 
 @lru_cache(256)
-def _plan(transform: Transform, context: Context, traits: Traits) -> list[_Launch]:
-    return _launches(context, traits, transform.part, _steps(transform), transform.scale)
+def _plan(transform: Transform, context: Context, traits: Traits) -> list[_Launch] | _Rows:
+    steps, lanes = _steps(transform), _lanes(transform.part)
+    # Turning the rows repays itself if the inner axis is too short to fill the passes' vectors,
+    # and over Bluestein's many steps.
+    gains = transform.inner < lanes or any(step.weights for step in steps)
+    has_rows = transform.outer * transform.inner >= lanes
+    fits = max(step.to * step.radix for step in steps) <= _LONGEST_ROW
+    if traits.schedule == "cpu" and gains and has_rows and fits and len(steps) > 1:
+        return _by_rows(context, traits, transform, steps)
+    return _launches(context, traits, transform.part, steps, transform.scale)
+
+
+def _by_rows(context: Context, traits: Traits, transform: Transform, steps: list[_Step]) -> _Rows:
+    part, rows, lanes = transform.part, transform.outer * transform.inner, _lanes(transform.part)
+
+    def copy(length: int) -> _Step:
+        return _Step(_Map.RESIZE, length, length, transform.inner, transform.outer, transform.sign)
+
+    def roots(*kinds: _Map) -> Buffer | None:
+        """Return the table of these maps, or with none that of the passes."""
+        users = (x for x in steps if (x.radix == 1 and x.how in kinds if kinds else x.radix > 1))
+        return next((_root_table(context, part, step.turn) for step in users), None)
+
+    length = max(step.to * step.radix for step in steps)
+    if steps[0].needs_turned_rows:
+        steps = [copy(steps[0].source), *steps]
+    if steps[-1].needs_turned_rows:
+        steps = [*steps, copy(transform.n if transform.target != "real" else transform.n // 2)]
+    scales = [1.0] * (len(steps) - 1) + [transform.scale]
+    packed = b"".join(step.packed(part, 0, scale) for step, scale in zip(steps, scales))
+    share = round_up(ceil_div(rows, 4 * traits.compute_units), lanes)
+    work_items = ceil_div(rows, share)
+    weighing = next((step for step in steps if step.weights), None)
+    return _Rows(
+        _source(part, is_cpu=True, by_rows=True),
+        work_items,
+        struct.pack("<5q", rows, transform.inner, len(steps), share, length * lanes),
+        work_items * 2 * length * lanes * 2 * part.itemsize,
+        (context.constant(packed), roots(), roots(_Map.TANGLE, _Map.UNTANGLE), roots(_Map.CHIRP)),
+        _weights(context, traits, part, weighing) if weighing else [],
+    )
+
+
+def _weights(context: Context, traits: Traits, part: DType, step: _Step) -> list[_Launch]:
+    return _launches(context, traits, part, step.weights or [], 1 / step.to)
+
+
+def _lanes(part: DType) -> int:
+    """Return the complex numbers in a CPU's vector, which is one cache line."""
+    return 32 // part.itemsize
 
 
 def _steps(transform: Transform) -> list[_Step]:
@@ -167,18 +260,11 @@ def _launches(
     batch = _CPU_BATCH if traits.schedule == "cpu" else 1
     launches = []
     for step in steps:
-        radix = 1 if isinstance(step.how, _Map) else step.how
-        items = step.outer * step.to * step.inner
-        roots = _roots(np.arange(7) % radix, radix)
-        packed = struct.pack(
-            f"<9q16{part.char}",
-            *(items, batch, step.how, step.source, step.to, step.inner),
-            *(step.turn, _fine_bits(step.turn), step.spacing),
-            *(step.sign, scale if step is steps[-1] else 1, *roots.real, *roots.imag),
-        )
+        radix, items = step.radix, step.outer * step.to * step.inner
+        packed = step.packed(part, batch, scale if step is steps[-1] else 1)
         table: Buffer | list[_Launch] | None = None
         if step.weights:
-            table = _launches(context, traits, part, step.weights, 1 / step.to)
+            table = _weights(context, traits, part, step)
         elif step.turn:
             table = _root_table(context, part, step.turn)
         kernel = ("fft_map" if radix == 1 else "fft_pass", source)
@@ -210,9 +296,10 @@ def _root_table(context: Context, part: DType, turn: int) -> Buffer:
 
 
 @cache
-def _source(part: DType, is_cpu: bool) -> str:
+def _source(part: DType, is_cpu: bool, by_rows: bool = False) -> str:
+    """Return a program. The kernel for rows has its own, as PoCL builds all of one at once."""
     real = COMPUTED[part]
-    lanes = 32 // part.itemsize if is_cpu else 1  # One cache line.
+    lanes = _lanes(part) if is_cpu else 1
 
     def butterflies(name: str, count: int) -> str:
         vector = f"{real}{2 * count}"
@@ -229,12 +316,13 @@ def _source(part: DType, is_cpu: bool) -> str:
     return "".join(
         [
             defines(REAL=real, PAIR=f"{real}2", WIDE=f"{real}{2 * lanes}", LANES=lanes),
+            defines(BY_ROWS=int(by_rows)),
             defines(ROOT_HALF="M_SQRT1_2_F" if real == "float" else "M_SQRT1_2"),
             defines(**{kind.name: kind.value for kind in _Map}),
             template("fft/common"),
             butterflies("single", 1),
             butterflies("wide", lanes) if is_cpu else "",
-            template("fft/pass"),
             template("fft/map"),
+            template("fft/rows_cpu" if by_rows else "fft/pass"),
         ]
     )
