@@ -69,6 +69,7 @@ class Trial:
             tier = {"XPDISPATCH_OPENCL_TIER": "specialised"} if self.elements else {}
             with mock.patch.dict(os.environ, tier):
                 self._check(ours)
+            _settled(_warmed(ours, self._bound(ours)))
         if not (self.failure or self.omission):
             for peer in rivals.present(self.peers):
                 with _excused(peer):
@@ -80,7 +81,7 @@ class Trial:
         """Time the rivals in turns, on a quiet machine."""
         present = [peer for peer in rivals.present(self.peers) if peer.name in self.choices]
         with self._running() as ours, contextlib.ExitStack() as stack:
-            runs = {"ours": (ours, _warmed(ours, self._bound(ours)))}
+            runs = {"ours": (ours, _settled(_warmed(ours, self._bound(ours))))}
             for peer in present:
                 stack.callback(peer.release)
                 with _excused(peer, release=False):
@@ -178,6 +179,16 @@ def _warmed(rival: Rival, bound: partial[Any]) -> Callable[[], object]:
     if written:
         return lambda: (bound(), wait(written[0]))
     return (lambda: wait(bound())) if arrays_in(result) else bound
+
+
+def _settled(run: Callable[[], object]) -> Callable[[], object]:
+    """Repeat a call until it builds nothing. A generator's first draws each have their own plan."""
+    for _ in range(_ROUNDS):
+        with xpdispatch.profile() as counts:
+            run()
+        if not counts.builds:
+            break
+    return run
 
 
 def _least_times(runs: dict[str, tuple[Rival, Callable[[], object]]]) -> dict[str, float]:

@@ -176,6 +176,8 @@ _also("isin", REAL, lambda f, a: f(a("n"), a("k")))
 
 _also("matmul dot", FLOATING, lambda f, a: f(a("nn"), a("nn")))
 _also("matmul dot", FLOATING, lambda f, a: f(a("kn"), a("n")))
+_instead("einsum", FLOATING, lambda f, a: f("mn,n->m", a("mn"), a("n")))
+_instead("einsum", FLOATING, lambda f, a: f("mkh,hn->mkn", a("mkh"), a("hn"), optimize=True))
 _also("matmul", "f", lambda f, a: f(a("n33"), a("n33")))
 _also("linalg.cholesky linalg.inv linalg.slogdet", FLOATING, lambda f, a: f(a.matrices("hh")))
 _also("linalg.eigvalsh linalg.svdvals", FLOATING, lambda f, a: f(a.matrices("hh")))
