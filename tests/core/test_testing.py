@@ -43,7 +43,8 @@ def test_the_fixture_visits_every_backend(write_plugins, run_python, tmp_path):
     )
     (tmp_path / "conftest.py").write_text("from xpdispatch.testing import xp")
     (tmp_path / "test_it.py").write_text(
-        "def test(xp, request): assert xp.__name__ == 'xpdispatch.' + request.node.name[5:-1]"
+        "from xpdispatch import get_namespace\n"
+        "def test(xp, request): assert xp is get_namespace(backend=request.node.name[5:-1])"
     )
     report = run_python(["-m", "pytest", "-v", "-rs"]).stdout
     assert all(f"test[{name}] PASSED" in report for name in backend_names())

@@ -93,7 +93,7 @@ def test_ops_gives_every_op_a_route_on_every_backend(command):
     table, _, totals = command("ops").out.partition("\n\n")
     header, *rows = (line.split() for line in table.splitlines())
     assert header[:3] == ["op", "numpy", "opencl"]
-    assert [row[0] for row in rows] == [name for name in OPS if "._" not in name]
+    assert [row[0] for row in rows] == [name for name, op in OPS.items() if op.is_public]
     assert {route for row in rows for route in row[1:]} <= {"native", "decomposed", "host"}
     assert f"opencl: {sum(row[2] == 'native' for row in rows)} native" in totals
 

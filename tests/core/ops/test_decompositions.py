@@ -101,7 +101,9 @@ def test_matches_numpy(toy, name, device, monkeypatch):
 def test_every_decomposition_has_cases():
     tested_elsewhere = {"finfo", "iinfo", "at"}
     tested_elsewhere |= {
-        name for name in OPS if name.startswith(("_", "nn.", "random.", "special."))
+        name
+        for name, op in OPS.items()
+        if name.startswith(("_", "nn.", "random.", "special.")) and not op.is_composite
     }
     assert set(DECOMPOSED) == CASES.keys() | tested_elsewhere
 

@@ -238,8 +238,8 @@ def test_bad_arguments(xp):
             xp.linalg.solve(square, right)
     with pytest.raises(ValueError, match=r"linalg\.solve"):
         xp.linalg.solve(xp.ones((2, 3, 3)), xp.ones((4, 3, 3)))
-    with pytest.raises(ValueError, match="mode is 'r'"):
-        xp.linalg.qr(square, mode="r")
+    with pytest.raises(ValueError, match="mode is 'raw'"):
+        xp.linalg.qr(square, mode="raw")
     with pytest.raises(TypeError, match=r"linalg\.eigh"):
         xp.linalg.eigh({1.0})
 

@@ -127,7 +127,7 @@ def test_launches_hardly_grow_with_size(xp, schedule, rng):
         x = xp.asarray(rng.random(size, "float32"))
         with xpdispatch.profile() as profile:
             xpdispatch.evaluate(*xp.unique_counts(x))
-        assert profile.bytes_downloaded < 100
+        assert profile.bytes_downloaded < size / 100  # Only counts, of tiles of a mask.
         return profile.launches
 
     assert launches(1_400_000) <= launches(140_000) + 10

@@ -100,7 +100,7 @@ def test_assignment_broadcasts_the_value_and_never_the_target(xp):
         ("xp.exp({})", TypeError, "exp.*dict.*asarray"),
         ("xp.sum(x, axis=2)", IndexError, "sum.*axis 2.*2"),
         ("xp.sum(x, axis=(0, -2))", ValueError, r"sum.*\(0, -2\)"),
-        ("xp.max(x * 1j)", TypeError, "max.*complex128"),
+        ("xp.floor(x * 1j)", TypeError, "floor.*complex128"),
         ("x[2]", IndexError, r"2 is out of range for axis 0 of size 2"),
         ("x[0, 0, 0]", IndexError, r"3 axes.*\(2, 3\)"),
         ("x[(None,) * 63]", IndexError, r"\(2, 3\) more than 64 axes"),

@@ -35,7 +35,9 @@ def test_a_dead_inputs_buffer_is_reused(xp, growth, update):
             x = update(xp, x, rows)
         xpdispatch.evaluate(x)
 
-    assert growth(loop) < want.nbytes / 8
+    # A GPU settles repeated indices in a table, which for cells is as long as the array.
+    has_table = update is UPDATES["cells"] and x.device.kind == "gpu"
+    assert growth(loop) < want.nbytes / 8 + has_table * 4 * want.size
     for _ in range(3):
         want = update(xpdispatch.numpy, want, ROWS)
     np.testing.assert_array_equal(x, want)

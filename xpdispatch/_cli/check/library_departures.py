@@ -34,6 +34,10 @@ OF_THE_LIBRARY = {
             ("device=",),
             "got False",
         ),
+        Departure(
+            "linalg.eig", "An empty batch's vectors are real.", ("empty",), "expected complex"
+        ),
+        Departure("fft.*fftn", "An empty batch has no transform.", ("empty",), "FFT data points"),
         Departure("linalg.solve", "`solve` does not broadcast.", ("broadcast",), "must have"),
         Departure(
             "nextafter", "Subnormal float32 is zero.", ("float32", "special values"), "differ"

@@ -16,7 +16,8 @@ def large_gpu(monkeypatch):
     """Plan for so many compute units that these products are small, on any device."""
     monkeypatch.setenv("XPDISPATCH_OPENCL_SCHEDULE", "gpu")
     context = get_context(None)
-    traits = dataclasses.replace(context.traits, compute_units=64, tuning={}, shares_launches=False)
+    portable = {"ptx": 0, "tuning": {}, "shares_launches": False}
+    traits = dataclasses.replace(context.traits, compute_units=64, **portable)
     with context.assuming(traits):
         yield
 
