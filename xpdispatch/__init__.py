@@ -18,16 +18,22 @@ __all__ = [
     "FallbackError",
     "FallbackWarning",
     "compile",
+    "custom_vjp",
     "devices",
     "dispatchable",
     "evaluate",
     "fallback",
     "get_namespace",
+    "grad",
     "matmul_precision",
     "profile",
+    "stop_gradient",
     "to_device",
     "use_device",
     "use_plugin",
+    "value_and_grad",
+    "vjp",
+    "vmap",
 ]
 
 if _typing.TYPE_CHECKING:
@@ -38,12 +44,21 @@ if _typing.TYPE_CHECKING:
     from xpdispatch import typing as typing
     from xpdispatch._plugins.overrides import dispatchable, use_plugin
     from xpdispatch._transforms.compile import compile
+    from xpdispatch._transforms.functional.custom import custom_vjp
+    from xpdispatch._transforms.functional.gradients import grad, stop_gradient, value_and_grad, vjp
+    from xpdispatch._transforms.functional.mapping import vmap
 else:
     # Each is imported when it is first used, which keeps `import xpdispatch` quick.
     _HOMES = {
         "compile": "_transforms.compile",
         "dispatchable": "_plugins.overrides",
         "use_plugin": "_plugins.overrides",
+        "custom_vjp": "_transforms.functional.custom",
+        "grad": "_transforms.functional.gradients",
+        "stop_gradient": "_transforms.functional.gradients",
+        "value_and_grad": "_transforms.functional.gradients",
+        "vjp": "_transforms.functional.gradients",
+        "vmap": "_transforms.functional.mapping",
     }
 
     def __dir__():

@@ -113,3 +113,10 @@ def test_equal_and_missing_elements(gradient, call, x, expected):
 def test_a_length_of_zero_has_no_slope(name):
     x = torch.zeros(3, requires_grad=True)
     assert torch.autograd.grad(operator.attrgetter(name)(decomposed())(x), x)[0].tolist() == [0] * 3
+
+
+def test_steep_functions_keep_their_slopes(gradient):
+    x = np.array([28.0, 33.0])
+    expected = xpdispatch.numpy.special.gamma(x) * xpdispatch.numpy.special.digamma(x)
+    np.testing.assert_allclose(gradient(lambda xp, x: xp.special.gamma(x), x), expected, 2e-4)
+    assert gradient(lambda xp, x: xp.cbrt(x), [0, np.inf]).tolist() == [np.inf, 0]

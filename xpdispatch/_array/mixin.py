@@ -57,7 +57,7 @@ class ArrayMixin(ArrayProtocol, ABC):
                 return super()._operate(
                     op_name, other, is_reflected=is_reflected, in_place=in_place
                 )
-            get_namespace(self, other)  # Refuses another backend's array, which `==` would not.
+            xp = get_namespace(self, other)  # Refuses another backend's array, as `==` would not.
         return getattr(xp, op_name)(*((other, self) if is_reflected else (self, other)))
 
     def _store_result(self, op_name: str, result: Any, /) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -61,6 +61,48 @@ class Recording(ABC):
         return {}
 
 
+Arrays: TypeAlias = Sequence[Any]
+
+
+class Transforms(ABC):
+    """A library's own `vjp` and `vmap`, over flat lists of arrays. The core checks arguments."""
+
+    @abstractmethod
+    def vjp(
+        self, function: Callable[[Arrays], tuple[Arrays, Arrays]], primals: Arrays, *, once: bool
+    ) -> tuple[Arrays, Arrays, Callable[[Arrays], Arrays]]:
+        """Return a function's outputs, its other results, and the outputs' pullback.
+
+        Complex cotangents follow JAX. With `once`, the pullback is called a single time.
+        """
+
+    @abstractmethod
+    def vmap(self, function: Callable[[Arrays], Arrays], batches: Arrays) -> Arrays:
+        """Map a function over the first axis of each array, and stack its results."""
+
+    @abstractmethod
+    def unbatched(self, x: Any, example: Any) -> Any:
+        """Return `x`, or None if it varies over the batch that an argument `example` is from."""
+
+    @abstractmethod
+    def stop_gradient(self, x: Any) -> Any:
+        """Return an array as a constant."""
+
+    @abstractmethod
+    def custom_vjp(
+        self,
+        function: Callable[[Arrays], Arrays],
+        forward: Callable[[Arrays], tuple[Arrays, Arrays]],
+        backward: Callable[[Arrays, Arrays], Arrays],
+        arrays: Arrays,
+    ) -> Arrays:
+        """Return `function(arrays)`, to be differentiated by the other two.
+
+        `forward` gives the outputs and the residuals. `backward` takes the residuals and the
+        outputs' cotangents, and gives one for each array, or None for zero.
+        """
+
+
 class Backend(ABC):
     """An array type, its devices and the ops it implements. One instance serves a process.
 
@@ -86,6 +128,9 @@ class Backend(ABC):
 
     meets_dynamo: bool = False
     """Whether its arrays are PyTorch's, so that `torch.compile` may trace its namespace."""
+
+    wraps: Backend | None = None
+    """The backend whose arrays this one's stand for under `grad` and `vmap`, and mix with."""
 
     guards_state: bool = False
     """Whether its `compile` itself follows, and repeats, changes to the Python state."""
@@ -156,6 +201,10 @@ class Backend(ABC):
         of a recording, a string says what the function does that prevents one, and the cure.
         """
         raise NotImplementedError
+
+    def transforms(self) -> Transforms | None:
+        """Return the library's own `grad` and `vmap`. With None, ours trace the backend's ops."""
+        return None
 
     def attributes(self) -> Mapping[str, object]:
         """Return further public names for the namespace, such as `Array`.

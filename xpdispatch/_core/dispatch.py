@@ -18,6 +18,7 @@ from xpdispatch._core.owners import (
     backend_of,
     conversion_of,
     known_backend,
+    register_type,
     type_name,
 )
 from xpdispatch._core.placement import as_default, backend_name, resolve_device
@@ -124,6 +125,12 @@ def _namespace_of(x: object) -> ModuleType | None:
     return xp
 
 
+def register_wrapper(array_type: type, backend: Backend, xp: ModuleType) -> None:
+    """Make known an array type that no plugin owns, with its backend and namespace."""
+    register_type(array_type, backend)
+    _by_type[array_type] = _adopted[backend] = xp
+
+
 def _adopt(backend: Backend) -> ModuleType:
     from xpdispatch._core.namespace import new_namespace
 
@@ -142,6 +149,8 @@ def _common_namespace(values: Sequence[object]) -> ModuleType:
                 f"Make one with {conversion_of(x)}, and move it with xpdispatch.to_device."
             )
         found.setdefault(xp, x)
+    for xp in [*found]:  # Under `grad` and `vmap`, plain arrays mix with those that wrap them.
+        found.pop(vars(xp).get("_wraps"), None)  # type: ignore[arg-type]
     if len(found) == 1:
         return next(iter(found))
     if found:

@@ -49,6 +49,11 @@ def known_backend(cls: type) -> Backend | None:
     return _by_type.get(cls)
 
 
+def register_type(cls: type, backend: Backend) -> None:
+    """Give a backend to an array type that no plugin owns."""
+    _by_type[cls] = backend
+
+
 def type_name(x: object) -> str:
     """Name the type of `x` with its module, since many are called Array or Device."""
     cls = type(x)

@@ -30,7 +30,9 @@ def to_device(x: Any, spec: object) -> Any:
 
     def move(leaf: object) -> object:
         source = backend_of(leaf)
-        if source is None or (source is target and source.device_of(leaf) == device):
+        if source is None or (
+            target in (source, source.wraps) and source.device_of(leaf) == device
+        ):
             return leaf
         if id(leaf) not in moved:
             moved[id(leaf)] = (

@@ -14,6 +14,7 @@ from xpdispatch._core.precision import requested_precision
 from xpdispatch._plugins.discovery import loaded_backends
 from xpdispatch._plugins.libraries import LIBRARIES
 from xpdispatch._plugins.overrides import override_state
+from xpdispatch._transforms.scope import open_transforms
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -39,8 +40,10 @@ def compile(fn: Callable[P, R]) -> Callable[P, R]:
 
     @functools.wraps(fn)
     def compiled(*args: P.args, **kwargs: P.kwargs) -> Any:
-        # An outer recording takes this call in.
-        is_plain = is_dynamo_tracing() or budget.is_closed or is_recording.get()
+        # An outer recording takes this call in, and `grad` and `vmap` must see each op.
+        is_plain = (
+            is_dynamo_tracing() or budget.is_closed or is_recording.get() or open_transforms.get()
+        )
         if is_plain or (backend := _compiling_backend(args, kwargs)) is None:
             return fn(*args, **kwargs)
         key = backend, override_state(), requested_precision(), requested_device(backend.name)

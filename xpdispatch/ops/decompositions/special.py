@@ -192,8 +192,15 @@ def gamma(xp: Namespace, x: Array, /) -> Array:
     is_small = size < _STIRLING_FROM
     far = xp.where(is_small, float(_STIRLING_FROM), size)
     far = xp.minimum(far, 60.0 if t.dtype == xp.float32 else 200.0)
-    root = far ** (far / 2 - 0.25)
     correction = xp.exp(_polynomial(xp, _STIRLING, 1 / (far * far)) / far) * math.sqrt(2 * math.pi)
+    if xp._may_differentiate:
+        # The slopes of the two powers would overflow. So they get `far` as a constant, and a
+        # factor of 1 carries the gradient.
+        fixed = xp.floor(far * 2.0**52) / 2.0**52
+        step = far - fixed
+        growth = xp.exp((far - 0.5) * xp.log1p(step / fixed) + step * (xp.log(fixed) - 1))
+        far, correction = fixed, correction * growth
+    root = far ** (far / 2 - 0.25)
     first = xp.where(is_small, xp.exp(rest * _polynomial(xp, _NEAR_TWO, rest)), root)
     second = xp.where(is_small, steps, root * xp.exp(-far) * correction)
 

@@ -26,8 +26,8 @@ from xpdispatch.ops.decompositions.support import (
     is_scalar,
     run_totals,
 )
-from xpdispatch.ops.indexing.cells import checked_positions, selected_cells, with_rows
-from xpdispatch.ops.indexing.keys import Key, extra_axes, in_c_order, parse_key
+from xpdispatch.ops.indexing.cells import checked_positions, read, selected_cells, with_rows
+from xpdispatch.ops.indexing.keys import Key, Pick, extra_axes, in_c_order, parse_key
 from xpdispatch.ops.types import Array, At, Namespace
 
 _COMBINERS = {"add": "add", "multiply": "multiply", "min": "minimum", "max": "maximum"}
@@ -53,9 +53,7 @@ def _updated(xp: Namespace, x: Array, key: Any, values: Any, how: str, /) -> Arr
         return _update_block(xp, x, items, _fitted(xp, values, parsed.rest.shape), how)
     if _is_masked_fill(items, parsed, values):
         return _update_masked(xp, x, parsed, values, how)
-    picks = [
-        pick._replace(values=getattr(pick.values, "array", pick.values)) for pick in parsed.picks
-    ]
+    picks = _unwrapped(parsed)
     if len(items) == 1 and not parsed.picks[0].is_mask:
         table, positions = x, checked_positions(xp, name, picks[0], device_of(x))
     else:
@@ -68,6 +66,21 @@ def _updated(xp: Namespace, x: Array, key: Any, values: Any, how: str, /) -> Arr
     rows = xp.reshape(values, (positions.shape[0], *table.shape[1:]))
     table = _update_rows(xp, table, positions, rows, how)
     return table if table.shape == x.shape else xp.reshape(table, x.shape)
+
+
+def gathered(xp: Namespace, x: Array, key: tuple[Any, ...]) -> Array:
+    """Return `x[key]` by `take`, for a key that has arrays."""
+    items = tuple([_as_item(xp, x, item) for item in key])
+    parsed = parse_key("index", in_c_order(tuple(x.shape)), items, _OnDevice)
+    picks = _unwrapped(parsed)
+    if len(items) > 1 or parsed.picks[0].is_mask:
+        return read(xp, x, selected_cells(xp, "index", parsed._replace(picks=picks), device_of(x)))
+    rows = checked_positions(xp, "index", picks[0], device_of(x))
+    return xp.reshape(xp.take(x, flattened(xp, rows), axis=0), (*rows.shape, *x.shape[1:]))
+
+
+def _unwrapped(key: Key) -> list[Pick]:
+    return [pick._replace(values=getattr(pick.values, "array", pick.values)) for pick in key.picks]
 
 
 class _OnDevice:

@@ -221,7 +221,11 @@ def cbrt(xp: Namespace, x: ArrayLike, /) -> Array:
     root = size ** (1 / 3)
     # 1/3 is rounded, which a step of Newton's makes up for.
     root = root - (root - size / (root * root)) / 3
-    return xp.where(is_plain, xp.copysign(narrowed(xp, root, x), x), x)
+    edge = x
+    if xp._may_differentiate:  # A square root has the same values and slopes at 0 and infinity.
+        sign = xp.where(xp.signbit(x), -xp.ones_like(x), xp.ones_like(x))
+        edge = sign * xp.sqrt(xp.where(is_plain, 1.0, sign * x))
+    return xp.where(is_plain, xp.copysign(narrowed(xp, root, x), x), edge)
 
 
 @composite(scalars=True)

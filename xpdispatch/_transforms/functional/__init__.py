@@ -1,0 +1,1 @@
+"""`grad`, `vmap` and their kin: their arguments and checks, which every backend shares."""

@@ -1,0 +1,124 @@
+"""Gradients of `nn`, mostly by its `_grad` ops. Their decompositions give the higher orders."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from xpdispatch.ops.decompositions.support import cast, widened
+from xpdispatch.ops.rules.table import gradient
+from xpdispatch.ops.types import Array, Namespace
+
+
+@gradient("nn.conv")
+def conv(y: Array, x: Array, w: Array, **options: Any) -> Any:
+    x_shape, w_shape = x.shape, w.shape
+    return (
+        lambda xp, g: xp.nn.conv_grad_input(g, w, x_shape, **options),
+        lambda xp, g: xp.nn.conv_grad_weight(g, x, w_shape, **options),
+    )
+
+
+@gradient("nn.conv_grad_input")
+def conv_grad_input(y: Array, grad: Array, w: Array, input_shape: Any, **options: Any) -> Any:
+    w_shape = w.shape
+    return (
+        lambda xp, g: xp.nn.conv(g, w, **options),
+        lambda xp, g: xp.nn.conv_grad_weight(grad, g, w_shape, **options),
+    )
+
+
+@gradient("nn.conv_grad_weight")
+def conv_grad_weight(y: Array, grad: Array, x: Array, weight_shape: Any, **options: Any) -> Any:
+    x_shape = x.shape
+    return (
+        lambda xp, g: xp.nn.conv(x, g, **options),
+        lambda xp, g: xp.nn.conv_grad_input(grad, g, x_shape, **options),
+    )
+
+
+@gradient("nn.max_pool")
+def max_pool(y: Array, x: Array, size: Any, **options: Any) -> Any:
+    return (lambda xp, g: xp.nn.max_pool_grad(g, x, size, **options),)
+
+
+@gradient("nn.avg_pool")
+def avg_pool(y: Array, x: Array, size: Any, **options: Any) -> Any:
+    shape = x.shape
+
+    def pullback(xp: Namespace, g: Array) -> Array:
+        stand_in = xp.broadcast_to(xp.zeros((), dtype=g.dtype, device=g.device), shape)
+        return xp.nn.avg_pool_grad(g, stand_in, size, **options)
+
+    return (pullback,)
+
+
+@gradient("nn.relu")
+def relu(y: Array, x: Array) -> Any:
+    return (lambda xp, g: xp.nn.relu_grad(g, y),)
+
+
+@gradient("nn.gelu")
+def gelu(y: Array, x: Array, approximate: str = "none") -> Any:
+    return (lambda xp, g: xp.nn.gelu_grad(g, x, approximate),)
+
+
+@gradient("nn.softmax")
+def softmax(y: Array, x: Array, axis: Any = -1) -> Any:
+    def pullback(xp: Namespace, g: Array) -> Array:
+        g = widened(xp, g)
+        return y * (g - xp.sum(g * y, axis=axis, keepdims=True))
+
+    return (pullback,)
+
+
+@gradient("nn.log_softmax")
+def log_softmax(y: Array, x: Array, axis: Any = -1) -> Any:
+    def pullback(xp: Namespace, g: Array) -> Array:
+        g = widened(xp, g)
+        return g - xp.exp(cast(xp, y, g.dtype)) * xp.sum(g, axis=axis, keepdims=True)
+
+    return (pullback,)
+
+
+@gradient("nn.logsumexp")
+def logsumexp(y: Array, x: Array, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return (lambda xp, g: xp.nn.logsumexp_grad(g, x, axis, keepdims=keepdims),)
+
+
+@gradient("nn.local_response_norm")
+def local_response_norm(y: Array, x: Array, *args: Any, **options: Any) -> Any:
+    return (lambda xp, g: xp.nn.local_response_norm_grad(g, x, *args, **options),)
+
+
+@gradient("nn.layer_norm")
+def layer_norm(y: Array, x: Array, *args: Any, **options: Any) -> Any:
+    def pullback(xp: Namespace, g: Array) -> Any:
+        of_x, of_weight, of_bias = xp.nn.layer_norm_grad(g, x, *args, **options)
+        return of_x, None, of_weight, of_bias
+
+    return pullback
+
+
+@gradient("nn.batch_norm")
+def batch_norm(
+    y: Array,
+    x: Array,
+    mean: Array,
+    var: Array,
+    weight: Array = None,
+    bias: Array = None,
+    training: bool = False,
+    *,
+    eps: float = 1e-5,
+) -> Any:
+    def pullback(xp: Namespace, g: Array) -> Any:
+        of_x, of_weight, of_bias = xp.nn.batch_norm_grad(
+            g, x, mean, var, weight, bias, training, eps=eps
+        )
+        if training:
+            return of_x, None, None, of_weight, of_bias
+        scale = -1.0 if weight is None else -weight
+        of_mean = of_bias * scale / xp.sqrt(var + eps)
+        return of_x, of_mean, of_weight * scale / (2 * (var + eps)), of_weight, of_bias
+
+    return pullback
