@@ -89,3 +89,7 @@ def test_a_constant_may_change_after_its_use():
         return total
 
     same(grad(f)(np.ones(2)), [3, 3])
+
+
+def test_least_squares_with_equal_singular_values():
+    same(grad(lambda a: ns(a).linalg.lstsq(a, [1.0, 2.0])[0].sum())(np.eye(2)), [[-1, -2]] * 2)

@@ -9,10 +9,19 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from xpdispatch.ops.composites.arguments import arrays_of
 from xpdispatch.ops.declaration import Function
-from xpdispatch.ops.decompositions.support import cast, conjugated, device_of, is_complex
+from xpdispatch.ops.decompositions.support import (
+    cast,
+    conjugated,
+    device_of,
+    is_complex,
+    squared_magnitude,
+    widest_float,
+)
 from xpdispatch.ops.rules.reductions import products_of_others
 from xpdispatch.ops.rules.table import REWRITES, gradient
+from xpdispatch.ops.table import OPS
 from xpdispatch.ops.types import Array, Namespace
 
 
@@ -104,6 +113,25 @@ def pinv(y: Array, x: Array, *, rtol: Any = None) -> Any:
         return -y_h @ g @ y_h + (left - x @ (y @ left)) + (right - right @ y @ x)
 
     return _by_adjoints(formula)
+
+
+def _least_squares(xp: Namespace, a: Any, b: Any, rcond: float | None = None) -> Any:
+    """Solve by `pinv`, whose rule allows equal singular values, unless a cut-off is given."""
+    if rcond is not None:
+        return NotImplemented
+    a, b = arrays_of(xp, a, b)
+    decomposition: Any = OPS["linalg.lstsq"].decomposition
+    like, residuals, rank, values = decomposition(xp, a, b)
+    wide = xp.result_type(like.dtype, widest_float(xp, device_of(like)))
+    a, b = cast(xp, a, wide), cast(xp, b, wide)
+    x = xp.linalg.pinv(a) @ b
+    if residuals.size:
+        squares = xp.sum(squared_magnitude(xp, b - a @ x), axis=0)
+        residuals = cast(xp, xp.reshape(squares, residuals.shape), residuals.dtype)
+    return cast(xp, x, like.dtype), residuals, rank, values
+
+
+REWRITES["linalg.lstsq"] = _least_squares
 
 
 @gradient("linalg.slogdet")

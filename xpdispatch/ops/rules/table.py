@@ -68,7 +68,7 @@ STEPWISE: Final = frozenset(
 """The ops that are constant between their jumps, so that their results carry no gradient."""
 
 REWRITES: Final[dict[str, Function]] = {}
-"""Functions of `(xp, ...)` that `grad` follows in place of a primitive."""
+"""Functions of `(xp, ...)` that `grad` follows in place of an op, or that decline."""
 
 
 def gradient(
