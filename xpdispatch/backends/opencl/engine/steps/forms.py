@@ -179,7 +179,8 @@ class MapForms(Forms):
         """The op and type of a plain step that does the same."""
         code, (result, *operands) = self._routine.code, self._routine.operands
         are_alike = all((o.type, o.parts) == (result.type, 1) for o in operands)
-        if not are_alike or self.words != PLAIN_OPERANDS or len(self._routine.stores) != 1:
+        stores_the_last = [store.value for store in self._routine.stores] == [len(code) - 1]
+        if not (are_alike and stores_the_last and self.words == PLAIN_OPERANDS):
             return None
         loads = [(each.op, each.detail) for each in code[: len(operands)]]
         if loads != [("load", (1 + i, 0)) for i in range(len(operands))]:
@@ -210,16 +211,14 @@ class MapForms(Forms):
         elif len(loops) > 1 and self.width > 1 and loops[-1] < min(SHORT, loops[-2]):
             loops, *walks = ((*each[:-2], each[-1], each[-2]) for each in (loops, *walks))
         step = self._plain_step(loops, walks) or self._bytecode_step(loops, walks)
-        return step and _form([step], shape, size, self._op.result, size <= MAX_TINY)  # type: ignore[return-value]
+        return _form([step], shape, size, self._op.result, size <= MAX_TINY) if step else None
 
     def _plain_step(self, loops: Shape, walks: list[Strides]) -> bytes | None:
         if self._plain is None or len(loops) > 2:
             return None
-        result, first, second = walks[0], walks[1], walks[-1]
-        if len(loops) == 1:
-            strides = 0, result[0], 0, first[0], 0, second[0]
-            return map_form(*self._plain, 1, loops[0], strides, self.width)
-        return map_form(*self._plain, *loops, (*result, *first, *second), self.width)  # type: ignore[call-arg, arg-type]
+        rows, columns = (1, *loops)[-2:]
+        strides = [step for walk in (walks[0], walks[1], walks[-1]) for step in (0, *walk)[-2:]]
+        return map_form(*self._plain, rows, columns, strides, self.width)
 
     def _bytecode_step(self, loops: Shape, walks: list[Strides]) -> bytes | None:
         routine = self._routine
