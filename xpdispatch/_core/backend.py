@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,48 +59,6 @@ class Recording(ABC):
     def copies(self, arrays: Sequence[Any]) -> dict[int, Any]:
         """Return by index any copies of unsuitable inputs that would spare further recordings."""
         return {}
-
-
-Arrays: TypeAlias = Sequence[Any]
-
-
-class Transforms(ABC):
-    """A library's own `vjp` and `vmap`, over flat lists of arrays. The core checks arguments."""
-
-    @abstractmethod
-    def vjp(
-        self, function: Callable[[Arrays], tuple[Arrays, Arrays]], primals: Arrays, *, once: bool
-    ) -> tuple[Arrays, Arrays, Callable[[Arrays], Arrays]]:
-        """Return a function's outputs, its other results, and the outputs' pullback.
-
-        Complex cotangents follow JAX. With `once`, the pullback is called a single time.
-        """
-
-    @abstractmethod
-    def vmap(self, function: Callable[[Arrays], Arrays], batches: Arrays) -> Arrays:
-        """Map a function over the first axis of each array, and stack its results."""
-
-    @abstractmethod
-    def unbatched(self, x: Any, example: Any) -> Any:
-        """Return `x`, or None if it varies over the batch that an argument `example` is from."""
-
-    @abstractmethod
-    def stop_gradient(self, x: Any) -> Any:
-        """Return an array as a constant."""
-
-    @abstractmethod
-    def custom_vjp(
-        self,
-        function: Callable[[Arrays], Arrays],
-        forward: Callable[[Arrays], tuple[Arrays, Arrays]],
-        backward: Callable[[Arrays, Arrays], Arrays],
-        arrays: Arrays,
-    ) -> Arrays:
-        """Return `function(arrays)`, to be differentiated by the other two.
-
-        `forward` gives the outputs and the residuals. `backward` takes the residuals and the
-        outputs' cotangents, and gives one for each array, or None for zero.
-        """
 
 
 class Backend(ABC):
@@ -201,10 +159,6 @@ class Backend(ABC):
         of a recording, a string says what the function does that prevents one, and the cure.
         """
         raise NotImplementedError
-
-    def transforms(self) -> Transforms | None:
-        """Return the library's own `grad` and `vmap`. With None, ours trace the backend's ops."""
-        return None
 
     def attributes(self) -> Mapping[str, object]:
         """Return further public names for the namespace, such as `Array`.

@@ -14,7 +14,7 @@ from xpdispatch._core.precision import requested_precision
 from xpdispatch._plugins.discovery import loaded_backends
 from xpdispatch._plugins.libraries import LIBRARIES
 from xpdispatch._plugins.overrides import override_state
-from xpdispatch._transforms.scope import open_transforms
+from xpdispatch.ops.scope import open_transforms
 
 P = ParamSpec("P")
 R = TypeVar("R")

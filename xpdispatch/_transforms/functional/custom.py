@@ -15,8 +15,8 @@ from xpdispatch._transforms.functional.trees import (
     map_tree,
     split_arrays,
     spread,
-    transforms_for,
 )
+from xpdispatch._transforms.tracing import transforms
 from xpdispatch.ops.checks import as_integers
 
 
@@ -52,6 +52,11 @@ def custom_vjp(fun: Callable[..., Any], nondiff_argnums: Sequence[int] = ()) -> 
 
 
 def _call(fun: Any, fwd: Any, bwd: Any, fixed: list[int], args: tuple[Any, ...]) -> Any:
+    if not all(0 <= place < len(args) for place in fixed):
+        raise TypeError(
+            f"custom_vjp: nondiff_argnums is {fixed}, but must count from 0 among the function's "
+            f"{len(args)} arguments."
+        )
     statics = {place: args[place] for place in fixed}
     arrays, fill_arguments = split_arrays(
         tuple([x for i, x in enumerate(args) if i not in statics])
@@ -87,7 +92,8 @@ def _call(fun: Any, fwd: Any, bwd: Any, fixed: list[int], args: tuple[Any, ...])
                 f"custom_vjp: bwd must return a tuple of {len(marked)} cotangents, one for each "
                 "argument that is not in nondiff_argnums."
             )
-        pairs = zip(spread("custom_vjp: the result of bwd", results, marked), leaves_of(marked))
+        given = spread("custom_vjp: the result of bwd", results, marked, is_whole=True)
+        pairs = zip(given, leaves_of(marked))
         found = [as_array(g, cotangents) for g, leaf in pairs if leaf is _ARRAY]
         for g, shape in zip(found, shapes):
             if g is not None and not (is_array(g) and tuple(g.shape) == shape):
@@ -95,7 +101,7 @@ def _call(fun: Any, fwd: Any, bwd: Any, fixed: list[int], args: tuple[Any, ...])
                 raise ValueError(f"custom_vjp: bwd gave {what} for an argument of shape {shape}.")
         return found
 
-    results = transforms_for(arrays).custom_vjp(function, forward, backward, arrays)
+    results = transforms.custom_vjp(function, forward, backward, arrays)
     return fills["result"](results)
 
 

@@ -18,8 +18,8 @@ from xpdispatch._transforms.functional.trees import (
     skeleton_of,
     split_arrays,
     spread,
-    transforms_for,
 )
+from xpdispatch._transforms.tracing import transforms
 from xpdispatch.ops.checks import as_integers
 from xpdispatch.ops.decompositions.support import FLOATING, cast, device_of
 
@@ -77,9 +77,7 @@ def vjp(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[
 
 def stop_gradient(x: T) -> T:
     """Return arrays, which may be nested, as constants to every `grad` that is running."""
-    result: T = map_tree(
-        lambda leaf: transforms_for([leaf]).stop_gradient(leaf) if is_array(leaf) else leaf, x
-    )
+    result: T = map_tree(lambda leaf: transforms.stop_gradient(leaf) if is_array(leaf) else leaf, x)
     return result
 
 
@@ -181,11 +179,11 @@ def _linearized(
         result_form, (aux_arrays, fill_aux) = skeleton_of(result), split_arrays(aux)
         return outputs, aux_arrays
 
-    outputs, aux_arrays, flat_pullback = transforms_for(leaves).vjp(on_arrays, leaves, once=once)
+    outputs, aux_arrays, flat_pullback = transforms.vjp(on_arrays, leaves, once=once)
     likes = [(get_namespace(y), tuple(y.shape), y.dtype, device_of(y)) for y in outputs]
 
     def pullback(cotangent: Any) -> Any:
-        given = spread(f"{name}: the cotangent", cotangent, result_form)
+        given = spread(f"{name}: the cotangent", cotangent, result_form, is_whole=True)
         return rebuilt(form, flat_pullback([_cotangent(g, *like) for g, like in zip(given, likes)]))
 
     assert fill_aux is not None

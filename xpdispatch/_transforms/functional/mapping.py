@@ -17,8 +17,8 @@ from xpdispatch._transforms.functional.trees import (
     rebuilt,
     skeleton_of,
     spread,
-    transforms_for,
 )
+from xpdispatch._transforms.tracing import transforms
 from xpdispatch.ops.checks import as_integer, normalize_axis
 from xpdispatch.ops.decompositions.support import device_of
 
@@ -62,7 +62,7 @@ def vmap(
             shared[:] = [_shared(x, examples) for x, axis in pairs if axis is None]
             return [_result(x, examples) for x, axis in pairs if axis is not None]
 
-        stacks = iter(transforms_for(batches).vmap(on_examples, batches))
+        stacks = iter(transforms.vmap(on_examples, batches))
         constants = iter(shared)
         results = [next(constants) if to is None else _moved(next(stacks), 0, to) for to in targets]
         return rebuilt(result_form, results)
@@ -104,6 +104,6 @@ def _result(x: Any, examples: Sequence[Any]) -> Any:
 
 
 def _shared(x: Any, examples: Sequence[Any]) -> Any:
-    if is_array(x) and (x := transforms_for(examples).unbatched(x, examples[0])) is None:
+    if is_array(x) and (x := transforms.unbatched(x, examples[0])) is None:
         raise ValueError("vmap: out_axes is None for a result that differs between the examples.")
     return x

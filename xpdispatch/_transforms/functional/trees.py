@@ -1,4 +1,4 @@
-"""Nested arguments, and the transforms that serve their arrays.
+"""Nested arguments and results.
 
 Unlike `to_device`, a transform treats each place as its own, even if a container occurs twice.
 """
@@ -11,13 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch._core.backend import Transforms
 from xpdispatch._core.dispatch import get_namespace
 from xpdispatch._core.nesting import attributes_of, is_nested, map_leaves
 from xpdispatch._core.owners import backend_of
-from xpdispatch._transforms.tracing.transforms import Tracing
-
-_TRACING = Tracing()
 
 
 def map_tree(function: Callable[[Any], Any], tree: Any) -> Any:
@@ -55,15 +51,23 @@ def _children(tree: Any) -> dict[Any, Any]:
     return {**items, **{("attribute", name): x for name, x in attributes.items()}}
 
 
-def spread(what: str, prefix: Any, tree: Any) -> list[Any]:
-    """Return for each leaf of `tree` the leaf of `prefix` that lies at or above it."""
+def spread(what: str, prefix: Any, tree: Any, *, is_whole: bool = False) -> list[Any]:
+    """Return for each leaf of `tree` the leaf of `prefix` that lies at or above it.
+
+    With `is_whole`, only None may stand for a container.
+    """
+    if is_whole and is_nested(tree) and not (prefix is None or is_nested(prefix)):
+        raise ValueError(
+            f"{what} has one value where it must have the entries {[*_children(tree)]}."
+        )
     if tree is None or not is_nested(prefix):
         return [prefix] * len(leaves_of(tree))
     given, needed = _children(prefix), _children(tree) if is_nested(tree) else None
     if needed is None or given.keys() != needed.keys():
         found = "one array" if needed is None else f"the entries {[*needed]}"
         raise ValueError(f"{what} has the entries {[*given]} where it must match {found}.")
-    return [leaf for key, child in needed.items() for leaf in spread(what, given[key], child)]
+    parts = [spread(what, given[key], child, is_whole=is_whole) for key, child in needed.items()]
+    return [leaf for part in parts for leaf in part]
 
 
 def is_array(leaf: Any) -> bool:
@@ -84,12 +88,6 @@ def as_array(leaf: Any, neighbours: Sequence[Any]) -> Any:
     if not arrays:
         return np.asarray(leaf)[()]
     return get_namespace(arrays[0]).asarray(leaf, device=getattr(arrays[0], "device", None))[()]
-
-
-def transforms_for(arrays: Sequence[Any]) -> Transforms:
-    """Return the transforms of the arrays' library if it has its own, and otherwise ours."""
-    backends = dict.fromkeys(filter(None, map(backend_of, arrays)))
-    return next(filter(None, [backend.transforms() for backend in backends]), _TRACING)
 
 
 def checked_function(name: str, fun: Any) -> None:

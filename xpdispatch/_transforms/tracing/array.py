@@ -11,7 +11,7 @@ from xpdispatch._array.protocol import ArrayProtocol, check_in_place
 from xpdispatch._core.nesting import flatten, map_leaves
 from xpdispatch._core.owners import backend_of
 from xpdispatch._core.transfer import to_device
-from xpdispatch._transforms.tracing.levels import Level
+from xpdispatch._transforms.tracing.levels import Level, ranks
 from xpdispatch._transforms.tracing.views import View, stand_in
 from xpdispatch.ops.rules.table import GETITEM, is_basic
 
@@ -37,7 +37,7 @@ class Traced(ArrayProtocol):
 
     __slots__ = (
         *("_inner", "_level", "_source", "dtype", "shape"),
-        *("_is_borrowed", "_is_scalar", "_version", "_view"),
+        *("_is_borrowed", "_is_scalar", "_rank", "_version", "_view"),
     )
 
     _tracer: ClassVar[Any]
@@ -51,7 +51,7 @@ class Traced(ArrayProtocol):
         self.shape = tuple(inner.shape[level is not None and level.name == "vmap" :])
         self.dtype, self._is_scalar = inner.dtype, is_scalar
         self._view: View | None = None
-        self._version = 0
+        self._rank, self._version = next(ranks), 0
         self._is_borrowed = False
         """Whether it stands for a plain array that the user still has."""
 
@@ -73,6 +73,13 @@ class Traced(ArrayProtocol):
             raise ValueError(
                 "assignment: this array stands for one from outside grad or vmap, which would "
                 "miss the write. Write to a copy, from xp.asarray(x, copy=True)."
+            )
+        elif isinstance(value, Traced) and any(
+            level.name == "vmap" and level.rank > self._rank for level in value._layers()[0]
+        ):
+            raise ValueError(
+                "assignment: all the examples of vmap share this array, so it cannot take a "
+                "batched value. Write to a copy, from xp.asarray(x, copy=True), and return that."
             )
         else:
             self._become(value)

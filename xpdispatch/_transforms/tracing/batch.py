@@ -8,7 +8,8 @@ from typing import Any
 from xpdispatch._transforms.tracing.array import Traced, frozen, map_operands
 from xpdispatch._transforms.tracing.levels import Level
 from xpdispatch._transforms.tracing.tracer import Tracer, map_results
-from xpdispatch.ops.rules.table import BATCHING, GETITEM, Batch
+from xpdispatch.ops.rules.table import BATCHING, GETITEM, REWRITES, Batch
+from xpdispatch.ops.scope import open_transforms
 
 
 class Batching(Level):
@@ -32,6 +33,8 @@ class Batching(Level):
 
     def apply(self, tracer: Tracer, op_name: str, args: Any, options: dict[str, Any]) -> Any:
         rule = BATCHING.get(op_name)
+        if rule is None and op_name in REWRITES and "grad" in open_transforms.get():
+            return REWRITES[op_name](tracer.declared, *args, **options)
         if rule is None or (options and tracer.top(op_name, options.values()) is self):
             return NotImplemented
         is_nested = False

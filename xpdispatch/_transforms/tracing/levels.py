@@ -6,9 +6,10 @@ import itertools
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
-from xpdispatch._transforms.scope import open_transforms
+from xpdispatch.ops.scope import open_transforms
 
-_ranks = itertools.count(1)
+ranks = itertools.count(1)
+"""Orders levels and traced arrays by when they were made."""
 
 
 class Level(ABC):
@@ -20,7 +21,7 @@ class Level(ABC):
     name: str
 
     def __init__(self) -> None:
-        self.rank, self.is_open = next(_ranks), True
+        self.rank, self.is_open = next(ranks), True
 
     def __enter__(self) -> Self:
         self._token = open_transforms.set((*open_transforms.get(), self.name))

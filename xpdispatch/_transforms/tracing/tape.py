@@ -106,29 +106,40 @@ class Tape(Level):
                 raise self.no_rule(f"{op_name}, for its keyword arguments,")
             options = dict(zip(options, map_operands(self.lowered, options.values())))
         result = tracer.bind(op_name, lowered, options)
-        if gradient is None or not (isinstance(result, tuple) or tracer.is_floating(result)):
+        if gradient is None:
+            return result
+        if not (isinstance(result, tuple) or tracer.is_floating(result)):
+            if getattr(result.dtype, "kind", "i") not in "biu":  # Only integers are stepwise.
+                raise self.no_rule(f"{op_name}, with a result of {result.dtype},")
             return result
         if gradient.reads_operands:
             lowered = map_operands(lambda x: self._kept(tracer, x), args)
         pullbacks = gradient.rule(result, *lowered, **options)
-        sources, pullback = self._joined(op_name, args, pullbacks)
+        sources, pullback = self._joined(tracer, op_name, args, pullbacks)
         is_nested = isinstance(result[0] if isinstance(result, tuple) else result, Traced)
         return self.record(tracer, result, sources, pullback, is_nested)
 
     def _kept(self, tracer: Tracer, x: Any) -> Any:
         """Return an operand for the backward pass. The user might yet write to a plain array."""
+        if type(x) is slice:
+            return tracer.fixed_slice(x)
         if not isinstance(x, Traced):
             return tracer.copy(x) if tracer.is_array(x) else x
         root = x if x._view is None else x._view.root
-        return tracer.copy(frozen(x)) if root._is_borrowed else self.lowered(x)
+        is_numpy_view = x._level is None and getattr(x._inner, "base", None) is not None
+        return tracer.copy(frozen(x)) if root._is_borrowed or is_numpy_view else self.lowered(x)
 
-    def _joined(self, op_name: str, args: Any, pullbacks: Any) -> tuple[list[Source], Any]:
+    def _joined(
+        self, tracer: Tracer, op_name: str, args: Any, pullbacks: Any
+    ) -> tuple[list[Source], Any]:
         """Return the sources of this level's operands, and one pullback for just those."""
         if callable(pullbacks):
             places = [place for place, x in enumerate(args) if self.owns(x)]
 
             def picked(xp: Any, g: Any) -> list[Any]:
                 cotangents = pullbacks(xp, g)
+                if places and places[-1] >= len(cotangents):
+                    raise self.no_rule(f"{op_name}, for that argument,")
                 return [cotangents[place] for place in places]
 
             return [args[place]._source for place in places], picked
@@ -136,7 +147,7 @@ class Tape(Level):
             args, pullbacks = args[0], pullbacks[0]
         sources, needed = [], []
         for x, pullback in itertools.zip_longest(args, pullbacks[: len(args)]):
-            if type(x) in (list, tuple) and any(map(self.owns, x)):
+            if type(x) in (list, tuple) and tracer.top(op_name, x) is self:
                 raise TypeError(f"{op_name}: got a sequence of traced arrays. Use xp.stack.")
             if self.owns(x):
                 if pullback is None:

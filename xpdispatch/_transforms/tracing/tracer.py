@@ -12,7 +12,6 @@ import numpy as np
 from xpdispatch._core.backend import Backend
 from xpdispatch._core.declared import declared_view
 from xpdispatch._core.owners import backend_of, known_backend, type_name
-from xpdispatch._transforms.scope import open_transforms
 from xpdispatch._transforms.tracing.array import Traced, frozen, is_scalar, map_operands
 from xpdispatch._transforms.tracing.levels import Level
 from xpdispatch._transforms.tracing.views import VIEW_OPS, View, can_reshape_in_place
@@ -20,6 +19,7 @@ from xpdispatch.ops.composites.arguments import array_of, own_dtype, stored
 from xpdispatch.ops.decompositions.support import FLOATING
 from xpdispatch.ops.indexing.updating import gathered
 from xpdispatch.ops.rules.table import BATCHING, GETITEM, GRADIENTS, is_basic
+from xpdispatch.ops.scope import open_transforms, refuse_draw_under_vmap
 from xpdispatch.ops.table import OPS, translation_of
 
 _MADE_OF_VIEWS: Final = frozenset(
@@ -80,6 +80,11 @@ class Tracer:
         if type(x) is np.ndarray:
             return x.copy("K")
         return x if isinstance(x, np.generic) else self.bind("astype", (x, x.dtype), {})
+
+    def fixed_slice(self, part: slice) -> slice:
+        """Return a slice that no later write to a 0-d array among its bounds changes."""
+        bounds = map(frozen, (part.start, part.stop, part.step))
+        return slice(*[self.copy(x) if self.is_array(x) else x for x in bounds])
 
     def operand(self, value: Any, beside: Traced) -> Any:
         """Return a list or one of NumPy's arrays as an operand for the backend."""
@@ -228,6 +233,8 @@ class Tracer:
         return result
 
     def _index(self, item: Any) -> Any:
+        if type(item) is slice:
+            return self.fixed_slice(item)
         return frozen(self._stacked(GETITEM, item))
 
 
@@ -322,11 +329,7 @@ def _like(tracer: Tracer, op_name: str, *args: Any, **options: Any) -> Any:
 
 
 def _drawn(tracer: Tracer, op_name: str, *args: Any, **options: Any) -> Any:
-    if "vmap" in open_transforms.get():
-        raise TypeError(
-            f"{op_name}: under vmap every example would get the same numbers. "
-            "Draw them outside, and pass them in as a batched argument."
-        )
+    refuse_draw_under_vmap(op_name)
     if op_name in _WRITING and isinstance(x := args[0], Traced):
         x[...] = x[tracer.base.random.permutation(len(x))]
         return None

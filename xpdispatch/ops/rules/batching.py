@@ -161,7 +161,7 @@ def getitem(op: Function, xp: Namespace, x: Any, key: tuple[Any, ...]) -> Array:
 
 @batching("_updated")
 def updated(op: Function, xp: Namespace, x: Any, key: Any, values: Any, how: str) -> Array:
-    if not is_basic(key):
+    if not is_basic(key) or isinstance(values, list | tuple):
         return NotImplemented
     whole_key, shape = _for_each(x, key)
     extra = extra_axes(tuple(values.shape) if hasattr(values, "shape") else np.shape(values), shape)

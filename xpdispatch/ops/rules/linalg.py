@@ -24,6 +24,9 @@ from xpdispatch.ops.rules.table import REWRITES, gradient
 from xpdispatch.ops.table import OPS
 from xpdispatch.ops.types import Array, Namespace
 
+_SINGLE_NOISE, _DOUBLE_NOISE = 2.0**-19, 2.0**-42
+"""How far rounding may part equal eigenvalues or singular values, relative to the largest."""
+
 
 def _rows(xp: Namespace, x: Array) -> Array:
     return xp.reshape(x, (math.prod(x.shape[:-1]), x.shape[-1]))
@@ -79,11 +82,24 @@ def _by_adjoints(formula: Function) -> tuple[Function]:
     return (pullback,)
 
 
-def _over_gaps(xp: Namespace, numerators: Array, values: Array) -> Array:
+def _resolved(xp: Namespace, divisors: Array, values: Array, is_used: Array) -> Array:
+    """Put NaN for each divisor in use that rounding of the spectrum `values` could have made.
+
+    Dividing by it would give a finite number that means nothing.
+    """
+    if not values.shape[-1]:
+        return divisors
+    largest = xp.max(xp.abs(values), axis=-1)[..., None, None]
+    noise = _DOUBLE_NOISE if xp.finfo(values.dtype).bits == 64 else _SINGLE_NOISE
+    is_noise = xp.abs(divisors) <= largest * noise
+    return xp.where(is_noise & is_used, math.nan, divisors)
+
+
+def _over_gaps(xp: Namespace, numerators: Array, values: Array, is_used: Array) -> Array:
     """Divide element (i, j) by `values[j] - values[i]`, and clear the diagonal."""
     is_diagonal = _eye(xp, values, xp.bool)
-    gaps = xp.where(is_diagonal, 1.0, values[..., None, :] - values[..., :, None])
-    return xp.where(is_diagonal, 0.0, numerators / gaps)
+    gaps = _resolved(xp, values[..., None, :] - values[..., :, None], values, is_used)
+    return xp.where(is_diagonal, 0.0, numerators / xp.where(is_diagonal, 1.0, gaps))
 
 
 @gradient("linalg.solve")
@@ -104,8 +120,11 @@ def inv(y: Array, x: Array) -> Any:
     return (lambda xp, g: -xp.matrix_transpose(y @ xp.matrix_transpose(g) @ y),)
 
 
-@gradient("linalg.pinv", applies=lambda x, rtol=None: rtol is None)
+@gradient("linalg.pinv")
 def pinv(y: Array, x: Array, *, rtol: Any = None) -> Any:
+    if rtol is not None:
+        return _by_adjoints(lambda xp, g: _of_truncated_inverse(xp, g, x, y))
+
     # For a constant rank. Unlike the way through `svd`, it allows equal singular values.
     def formula(xp: Namespace, g: Array) -> Array:
         y_h, g_h = _adjoint(xp, y), _adjoint(xp, g)
@@ -115,16 +134,44 @@ def pinv(y: Array, x: Array, *, rtol: Any = None) -> Any:
     return _by_adjoints(formula)
 
 
+def _of_truncated_inverse(xp: Namespace, g: Array, x: Array, y: Array) -> Array:
+    """Pull back through a `pinv` that may have dropped singular values which are not zero.
+
+    The divided differences of `1 / s` have a closed form, so only a kept and a dropped value are
+    ever subtracted.
+    """
+    u, s, vh = xp.linalg.svd(cast(xp, x, g.dtype), full_matrices=False)
+    u_h, v, g_h = _adjoint(xp, u), _adjoint(xp, vh), _adjoint(xp, g)
+    is_kept = xp.real(xp.linalg.diagonal(vh @ y @ u)) * s > 0.5  # It is 1 or 0.
+    gains = xp.where(is_kept, 1 / xp.where(is_kept, s, 1.0), 0.0)
+    by_row, by_column = gains[..., :, None], gains[..., None, :]
+    is_mixed = is_kept[..., :, None] != is_kept[..., None, :]
+    gaps = xp.where(is_mixed, s[..., :, None] - s[..., None, :], 1.0)
+    sums = xp.where(is_mixed, s[..., :, None] + s[..., None, :], 1.0)
+    stretch = xp.where(is_mixed, (by_row - by_column) / gaps, -by_row * by_column)
+    turn = xp.where(is_mixed, (by_row + by_column) / sums, by_row * by_column)
+    inner = vh @ g @ u
+    hermitian = _hermitian_part(xp, inner)
+    total = u @ (stretch * hermitian - turn * (inner - hermitian)) @ vh
+    if x.shape[-2] > x.shape[-1]:
+        outer = g_h @ (v * by_column**2) @ vh
+        return total + (outer - u @ (u_h @ outer))
+    if x.shape[-2] < x.shape[-1]:
+        outer = (u * by_column**2) @ u_h @ g_h
+        return total + (outer - outer @ v @ vh)
+    return total
+
+
 def _least_squares(xp: Namespace, a: Any, b: Any, rcond: float | None = None) -> Any:
-    """Solve by `pinv`, whose rule allows equal singular values, unless a cut-off is given."""
-    if rcond is not None:
-        return NotImplemented
+    """Solve by `pinv`, whose rule allows equal singular values."""
     a, b = arrays_of(xp, a, b)
     decomposition: Any = OPS["linalg.lstsq"].decomposition
-    like, residuals, rank, values = decomposition(xp, a, b)
+    like, residuals, rank, values = decomposition(xp, a, b, rcond)
     wide = xp.result_type(like.dtype, widest_float(xp, device_of(like)))
     a, b = cast(xp, a, wide), cast(xp, b, wide)
-    x = xp.linalg.pinv(a) @ b
+    if rcond is not None:
+        rcond = float(rcond if 0 < rcond < 1 else xp.finfo(wide).eps)
+    x = xp.linalg.pinv(a, rtol=rcond) @ b
     if residuals.size:
         squares = xp.sum(squared_magnitude(xp, b - a @ x), axis=0)
         residuals = cast(xp, xp.reshape(squares, residuals.shape), residuals.dtype)
@@ -185,7 +232,8 @@ def eigh(y: Any, x: Array) -> Any:
     def formula(xp: Namespace, of_w: Array, of_v: Array) -> Array:
         left = 0.0 if of_w is None else v * of_w[..., None, :]
         if of_v is not None:
-            left = left + v @ _over_gaps(xp, _adjoint(xp, v) @ of_v, w)
+            inner = _adjoint(xp, v) @ of_v
+            left = left + v @ _over_gaps(xp, inner, w, inner != 0)
         return _hermitian_part(xp, left @ _adjoint(xp, v))
 
     return _by_adjoints(formula)
@@ -226,20 +274,26 @@ def svd(y: Any, x: Array, *, full_matrices: bool = True) -> Any:
         rest = 0.0
 
         def turn(inner: Array) -> Array:
-            return _over_gaps(xp, inner - _adjoint(xp, inner), s * s)
+            sums = xp.where(_eye(xp, s, xp.bool), 1.0, by_column + by_row)
+            return _over_gaps(xp, inner - _adjoint(xp, inner), s, inner != 0) / sums
+
+        def divisors(of_columns: Array) -> Array:
+            return _resolved(xp, by_column, s, xp.any(of_columns != 0, axis=-2, keepdims=True))
 
         if of_u is not None:
             inner = _adjoint(xp, u) @ of_u
             left = left + u @ (turn(inner) * by_column)
             if rows > rank:
-                left = left + (of_u - u @ inner) / by_column
+                left = left + (of_u - u @ inner) / divisors(of_u)
             if is_complex(xp, u):
                 left = left + u * (0.5j * xp.imag(xp.linalg.diagonal(inner)) / s)[..., None, :]
         if of_vh is not None:
             inner = vh @ _adjoint(xp, of_vh)
             left = left + u @ (by_row * turn(inner))
             if columns > rank:
-                rest = (u / by_column) @ (of_vh - _adjoint(xp, inner) @ vh)
+                rest = (u / divisors(xp.matrix_transpose(of_vh))) @ (
+                    of_vh - _adjoint(xp, inner) @ vh
+                )
             if is_complex(xp, u):
                 left = left - u * (0.5j * xp.imag(xp.linalg.diagonal(inner)) / s)[..., None, :]
         return left @ vh + rest

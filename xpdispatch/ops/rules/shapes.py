@@ -126,7 +126,8 @@ def scatter_add(y: Array, x: Array, axis: int, index: Array, source: Array) -> A
 
 
 def _is_direct(x: Array, key: Any, values: Any, how: str) -> bool:
-    return how == "add" or (how == "set" and is_basic(key))
+    is_sequence = isinstance(values, list | tuple)  # The decomposition stacks it.
+    return not is_sequence and (how == "add" or (how == "set" and is_basic(key)))
 
 
 @gradient("_updated", applies=_is_direct)

@@ -365,10 +365,10 @@ def logaddexp2(xp: Namespace, x1: ArrayLike, x2: ArrayLike, /) -> Array:
     high, low = xp.where(a < b, b, a), xp.where(a < b, a, b)
     # Equal infinities subtract to NaN, so they get their gap directly.
     power = 2.0 ** xp.where((a == b) & xp.isinf(a), 0.0, low - high)
-    # At a tie the excess is exactly 1, and this form of it has the gradient.
-    excess = xp.where(
-        power == 1, 1 + (power - 1) * (0.5 / math.log(2)), xp.log1p(power) / math.log(2)
-    )
+    # At a tie the excess is exactly 1, and this form of it has the derivatives.
+    is_tie = power == 1
+    logarithm = xp.log1p(xp.where(is_tie, (power - 1) / 2, power)) / math.log(2)
+    excess = xp.where(is_tie, 1 + logarithm, logarithm)
     return narrowed(xp, high + excess, given[0])
 
 
@@ -394,7 +394,8 @@ def i0(xp: Namespace, x: ArrayLike) -> Array:
     # The power series serves up to where the asymptotic one reaches the dtype's precision.
     limit = 10 if size.dtype == xp.float32 else 20
     is_near = size < limit
-    square, far = xp.where(is_near, size, 0.0) ** 2, xp.where(is_near, float(limit), size)
+    square = xp.where(is_near, widened(xp, x), 0.0) ** 2  # `abs` would lose the curvature at 0.
+    far = xp.where(is_near, float(limit), size)
     series = asymptotic = 1.0
     for k in range(2 * limit, 0, -1):
         series = 1 + series * square * (0.25 / k**2)

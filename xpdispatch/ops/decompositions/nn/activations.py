@@ -40,7 +40,9 @@ def sigmoid(xp: Namespace, x: Array, /) -> Array:
 def sigmoid_grad(xp: Namespace, grad: Array, x: Array, /) -> Array:
     x = real_input(xp, "nn.sigmoid_grad", x)
     grad = gradient(xp, "nn.sigmoid_grad", grad, x, x.shape)
-    small = xp.exp(-xp.abs(widened(xp, x)))
+    t = widened(xp, x)
+    # `abs` would lose the curvature at 0.
+    small = xp.exp(xp.where(t < 0, t, -t) if xp._may_differentiate else -xp.abs(t))
     return narrowed(xp, grad * (small / xp.square(1 + small)), x)
 
 

@@ -11,6 +11,7 @@ from xpdispatch.ops.checks import refuse_masked
 from xpdispatch.ops.decompositions.random.arguments import Shape, draw_shape, is_array_like
 from xpdispatch.ops.decompositions.random.rejection import Draw
 from xpdispatch.ops.decompositions.support import default_dtype, device_of
+from xpdispatch.ops.scope import refuse_draw_under_vmap
 from xpdispatch.ops.types import Array, DeviceLike, DType, Namespace
 
 
@@ -31,6 +32,7 @@ class Stream:
 
     def _draw(self, shape: Shape) -> Array:
         """Return new words. They have an axis at least, where NumPy's arithmetic wraps quietly."""
+        refuse_draw_under_vmap("random")
         with self._lock:
             drawn = self._xp.random._philox(self._counter, self._key, shape or (1,))
             self._counter += 1  # In place, so that a recorded step advances it too.
@@ -38,6 +40,7 @@ class Stream:
 
     def _draw_in_parts(self, shape: Shape, dtype: DType) -> Draw:
         """Return a new draw, which counts as one however many words a sampler takes of it."""
+        refuse_draw_under_vmap("random")
         with self._lock:
             draw = Draw(self._xp, self._counter + 0, self._key, shape or (1,), self._working(dtype))
             self._counter += 1
