@@ -20,6 +20,14 @@ def pytest_configure(config):
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
 
 
+@pytest.fixture(autouse=True)
+def no_waiting_steps():
+    """Launch the small steps that an earlier test left, or this one would count that launch."""
+    if module := sys.modules.get("xpdispatch.backends.opencl.engine.steps.program"):
+        for program in module.PROGRAMS.values():
+            program.launch()
+
+
 @pytest.fixture
 def xp():
     """The OpenCL namespace, with any trip through NumPy an error."""

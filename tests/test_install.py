@@ -27,7 +27,7 @@ def work(a, w):
 
 with xpdispatch.fallback("error"), xpdispatch.profile() as counts:
     results = xpdispatch.to_device(work(xp.asarray(a), xp.asarray(w)), "numpy")
-assert counts.launches >= 3
+assert counts.launches >= 2  # The small steps, and the conv.
 for result, expected in zip(results, work(a, w)):
     np.testing.assert_allclose(result, expected, rtol=1e-5)
 print(xpdispatch.__file__)

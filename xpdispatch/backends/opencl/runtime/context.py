@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -48,6 +48,8 @@ class Context(Connection):
         self._tuning = saved_choices(hardware)
         cpu, gpu = self._describe("cpu", ptx), self._describe("gpu", ptx)
         self._traits = schedule_choice(cpu, gpu, auto=cpu if hardware.has_long_loops else gpu)
+        self.note_new_traits: Callable[[], None] = lambda: None
+        """Tells the layers above, which otherwise watch only the environment."""
 
     @property
     def traits(self) -> Traits:
@@ -59,9 +61,11 @@ class Context(Connection):
         """Plan all work by `traits` for a while, in every thread. Only tuning does this."""
         usual, self._traits = self._traits, schedule_choice(traits, traits, auto=traits)
         try:
+            self.note_new_traits()
             yield
         finally:
             self._traits = usual
+            self.note_new_traits()
 
     @property
     def tier(self) -> Tier:

@@ -120,6 +120,7 @@ class Program:
         self._memory: Buffer | None = None
         self._kernels: dict[tuple[Needs, Traits], Any] = {}
         context.enqueue_held_back = self._launch_if_idle
+        context.note_new_traits = lambda: setattr(self, "settings", None)
         self.pool.hoarders.add(self._launch_if_idle)
 
     def is_open(self) -> bool:
