@@ -29,7 +29,9 @@ CORE = (
 
 UNFIT = {
     r"\b(float64|complex128|double)\b": "there are no doubles",
-    r"\bcpu\b|a_cpu_takes|too_long_for_the_network|avx-512|small cache": "llvmpipe cannot run the CPU schedule",
+    r"\bcpu\b|a_cpu_takes|too_long_for_the_network|avx-512|small cache": (
+        "llvmpipe cannot run the CPU schedule"
+    ),
     r"a_large_window": "its loops are too long, which test_loop_limit.py covers",
     r"no_race": "Oclgrind is the driver",
     r"over_every_exponent": "subnormals are flushed to zero",
