@@ -24,22 +24,26 @@ def test_a_worked_example(xp, schedule):
     assert_same(got, np.float32([[[210, 432, 54]]]))
 
 
+def draw_geometry(rng, rank, largest, count_limits, padding_limit):
+    """Return the shapes of an input and its weights, and a conv's options."""
+    images, groups, channels, filters = rng.integers(1, count_limits).tolist()
+    kernel, stride, dilation = rng.integers(1, 4, (3, rank))
+    space = dilation * (kernel - 1) + rng.integers(1, largest, rank)
+    x_shape = (images, groups * channels, *space.tolist())
+    w_shape = (groups * filters, channels, *kernel.tolist())
+    return (x_shape, w_shape), {
+        "stride": stride.tolist(),
+        "padding": rng.integers(0, padding_limit, rank).tolist(),
+        "dilation": dilation.tolist(),
+        "groups": groups,
+    }
+
+
 @pytest.mark.parametrize(("rank", "largest"), [(1, 70), (2, 24), (3, 6)])
 def test_random_geometries(xp, schedule, rng, rank, largest):
     for _ in range(40):
-        images, groups, channels, filters = rng.integers(1, [3, 4, 5, 9]).tolist()
-        kernel, stride, dilation = rng.integers(1, 4, (3, rank))
-        space = dilation * (kernel - 1) + rng.integers(1, largest, rank)
-        check(
-            xp,
-            rng,
-            (images, groups * channels, *space.tolist()),
-            (groups * filters, channels, *kernel.tolist()),
-            stride=stride.tolist(),
-            padding=rng.integers(0, 4, rank).tolist(),
-            dilation=dilation.tolist(),
-            groups=groups,
-        )
+        shapes, options = draw_geometry(rng, rank, largest, [3, 4, 5, 9], padding_limit=4)
+        check(xp, rng, *shapes, **options)
 
 
 @pytest.mark.parametrize(
@@ -112,19 +116,8 @@ def check_non_finite(xp, rng, x_shape, w_shape, dtype="float32", **options):
 @pytest.mark.parametrize(("rank", "largest"), [(1, 40), (2, 12), (3, 4)])
 def test_non_finite_values_spread_as_on_numpy(xp, schedule, rng, rank, largest):
     for _ in range(12):
-        images, groups, channels, filters = rng.integers(1, [3, 3, 9, 6]).tolist()
-        kernel, stride, dilation = rng.integers(1, 4, (3, rank))
-        space = dilation * (kernel - 1) + rng.integers(1, largest, rank)
-        check_non_finite(
-            xp,
-            rng,
-            (images, groups * channels, *space.tolist()),
-            (groups * filters, channels, *kernel.tolist()),
-            stride=stride.tolist(),
-            padding=rng.integers(0, 3, rank).tolist(),
-            dilation=dilation.tolist(),
-            groups=groups,
-        )
+        shapes, options = draw_geometry(rng, rank, largest, [3, 3, 9, 6], padding_limit=3)
+        check_non_finite(xp, rng, *shapes, **options)
 
 
 @pytest.mark.parametrize(
