@@ -30,6 +30,8 @@ class Check(NamedTuple):
     args: tuple
     options: dict
     expected: Any
+    cotangent: Any = None
+    """If there is one, `expected` holds what `vjp` gives for the arguments that are floats."""
 
 
 def differentiate(rng, function, *arrays):
@@ -48,6 +50,28 @@ def both(rng, name, function, x, *args, **options):
         Check(name, (x, *args), options, y),
         Check(f"{name}_grad", (grad, x, *args), options, of_x),
     ]
+
+
+def traced(rng, name, *args, **options):
+    """Return the checks of an op that has no `_grad`, and of its gradients through `vjp`."""
+    theirs = getattr(functional, name)
+
+    def function(*floats):
+        given = [torch.tensor(x) if isinstance(x, np.ndarray) else x for x in args]
+        return theirs(*with_floats(args, given, floats), **options)
+
+    y, grad, gradients = differentiate(rng, function, *filter(is_float, args))
+    return [Check(name, args, options, y), Check(name, args, options, gradients, grad)]
+
+
+def is_float(x):
+    return isinstance(x, np.ndarray) and x.dtype.kind == "f"
+
+
+def with_floats(args, given, floats):
+    """Return `given`, with `floats` at the places where `args` has arrays of floats."""
+    floats = iter(floats)
+    return [next(floats) if is_float(arg) else x for arg, x in zip(args, given)]
 
 
 def draw(rng, low, high, count=None):
@@ -108,6 +132,7 @@ def activations(rng):
     way = str(rng.choice(["none", "tanh"]))
     yield from both(rng, "relu", functional.relu, x.round())
     yield from both(rng, "sigmoid", torch.sigmoid, x)
+    yield from traced(rng, "silu", x)
     yield from both(rng, "gelu", lambda x: functional.gelu(x, approximate=way), x, approximate=way)
     yield from both(rng, "softmax", lambda x: functional.softmax(x, axis), x, axis)
     yield from both(rng, "log_softmax", lambda x: functional.log_softmax(x, axis), x, axis)
@@ -134,6 +159,7 @@ def norms(rng):
     )
     yield Check("layer_norm", (x, shape, weight, bias), {}, y)
     yield Check("layer_norm_grad", (grad, x, shape, weight, bias), {}, gradients)
+    yield from traced(rng, "rms_norm", x, shape, weight, [None, 0.1][draw(rng, 0, 1)])
 
     x = x[..., None] if x.ndim == 2 else x
     args = (draw(rng, 1, 6), *rng.uniform(0.3, 2, 3).tolist()[: rng.choice([0, 3])])
@@ -158,12 +184,59 @@ def scatter(rng):
         yield Check("scatter_add", (x, axis, index, source), {}, expected.numpy())
 
 
+def losses(rng):
+    x = rng.standard_normal(draw(rng, 1, 6, draw(rng, 1, 4))) * rng.choice([1, 300])
+    axis = min(x.ndim - 1, 1)
+    classes = x.shape[axis]
+    labels = np.asarray(rng.integers(classes, size=x.shape[:axis] + x.shape[axis + 1 :]))
+    for count in (-1, classes + 1):
+        hot = functional.one_hot(torch.tensor(labels), count).numpy()
+        yield Check("one_hot", (labels, count), {}, hot)
+    options = {"reduction": str(rng.choice(["mean", "sum", "none"]))}
+    options["label_smoothing"] = float(rng.choice([0, 0.2]))
+    yield from traced(rng, "cross_entropy", x, rng.random(x.shape), rng.random(classes), **options)
+    options["ignore_index"] = int(rng.choice([-100, classes]))
+    is_ignored = (rng.random(labels.shape) < 0.3) & (labels != labels.flat[0])
+    labels = np.where(is_ignored, options["ignore_index"], labels)
+    yield from traced(rng, "cross_entropy", x, labels, **options)
+    args = (x, labels, rng.random(classes))  # PyTorch has no gradient for these weights.
+    expected = functional.cross_entropy(*map(torch.tensor, args), **options).numpy()
+    yield Check("cross_entropy", args, options, expected)
+
+
+def attention(rng):
+    groups, share, queries, keys = draw(rng, 1, [3, 3, 150, 150])
+    batch, (width, value_width) = draw(rng, 1, 2, draw(rng, 0, 2)), rng.choice([5, 24], 2)
+    query = rng.standard_normal((*batch, groups * share, queries, width))
+    key, value = (rng.standard_normal((*batch, groups, keys, n)) for n in (width, value_width))
+    shape = [n if rng.random() < 0.7 else 1 for n in (*query.shape[:-1], keys)]
+    shape = shape[draw(rng, 0, len(shape) - 2) :]
+    is_seen = rng.random(shape) < rng.choice([0.01, 0.7])  # Some queries then see no key.
+    added = np.where(is_seen, rng.standard_normal(shape), -np.inf)
+    mask = [None, is_seen, added][draw(rng, 0, 2)]
+    options = {"is_causal": mask is None and bool(draw(rng, 0, 1)), "enable_gqa": share > 1}
+    options["scale"] = [None, 0.7, -0.3][draw(rng, 0, 1 + (not options["is_causal"]))]
+    yield from traced(rng, "scaled_dot_product_attention", query, key, value, mask, **options)
+
+
+def results_of(check, backend):
+    args = xpdispatch.to_device(check.args, backend)
+
+    def function(*floats):
+        xp = xpdispatch.get_namespace(*floats or args[:1])
+        given = with_floats(check.args, args, floats) if floats else args
+        return getattr(xp.nn, check.name)(*given, **check.options)
+
+    if check.cotangent is None:
+        return function()
+    floats = [x for x, arg in zip(args, check.args) if is_float(arg)]
+    cotangent = xpdispatch.to_device(np.asarray(check.cotangent), backend)
+    return xpdispatch.vjp(function, *floats)[1](cotangent)
+
+
 def error_of(check, backend):
     """Return our largest error, relative to the largest expected value or to 1."""
-    args = xpdispatch.to_device(check.args, backend)
-    results = getattr(xpdispatch.get_namespace(backend=backend).nn, check.name)(
-        *args, **check.options
-    )
+    results = results_of(check, backend)
     pairs = zip(
         *(r if isinstance(r, tuple) else (r,) for r in (results, check.expected)), strict=True
     )
@@ -179,13 +252,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=200, help="for each op")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--backends", nargs="+", default=["numpy", "opencl"])
     options = parser.parse_args()
     warnings.filterwarnings("ignore", message="Using padding='same'")
     rng = np.random.default_rng(options.seed)
     counts, failures, worst = Counter(), Counter(), Counter()
-    for family in [conv, pooling, folding, activations, norms, scatter] * options.cases:
+    families = [conv, pooling, folding, activations, norms, scatter, losses, attention]
+    for family in families * options.cases:
         for check in family(rng):
-            for backend, schedule in TARGETS:
+            for backend, schedule in [each for each in TARGETS if each[0] in options.backends]:
                 os.environ["XPDISPATCH_OPENCL_SCHEDULE"] = schedule
                 with xpdispatch.fallback("error"):
                     error = error_of(check, backend)
@@ -197,7 +272,7 @@ def main():
                     print(f"{backend} {schedule}: {check.name} {shapes} {check.options}: {error}")
     for name in xpdispatch.get_namespace(backend="numpy").nn.__all__:
         failures[name] += not counts[name]
-        print(f"{name:26}{counts[name]:6} checks{failures[name]:4} failed  worst {worst[name]:.1e}")
+        print(f"{name:29}{counts[name]:6} checks{failures[name]:4} failed  worst {worst[name]:.1e}")
     print(f"PyTorch {torch.__version__}: {counts.total()} checks, {failures.total()} failed")
     return bool(failures.total())
 

@@ -19,6 +19,7 @@ __all__ = [
     "conv",
     "conv_grad_input",
     "conv_grad_weight",
+    "cross_entropy",
     "fold",
     "gelu",
     "gelu_grad",
@@ -32,11 +33,15 @@ __all__ = [
     "logsumexp_grad",
     "max_pool",
     "max_pool_grad",
+    "one_hot",
     "relu",
     "relu_grad",
+    "rms_norm",
+    "scaled_dot_product_attention",
     "scatter_add",
     "sigmoid",
     "sigmoid_grad",
+    "silu",
     "softmax",
     "softmax_grad",
     "unfold",
@@ -143,6 +148,22 @@ def conv_grad_weight(
 ) -> _Array:
     """Return the gradient of `conv` with respect to a `w` of `weight_shape`."""
 
+def cross_entropy(
+    x: _Array,
+    target: _Array,
+    /,
+    weight: _Array | None = None,
+    *,
+    ignore_index: int = -100,
+    reduction: Literal["mean", "sum", "none"] = "mean",
+    label_smoothing: float = 0.0,
+) -> _Array:
+    """Return the cross entropy of logits `x` of (N, C, ...) or (C,), and `target`.
+
+    `target` holds labels, and lacks the axis of classes, or probabilities in the shape of `x`.
+    `weight` has shape (C,). Labels that equal `ignore_index` count for nothing.
+    """
+
 def fold(
     x: _Array,
     /,
@@ -239,11 +260,49 @@ def max_pool_grad(
 ) -> _Array:
     """Return the gradient of `max_pool`. It goes to each window's first maximum or last NaN."""
 
+def one_hot(x: _Array, /, num_classes: int = -1) -> _Array:
+    """Return integers of (*x.shape, num_classes) that are 1 at each label in `x`, and else 0.
+
+    With -1, `num_classes` is one more than the largest label, which is read from the device.
+    """
+
 def relu(x: _Array, /) -> _Array:
     """Return `maximum(x, 0)`."""
 
 def relu_grad(grad: _Array, x: _Array, /) -> _Array:
     """Return the gradient of `relu`: 0 where `x <= 0`. `relu(x)` may stand in for `x`."""
+
+def rms_norm(
+    x: _Array,
+    normalized_shape: int | Sequence[int],
+    /,
+    weight: _Array | None = None,
+    eps: float | None = None,
+) -> _Array:
+    """Divide `x` by its root mean square over its last axes, of `normalized_shape`, and scale it.
+
+    `eps` is added to the mean square. By default it is the precision of the computation.
+    """
+
+def scaled_dot_product_attention(
+    query: _Array,
+    key: _Array,
+    value: _Array,
+    /,
+    attn_mask: _Array | None = None,
+    dropout_p: float = 0.0,
+    is_causal: builtins.bool = False,
+    *,
+    scale: float | None = None,
+    enable_gqa: builtins.bool = False,
+) -> _Array:
+    """Return `softmax(query @ key.mT * scale + attn_mask) @ value`.
+
+    `query` is (..., L, E), `key` is (..., S, E) and `value` is (..., S, Ev). `scale` is
+    `E ** -0.5` by default. A mask of bools is true where a query sees a key. With `is_causal`,
+    query `i` sees keys up to `i`. A query that sees no key gives zeros. With `enable_gqa`, each
+    head (axis -3) of `key` and `value` serves a run of the heads of `query`.
+    """
 
 def scatter_add(x: _Array, axis: int, index: _Array, source: _Array, /) -> _Array:
     """Return a copy of `x` with `source` added at `index` along `axis`, in a repeatable order.
@@ -258,6 +317,9 @@ def sigmoid(x: _Array, /) -> _Array:
 
 def sigmoid_grad(grad: _Array, x: _Array, /) -> _Array:
     """Return the gradient of `sigmoid`."""
+
+def silu(x: _Array, /) -> _Array:
+    """Return `x * sigmoid(x)`."""
 
 def softmax(x: _Array, /, axis: int | tuple[int, ...] = -1) -> _Array:
     """Return `exp(x)` over its sum along `axis`, without overflowing."""

@@ -213,6 +213,12 @@ class _Nn(Generic[A]):
         """
     def conv_grad_weight(self, grad: Array, x: Array, weight_shape: Sequence[int], /, *, stride: int | Sequence[int]=1, padding: int | Sequence[int] | Literal['valid', 'same']=0, dilation: int | Sequence[int]=1, groups: int=1) -> A:
         """Return the gradient of `conv` with respect to a `w` of `weight_shape`."""
+    def cross_entropy(self, x: Array, target: Array, /, weight: Array | None=None, *, ignore_index: int=-100, reduction: Literal['mean', 'sum', 'none']='mean', label_smoothing: float=0.0) -> A:
+        """Return the cross entropy of logits `x` of (N, C, ...) or (C,), and `target`.
+
+        `target` holds labels, and lacks the axis of classes, or probabilities in the shape of `x`.
+        `weight` has shape (C,). Labels that equal `ignore_index` count for nothing.
+        """
     def fold(self, x: Array, /, output_size: int | Sequence[int], kernel_size: int | Sequence[int], dilation: int | Sequence[int]=1, padding: int | Sequence[int]=0, stride: int | Sequence[int]=1) -> A:
         """Add the columns of `x` of (N, C * taps, windows) into images of (N, C, *output_size).
 
@@ -248,10 +254,28 @@ class _Nn(Generic[A]):
         """
     def max_pool_grad(self, grad: Array, x: Array, size: int | Sequence[int], /, *, stride: int | Sequence[int] | None=None, padding: int | Sequence[int]=0, ceil_mode: builtins.bool=False) -> A:
         """Return the gradient of `max_pool`. It goes to each window's first maximum or last NaN."""
+    def one_hot(self, x: Array, /, num_classes: int=-1) -> A:
+        """Return integers of (*x.shape, num_classes) that are 1 at each label in `x`, and else 0.
+
+        With -1, `num_classes` is one more than the largest label, which is read from the device.
+        """
     def relu(self, x: Array, /) -> A:
         """Return `maximum(x, 0)`."""
     def relu_grad(self, grad: Array, x: Array, /) -> A:
         """Return the gradient of `relu`: 0 where `x <= 0`. `relu(x)` may stand in for `x`."""
+    def rms_norm(self, x: Array, normalized_shape: int | Sequence[int], /, weight: Array | None=None, eps: float | None=None) -> A:
+        """Divide `x` by its root mean square over its last axes, of `normalized_shape`, and scale it.
+
+        `eps` is added to the mean square. By default it is the precision of the computation.
+        """
+    def scaled_dot_product_attention(self, query: Array, key: Array, value: Array, /, attn_mask: Array | None=None, dropout_p: float=0.0, is_causal: builtins.bool=False, *, scale: float | None=None, enable_gqa: builtins.bool=False) -> A:
+        """Return `softmax(query @ key.mT * scale + attn_mask) @ value`.
+
+        `query` is (..., L, E), `key` is (..., S, E) and `value` is (..., S, Ev). `scale` is
+        `E ** -0.5` by default. A mask of bools is true where a query sees a key. With `is_causal`,
+        query `i` sees keys up to `i`. A query that sees no key gives zeros. With `enable_gqa`, each
+        head (axis -3) of `key` and `value` serves a run of the heads of `query`.
+        """
     def scatter_add(self, x: Array, axis: int, index: Array, source: Array, /) -> A:
         """Return a copy of `x` with `source` added at `index` along `axis`, in a repeatable order.
 
@@ -263,6 +287,8 @@ class _Nn(Generic[A]):
         """Return `1 / (1 + exp(-x))`."""
     def sigmoid_grad(self, grad: Array, x: Array, /) -> A:
         """Return the gradient of `sigmoid`."""
+    def silu(self, x: Array, /) -> A:
+        """Return `x * sigmoid(x)`."""
     def softmax(self, x: Array, /, axis: int | tuple[int, ...]=-1) -> A:
         """Return `exp(x)` over its sum along `axis`, without overflowing."""
     def softmax_grad(self, grad: Array, x: Array, /, axis: int | tuple[int, ...]=-1) -> A:

@@ -228,7 +228,7 @@ calls(
     lambda f, a: f(a("m3hh"), a("m3hh"), 3, stride=1, padding=1),
 )
 calls("nn.fold", "f", lambda f, a: f(a("m3n"), a.shape("n1"), (3, 1), padding=(1, 0)))
-calls("nn.relu nn.sigmoid", "f", _matrix)
+calls("nn.relu nn.sigmoid nn.silu", "f", _matrix)
 calls("nn.relu_grad nn.sigmoid_grad", "f", _pair)
 calls("nn.gelu", "f", _matrix, approximate="tanh")
 calls("nn.gelu_grad", "f", _pair, approximate="tanh")
@@ -249,5 +249,15 @@ calls(
 )
 calls("nn.layer_norm", "f", lambda f, a: f(a("mn"), a.shape("n"), a("n"), a("n")), eps=0.5)
 calls("nn.layer_norm_grad", "f", lambda f, a: f(a("mn"), a("mn"), a.shape("n"), a("n"), a("n")))
+calls("nn.rms_norm", "f", lambda f, a: f(a("mn"), a.shape("n"), a("n")), eps=0.5)
+calls("nn.one_hot", "i", lambda f, a: f(a.indices("mn"), 6))
+calls("nn.cross_entropy", "f", lambda f, a: f(a("mh"), a.indices("m")), ignore_index=2)
+calls(
+    "nn.scaled_dot_product_attention",
+    "f",
+    lambda f, a: f(a("m3hc"), a("m3kc"), a("m3k3")),
+    is_causal=True,
+    scale=0.25,
+)
 calls("nn.local_response_norm_grad", "f", lambda f, a: f(a("mcn"), a("mcn"), 3), alpha=0.5)
 calls("nn.scatter_add", "f", lambda f, a: f(a("mk"), -1, a.indices("n"), a("mn")))

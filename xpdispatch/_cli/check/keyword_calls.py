@@ -183,6 +183,34 @@ variants("nn.logsumexp_grad", "f", lambda f, a: f(a("m1"), a("mh"), 1, keepdims=
 variants("nn.batch_norm", "f", lambda f, a: f(*_normalised(a), eps=0.5))
 variants("nn.batch_norm_grad", "f", lambda f, a: f(a("mch"), *_normalised(a), eps=0.5))
 variants("nn.layer_norm_grad", "f", lambda f, a: f(a("mh"), a("mh"), (19,), eps=0.5))
+variants(
+    "nn.cross_entropy",
+    "f",
+    lambda f, a: f(a("mch"), a.indices("mh"), a.positive("c")),
+    {"reduction": "none", "ignore_index": 1},
+    {"label_smoothing": 0.25},
+)
+variants(
+    "nn.cross_entropy",
+    "f",
+    lambda f, a: f(a("mc"), a.positive("mc"), a.positive("c")),
+    {"reduction": "sum", "label_smoothing": 0.25},
+    topic="probabilities",
+)
+variants(
+    "nn.scaled_dot_product_attention",
+    "f",
+    lambda f, a: f(a("3mh3"), a("33k3"), a("33kc"), a("hk")),
+    {"enable_gqa": True},
+)
+variants(
+    "nn.scaled_dot_product_attention",
+    "f",
+    lambda f, a: f(a("mhc"), a("3c"), a("3c"), a.mask("mh3")),
+    {},
+    {"dropout_p": 1.0},
+    topic="masked rows",
+)
 variants("nn.local_response_norm", "f", lambda f, a: f(a("mch"), 3), _RESPONSE)
 variants("nn.local_response_norm_grad", "f", lambda f, a: f(a("mch"), a("mch"), 3), _RESPONSE)
 

@@ -140,7 +140,8 @@ class Tape(Level):
                 cotangents = pullbacks(xp, g)
                 if places and places[-1] >= len(cotangents):
                     raise self.no_rule(f"{op_name}, for that argument,")
-                return [cotangents[place] for place in places]
+                needed = [cotangents[place] for place in places]
+                return [each() if callable(each) else each for each in needed]
 
             return [args[place]._source for place in places], picked
         if type(pullbacks[0]) is list:

@@ -173,6 +173,11 @@ def sigmoid_grad(grad: Array, x: Array, /) -> Array:
 
 
 @op
+def silu(x: Array, /) -> Array:
+    """Return `x * sigmoid(x)`."""
+
+
+@op
 def gelu(x: Array, /, approximate: Literal["none", "tanh"] = "none") -> Array:
     """Return `x` times the normal distribution function of `x`, or its approximation by tanh."""
 
@@ -277,6 +282,20 @@ def layer_norm_grad(
 
 
 @op
+def rms_norm(
+    x: Array,
+    normalized_shape: int | Sequence[int],
+    /,
+    weight: Array | None = None,
+    eps: float | None = None,
+) -> Array:
+    """Divide `x` by its root mean square over its last axes, of `normalized_shape`, and scale it.
+
+    `eps` is added to the mean square. By default it is the precision of the computation.
+    """
+
+
+@op
 def local_response_norm(
     x: Array, /, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0
 ) -> Array:
@@ -300,4 +319,92 @@ def scatter_add(x: Array, axis: int, index: Array, source: Array, /) -> Array:
     If `source` has the shape that NumPy's `take(x, index, axis)` would, each index places a whole
     slice, as an embedding's gradient needs. Otherwise all three have one rank, and each index
     places one element, as in `torch.scatter_add`.
+    """
+
+
+@op
+def one_hot(x: Array, /, num_classes: int = -1) -> Array:
+    """Return integers of (*x.shape, num_classes) that are 1 at each label in `x`, and else 0.
+
+    With -1, `num_classes` is one more than the largest label, which is read from the device.
+    """
+
+
+@op
+def cross_entropy(
+    x: Array,
+    target: Array,
+    /,
+    weight: Array | None = None,
+    *,
+    ignore_index: int = -100,
+    reduction: Literal["mean", "sum", "none"] = "mean",
+    label_smoothing: float = 0.0,
+) -> Array:
+    """Return the cross entropy of logits `x` of (N, C, ...) or (C,), and `target`.
+
+    `target` holds labels, and lacks the axis of classes, or probabilities in the shape of `x`.
+    `weight` has shape (C,). Labels that equal `ignore_index` count for nothing.
+    """
+
+
+@op
+def _label_logits(x: Array, labels: Array, axis: int, /) -> tuple[Array, Array, Array]:
+    """Return the logit at each label, and the `peak` and `log_total` of the softmax along `axis`.
+
+    The softmax is `exp((x - peak) - log_total)`. `labels` and the results keep the axis.
+    """
+
+
+@op
+def scaled_dot_product_attention(
+    query: Array,
+    key: Array,
+    value: Array,
+    /,
+    attn_mask: Array | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+) -> Array:
+    """Return `softmax(query @ key.mT * scale + attn_mask) @ value`.
+
+    `query` is (..., L, E), `key` is (..., S, E) and `value` is (..., S, Ev). `scale` is
+    `E ** -0.5` by default. A mask of bools is true where a query sees a key. With `is_causal`,
+    query `i` sees keys up to `i`. A query that sees no key gives zeros. With `enable_gqa`, each
+    head (axis -3) of `key` and `value` serves a run of the heads of `query`.
+    """
+
+
+@op
+def _attention(
+    query: Array, key: Array, value: Array, mask: Array | None, is_causal: bool, scale: float, /
+) -> tuple[Array, Array, Array]:
+    """Return attention, and the `peak` and `log_total` of each query's scores, as (..., H, L, 1).
+
+    The operands are checked, and have one dtype and one rank. They agree before their axis of
+    heads, except that the mask may broadcast. The weights are `exp((scores - peak) - log_total)`:
+    the sum of the two would lose `log_total` where a mask makes the peak huge.
+    """
+
+
+@op
+def _attention_grad(
+    grad: Array,
+    query: Array,
+    key: Array,
+    value: Array,
+    mask: Array | None,
+    peak: Array,
+    log_total: Array,
+    centre: Array,
+    is_causal: bool,
+    scale: float,
+    /,
+) -> tuple[Array, Array, Array]:
+    """Return the gradients of `_attention` with respect to `query`, `key` and `value`.
+
+    That of the scores is `weights * (grad @ value.mT - centre)`.
     """

@@ -76,9 +76,9 @@ def elementwise(op: Function, xp: Namespace, *operands: Any, **bounds: Any) -> A
 
 
 @batching(
-    """astype _positions cbrt nn.gelu nn.relu nn.sigmoid special.digamma special.entr special.erf
-    special.erfc special.erfinv special.expit special.gamma special.gammaln special.logit
-    special.ndtr special.ndtri"""
+    """astype _positions cbrt nn.gelu nn.relu nn.sigmoid nn.silu special.digamma special.entr
+    special.erf special.erfc special.erfinv special.expit special.gamma special.gammaln
+    special.logit special.ndtr special.ndtri"""
 )
 def unary(op: Function, xp: Namespace, x: Batch, *args: Any, **options: Any) -> Array:
     return op(x.array, *args, **options)
@@ -297,6 +297,13 @@ def pool(op: Function, xp: Namespace, x: Batch, size: Any, **options: Any) -> Ar
 def pool_grad(op: Function, xp: Namespace, grad: Any, x: Any, size: Any, **options: Any) -> Array:
     result = op(*[_joined(xp, each) for each in _stacked(xp, grad, x)], size, **options)
     return _parted(xp, result, _first(grad, x).count, x.shape[0])
+
+
+@batching("nn._attention nn._attention_grad")
+def attention(op: Function, xp: Namespace, *args: Any) -> Any:
+    *operands, is_causal, scale = args
+    stacked = iter(_stacked(xp, *[x for x in operands if x is not None]))
+    return op(*[None if x is None else next(stacked) for x in operands], is_causal, scale)
 
 
 # Examples that share weights join on the axis of samples. Others each become groups of channels.

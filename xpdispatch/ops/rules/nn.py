@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from xpdispatch.ops.decompositions.support import cast, widened
+from xpdispatch.ops.decompositions.nn.attention import weights_and_gradient
+from xpdispatch.ops.decompositions.nn.norms import rms_norm_grad
+from xpdispatch.ops.decompositions.support import cast, positions, widened
 from xpdispatch.ops.rules.table import gradient
 from xpdispatch.ops.types import Array, Namespace
 
@@ -57,6 +59,16 @@ def relu(y: Array, x: Array) -> Any:
     return (lambda xp, g: xp.nn.relu_grad(g, y),)
 
 
+@gradient("nn.silu")
+def silu(y: Array, x: Array) -> Any:
+    def pullback(xp: Namespace, g: Array) -> Array:
+        t = widened(xp, x)
+        gate = xp.special.expit(t)
+        return widened(xp, g) * (gate * (1 + t * (1 - gate)))
+
+    return (pullback,)
+
+
 @gradient("nn.gelu")
 def gelu(y: Array, x: Array, approximate: str = "none") -> Any:
     return (lambda xp, g: xp.nn.gelu_grad(g, x, approximate),)
@@ -99,6 +111,15 @@ def layer_norm(y: Array, x: Array, *args: Any, **options: Any) -> Any:
     return pullback
 
 
+@gradient("nn.rms_norm")
+def rms_norm(y: Array, x: Array, shape: Any, weight: Array = None, eps: Any = None) -> Any:
+    def pullback(xp: Namespace, g: Array) -> Any:
+        of_x, of_weight = rms_norm_grad(xp, g, x, shape, weight, eps)
+        return of_x, None, of_weight
+
+    return pullback
+
+
 @gradient("nn.batch_norm")
 def batch_norm(
     y: Array,
@@ -120,5 +141,38 @@ def batch_norm(
         scale = -1.0 if weight is None else -weight
         of_mean = of_bias * scale / xp.sqrt(var + eps)
         return of_x, of_mean, of_weight * scale / (2 * (var + eps)), of_weight, of_bias
+
+    return pullback
+
+
+# A softmax's `peak` and `log_total` are only ever used as their sum. So the peak counts as a
+# constant, and `log_total` carries the gradient of both.
+
+
+@gradient("nn._label_logits")
+def label_logits(results: Any, x: Array, labels: Array, axis: int) -> Any:
+    _, peak, log_total = results
+
+    def pullback(xp: Namespace, g: Any) -> Array:
+        of_logits, _, of_total = [0.0 if each is None else each for each in g]
+        of_x = xp.exp((widened(xp, x) - peak) - log_total) * of_total
+        return xp.where(positions(xp, x, axis) == labels, of_x + of_logits, of_x)
+
+    return (pullback,)
+
+
+@gradient("nn._attention")
+def attention(
+    results: Any, query: Array, key: Array, value: Array, mask: Any, *options: Any
+) -> Any:
+    y, peak, log_total = results
+
+    def pullback(xp: Namespace, g: Any) -> Any:
+        of_y, _, of_total = g
+        of_y = xp.zeros_like(y) if of_y is None else of_y
+        centre = xp.sum(widened(xp, of_y) * widened(xp, y), axis=-1, keepdims=True)
+        centre = centre if of_total is None else centre - of_total
+        args = (of_y, query, key, value, mask, peak, log_total, centre, *options)
+        return *xp.nn._attention_grad(*args), lambda: weights_and_gradient(xp, *args)[1]
 
     return pullback

@@ -5,6 +5,7 @@ positional argument, or one for all of them: a function of `(xp, g)` that turns 
 cotangent `g` into the argument's. A pullback keeps alive only the arrays that it names. The caller
 sums over broadcast axes and restores the dtype. As in JAX, a holomorphic op multiplies `g` by its
 derivative, with no conjugate. For an op with several results `g` is a list, with None for zero.
+The pullback for all may give a function of no arguments for a cotangent that is seldom needed.
 
 A batching rule gets `xp` and the op's arguments, of which some are a `Batch`. It returns the
 results with the batch on their first axis, or NotImplemented to use the decomposition.

@@ -2,7 +2,9 @@
 
 from xpdispatch.ops.decompositions.nn import (  # noqa: F401
     activations,
+    attention,
     conv,
+    losses,
     norms,
     pooling,
     scatter,

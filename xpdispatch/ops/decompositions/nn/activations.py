@@ -46,6 +46,14 @@ def sigmoid_grad(xp: Namespace, grad: Array, x: Array, /) -> Array:
     return narrowed(xp, grad * (small / xp.square(1 + small)), x)
 
 
+@decomposition("nn.silu")
+@np.errstate(all="ignore")
+def silu(xp: Namespace, x: Array, /) -> Array:
+    x = real_input(xp, "nn.silu", x)
+    t = widened(xp, x)
+    return narrowed(xp, t * xp.special.expit(t), x)
+
+
 @decomposition("nn.gelu")
 @np.errstate(all="ignore")
 def gelu(xp: Namespace, x: Array, /, approximate: str = "none") -> Array:

@@ -1,4 +1,4 @@
-"""Batch, layer and local response normalisation, and their gradients.
+"""Batch, layer, RMS and local response normalisation, and their gradients.
 
 Results have the dtype of the array that they belong to, so float16 activations may have float32
 parameters. Sums that can share a pass over the data do not depend on each other.
@@ -210,6 +210,37 @@ def layer_norm_grad(
     rows = tuple(range(norm.axes[0]))
     of_weight, of_bias = xp.sum(grad * centred * precision, axis=rows), xp.sum(grad, axis=rows)
     return norm.gradients(of_x, of_weight, of_bias, weight, bias)
+
+
+@decomposition("nn.rms_norm")
+def rms_norm(
+    xp: Namespace,
+    x: Array,
+    normalized_shape: int | Sequence[int],
+    /,
+    weight: Array | None = None,
+    eps: float | None = None,
+) -> Array:
+    norm = _over_layer(xp, "nn.rms_norm", x, normalized_shape)
+    scale = norm.parameter("weight", weight)
+    return narrowed(xp, _scaled(norm.wide * _reciprocal_rms(norm, eps), scale), norm.x)
+
+
+def rms_norm_grad(
+    xp: Namespace, grad: Array, x: Array, normalized_shape: Any, weight: Any, eps: float | None
+) -> tuple[Array, Array]:
+    """Return the gradient of `x`, and that of `weight` before its sum over the leading axes."""
+    norm = _over_layer(xp, "nn.rms_norm", x, normalized_shape)
+    grad, precision = widened(xp, grad), _reciprocal_rms(norm, eps)
+    inner = _scaled(grad, norm.parameter("weight", weight))
+    slope = norm.mean(inner * norm.wide) * (precision * precision)
+    return (inner - norm.wide * slope) * precision, grad * norm.wide * precision
+
+
+def _reciprocal_rms(norm: _Norm, eps: float | None) -> Array:
+    xp, wide = norm.xp, norm.wide
+    eps = float(xp.finfo(wide.dtype).eps) if eps is None else eps
+    return 1 / xp.sqrt(norm.mean(wide * wide) + eps)
 
 
 def _over_layer(xp: Namespace, op_name: str, x: Array, normalized_shape: Any) -> _Norm:

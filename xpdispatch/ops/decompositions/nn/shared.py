@@ -39,6 +39,12 @@ def gradient(xp: Namespace, op_name: str, grad: object, x: Array, shape: Sequenc
     return widened(xp, array)
 
 
+def check_probability(op_name: str, what: str, value: float) -> None:
+    """Check that an option is from 0 to 1."""
+    if not 0 <= value <= 1:
+        raise ValueError(f"{op_name}: {what} is {value!r}, but must be from 0 to 1.")
+
+
 def total(terms: Sequence[Array]) -> Array:
     """Add arrays in order."""
     return functools.reduce(operator.add, terms)
