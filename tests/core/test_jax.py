@@ -42,6 +42,8 @@ def test_nn_under_jit_matches_numpy(jax, name):
     expected, _ = reference(call, inputs)
     for got, want in zip(leaves(call.apply(traced, inputs)), expected, strict=True):
         assert isinstance(got, jax.Array)
+        if want.dtype == np.int64:  # The default integer, which on JAX is narrower.
+            want = want.astype(np.int32)
         np.testing.assert_allclose(got, want, 0, 1e-5 * np.abs(want).max(), strict=True)
 
 
