@@ -7,11 +7,10 @@ import pytest
 
 import xpdispatch.numpy
 from tests.opencl.product_helpers import assert_same, whole
-from xpdispatch.backends.opencl.kernels.gemm import schedule as gemm_schedule
 from xpdispatch.backends.opencl.kernels.gemm import tiles_gpu as gemm_tiles_gpu
 from xpdispatch.backends.opencl.kernels.gemm.cut import Shape
 from xpdispatch.backends.opencl.kernels.gemm.schedule import schedule
-from xpdispatch.backends.opencl.runtime import Kernel, get_context
+from xpdispatch.backends.opencl.runtime import get_context
 
 
 def gpu(**limits):
@@ -76,36 +75,6 @@ def test_every_schedule_fits_the_smallest_gpu():
         if plan.template == "gemm/gpu":
             tile_m, tile_n, *_, depth = plan.cut
             assert 2 * depth * (tile_m + tile_n + 8) * shape.itemsize <= 16 << 10
-
-
-def test_a_narrowed_schedule_sums_in_the_same_order():
-    traits = gpu()
-    for shape in random_shapes():
-        usual, narrow = schedule(shape, traits), gemm_schedule.narrowed(shape, traits, 64)
-        assert narrow.group_size <= 64
-        assert (narrow.template, narrow.cut[4:6]) == (usual.template, usual.cut[4:6])
-        if usual.template == "gemm/gpu_thin" and usual.cut.parts == 1:
-            assert narrow.cut.depth == usual.cut.depth
-
-
-@pytest.mark.parametrize(("m", "k", "n"), [(250, 40, 250), (9, 3000, 20), (2, 50, 30)])
-def test_a_kernel_that_takes_fewer_work_items_than_its_device(xp, monkeypatch, m, k, n):
-    rng, context, launch = np.random.default_rng(0), get_context(None), Kernel.launch
-    a, b = (xp.asarray(rng.standard_normal(shape, np.float32)) for shape in ((m, k), (k, n)))
-    limits = {"compute_units": 2, "max_work_group": min(context.traits.max_work_group, 256)}
-    groups = []
-
-    def watched(kernel, label, global_size, local_size, *rest):
-        groups.append(local_size[0])
-        launch(kernel, label, global_size, local_size, *rest)
-
-    with context.assuming(gpu(**limits)):
-        usual = np.asarray(a @ b)
-    monkeypatch.setattr(Kernel, "max_work_group", 96)
-    monkeypatch.setattr(Kernel, "launch", watched)
-    with context.assuming(gpu(**limits)):
-        assert_same(a @ b, usual)
-    assert max(groups) == 64
 
 
 def test_tiles_follow_the_shape():

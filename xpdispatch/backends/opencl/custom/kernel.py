@@ -63,7 +63,7 @@ def kernel(source: str, name: str, /) -> Callable[..., None]:
         if len(args) != len(built.parameters):
             names = ", ".join(parameter.name for parameter in built.parameters)
             raise TypeError(f"{name}: takes the arguments ({names}), and got {len(args)}.")
-        sizes = _sizes(name, context.traits.max_work_group, global_size, local_size)
+        sizes = _sizes(name, context.hardware.max_work_group, global_size, local_size)
         values = [_argument(name, context, *pair) for pair in zip(built.parameters, args)]
         wanted = built.local_bytes
         wanted += sum(value.nbytes for value in values if isinstance(value, LocalMemory))

@@ -14,7 +14,7 @@ from xpdispatch.backends.opencl.graph.faults import merged, pending_reports
 from xpdispatch.backends.opencl.graph.node import Keep, Node
 from xpdispatch.backends.opencl.graph.ops import RESULT, Write
 from xpdispatch.backends.opencl.graph.ownership import other_holders
-from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.runtime import Context, GroupTooLargeError
 
 if TYPE_CHECKING:
     from xpdispatch.backends.opencl.engine.plan_cache import PlanCache
@@ -55,16 +55,40 @@ def evaluate(context: Context, targets: Iterable[Node]) -> list[Node]:
             return []
         try:
             return _run(context, pending, False)
-        except MemoryError:
-            pass  # Its traceback holds buffers until this block ends.
-        return _run_frugally(context, pending)
+        except (MemoryError, GroupTooLargeError) as error:
+            is_frugal = _prepare_retry(context, error)  # Its traceback holds buffers until then.
+        return _run_again(context, pending, is_frugal)
+
+
+def _prepare_retry(context: Context, error: MemoryError | GroupTooLargeError) -> bool:
+    """Plan with smaller groups if one was refused, or else return True: plans must be frugal."""
+    if isinstance(error, MemoryError):
+        return True
+    context.narrow(error.allowed)
+    return False
+
+
+def _run_again(context: Context, targets: list[Node], is_frugal: bool) -> list[Node]:
+    """Run what a failed plan has left, for as long as a further plan could do better."""
+    while left := [node for node in targets if not _is_done(node)]:
+        traits, was_frugal = context.traits, is_frugal
+        try:
+            return _run_frugally(context, left) if is_frugal else _run(context, left, False)
+        except (MemoryError, GroupTooLargeError) as error:
+            is_frugal |= _prepare_retry(context, error)
+            if context.traits is traits and is_frugal == was_frugal:
+                raise
+    return []
+
+
+def _is_done(node: Node) -> bool:
+    return node.buffer is not None or (type(node.op) is Write and not node.args)
 
 
 def _run_frugally(context: Context, targets: list[Node]) -> list[Node]:
     """Take the targets one at a time, so that each can free its inputs for the next."""
     for node in sorted(targets, key=attrgetter("since"), reverse=True):
-        is_done = node.buffer is not None or (type(node.op) is Write and not node.args)
-        if is_done or node.op is RESULT:
+        if _is_done(node) or node.op is RESULT:
             continue
         results = [each for each in targets if each.op is RESULT and each.args[0] is node]
         if unsafe := _run(context, [node, *results], True):

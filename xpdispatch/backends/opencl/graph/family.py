@@ -2,6 +2,7 @@
 
 A family enqueues its work on the `stream` that it is given, which has the methods and attributes of
 a `runtime.Context`. It reads nothing back to the host, since `compile` may be keeping its commands.
+It takes group sizes from `stream.traits`, and is run again from its start if a group is refused.
 """
 
 from __future__ import annotations

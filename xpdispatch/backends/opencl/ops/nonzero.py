@@ -48,11 +48,13 @@ def flat_nonzero(x: Array) -> Array:
 
 def _listed(x: Array) -> Array:
     context, mask = x._context, dense(cast(x, BOOL))
-    group = context.traits.group_size
-    tile = round_up(max(ceil_div(x.size, _MAX_TILES), _SMALLEST_TILE), 8 * group)
+    tile = round_up(
+        max(ceil_div(x.size, _MAX_TILES), _SMALLEST_TILE), 8 * context.traits.group_size
+    )
     tiles, shape = ceil_div(x.size, tile), struct.pack("2q", x.size, tile)
 
     def run(name: str, stream: Any, *arrays: Any) -> None:
+        group = stream.traits.group_size
         kernel = stream.kernel(name, _source(group), label="nonzero")
         *inputs, result = arrays
         arguments = shape, *(each.buffer for each in inputs), result

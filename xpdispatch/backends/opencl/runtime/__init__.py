@@ -27,11 +27,13 @@ from xpdispatch.backends.opencl.runtime.memory import Buffer, MemoryInfo
 from xpdispatch.backends.opencl.runtime.programs.cache import clear_cache, describe_cache
 from xpdispatch.backends.opencl.runtime.programs.compiler import BuildError
 from xpdispatch.backends.opencl.runtime.programs.kernel import Kernel
+from xpdispatch.backends.opencl.runtime.programs.limits import GroupTooLargeError
 
 __all__ = [
     "Buffer",
     "BuildError",
     "Context",
+    "GroupTooLargeError",
     "Kernel",
     "MemoryInfo",
     "NoDeviceError",

@@ -9,7 +9,7 @@ from typing import Any
 from xpdispatch.backends.opencl.runtime.driver import api, error_name, is_exhaustion
 from xpdispatch.backends.opencl.runtime.hardware import Hardware
 from xpdispatch.backends.opencl.runtime.memory import Pool
-from xpdispatch.backends.opencl.runtime.programs.limits import group_excess
+from xpdispatch.backends.opencl.runtime.programs.limits import GroupTooLargeError, group_excess
 from xpdispatch.backends.opencl.runtime.queue import BATCH, Queue
 from xpdispatch.backends.opencl.runtime.quirks import lifetime
 from xpdispatch.backends.opencl.runtime.settings import memory_limit
@@ -98,6 +98,10 @@ class Connection:
         self, action: str, error: Any, wanted: int, kernel: Any, group: tuple[int, ...] | None
     ) -> Exception:
         """Return why a `pyopencl.Kernel` was not launched: a limit of its own, if it broke one."""
-        if not is_exhaustion(error) and (excess := group_excess(self.hardware, kernel, group)):
-            return RuntimeError(f"{action} failed on {self._label}: {excess}")
+        if not is_exhaustion(error) and (allowed := group_excess(self.hardware, kernel, group)):
+            return GroupTooLargeError(
+                f"{action} failed on {self._label}: the group is too large, as this kernel takes "
+                f"{allowed} work-items.",
+                allowed,
+            )
         return self.explain(action, error, wanted)

@@ -67,6 +67,11 @@ class Context(Connection):
             self._traits = usual
             self.note_new_traits()
 
+    def narrow(self, items: int) -> None:
+        """Plan all further work in groups of at most so many work-items."""
+        self._traits = self._traits.changed(lambda traits: traits.narrowed(items))
+        self.note_new_traits()
+
     @property
     def tier(self) -> Tier:
         """The tier that the environment asks for now."""
@@ -191,7 +196,7 @@ class Context(Connection):
             fp64=self.fp64,
             ptx=ptx,
             compute_units=handle.max_compute_units,
-            max_work_group=min(handle.max_work_group_size, handle.max_work_item_sizes[0]),
+            max_work_group=self.hardware.max_work_group,
             local_memory=handle.local_mem_size,
             max_parameter_bytes=handle.max_parameter_size,
             native_float_width=handle.native_vector_width_float,

@@ -62,6 +62,11 @@ class Hardware:
         return int(10 * major + minor) if major >= 8 else 0
 
     @property
+    def max_work_group(self) -> int:
+        """The most work-items in a group. A built kernel may take fewer."""
+        return int(min(self.handle.max_work_group_size, self.handle.max_work_item_sizes[0]))
+
+    @property
     def has_own_memory(self) -> bool:
         """Whether transfers cross a bus, as they do to a card."""
         return self.kind != "cpu" and not self.handle.host_unified_memory

@@ -34,6 +34,11 @@ class Choice(dict[Any, T]):
         """Return the option that the variable selects now."""
         return self[read_raw(self.key)]
 
+    def changed(self, change: Callable[[T], T]) -> Choice[T]:
+        """Return the same choice among changed options. One that has two names keeps both."""
+        new = {option: change(option) for option in self._options.values()}
+        return Choice(self._name, {word: new[option] for word, option in self._options.items()})
+
     def __missing__(self, raw: Any) -> T:
         text = "" if raw is None else os.environ.decodevalue(raw)
         word = text.strip().lower() or "auto"

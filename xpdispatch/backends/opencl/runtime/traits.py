@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 Choice: TypeAlias = Mapping[str, int]
@@ -26,6 +26,7 @@ class Traits:
     """NVIDIA's compute capability, as in 90 for Hopper, if inline PTX may be used. Else 0."""
     compute_units: int
     max_work_group: int
+    """The most work-items to plan a group with. It falls when the driver refuses a group."""
     local_memory: int
     max_parameter_bytes: int
     native_float_width: int
@@ -35,6 +36,12 @@ class Traits:
     """The device's entries in the tuning file, which may no longer fit it."""
     shares_launches: bool = True
     """Whether small steps may share a launch. They may not where the driver ends long loops."""
+
+    def narrowed(self, items: int) -> Traits:
+        """Return traits whose groups have at most so many work-items."""
+        if self.max_work_group <= items:
+            return self
+        return replace(self, max_work_group=1 << items.bit_length() - 1)
 
     @property
     def width(self) -> int:

@@ -104,7 +104,8 @@ def width_of(traits: Traits) -> int:
 
 def interpreter_group(traits: Traits) -> int:
     """Return the interpreter's local size. Steps have one group, so it is large where it can be."""
-    return 512 if traits.ptx and traits.schedule == "gpu" else traits.group_size
+    is_wide = traits.ptx and traits.schedule == "gpu" and traits.max_work_group >= 512
+    return 512 if is_wide else traits.group_size
 
 
 def _switch(signatures: Iterable[Signature]) -> str:

@@ -33,7 +33,7 @@ from xpdispatch.backends.opencl.engine.steps.scratch import (
 from xpdispatch.backends.opencl.engine.streams import recording, stream_to
 from xpdispatch.backends.opencl.graph.ownership import are_held
 from xpdispatch.backends.opencl.planner.group import MAX_BUFFERS
-from xpdispatch.backends.opencl.runtime import Buffer, Context
+from xpdispatch.backends.opencl.runtime import Buffer, Context, GroupTooLargeError
 from xpdispatch.backends.opencl.runtime.memory import Memory
 from xpdispatch.backends.opencl.runtime.settings import SCHEDULE_KEY, TIER, read_raw
 from xpdispatch.backends.opencl.runtime.traits import Traits
@@ -267,7 +267,13 @@ class Program:
             context.patch(memory, 0, upload := bytes(code))
         words, size = words.ljust(_ARGUMENT_BYTES, b"\0"), (assembler.interpreter_group(traits),)
         rest = (*_NULLS[len(self._used) :], words, memory, None)
-        kernel.launch(_LABEL, size, size, [*map(_second, self._used), *rest], receipts)
+        try:
+            kernel.launch(_LABEL, size, size, [*map(_second, self._used), *rest], receipts)
+        except GroupTooLargeError as refusal:  # Steps are the same for a group of any size.
+            context.narrow(refusal.allowed)
+            self.traits = traits.narrowed(refusal.allowed)
+            self._enqueue(receipts)
+            return
         if (log := self.log) is not None:
             buffers = [buffer for buffer, _ in self._used]
             for buffer in self.changed.intersection(buffers):

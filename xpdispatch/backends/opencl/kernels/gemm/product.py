@@ -29,12 +29,11 @@ from xpdispatch.backends.opencl.kernels.gemm.geometry import (
     pack_offsets,
     reach,
 )
-from xpdispatch.backends.opencl.kernels.gemm.schedule import narrowed, schedule
+from xpdispatch.backends.opencl.kernels.gemm.schedule import schedule
 from xpdispatch.backends.opencl.kernels.gemm.sum import GemmSum
 from xpdispatch.backends.opencl.kernels.gemm.tensor.cores import Packing
 from xpdispatch.backends.opencl.kernels.gemm.tensor.packed import PACK_ITEMS, PACK_MACROS
 from xpdispatch.backends.opencl.kernels.gemm.tensor.schedule import tensor_schedule
-from xpdispatch.backends.opencl.kernels.gemm.tiles_gpu import GPU_SURE_ITEMS
 from xpdispatch.backends.opencl.runtime import BuildError
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
@@ -130,12 +129,12 @@ class Gemm:
         """Return what launches the product, with the tail whose source is `epilogue`."""
         launch = self._launch(traits)
         if not launch.is_on_cores:
-            return self._build_portable(context, traits, launch, epilogue)
+            return _runner(context, traits, self.label, launch, epilogue)
 
         @cache
         def portable() -> RunProduct:
             plain = self._prepare(traits, portable=True)
-            return self._build_portable(context, traits, plain, epilogue)
+            return _runner(context, traits, self.label, plain, epilogue)
 
         # If a fault is the tail's or the device's, the portable kernel meets it too, and raises.
         try:
@@ -166,19 +165,6 @@ class Gemm:
 
         return run
 
-    def _build_portable(
-        self, context: Any, traits: Traits, launch: _Launch, epilogue: str
-    ) -> RunProduct:
-        """Build the launch, in smaller groups if its kernel's registers leave it fewer."""
-        items = launch.local_size[0]
-        while items > GPU_SURE_ITEMS:
-            parts = (launch.split_source,) if launch.split_source else (epilogue, launch.source)
-            if context.kernel("product", *parts, label=self.label).max_work_group >= items:
-                break
-            launch = self._prepare(traits, portable=True, items=items // 2)
-            items = min(items // 2, launch.local_size[0])
-        return _runner(context, traits, self.label, launch, epilogue)
-
     def _launch(self, traits: Traits) -> _Launch:
         launch = self._launches.get(traits)
         portable = traits in _without_tensor_cores
@@ -187,10 +173,8 @@ class Gemm:
         return launch
 
     def _schedule(
-        self, shape: Shape, traits: Traits, portable: bool, items: int
+        self, shape: Shape, traits: Traits, portable: bool
     ) -> tuple[Schedule, Packing | None]:
-        if items:
-            return narrowed(shape, traits, items), None
         found = None
         if self._precision and self._has_tap_bits() and not portable:
             found = tensor_schedule(shape, traits, self._precision)
@@ -199,15 +183,14 @@ class Gemm:
     def _has_tap_bits(self) -> bool:
         return self._windows is None or sum(self._windows.kernel) <= MAX_TAP_BITS
 
-    def _prepare(self, traits: Traits, *, portable: bool, items: int = 0) -> _Launch:
-        """Return the launch, in groups of at most `items` if that is given."""
+    def _prepare(self, traits: Traits, *, portable: bool) -> _Launch:
         matrices, windows, dtype = self._matrices, self._windows, self.dtype
         m, n, k = matrices[:3]
         batches = prod(matrices.batch_shape)
         groups = matrices.batch_shape[-1] if windows else 0
         itemsize = max(dtype.itemsize, 4)
         shape = Shape(batches, m, n, k, itemsize, groups)
-        plan, packing = self._schedule(shape, traits, portable, items)
+        plan, packing = self._schedule(shape, traits, portable)
 
         runs = batches * m * ceil_div(n, traits.width)
         geometry = [*fields(matrices, windows), *plan.cut]
@@ -269,7 +252,7 @@ def _runner(context: Any, traits: Traits, label: str, launch: _Launch, epilogue:
     kernel = build("product", epilogue, launch.source)
     split = build("product", launch.split_source) if launch.split_source else None
     pack = build("pack", launch.pack_source) if launch.pack_source else None
-    sum_group = (min(traits.group_size, 1 << kernel.max_work_group.bit_length() - 1),)
+    sum_group = (traits.group_size,)
 
     def run(inputs: Sequence[tuple[Any, int]], epilogue_args: Sequence[Any]) -> None:
         (a, a_offset), (b, b_offset) = inputs

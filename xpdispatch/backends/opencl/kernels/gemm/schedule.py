@@ -5,9 +5,6 @@ Strides play no part here, so the order of every sum is the same for any layout.
 
 from __future__ import annotations
 
-import dataclasses
-
-from xpdispatch.backends.opencl.kernels.elements import ceil_div
 from xpdispatch.backends.opencl.kernels.gemm import tiles_cpu, tiles_gpu
 from xpdispatch.backends.opencl.kernels.gemm.choices import ALL_CHOICES
 from xpdispatch.backends.opencl.kernels.gemm.cut import Schedule, Shape
@@ -20,20 +17,6 @@ def schedule(shape: Shape, traits: Traits) -> Schedule:
     if traits.schedule == "cpu":
         return tiles_cpu.schedule(shape, traits, choice or default_choice(traits))
     return tiles_gpu.schedule(shape, traits, choice)
-
-
-def narrowed(shape: Shape, traits: Traits, items: int) -> Schedule:
-    """Return the schedule again, for a kernel that turns out to take only `items` work-items.
-
-    It has the same parts, and so the same order of summation wherever a tail could matter.
-    """
-    usual = schedule(shape, traits).cut
-    plan = schedule(shape, dataclasses.replace(traits, max_work_group=items))
-    cut = plan.cut._replace(parts=usual.parts, part_depth=usual.part_depth)
-    if plan.template == "gemm/gpu_thin":
-        teams = shape.batches * cut.tiles_m * cut.tiles_n * cut.parts
-        return plan._replace(cut=cut, work_groups=ceil_div(teams, plan.group_size // cut.depth))
-    return plan._replace(cut=cut, work_groups=plan.work_groups // plan.cut.parts * cut.parts)
 
 
 def tuning_key(traits: Traits, itemsize: int, *, is_conv: bool) -> str:

@@ -59,7 +59,7 @@ def scatter_add(x: Array, axis: int, index: Array, source: Array, /) -> Any:
 
     def add(stream: Any, keys: Placed, order: Placed, rows: Placed, base: Placed, out: Any) -> None:
         def launch(name: str, items: int, *buffers: Any) -> None:
-            group = traits.group_size
+            group = stream.traits.group_size
             kernel = stream.kernel(name, _source(dtype, keys.dtype, run), label=_NAME)
             kernel.launch(_NAME, (round_up(items, group),), (group,), (sizes, *buffers))
 

@@ -66,12 +66,6 @@ class Kernel:
         self._args: Sequence[Memory | bytes | None] | None = None
         """Those of a launch under way, which a signal handler's own launch must put back."""
 
-    @property
-    def max_work_group(self) -> int:
-        """The most work-items in a group, which heavy use of registers can lower."""
-        limit = api().kernel_work_group_info.WORK_GROUP_SIZE
-        return int(self._handle.get_work_group_info(limit, self._context.hardware.handle))
-
     def launch(
         self,
         label: str,

@@ -12,6 +12,14 @@ from xpdispatch.plugin import Device
 _WAY_OUT = "XPDISPATCH_OPENCL_SCHEDULE=cpu runs xpdispatch's kernels in groups of one."
 
 
+class GroupTooLargeError(RuntimeError):
+    """A kernel was not launched, since it takes groups of only `allowed` work-items."""
+
+    def __init__(self, message: str, allowed: int = 1) -> None:
+        super().__init__(message)
+        self.allowed = allowed
+
+
 def local_bytes(hardware: Hardware, kernel: Any) -> int:
     """Return the local memory of a `pyopencl.Kernel`, before any argument is set."""
     query = api().kernel_work_group_info.LOCAL_MEM_SIZE
@@ -32,8 +40,8 @@ def check_local_memory(device: Device, hardware: Hardware, name: str, kernel: An
         )
 
 
-def group_excess(hardware: Hardware, kernel: Any, group: tuple[int, ...] | None) -> str | None:
-    """Return how a group that the driver refused is too large, if it is.
+def group_excess(hardware: Hardware, kernel: Any, group: tuple[int, ...] | None) -> int | None:
+    """Return the work-items that a kernel takes, if a group that the driver refused has more.
 
     The driver has the first word: NVIDIA's says 256 of kernels that it runs with 1,024, rusticl 32.
     """
@@ -44,9 +52,8 @@ def group_excess(hardware: Hardware, kernel: Any, group: tuple[int, ...] | None)
         allowed = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, device)
     except cl.Error:
         return None
-    sides = tuple(device.max_work_item_sizes)
     if prod(group) > allowed:
-        return f"the group is too large, as this kernel takes {allowed} work-items. {_WAY_OUT}"
-    if any(size > side for size, side in zip(group, sides)):
-        return f"the group is too large, as the device's sides end at {sides}. {_WAY_OUT}"
-    return None
+        return int(allowed)
+    return min(
+        (side for n, side in zip(group, device.max_work_item_sizes) if n > side), default=None
+    )

@@ -11,7 +11,7 @@ from xpdispatch.backends.opencl.runtime.driver import api, create_kernel
 from xpdispatch.backends.opencl.runtime.memory import Buffer
 from xpdispatch.backends.opencl.runtime.programs.compiler import BuildError
 from xpdispatch.backends.opencl.runtime.programs.kernel import Kernel
-from xpdispatch.backends.opencl.runtime.programs.limits import local_bytes
+from xpdispatch.backends.opencl.runtime.programs.limits import GroupTooLargeError, local_bytes
 from xpdispatch.backends.opencl.runtime.quirks import lifetime
 from xpdispatch.backends.opencl.runtime.quirks.loop_limit import Watch, watched
 
@@ -55,10 +55,13 @@ class UserKernel(Kernel):
 
     def launch(self, *args: Any, **options: Any) -> None:
         """Enqueue the kernel. Where the driver limits loops, wait, and raise if it cut one."""
-        if self._watch:
-            self._watch.run(super().launch, *args, **options)
-        else:
-            super().launch(*args, **options)
+        try:
+            if self._watch:
+                self._watch.run(super().launch, *args, **options)
+            else:
+                super().launch(*args, **options)
+        except GroupTooLargeError as refusal:  # The user chose the group, so no plan can mend it.
+            raise RuntimeError(f"{refusal} Give a smaller local_size.") from None
 
     def _set_each(self, label: str, args: Sequence[Any]) -> None:
         for index, arg in enumerate(args):

@@ -1,0 +1,90 @@
+"""Calls that between them launch every kind of kernel of the GPU schedule, in several groups.
+
+The tests of a device's limits and the offline compilers all walk this table, so a new family
+needs only an entry here.
+"""
+
+import numpy as np
+
+
+def _fused(xp, x):
+    e = xp.exp(x + 1)
+    return e / xp.sum(e, axis=1, keepdims=True), xp.sum(e), x[:70, :70].T + x[:70, :70]
+
+
+def _steps(xp, x):
+    row = x[0, :40]
+    for _ in range(3):
+        row = row * 0.5 + xp.sum(row) / 40
+    return [row]
+
+
+def _products(xp, x):
+    line = xp.reshape(x, (-1,))
+    return x @ x.T, x[:2] @ x.T, xp.reshape(line, (10, -1)) @ xp.reshape(line, (-1, 10))
+
+
+def _images(xp, x):
+    image, filters = xp.reshape(x, (2, 3, 50, 65)), xp.reshape(x[:10, :27], (10, 3, 3, 3))
+    return xp.nn.conv(image, filters, padding=1), xp.nn.max_pool(image, 2)
+
+
+def _indexing(xp, x):
+    rows, y = xp.asarray([5, 0, 7]), x + 0
+    y[rows] = x[:3]
+    return y, x[x > 0], xp.nn.scatter_add(x, 0, rows, x[:3])
+
+
+def _scans(xp, x):
+    return xp.cumulative_sum(xp.reshape(x, (-1,))), xp.cumulative_sum(x, axis=0)
+
+
+def _sorting(xp, x):
+    ordered = xp.sort(xp.reshape(x, (-1,)))
+    return ordered, xp.sort(x, axis=1), xp.searchsorted(ordered, x[0])
+
+
+def _vectors(xp, x):
+    line = xp.reshape(x, (-1,))
+    sums, _ = xp.histogram(line, 9, (-4, 4), weights=line)
+    return sums, xp.partition(line, 999)[999], xp.convolve(line, x[0])
+
+
+def _factorisations(xp, x):
+    square = x[:40, :40] + 40 * xp.eye(40, dtype=xp.float32)
+    q, r = xp.linalg.qr(square)
+    return xp.linalg.solve(square, x[:40]), xp.linalg.slogdet(square)[1], q @ r
+
+
+def _spectra(xp, x):
+    return xp.linalg.svdvals(x[:24, :24]), xp.linalg.eigvalsh(x[:24, :24])
+
+
+FAMILIES = {
+    "steps": ("auto", _steps),
+    "interpreted": ("generic", _fused),
+    "fused": ("specialised", _fused),
+    "products": ("auto", _products),
+    "images": ("auto", _images),
+    "indexing": ("auto", _indexing),
+    "scans": ("auto", _scans),
+    "sorting": ("auto", _sorting),
+    "vectors": ("auto", _vectors),
+    "fft": ("auto", lambda xp, x: [xp.fft.rfft(x, n=128)]),
+    "factorisations": ("auto", _factorisations),
+    "spectra": ("auto", _spectra),
+}
+"""Each family's tier, and what returns its results given a namespace and `MATRIX` in it."""
+
+MATRIX = np.random.default_rng(0).standard_normal((130, 150), np.float32)
+
+
+def results_of(family, xp):
+    """Return a family's results as ndarrays."""
+    return [np.asarray(result) for result in FAMILIES[family][1](xp, xp.asarray(MATRIX))]
+
+
+def assert_close(results, expected):
+    """Compare to float32's accuracy, as a share of each result's largest element."""
+    for result, wanted in zip(results, expected, strict=True):
+        np.testing.assert_allclose(result, wanted, rtol=0, atol=2e-5 * np.abs(wanted).max())
