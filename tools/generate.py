@@ -21,7 +21,7 @@ from xpdispatch._plugins.discovery import load_backend
 from xpdispatch.ops import types
 from xpdispatch.ops.composites.aliases import ALIASES, FROM_NUMPY
 from xpdispatch.ops.declaration import EXTENSIONS
-from xpdispatch.ops.dtypes import DTYPES
+from xpdispatch.ops.dtypes import BFLOAT16, DTYPES
 from xpdispatch.ops.table import OPS
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -119,6 +119,7 @@ def stub(backend, extension):
             "__array_api_version__: str",
             *(f"{name}: {'None' if x is None else 'float'}" for name, x in CONSTANTS.items()),
             *(f"{name}: TypeAlias = np.{name}" for name in DTYPES),
+            f"{BFLOAT16}: Any",
             "\ndef __array_namespace_info__() -> NamespaceInfo: ...\n",
         ]
         names += [*ALIASES, *FROM_NUMPY, *OBJECTS]
@@ -193,7 +194,7 @@ def namespace_stub():
         "def __array_namespace_info__(self) -> NamespaceInfo: ...",
         *(f"{name}: _{name.title()}[A]" for name in EXTENSIONS),
         *(f"{name}: {'None' if x is None else 'float'}" for name, x in CONSTANTS.items()),
-        *(f"{name}: Any" for name in (*DTYPES, *FROM_NUMPY, *OBJECTS)),
+        *(f"{name}: Any" for name in (*DTYPES, BFLOAT16, *FROM_NUMPY, *OBJECTS)),
         *methods(""),
         *(f"{alias} = {name}" for alias, name in ALIASES.items()),
     ]

@@ -35,7 +35,21 @@ from xpdispatch.ops.checks import (
     refuse_masked,
 )
 from xpdispatch.ops.declaration import UFUNC_METHODS, Op, may_decline
-from xpdispatch.ops.dtypes import DTYPES, NARROWER, SCALAR_TYPES, STANDARD_DTYPES, part_dtype
+from xpdispatch.ops.dtypes import (
+    BFLOAT16,
+    DTYPES,
+    NARROWER,
+    SCALAR_TYPES,
+    STANDARD_DTYPES,
+    Bfloat16Scalar,
+    dtype_kind,
+    dtype_named,
+    float_limits,
+    is_bfloat16,
+    is_half,
+    part_dtype,
+    working_dtype,
+)
 from xpdispatch.ops.geometry import ConvGeometry, PoolGeometry, conv_geometry, pool_geometry
 from xpdispatch.ops.indexing.keys import (
     Key,
@@ -69,11 +83,19 @@ __all__ = [
     "may_decline",
     "value_of",
     # The table of dtypes
+    "BFLOAT16",
+    "Bfloat16Scalar",
     "DTYPES",
     "NARROWER",
     "SCALAR_TYPES",
     "STANDARD_DTYPES",
+    "dtype_kind",
+    "dtype_named",
+    "float_limits",
+    "is_bfloat16",
+    "is_half",
     "part_dtype",
+    "working_dtype",
     # Writing an array type that keeps its own views
     "ArrayProtocol",
     "Key",

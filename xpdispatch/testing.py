@@ -19,6 +19,7 @@ from xpdispatch._core.dispatch import namespace, use_device
 from xpdispatch._core.owners import backend_of
 from xpdispatch._core.placement import resolve_device
 from xpdispatch._plugins.discovery import backend_names, load_backend
+from xpdispatch.ops.dtypes import dtype_kind, float_limits, working_dtype
 from xpdispatch.typing import Namespace
 
 __all__ = ["assert_close", "xp"]
@@ -70,9 +71,10 @@ def assert_close(actual: Any, expected: Any, *, rtol: float | None = None, atol:
     got, want = np.asarray(wanted.to_numpy(actual)), np.asarray(wanted.to_numpy(expected))
     if got.shape != want.shape:
         raise AssertionError(f"Expected shape {want.shape}, got {got.shape}.")
-    if want.dtype.kind in "fc":
-        rtol = float(np.finfo(want.dtype).eps) ** 0.5 if rtol is None else rtol
+    if dtype_kind(want.dtype) in "fc":
+        rtol = float(float_limits(want.dtype).eps) ** 0.5 if rtol is None else rtol
     if rtol or atol:
+        got, want = (x.astype(working_dtype(x.dtype), copy=False) for x in (got, want))
         np.testing.assert_allclose(got, want, rtol or 0, atol)
     else:
         np.testing.assert_array_equal(got, want)

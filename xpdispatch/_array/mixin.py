@@ -15,6 +15,7 @@ from xpdispatch._core.dispatch import get_namespace
 from xpdispatch._core.owners import backend_of
 from xpdispatch._core.transfer import to_device
 from xpdispatch._plugins.discovery import owner_of
+from xpdispatch.ops.dtypes import Bfloat16Scalar
 from xpdispatch.ops.indexing.cells import assigned_value, read, selected_cells
 from xpdispatch.ops.indexing.keys import Layout, parse_key
 
@@ -50,7 +51,7 @@ class ArrayMixin(ArrayProtocol, ABC):
         self, op_name: str, other: Any, /, *, is_reflected: bool = False, in_place: bool = False
     ) -> Any:
         xp = get_namespace(self)
-        if isinstance(other, np.number | np.bool_):
+        if isinstance(other, np.number | np.bool_ | Bfloat16Scalar):
             other = xp.asarray(other, device=self.device)
         elif not isinstance(other, int | float | complex):
             if isinstance(other, np.ndarray | np.generic) or backend_of(other) is None:

@@ -11,6 +11,7 @@ import numpy as np
 from xpdispatch._core.dispatch import get_namespace
 from xpdispatch._core.fallback import report_fallback
 from xpdispatch._core.owners import backend_of, type_name
+from xpdispatch.ops.dtypes import dtype_kind
 
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "add": operator.add,
@@ -62,7 +63,7 @@ def apply_operator(
             result = other.__array_ufunc__(getattr(np, op_name), "__call__", *ordered(x, other))
         if result is NotImplemented:
             result = _left_to(op_name, x, other)
-    elif (host := np.asarray(other)).dtype.kind in "biufc":
+    elif dtype_kind((host := np.asarray(other)).dtype) in "biufc":
         xp = get_namespace(x)
         # A sequence of Python's numbers takes the device's default dtypes.
         data = other if isinstance(other, list | tuple | range) else host

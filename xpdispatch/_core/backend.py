@@ -81,6 +81,9 @@ class Backend(ABC):
     take_checks_indices: bool = True
     """Whether its `take` refuses an index that is out of range. If not, our checks read them."""
 
+    holds_bfloat16: bool = False
+    """Whether its dtypes are NumPy's, and its arrays can be of ml_dtypes' bfloat16."""
+
     may_differentiate: bool = True
     """Whether an autograd may follow its ops. If not, a few decompositions take a quicker form."""
 

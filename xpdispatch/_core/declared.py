@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.ops.dtypes import DTYPES
+from xpdispatch.ops.dtypes import BFLOAT16, DTYPES
 
 
 def declared_view(xp: ModuleType) -> Any:
@@ -22,7 +22,11 @@ def declared_view(xp: ModuleType) -> Any:
         value = vars(xp).get("_declared", {}).get(name) or getattr(xp, name)
         if isinstance(value, ModuleType):
             value = declared_view(value)
-        elif name in DTYPES and value is DTYPES[name].type:
+        elif (
+            name in (*DTYPES, BFLOAT16)
+            and isinstance(value, type)
+            and issubclass(value, np.generic)
+        ):
             value = np.dtype(value)
         return vars(view).setdefault(name, value)
 

@@ -19,7 +19,7 @@ from xpdispatch._core.nesting import flatten, map_leaves
 from xpdispatch._core.owners import backend_of
 from xpdispatch._core.placement import default_device, own_device
 from xpdispatch._core.profile import active_profiles
-from xpdispatch.ops.dtypes import DTYPES, NARROWER, STANDARD_DTYPES
+from xpdispatch.ops.dtypes import DTYPES, NARROWER, STANDARD_DTYPES, is_bfloat16
 
 _POLICIES = ("warn", "error", "allow")
 VARIABLE = "XPDISPATCH_FALLBACK"
@@ -119,15 +119,18 @@ class HostCall:
         _map_items(lambda out: given.setdefault(id(out), out), kwargs.get("out"))
         dtypes = {*DTYPES.values(), *(host.dtype for host in originals.values())}
 
+        def is_held(dtype: np.dtype[Any]) -> bool:
+            return dtype in dtypes or is_bfloat16(dtype)
+
         def to_host(value: Any) -> Any:
             return _map_items(lambda leaf: copies.get(id(leaf), leaf), value)
 
         def to_device(value: Any) -> Any:
             if id(value) in given:
                 return given[id(value)]
-            if isinstance(value, np.generic) and value.dtype in dtypes:
+            if isinstance(value, np.generic) and is_held(value.dtype):
                 return self.upload(np.asarray(value))[()]
-            is_plain = type(value) is np.ndarray and value.dtype in dtypes
+            is_plain = type(value) is np.ndarray and is_held(value.dtype)
             return self.upload(value) if is_plain else value
 
         result = function(*to_host(args), **{name: to_host(v) for name, v in kwargs.items()})

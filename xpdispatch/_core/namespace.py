@@ -24,7 +24,7 @@ from xpdispatch.ops.composites.aliases import ALIASES, FROM_NUMPY
 from xpdispatch.ops.composites.arguments import own_dtype
 from xpdispatch.ops.composites.builders import builders
 from xpdispatch.ops.declaration import EXTENSIONS
-from xpdispatch.ops.dtypes import DTYPES
+from xpdispatch.ops.dtypes import BFLOAT16, DTYPES, dtype_named
 
 _INFO = "__array_namespace_info__"
 API_VERSION = "2025.12"
@@ -92,6 +92,8 @@ def _fill(
         vars(module).update(members, _declared=_within(extension, declared), __all__=sorted(public))
         if backend.name == "numpy":
             _keep_ufuncs(module)
+    if backend.holds_bfloat16:
+        _offer_bfloat16(xp)
     if (name := backend.namespace_name) is not None:
         xp.__name__ = name
 
@@ -111,6 +113,24 @@ def _keep_ufuncs(module: ModuleType) -> None:
         names.update(__getattr__=__getattr__, __dir__=lambda: [*names, *ufuncs])
         for name in ufuncs:
             del names[name]
+
+
+def _offer_bfloat16(xp: ModuleType) -> None:
+    """Have `xp.bfloat16` load ml_dtypes when it is first asked for."""
+    names = vars(xp)
+    look_further = names.get("__getattr__")
+
+    def __getattr__(name: str) -> Any:
+        if name == BFLOAT16:
+            try:
+                return names.setdefault(name, dtype_named(name).type)
+            except ImportError as error:
+                raise AttributeError(str(error)) from error
+        if look_further is None:
+            raise AttributeError(f"module {xp.__name__!r} has no attribute {name!r}")
+        return look_further(name)
+
+    names["__getattr__"] = __getattr__
 
 
 def _within(extension: str, by_path: Mapping[str, object]) -> dict[str, object]:

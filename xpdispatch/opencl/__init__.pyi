@@ -488,6 +488,7 @@ float64: TypeAlias = np.float64
 complex64: TypeAlias = np.complex64
 complex128: TypeAlias = np.complex128
 float16: TypeAlias = np.float16
+bfloat16: Any
 
 def __array_namespace_info__() -> NamespaceInfo: ...
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from xpdispatch.ops.dtypes import NumPyDType, part_dtype
+from xpdispatch.ops.dtypes import NumPyDType, dtype_kind, part_dtype
 
 Operand: TypeAlias = NumPyDType | type
 Loop: TypeAlias = tuple[tuple[NumPyDType, ...], NumPyDType]
@@ -22,6 +22,10 @@ def promoted(*operands: Operand) -> NumPyDType:
     return np.result_type(*(x() if isinstance(x, type) else x for x in operands))
 
 
+def _rank(dtype: NumPyDType) -> int:
+    return _KIND_ORDER[dtype_kind(dtype)]
+
+
 def ufunc_rule(ufunc: np.ufunc) -> LoopRule:
     """Return the rule that picks the loop `ufunc` would."""
 
@@ -29,7 +33,7 @@ def ufunc_rule(ufunc: np.ufunc) -> LoopRule:
         common = promoted(*operands)
         known = [common if isinstance(x, type) else x for x in operands]
         *inputs, result = ufunc.resolve_dtypes((*known, None))
-        if any(dtype.kind not in _KIND_ORDER for dtype in (*inputs, result)):
+        if any(dtype_kind(dtype) not in _KIND_ORDER for dtype in (*inputs, result)):
             raise TypeError
         return tuple(inputs), result
 
@@ -66,7 +70,7 @@ def clip_rule(operands: tuple[Operand, ...]) -> Loop:
     dtype, common = promoted(operands[0]), promoted(*operands)
     if common.kind == "c":
         raise TypeError
-    widens = any(_KIND_ORDER[promoted(x).kind] > _KIND_ORDER[dtype.kind] for x in operands)
+    widens = any(_rank(promoted(x)) > _rank(dtype) for x in operands)
     return (common,) * len(operands), common if widens else dtype
 
 
@@ -93,14 +97,14 @@ def index_dtype(dtype: NumPyDType) -> NumPyDType:
 
 def accumulator_dtype(dtype: NumPyDType) -> NumPyDType:
     """The rule of sums and products, which widen integers."""
-    if dtype.kind in "fc":
+    if dtype_kind(dtype) in "fc":
         return dtype
     return np.dtype("uint64" if dtype.kind == "u" else "int64")
 
 
 def mean_dtype(dtype: NumPyDType) -> NumPyDType:
     """The rule of `mean`."""
-    return dtype if dtype.kind in "fc" else np.dtype("float64")
+    return dtype if dtype_kind(dtype) in "fc" else np.dtype("float64")
 
 
 def spread_dtype(dtype: NumPyDType) -> NumPyDType:

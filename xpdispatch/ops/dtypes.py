@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,13 +26,74 @@ STANDARD_DTYPES = (
 )
 
 DTYPES: dict[str, NumPyDType] = {name: np.dtype(name) for name in (*STANDARD_DTYPES, "float16")}
-"""Every dtype that a namespace may have, by name."""
+"""The dtypes of a namespace, by name, but for bfloat16, which `dtype_named` loads."""
+
+BFLOAT16 = "bfloat16"
+"""The one dtype that NumPy lacks. ml_dtypes adds it, and takes longer to import than NumPy."""
 
 SCALAR_TYPES: dict[str, type] = {name: dtype.type for name, dtype in DTYPES.items()}
 """The same as NumPy's namespace has them, so that `float32(1.5)` makes a number."""
 
 NARROWER = {"float64": "float32", "complex128": "complex64", "int64": "int32"}
 """What stands in for a default dtype on a device that lacks it."""
+
+
+@cache
+def dtype_named(name: str) -> NumPyDType:
+    """Return NumPy's dtype of a name. For bfloat16 that may raise ImportError."""
+    if name != BFLOAT16:
+        return np.dtype(name)
+    cure = "Run `pip install --upgrade 'xpdispatch[bfloat16]'`."
+    try:
+        import ml_dtypes
+    except ImportError as error:
+        raise ImportError(f"bfloat16 needs ml_dtypes, which did not import. {cure}") from error
+    dtype: NumPyDType = np.dtype(ml_dtypes.bfloat16)
+    if np.result_type(dtype, 1.0) != dtype:
+        raise ImportError(
+            f"bfloat16 needs a newer ml_dtypes than {ml_dtypes.__version__}, in which a Python "
+            f"float widens it. {cure}"
+        )
+    return dtype
+
+
+def is_bfloat16(dtype: NumPyDType) -> bool:
+    """Return whether a dtype is bfloat16, without importing ml_dtypes."""
+    return dtype.type.__name__ == BFLOAT16
+
+
+def dtype_kind(dtype: NumPyDType) -> str:
+    """Return NumPy's letter for a dtype's kind, and "f" for bfloat16, which NumPy calls "V"."""
+    kind = dtype.kind
+    return "f" if kind == "V" and is_bfloat16(dtype) else kind
+
+
+def is_half(dtype: NumPyDType) -> bool:
+    """Return whether a dtype is float16 or bfloat16: stored narrow, and computed in float32."""
+    return dtype.itemsize == 2 and dtype_kind(dtype) == "f"
+
+
+def working_dtype(dtype: NumPyDType) -> NumPyDType:
+    """Return float32 for float16 and bfloat16, and any other dtype as it is."""
+    return DTYPES["float32"] if is_half(dtype) else dtype
+
+
+def float_limits(dtype: NumPyDType) -> Any:
+    """Return `numpy.finfo(dtype)`, for bfloat16 too."""
+    if not is_bfloat16(dtype):
+        return np.finfo(dtype)
+    import ml_dtypes
+
+    return ml_dtypes.finfo(dtype)
+
+
+class _ByName(type):
+    def __instancecheck__(cls, value: object) -> bool:
+        return type(value).__name__ == BFLOAT16
+
+
+class Bfloat16Scalar(metaclass=_ByName):
+    """Stands in `isinstance` for the scalars of bfloat16, which are no `numpy.number`."""
 
 
 def part_dtype(dtype: NumPyDType) -> NumPyDType:

@@ -382,6 +382,7 @@ class Namespace(Generic[A]):
     complex64: Any
     complex128: Any
     float16: Any
+    bfloat16: Any
     errstate: Any
     euler_gamma: Any
     index_exp: Any

@@ -12,6 +12,7 @@ import numpy as np
 from xpdispatch.plugin import (
     as_integer,
     conv_geometry,
+    is_half,
     may_decline,
     namespace,
     normalize_axes,
@@ -60,9 +61,9 @@ def _reduction(name: str) -> Function:
             return NotImplemented
         if "correction" in options:
             options["ddof"] = options.pop("correction")
-        if dtype != np.float16:
+        if not is_half(np.dtype(dtype)):
             return getattr(da, name)(x, axis=axes, keepdims=keepdims, **options)
-        options.pop("dtype", None)  # Totals and counts in float16 would overflow.
+        options.pop("dtype", None)  # Totals and counts in 16 bits would overflow.
         wide = astype(astype(x, dtype, copy=False), np.float32)
         return astype(getattr(da, name)(wide, axis=axes, keepdims=keepdims, **options), dtype)
 

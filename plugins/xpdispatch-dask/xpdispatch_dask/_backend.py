@@ -27,6 +27,7 @@ class DaskBackend(Backend):
 
     name = "dask"
     namespace_name = "dask.array"  # array-api-extra then allows for laziness.
+    holds_bfloat16 = True
     may_differentiate = False
 
     def implementations(self) -> Mapping[str, Callable[..., Any]]:

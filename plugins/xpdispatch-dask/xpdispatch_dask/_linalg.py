@@ -8,7 +8,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from xpdispatch.plugin import OPS, broadcast_shapes, matmul_shape
+from xpdispatch.plugin import OPS, broadcast_shapes, is_half, matmul_shape
 from xpdispatch_dask._blocks import blockwise, blockwise_many, is_cut, names, trial
 from xpdispatch_dask._elementwise import astype
 from xpdispatch_dask._placement import as_dask, together
@@ -20,7 +20,7 @@ def matmul(x1: Any, x2: Any, /) -> Any:
         matmul_shape("matmul", x1.shape, x2.shape)
     dtype = trial("matmul", x1, x2).dtype
     if is_cut(x1, [-1]) or is_cut(x2, [max(x2.ndim - 2, 0)]):
-        if dtype == np.float16:  # Each chunk's part of a sum would be rounded, and may overflow.
+        if is_half(dtype):  # Each chunk's part of a sum would be rounded, and may overflow.
             x1, x2 = astype(x1, np.float32), astype(x2, np.float32)
         return astype(da.matmul(x1, x2), dtype, copy=False)
     rows, columns = ["row"][: x1.ndim - 1], ["column"][: x2.ndim - 1]

@@ -74,5 +74,10 @@ def test_bad_input_is_refused(xp):
         xp.zeros(2, device="opencl")
     with pytest.raises(ValueError, match="one device"):
         xpdispatch.to_device(np.ones(1), "mlx:gpu")
-    with pytest.raises(TypeError, match="bfloat16"):
-        xpdispatch.to_device(mx.ones(1, mx.bfloat16), "numpy")
+
+
+def test_bfloat16_moves_both_ways():
+    x = mx.array([1.5, -3e38], mx.bfloat16)
+    host = xpdispatch.to_device(x, "numpy")
+    assert (host.dtype.name, host.tolist()) == ("bfloat16", x.tolist())
+    assert xpdispatch.to_device(host, "mlx").tolist() == x.tolist()

@@ -8,7 +8,7 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from xpdispatch.plugin import CompatBackend, Departure, Device
+from xpdispatch.plugin import BFLOAT16, CompatBackend, Departure, Device, dtype_named, is_bfloat16
 from xpdispatch_mlx._departures import DEPARTURES
 from xpdispatch_mlx._functions import DEVICE, FUNCTIONS, LEFT_TO_THE_CORE, asarray
 from xpdispatch_mlx._linalg import LINALG
@@ -46,10 +46,12 @@ class MLXBackend(CompatBackend):
 
     def to_numpy(self, x: Any) -> np.ndarray[Any, Any]:
         if x.dtype == mx.bfloat16:
-            raise TypeError("to_device: NumPy has no bfloat16. Convert it with xp.astype.")
+            return np.array(x.view(mx.uint16)).view(dtype_named(BFLOAT16))
         return np.array(x)
 
     def from_numpy(self, x: np.ndarray[Any, Any], device: Device) -> Any:
+        if is_bfloat16(x.dtype):
+            return asarray(x.view(np.uint16)).view(mx.bfloat16)
         return asarray(x)
 
     def evaluate(self, arrays: Sequence[Any]) -> None:

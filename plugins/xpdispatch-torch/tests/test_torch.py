@@ -165,8 +165,13 @@ def test_devices():
     for other in (xpdispatch.devices()[0], "numpy", "opencl", "OpenCL:0"):
         with pytest.raises(ValueError, match=r"zeros: \S+ is not a device of the torch backend"):
             xp.zeros(1, device=other)
-    with pytest.raises(TypeError, match="bfloat16"):
-        xpdispatch.to_device(torch.ones(1, dtype=torch.bfloat16), "numpy")
+
+
+def test_bfloat16_moves_both_ways():
+    x = torch.tensor([1.5, -3e38], dtype=torch.bfloat16)
+    host = xpdispatch.to_device(x, "numpy")
+    assert (host.dtype.name, host.tolist()) == ("bfloat16", x.tolist())
+    assert torch.equal(xpdispatch.to_device(host[::-1], "torch"), x.flip(0))
 
 
 def test_classify(run_python):

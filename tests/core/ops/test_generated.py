@@ -27,7 +27,10 @@ def test_the_type_of_a_namespace_is_fresh_and_has_its_names():
     members = re.findall(
         r"(?m)^    (?:def )?(\w+)(?:\(self|: | = )", text.partition("class Namespace")[2]
     )
-    assert sorted(members) == importlib.import_module("xpdispatch.numpy").__all__
+    # `import *` must not load ml_dtypes, so `__all__` leaves bfloat16 out.
+    assert sorted(members) == sorted(
+        [*importlib.import_module("xpdispatch.numpy").__all__, "bfloat16"]
+    )
 
 
 def test_the_tables_of_ops_are_fresh():

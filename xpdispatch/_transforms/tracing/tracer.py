@@ -17,6 +17,7 @@ from xpdispatch._transforms.tracing.levels import Level
 from xpdispatch._transforms.tracing.views import VIEW_OPS, View, can_reshape_in_place
 from xpdispatch.ops.composites.arguments import array_of, own_dtype, stored
 from xpdispatch.ops.decompositions.support import FLOATING
+from xpdispatch.ops.dtypes import dtype_kind
 from xpdispatch.ops.indexing.updating import gathered
 from xpdispatch.ops.rules.table import BATCHING, GETITEM, GRADIENTS, is_basic
 from xpdispatch.ops.scope import open_transforms, refuse_draw_under_vmap
@@ -72,7 +73,7 @@ class Tracer:
     def is_floating(self, x: Any) -> bool:
         """Return whether an array can carry a gradient."""
         if isinstance(dtype := x.dtype, np.dtype):
-            return dtype.kind in "fc"
+            return dtype_kind(dtype) in "fc"
         return bool(self.base.isdtype(dtype, FLOATING))
 
     def copy(self, x: Any) -> Any:

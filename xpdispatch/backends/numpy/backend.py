@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.backends.numpy.adapters import ADAPTERS
+from xpdispatch.backends.numpy.bfloat16 import REDUCTIONS, in_float32
 from xpdispatch.backends.numpy.conv import conv, conv_grad_input, conv_grad_weight
 from xpdispatch.backends.numpy.philox import philox
 from xpdispatch.backends.numpy.scatter_add import scatter_add
@@ -18,7 +19,8 @@ from xpdispatch.plugin import OPS, SCALAR_TYPES, Backend, Device, refuse_masked
 _HOST = Device("numpy", "", f"NumPy {np.__version__}", "cpu")
 
 # NumPy's two take no array, and its finfo holds NumPy scalars where Python floats are due.
-_DECOMPOSED = ("finfo", "iinfo", "at")
+# Its isdtype refuses bfloat16.
+_DECOMPOSED = ("finfo", "iinfo", "isdtype", "at")
 _NOT_NUMPYS: tuple[str, ...] = ("_", "nn.", "random.", "special.", "linalg.solve_triangular")
 _NOT_NUMPYS += () if hasattr(np, "matvec") else ("matvec", "vecmat")  # New in NumPy 2.2.
 
@@ -27,6 +29,7 @@ class NumPyBackend(Backend):
     """The reference backend, which also runs every other backend's host fallback."""
 
     name = "numpy"
+    holds_bfloat16 = True
     may_differentiate = False
 
     def implementations(self) -> Mapping[str, Callable[..., Any]]:
@@ -39,6 +42,7 @@ class NumPyBackend(Backend):
         functions: dict[str, Any] = {
             **own,
             **ADAPTERS,
+            **{name: in_float32(name, own[name]) for name in REDUCTIONS if name in own},
             "_updated": updated,
             "_with_rows": with_rows,
             "nn.conv": conv,

@@ -15,6 +15,7 @@ from xpdispatch.plugin import (
     may_decline,
     normalize_shape,
     refuse_masked,
+    working_dtype,
 )
 
 # The windows overlap, so BLAS needs a copy of them. This bounds how much is copied at a time.
@@ -103,7 +104,7 @@ def _operands(op_name: str, **operands: Any) -> tuple[Any, ...]:
             )
         refuse_masked(op_name, value)
     dtype = np.result_type(*operands.values())
-    working = np.dtype(np.float32) if dtype == np.float16 else dtype
+    working = working_dtype(dtype)
     return dtype, *(np.asarray(value, working) for value in operands.values())
 
 

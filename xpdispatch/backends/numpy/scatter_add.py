@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.plugin import may_decline, normalize_axis
+from xpdispatch.plugin import may_decline, normalize_axis, working_dtype
 
 _LARGE_SLICES = 2048
 """From this many elements a target, a Python loop over the targets beats `reduceat`."""
@@ -33,7 +33,7 @@ def scatter_add(x: Any, axis: int, index: Any, source: Any, /) -> Any:
     targets, starts = np.unique(keys[order], return_index=True)
     rows = np.moveaxis(source.reshape(*before, index.size, *after), axis, 0)
     out = np.moveaxis(result, axis, 0)
-    working = np.float32 if result.dtype == np.float16 else result.dtype
+    working = working_dtype(result.dtype)
     if source.size < _LARGE_SLICES * len(targets):
         out[targets] += np.add.reduceat(rows[order], starts, dtype=working)
     else:

@@ -27,6 +27,7 @@ class OpenCLBackend(Backend):
     """Lazy arrays on any OpenCL 1.2 device."""
 
     name = "opencl"
+    holds_bfloat16 = True
     may_differentiate = False
 
     def implementations(self) -> Mapping[str, Callable[..., Any]]:

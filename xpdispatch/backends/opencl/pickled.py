@@ -10,7 +10,7 @@ import numpy as np
 
 from xpdispatch.backends.opencl.dtypes import WITHOUT_FP64
 from xpdispatch.backends.opencl.runtime import NoDeviceError
-from xpdispatch.plugin import namespace
+from xpdispatch.plugin import dtype_named, namespace
 
 FORMAT: Final = 2
 
@@ -23,7 +23,7 @@ def load(version: int, *saved: Any) -> Any:
             f"format {FORMAT}. Upgrade xpdispatch."
         )
     dtype, shape, number, kind, data = saved
-    dtype = np.dtype(dtype)
+    dtype = dtype_named(dtype)
     if len(data) != prod(shape) * dtype.itemsize:
         raise ValueError(f"pickle: {len(data)} bytes are not {dtype} of shape {shape}.")
     values = np.frombuffer(data, dtype).reshape(shape)

@@ -12,7 +12,7 @@ import torch
 from torch._subclasses.fake_tensor import is_fake
 
 from xpdispatch.backends.torch import standard, updates
-from xpdispatch.plugin import CompatBackend, Device
+from xpdispatch.plugin import BFLOAT16, CompatBackend, Device, dtype_named
 
 
 class TorchBackend(CompatBackend):
@@ -66,7 +66,8 @@ class TorchBackend(CompatBackend):
 
     def to_numpy(self, x: torch.Tensor) -> np.ndarray[Any, Any]:
         if x.dtype == torch.bfloat16:
-            raise TypeError("to_device: only PyTorch has bfloat16. Convert it with x.float().")
+            bits = x.detach().view(torch.int16).numpy(force=True)
+            return np.asarray(bits).view(dtype_named(BFLOAT16))
         return np.asarray(x.numpy(force=True))
 
     def from_numpy(self, x: np.ndarray[Any, Any], device: Device) -> Any:

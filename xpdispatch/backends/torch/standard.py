@@ -11,7 +11,7 @@ import array_api_compat.torch as compat
 import numpy as np
 import torch
 
-from xpdispatch.plugin import matmul_shape, may_decline, normalize_axes, refuse_masked
+from xpdispatch.plugin import is_bfloat16, matmul_shape, may_decline, normalize_axes, refuse_masked
 
 _DLPACK_HOST, _DLPACK_OPENCL = 1, 4
 _OTHER_INTEGERS = {
@@ -39,6 +39,8 @@ def asarray(obj: Any, /, *, dtype: Any = None, device: Any = None, copy: bool | 
     refuse_masked("asarray", obj)
     if hasattr(obj, "__array__"):
         obj = _shareable(np.asarray(obj, copy=False if copy is False else None), copy)
+        if is_bfloat16(obj.dtype):  # PyTorch takes only NumPy's own dtypes.
+            obj = torch.from_numpy(obj.view(np.int16)).view(torch.bfloat16)
     return torch.asarray(obj, dtype=dtype, device=device, copy=copy)
 
 

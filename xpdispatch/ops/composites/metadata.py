@@ -23,7 +23,10 @@ from xpdispatch.ops.decompositions.support import (
     is_complex,
     truth,
 )
+from xpdispatch.ops.dtypes import BFLOAT16, dtype_kind
 from xpdispatch.ops.types import ArrayLike, DType, Namespace
+
+_KINDS_OF_FLOATS = (np.floating, np.inexact, np.number)
 
 
 @composite()
@@ -74,6 +77,8 @@ def issubdtype(xp: Namespace, arg1: DType, arg2: DType) -> bool:
     """Return whether a dtype is another, or is of a kind such as `floating`."""
     is_kind = [isinstance(x, type) and issubclass(x, np.generic) for x in (arg1, arg2)]
     own, other = (x if kind else host_dtype(xp, x) for x, kind in zip((arg1, arg2), is_kind))
+    if getattr(own, "type", own).__name__ == BFLOAT16 and other in _KINDS_OF_FLOATS:
+        return True
     return np.issubdtype(own, other)
 
 
@@ -108,6 +113,6 @@ def _is_numeric(value: Any) -> bool:
     if is_array(value) or (isinstance(value, list | tuple) and holds_arrays(value)):
         return True
     try:
-        return np.asarray(value).dtype.kind in "biufc"
+        return dtype_kind(np.asarray(value).dtype) in "biufc"
     except ValueError:  # It is ragged.
         return False

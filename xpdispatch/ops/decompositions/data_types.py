@@ -9,6 +9,7 @@ import numpy as np
 
 from xpdispatch.ops.declaration import decomposition
 from xpdispatch.ops.decompositions.support import check_choice, default_dtype, device_of, is_scalar
+from xpdispatch.ops.dtypes import dtype_kind, float_limits
 from xpdispatch.ops.types import Array, DType, FloatInfo, IntInfo, Namespace
 
 _KINDS = {
@@ -30,7 +31,7 @@ def result_type(xp: Namespace, *arrays_and_dtypes: Array | DType | complex) -> D
         # On a device without double precision, a promotion stops at single.
         device = next((device_of(x) for x in arrays_and_dtypes if _is_on_device(x)), None)
         return default_dtype(
-            xp, "real floating" if result.kind == "f" else "complex floating", device
+            xp, "real floating" if dtype_kind(result) == "f" else "complex floating", device
         )
     return result
 
@@ -58,7 +59,7 @@ def isdtype(xp: Namespace, dtype: DType, kind: DType | str | tuple[DType | str, 
         return bool(dtype == _dtype("isdtype", kind))
     if kind not in _KINDS:
         check_choice("isdtype", "kind", kind, list(_KINDS))
-    return dtype.kind in _KINDS[kind]
+    return dtype_kind(dtype) in _KINDS[kind]
 
 
 @decomposition("finfo")
@@ -73,9 +74,9 @@ def iinfo(xp: Namespace, type: DType | Array, /) -> IntInfo:
 
 @functools.cache
 def _float_info(dtype: np.dtype[Any]) -> FloatInfo:
-    if dtype.kind not in "fc":
+    if dtype_kind(dtype) not in "fc":
         raise ValueError(f"finfo: {dtype} is not a floating dtype. For integers, use iinfo.")
-    info = np.finfo(dtype)
+    info = float_limits(dtype)
     eps, most, tiny = float(info.eps), float(info.max), float(info.smallest_normal)
     return FloatInfo(info.bits, eps, most, -most, tiny, info.dtype, tiny, float(info.resolution))
 

@@ -26,6 +26,7 @@ from xpdispatch.ops.decompositions.support import (
     widest_float,
     working_float,
 )
+from xpdispatch.ops.dtypes import dtype_kind
 from xpdispatch.ops.types import Array, DType, Namespace
 
 # Hyndman and Fan's alpha and beta, for the methods that are plain interpolations.
@@ -194,7 +195,7 @@ def _as_shares(xp: Namespace, op_name: str, q: Any) -> Array:
         return as_array(xp, op_name, q)
     refuse_masked(op_name, q)
     shares = np.asarray(q)
-    if shares.dtype.kind not in "biuf" or not np.all((shares >= 0) & (shares <= 1)):
+    if dtype_kind(shares.dtype) not in "biuf" or not np.all((shares >= 0) & (shares <= 1)):
         raise ValueError(f"{op_name}: q is {q!r}, but must lie between 0 and 1.")
     return shares
 
@@ -204,7 +205,7 @@ def _interpolated_dtype(xp: Namespace, x: Array, q: Array | None, widest: DType)
     if q is None:
         return x.dtype if xp.isdtype(x.dtype, "real floating") else widest
     if isinstance(q, np.ndarray):
-        is_narrow = q.dtype.kind == "f" and q.dtype.itemsize < 8
+        is_narrow = dtype_kind(q.dtype) == "f" and q.dtype.itemsize < 8
         shares = getattr(xp, q.dtype.name, xp.float32) if is_narrow else widest
     else:
         shares = floating(xp, q).dtype

@@ -10,6 +10,7 @@ import numpy as np
 
 from xpdispatch.ops.checks import broadcast_shapes, normalize_axes, refuse_masked
 from xpdispatch.ops.declaration import Function, decomposition
+from xpdispatch.ops.dtypes import is_bfloat16, part_dtype
 from xpdispatch.ops.types import Array, DeviceLike, DType, Namespace
 
 FLOATING = ("real floating", "complex floating")
@@ -92,9 +93,12 @@ def replayed_in_double(xp: Namespace, number: Any, x: Array) -> Array | None:
 
 def rounded_like(xp: Namespace, number: Any, x: Array) -> Any:
     """Return a Python number as it would be in the precision of `x`, if that is under double."""
-    if numpy_dtype(xp, x.dtype, "float16", "float32", "complex64") is None:
+    own = numpy_dtype(xp, x.dtype, "float16", "float32", "complex64")
+    if own is None and isinstance(x.dtype, np.dtype) and is_bfloat16(x.dtype):
+        own = x.dtype
+    if own is None:
         return number
-    part = np.dtype(f"float{xp.finfo(x.dtype).bits}").type
+    part = part_dtype(own).type
     with np.errstate(over="ignore"):
         if isinstance(number, complex):
             return complex(part(number.real), part(number.imag))

@@ -6,6 +6,8 @@ from typing import Any, Final
 
 import numpy as np
 
+from xpdispatch.ops.dtypes import dtype_kind
+
 KINDS: Final = {
     "b": "bool",
     "u": "unsigned integer",
@@ -19,6 +21,6 @@ KINDS: Final = {
 def kind_of(x: Any) -> str:
     """Return NumPy's letter for the kind of an array's elements."""
     if isinstance(dtype := x.dtype, np.dtype):
-        return dtype.kind
+        return dtype_kind(dtype)
     xp = x.__array_namespace__()
     return next(letter for letter, name in KINDS.items() if xp.isdtype(dtype, name))

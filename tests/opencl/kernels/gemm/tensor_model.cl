@@ -23,7 +23,7 @@ INLINE uint round_to_tf32(float x) { return isnan(x) ? 0x7fffe000 : as_uint(x) +
     STAGE(ring, chunk)[i] = packed[(chunk) * CHUNK_VECTORS + i]
 
 INLINE float2 factors_of(uint word) {
-    if (IS_HALF) return vload_half2(0, (const half *)&word);
+    if (IS_HALF && !IS_BFLOAT) return vload_half2(0, (const half *)&word);
     return IS_TF32 ? (float2)(as_float(word), 0) : as_float2((uint2)(word << 16, word & ~0xffff));
 }
 

@@ -97,6 +97,13 @@ def test_infinities_nans_and_subnormals(xp, dtype, rng):
     assert_same(xp.asarray(a) @ xp.asarray(b), expected)
 
 
+def test_bfloat16_takes_the_tiles_of_float16(xp, dtype, rng):
+    if dtype != "float16":
+        pytest.skip("this tile is for wider floats")
+    a, b = whole(rng, (264, 200), xp.bfloat16), whole(rng, (200, 272), xp.bfloat16)
+    assert_same(xp.asarray(a) @ xp.asarray(b), (a @ b).astype(xp.bfloat16))
+
+
 def test_the_error_is_that_of_plain_sums(xp, dtype, rng):
     a, b = (rng.uniform(-1, 1, shape).astype(dtype) for shape in [(70, 500), (500, 150)])
     exact = a.astype(np.longdouble) @ b

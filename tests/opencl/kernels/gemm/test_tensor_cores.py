@@ -78,15 +78,15 @@ def relative_error(got, expected):
     return np.linalg.norm(got - expected) / np.linalg.norm(expected)
 
 
-@pytest.mark.parametrize("precision", ["float32", "tf32", "float16"])
+@pytest.mark.parametrize("precision", ["float32", "tf32", "float16", "bfloat16"])
 def test_any_shape_and_layout(xp, cores, rng, precision):
-    dtype = "float16" if precision == "float16" else "float32"
+    dtype = getattr(xp, "float32" if precision == "tf32" else precision)
     shapes = [((), 1, 32, 5), ((), 300, 70, 131), ((2, 3), 33, 97, 66), ((), 1100, 33, 200)]
     with xpdispatch.matmul_precision("tf32" if precision == "tf32" else "float32"):
         for batch, m, k, n in shapes:
             a, b = whole(rng, (*batch, m, k), dtype), whole(rng, (*batch, k, n), dtype)
             x, y = scattered(xp, rng, a), scattered(xp, rng, b)
-            assert_same(on_cores(lambda x=x, y=y: x @ y), a @ b)
+            assert_same(on_cores(lambda x=x, y=y: x @ y), (a @ b).astype(dtype))
 
 
 @pytest.mark.parametrize("k", [64, 1000, 8000])

@@ -16,7 +16,7 @@ from xpdispatch.backends.opencl.custom.text import (
     checked_name,
     numbered,
 )
-from xpdispatch.backends.opencl.dtypes import DType
+from xpdispatch.backends.opencl.dtypes import DType, dtype_kind
 from xpdispatch.backends.opencl.ops.arguments import as_dtype, available
 from xpdispatch.backends.opencl.ops.elementwise import as_operands, kind_of, record_map
 from xpdispatch.backends.opencl.planner.items import MAX_INPUTS
@@ -57,7 +57,7 @@ def elementwise(
 
 def _real_dtype(dtype: Any) -> str | None:
     # By name, because a dtype compares equal to None.
-    if dtype is not None and np.dtype(dtype).kind not in "biuf":
+    if dtype is not None and dtype_kind(np.dtype(dtype)) not in "biuf":
         raise TypeError(
             f"elementwise: got {np.dtype(dtype)}, but C computes on real numbers. "
             "Pass a complex array as xp.real(z) and xp.imag(z)."

@@ -13,6 +13,7 @@ import numpy as np
 
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
 from xpdispatch.backends.opencl.runtime.sharing import Strided
+from xpdispatch.plugin import BFLOAT16, dtype_named, is_bfloat16
 
 CPU: Final = 1
 OPENCL: Final = 4
@@ -20,7 +21,8 @@ OPENCL: Final = 4
 VERSION: Final = (1, 0)
 
 _READ_ONLY, _IS_COPIED = 1, 2
-_KINDS: Final = {0: "int", 1: "uint", 2: "float", 5: "complex"}
+_UINT, _BFLOAT = 1, 4
+_KINDS: Final = {0: "int", _UINT: "uint", 2: "float", _BFLOAT: "bfloat", 5: "complex"}
 _BOOL: Final = (6, 8)
 
 
@@ -71,8 +73,12 @@ def _open(capsule: object) -> tuple[_Tensor, _Versioned | None]:
 
 
 def _wrap(array: Any, is_versioned: bool, is_copy: bool) -> tuple[object, _Tensor]:
-    capsule = array.__dlpack__(max_version=VERSION if is_versioned else None)
+    is_bfloat = is_bfloat16(array.dtype)  # NumPy exports only its own dtypes.
+    exported = array.view(np.uint16) if is_bfloat else array
+    capsule = exported.__dlpack__(max_version=VERSION if is_versioned else None)
     tensor, header = _open(capsule)
+    if is_bfloat:
+        tensor.code = _BFLOAT
     if header is not None and is_copy:
         header.flags |= _IS_COPIED
     return capsule, tensor
@@ -81,6 +87,29 @@ def _wrap(array: Any, is_versioned: bool, is_copy: bool) -> tuple[object, _Tenso
 def host_capsule(copy: np.ndarray[Any, Any], *, is_versioned: bool) -> object:
     """Return a capsule for an ndarray that was made for the consumer alone."""
     return _wrap(copy, is_versioned, is_copy=True)[0]
+
+
+class _Relabelled:
+    """A producer whose bfloat16 passes for uint16, which NumPy can take."""
+
+    def __init__(self, producer: Any) -> None:
+        self._producer = producer
+        self.is_bfloat = False
+
+    def __dlpack__(self, **options: Any) -> object:
+        capsule = self._producer.__dlpack__(**options)
+        tensor = _open(capsule)[0]
+        self.is_bfloat = (tensor.code, tensor.bits) == (_BFLOAT, 16)
+        if self.is_bfloat:
+            tensor.code = _UINT
+        return capsule
+
+
+def to_host(producer: Any, **options: Any) -> np.ndarray[Any, Any]:
+    """Do `numpy.from_dlpack`, for bfloat16 too."""
+    relabelled = _Relabelled(producer)
+    host = np.from_dlpack(relabelled, **options)  # type: ignore[arg-type]
+    return host.view(dtype_named(BFLOAT16)) if relabelled.is_bfloat else host
 
 
 class _StandIn:
@@ -109,7 +138,8 @@ class Shared(NamedTuple):
 
 def device_capsule(shared: Shared, owner: object, *, is_versioned: bool, is_copy: bool) -> object:
     """Return a capsule that keeps `owner` alive until its consumer has finished."""
-    capsule, tensor = _wrap(np.asarray(_StandIn(shared, owner)), is_versioned, is_copy)
+    described = np.asarray(_StandIn(shared, owner)).view(shared.where.dtype)
+    capsule, tensor = _wrap(described, is_versioned, is_copy)
     tensor.data, tensor.byte_offset = shared.pointer, shared.where.offset
     tensor.device_type, tensor.device_id = OPENCL, shared.device_id
     return capsule
@@ -122,9 +152,9 @@ def read(capsule: object) -> Shared:
         raise BufferError("its capsule holds no OpenCL buffer")
     name = "bool" if (tensor.code, tensor.bits) == _BOOL else None
     name = name or f"{_KINDS.get(tensor.code)}{tensor.bits}"
-    if tensor.lanes != 1 or name not in np.sctypeDict:
+    if tensor.lanes != 1 or (name != BFLOAT16 and name not in np.sctypeDict):
         raise BufferError(f"DLPack's type {tensor.code, tensor.bits, tensor.lanes} is no dtype")
-    dtype, shape = np.dtype(name), tuple(tensor.shape[: tensor.ndim])
+    dtype, shape = dtype_named(name), tuple(tensor.shape[: tensor.ndim])
     steps = tensor.strides[: tensor.ndim] if tensor.strides else contiguous_strides(shape)
     where = Strided(shape, dtype, tuple(s * dtype.itemsize for s in steps), tensor.byte_offset)
     return Shared(tensor.data, tensor.device_id, where, bool(header and header.flags & _READ_ONLY))

@@ -231,7 +231,7 @@ def _needs_upload(value: Any, annotation: str) -> bool:
         is_sequence = isinstance(value, list | tuple | np.ndarray)
         return is_sequence and any(isinstance(each, HOST_DATA) for each in value)
     if annotation in ("Array", "Array | None"):
-        return isinstance(value, HOST_DATA)
+        return not isinstance(value, Array) and isinstance(value, HOST_DATA)
     kinds = annotation.split(" | ")
     is_data = isinstance(value, np.ndarray | list | tuple | range)
     return is_data and "Array" in kinds and "[" not in annotation

@@ -5,8 +5,6 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-import numpy as np
-
 from xpdispatch.backends.opencl.interop import capsules
 from xpdispatch.backends.opencl.interop.sharing import adopt, export
 from xpdispatch.backends.opencl.ops.arguments import context_for, upload
@@ -115,5 +113,5 @@ def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> A
         return result
     if not may_copy:
         raise _needs_copy("from_dlpack", f"this {type(x).__name__} must move to {context.device}")
-    host = np.from_dlpack(x) if kind == capsules.CPU else np.from_dlpack(x, device="cpu")
+    host = capsules.to_host(x) if kind == capsules.CPU else capsules.to_host(x, device="cpu")
     return upload("from_dlpack", context, host)

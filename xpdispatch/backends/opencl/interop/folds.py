@@ -8,6 +8,7 @@ from typing import Any, Final
 
 import numpy as np
 
+from xpdispatch.backends.opencl.dtypes import dtype_kind
 from xpdispatch.backends.opencl.interop.calls import store
 from xpdispatch.backends.opencl.ops.arguments import as_array, available
 from xpdispatch.backends.opencl.ops.creation import iota
@@ -152,7 +153,7 @@ def _reduce_slices(name: str, ufunc: Any, rows: Array, axis: int, indices: Any) 
     places = iota(rows._context, (int(ends[-1]),))
     runs = xp.searchsorted(stops, places, side="right")
     slices = rows[places + (firsts + sizes - stops)[runs]]
-    if ufunc is np.add and rows.dtype.kind in "iuf":
+    if ufunc is np.add and dtype_kind(rows.dtype) in "iuf":
         return xp.nn.scatter_add(xp.zeros_like(rows[firsts]), 0, runs, slices)
     return _scanned(ufunc, slices, runs, int(lengths.max()))[stops - 1]
 
@@ -163,10 +164,10 @@ def _at(name: str, ufunc: Any, x: Array, key: Any, *given: Any) -> None:
     operands = [as_array(name, x._context, each) for each in given]
     wide = ufunc(*(each.reshape(-1)[:0] for each in (x, *operands))).dtype
     # NumPy casts back after each step, which commutes only with arithmetic of the same kind.
-    keeps_kind = wide.kind == x.dtype.kind or {wide.kind, x.dtype.kind} <= {"i", "u"}
+    keeps_kind = dtype_kind(wide) == dtype_kind(x.dtype) or {wide.kind, x.dtype.kind} <= {"i", "u"}
     if ufunc is np.subtract and keeps_kind:
         ufunc, operands = np.add, [-operands[0].astype(wide)]
-    is_sum = ufunc is np.add and keeps_kind and x.dtype.kind in "iuf"
+    is_sum = ufunc is np.add and keeps_kind and dtype_kind(x.dtype) in "iuf"
     if is_sum and isinstance(key, Array) and key.dtype.kind in "iu" and x.ndim > 0:
         rows = xp.broadcast_to(operands[0].astype(x.dtype), (*key.shape, *x.shape[1:]))
         x[...] = xp.nn.scatter_add(x, 0, key, rows)

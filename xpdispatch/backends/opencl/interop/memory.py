@@ -10,6 +10,7 @@ from weakref import ref
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from xpdispatch.backends.opencl.dtypes import is_half
 from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.layout import contiguous
 from xpdispatch.backends.opencl.interop.order import flags_of
@@ -155,8 +156,8 @@ def byteswapped(x: Array) -> Array:
     width = x.itemsize // (2 if x.dtype.kind == "c" else 1)
     if width == 1 or not x.size:
         return x.copy()
-    if x.dtype == np.float16:  # Kernels copy it as float32, which changes the bits of some NaNs.
-        raise TypeError("byteswap: float16 would lose bits. Use x.view(xp.uint16).byteswap().")
+    if is_half(x.dtype):  # Kernels copy it as float32, which changes the bits of some NaNs.
+        raise TypeError(f"byteswap: {x.dtype} would lose bits. Use x.view(xp.uint16).byteswap().")
     octets = reinterpreted(xp.reshape(x._value(), (-1,)), np.uint8)
     swapped = xp.reshape(xp.reshape(octets, (-1, width))[:, ::-1], (-1,), copy=True)
     result: Array = xp.reshape(reinterpreted(swapped, x.dtype), x.shape, copy=True)

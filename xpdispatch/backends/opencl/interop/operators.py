@@ -7,14 +7,15 @@ from typing import Any, Final
 
 import numpy as np
 
+from xpdispatch.backends.opencl.dtypes import dtype_kind
 from xpdispatch.backends.opencl.interop.calls import is_foreign
 from xpdispatch.backends.opencl.ops.assignment import update
 from xpdispatch.backends.opencl.ops.elementwise import COMPARISONS
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.state.handle import Array
-from xpdispatch.plugin import apply_operator, keeps_its_type
+from xpdispatch.plugin import Bfloat16Scalar, apply_operator, keeps_its_type
 
-_NUMBERS: Final = (np.number, np.bool_, float, int, complex)
+_NUMBERS: Final = (np.number, np.bool_, float, int, complex, Bfloat16Scalar)
 
 
 def operate(
@@ -22,7 +23,7 @@ def operate(
 ) -> Any:
     """Return the result of an operator, or NotImplemented."""
     is_numeric = isinstance(other, _NUMBERS) or (
-        type(other) is np.ndarray and other.dtype.kind in "biufc"
+        type(other) is np.ndarray and dtype_kind(other.dtype) in "biufc"
     )
     if name == "multiply" and x._is_scalar and isinstance(other, MutableSequence | tuple):
         return NotImplemented  # So `[0] * x.sum()` repeats the list.

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from xpdispatch.backends.opencl.dtypes import is_bfloat16
 from xpdispatch.backends.opencl.ops.arguments import upload
 from xpdispatch.backends.opencl.runtime import Context, get_context
 from xpdispatch.backends.opencl.state.handle import Array
@@ -19,6 +20,8 @@ def saved(x: Array) -> tuple[Any, ...]:
     # Pickle writes an object that it meets twice as a reference. Each of these is new, or else
     # is the device's own, so that the bytes do not depend on what equal arrays happen to share.
     dtype, shape = f"<{x._dtype.kind}{x._dtype.itemsize}", tuple(iter(x._shape))
+    if is_bfloat16(x._dtype):
+        dtype = x._dtype.name
     data = to_numpy(x).astype(dtype, copy=False).tobytes()
     return dtype, shape, int(x.device.id), x.device.kind, data
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from xpdispatch.backends.opencl.dtypes import is_bfloat16
 from xpdispatch.backends.opencl.graph.layout import Layout
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.transfer import to_numpy
@@ -32,13 +33,28 @@ def _edges(x: Array, count: int) -> np.ndarray[Any, Any]:
     return host
 
 
+def _shown(host: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """Return bfloat16, which NumPy does not align, as the shortest decimals that round to it."""
+    if not is_bfloat16(host.dtype):
+        return host
+
+    def shortest(value: Any) -> float:
+        decimals = (float(f"{float(value):.{digits}e}") for digits in range(4))
+        return next((each for each in decimals if host.dtype.type(each) == value), float(value))
+
+    with np.errstate(all="ignore"):
+        return np.reshape([shortest(value) for value in host.flat], host.shape)
+
+
 def _values(x: Array, **style: Any) -> tuple[str, bool]:
     """Return the elements as text, and whether some are left out."""
     options = np.get_printoptions()
     count = max(options["edgeitems"], 1)
     if x.size > options["threshold"] and max(x._shape, default=0) > 2 * count:
-        return np.array2string(_edges(x, count), threshold=0, edgeitems=count, **style), True
-    return np.array2string(to_numpy(x), threshold=sys.maxsize, **style), False
+        return np.array2string(
+            _shown(_edges(x, count)), threshold=0, edgeitems=count, **style
+        ), True
+    return np.array2string(_shown(to_numpy(x)), threshold=sys.maxsize, **style), False
 
 
 def to_repr(x: Array) -> str:

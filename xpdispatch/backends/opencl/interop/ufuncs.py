@@ -10,6 +10,7 @@ from typing import Any, Final
 
 import numpy as np
 
+from xpdispatch.backends.opencl.dtypes import dtype_kind
 from xpdispatch.backends.opencl.interop import folds
 from xpdispatch.backends.opencl.interop.calls import (
     is_foreign,
@@ -23,9 +24,28 @@ from xpdispatch.backends.opencl.ops.arguments import as_array, available, exampl
 from xpdispatch.backends.opencl.ops.elementwise import COMPARISONS
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.state.handle import Array
-from xpdispatch.plugin import OPS, as_integers, broadcast_shapes, flatten, keeps_its_type
+from xpdispatch.plugin import (
+    OPS,
+    Bfloat16Scalar,
+    as_integers,
+    broadcast_shapes,
+    flatten,
+    keeps_its_type,
+)
 
-_OPERANDS: Final = (Array, float, int, complex, np.number, np.bool_, np.ndarray, list, tuple, range)
+_OPERANDS: Final = (
+    Array,
+    float,
+    int,
+    complex,
+    np.number,
+    np.bool_,
+    np.ndarray,
+    list,
+    tuple,
+    range,
+    Bfloat16Scalar,
+)
 """What the ops take. NumPy converts anything else."""
 
 _NUMBERS: Final = frozenset({float, int, np.float64, np.float32, np.int64, np.int32})
@@ -117,7 +137,7 @@ def _call(x: Array, ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str,
         return NotImplemented
     inputs = [each if isinstance(each, _OPERANDS) else np.asarray(each) for each in inputs]
     has_objects = any(
-        type(each) is np.ndarray and each.dtype.kind not in "biufc" for each in inputs
+        type(each) is np.ndarray and dtype_kind(each.dtype) not in "biufc" for each in inputs
     )
     if has_objects and ufunc.__name__ in COMPARISONS:
         return NotImplemented

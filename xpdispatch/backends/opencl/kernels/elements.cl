@@ -2,7 +2,7 @@
 //
 // Given: STORED and COMPUTED (the dtype's types in memory and in a register), WORKING (the type
 // that results build up in), MASK (the signed integer as wide as WORKING), INDEX, WIDTH, and
-// the flags IS_HALF, IS_BOOL and IS_INTEGER.
+// the flags IS_HALF (float16 or bfloat16, with halves.cl), IS_BOOL and IS_INTEGER.
 
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
@@ -18,9 +18,9 @@ typedef VECTOR(MASK) mask_t;
 typedef __global const STORED *input_t;
 
 #if IS_HALF
-#define READ(p, i) vload_half(i, p)
-#define READ_VECTOR(p) VECTOR(vload_half)(0, p)
-#define WRITE(p, i, value) vstore_half(value, i, p)
+#define READ(p, i) load_half((p) + (i))
+#define READ_VECTOR(p) LOAD_HALVES(WIDTH, p)
+#define WRITE(p, i, value) store_half(value, (p) + (i))
 #else
 #define READ(p, i) ((scalar_t)(p)[i])
 #define READ_VECTOR(p) CONVERT(VECTOR(WORKING))(VLOAD(0, p))

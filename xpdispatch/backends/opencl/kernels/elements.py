@@ -5,7 +5,14 @@ from __future__ import annotations
 import struct
 from collections.abc import Sequence
 
-from xpdispatch.backends.opencl.dtypes import COMPUTED, FLOAT16, STORED, DType
+from xpdispatch.backends.opencl.dtypes import (
+    COMPUTED,
+    STORED,
+    DType,
+    dtype_kind,
+    is_bfloat16,
+    is_half,
+)
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
@@ -60,19 +67,27 @@ def unrolling(traits: Traits) -> str:
 
 def sum_type(dtype: DType) -> str:
     """Return the type that sums build up in: for integers unsigned, where overflow wraps."""
-    return COMPUTED[dtype] if dtype.kind == "f" else "ulong" if dtype.itemsize == 8 else "uint"
+    return (
+        COMPUTED[dtype] if dtype_kind(dtype) == "f" else "ulong" if dtype.itemsize == 8 else "uint"
+    )
+
+
+def halves_source(dtype: DType) -> str:
+    """Return `halves.cl`, with its flags, for arrays of any dtype."""
+    flags = defines(IS_HALF=is_half(dtype), IS_BFLOAT=is_bfloat16(dtype))
+    return flags + template("halves") if is_half(dtype) else flags
 
 
 def elements_source(dtype: DType, working: str, *, width: int, wide_index: bool) -> str:
     """Return `elements.cl` for arrays of `dtype` whose results build up in type `working`."""
-    return defines(
+    macros = defines(
         STORED=STORED[dtype],
         COMPUTED=COMPUTED[dtype],
         WORKING=working,
         MASK="long" if dtype.itemsize == 8 else "int",
         INDEX="long" if wide_index else "int",
         WIDTH=width,
-        IS_HALF=dtype == FLOAT16,
         IS_BOOL=dtype.kind == "b",
         IS_INTEGER=dtype.kind in "iu",
-    ) + template("elements")
+    )
+    return macros + halves_source(dtype) + template("elements")

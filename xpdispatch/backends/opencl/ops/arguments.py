@@ -11,7 +11,7 @@ from typing import Any, Final
 import numpy as np
 
 from xpdispatch.backends.opencl.codegen.ir import PACKING
-from xpdispatch.backends.opencl.dtypes import CANONICAL, COMPUTED, WITHOUT_FP64, DType
+from xpdispatch.backends.opencl.dtypes import CANONICAL, COMPUTED, WITHOUT_FP64, DType, dtype_kind
 from xpdispatch.backends.opencl.engine.budget import record, relieve
 from xpdispatch.backends.opencl.engine.steps.eager import applied
 from xpdispatch.backends.opencl.engine.streams import recording, stream_to
@@ -22,7 +22,14 @@ from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.runtime import Context, get_context
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.mirror import MAX_MIRRORED, Mirror
-from xpdispatch.plugin import Symbol, caller_level, refuse_masked, value_of
+from xpdispatch.plugin import (
+    Bfloat16Scalar,
+    Symbol,
+    caller_level,
+    dtype_named,
+    refuse_masked,
+    value_of,
+)
 
 PYTHON_SCALARS: Final = (bool, int, float, complex)
 
@@ -31,7 +38,16 @@ QUICK_NUMBERS: Final = frozenset({float, int, np.float64, np.float32, np.int64, 
 
 _BY_TYPE: Final[dict[Any, DType]] = {dtype.type: dtype for dtype in CANONICAL}
 
-HOST_DATA: Final = (*PYTHON_SCALARS, np.number, np.bool_, np.ndarray, list, tuple, range)
+HOST_DATA: Final = (
+    *PYTHON_SCALARS,
+    np.number,
+    np.bool_,
+    np.ndarray,
+    list,
+    tuple,
+    range,
+    Bfloat16Scalar,
+)
 """What `as_array` makes an array of."""
 
 
@@ -58,12 +74,12 @@ def as_dtype(op_name: str, dtype: Any, context: Context) -> DType:
     """Return a dtype that was asked for, which the device must have."""
     try:
         if (found := _BY_TYPE.get(dtype if type(dtype) is type else None)) is None:
-            given: DType = np.dtype(dtype)
+            given = dtype_named(dtype) if isinstance(dtype, str) else np.dtype(dtype)
             found = CANONICAL[given if given.isnative else given.newbyteorder()]
     except (TypeError, KeyError):
         raise TypeError(
             f"{op_name}: {dtype!r} is not a dtype of OpenCL arrays. They hold bool, integers of "
-            "8 to 64 bits, float16, float32, float64, complex64 or complex128."
+            "8 to 64 bits, float16, bfloat16, float32, float64, complex64 or complex128."
         ) from None
     if not context.fp64 and found in WITHOUT_FP64:
         raise TypeError(
@@ -81,7 +97,7 @@ def upload(op_name: str, context: Context, values: Any, dtype: DType | None = No
         host = np.asarray(values, dtype if is_python else None)
     except (ValueError, TypeError, OverflowError) as error:
         raise type(error)(f"{op_name}: ragged input, or not numbers that fit: {error}") from None
-    if host.dtype.kind not in "biufc":
+    if dtype_kind(host.dtype) not in "biufc":
         raise TypeError(
             f"{op_name}: got a {type(values).__name__} of {host.dtype.name} elements. "
             "OpenCL arrays hold numbers; move another backend's array with xpdispatch.to_device."
@@ -131,7 +147,7 @@ def as_array(op_name: str, context: Context, value: Any) -> Array:
     """Return an operand beside an array on `context` as an array."""
     if isinstance(value, Array):
         return value
-    if isinstance(value, (*PYTHON_SCALARS, np.number, np.bool_)):
+    if isinstance(value, (*PYTHON_SCALARS, np.number, np.bool_, Bfloat16Scalar)):
         return filled(
             op_name, context, (), value, available(context, np.result_type(example_of(value)))
         )
@@ -177,7 +193,7 @@ def cast(x: Array, dtype: DType) -> Array:
 @cache
 def quick_packer(dtype: DType) -> Callable[[Any], bytes] | None:
     """Return what packs a Python number for a node, if `struct` rounds and checks as we must."""
-    if dtype.kind not in "iuf" or dtype.itemsize < 4:
+    if dtype_kind(dtype) not in "iuf" or dtype.itemsize < 4:
         return None
     return struct.Struct(f"<{PACKING[COMPUTED[dtype]]}{8 - dtype.itemsize}x").pack
 

@@ -17,13 +17,13 @@ from xpdispatch.backends.opencl.ops.arguments import (
 )
 from xpdispatch.backends.opencl.ops.manipulation import broadcast_to, reshape
 from xpdispatch.backends.opencl.state.handle import Array
-from xpdispatch.plugin import check_in_place, extra_axes
+from xpdispatch.plugin import Bfloat16Scalar, check_in_place, extra_axes
 
 
 def assigned_value(x: Array, value: Any, shape: Shape) -> Array:
     """Return what is assigned to a part of `x`, with its dtype and that part's shape."""
     context, dtype = common_context("assignment", (x, value)), x._dtype
-    if isinstance(value, (*PYTHON_SCALARS, np.number, np.bool_)):
+    if isinstance(value, (*PYTHON_SCALARS, np.number, np.bool_, Bfloat16Scalar)):
         return filled("assignment", context, shape, value, dtype)
     if isinstance(value, np.ndarray | list | tuple):
         value = upload("assignment", context, value, dtype)

@@ -32,7 +32,7 @@ from xpdispatch.backends.opencl.runtime import Context, get_context
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.sizes import check_room, checked_shape
 from xpdispatch.backends.opencl.state.transfer import to_numpy
-from xpdispatch.plugin import OPS, may_decline
+from xpdispatch.plugin import OPS, Bfloat16Scalar, may_decline
 
 
 def iota(context: Context, shape: Shape) -> Array:
@@ -107,7 +107,7 @@ def empty(shape: Any, *, dtype: Any = None, device: Any = None) -> Array:
 
 @implements("full")
 def full(shape: Any, fill_value: Any, *, dtype: Any = None, device: Any = None) -> Array:
-    if not isinstance(fill_value, (*PYTHON_SCALARS, np.number, np.bool_)):
+    if not isinstance(fill_value, (*PYTHON_SCALARS, np.number, np.bool_, Bfloat16Scalar)):
         value = asarray(fill_value, dtype=dtype, device=device)
         copy: Array = xp.broadcast_to(value, checked_shape("full", shape, value.dtype)).copy()
         return copy

@@ -10,7 +10,15 @@ from typing import Any, Final
 import numpy as np
 
 from xpdispatch.backends.opencl.codegen.math.formulas import FORMULAS
-from xpdispatch.backends.opencl.dtypes import COMPLEX64, FLOAT32, FLOAT64, INT64, UINT64, part_dtype
+from xpdispatch.backends.opencl.dtypes import (
+    COMPLEX64,
+    FLOAT32,
+    FLOAT64,
+    INT64,
+    UINT64,
+    dtype_kind,
+    part_dtype,
+)
 from xpdispatch.backends.opencl.engine.faults import checked
 from xpdispatch.backends.opencl.engine.steps.eager import applied
 from xpdispatch.backends.opencl.graph.faults import merged
@@ -30,7 +38,7 @@ from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.indirect import parts_of
-from xpdispatch.plugin import OPS, overridable_ops
+from xpdispatch.plugin import OPS, Bfloat16Scalar, overridable_ops
 
 COMPARISONS: Final = {
     "equal": (False, False),
@@ -44,7 +52,7 @@ COMPARISONS: Final = {
 
 _WRITTEN_OUT: Final = ("clip", "where", "pow", "real", "imag")
 
-_SCALARS: Final = (*PYTHON_SCALARS, np.number, np.bool_)
+_OPERANDS: Final = (Array, *PYTHON_SCALARS, np.number, np.bool_, Bfloat16Scalar)
 
 _new = Array._of
 
@@ -72,7 +80,7 @@ def as_operands(name: str, values: tuple[Any, ...]) -> tuple[Context, list[Any]]
     """Return each operand as an array or a scalar."""
     context = common_context(name, values)
     values = tuple([v[()] if type(v) is np.ndarray and not v.ndim else v for v in values])
-    return context, [v if isinstance(v, _SCALARS) else as_array(name, context, v) for v in values]
+    return context, [v if isinstance(v, _OPERANDS) else as_array(name, context, v) for v in values]
 
 
 def record_map(context: Context, op: Map, operands: list[Any]) -> Array:
@@ -247,7 +255,7 @@ def where(condition: Array, x1: Any = None, x2: Any = None, /) -> Any:
 
 @implements("nn.sigmoid")
 def sigmoid(x: Array, /) -> Any:
-    is_plain = isinstance(x, Array) and x._dtype.kind == "f"
+    is_plain = isinstance(x, Array) and dtype_kind(x._dtype) == "f"
     return xp.special.expit(x) if is_plain else _checked_sigmoid(xp, x)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 import numpy as np
 
-from xpdispatch.backends.opencl.dtypes import COMPLEX64, COMPLEX128, part_dtype
+from xpdispatch.backends.opencl.dtypes import COMPLEX64, COMPLEX128, dtype_kind, part_dtype
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.kernels import on_first_use
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, available, cast
@@ -51,7 +51,7 @@ def _transform(
         x: Array, /, *, n: int | None = None, axis: int = -1, norm: str = "backward"
     ) -> Array:
         (x,) = as_arrays(name, x)
-        context, shape, kind = x._context, x._shape, x._dtype.kind
+        context, shape, kind = x._context, x._shape, dtype_kind(x._dtype)
         axis = normalize_axis(name, axis, len(shape))
         if source == "real" and kind == "c":
             raise TypeError(f"{name}: x is {x.dtype}, but must be real. Take xp.real(x) first.")

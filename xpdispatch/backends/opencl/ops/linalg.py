@@ -10,7 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, DType, part_dtype
+from xpdispatch.backends.opencl.dtypes import (
+    FLOAT64,
+    INT64,
+    DType,
+    dtype_kind,
+    part_dtype,
+    working_dtype,
+)
 from xpdispatch.backends.opencl.engine.calls import call
 from xpdispatch.backends.opencl.engine.faults import raise_first
 from xpdispatch.backends.opencl.engine.streams import stream_to
@@ -54,7 +61,7 @@ class _Numbers(NamedTuple):
 
 
 def _result_dtype(*arrays: Array) -> DType:
-    dtypes = (x.dtype if x.dtype.kind in "fc" else FLOAT64 for x in arrays)
+    dtypes = (x.dtype if dtype_kind(x.dtype) in "fc" else FLOAT64 for x in arrays)
     return available(arrays[0]._context, np.result_type(*dtypes))
 
 
@@ -87,7 +94,7 @@ def _run(
     If the call can have a `problem`, it last takes a flag by which a kernel makes the call fail.
     """
     context, dtype = arrays[0]._context, _result_dtype(*arrays)
-    working = FLOAT32 if dtype == FLOAT16 else dtype
+    working = working_dtype(dtype)
     inputs = [strided(_as_stack(cast(x, working))) for x in arrays]
     flags = [stored(stream_to(context).constant(bytes(16)), (2,), INT64)] if problem else []
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from math import prod
 from typing import TYPE_CHECKING, Any, Final
 
-from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
+from xpdispatch.backends.opencl.dtypes import FLOAT32, FLOAT64, DType, working_dtype
 from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.steps.eager import is_small_product, multiplied
 from xpdispatch.backends.opencl.engine.steps.forms import has_few_terms
@@ -132,7 +132,7 @@ def _dot(x1: Array, x2: Array) -> Array:
     if x1._shape != x2._shape:
         matmul_shape("matmul", x1._shape, x2._shape)
     dtype = x1._dtype if x1._dtype is x2._dtype else promote("matmul", x1, x2)
-    working = FLOAT32 if dtype == FLOAT16 else dtype
+    working = working_dtype(dtype)
     terms = table.xp.multiply(cast(x1, working), cast(x2, working))
     if working.kind != "f" or x1._shape[0] < 2:
         return cast(table.xp.sum(terms, dtype=working), dtype)

@@ -10,7 +10,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from xpdispatch.backends.opencl.codegen.ir import MOMENTS
-from xpdispatch.backends.opencl.dtypes import BOOL, FLOAT16, FLOAT32, INT32, INT64, DType
+from xpdispatch.backends.opencl.dtypes import (
+    BOOL,
+    INT32,
+    INT64,
+    DType,
+    dtype_kind,
+    working_dtype,
+)
 from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.steps.eager import applied
 from xpdispatch.backends.opencl.engine.steps.forms import MAX_REDUCED
@@ -35,7 +42,7 @@ def _checked(name: str, x: Array, axis: Any, keepdims: bool, dtype: Any = None) 
     if axis is not None and type(axis) is not int:
         axis = as_integers(name, "axis", axis)
     if dtype is not None:
-        dtype = as_dtype(name, dtype, x._context).char  # float64 would compare equal to None.
+        dtype = as_dtype(name, dtype, x._context).type  # float64 would compare equal to None.
     return _reduction(name, x._context, x._shape, x._dtype, axis, not keepdims, dtype)
 
 
@@ -52,7 +59,7 @@ class _Reduction:
         given: DType,
         axis: Any,
         drops_axes: bool,
-        wanted: str | None,
+        wanted: type | None,
     ) -> None:
         self.name = name
         self.ops: dict[str, Any] = {}
@@ -147,7 +154,7 @@ def all(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
 @implements("mean")
 def mean(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
     call = _checked("mean", x, axis, keepdims)
-    total = call.record("add", x, FLOAT32 if call.dtype == FLOAT16 else call.dtype, 0)
+    total = call.record("add", x, working_dtype(call.dtype), 0)
     if call.dtype.kind == "c":
         return make_complex(xp.real(total) / call.count, xp.imag(total) / call.count)
     return cast(total / call.count, call.dtype)
@@ -155,7 +162,7 @@ def mean(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
 
 def _variance(call: _Reduction, x: Array, correction: float) -> Array:
     """Return a variance from one reading of the data."""
-    dtype = FLOAT32 if call.dtype == FLOAT16 else call.dtype
+    dtype = working_dtype(call.dtype)
     if x._dtype.kind == "c":
         total = call.record(MOMENTS, xp.real(x), dtype) + call.record(MOMENTS, xp.imag(x), dtype)
     else:
@@ -202,7 +209,7 @@ def _position(name: str, how: str, x: Array, axis: int | None, keepdims: bool) -
         axis = normalize_axis(name, axis, as_arrays(name, x)[0].ndim)
     extreme = _checked(name, x, axis, keepdims=True).extreme(how, x)
     call = _checked(name, x, axis, keepdims)
-    found = (x == extreme) | xp.isnan(x) if x._dtype.kind == "f" else x == extreme
+    found = (x == extreme) | xp.isnan(x) if dtype_kind(x._dtype) == "f" else x == extreme
     shape = tuple(n if i in call.axes else 1 for i, n in enumerate(x._shape))
     dtype = INT32 if call.count < 2**31 else INT64
     index = xp.where(found, cast(iota(x._context, shape), dtype), call.count)

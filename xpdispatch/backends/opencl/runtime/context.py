@@ -208,6 +208,8 @@ class Context(Connection):
 
 def _bytes_of(array: NDArray[Any]) -> memoryview:
     """Return a C-contiguous array's own memory as bytes."""
+    if array.dtype.kind == "V":  # The buffer protocol has no format for bfloat16.
+        array = array.view("uint16")
     return array.data.cast("B") if array.size else memoryview(b"")
 
 

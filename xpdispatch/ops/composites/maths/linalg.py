@@ -32,6 +32,7 @@ from xpdispatch.ops.decompositions.support import (
     refused_where,
     squared_magnitude,
 )
+from xpdispatch.ops.dtypes import part_dtype
 from xpdispatch.ops.types import Array, ArrayLike, Namespace
 
 _SOLVED_WHOLE = 128
@@ -106,7 +107,7 @@ def lstsq(
         residuals = xp.sum(squared_magnitude(xp, targets - xp.matmul(a, x)), axis=0)
     else:
         residuals = values[:0]
-    real = np.finfo(dtype).dtype
+    real = part_dtype(dtype)
     x = converted(xp, x if b.ndim == 2 else x[:, 0], dtype)
     return x, converted(xp, residuals, real), rank, converted(xp, values, real)
 

@@ -8,18 +8,18 @@ import numpy as np
 
 from xpdispatch.ops.composites.arguments import array_of, arrays_of, host_dtype, is_array
 from xpdispatch.ops.decompositions.support import cast, device_of, flattened, is_scalar, numpy_dtype
-from xpdispatch.ops.dtypes import DTYPES, NARROWER, NumPyDType
+from xpdispatch.ops.dtypes import DTYPES, NARROWER, NumPyDType, dtype_kind
 from xpdispatch.ops.types import Array, ArrayLike, DeviceLike, DType, Namespace
 
 
 def kind(xp: Namespace, x: Array) -> str:
     """Return NumPy's letter for the kind of an array's dtype."""
-    return _standard_dtype(xp, x.dtype).kind
+    return dtype_kind(_standard_dtype(xp, x.dtype))
 
 
 def _standard_dtype(xp: Namespace, dtype: DType) -> NumPyDType:
-    """Return NumPy's dtype for a backend's. A library's own float, as bfloat16, is a float32."""
-    if isinstance(dtype, np.dtype) and dtype.kind in "biufc":
+    """Return NumPy's dtype for a backend's. A float that NumPy lacks is a float32."""
+    if isinstance(dtype, np.dtype) and dtype_kind(dtype) in "biufc":
         return dtype
     found = numpy_dtype(xp, dtype, *DTYPES)
     return np.dtype("float32") if found is None else found

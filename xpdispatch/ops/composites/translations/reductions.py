@@ -17,6 +17,7 @@ from xpdispatch.ops.decompositions.support import (
     squared_magnitude,
     widened,
 )
+from xpdispatch.ops.dtypes import dtype_kind
 from xpdispatch.ops.types import Array, Namespace
 
 
@@ -30,7 +31,7 @@ def _masked(xp: Namespace, a: Array, where: Array | None, other: Any) -> Array:
 
 def _counted(name: str, xp: Namespace, a: Array, where: Array | None) -> Array | None:
     """Return which elements a reduction takes, or None for all."""
-    if not name.startswith("nan") or a.dtype.kind not in "fc":
+    if not name.startswith("nan") or dtype_kind(a.dtype) not in "fc":
         return where
     return _masked(xp, ~xp.isnan(a), where, False)
 
@@ -91,7 +92,7 @@ def truth(
 
 
 def _is_floating_like(a: Array, dtype: Any) -> bool:
-    return dtype is None or np.dtype(dtype).kind == ("c" if a.dtype.kind == "c" else "f")
+    return dtype is None or dtype_kind(np.dtype(dtype)) == ("c" if a.dtype.kind == "c" else "f")
 
 
 def _average(
@@ -117,7 +118,7 @@ def mean(
     keepdims: bool = False,
     where: Array | None = None,
 ) -> Array:
-    if name == "nanmean" and a.dtype.kind in "fc":
+    if name == "nanmean" and dtype_kind(a.dtype) in "fc":
         return xp.nanmean(_masked(xp, a, where, math.nan), axis, dtype, keepdims=keepdims)
     if where is None and _is_floating_like(a, dtype):
         return xp.mean(a if dtype is None else cast(xp, a, dtype), axis=axis, keepdims=keepdims)
@@ -140,7 +141,7 @@ def spread(
     if ddof and correction is not None:
         raise ValueError(f"{name}: got both correction and ddof, which are one. Pass either.")
     ddof = ddof if correction is None else correction
-    skips_nan = name.startswith("nan") and a.dtype.kind in "fc"
+    skips_nan = name.startswith("nan") and dtype_kind(a.dtype) in "fc"
     if skips_nan and mean is None:
         a = _masked(xp, a, where, math.nan)
         return getattr(xp, name)(a, axis, dtype, ddof=ddof, keepdims=keepdims)

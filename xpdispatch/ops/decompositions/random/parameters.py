@@ -11,6 +11,7 @@ from xpdispatch.ops.checks import refuse_masked
 from xpdispatch.ops.decompositions.random.arguments import is_array_like, is_known
 from xpdispatch.ops.decompositions.random.stream import Stream
 from xpdispatch.ops.decompositions.support import cast, refused_where
+from xpdispatch.ops.dtypes import dtype_kind
 from xpdispatch.ops.types import Array, DType
 
 
@@ -92,7 +93,7 @@ class Parameters:
         if is_known(value) or not (is_array_like(value) or is_replayed):
             is_long = type(value) is int and "f" in kinds  # It may not fit int64.
             values = np.asarray(float(value) if is_long else value)
-            is_allowed = values.dtype.kind in kinds
+            is_allowed = dtype_kind(values.dtype) in kinds
         else:
             values = self._stream._moved(value)
             refused = ("complex floating", *(() if "f" in kinds else ("real floating",)))

@@ -3,31 +3,46 @@
 from __future__ import annotations
 
 from xpdispatch.backends.opencl.codegen.ir import FLOATS, Complex, Number, Value, where
-from xpdispatch.backends.opencl.dtypes import COMPUTED, FLOAT16, STORED, DType, part_dtype
+from xpdispatch.backends.opencl.dtypes import (
+    COMPUTED,
+    FLOAT16,
+    STORED,
+    DType,
+    dtype_kind,
+    is_bfloat16,
+    is_half,
+    part_dtype,
+)
 
 
 def memory_type(dtype: DType) -> str:
     """Return the C type that fused kernels load and store. A half travels as its bits."""
-    return "ushort" if dtype == FLOAT16 else STORED[dtype]
+    return "ushort" if is_half(dtype) else STORED[dtype]
 
 
 def loaded_type(dtype: DType) -> str:
     """Return the register type that `memory_type` widens to."""
-    return "int" if dtype == FLOAT16 else COMPUTED[dtype]
+    return "int" if is_half(dtype) else COMPUTED[dtype]
 
 
 def from_memory(value: Value, dtype: DType) -> Value:
     """Finish a load."""
+    if is_bfloat16(dtype):
+        return (value << 16).call("reinterpret", result="float")
     return value.call("from_half", result="float") if dtype == FLOAT16 else value
 
 
 def to_memory(value: Value, dtype: DType) -> Value:
     """Prepare a store."""
+    if is_bfloat16(dtype):
+        return rounded(value, dtype).call("reinterpret", result="int") >> 16 & 0xFFFF
     return value.call("to_half", result="int") if dtype == FLOAT16 else value
 
 
 def rounded(value: Value, dtype: DType) -> Value:
     """Round or wrap a result to a dtype that is narrower than its register."""
+    if is_bfloat16(dtype):
+        return value.call("round_to_bfloat")
     if dtype == FLOAT16:
         return from_memory(to_memory(value, dtype), dtype)
     if dtype.kind == "b":
@@ -39,10 +54,10 @@ def rounded(value: Value, dtype: DType) -> Value:
 
 
 def _to_odd_float(value: Value) -> Value:
-    """Narrow a double so that rounding it again, to half, gives what one rounding would."""
+    """Convert to float so that rounding again, to 16 bits, gives what one rounding would."""
     near = value.to("float")
     bits = near.call("reinterpret", result="int")
-    back = near.to("double")
+    back = near.to(value.type)
     odd = (bits - (abs(back) > abs(value))) | 1
     return where((back < value) | (back > value), odd, bits).call("reinterpret", result="float")
 
@@ -70,8 +85,10 @@ def cast(number: Number, source: DType, target: DType) -> Number:
         return Complex(real, real.like(0))
     if target.kind == "b":
         return number.ne(0)
-    if target.kind != "f" and number.type in FLOATS:
+    if dtype_kind(target) != "f" and number.type in FLOATS:
         return _float_to_integer(number, target)
-    if target == FLOAT16 and number.type == "double":
+    # An integer that a float cannot hold is infinite in float16.
+    may_round_twice = number.type == "double" or (is_bfloat16(target) and source.kind in "iu")
+    if is_half(target) and source.itemsize >= 4 and may_round_twice:
         number = _to_odd_float(number)
     return rounded(number.to(COMPUTED[target]), target)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from xpdispatch.backends.opencl.codegen.ir import Instruction, Value
 from xpdispatch.backends.opencl.codegen.math import casts
-from xpdispatch.backends.opencl.dtypes import COMPUTED, FLOAT16, STORED, DType
+from xpdispatch.backends.opencl.dtypes import COMPUTED, STORED, DType, working_dtype
 from xpdispatch.backends.opencl.graph.ops import Map
 
 
@@ -37,7 +37,7 @@ class CustomRule(Map):
 
 
 def _c_type(dtype: DType) -> str:
-    return "bool" if dtype.kind == "b" else "float" if dtype == FLOAT16 else STORED[dtype]
+    return "bool" if dtype.kind == "b" else STORED[working_dtype(dtype)]
 
 
 def make_function(

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Final, TypeAlias
 
 from xpdispatch.backends.opencl.codegen.ir import Value, bits_of, where
 from xpdispatch.backends.opencl.codegen.math.casts import from_memory, to_memory
 from xpdispatch.backends.opencl.codegen.math.philox import philox
 from xpdispatch.backends.opencl.codegen.math.scalar_ops import UNARY_TRANSCENDENTALS
-from xpdispatch.backends.opencl.dtypes import FLOAT16, DType
+from xpdispatch.backends.opencl.dtypes import DType, dtype_kind, is_half
 
 Formula: TypeAlias = Callable[..., Value]
 
@@ -135,8 +136,8 @@ def _nextafter(a: Value, b: Value) -> Value:
     return _step_towards(a, b, _bits, lambda bits: bits.call("reinterpret", result=a.type))
 
 
-def _half_nextafter(a: Value, b: Value) -> Value:
-    return _step_towards(a, b, lambda x: to_memory(x, FLOAT16), lambda x: from_memory(x, FLOAT16))
+def _half_nextafter(dtype: DType, a: Value, b: Value) -> Value:
+    return _step_towards(a, b, lambda x: to_memory(x, dtype), lambda x: from_memory(x, dtype))
 
 
 def _sign(a: Value) -> Value:
@@ -211,9 +212,8 @@ FORMULAS: Final[dict[str, dict[str, Formula]]] = {
     "i": _INTEGER,
     "u": {**_INTEGER, "sign": lambda a: a.call("minimum", 1), "philox": philox},
     "f": _FLOAT,
-    "e": {**_FLOAT, "nextafter": _half_nextafter},
 }
-"""By the operands' dtype kind, with "e" for float16, and then by op."""
+"""By the operands' dtype kind, and then by op."""
 
 _NARROW: Final = {"floor_divide": _narrow_floor_divide, "remainder": _narrow_remainder}
 
@@ -222,4 +222,6 @@ def formula(op: str, dtype: DType) -> Formula:
     """Return an op's formula for operands of a real dtype."""
     if op in _NARROW and dtype.kind in "iu" and dtype.itemsize <= 2:
         return _NARROW[op]
-    return FORMULAS["e" if dtype == FLOAT16 else dtype.kind][op]
+    if op == "nextafter" and is_half(dtype):
+        return partial(_half_nextafter, dtype)
+    return FORMULAS[dtype_kind(dtype)][op]

@@ -133,6 +133,11 @@ def _table() -> dict[Signature, ScalarOp]:
     table[Signature("from_half", "int", "float")] = ScalarOp(
         1, "ushort$N h = convert_ushort$N(a); return vload_half$N(0, (const half *)&h);"
     )
+    table[Signature("round_to_bfloat", "float", "float")] = ScalarOp(
+        1,
+        "const $U bits = as_$U(a), nearest = bits + 0x7fffu + (bits >> 16 & 1u);"
+        " return as_$T((isnan(a) ? bits | 0x400000u : nearest) & 0xffff0000u);",
+    )
     return table
 
 

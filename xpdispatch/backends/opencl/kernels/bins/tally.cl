@@ -19,7 +19,7 @@ typedef KEY EDGE;
 typedef STORED WEIGHT;
 #define WEIGHT_AT(i) 1
 #elif IS_HALF
-#define WEIGHT_AT(i) vload_half(t.weight_offset + (i) * t.weight_stride, weights)
+#define WEIGHT_AT(i) READ(weights, t.weight_offset + (i) * t.weight_stride)
 #else
 #define WEIGHT_AT(i) (scalar_t) weights[t.weight_offset + (i) * t.weight_stride]
 #endif

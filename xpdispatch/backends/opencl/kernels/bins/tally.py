@@ -6,7 +6,7 @@ import struct
 from functools import cache
 from typing import Any, Final, NamedTuple
 
-from xpdispatch.backends.opencl.dtypes import STORED, DType
+from xpdispatch.backends.opencl.dtypes import STORED, DType, dtype_kind
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.bins.guide import cells_for, fill_guide, guide_source
@@ -82,7 +82,7 @@ class Tally(NamedTuple):
         else:
             turns = ceil_div(count, group * _BATCH)
             groups = min(turns, max(_GROUPS_PER_UNIT * traits.compute_units, turns // _MOST_TURNS))
-            parts, pitch = 1, round_up((program.words + (dtype.kind == "f")) * bins, 4)
+            parts, pitch = 1, round_up((program.words + (dtype_kind(dtype) == "f")) * bins, 4)
             copies = min(1 << (program.slots // bins).bit_length() >> 1, _MOST_COPIES)
             nbytes = 4 * pitch
         weight_walk = (weights.offset, weights.strides[0]) if weights else (0, 0)
@@ -97,7 +97,7 @@ class Tally(NamedTuple):
         inputs = keys.buffer, weights and weights.buffer, edges and edges.buffer, starts
         if not is_cpu:
             launch("clear", pitch // 4, faults, table)
-            if dtype.kind == "f":
+            if dtype_kind(dtype) == "f":
                 launch("find_levels", groups * group, *inputs, faults, table)
         launch("add", groups * group, *inputs, faults, table)
         items = ceil_div(bins, _CPU_SHARE) if is_cpu else bins
@@ -109,13 +109,13 @@ def _program(
     dtype: DType, key: DType, weight: DType | None, edge: DType | None, traits: Traits
 ) -> _Program:
     working = "uint" if weight is None else sum_type(dtype)
-    if traits.schedule == "cpu" and dtype.kind == "f" and traits.fp64:
+    if traits.schedule == "cpu" and dtype_kind(dtype) == "f" and traits.fp64:
         working = "double"  # A part's terms are added one after another.
     words, slots = 2 if working in ("ulong", "double") else 1, 0
     if traits.schedule == "cpu":
         schedule = defines(RUN=_CPU_SHARE) + template("bins/tally_cpu")
     else:
-        words = 4 if dtype.kind == "f" else words
+        words = 4 if dtype_kind(dtype) == "f" else words
         room = min(traits.local_memory - 256, _LOCAL_BYTES)  # A driver keeps a little for itself.
         slots = 1 << (room // (4 * (words + 1))).bit_length() - 1
         schedule = defines(

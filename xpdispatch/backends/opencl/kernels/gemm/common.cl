@@ -39,9 +39,7 @@ typedef struct {
 // Round or wrap finished sums to the dtype, so that a fused tail sees what a store would keep.
 INLINE VECTOR(COMPUTED) narrow(vector_t sums) {
 #if IS_HALF
-    VECTOR(ushort) bits;
-    VECTOR(vstore_half)(sums, 0, (half *)&bits);
-    return VECTOR(vload_half)(0, (const half *)&bits);
+    return ROUND_HALVES(WIDTH, sums);
 #else
     return CONVERT(VECTOR(COMPUTED))(CONVERT(VECTOR(STORED))(sums));
 #endif

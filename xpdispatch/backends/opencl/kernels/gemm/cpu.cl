@@ -29,7 +29,7 @@ INLINE void transpose(vector_t *rows) {
 }
 
 #if IS_HALF
-#define READ_LANES(lanes, p) vload_half##lanes(0, p)
+#define READ_LANES(lanes, p) LOAD_HALVES(lanes, p)
 #else
 #define READ_LANES(lanes, p) CONVERT(JOIN(WORKING, lanes))(vload##lanes(0, p))
 #endif

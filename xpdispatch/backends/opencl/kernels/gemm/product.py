@@ -8,7 +8,7 @@ from functools import cache, partial
 from math import prod
 from typing import Any, NamedTuple
 
-from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
+from xpdispatch.backends.opencl.dtypes import FLOAT32, FLOAT64, DType, dtype_kind, is_half
 from xpdispatch.backends.opencl.graph.family import RunProduct
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import (
@@ -98,7 +98,9 @@ class Gemm:
         self.grid = (prod(matrices.batch_shape) // groups, groups * matrices.m, matrices.n)
         self._matrices = matrices
         self._windows = windows
-        self._precision = {FLOAT32: precision, FLOAT16: "float16", FLOAT64: "float64"}.get(dtype)
+        # The tensor cores take bfloat16 just as they take float16.
+        if_half = "float16" if is_half(dtype) else None
+        self._precision = {FLOAT32: precision, FLOAT64: "float64"}.get(dtype, if_half)
         self._key = (label, dtype, matrices, windows, self._precision)
         self._hash = hash(self._key)
         self._launches: dict[Traits, _Launch] = {}
@@ -205,7 +207,7 @@ class Gemm:
             macros["B_ALONG_K"] = of_b if plan.fixes_layout or windows else "g.b_along_k"
         if windows and (packing or plan.template == "gemm/gpu"):
             macros["HAS_TAP_BITS"] = self._has_tap_bits()
-        if windows and not of_weights and dtype.kind == "f":
+        if windows and not of_weights and dtype_kind(dtype) == "f":
             # The largest kernels have no register to spare. The rest share a build with convs.
             if not (packing or plan.fixes_layout):
                 macros["SKIPS_PADDING"] = "g.skips_padding"

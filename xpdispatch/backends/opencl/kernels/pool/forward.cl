@@ -99,7 +99,7 @@ __kernel void pool(const Geometry g, input_t restrict base, __global RESULT *res
 #define RESULTS total
 #define WRITE_RESULT(i, value) WRITE(out, i, value)
 #if IS_HALF
-#define WRITE_RESULTS(value) vstore_half16(value, 0, out)
+#define WRITE_RESULTS(value) STORE_HALVES(16, value, out)
 #else
 #define WRITE_RESULTS(value) vstore16(CONVERT(VECTOR(STORED))(value), 0, out)
 #endif

@@ -7,7 +7,7 @@ from functools import lru_cache
 from math import prod
 from typing import Any, NamedTuple
 
-from xpdispatch.backends.opencl.dtypes import COMPUTED, FLOAT16, DType
+from xpdispatch.backends.opencl.dtypes import COMPUTED, DType, is_half
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import (
     MAX_INT_INDEX,
@@ -113,7 +113,7 @@ def _prepare(
         columns = 4 if 4 % stride[2] == space[2] % 4 == 0 else stride[2]
         for name, (_, y, x) in {"SIZE": size, "STRIDE": stride, "PADDING": padding}.items():
             source += defines(**{f"{name}_Y": y, f"{name}_X": x})
-        across = 4 // stride[2] if stride[2] <= 2 and dtype != FLOAT16 else 1
+        across = 4 // stride[2] if stride[2] <= 2 and not is_half(dtype) else 1
         has_runs = strides[-1] == 1 and not any(n % 4 for n in (phase, space[2], *strides[:-1]))
         if not has_runs or ceil_div(out_space[2], across) > space[2] // 4:
             across = 1

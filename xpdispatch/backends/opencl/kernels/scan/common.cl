@@ -166,8 +166,13 @@ INLINE total_t carried(const total_t *carries, int depth, total_t value) {
 
 #if HAS_EXPONENT
 // The sizes that are stored as zero and as infinity.
-#define TOO_SMALL (PART)(IS_HALF ? 0x1p-25f : 0)
-#define TOO_LARGE (PART)(IS_HALF ? 65520 : INFINITY)
+#if IS_HALF
+#define TOO_SMALL HALF_UNDERFLOW
+#define TOO_LARGE HALF_OVERFLOW
+#else
+#define TOO_SMALL (PART)(0)
+#define TOO_LARGE (PART)(INFINITY)
+#endif
 #define LIMIT_OF(range) (PART)((range) == OVERFLOWED ? INFINITY : 0)
 
 INLINE int range_at(PART size) {
@@ -203,8 +208,8 @@ INLINE void report_exit(__global uint *first_exit, long segment, int before, int
 
 #define AT(buffer, i) ((__global STORED *)(buffer) + (i))
 #if IS_HALF
-#define READ(buffer, i) vload_half(0, AT(buffer, i))
-#define WRITE(buffer, i, value) vstore_half(value, 0, AT(buffer, i))
+#define READ(buffer, i) load_half(AT(buffer, i))
+#define WRITE(buffer, i, value) store_half(value, AT(buffer, i))
 #else
 #define READ(buffer, i) (*AT(buffer, i))
 #define WRITE(buffer, i, value) (*AT(buffer, i) = (value))
@@ -222,8 +227,8 @@ typedef JOIN(ELEMENT, WIDTH) vector_t;
 
 // WIDTH neighbouring elements. A GPU's must be aligned.
 #if IS_HALF
-#define READ_RUN(buffer, i) JOIN(vload_half, WIDTH)(0, AT(buffer, i))
-#define WRITE_RUN(buffer, i, run) JOIN(vstore_half, WIDTH)(run, 0, AT(buffer, i))
+#define READ_RUN(buffer, i) LOAD_HALVES(WIDTH, AT(buffer, i))
+#define WRITE_RUN(buffer, i, run) STORE_HALVES(WIDTH, run, AT(buffer, i))
 #else
 typedef JOIN(STORED, WIDTH) __attribute__((aligned(sizeof(STORED) * (WIDTH == 4 ? 4 : 1)))) run_t;
 #define READ_RUN(buffer, i) AS_VECTOR(*(__global run_t *)AT(buffer, i))

@@ -8,9 +8,9 @@ from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Final, NamedTuple
 
-from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, STORED, UINT32, DType
+from xpdispatch.backends.opencl.dtypes import FLOAT32, STORED, UINT32, DType, dtype_kind
 from xpdispatch.backends.opencl.kernels import template
-from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up
+from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, halves_source, round_up
 from xpdispatch.backends.opencl.runtime import Buffer, Context
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
@@ -94,7 +94,7 @@ def _plan(
     dtype: DType, is_product: bool, traits: Traits, shape: tuple[int, int, int], lead: int
 ) -> _Plan:
     (outer, length, inner), group = shape, traits.group_size
-    has_exponent, size = is_product and dtype.kind in "fc", _working(dtype).itemsize
+    has_exponent, size = is_product and dtype_kind(dtype) in "fc", _working(dtype).itemsize
     total_size = round_up(size + 8, 16) if has_exponent else size
     runs = min(4, 32 // total_size)  # So 256 work-items take at most 11 KiB of local memory.
     if inner > 1:
@@ -144,7 +144,7 @@ def _carry_launches(parents: list[int], group: int) -> list[tuple[_Sizes, bytes,
 
 def _working(dtype: DType) -> DType:
     """Return the dtype that totals build up in."""
-    return dtype if dtype.itemsize >= 4 else FLOAT32 if dtype.kind == "f" else UINT32
+    return dtype if dtype.itemsize >= 4 else FLOAT32 if dtype_kind(dtype) == "f" else UINT32
 
 
 @cache
@@ -155,12 +155,11 @@ def _source(name: str, macros: str, dtype: DType, is_product: bool, width: int) 
         PART=part,
         STORED=STORED[dtype] + "2" * is_complex,
         IS_PRODUCT=is_product,
-        IS_FLOAT=dtype.kind in "fc",
-        IS_HALF=dtype == FLOAT16,
+        IS_FLOAT=dtype_kind(dtype) in "fc",
         IS_DOUBLE=part == "double",
         IS_COMPLEX=is_complex,
         WIDTH=width,
         LOG_RADIX=_LOG_RADIX,
         MAX_DEPTH=_MAX_DEPTH,
     )
-    return macros + template("scan/common") + template(name)
+    return macros + halves_source(dtype) + template("scan/common") + template(name)

@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from xpdispatch.backends.opencl.dtypes import UINT32, DType
+from xpdispatch.backends.opencl.dtypes import UINT32, DType, dtype_kind
 from xpdispatch.backends.opencl.graph.layout import Layout
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up, unrolling
@@ -112,7 +112,7 @@ class Sort(NamedTuple):
             launch(
                 "sort_blocks", items, (1, 0, 0), None, keys, out if half >= vectors else None, None
             )
-        if self.dtype.kind == "f":
+        if dtype_kind(self.dtype) == "f":
             launch("restore", ceil_div(rows, share), (share, 0, 0), x, out, has_ties)
 
     def _pack(self, tiles: int, shift: int) -> bytes:
@@ -146,7 +146,9 @@ def search(
 def packed_order(dtype: DType, descending: bool) -> bytes:
     """Return the struct `order_t`."""
     width = 8 * dtype.itemsize
-    infinity = np.array(np.inf, dtype).view(f"u{dtype.itemsize}").item() if dtype.kind == "f" else 0
+    infinity = (
+        np.array(np.inf, dtype).view(f"u{dtype.itemsize}").item() if dtype_kind(dtype) == "f" else 0
+    )
     flip = (dtype.kind == "i") << (width - 1)
     return struct.pack("2Q", infinity, flip ^ (2**width - 1) if descending else flip)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from xpdispatch.backends.opencl.dtypes import FLOAT64
+from xpdispatch.backends.opencl.dtypes import FLOAT64, dtype_kind
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
 from xpdispatch.backends.opencl.kernels import on_first_use
@@ -45,7 +45,7 @@ def avg_pool(
     if x.dtype.kind == "c":
         parts = table.xp.real(x), table.xp.imag(x)
         return make_complex(*(_pool(part, geometry, is_max=False) for part in parts))
-    if x.dtype.kind != "f":
+    if dtype_kind(x.dtype) != "f":
         x = cast(x, available(x._context, FLOAT64))
     return _pool(x, geometry, is_max=False)
 
@@ -97,7 +97,11 @@ def avg_pool_grad(
 def _pool_grad(name: str, grad: Array, x: Array, *options: Any) -> Any:
     grad, x = as_arrays(name, grad, x)
     geometry = pool_geometry(name, x.shape, *options)
-    if grad.shape != geometry.out_shape or not x.dtype.kind == grad.dtype.kind == "f" or not x.size:
+    if (
+        grad.shape != geometry.out_shape
+        or not dtype_kind(x.dtype) == dtype_kind(grad.dtype) == "f"
+        or not x.size
+    ):
         return NotImplemented
     dtype = promote(name, grad, x)
 

@@ -7,7 +7,7 @@ from functools import cache, partial
 from math import isqrt, prod
 from typing import Any, Final
 
-from xpdispatch.backends.opencl.dtypes import INT32, INT64, STORED, DType
+from xpdispatch.backends.opencl.dtypes import INT32, INT64, STORED, DType, dtype_kind
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import (
@@ -40,7 +40,7 @@ def scatter_add(x: Array, axis: int, index: Array, source: Array, /) -> Any:
     axis, dtype = normalize_axis(_NAME, axis, x.ndim), promote(_NAME, x, source)
     before, (targets, *after) = x.shape[:axis], x.shape[axis:]
     is_slices = source.shape == (*before, *index.shape, *after)
-    if not (is_slices and index.size and index.dtype.kind in "iu" and dtype.kind in "iuf"):
+    if not (is_slices and index.size and index.dtype.kind in "iu" and dtype_kind(dtype) in "iuf"):
         return NotImplemented
     is_of_elements = x.size == targets <= max(_TARGETS_PER_INDEX * index.size, _FEW_TARGETS)
     if is_of_elements and can_tally(index, targets, dtype):

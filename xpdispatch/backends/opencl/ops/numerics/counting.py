@@ -5,7 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from xpdispatch.backends.opencl.dtypes import FLOAT16, FLOAT32, INT64, UINT64, DType
+from xpdispatch.backends.opencl.dtypes import (
+    INT64,
+    UINT64,
+    DType,
+    dtype_kind,
+    working_dtype,
+)
 from xpdispatch.backends.opencl.engine.calls import call
 from xpdispatch.backends.opencl.engine.faults import remembered
 from xpdispatch.backends.opencl.graph.family import Placed
@@ -27,12 +33,16 @@ else:
 
 def can_tally(keys: Array, bins: int, dtype: DType) -> bool:
     """Return whether the kernels take these keys, and give so many sums of a dtype."""
-    return 0 < keys.size <= tally.MAX_KEYS and 0 < bins < guide.MAX_EDGES and dtype.kind in "iuf"
+    return (
+        0 < keys.size <= tally.MAX_KEYS
+        and 0 < bins < guide.MAX_EDGES
+        and dtype_kind(dtype) in "iuf"
+    )
 
 
 def readable(x: Array) -> Array:
-    """Return real numbers in a dtype that a kernel can read with no `vload_half`."""
-    return cast(x, FLOAT32) if x.dtype == FLOAT16 else x
+    """Return real numbers in a dtype that a kernel can read plainly."""
+    return cast(x, working_dtype(x.dtype))
 
 
 @implements("_tally")

@@ -1,6 +1,9 @@
 // The PTX instructions that load and round elements for the tensor cores.
 
-#if IS_HALF
+#if IS_BFLOAT
+#define PTX_BITS "u16"
+#define PTX_TYPES "f32.bf16.bf16"
+#elif IS_HALF
 #define PTX_BITS "u16"
 #define PTX_TYPES "f32.f16.f16"
 #elif IS_TF32
