@@ -1,3 +1,4 @@
+import dataclasses
 import os
 import shutil
 import subprocess
@@ -6,6 +7,7 @@ import sys
 import pytest
 
 from xpdispatch.backends.opencl.runtime import get_context
+from xpdispatch.backends.opencl.runtime.quirks.watchdog import Watchdog
 
 
 @pytest.fixture
@@ -19,6 +21,17 @@ def growth():
         return pool.peak - start
 
     return measure
+
+
+@pytest.fixture
+def watchdog(monkeypatch):
+    """Treat the default device as a laptop's GPU, and return what says how its launches are cut."""
+    context = get_context(None)
+    monkeypatch.setenv("XPDISPATCH_OPENCL_SCHEDULE", "gpu")
+    monkeypatch.setattr(context, "watchdog", Watchdog(context.hardware))
+    monkeypatch.setattr(context, "_kernels", {})
+    with context.assuming(dataclasses.replace(context.traits, has_watchdog=True)):
+        yield context.watchdog
 
 
 @pytest.fixture

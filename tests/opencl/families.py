@@ -57,7 +57,8 @@ def _factorisations(xp, x):
 
 
 def _spectra(xp, x):
-    return xp.linalg.svdvals(x[:24, :24]), xp.linalg.eigvalsh(x[:24, :24])
+    stack = xp.reshape(x[:72, :24], (3, 24, 24))
+    return xp.linalg.svdvals(stack), xp.linalg.eigvalsh(stack)
 
 
 FAMILIES = {

@@ -37,7 +37,9 @@ def limit_groups(monkeypatch, refusal):
 
 @pytest.mark.parametrize("items", [128, 64])
 @pytest.mark.parametrize("family", FAMILIES)
-def test_every_family_plans_again(xp, limit_groups, monkeypatch, family, items):
+def test_every_family_plans_again(xp, limit_groups, monkeypatch, request, family, items):
+    if items == 64:  # Such a GPU has one, and its tests need the same builds.
+        request.getfixturevalue("watchdog")
     monkeypatch.setenv("XPDISPATCH_OPENCL_TIER", FAMILIES[family][0])
     refused = limit_groups(items)
     assert_close(results_of(family, xp), results_of(family, xpdispatch.numpy))

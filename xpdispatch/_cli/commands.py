@@ -47,6 +47,13 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     doctor = commands.add_parser("doctor", help="test each device, and say how to mend faults")
+    doctor.add_argument(
+        "--report",
+        nargs="?",
+        const="xpdispatch-report.txt",
+        metavar="FILE",
+        help="also write what a bug report needs, with no personal data, to a file",
+    )
     doctor.set_defaults(run=_doctor)
 
     listing = commands.add_parser("devices", help="list the usable devices and their specs")
@@ -87,21 +94,34 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _doctor(_: argparse.Namespace) -> int:
+def _doctor(arguments: argparse.Namespace) -> int:
     python = f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"
-    print(f"xpdispatch {__version__}, numpy {np.__version__}, {python}")
+    said: list[str] = []
+
+    def say(text: str) -> None:
+        print(text, flush=True)
+        said.append(text)
+
+    say(f"xpdispatch {__version__}, numpy {np.__version__}, {python}")
     plugins, problems = discover()
     healthy = True
     names = [*plugins, *(name for name in problems if name not in plugins)] or ["numpy"]
     for name in [*names, *filter(os.environ.get, (FALLBACK_VARIABLE, VARIABLE))]:
-        print(f"\n{name}", flush=True)
+        say(f"\n{name}")
         findings = _examine(name)
         if name in plugins and name in problems:
             findings.append(Finding(False, problems[name]))
         for ok, text in findings:
-            print(f"  {'' if ok else 'PROBLEM: '}" + text.replace("\n", "\n      "))
+            say(f"  {'' if ok else 'PROBLEM: '}" + text.replace("\n", "\n      "))
             healthy &= ok
-    print("\nAll backends work." if healthy else "\nSome backends need attention.")
+    say("\nAll backends work." if healthy else "\nSome backends need attention.")
+    if arguments.report is not None:
+        from xpdispatch._cli.bug_report import write_report
+
+        write_report(arguments.report, "\n".join(said))
+        print(
+            f"Wrote {arguments.report}. It is sent nowhere: read it, and attach it to your report."
+        )
     return 0 if healthy else 1
 
 

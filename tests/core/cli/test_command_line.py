@@ -1,8 +1,13 @@
+import os
+import platform
+import re
+import sys
+
 import pytest
 
 import xpdispatch
 from xpdispatch.__main__ import main
-from xpdispatch._cli import commands
+from xpdispatch._cli import bug_report, commands
 from xpdispatch.backends.opencl.runtime import doctor
 from xpdispatch.backends.opencl.runtime.programs import cache
 from xpdispatch.backends.opencl.runtime.self_test import FAMILIES
@@ -68,6 +73,40 @@ def test_doctor_gives_the_install_command_when_there_is_no_driver(run_python, tm
     assert "PROBLEM: No OpenCL driver lists a device" in report and "pocl" in report
     listing = run_python(["-m", "xpdispatch", "devices"], **no_driver)
     assert "numpy" in listing.stdout and "opencl has no usable device" in listing.stderr
+
+
+def test_doctor_says_which_driver_will_not_load_and_why(run_python, tmp_path):
+    (tmp_path / "gone.icd").write_text("libgone.so.1\n")
+    (tmp_path / "torn.icd").write_text(str(tmp_path / "libtorn.so"))
+    (tmp_path / "libtorn.so").write_text("not a library")
+    drivers = {"OCL_ICD_VENDORS": tmp_path, "OCL_ICD_FILENAMES": None}
+    report = run_python(["-m", "xpdispatch", "doctor"], status=1, **drivers).stdout
+    assert re.search(r"PROBLEM: The driver libgone.so.1, which \S+gone.icd .*No such file", report)
+    assert re.search(r"PROBLEM: The driver \S+libtorn.so, .* will not load: .*too short", report)
+
+
+def test_a_report_has_what_a_bug_needs_and_nothing_personal(command, monkeypatch, tmp_path):
+    home = tmp_path / "Ada Lovelace"
+    for name, value in {"HOME": home, "LOGNAME": "ada", "XPDISPATCH_NOTE": home / "x"}.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.setattr(platform, "node", lambda: "engine.example.org")
+    told = f"{home}/plans/a.cl, /srv/babbage/lib.so, C:\\Users\\byron\\b.dll of ADA on engine"
+    monkeypatch.setattr(doctor, "_run_self_test", lambda index: {"products": told})
+    monkeypatch.setattr(bug_report, "_CHECKED", ("abs",))
+    path = tmp_path / "report.txt"
+    assert "sent nowhere" in command("doctor", "--report", str(path), status=1).out
+    report = path.read_text()
+    wanted = "pyopencl 20", "work-items", "All agree with NumPy", "\nx @ x ", "\ndownload "
+    assert [text for text in wanted if text not in report] == []
+    assert ".../a.cl, .../lib.so, .../b.dll of <user> on <host>" in report
+    folders = tmp_path.name, os.environ["XPDISPATCH_CACHE_DIR"], sys.prefix
+    assert [text for text in ("Lovelace", "plans", *folders) if text in report] == []
+
+
+def test_a_report_that_cannot_be_written_is_one_line(command, monkeypatch, tmp_path):
+    monkeypatch.setattr(commands, "_examine", lambda name: [])
+    (line,) = command("doctor", "--report", str(tmp_path / "no" / "r"), status=1).err.splitlines()
+    assert "No such file or directory" in line
 
 
 def test_doctor_notices_bad_settings(command, monkeypatch):

@@ -15,6 +15,9 @@ from xpdispatch.backends.opencl.runtime import (
     probe,
     settings,
 )
+from xpdispatch.backends.opencl.runtime.hardware import Hardware
+from xpdispatch.backends.opencl.runtime.memory import Pool
+from xpdispatch.backends.opencl.runtime.quirks import idioms
 
 CPU, GPU = 2, 4
 
@@ -31,6 +34,10 @@ def fake_platform(name, *devices):
         "single_fp_config": 0,
         "max_compute_units": 8,
         "global_mem_size": 2**30,
+        "max_mem_alloc_size": 2**28,
+        "local_mem_size": 2**15,
+        "max_work_group_size": 256,
+        "max_work_item_sizes": [256] * 3,
     } | dict.fromkeys(["available", "compiler_available", "endian_little"], True)
     handles = [SimpleNamespace(**usual | device) for device in devices]
     return listing
@@ -57,6 +64,7 @@ def crowded_machine(monkeypatch, tmp_path):
 
     monkeypatch.setenv("XPDISPATCH_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(probe, "try_here", try_here)
+    monkeypatch.setattr(idioms, "_wrong_idioms", lambda hardware, text: [])
     monkeypatch.setattr(discovery, "load_platforms", lambda: platforms)
     for name in ("_list_once", "_probe_once"):
         monkeypatch.setattr(discovery, name, discovery.cache(getattr(discovery, name).__wrapped__))
@@ -78,6 +86,7 @@ def test_doctor_lists_each_device_that_is_passed_over_with_the_reason(crowded_ma
     listed = discovery.listed_hardware()
     monkeypatch.setattr(doctor, "try_in_child", lambda index: probe.try_here(listed[index]))
     monkeypatch.setattr(doctor, "_run_self_test", lambda index: {"products": None})
+    monkeypatch.setattr(doctor, "unloadable_drivers", list)
     *devices, _ = doctor.diagnose()
     verdicts = {text.split()[1]: text.splitlines()[-1] for _, text in devices}
     assert verdicts["old"].startswith("unsupported: ") and "OpenCL 1.1" in verdicts["old"]
@@ -104,6 +113,25 @@ def test_a_bad_spec_says_why_and_lists_the_devices(crowded_machine, rest, reason
 def test_only_a_card_has_its_transfers_staged(crowded_machine):
     usable = [discovery.listed_hardware()[int(device.id)] for device in list_devices()]
     assert [hardware.name for hardware in usable if hardware.has_own_memory] == ["card", "card"]
+
+
+def test_only_a_card_may_keep_most_of_its_memory_idle(crowded_machine):
+    usable = [discovery.listed_hardware()[int(device.id)] for device in list_devices()]
+    caps = {hardware.name: Pool(hardware, "", None, None).cap for hardware in usable}
+    assert caps == {"card": 3 * 2**28, "integrated": 2**28, "processor": 2**28}
+
+
+def test_every_gpu_may_have_a_watchdog_unless_its_driver_denies_it():
+    nvidia = {"type": GPU, "extensions": "cl_nv_device_attribute_query"}
+    devices = fake_platform(
+        "Any",
+        {"name": "laptop", "type": GPU},
+        {"name": "desktop", "kernel_exec_timeout_nv": 1, **nvidia},
+        {"name": "server", "kernel_exec_timeout_nv": 0, **nvidia},
+        {"name": "processor", "type": CPU},
+    ).get_devices()
+    watched = [handle.name for handle in devices if Hardware(handle).may_have_watchdog]
+    assert watched == ["laptop", "desktop"]
 
 
 def test_only_needed_devices_are_probed_and_success_is_remembered(crowded_machine):

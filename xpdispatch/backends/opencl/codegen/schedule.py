@@ -17,6 +17,9 @@ from xpdispatch.backends.opencl.runtime.traits import Traits
 NewSlot: TypeAlias = Callable[[int], int]
 """Gives the slot of a temporary buffer of so many bytes."""
 
+_LONGEST_LOOP: Final = 1 << 16
+"""The instructions of one work-item under a watchdog: a launch is cut only between groups."""
+
 _THREADS_PER_UNIT: Final = 1024
 """The work-items that keep one of a GPU's compute units busy."""
 
@@ -212,6 +215,8 @@ def _ordered(routine: Routine, traits: Traits, may_split: bool) -> Routine:
         if chunks >= 8 and width > 1 and any(each.detail == MOMENTS for each in routine.code):
             chunks //= 2
         chunks = min(chunks, steps // BLOCK)
+        if traits.has_watchdog:
+            chunks = max(chunks, steps * len(routine.code) // _LONGEST_LOOP)
     elif not along and _is_streamed(routine):
         # Each vector of columns passes over the whole chunk, which the cache should hold.
         height = max(_CPU_STREAMS, _CPU_CHUNK // routine.kept[-1])

@@ -15,7 +15,7 @@ from xpdispatch.backends.opencl.graph.family import Placed, Prologue, RunProduct
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
 from xpdispatch.backends.opencl.graph.ops import VIEW
 from xpdispatch.backends.opencl.planner.items import Item
-from xpdispatch.backends.opencl.runtime import Context
+from xpdispatch.backends.opencl.runtime import Context, estimated
 from xpdispatch.backends.opencl.runtime.straight_line import define
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
@@ -90,8 +90,13 @@ class Launch:
         arguments: Callable[[Frame], list[Any]],
         *,
         overwrites: bool = False,
+        work: tuple[int, int] | None = None,
     ) -> None:
-        """`global_size` is an index of the frame's numbers."""
+        """`global_size` is an index of the frame's numbers.
+
+        So is the first of `work`, which counts operations on reals whose size is the second.
+        """
+        self._work = work
         self._label = label
         self._name = name
         self._source = source
@@ -107,7 +112,10 @@ class Launch:
         if kernel is None or type(stream) is not Context:
             kernel = stream.kernel(self._name, self._source, label=self._label)
             self._kernel = kernel if type(stream) is Context else None
-        size, arguments = (frame.numbers[self._global_size],), self._arguments(frame)
+        size: tuple[int, ...] = (frame.numbers[self._global_size],)
+        arguments = self._arguments(frame)
+        if self._work:
+            size = estimated(size, frame.numbers[self._work[0]], self._work[1])
         kernel.launch(self._label, size, self._local_size, arguments, self._receipts)
 
 

@@ -27,6 +27,9 @@ LAUNCH_WORK: Final = 50_000
 PRODUCT_WEIGHT: Final = 64
 """A product's tail counts for more: even the generic tier has to build that product's kernel."""
 
+_OPERATIONS_PER_INSTRUCTION: Final = 4
+"""On average, between an addition and a load or an exponential."""
+
 _MAX_ACCOUNTS: Final = 1 << 15
 
 
@@ -142,4 +145,12 @@ class Step:
             setting.numbers.add(written.global_size),
             arguments,
             overwrites=routine.overwrites,
+            work=self._estimate() if setting.traits.has_watchdog else None,
         )
+
+    def _estimate(self) -> tuple[int, int]:
+        """Return a launch's `work`. With broadcasting, its buffers' sizes say little of that."""
+        routine = self._routine
+        operations = routine.size * (_OPERATIONS_PER_INSTRUCTION * len(routine.code))
+        has_doubles = any(instruction.type == "double" for instruction in routine.code)
+        return self._setting.numbers.add(operations), 8 if has_doubles else 4

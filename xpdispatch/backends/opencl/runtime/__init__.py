@@ -4,6 +4,7 @@ Importing this package does not import pyopencl; asking for a device does.
 
 For the engine
     `get_context(device)` gives a `Context`, which makes each `Buffer` and `Kernel`.
+    `estimated(size, work)` marks a launch that may be long enough to need cutting.
 
 For the backend's hooks
     `list_devices()`       every usable device, best first
@@ -28,6 +29,7 @@ from xpdispatch.backends.opencl.runtime.programs.cache import clear_cache, descr
 from xpdispatch.backends.opencl.runtime.programs.compiler import BuildError
 from xpdispatch.backends.opencl.runtime.programs.kernel import Kernel
 from xpdispatch.backends.opencl.runtime.programs.limits import GroupTooLargeError
+from xpdispatch.backends.opencl.runtime.quirks.watchdog import estimated
 
 __all__ = [
     "Buffer",
@@ -41,6 +43,7 @@ __all__ = [
     "describe_cache",
     "diagnose",
     "empty_cache",
+    "estimated",
     "get_context",
     "list_devices",
     "memory_info",

@@ -1,10 +1,12 @@
-"""What to install when no OpenCL device works."""
+"""What to do when no OpenCL device works, or one stops working."""
 
 from __future__ import annotations
 
 import contextlib
 import platform
 import sys
+
+from xpdispatch.backends.opencl.runtime.hardware import Hardware
 
 _POCL_COMMANDS = {
     "debian": "sudo apt-get update && sudo apt-get install -y pocl-opencl-icd",
@@ -33,4 +35,15 @@ def driver_advice() -> str:
     return (
         "For a GPU, install its vendor's driver with OpenCL support. "
         f"For the CPU, install PoCL:\n    {command}"
+    )
+
+
+def reset_advice(hardware: Hardware) -> str:
+    """Return what ends the message of a fault that a watchdog may have caused."""
+    if not hardware.may_have_watchdog:
+        return ""
+    return (
+        " The system's watchdog may have reset the GPU, as it does after a few seconds of unbroken "
+        "work, and then its arrays are lost. Work in smaller pieces, or lengthen the timeout "
+        "(TdrDelay on Windows)."
     )

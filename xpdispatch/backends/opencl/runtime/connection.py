@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+from xpdispatch.backends.opencl.runtime.advice import reset_advice
 from xpdispatch.backends.opencl.runtime.driver import api, error_name, is_exhaustion
 from xpdispatch.backends.opencl.runtime.hardware import Hardware
 from xpdispatch.backends.opencl.runtime.memory import Pool
@@ -23,6 +24,19 @@ _MEANINGS = {
     "INVALID_KERNEL_NAME": "the source defines no such kernel",
     "INVALID_COMMAND_QUEUE": "the driver gave the device up after a fault; restart the process",
 }
+
+_AFTER_A_RESET = {
+    "DEVICE_NOT_AVAILABLE",
+    "EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST",
+    "INVALID_COMMAND_QUEUE",
+    "INVALID_CONTEXT",
+    "OUT_OF_RESOURCES",
+}
+
+
+def _may_follow_reset(error: Any) -> bool:
+    name = error_name(error)
+    return name in _AFTER_A_RESET or name.startswith("error ")  # Vendors have codes of their own.
 
 
 class Connection:
@@ -92,7 +106,8 @@ class Connection:
         if is_exhaustion(error):
             return self.pool.exhausted(wanted, f" {action} gave {name}.")
         meaning = _MEANINGS.get(name, "`xpdispatch doctor` tests the driver")
-        return RuntimeError(f"{action} failed on {self._label} with {name}: {meaning}.")
+        advice = reset_advice(self.hardware) if _may_follow_reset(error) else ""
+        return RuntimeError(f"{action} failed on {self._label} with {name}: {meaning}.{advice}")
 
     def explain_launch(
         self, action: str, error: Any, wanted: int, kernel: Any, group: tuple[int, ...] | None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal
@@ -16,6 +17,7 @@ from xpdispatch.backends.opencl.runtime.memory import Buffer, Memory, MemoryInfo
 from xpdispatch.backends.opencl.runtime.programs.compiler import Compiler
 from xpdispatch.backends.opencl.runtime.programs.kernel import Kernel
 from xpdispatch.backends.opencl.runtime.programs.limits import check_local_memory
+from xpdispatch.backends.opencl.runtime.quirks import watchdog
 from xpdispatch.backends.opencl.runtime.quirks.loop_limit import WatchedKernel, watched
 from xpdispatch.backends.opencl.runtime.settings import (
     TIER,
@@ -33,6 +35,11 @@ if TYPE_CHECKING:
 _SET_ASIDE_BYTES = 64 * 1024
 """Up to this size, copying an upload aside is cheaper than waiting for the queue."""
 
+_UNOPTIMISED = (
+    "The driver of {} miscompiles a test kernel, so kernels are built without optimisation and "
+    "will be slow. Update the driver, and send us what `xpdispatch doctor --report` writes."
+)
+
 
 class Context(Connection):
     """Everything that the backend does to one device."""
@@ -43,6 +50,10 @@ class Context(Connection):
         self.fp64 = hardware.fp64 and "fp64" not in disabled
         self.staging = staging.Staging(self) if hardware.has_own_memory else None
         self.compiler = Compiler(hardware, self._label, fp64=self.fp64)
+        is_cut = hardware.may_have_watchdog and "slices" not in disabled | hardware.avoided
+        self.watchdog = watchdog.Watchdog(hardware) if is_cut else None
+        if "optimiser" in hardware.avoided:
+            warnings.warn(_UNOPTIMISED.format(self._label), RuntimeWarning, stacklevel=2)
         self._kernels: dict[tuple[str, tuple[str, ...]], Kernel] = {}
         ptx = 0 if "ptx" in disabled else hardware.ptx
         self._tuning = saved_choices(hardware)
@@ -85,8 +96,9 @@ class Context(Connection):
         kernel = self._kernels.get((name, source_parts))
         if kernel is None:
             try:
-                kind = WatchedKernel if self.hardware.limits_loops else Kernel
-                kernel = kind(self, self.compiler.program(name, self._source(source_parts)), name)
+                kernel = self._kernel_of(
+                    self.compiler.program(name, self._source(source_parts)), name
+                )
                 check_local_memory(self.device, self.hardware, name, kernel._handle)
             except RuntimeError as error:
                 if label:
@@ -99,7 +111,14 @@ class Context(Connection):
         """Return whether the program can be had without compiling it."""
         return self.compiler.has(self._source(source_parts))
 
+    def _kernel_of(self, program: Any, name: str) -> Kernel:
+        if self.watchdog:
+            return watchdog.SlicedKernel(self, program, name, self.watchdog)
+        return (WatchedKernel if self.hardware.limits_loops else Kernel)(self, program, name)
+
     def _source(self, parts: tuple[str, ...]) -> tuple[str, ...]:
+        if self.watchdog:
+            return (watchdog.definitions(), *parts)
         return watched(self.device, self.traits, parts) if self.hardware.limits_loops else parts
 
     def upload(self, array: NDArray[Any]) -> Buffer:
@@ -202,7 +221,8 @@ class Context(Connection):
             native_float_width=handle.native_vector_width_float,
             memory=self.pool.limit,
             tuning=self._tuning,
-            shares_launches=not self.hardware.limits_loops,
+            shares_launches=not (self.hardware.limits_loops or "steps" in self.hardware.avoided),
+            has_watchdog=self.watchdog is not None,
         )
 
 

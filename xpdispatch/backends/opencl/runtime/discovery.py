@@ -8,7 +8,12 @@ from collections.abc import Sequence
 from functools import cache
 
 from xpdispatch.backends.opencl.runtime.advice import driver_advice
-from xpdispatch.backends.opencl.runtime.driver import api, check_not_forked, load_platforms
+from xpdispatch.backends.opencl.runtime.driver import (
+    api,
+    check_not_forked,
+    load_platforms,
+    unloadable_drivers,
+)
 from xpdispatch.backends.opencl.runtime.hardware import KINDS, Hardware
 from xpdispatch.backends.opencl.runtime.probe import find_fault
 from xpdispatch.backends.opencl.runtime.quirks import affinity, lifetime
@@ -55,6 +60,7 @@ def parse_device(rest: str) -> Device:
     usable = ", ".join(f"{d} ({d.kind}, {d.name})" for d in list_devices())
     if not usable:
         cause = faults or "No driver lists one that works. "
+        cause += "".join(f"{sentence} " for sentence in unloadable_drivers())
         raise NoDeviceError(f"There is no usable OpenCL device. {cause}{driver_advice()}")
     raise ValueError(
         f"it names no usable device. {faults}"

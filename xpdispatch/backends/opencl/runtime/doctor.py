@@ -11,9 +11,11 @@ from collections.abc import Iterator
 
 from xpdispatch.backends.opencl.runtime.advice import driver_advice
 from xpdispatch.backends.opencl.runtime.discovery import listed_hardware
+from xpdispatch.backends.opencl.runtime.driver import unloadable_drivers
 from xpdispatch.backends.opencl.runtime.hardware import Hardware
 from xpdispatch.backends.opencl.runtime.probe import try_in_child
 from xpdispatch.backends.opencl.runtime.programs.cache import describe_cache
+from xpdispatch.backends.opencl.runtime.quirks.idioms import PRECAUTIONS, take_precautions
 from xpdispatch.backends.opencl.runtime.settings import (
     TIER,
     disabled_features,
@@ -30,15 +32,20 @@ _TIMEOUT_SECONDS = 300
 def diagnose() -> list[Finding]:
     """Check the settings, and on each listed device run a test kernel and then real ops."""
     listed, bad_settings = listed_hardware(), list(_bad_settings())
-    faults = [hardware.unsupported or try_in_child(i) for i, hardware in enumerate(listed)]
+    faults = [
+        hardware.unsupported or try_in_child(index) or take_precautions(hardware)
+        for index, hardware in enumerate(listed)
+    ]
     usable = None in faults
-    findings = []
+    findings = [Finding(usable, text) for text in unloadable_drivers()]
     for index, (hardware, fault) in enumerate(zip(listed, faults)):
         # A broken device beside a working one is passed over, and needs no mending.
         ok = usable
         if fault is None:
             verdict = "built and ran a test kernel"
             verdict += "; the best device" if index == faults.index(None) else ""
+            for name in sorted(hardware.avoided):
+                verdict += f"\nthe driver failed a self-check, so {PRECAUTIONS[name]}"
             if not bad_settings:  # They would fail every op.
                 ok, outcome = _try_ops(index)
                 verdict += f"\n{outcome}"
@@ -113,8 +120,13 @@ def _run_self_test(index: int) -> dict[str, str | None]:
 
 
 def _summary(hardware: Hardware) -> str:
+    handle = hardware.handle
     return (
-        f"{hardware.kind}, compute units: {hardware.handle.max_compute_units}, "
-        f"{format_size(hardware.handle.global_mem_size)}, {'' if hardware.fp64 else 'no '}float64; "
-        f"{hardware.platform}, driver {hardware.driver_version}"
+        f"{hardware.kind}, compute units: {handle.max_compute_units}, "
+        f"{format_size(handle.global_mem_size)}{'' if hardware.has_own_memory else ' shared'}, "
+        f"{'' if hardware.fp64 else 'no '}float64; "
+        f"{hardware.platform}, driver {hardware.driver_version}\n"
+        f"at most {hardware.max_work_group} work-items and {format_size(handle.local_mem_size)} "
+        f"to a group, and {format_size(handle.max_mem_alloc_size)} to a buffer"
+        f"{'; may have a watchdog' if hardware.may_have_watchdog else ''}"
     )

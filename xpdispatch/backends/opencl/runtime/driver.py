@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
+import ctypes
 import linecache
 import os
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -80,6 +83,18 @@ def load_platforms() -> list[Any]:
             del os.environ["OCL_ICD_VENDORS"]
 
 
+def unloadable_drivers() -> Iterator[str]:
+    """Yield a sentence for each registered driver whose library will not load.
+
+    The loader passes over those in silence.
+    """
+    for library, origin in _registered_libraries():
+        try:
+            ctypes.CDLL(library)
+        except OSError as error:
+            yield f"The driver {library}, which {origin} names, will not load: {error}."
+
+
 def error_name(error: Any) -> str:
     """Return the name of a pyopencl error's status code, such as `OUT_OF_RESOURCES`."""
     return status_name(error.code)
@@ -113,14 +128,26 @@ def _remove_in_owner(folder: str, owner: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def _registered_libraries() -> Iterator[tuple[str, str]]:
+    """Yield each library that the loader is told of, and where. Windows' registry is not read."""
+    for library in filter(None, os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep)):
+        yield library, "OCL_ICD_FILENAMES"
+    chosen = os.environ.get("OCL_ICD_VENDORS") or os.environ.get("OPENCL_VENDOR_PATH")
+    for place in [Path(chosen)] if chosen else _usual_folders():
+        files = [_usual_folders()[0] / place] if place.suffix == ".icd" else place.glob("*.icd")
+        for path in sorted(files):
+            with contextlib.suppress(OSError):
+                yield path.read_text("utf-8", "replace").strip(), str(path)
+
+
+def _usual_folders() -> list[Path]:
+    return [Path(root, "etc/OpenCL/vendors") for root in ("/", sys.prefix)]
+
+
 def _vendors_folder(package: Path) -> Path | None:
     """Return where to point the loader bundled in pyopencl's wheel, which can miss drivers."""
     if os.environ.keys() & {"OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"}:
         return None
     if not any(package.glob(".libs/libOpenCL*")):
         return None
-    for root in ("/", sys.prefix):
-        folder = Path(root, "etc/OpenCL/vendors")
-        if any(folder.glob("*.icd")):
-            return folder
-    return None
+    return next((folder for folder in _usual_folders() if any(folder.glob("*.icd"))), None)

@@ -43,6 +43,8 @@ class Hardware:
         self.is_nvidia = "NVIDIA" in self.platform
         self.limits_loops = "llvmpipe" in self.name
         """Whether the driver silently ends a work-item's long loops."""
+        self.avoided: frozenset[str] = frozenset()
+        """What its compiler gets wrong, by the names in `idioms.PRECAUTIONS`."""
         self.unsupported = _why_unsupported(handle)
 
     @cached_property
@@ -70,6 +72,13 @@ class Hardware:
     def has_own_memory(self) -> bool:
         """Whether transfers cross a bus, as they do to a card."""
         return self.kind != "cpu" and not self.handle.host_unified_memory
+
+    @property
+    def may_have_watchdog(self) -> bool:
+        """Whether the system may reset it under long work. Only NVIDIA's driver says."""
+        if "cl_nv_device_attribute_query" in self.extensions:
+            return bool(self.handle.kernel_exec_timeout_nv)
+        return self.kind == "gpu" and not self.handle.type & api().device_type.CPU
 
     @property
     def has_long_loops(self) -> bool:

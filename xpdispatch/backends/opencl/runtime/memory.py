@@ -125,8 +125,8 @@ class Pool:
         self._owners: dict[int, ref[Buffer]] = {}
         """The buffer that last took each block."""
         self.limit = min(limit or memory, memory)
-        # A CPU device's memory is also the rest of the program's.
-        self.cap = memory // 4 if hardware.kind == "cpu" else memory * 3 // 4
+        # The memory of a CPU or an integrated GPU is also the rest of the program's.
+        self.cap = memory * 3 // 4 if hardware.has_own_memory else memory // 4
         self.in_use = self.pooled = self.peak = 0
         self.hoarders: set[Callable[[], None]] = set()
         """Each lets go of buffers that it holds only to save time."""

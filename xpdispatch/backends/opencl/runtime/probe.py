@@ -13,6 +13,7 @@ from xpdispatch.backends.opencl.runtime.driver import api, create_kernel, error_
 from xpdispatch.backends.opencl.runtime.hardware import Hardware
 from xpdispatch.backends.opencl.runtime.programs import cache
 from xpdispatch.backends.opencl.runtime.programs.compiler import BuildError, Compiler
+from xpdispatch.backends.opencl.runtime.quirks.idioms import take_precautions
 
 _SOURCE = "kernel void probe(global int *out) { out[get_global_id(0)] = 3 * get_global_id(0) + 1; }"
 _TIMEOUT_SECONDS = 120
@@ -29,14 +30,13 @@ def find_fault(hardware: Hardware, index: int) -> str | None:
     if hardware.unsupported:
         return hardware.unsupported
     key = cache.make_key(hardware.identity, _SOURCE)
-    if cache.load(key) is not None:
-        return None
-    # Some builds of PoCL abort the whole process when they find no linker.
-    may_abort = hardware.is_pocl and shutil.which("ld") is None
-    fault = try_in_child(index) if may_abort else try_here(hardware)
-    if fault is None:
+    if cache.load(key) is None:
+        # Some builds of PoCL abort the whole process when they find no linker.
+        may_abort = hardware.is_pocl and shutil.which("ld") is None
+        if fault := try_in_child(index) if may_abort else try_here(hardware):
+            return fault
         cache.store(key, b"")
-    return fault
+    return take_precautions(hardware)
 
 
 def try_here(hardware: Hardware) -> str | None:

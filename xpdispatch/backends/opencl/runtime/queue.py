@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
+from xpdispatch.backends.opencl.runtime.advice import reset_advice
 from xpdispatch.backends.opencl.runtime.driver import FORKED, api, status_name
 from xpdispatch.backends.opencl.runtime.hardware import Hardware
 
@@ -33,6 +34,7 @@ class Queue:
         "_device_label",
         "_failure",
         "_polls",
+        "_reset_advice",
         "_status",
         "_submitted",
         "batch",
@@ -47,6 +49,7 @@ class Queue:
         self._polls = range(_POLLS if spare_core else 0)
         self._status = api().event_info.COMMAND_EXECUTION_STATUS
         self._device_label = device_label
+        self._reset_advice = reset_advice(hardware)
         self._failure = 0
         # NVIDIA refuses a command at once, or else fails all that follow it.
         self._checked = slice(-1 if hardware.is_nvidia else 0, None)
@@ -88,11 +91,16 @@ class Queue:
             self._note_failures(events)
         self._note_failures(batch)
         if self._failure:
-            raise RuntimeError(
-                f"Queued work failed on {self._device_label} with {status_name(self._failure)}, "
-                "so its arrays may hold wrong values. Restart the process; "
-                "`xpdispatch doctor` tests the driver."
-            )
+            self.fail(self._failure)
+
+    def fail(self, status: int) -> NoReturn:
+        """Raise, now and at every later `finish`, that a command was not carried out."""
+        self._failure = self._failure or status
+        raise RuntimeError(
+            f"Queued work failed on {self._device_label} with {status_name(self._failure)}, "
+            "so its arrays may hold wrong values. Restart the process; "
+            f"`xpdispatch doctor` tests the driver.{self._reset_advice}"
+        )
 
     def settle(self) -> None:
         """Wait as `finish` does, where an error has nobody to go to."""

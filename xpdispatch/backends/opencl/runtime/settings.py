@@ -69,9 +69,9 @@ def disabled_features() -> frozenset[str]:
     """Return the features that XPDISPATCH_OPENCL_DISABLE switches off."""
     text = os.environ.get("XPDISPATCH_OPENCL_DISABLE", "")
     features = frozenset(text.lower().replace(",", " ").split())
-    if not features <= {"fp64", "ptx"}:
+    if not features <= {"fp64", "ptx", "slices"}:
         raise ValueError(
-            f"XPDISPATCH_OPENCL_DISABLE is {text!r}, but it must be fp64, ptx or fp64,ptx."
+            f"XPDISPATCH_OPENCL_DISABLE is {text!r}, but it must list some of fp64, ptx and slices."
         )
     return features
 

@@ -36,6 +36,8 @@ class Traits:
     """The device's entries in the tuning file, which may no longer fit it."""
     shares_launches: bool = True
     """Whether small steps may share a launch. They may not where the driver ends long loops."""
+    has_watchdog: bool = False
+    """Whether the device may be reset if one work-group runs for seconds."""
 
     def narrowed(self, items: int) -> Traits:
         """Return traits whose groups have at most so many work-items."""

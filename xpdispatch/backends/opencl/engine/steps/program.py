@@ -41,6 +41,9 @@ from xpdispatch.backends.opencl.runtime.traits import Traits
 _FULL: Final = PARTIALS - (64 << 10)
 """The bytes of steps that are launched without being asked for. No one step passes the rest."""
 
+_FULL_UNDER_WATCHDOG: Final = 24 << 10
+"""About 250 steps, which at their largest take a slow GPU about a tenth of a second."""
+
 _MOST_OPERANDS: Final = 4
 """The arrays that a step with no plan may have."""
 
@@ -106,7 +109,7 @@ class Program:
         self.forms: dict[Any, Any] = {}
         """The `Forms` of each op, which another schedule empties."""
         self.code = bytearray()
-        self.due = _FULL
+        self.due = _FULL_UNDER_WATCHDOG if self.traits.has_watchdog else _FULL
         self.needs = assembler.LEAST
         """They only grow, since a larger interpreter serves for a smaller."""
         self.scratch = Scratch(self.pool)
@@ -292,7 +295,8 @@ class Program:
         self.scalars.clear()
         for buffer, _ in self._used:
             buffer.address, buffer.__class__ = 0, Buffer
-        self._used, self.due, self.has_large_buffers = [], _FULL, False
+        self._used, self.has_large_buffers = [], False
+        self.due = _FULL_UNDER_WATCHDOG if self.traits.has_watchdog else _FULL
         self.scratch.reclaim()
 
     def release(self, buffer: Memory) -> None:

@@ -17,6 +17,7 @@ from xpdispatch.backends.opencl.kernels.elements import (
     sum_type,
     unrolling,
 )
+from xpdispatch.backends.opencl.runtime import estimated
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
 _LABEL: Final = "convolve"
@@ -43,8 +44,9 @@ def slide(stream: Any, signal: Placed, taps: Placed, before: int, results: int, 
     parts = max(min(_GROUPS_PER_UNIT * traits.compute_units // tiles, depth // _LEAST_PART), 1)
     sizes = struct.pack("7q", length, depth, before, results, tiles, parts, ceil_div(depth, parts))
     sums = out if parts == 1 else stream.allocate(parts * results * signal.dtype.itemsize)
+    size = estimated((parts * tiles * group,), results * depth, signal.dtype.itemsize)
     stream.kernel("slide", source, label=_LABEL).launch(
-        _LABEL, (parts * tiles * group,), (group,), (sizes, signal.buffer, taps.buffer, sums)
+        _LABEL, size, (group,), (sizes, signal.buffer, taps.buffer, sums)
     )
     if parts > 1:
         stream.kernel("add_parts", source, label=_LABEL).launch(

@@ -34,7 +34,7 @@ from xpdispatch.backends.opencl.kernels.gemm.sum import GemmSum
 from xpdispatch.backends.opencl.kernels.gemm.tensor.cores import Packing
 from xpdispatch.backends.opencl.kernels.gemm.tensor.packed import PACK_ITEMS, PACK_MACROS
 from xpdispatch.backends.opencl.kernels.gemm.tensor.schedule import tensor_schedule
-from xpdispatch.backends.opencl.runtime import BuildError
+from xpdispatch.backends.opencl.runtime import BuildError, estimated
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
 MAX_TAP_BITS = 31
@@ -51,7 +51,7 @@ _without_tensor_cores: set[Traits] = set()
 class _Launch(NamedTuple):
     source: str
     geometry: bytes
-    global_size: tuple[int]
+    global_size: tuple[int, ...]
     local_size: tuple[int]
     # A product that is split along k runs `split_source` first, and `source` adds its parts.
     split_source: str
@@ -215,6 +215,8 @@ class Gemm:
                 macros["SKIPS_PADDING"] = True
         is_split = plan.cut.parts > 1
         is_small = plan.template == "gemm/gpu" and not plan.fixes_layout
+        # A tile takes as long when it is partly empty.
+        terms = batches * round_up(m, plan.cut.tile_m) * round_up(n, plan.cut.tile_n) * k
         kind = (dtype, traits.width, wide, windows is not None)
         names = (*plan.instructions, plan.template)
         main = _source(*kind, of_weights, is_split, defines(**macros), names)
@@ -225,7 +227,7 @@ class Gemm:
         return _Launch(
             source=_source(*kind, False, False, "", ("gemm/parts",)) if is_split else main,
             geometry=pack_indices(geometry, wide),
-            global_size=(plan.work_groups * plan.group_size,),
+            global_size=estimated((plan.work_groups * plan.group_size,), terms, itemsize),
             local_size=(plan.group_size,),
             split_source=main if is_split else "",
             partial_bytes=runs * plan.cut.parts * traits.width * itemsize,

@@ -26,7 +26,7 @@ class GemmSum:
     # The first term's launch, whose source and sizes are the second's too.
     term_source: str
     geometry: bytes
-    global_size: tuple[int]
+    global_size: tuple[int, ...]
     local_size: tuple[int]
     second: Matrices
     is_subtracted: bool

@@ -19,6 +19,7 @@ from xpdispatch.backends.opencl.kernels.elements import (
     round_up,
     three_axes,
 )
+from xpdispatch.backends.opencl.runtime import estimated
 from xpdispatch.backends.opencl.runtime.traits import Traits
 from xpdispatch.plugin import PoolGeometry
 
@@ -28,6 +29,9 @@ _pack_offset = struct.Struct("q").pack
 
 _GRADIENT_RUN = {True: 128, False: 4}
 """The inputs that a work-item owns in the CPU schedule, and in the GPU's."""
+
+_TAP_WORK = 8
+"""The operations that one element of one window takes."""
 
 _SMALL = 4
 """The largest size and stride of a window that may have kernels of its own."""
@@ -69,12 +73,12 @@ class Pooling(NamedTuple):
 
 class _Launch(NamedTuple):
     geometry: bytes
-    items: int
+    global_size: tuple[int, ...]
     group_size: int
 
     def run(self, kernel: Any, label: str, offset: int, *buffers: Any) -> None:
         args = (_pack_offset(offset) + self.geometry, *buffers)
-        kernel.launch(label, (round_up(self.items, self.group_size),), (self.group_size,), args)
+        kernel.launch(label, self.global_size, (self.group_size,), args)
 
 
 @lru_cache(256)
@@ -99,7 +103,10 @@ def _prepare(
         """Give each work-item so many rows and columns of a plane."""
         bands, runs = ceil_div(space[1], rows), ceil_div(space[2], columns)
         items = prod(shape[:2]) * space[0] * bands * runs
-        return _Launch(pack_indices([items, runs, bands, *fields], wide), items, traits.group_size)
+        whole = estimated(
+            (round_up(items, traits.group_size),), _TAP_WORK * prod(out_shape) * prod(size)
+        )
+        return _Launch(pack_indices([items, runs, bands, *fields], wide), whole, traits.group_size)
 
     working = COMPUTED[dtype]
     source = (

@@ -47,6 +47,8 @@ class Compiler:
         self._options = "-cl-std=CL1.2 -w"
         if hardware.offers_rounded_division:
             self._options += " -cl-fp32-correctly-rounded-divide-sqrt"
+        if "optimiser" in hardware.avoided:
+            self._options += " -cl-opt-disable"
         self._preamble = "#pragma OPENCL FP_CONTRACT OFF\n"
         if fp64:
             self._preamble += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
@@ -108,9 +110,10 @@ class Compiler:
         return program
 
     def _assemble(self, parts: tuple[str, ...]) -> tuple[str, str]:
-        body, is_native = "\n".join(parts), self._hardware.rounds_division
+        body, hardware = "\n".join(parts), self._hardware
+        is_native = hardware.rounds_division and "division" not in hardware.avoided
         source = self._preamble + division.definitions(body, is_native=is_native) + body
-        return source, cache.make_key(self._hardware.identity, self._options, source)
+        return source, cache.make_key(hardware.identity, self._options, source)
 
     def _load(self, key: str, kernel_name: str) -> Any:
         cl, binary = api(), cache.load(key)

@@ -17,7 +17,8 @@ from xpdispatch.backends.opencl.runtime.straight_line import define
 from xpdispatch.plugin import active_profiles
 
 
-def _bytes_in(args: Sequence[Memory | bytes | None]) -> int:
+def bytes_in(args: Sequence[Memory | bytes | None]) -> int:
+    """Return the size of the buffers among a launch's arguments."""
     return sum(arg.nbytes for arg in args if isinstance(arg, Memory))
 
 
@@ -106,7 +107,7 @@ class Kernel:
         except self._error as error:
             action = f"{label}: kernel {self.name!r} over {global_size} in groups {local_size}"
             explain = self._context.explain_launch
-            raise explain(action, error, _bytes_in(args), self._handle, local_size) from None
+            raise explain(action, error, bytes_in(args), self._handle, local_size) from None
 
     def _set_and_enqueue(
         self, enqueue: Any, target: Any, label: str, args: Any, size: Any, group: Any
@@ -143,7 +144,7 @@ class Kernel:
                     lines.append(f"set_bytes({i}, a{i})")
             except self._error as error:
                 action = f"{label}: setting argument {i} of kernel {self.name!r}"
-                raise self._context.explain(action, error, _bytes_in(args)) from None
+                raise self._context.explain(action, error, bytes_in(args)) from None
         names = ", ".join(f"a{i}" for i in range(len(args)))
         setters = {"set_pointer": set_pointer, "set_null": set_null, "set_bytes": set_bytes}
         self._set_all = define(names, lines or ["pass"], **setters)
