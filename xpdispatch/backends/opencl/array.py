@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self, overload
 import numpy as np
 
 from xpdispatch.backends.opencl.graph.layout import Layout
-from xpdispatch.backends.opencl.interop import dask_chunks
+from xpdispatch.backends.opencl.interop import dask_chunks, ufuncs
 from xpdispatch.backends.opencl.interop.operators import operate, operate_in_place
 from xpdispatch.backends.opencl.interop.order import laid_out
 from xpdispatch.backends.opencl.methods import Methods
+from xpdispatch.backends.opencl.ops import selections
 from xpdispatch.backends.opencl.ops.assignment import update
 from xpdispatch.backends.opencl.ops.elementwise import quickened, quickened_in_place
 from xpdispatch.backends.opencl.ops.indexing import getitem, setitem
@@ -99,6 +100,10 @@ class Array(Methods, Protocols, ArrayProtocol, is_public=True):
     __xor__ = _short_path("bitwise_xor", "xor")
     __rshift__ = _short_path("bitwise_right_shift", "rshift")
     __lshift__ = _short_path("bitwise_left_shift", "lshift")
+    __rand__ = _short_path("bitwise_and", "rand", is_reflected=True)
+    __rxor__ = _short_path("bitwise_xor", "rxor", is_reflected=True)
+    __invert__ = _short_path("bitwise_invert", "invert")
+    __abs__ = _short_path("abs", "abs")
     __or__ = _short_path("bitwise_or", "or")
     __lt__ = _short_path("less", "lt")
     __le__ = _short_path("less_equal", "le")
@@ -107,5 +112,55 @@ class Array(Methods, Protocols, ArrayProtocol, is_public=True):
     __eq__ = _short_path("equal", "eq")
     __ne__ = _short_path("not_equal", "ne")
 
+
+def _selection_operator(op_name: str, method: str, *, is_reflected: bool = False) -> Any:
+    counted = getattr(Array, f"__{method}__")
+
+    def operator(x: Array, /, *other: Any) -> Any:
+        result = selections.mapped(op_name, (*other, x) if is_reflected else (x, *other))
+        return counted(_counted(x), *other) if result is None else result
+
+    return operator
+
+
+def _selection_operators(op_name: str, method: str) -> tuple[Any, ...]:
+    counted = getattr(Array, f"__i{method}__")
+
+    def in_place(x: Array, other: Any, /) -> Any:
+        return x if selections.updated(op_name, x, other) else counted(_counted(x), other)
+
+    reflected = _selection_operator(op_name, f"r{method}", is_reflected=True)
+    return _selection_operator(op_name, method), reflected, in_place
+
+
+def _counted(x: Array) -> Array:
+    x._read()
+    return x
+
+
+class _Selection(selections.Selection, Array):
+    """`x[mask]`, whose elementwise operators leave it uncounted."""
+
+    __slots__ = ()
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
+        name = ufuncs.elementwise_op(ufunc) if method == "__call__" and not kwargs else None
+        if name is not None and (result := selections.mapped(name, inputs)) is not None:
+            return result
+        return ufuncs.apply(_counted(self), ufunc, method, *inputs, **kwargs)
+
+    __abs__ = _selection_operator("abs", "abs")
+    __neg__ = _selection_operator("negative", "neg")
+    __add__, __radd__, __iadd__ = _selection_operators("add", "add")
+    __sub__, __rsub__, __isub__ = _selection_operators("subtract", "sub")
+    __mul__, __rmul__, __imul__ = _selection_operators("multiply", "mul")
+    __truediv__, __rtruediv__, __itruediv__ = _selection_operators("divide", "truediv")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _selection_operators("floor_divide", "floordiv")
+    __mod__, __rmod__, __imod__ = _selection_operators("remainder", "mod")
+    __pow__, __rpow__, __ipow__ = _selection_operators("pow", "pow")
+
+
+_Selection.__module__, _Selection.__name__ = Array.__module__, "Array"
+_Selection.__qualname__ = "Array"
 
 dask_chunks.register(Array)

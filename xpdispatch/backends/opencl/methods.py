@@ -284,7 +284,7 @@ class Methods(Handle):
     def _reduce(self, name: str, axis: Any, rest: tuple[Any, ...], options: dict[str, Any]) -> Self:
         """Call NumPy's reduction, or for a call that the standard has, its op: that is quicker."""
         is_plain = not rest and options.keys() <= {"keepdims"}
-        if is_plain and self._shape and self._dtype.kind != "c":
+        if is_plain and self.ndim and self._dtype.kind != "c":
             result: Self = getattr(xp, name)(self, axis=axis, **options)
             return result
         return self._apply(getattr(np, name), axis, *rest, **options)

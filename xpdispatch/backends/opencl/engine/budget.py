@@ -189,12 +189,12 @@ def finish_readers(context: Context, base: Node) -> None:
     evaluate(context, _small_readers((base,), base.nbytes))
 
 
-def store_if_affordable(context: Context, node: Node) -> bool:
+def store_if_affordable(context: Context, node: Node, *also: Node) -> bool:
     """Evaluate a node that nobody has asked for, and return True, if it is within the share."""
     if node.nbytes <= context.pool.limit // MEMORY_SHARE:
         relieve(context)
         with contextlib.suppress(MemoryError):
-            evaluate(context, [node])
+            evaluate(context, [node, *also])
     return node.buffer is not None
 
 

@@ -22,6 +22,7 @@ from xpdispatch.backends.opencl.interop.signatures import annotations_met, numpy
 from xpdispatch.backends.opencl.interop.ufuncs import call_into
 from xpdispatch.backends.opencl.ops.arguments import HOST_DATA, as_array, context_for
 from xpdispatch.backends.opencl.ops.elementwise import taking_options
+from xpdispatch.backends.opencl.ops.selections import mapped
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import UFUNC_METHODS, Op, flatten, namespace
 
@@ -79,6 +80,8 @@ def present(op: Op, function: Callable[..., Any], cls: type[Array]) -> Callable[
         return general(x, axis, *more, **options) if more else general(x, axis=axis, **options)
 
     def with_out(*args: Any, **kwargs: Any) -> Any:
+        if not kwargs and op.is_elementwise and (result := mapped(op.name, args)) is not None:
+            return result
         result = call_into(cls, ufunc, args, kwargs["out"]) if kwargs.keys() == {"out"} else None
         return general(*args, **kwargs) if result is None else result
 

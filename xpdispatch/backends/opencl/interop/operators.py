@@ -22,7 +22,7 @@ def operate(
     x: Array, name: str, other: Any, /, *, is_reflected: bool = False, in_place: bool = False
 ) -> Any:
     """Return the result of an operator, or NotImplemented."""
-    is_numeric = isinstance(other, _NUMBERS) or (
+    is_numeric = isinstance(other, (Array, *_NUMBERS)) or (
         type(other) is np.ndarray and dtype_kind(other.dtype) in "biufc"
     )
     if name == "multiply" and x._is_scalar and isinstance(other, MutableSequence | tuple):

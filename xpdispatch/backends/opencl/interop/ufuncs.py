@@ -89,6 +89,13 @@ def _identify(ufunc: np.ufunc) -> tuple[str, Callable[..., Any] | None]:
     return full_name, None
 
 
+def elementwise_op(ufunc: np.ufunc) -> str | None:
+    """Return the name of the standard's elementwise op that one of NumPy's ufuncs is, if any."""
+    op = OPS.get(_RENAMED.get(ufunc.__name__, ufunc.__name__))
+    is_numpys = getattr(np, ufunc.__name__, None) is ufunc
+    return op.name if is_numpys and op and op.is_standard and op.is_elementwise else None
+
+
 def _in_loop(ufunc: np.ufunc, inputs: Any, dtype: Any, casting: Any, signature: Any) -> list[Array]:
     """Return the inputs as arrays of the dtypes in which NumPy would compute."""
     context = next(x._context for x in inputs if isinstance(x, Array))

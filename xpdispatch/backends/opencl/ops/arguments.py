@@ -193,6 +193,10 @@ def cast(x: Array, dtype: DType) -> Array:
 @cache
 def quick_packer(dtype: DType) -> Callable[[Any], bytes] | None:
     """Return what packs a Python number for a node, if `struct` rounds and checks as we must."""
+    if dtype.kind in "iu" and dtype.itemsize < 4:
+        limits, word = np.iinfo(dtype), struct.Struct("<i4x").pack
+        least, most = limits.min, limits.max
+        return lambda number: word(number if least <= number <= most else None)
     if dtype_kind(dtype) not in "iuf" or dtype.itemsize < 4:
         return None
     return struct.Struct(f"<{PACKING[COMPUTED[dtype]]}{8 - dtype.itemsize}x").pack

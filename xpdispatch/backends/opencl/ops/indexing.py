@@ -13,6 +13,7 @@ import numpy as np
 from xpdispatch.backends.opencl.engine.steps.forms import IS_SMALL
 from xpdispatch.backends.opencl.graph.layout import Layout, contiguous
 from xpdispatch.backends.opencl.graph.selection import SELECTORS
+from xpdispatch.backends.opencl.ops import selections
 from xpdispatch.backends.opencl.ops.arguments import (
     QUICK_NUMBERS,
     packed,
@@ -45,6 +46,8 @@ def getitem(x: Array, key: Any, /) -> Array:
     else:
         return x._value()
     if select is None:
+        if len(key) == 1 and (selected := selections.selection(x, key[0])) is not None:
+            return selected
         if (plain := _with_known_integers(key)) is not None:
             with contextlib.suppress(IndexError):  # A kernel finds it, as for any other array.
                 return getitem(x, plain)
@@ -109,7 +112,8 @@ def setitem(x: Array, key: Any, value: Any, /) -> None:
             array[key] = value
             x._write(array._read())
             return
-        scatter(x, key, value)
+        if not (len(key) == 1 and selections.assigned(x, key[0], value)):
+            scatter(x, key, value)
         return
     whole = x._layout if x._node is None else contiguous(x._shape)
     if 0 in whole[1]:

@@ -145,12 +145,17 @@ def _is_better_fused(x1: Array, x2: Array) -> bool:
     """Return whether the product of a matrix and a vector, in either order, is faster as a sum."""
     matrix, axis = (x1, 1) if len(x1._shape) == 2 else (x2, 0)
     node, dtype = matrix._node, matrix._dtype
-    if dtype not in (FLOAT32, FLOAT64) or prod(matrix._shape) < _WORTH_FUSING:
+    if dtype not in (FLOAT32, FLOAT64):
         return dtype.kind == "c"  # A GEMM would copy both parts, and then read each twice.
+    is_on_gpu = matrix._context.traits.schedule == "gpu"
+    if is_on_gpu and node is None and matrix.size < prod(matrix._storage.root.node.shape):
+        return True  # A loop's slices may all differ in size, and a GEMM is prepared for each.
+    if matrix.size < _WORTH_FUSING:
+        return False
     if node is not None and node.buffer is None and type(node.op) is Map:
         return True  # A GEMM would store the matrix first.
     # Only a sum has a whole work-group read along each row.
-    return matrix._context.traits.schedule == "gpu" and computed(matrix).layout.strides[axis] == 1
+    return is_on_gpu and computed(matrix).layout.strides[axis] == 1
 
 
 def _fused_matrix_vector(x1: Array, x2: Array) -> Array:

@@ -26,6 +26,7 @@ from xpdispatch.backends.opencl.graph.ops import reduce_op
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, as_dtype, available, cast, filled
 from xpdispatch.backends.opencl.ops.creation import iota
 from xpdispatch.backends.opencl.ops.elementwise import make_complex
+from xpdispatch.backends.opencl.ops.selections import Selection, uncounted, zero_filled
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.planner.group import MAX_TEMPORARY, can_revisit
 from xpdispatch.backends.opencl.runtime import Context
@@ -111,6 +112,8 @@ _reduction = lru_cache(1024)(_Reduction)
 
 @implements("sum")
 def sum(x: Array, /, *, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Array:
+    if isinstance(x, Selection) and axis is None and not keepdims and (parts := uncounted(x)):
+        return sum(zero_filled(x, parts)[1], dtype=dtype)
     call = _checked("sum", x, axis, keepdims, dtype)
     return call.record("maximum" if call.dtype is BOOL else "add", x, call.dtype, 0)
 
@@ -153,6 +156,10 @@ def all(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
 
 @implements("mean")
 def mean(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
+    if isinstance(x, Selection) and axis is None and not keepdims and (parts := uncounted(x)):
+        if x._dtype in (FLOAT32, FLOAT64):
+            mask, values = zero_filled(x, parts)
+            return sum(values) / cast(sum(mask), x._dtype)
     call = _checked("mean", x, axis, keepdims)
     total = call.record("add", x, working_dtype(call.dtype), 0)
     if call.dtype.kind == "c":

@@ -7,7 +7,7 @@ from math import prod
 from typing import Any
 
 from xpdispatch.backends.opencl.engine.lock import LOCK
-from xpdispatch.backends.opencl.state.storage import Storage, _assign, commit
+from xpdispatch.backends.opencl.state.storage import Storage, commit, set_together
 
 _AWAITED = ("_views", "writes", "node")
 
@@ -39,7 +39,7 @@ class Deferred(Storage):
                 if copy.writes:  # A later read of just that part would keep it in a second buffer.
                     commit(self.context, [copy])
                 state = {each: getattr(copy, each) for each in _AWAITED}
-                _assign(self, **state, _deferred=None, __class__=Storage)
+                set_together(self, **state, _deferred=None, __class__=Storage)
         return getattr(self, name)
 
 
@@ -52,4 +52,4 @@ def succeed(copy: Storage, original: Storage) -> None:
         is_all = prod(copy.node.shape) == prod(original.node.shape)
         if is_all and not (original.writes or original.is_exported):
             views, original._views = original._views, {}  # An unlisted view only costs a copy.
-            _assign(copy, node=original.node, _views=views)
+            set_together(copy, node=original.node, _views=views)

@@ -40,6 +40,7 @@ class Handle(ArrayProtocol):
         "_layout",
         "_mirror",
         "_node",
+        "_selected",
         "_shape",
         "_storage",
     )
@@ -53,6 +54,8 @@ class Handle(ArrayProtocol):
     _layout: Layout
     _mirror: Mirror | None
     """Seldom set, and out of date unless it has the array's node. A storage takes it over."""
+    _selected: Any
+    """For the subclass `Selection`, which must have the same slots."""
     _is_scalar: bool
     """Whether this is 0-d where NumPy has a scalar: `+=` rebinds it, and it has no views."""
 

@@ -66,7 +66,7 @@ _MAX_JOINS: Final = 8
 _last_written: Final[list[ref[Storage]]] = []
 
 
-def _assign(target: object, **fields: object) -> None:
+def set_together(target: object, **fields: object) -> None:
     """Set attributes in one call of C, so that Ctrl-C cannot come between them."""
     any(map(setattr, repeat(target), fields, fields.values()))
 
@@ -185,7 +185,7 @@ class Storage:
                     faults = (node.faults for node in (self.node, *self.writes.values()))
                     value = replacing(self.context, value, reduce(merged, faults))
                 if self.writes:
-                    _assign(self, _views={}, node=value, writes={}, _forwarded=None)
+                    set_together(self, _views={}, node=value, writes={}, _forwarded=None)
                 self.replace(value)
                 return
             is_step = IS_SMALL[shape] and self._may_be_step(layout, value)
@@ -341,7 +341,7 @@ class Storage:
         if value and value.buffer is None and value.op is not VIEW and layout in self.writes:
             self._views[layout] = ref(value)
             fields = {"args": (self.node,), "geometry": layout[1], "offset": layout[2]}
-            _assign(value, op=VIEW, **fields, since=NEVER, keep=Keep.NO)
+            set_together(value, op=VIEW, **fields, since=NEVER, keep=Keep.NO)
 
     def _finish_writes_to(self, layout: Layout) -> None:
         for written in self.writes:
@@ -437,7 +437,7 @@ class Storage:
             stretch = view(self.node, contiguous((high - low + 1,))._replace(offset=low))
             evaluate(self.context, [stretch])
             del self._views[key]
-            _assign(node, args=(stretch,), offset=node.offset - low)
+            set_together(node, args=(stretch,), offset=node.offset - low)
         else:
             evaluate(self.context, [node])
 
