@@ -434,3 +434,26 @@ def test_a_numpy_scalar_that_does_not_fit_is_not_assigned(xp, dtype):
                 target[1:] = number
     x[0] = np.float32(-2.75)
     assert x.tolist() == [-2, 1, 2]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64"])
+def test_sums_over_sliding_windows_are_steps(xp, schedule, dtype):
+    def slide(xp, images, weights):
+        found = []
+        for i, side in enumerate((2, 3, 5)):
+            window = images[:, i : i + side, 1 : 1 + side]
+            found += [
+                xp.sum(window[..., None] * weights[None, :side, :side], axis=(1, 2, 3)),
+                xp.max(window[:, ::-1], axis=(1, 2)),
+                xp.sum(window[0, :, :, 0] * weights[:side, :side, 1, 2]),
+                xp.sum(images[:, i] * images[0, 0], axis=(1, 2)),
+            ]
+        return found
+
+    images, weights = data((4, 9, 9, 3), dtype), data((5, 5, 3, 19), dtype, 1)
+    on_device = xp.asarray(images), xp.asarray(weights)
+    with xpdispatch.profile() as profile:
+        xpdispatch.evaluate(got := slide(xp, *on_device))
+    for result, expected in zip(got, slide(np, images, weights), strict=True):
+        np.testing.assert_allclose(np.asarray(result), expected, rtol=1e-5, strict=True)
+    assert profile.launches <= 2

@@ -98,10 +98,11 @@ def _reshaped(old: Shape, strides: Strides, shape: Shape) -> Strides | None:
     return None if found is None else found.strides
 
 
-def span(layout: Layout, below: int = 0) -> tuple[int, int]:
+def span(layout: tuple[Shape, Strides, int], below: int = 0) -> tuple[int, int]:
     """Return the first and last position reached, by the axes with strides under any `below`."""
-    low = high = layout.offset
-    for extent, stride in zip(layout.shape, layout.strides, strict=True):
+    shape, strides, low = layout
+    high = low
+    for extent, stride in zip(shape, strides):
         if below and abs(stride) >= below:
             continue
         if stride > 0:
@@ -114,7 +115,7 @@ def span(layout: Layout, below: int = 0) -> tuple[int, int]:
 @lru_cache(maxsize=4096)
 def reach(shape: Shape, strides: Strides) -> tuple[int, int]:
     """Return a view's `span`, counted from its offset."""
-    return span(Layout(shape, strides, 0))
+    return span((shape, strides, 0))
 
 
 def as_block(layout: Layout, shape: Shape) -> tuple[Shape, Shape] | None:
@@ -142,12 +143,12 @@ def may_overlap(a: Layout, b: Layout) -> bool:
 def _may_overlap(
     a_shape: Shape, a_strides: Strides, b_shape: Shape, b_strides: Strides, distance: int
 ) -> bool:
-    a, b = Layout(a_shape, a_strides, 0), Layout(b_shape, b_strides, distance)
+    a, b = (a_shape, a_strides, 0), (b_shape, b_strides, distance)
     (a_low, a_high), (b_low, b_high) = span(a), span(b)
     if a_high < b_low or b_high < a_low:
         return False
     # Interleaved views, such as blocks of columns, keep apart modulo a row's length.
-    strides = {abs(stride) for stride in a.strides + b.strides}
+    strides = {*map(abs, a_strides + b_strides)}
     for period in strides:
         if period > 1 and all(s < period or s % period == 0 for s in strides):
             (a_low, a_high), (b_low, b_high) = span(a, period), span(b, period)

@@ -13,7 +13,7 @@ from xpdispatch.backends.opencl.engine.steps.eager import is_small_product, mult
 from xpdispatch.backends.opencl.engine.steps.forms import has_few_terms
 from xpdispatch.backends.opencl.graph.family import Product
 from xpdispatch.backends.opencl.graph.layout import contiguous_strides
-from xpdispatch.backends.opencl.graph.ops import Map, reduce_op
+from xpdispatch.backends.opencl.graph.ops import Map, map_op, reduce_op
 from xpdispatch.backends.opencl.kernels import on_first_use
 from xpdispatch.backends.opencl.kernels.gemm import CACHED_PRODUCTS, Ints
 from xpdispatch.backends.opencl.ops import table
@@ -55,14 +55,14 @@ def matmul(x1: Array, x2: Array, /) -> Array:
             return record_product(context, *plain, (a, b))
     if ranks == (1, 1):
         return _dot(x1, x2)
+    if ranks in ((2, 1), (1, 2)) and dtype is x2._dtype and _is_better_fused(x1, x2):
+        return _fused_matrix_vector(x1, x2)
     shape, batch_shape, rows = _shapes(x1._shape, x2._shape)
     if dtype is not x2._dtype:
         dtype = promote("matmul", x1, x2)
-        x1, x2 = cast(x1, dtype), cast(x2, dtype)
+        return matmul(cast(x1, dtype), cast(x2, dtype))
     if 0 in shape:
         return uninitialised(context, shape, dtype)
-    if ranks in ((2, 1), (1, 2)) and _is_better_fused(x1, x2):
-        return _fused_matrix_vector(x1, x2)
     if dtype.kind == "c" and ranks == (2, 2) and x2._shape[0] <= _SHORT_SUM:
         fused: Array = table.xp.sum(table.xp.multiply(x1[:, :, None], x2), axis=1)
         return fused
@@ -145,6 +145,8 @@ def _is_better_fused(x1: Array, x2: Array) -> bool:
     """Return whether the product of a matrix and a vector, in either order, is faster as a sum."""
     matrix, axis = (x1, 1) if len(x1._shape) == 2 else (x2, 0)
     node, dtype = matrix._node, matrix._dtype
+    if x1._shape[-1] != x2._shape[0] or min(matrix._shape) < 1 or x2._shape[0] < 2:
+        return False
     if dtype not in (FLOAT32, FLOAT64):
         return dtype.kind == "c"  # A GEMM would copy both parts, and then read each twice.
     is_on_gpu = matrix._context.traits.schedule == "gpu"
@@ -162,9 +164,13 @@ def _fused_matrix_vector(x1: Array, x2: Array) -> Array:
     """Return the product of a matrix and a vector, in either order, as a sum."""
     is_vector_first = len(x1._shape) == 1
     computed(x1 if is_vector_first else x2)  # Or a loop's graph would grow from step to step.
-    terms = table.xp.multiply(x1[:, None] if is_vector_first else x1, x2)
-    total: Array = table.xp.sum(terms, axis=0 if is_vector_first else 1)
-    return total
+    context, dtype, axis = x1._context, x1._dtype, int(not is_vector_first)
+    shape, factors = (x2 if is_vector_first else x1)._shape, (x1[:, None] if not axis else x1, x2)
+    # A loop's sizes may all differ, and checking each costs more than the rest.
+    multiply = map_op("multiply", (dtype, dtype), dtype)
+    terms = record(context, multiply, (factors[0]._read(), factors[1]._read()), shape, dtype)
+    total = record(context, reduce_op("add", (axis,)), (terms,), (shape[1 - axis],), dtype)
+    return Array._of(context, total)
 
 
 @lru_cache(CACHED_PRODUCTS)

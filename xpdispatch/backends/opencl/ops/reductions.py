@@ -19,8 +19,8 @@ from xpdispatch.backends.opencl.dtypes import (
     working_dtype,
 )
 from xpdispatch.backends.opencl.engine.budget import record
-from xpdispatch.backends.opencl.engine.steps.eager import applied
-from xpdispatch.backends.opencl.engine.steps.forms import MAX_REDUCED
+from xpdispatch.backends.opencl.engine.steps.eager import applied, summed_product
+from xpdispatch.backends.opencl.engine.steps.forms import MAX_REDUCED, MAX_TERMS
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.ops import reduce_op
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, as_dtype, available, cast, filled
@@ -50,7 +50,17 @@ def _checked(name: str, x: Array, axis: Any, keepdims: bool, dtype: Any = None) 
 class _Reduction:
     """The checked arguments of a call, which later calls on such an array share."""
 
-    __slots__ = ("axes", "count", "dtype", "is_small", "long_axes", "name", "ops", "shape")
+    __slots__ = (
+        "axes",
+        "count",
+        "dtype",
+        "has_few_terms",
+        "is_small",
+        "long_axes",
+        "name",
+        "ops",
+        "shape",
+    )
 
     def __init__(
         self,
@@ -68,6 +78,7 @@ class _Reduction:
         self.long_axes = tuple(i for i in axes if shape[i] > 1)
         self.count = math.prod(shape[i] for i in axes)
         self.is_small = math.prod(shape) <= MAX_REDUCED
+        self.has_few_terms = math.prod(shape) <= MAX_TERMS
         kept = [i for i in range(len(shape)) if not (drops_axes and i in axes)]
         self.shape = tuple(1 if i in axes else shape[i] for i in kept)
         self.dtype = available(context, np.dtype(wanted or OPS[name].result_dtype(given)))
@@ -97,6 +108,9 @@ class _Reduction:
             small._node.shape = small._shape = self.shape
             small._is_scalar = not self.shape
             return small
+        is_short_sum = self.has_few_terms and how == "add" and x._dtype is dtype
+        if is_short_sum and x._node and (total := summed_product(context, op, x._node, self.shape)):
+            return Array._of(context, total)
         make = applied if self.is_small else record
         return Array._of(context, make(context, op, (x._node or x._read(),), self.shape, dtype))
 

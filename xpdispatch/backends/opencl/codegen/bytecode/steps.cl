@@ -9,7 +9,13 @@ typedef struct { int size, passes, items, operands, kind, how; } xp_step;
 typedef struct {
     int rows, columns, length, is_along, is_product, sign;
     int result_part, result_strides[2], a_part, a_strides[3], b_part, b_strides[3];
+    uint per_run;
+    int a_jump, b_jump;
 } xp_fold;
+
+// k may count through two axes. An operand then jumps after each run, whose number is k * per_run
+// over 2**32.
+#define XP_TERM(k, step, jump) ((k) * (step) + (int)mul_hi((uint)(k), per_run) * (jump))
 
 #if XP_WIDTH == 1
 #define XP_MEMBER ((int)get_local_id(0))
@@ -75,6 +81,8 @@ typedef struct {
         const int length = ((f->length - 1) >> 4 * pass) + 1, lanes = (length + 15) / 16;    \
         const bool is_along = pass || f->is_along, is_product = !pass && f->is_product;      \
         const int a_step = pass ? 1 : f->a_strides[2], b_step = f->b_strides[2];            \
+        const uint per_run = pass ? 0 : f->per_run;                                          \
+        const int a_jump = f->a_jump, b_jump = f->b_jump;                                    \
         global T *next = (global T *)(partials + (pass & 1) * XP_PARTIAL_BYTES);             \
         global const T *last = (global T *)(partials + (~pass & 1) * XP_PARTIAL_BYTES);      \
         for (int item = XP_MEMBER; item < count * lanes; item += XP_GROUP) {                 \
@@ -88,8 +96,8 @@ typedef struct {
             T v[16], w[16];                                                                  \
             XP_UNROLL for (int u = 0; u < 16; u++) {                                         \
                 const int k = lane + u * lanes;                                              \
-                v[u] = k < length ? x[k * a_step] : identity;                                \
-                w[u] = k < length && is_product ? y[k * b_step] : 1;                         \
+                v[u] = k < length ? x[XP_TERM(k, a_step, a_jump)] : identity;                \
+                w[u] = k < length && is_product ? y[XP_TERM(k, b_step, b_jump)] : 1;         \
             }                                                                                \
             if (is_product) XP_UNROLL for (int u = 0; u < 16; u++)                           \
                 v[u] = xp_apply_##T(XP_MULTIPLY, v[u], w[u]);                                \
@@ -127,13 +135,15 @@ typedef struct {
         const int columns = f->columns, length = f->length, leap = is_along ? 16 : 1;        \
         const int a_step = f->a_strides[2], a_lane = f->a_strides[1 + is_along];            \
         const int b_step = f->b_strides[2], b_lane = f->b_strides[1 + is_along];            \
+        const uint per_run = f->per_run;                                                     \
+        const int a_jump = f->a_jump, b_jump = f->b_jump;                                    \
         for (int row = 0; row < f->rows; row++)                                              \
             for (int column = 0; column < columns; column += 17 - leap) {                    \
                 global const T *x = a + f->a_part + row * f->a_strides[0] + column * f->a_strides[1]; \
                 global const T *y = b + f->b_part + row * f->b_strides[0] + column * f->b_strides[1]; \
                 const int across = is_along ? 1 : min(16, columns - column);                 \
-                const bool is_dense =                                                        \
-                    how == XP_ADD && (ulong)(a_lane | b_lane) < 2 && (is_along || across == 16); \
+                const bool is_dense = how == XP_ADD && !per_run                              \
+                    && (ulong)(a_lane | b_lane) < 2 && (is_along || across == 16);           \
                 V total = identity, error = 0;                                               \
                 for (int block = 0; block < length; block += 16 * leap) {                    \
                     V value = is_blocked ? identity : total;                                 \
@@ -147,9 +157,10 @@ typedef struct {
                     }                                                                        \
                     for (; k < end; k += leap) {                                             \
                         const int n = is_along ? min(16, length - k) : across;               \
-                        V v = XP_LOAD(T, x, k * a_step, a_lane, n);                          \
+                        const int y_at = XP_TERM(k, b_step, b_jump);                         \
+                        V v = XP_LOAD(T, x, XP_TERM(k, a_step, a_jump), a_lane, n);          \
                         if (is_product)                                                      \
-                            v = xp_apply_##T(XP_MULTIPLY, v, XP_LOAD(T, y, k * b_step, b_lane, n)); \
+                            v = xp_apply_##T(XP_MULTIPLY, v, XP_LOAD(T, y, y_at, b_lane, n)); \
                         if (n < 16) v = convert_##T##16(XP_LANE) < (V)(n) ? v : identity;    \
                         value = xp_apply_##T(how & 3, value, v);                             \
                     }                                                                        \

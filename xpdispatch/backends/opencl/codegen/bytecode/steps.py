@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Sequence
+from ctypes import c_int32
 from functools import cache, lru_cache
 from string import Template
 from typing import Final
@@ -43,7 +44,7 @@ _TYPES: Final = ("int", "long", "float", "double")
 _HEAD: Final = 3
 """The 64-bit words of `xp_step`."""
 
-_PLAIN_WORDS: Final = 16
+_PLAIN_WORDS: Final = 17
 """No plain step is longer."""
 
 MAX_REACH: Final = 1 << 30
@@ -63,11 +64,10 @@ def plain_type(how: str, type: str) -> str | None:
 
 
 def _form(sizes: Sequence[int], passes: int, items: int, kind: int, how: int) -> bytes:
-    """Return the form of a plain step. It has an odd number of `sizes`."""
-    start = _HEAD + (len(sizes) + 1) // 2
-    return array(
-        "i", (start + PLAIN_OPERANDS, passes, items, start, kind, how, *sizes, 0)
-    ).tobytes()
+    """Return the form of a plain step."""
+    start, padding = _HEAD + (len(sizes) + 1) // 2, (0,) * (len(sizes) % 2)
+    head = start + PLAIN_OPERANDS, passes, items, start, kind, how
+    return array("i", (*head, *sizes, *padding)).tobytes()
 
 
 def map_form(
@@ -87,15 +87,20 @@ def fold_form(
     *,
     is_along: bool,
     sign: int = 0,
+    run: int = 0,
+    jumps: Strides = (0, 0),
 ) -> bytes:
     """Return a fold over the last of three sizes, of one operand or of the product of two.
 
     A walk is an offset and then strides. The result's comes first. With a `sign`, the totals are
-    added to the result, or subtracted from it.
+    added to the result, or subtracted from it. Given a `run`, each operand skips one of `jumps`
+    after every so many terms.
     """
     rows, columns, length = sizes
     result, first, *second = walks
     words = (*sizes, is_along, len(second), sign, *result, *first, *(second or [first])[0])
+    per_run = c_int32(-(-(1 << 32) // run)).value if run else 0
+    words += (per_run, *jumps)
     passes = max(((length - 1).bit_length() + 3) // 4, 1) if width == 1 else 1
     items, kind = rows * columns * -(-length // 16), 1 + len(_TYPES) + _TYPES.index(type)
     return _form(words, passes, items, kind, HOWS.index(how))

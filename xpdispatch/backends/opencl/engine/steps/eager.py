@@ -170,6 +170,22 @@ def multiplied(context: Context, a: Node, b: Node) -> Node | None:
     return form and _result(forms.program, forms, form, (a, b), form.shape, a.dtype)
 
 
+def summed_product(context: Context, op: Reduce, terms: Node, shape: Shape) -> Node | None:
+    """Return a sum as a step, if its pending terms are a part of an array times a stored value."""
+    dtype, factors = terms.dtype, terms.args
+    if terms.op is not map_op("multiply", (dtype, dtype), dtype):
+        return None
+    for factor in factors:
+        if type(factor) is not Node or factor.dtype is not dtype or factor.base.buffer is None:
+            return None
+    program = PROGRAMS[context]
+    if not (any(map(_is_stepwise, factors)) and program.is_open()):
+        return None
+    forms = ReductionForms.of(program, op, dtype)
+    form = forms[factors[0].shape, factors[0].geometry, factors[1].shape, factors[1].geometry]
+    return form and _result(program, forms, form, factors, shape, dtype)
+
+
 def copied(context: Context, node: Node) -> Node | None:
     """Return a stored copy of a small node that is ready, or else None."""
     program = PROGRAMS[context]

@@ -36,6 +36,7 @@ from xpdispatch.backends.opencl.engine.steps.program import Program
 from xpdispatch.backends.opencl.graph.layout import (
     Shape,
     Strides,
+    broadcast_strides,
     c_order,
     coalesce,
     contiguous_strides,
@@ -57,8 +58,9 @@ Those are more often part of a formula, or lie between products, and gain most f
 MAX_REDUCED: Final = 16384
 """The elements that may be reduced to one."""
 
-_MAX_MATMUL: Final = 1 << 16
-"""The terms of a product of two matrices. A real GEMM reads each element far fewer times."""
+MAX_TERMS: Final = 1 << 16
+"""The terms of a product of two matrices, or of a sum of products. A real GEMM reads each
+element far fewer times."""
 
 _MAX_INSTRUCTIONS: Final = 512
 
@@ -233,7 +235,7 @@ class MapForms(Forms):
 
 
 class ReductionForms(Forms):
-    """Of a reduction that keeps its input's dtype."""
+    """Of a reduction that keeps its input's dtype. Of two operands, it reduces the product."""
 
     def __init__(self, program: Program, op: Reduce, dtype: DType) -> None:
         super().__init__(program)
@@ -242,20 +244,61 @@ class ReductionForms(Forms):
         self._type = plain_type(op.how, STORED[dtype]) if is_folded else None
 
     def lay_out(self, shapes: Sequence[Shape], strides: list[Strides]) -> Form | None:
-        (shape,), (walk,), axes = shapes, strides, self._op.axes
-        if self._type is None or prod(shape) > MAX_REDUCED or 0 in shape:
+        shape, axes = _broadcast(shapes), self._op.axes
+        if self._type is None or shape is None or 0 in shape:
             return None
         others = [axis for axis in range(len(shape)) if axis not in axes]
-        if any(shape[axis] > 1 for axis in others) and not IS_SMALL[shape]:
+        result = tuple([shape[axis] for axis in others])
+        if len(shapes) > 1:
+            is_small = prod(shape) <= MAX_TERMS and prod(result) <= MAX_TINY
+        else:
+            is_small = prod(shape) <= MAX_REDUCED and (prod(result) == 1 or IS_SMALL[shape])
+        if not is_small:
             return None
-        (kept, (outer,)), (reduced, (inner,)) = (
-            coalesce(tuple([shape[a] for a in part]), [tuple([walk[a] for a in part])])
+        walks = [broadcast_strides(walk, len(shape)) for walk in strides]
+        (kept, outer), (reduced, inner) = (
+            coalesce(tuple([shape[a] for a in part]), [tuple([w[a] for a in part]) for w in walks])
             for part in (others, axes)
         )
-        if len(kept) > 2 or len(reduced) != 1:
+        if len(kept) > 2 or len(reduced) not in (1, 2):
             return None
-        step = reduction_form(self._op.how, self._type, kept, *reduced, outer + inner, self.width)
-        return _form([step], tuple([shape[a] for a in others]), prod(kept), self._dtype, True)
+        step: bytes | None
+        if len(reduced) == len(walks) == 1:
+            walk = outer[0] + inner[0]
+            step = reduction_form(self._op.how, self._type, kept, *reduced, walk, self.width)
+        else:
+            step = self._window_step(self._type, (1, 1, *kept)[-2:], outer, reduced, inner)
+        return _form([step], result, prod(kept), self._dtype, True) if step else None
+
+    def _window_step(
+        self, type: str, kept: Shape, outer: list[Strides], reduced: Shape, inner: list[Strides]
+    ) -> bytes | None:
+        """Return a fold of a product, or over two axes, as of a sliding window."""
+        (rows, columns), length = kept, prod(reduced)
+        run = reduced[-1] if len(reduced) > 1 else 0
+        walks = [(0, *(0, 0, *across)[-2:], along[-1]) for across, along in zip(outer, inner)]
+        is_along = _is_along(columns, length, walks)
+        if run and self.width > 1:  # A vector cannot lie along terms that jump.
+            is_along = False
+            if rows * -(-columns // self.width) * length > MAX_BYTECODE:
+                return None
+        jumps = [along[0] - run * along[-1] if run else 0 for along in (inner[0], inner[-1])]
+        return fold_form(
+            self._op.how,
+            type,
+            (rows, columns, length),
+            ((0, columns, 1), *walks),
+            self.width,
+            is_along=is_along,
+            run=run,
+            jumps=(*jumps,),
+        )
+
+
+def _is_along(columns: int, length: int, walks: Sequence[Strides]) -> bool:
+    """Whether neighbouring lanes of a fold should take neighbouring terms, and not results."""
+    along, across = (sum(abs(walk[axis]) > 1 for walk in walks) for axis in (-1, -2))
+    return columns == 1 or (length >= SHORT and (along < across or columns < SHORT))
 
 
 _COMPLEX_TERMS: Final = ((0, 0, 0, 0), (0, 1, 1, -1), (1, 0, 1, 0), (1, 1, 0, 1))
@@ -276,7 +319,7 @@ class ProductForms(Forms):
             return None
         (rows, length), (depth, columns) = (1, *first)[-2:], (*second, 1)[:2]
         work = rows * columns * length * len(terms)
-        most = MAX_FOLDED if 1 in (rows, columns) else _MAX_MATMUL
+        most = MAX_FOLDED if 1 in (rows, columns) else MAX_TERMS
         if length != depth or not 0 < work <= most or rows * columns > MAX_PLAIN:
             return None
         (a_row, a_step), (b_step, b_column) = (0, *strides[0])[-2:], (*strides[1], 0)[:2]
@@ -289,8 +332,7 @@ class ProductForms(Forms):
                 (0, a_row, a_step),
                 (b_column, 0, b_step),
             )
-        along, across = (sum(abs(walk[axis]) > 1 for walk in (a, b)) for axis in (2, 1))
-        is_along = sizes[1] == 1 or (length >= SHORT and (along < across or sizes[1] < SHORT))
+        is_along = _is_along(sizes[1], length, (a, b))
         if len(terms) > 1:
             result, a, b = (tuple([2 * stride for stride in walk]) for walk in (result, a, b))  # type: ignore[assignment]
         steps = [
