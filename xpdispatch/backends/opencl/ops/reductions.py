@@ -12,6 +12,8 @@ import numpy as np
 from xpdispatch.backends.opencl.codegen.ir import MOMENTS
 from xpdispatch.backends.opencl.dtypes import (
     BOOL,
+    FLOAT32,
+    FLOAT64,
     INT32,
     INT64,
     DType,
@@ -170,10 +172,10 @@ def all(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
 
 @implements("mean")
 def mean(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
-    if isinstance(x, Selection) and axis is None and not keepdims and (parts := uncounted(x)):
-        if x._dtype in (FLOAT32, FLOAT64):
-            mask, values = zero_filled(x, parts)
-            return sum(values) / cast(sum(mask), x._dtype)
+    is_one_number = isinstance(x, Selection) and axis is None and not keepdims
+    if is_one_number and x._dtype in (FLOAT32, FLOAT64) and (parts := uncounted(x)):
+        mask, values = zero_filled(x, parts)
+        return sum(values) / cast(sum(mask), x._dtype)
     call = _checked("mean", x, axis, keepdims)
     total = call.record("add", x, working_dtype(call.dtype), 0)
     if call.dtype.kind == "c":
