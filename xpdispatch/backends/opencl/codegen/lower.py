@@ -33,7 +33,7 @@ from xpdispatch.backends.opencl.planner.items import Item
 def lower(group: Group) -> Routine:
     """Return a group's routine, with the domain's axes as they are.
 
-    That of a prologue has one store, of the value that it gives, to an operand with no buffer.
+    That of a prologue stores the parts of the value that it gives to an operand with no buffer.
     """
     return _Lowering(group).routine()
 
@@ -100,8 +100,9 @@ class _Lowering:
                 s for item, found in group.outputs.items() for s in self._stores(item, *found)
             ]
         else:
-            (value,) = parts(self.numbers[group.prologue])
-            stores = [Store(self._position((1,), 0)[0], 0, value.position, False)]
+            nowhere, _ = self._position(group.each_element.strides, 0)
+            given = enumerate(parts(self.numbers[group.prologue]))
+            stores = [Store(nowhere, part, value.position, False) for part, value in given]
         shape = tuple(group.domain[axis] for axis in self.axes)
         kept = len(shape) - len(group.axes)
         whole = Routine(

@@ -23,11 +23,12 @@ def call(
     results: Sequence[tuple[Shape, DType]],
     op: Call = CALL,
     changes: Sequence[Node] = (),
+    grid: Shape = (),
 ) -> list[Node]:
     """Return the results of a family that has no epilogue. It may also change some inputs in place.
 
     Nothing later could join its kernels, so it is evaluated now, and the device works while Python
-    goes on. An input that is a view reaches the family where it lies.
+    goes on. An input that is a view reaches the family where it lies. A prologue runs over `grid`.
     """
     with LOCK:
         relieve(context)
@@ -36,7 +37,7 @@ def call(
                 log.will_change(changed.buffer)
         shape, dtype = results[0] if results else ((), BOOL)
         op = op if results else CALL_IN_PLACE
-        node = pending(context, op, tuple(inputs), shape, dtype, (), family)
+        node = pending(context, op, tuple(inputs), shape, dtype, grid, family)
         nodes = [node]
         for result in results[1:]:
             nodes.append(other := Node(RESULT, (node,), *result))

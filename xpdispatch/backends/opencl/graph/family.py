@@ -35,6 +35,9 @@ class Prologue(NamedTuple):
     - `PROLOGUE(i, n)`, a vector of `traits.width` lanes of the dtype's computed type, whose first
       `n` are the elements from position `i` on, in C order.
 
+    A call whose geometry regroups the input into three axes gets single elements, which may be
+    complex: `PROLOGUE(i0, i1, i2)` is the one at that index, as a scalar or a vector of two.
+
     The values are those that any other kernel would store, so the bits are the same without it.
     """
 

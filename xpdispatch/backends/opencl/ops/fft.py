@@ -3,24 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from math import prod
-from typing import TYPE_CHECKING, Any, Final
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 import numpy as np
 
-from xpdispatch.backends.opencl.dtypes import COMPLEX64, COMPLEX128, dtype_kind, part_dtype
-from xpdispatch.backends.opencl.graph.family import Placed
+from xpdispatch.backends.opencl.dtypes import COMPLEX64, COMPLEX128, DType, dtype_kind, part_dtype
+from xpdispatch.backends.opencl.engine.calls import call
+from xpdispatch.backends.opencl.graph.family import Placed, Prologue
+from xpdispatch.backends.opencl.graph.layout import Shape
+from xpdispatch.backends.opencl.graph.ops import CALL_WITH_PROLOGUE
 from xpdispatch.backends.opencl.kernels import on_first_use
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, available, cast
-from xpdispatch.backends.opencl.ops.calls import called, dense
+from xpdispatch.backends.opencl.ops.calls import called, dense, deserves_build
 from xpdispatch.backends.opencl.ops.table import implements
+from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import as_integer, normalize_axis
 
 if TYPE_CHECKING:
+    from xpdispatch.backends.opencl.kernels.fft import passes, tiles
     from xpdispatch.backends.opencl.kernels.fft import transform as family
 else:
-    family = on_first_use("fft.transform")
+    family, passes, tiles = (on_first_use(f"fft.{x}") for x in ("transform", "passes", "tiles"))
+
+_WORTH_TILES: Final = 1 << 15
+"""The points from which a GPU builds kernels for a length."""
 
 _TRANSFORMS: Final[dict[str, tuple[family.Domain, family.Domain, int]]] = {
     "fft": ("complex", "complex", -1),
@@ -44,48 +53,87 @@ def _scale(name: str, norm: str | None, n: int, sign: int) -> float:
     return 1 / n if (norm == "forward") == (sign < 0) else 1.0
 
 
-def _transform(
-    name: str, source: family.Domain, target: family.Domain, sign: int
-) -> Callable[..., Array]:
+class _Call(NamedTuple):
+    """The family that follows from a transform's arguments, but for the elements."""
+
+    name: str
+    context: Context
+    transform: family.Transform
+    taken: DType
+    result: tuple[Shape, DType]
+
+    def by_passes(self, stream: Any, signal: Placed, out: Any) -> None:
+        passes.run(self.transform, stream, self.context, self.name, signal.buffer, out)
+
+    def by_tiles(self, stream: Any, signal: Placed | Prologue, out: Any) -> None:
+        source, inputs = signal if isinstance(signal, Prologue) else ("", [signal.buffer])
+        tiles.run(self.transform, stream, self.context, self.name, inputs, out, source)
+
+
+@lru_cache(256)
+def _call(
+    name: str, context: Context, shape: Shape, dtype: DType, n: int, axis: int, scale: float
+) -> _Call:
+    source, target, sign = _TRANSFORMS[name.removeprefix("fft.")]
+    whole = np.promote_types(dtype, COMPLEX64) if dtype_kind(dtype) in "fc" else COMPLEX128
+    whole = available(context, whole)
+    part = part_dtype(whole)
+    taken = "real" if source == "complex" and dtype.kind != "c" else source
+    given = min(shape[axis], n // 2 + 1 if source == "half" else n)
+    before, after = shape[:axis], shape[axis + 1 :]
+    return _Call(
+        name,
+        context,
+        family.Transform(taken, target, part, prod(before), given, prod(after), n, sign, scale),
+        part if taken == "real" else whole,
+        (
+            (*before, n // 2 + 1 if target == "half" else n, *after),
+            part if target == "real" else whole,
+        ),
+    )
+
+
+def _is_tiled(context: Context, transform: family.Transform, size: int) -> bool:
+    if context.traits.schedule == "cpu" or transform.points < 2 or not (size and transform.given):
+        return False
+    tier = context.tier
+    return size >= _WORTH_TILES if tier == "auto" else tier == "specialised"
+
+
+def _transform(name: str, source: family.Domain, sign: int) -> Callable[..., Array]:
     def function(
         x: Array, /, *, n: int | None = None, axis: int = -1, norm: str = "backward"
     ) -> Array:
-        (x,) = as_arrays(name, x)
-        context, shape, kind = x._context, x._shape, dtype_kind(x._dtype)
+        if not isinstance(x, Array):
+            (x,) = as_arrays(name, x)
+        context, shape = x._context, x._shape
         axis = normalize_axis(name, axis, len(shape))
-        if source == "real" and kind == "c":
+        if source == "real" and x._dtype.kind == "c":
             raise TypeError(f"{name}: x is {x.dtype}, but must be real. Take xp.real(x) first.")
         if n is None:
             n = 2 * (shape[axis] - 1) if source == "half" else shape[axis]
         n = as_integer(name, "n", n)
         if n < 1:
             raise ValueError(f"{name}: the signal's length is {n}, but must be at least 1.")
-        scale = _scale(name, norm, n, sign)
-
-        whole = np.promote_types(x._dtype, COMPLEX64) if kind in "fc" else COMPLEX128
-        whole = available(context, whole)
-        part = part_dtype(whole)
-        taken = "real" if source == "complex" and kind != "c" else source
-        given = min(shape[axis], n // 2 + 1 if source == "half" else n)
-        if given < shape[axis]:
-            x = x[(*[slice(None)] * axis, slice(given))]
-        operand = dense(cast(x, part if taken == "real" else whole))
-
-        before, after = shape[:axis], shape[axis + 1 :]
-        shape = (*before, n // 2 + 1 if target == "half" else n, *after)
-        transform = family.Transform(
-            taken, target, part, prod(before), given, prod(after), n, sign, scale
+        own = _call(name, context, shape, x._dtype, n, axis, _scale(name, norm, n, sign))
+        transform = own.transform
+        if transform.given < shape[axis]:
+            x = x[(*[slice(None)] * axis, slice(transform.given))]
+        x, size = cast(x, own.taken), transform.outer * n * transform.inner
+        if not _is_tiled(context, transform, size):
+            return called(context, own.by_passes, *own.result, dense(x))
+        if not deserves_build(context, x.size):
+            return called(context, own.by_tiles, *own.result, dense(x))
+        grid = transform.outer, transform.given, transform.inner
+        (node,) = call(
+            context, own.by_tiles, [x._read()], [own.result], CALL_WITH_PROLOGUE, grid=grid
         )
-
-        def run(stream: Any, signal: Placed, out: Any) -> None:
-            transform.run(stream, context, name, signal.buffer, out)
-
-        return called(context, run, shape, part if target == "real" else whole, operand)
+        return Array._of(context, node)
 
     function.__name__ = function.__qualname__ = name.removeprefix("fft.")
     function.__module__ = "xpdispatch.opencl.fft"
     return function
 
 
-for _name, _kind in _TRANSFORMS.items():
-    implements(f"fft.{_name}")(_transform(f"fft.{_name}", *_kind))
+for _name, (_source, _, _sign) in _TRANSFORMS.items():
+    implements(f"fft.{_name}")(_transform(f"fft.{_name}", _source, _sign))

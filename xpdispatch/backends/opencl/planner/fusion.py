@@ -50,7 +50,7 @@ def with_prologue(call: Item, placement: Placement) -> Group | None:
     (source,) = call.children
     if placement.is_wanted(source):
         return None
-    fuser = _Fuser(Group((source.size,), call=call), placement)
+    fuser = _Fuser(Group(call.geometry or (source.size,), call=call), placement)
     group = fuser.group
     group.prologue = finish(fuser.term(source, group.each_element, False))
     return None if group.computes(source) is None else group

@@ -112,14 +112,24 @@ def _is_sound(group: Group) -> bool:
     return group.fits()
 
 
+def _reads_in_order(group: Group) -> bool:
+    """Whether no load is transposed. A kernel of its own would turn such a one in tiles."""
+    for term in group.loads():
+        steps = [abs(step) for step, n in zip(term.access.strides, group.domain) if n > 1 and step]
+        if steps and steps[-1] > min(steps):
+            return False
+    return True
+
+
 def _is_light(group: Group) -> bool:
     """Whether a prologue pays, given that its family may compute each element twice."""
     assert group.prologue is not None
     value, loads = group.prologue.item, group.loads()
     read = sum(min(each.item.size, value.size) * each.item.dtype.itemsize for each in loads)
+    takes_single_elements = len(group.domain) > 1
     return (
         value.cost <= _COSTLY
-        and value.dtype.kind != "c"
+        and (_reads_in_order(group) if takes_single_elements else value.dtype.kind != "c")
         and read <= _MAX_PROLOGUE_READS * value.nbytes
         and all(term.item.is_input for term in loads)
     )

@@ -7,6 +7,7 @@ arrive in one struct, because each argument costs host time.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
 from string import Template
@@ -151,21 +152,29 @@ def epilogue(routine: Routine, traits: Traits, largest_buffer: int) -> Specialis
 
 
 def prologue(routine: Routine, traits: Traits, largest_buffer: int) -> Specialised:
-    """Return the macros that `graph.family` describes, for a routine over one axis."""
-    (store,) = routine.stores
-    text = Statements(routine, traits, largest_buffer)
-    text.go_on_with(replace(routine, stores=()))
-    return _function(text, "prologue", {"i0": "xp_index", "n": "int"}, store.value)
+    """Return the macros that `graph.family` describes, for a routine over one axis or three."""
+    is_narrow = len(routine.kept) > 1
+    text = Statements(replace(routine, is_narrow=is_narrow), traits, largest_buffer)
+    text.go_on_with(replace(text.routine, stores=()))
+    own = {f"i{axis}": "xp_index" for axis in range(text.rank)}
+    results = [store.value for store in routine.stores]
+    return _function(text, "prologue", own if is_narrow else {**own, "n": "int"}, results)
 
 
-def _function(text: Statements, name: str, own: dict[str, str], result: int = -1) -> Specialised:
+def _function(
+    text: Statements, name: str, own: dict[str, str], results: Sequence[int] = ()
+) -> Specialised:
     """Return a routine as a function for another family's kernel, and the macros that call it."""
-    body = "\n".join(Passes(text).lines() + [f"return v{result};"] * (result >= 0))
+    lines, returned = ["const int n = 1;"] * ("n" not in own) + Passes(text).lines(), "void"
+    if results:
+        returned = text.vector(results[0]) + ("2" if len(results) == 2 else "")
+        lines.append(f"return ({returned})({', '.join(f'v{each}' for each in results)});")
+    body = "\n".join(lines)
     packing, parameters, names = _padded(text), _parameters(text), ", ".join(own)
     declared = "".join(f", {type} {each}" for each, type in own.items())
     buffers = [f"xp_m{i}" for i in range(len(text.routine.slots))]
     source = (
-        f"{_header(text)}XP_INLINE {text.vector(result) if result >= 0 else 'void'} "
+        f"{_header(text)}XP_INLINE {returned} "
         f"xp_{name}({parameters}{declared}) {{\nconst bool is_first = true;\n{body}\n}}\n"
         f"#define {name.upper()}_PARAMS {parameters}\n"
         f"#define {name.upper()}({names}) xp_{name}({', '.join([*buffers, 'xp', names])})\n"

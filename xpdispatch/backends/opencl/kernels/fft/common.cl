@@ -1,7 +1,5 @@
-// What the FFT's kernels share. Every array is dense, of shape (outer, length, inner), and is
-// transformed along its middle axis. Defined before this: REAL, and PAIR, which is two of them.
-
-#define INLINE static inline __attribute__((always_inline))
+// What the kernels that serve every length share. Every array is dense, of shape
+// (outer, length, inner), and is transformed along its middle axis. Follows complex.cl.
 
 typedef struct {
     long items, batch;  // A work-item takes `batch` consecutive items.
@@ -16,12 +14,6 @@ typedef struct {
 #if LANES > 1
 typedef union { WIDE vector; PAIR lanes[LANES]; } Lanes;
 #endif
-
-INLINE PAIR times(PAIR a, PAIR b) {
-    return (PAIR)(a.x) * b + (PAIR)(a.y) * (PAIR)(-b.y, b.x);
-}
-
-INLINE PAIR conjugate(PAIR a) { return (PAIR)(a.x, -a.y); }
 
 // Returns exp(sign * 2 pi i k / turn). The table holds each fine root less 1, and then the
 // coarse roots, so their product is a small correction to a correctly rounded number.

@@ -1,5 +1,5 @@
 // The steps around the passes. Each turns a middle axis of `from` elements into one of `to`,
-// reading zeros past the end. An item is one element of the result. fft.py describes the kinds.
+// reading zeros past the end. An item is one element of the result. transform.py has the kinds.
 
 #define AT(k) (first + (k) * step->inner)
 #define PAIR_AT(k) ((k) < step->from ? ((global const PAIR *)x)[AT(k)] : (PAIR)(0))
@@ -17,24 +17,17 @@ INLINE PAIR element(const Step *step, global const REAL *x, global const PAIR *t
     case PACK: return (PAIR)(REAL_AT(2 * j), REAL_AT(2 * j + 1));
     case UNPACK: return (PAIR)(x[2 * AT(j >> 1) + (j & 1)]);
     case HALVE: return j ? PAIR_AT(j) : (PAIR)(x[2 * first], (REAL)0);
-    case MIRROR: {
-        const PAIR a = PAIR_AT(min(j, to - j));
-        return (PAIR)(a.x, j == 0 ? (REAL)0 : 2 * j < to ? a.y : -a.y);
-    }
+    case MIRROR: return mirrored(PAIR_AT(min(j, to - j)), j == 0, 2 * j < to);
     case UNTANGLE: {
         const bool is_end = j == 0 || j == step->from;
         const PAIR a = PAIR_AT(is_end ? 0 : j);
         if (is_end) return (PAIR)(j ? a.x - a.y : a.x + a.y, (REAL)0);
-        const PAIR b = conjugate(PAIR_AT(step->from - j));
-        const PAIR odd = times(root(table, step, j), (a - b) * (REAL)0.5f);
-        return (a + b) * (REAL)0.5f + (PAIR)(odd.y, -odd.x);
+        PAIR even, odd;
+        untangle(a, conjugate(PAIR_AT(step->from - j)), root(table, step, j), &even, &odd);
+        return even + odd;
     }
-    case TANGLE: {
-        const PAIR a = PAIR_AT(j), b = conjugate(PAIR_AT(to - j));
-        if (j == 0) return (PAIR)(a.x + b.x, a.x - b.x);
-        const PAIR odd = times(root(table, step, j), a - b);
-        return a + b + (PAIR)(-odd.y, odd.x);
-    }
+    case TANGLE:
+        return tangled(PAIR_AT(j), conjugate(PAIR_AT(to - j)), root(table, step, j), j == 0);
     case CHIRP: return j < step->from ? times(PAIR_AT(j), chirp(table, step, j)) : (PAIR)(0);
     case FILTER: {
         const long distance = min(j, to - j);

@@ -1,54 +1,18 @@
-"""Plans a Fourier transform along one axis as a chain of launches, and runs it."""
+"""What the planners of the FFT's kernels share."""
 
 from __future__ import annotations
 
-import struct
 from enum import IntEnum, auto
-from functools import cache, lru_cache
-from typing import Any, Final, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from xpdispatch.backends.opencl.dtypes import COMPUTED, DType
 from xpdispatch.backends.opencl.kernels import template
-from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up
-from xpdispatch.backends.opencl.runtime import Buffer, Context
-from xpdispatch.backends.opencl.runtime.traits import Traits
+from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines
 
 Domain: TypeAlias = Literal["complex", "real", "half"]
 """What an axis holds. "half" is the first `n // 2 + 1` terms of a real signal's transform."""
-
-_RADICES: Final = (8, 4, 2, 7, 5, 3)
-"""In the order of their passes: after a radix of 8, butterflies fill whole vectors."""
-
-_ODD_PARTS: Final = (1, 3, 5, 7, 15, 25, 35, 49, 245)
-"""The length of a convolution is one of these times a power of two."""
-
-_CPU_BATCH: Final = 2048
-"""The items that one of a CPU's work-items takes: a whole number of vectors."""
-
-_LONGEST_ROW: Final = 8192
-"""The longest step of which a CPU's cache holds a vector of rows twice over, in 1 MiB."""
-
-_DIRECT_BITS: Final = 10
-"""A table of up to `2 ** _DIRECT_BITS` roots holds every one of them."""
-
-
-class _Map(IntEnum):
-    """The kinds of step in `map.cl`."""
-
-    RESIZE = auto()
-    WIDEN = auto()  # Reals become complex numbers.
-    REAL_PART = auto()
-    HALVE = auto()  # Keeps the first half of a real signal's transform.
-    MIRROR = auto()  # Restores the second half.
-    PACK = auto()  # Neighbouring reals become one complex number.
-    UNPACK = auto()
-    UNTANGLE = auto()  # The packed signal's transform becomes half of the real one's.
-    TANGLE = auto()  # The reverse.
-    CHIRP = auto()  # Multiplies element j by the root of j * j.
-    FILTER = auto()  # Writes the conjugate chirp, wrapped around. It reads nothing.
-    WEIGH = auto()  # Multiplies by the filter's transform.
 
 
 class Transform(NamedTuple):
@@ -64,265 +28,57 @@ class Transform(NamedTuple):
     sign: int
     scale: float
 
-    def run(self, stream: Any, device: Context, label: str, x: Buffer, out: Buffer) -> None:
-        """Transform buffer `x` into buffer `out`, which is not empty. `device` keeps the tables."""
-        plan = _plan(self, device, device.traits)
-        if isinstance(plan, _Rows):
-            plan.run(stream, label, x, out)
-        else:
-            _run(stream, label, plan, x, out)
-
-
-class _Launch(NamedTuple):
-    kernel: tuple[str, str]
-    """Its name and source."""
-    sizes: tuple[tuple[int], tuple[int]]
-    step: bytes
-    nbytes: int
-    table: Buffer | list[_Launch] | None
-    """Roots of unity, or the launches that compute the table."""
-
-
-def _run(
-    context: Context, label: str, launches: list[_Launch], x: Buffer | None, out: Buffer | None
-) -> Buffer | None:
-    for launch in launches:
-        table = launch.table
-        if isinstance(table, list):
-            table = _run(context, label, table, None, None)
-        y = out if out is not None and launch is launches[-1] else context.allocate(launch.nbytes)
-        kernel = context.kernel(*launch.kernel, label="fft")
-        kernel.launch(label, *launch.sizes, (launch.step, x, y, table))
-        x = y
-    return x
-
-
-class _Rows(NamedTuple):
-    """The one launch of `rows_cpu.cl`."""
-
-    source: str
-    work_items: int
-    job: bytes
-    scratch_bytes: int
-    tables: tuple[Buffer | None, ...]
-    """The steps, and the roots for passes, for a real signal and for chirps."""
-    weights: list[_Launch]
-
-    def run(self, context: Context, label: str, x: Buffer, out: Buffer) -> None:
-        weights = _run(context, label, self.weights, None, None)
-        arguments = self.job, x, out, context.allocate(self.scratch_bytes), *self.tables, weights
-        kernel = context.kernel("fft_rows", self.source, label="fft")
-        kernel.launch(label, (self.work_items,), (1,), arguments)
-
-
-class _Step(NamedTuple):
-    """A launch whose scale is still open. `common.cl` describes the fields."""
-
-    how: int
-    """A `_Map`, or else a radix."""
-    source: int
-    to: int
-    inner: int
-    outer: int
-    sign: int
-    turn: int = 0
-    spacing: int = 0
-    weights: list[_Step] | None = None
+    @property
+    def is_packed(self) -> bool:
+        """Whether it has an even number of reals, which go as half as many complex numbers."""
+        return "half" in (self.source, self.target) and self.n % 2 == 0
 
     @property
-    def radix(self) -> int:
-        """It is 1 for a map."""
-        return 1 if isinstance(self.how, _Map) else self.how
-
-    @property
-    def needs_turned_rows(self) -> bool:
-        """Whether `rows_cpu.cl` can do it only between its own buffers."""
-        return self.radix > 1 or self.how is _Map.CHIRP
-
-    def packed(self, part: DType, batch: int, scale: float) -> bytes:
-        """Return the struct `Step`."""
-        roots = _roots(np.arange(7) % self.radix, self.radix)
-        return struct.pack(
-            f"<9q16{part.char}",
-            *(self.outer * self.to * self.inner, batch, self.how, self.source, self.to, self.inner),
-            *(self.turn, _fine_bits(self.turn), self.spacing),
-            *(self.sign, scale, *roots.real, *roots.imag),
-        )
+    def points(self) -> int:
+        """The length of the complex transform at its core."""
+        return self.n // 2 if self.is_packed else self.n
 
 
-@lru_cache(256)
-def _plan(transform: Transform, context: Context, traits: Traits) -> list[_Launch] | _Rows:
-    steps, lanes = _steps(transform), _lanes(transform.part)
-    # Turning the rows repays itself if the inner axis is too short to fill the passes' vectors,
-    # and over Bluestein's many steps.
-    gains = transform.inner < lanes or any(step.weights for step in steps)
-    has_rows = transform.outer * transform.inner >= lanes
-    fits = max(step.to * step.radix for step in steps) <= _LONGEST_ROW
-    if traits.schedule == "cpu" and gains and has_rows and fits and len(steps) > 1:
-        return _by_rows(context, traits, transform, steps)
-    return _launches(context, traits, transform.part, steps, transform.scale)
+class Map(IntEnum):
+    """The steps around a complex transform."""
+
+    RESIZE = auto()
+    WIDEN = auto()  # Reals become complex numbers.
+    REAL_PART = auto()
+    HALVE = auto()  # Keeps the first half of a real signal's transform.
+    MIRROR = auto()  # Restores the second half.
+    PACK = auto()  # Neighbouring reals become one complex number.
+    UNPACK = auto()
+    UNTANGLE = auto()  # The packed signal's transform becomes half of the real one's.
+    TANGLE = auto()  # The reverse.
+    CHIRP = auto()  # Multiplies element j by the root of j * j.
+    FILTER = auto()  # Writes the conjugate chirp, wrapped around. It reads nothing.
+    WEIGH = auto()  # Multiplies by the filter's transform.
 
 
-def _by_rows(context: Context, traits: Traits, transform: Transform, steps: list[_Step]) -> _Rows:
-    part, rows, lanes = transform.part, transform.outer * transform.inner, _lanes(transform.part)
-
-    def copy(length: int) -> _Step:
-        return _Step(_Map.RESIZE, length, length, transform.inner, transform.outer, transform.sign)
-
-    def roots(*kinds: _Map) -> Buffer | None:
-        """Return the table of these maps, or with none that of the passes."""
-        users = (x for x in steps if (x.radix == 1 and x.how in kinds if kinds else x.radix > 1))
-        return next((_root_table(context, part, step.turn) for step in users), None)
-
-    length = max(step.to * step.radix for step in steps)
-    if steps[0].needs_turned_rows:
-        steps = [copy(steps[0].source), *steps]
-    if steps[-1].needs_turned_rows:
-        steps = [*steps, copy(transform.n if transform.target != "real" else transform.n // 2)]
-    scales = [1.0] * (len(steps) - 1) + [transform.scale]
-    packed = b"".join(step.packed(part, 0, scale) for step, scale in zip(steps, scales))
-    share = round_up(ceil_div(rows, 4 * traits.compute_units), lanes)
-    work_items = ceil_div(rows, share)
-    weighing = next((step for step in steps if step.weights), None)
-    return _Rows(
-        _source(part, is_cpu=True, by_rows=True),
-        work_items,
-        struct.pack("<5q", rows, transform.inner, len(steps), share, length * lanes),
-        work_items * 2 * length * lanes * 2 * part.itemsize,
-        (context.constant(packed), roots(), roots(_Map.TANGLE, _Map.UNTANGLE), roots(_Map.CHIRP)),
-        _weights(context, traits, part, weighing) if weighing else [],
-    )
+def edges(transform: Transform) -> tuple[Map, Map]:
+    """Return the steps before and after the complex transform."""
+    if transform.source == "half":
+        return (Map.TANGLE, Map.UNPACK) if transform.is_packed else (Map.MIRROR, Map.REAL_PART)
+    if transform.target == "half":
+        return (Map.PACK, Map.UNTANGLE) if transform.is_packed else (Map.WIDEN, Map.HALVE)
+    return Map.WIDEN if transform.source == "real" else Map.RESIZE, Map.RESIZE
 
 
-def _weights(context: Context, traits: Traits, part: DType, step: _Step) -> list[_Launch]:
-    return _launches(context, traits, part, step.weights or [], 1 / step.to)
+def convolution_length(n: int, odd_parts: tuple[int, ...]) -> int:
+    """Return the least length for Bluestein's method that is an odd part times a power of two."""
+    return min(odd << (ceil_div(2 * n - 1, odd) - 1).bit_length() for odd in odd_parts)
 
 
-def _lanes(part: DType) -> int:
-    """Return the complex numbers in a CPU's vector, which is one cache line."""
-    return 32 // part.itemsize
-
-
-def _steps(transform: Transform) -> list[_Step]:
-    source, target, _, outer, given, inner, n, sign, _ = transform
-
-    def mapped(kind: _Map, before: int, after: int, turn: int = 0) -> list[_Step]:
-        return [_Step(kind, before, after, inner, outer, sign, turn)]
-
-    def core(length: int) -> list[_Step]:
-        return _complex_steps(outer, length, inner, sign)
-
-    # An even number of reals is transformed as half as many complex numbers, which along the
-    # last axis is how they already lie.
-    half, is_even = n // 2, n % 2 == 0
-    if target == "half" and is_even:
-        pack = [] if inner == 1 and given == n else mapped(_Map.PACK, given, half)
-        return pack + core(half) + mapped(_Map.UNTANGLE, half, half + 1, n)
-    if source == "half" and is_even:
-        unpack = [] if inner == 1 else mapped(_Map.UNPACK, half, n)
-        return mapped(_Map.TANGLE, given, half, n) + core(half) + unpack
-    if source == "half":
-        return mapped(_Map.MIRROR, given, n) + core(n) + mapped(_Map.REAL_PART, n, n)
-    if source == "real":
-        halve = mapped(_Map.HALVE, n, half + 1) if target == "half" else []
-        return mapped(_Map.WIDEN, given, n) + core(n) + halve
-    return (mapped(_Map.RESIZE, given, n) if given != n or n == 1 else []) + core(n)
-
-
-def _complex_steps(outer: int, n: int, inner: int, sign: int) -> list[_Step]:
-    steps, rest = [], n
-    for radix in _RADICES:
-        while rest % radix == 0:
-            done = n // rest
-            steps.append(_Step(radix, rest, rest // radix, inner * done, outer, sign, n, done))
-            rest //= radix
-    return steps if rest == 1 else _bluestein(outer, n, inner, sign)
-
-
-def _bluestein(outer: int, n: int, inner: int, sign: int) -> list[_Step]:
-    """Return a transform of any length, as a convolution of a length that has passes."""
-    size = min(odd << (ceil_div(2 * n - 1, odd) - 1).bit_length() for odd in _ODD_PARTS)
-    weights = [_Step(_Map.FILTER, n, size, 1, 1, sign, 2 * n), *_complex_steps(1, size, 1, -1)]
-    return [
-        _Step(_Map.CHIRP, n, size, inner, outer, sign, 2 * n),
-        *_complex_steps(outer, size, inner, -1),
-        _Step(_Map.WEIGH, size, size, inner, outer, sign, weights=weights),
-        *_complex_steps(outer, size, inner, 1),
-        _Step(_Map.CHIRP, size, n, inner, outer, sign, 2 * n),
-    ]
-
-
-def _launches(
-    context: Context, traits: Traits, part: DType, steps: list[_Step], scale: float
-) -> list[_Launch]:
-    """Return the launches of some steps, the last of which multiplies by `scale`."""
-    source, group = _source(part, traits.schedule == "cpu"), traits.group_size
-    batch = _CPU_BATCH if traits.schedule == "cpu" else 1
-    launches = []
-    for step in steps:
-        radix, items = step.radix, step.outer * step.to * step.inner
-        packed = step.packed(part, batch, scale if step is steps[-1] else 1)
-        table: Buffer | list[_Launch] | None = None
-        if step.weights:
-            table = _weights(context, traits, part, step)
-        elif step.turn:
-            table = _root_table(context, part, step.turn)
-        kernel = ("fft_map" if radix == 1 else "fft_pass", source)
-        sizes = (round_up(ceil_div(items, batch), group),), (group,)
-        launches.append(_Launch(kernel, sizes, packed, 2 * part.itemsize * items * radix, table))
-    return launches
-
-
-def _roots(k: Any, turn: int) -> Any:
+def roots(k: Any, turn: int) -> Any:
     """Return `exp(2j * pi * k / turn)`. Quarter turns are taken out in integers, exactly."""
     quarters = (8 * k + turn) // (2 * turn)
     angle = (4 * k - quarters * turn) / turn * (np.pi / 2)
     return (np.cos(angle) + 1j * np.sin(angle)) * np.array([1, 1j, -1, -1j])[quarters % 4]
 
 
-def _fine_bits(turn: int) -> int:
-    bits = (turn - 1).bit_length()
-    return max(0, min(bits // 2, bits - _DIRECT_BITS))
-
-
-@lru_cache(256)
-def _root_table(context: Context, part: DType, turn: int) -> Buffer:
-    """Return the table that `root` in `common.cl` reads: about `2 * sqrt(turn)` entries."""
-    count = 1 << _fine_bits(turn)
-    angle = np.arange(count) * (2 * np.pi / turn)
-    fine = -2 * np.sin(angle / 2) ** 2 + 1j * np.sin(angle)
-    table = np.concatenate([fine, _roots(np.arange(0, turn, count), turn)])
-    return context.constant(table.view(np.float64).astype(part).tobytes())
-
-
-@cache
-def _source(part: DType, is_cpu: bool, by_rows: bool = False) -> str:
-    """Return a program. The kernel for rows has its own, as PoCL builds all of one at once."""
+def complex_source(part: DType) -> str:
+    """Return what every program begins with."""
     real = COMPUTED[part]
-    lanes = _lanes(part) if is_cpu else 1
-
-    def butterflies(name: str, count: int) -> str:
-        vector = f"{real}{2 * count}"
-        return (
-            defines(
-                V=vector,
-                SWAPPED="s" + "".join(f"{lane ^ 1:x}" for lane in range(2 * count)),
-                SIGNS=f"(({vector})({', '.join(['-1, 1'] * count)}))",
-            )
-            + f"#define NAMED(name) name##_{name}\n"
-            + template("fft/butterflies")
-        )
-
-    return "".join(
-        [
-            defines(REAL=real, PAIR=f"{real}2", WIDE=f"{real}{2 * lanes}", LANES=lanes),
-            defines(BY_ROWS=int(by_rows)),
-            defines(ROOT_HALF="M_SQRT1_2_F" if real == "float" else "M_SQRT1_2"),
-            defines(**{kind.name: kind.value for kind in _Map}),
-            template("fft/common"),
-            butterflies("single", 1),
-            butterflies("wide", lanes) if is_cpu else "",
-            template("fft/map"),
-            template("fft/rows_cpu" if by_rows else "fft/pass"),
-        ]
-    )
+    kinds = {kind.name: kind.value for kind in Map}
+    return defines(REAL=real, PAIR=f"{real}2", **kinds) + template("fft/complex")
