@@ -62,7 +62,9 @@ TRANSFORMS = {
 }
 CONVOLUTIONS = {
     "convolution": Work(_convolved, True, [(1 << 24,)] * 2, [(1 << 19,)] * 2),
-    "one filter, many rows": Work(_convolved, True, [(4000, 7000), (1192,)], [(150, 7000), (1192,)]),
+    "one filter, many rows": Work(
+        _convolved, True, [(4000, 7000), (1192,)], [(150, 7000), (1192,)]
+    ),
     "2-d convolution": Work(_blurred, True, [(4000, 4000)] * 2, [(1000, 1000)] * 2),
 }
 FAMILIES = {"transforms": (TRANSFORMS, 0.8), "convolutions": (CONVOLUTIONS, 1.1)}

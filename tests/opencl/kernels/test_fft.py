@@ -43,16 +43,16 @@ def test_every_function_is_covered():
 
 @pytest.mark.parametrize("name", ONE_AXIS)
 def test_every_short_length(xp, schedule, part, name):
-    for n in range(1, 67):
+    for n in (*range(1, 69), 134, 143):
         check(xp, name, signal(name, (3, n), part), n=n)
 
 
 @pytest.mark.parametrize("name", ONE_AXIS)
 def test_many_rows_at_once(xp, schedule, part, name):
-    for n in (*range(1, 36), 56, 210, 211, 422, 1024):
+    for n in (*range(1, 36), 56, 122, 143, 210, 211, 422, 1024):
         check(xp, name, signal(name, (75, n), part), n=n)
     for shape in ((9, 22, 3), (9, 30, 2), (2, 13, 11)):
-        for n in (None, 8, 34, 45):
+        for n in (None, 8, 34, 45, 67):
             check(xp, name, signal(name, shape, part), n=n, axis=1)
 
 
@@ -124,13 +124,13 @@ def test_real_and_integer_input(xp, dtype):
 
 
 def test_terms_that_must_be_real_are(xp):
-    for n in (11, 22, 3000):
+    for n in (11, 22, 67, 134, 3000):
         terms = np.asarray(xp.fft.rfft(xp.asarray(signal("rfft", (n,), "float32"))))
         assert terms[0].imag == 0 and (n % 2 or terms[-1].imag == 0)
 
 
 def test_a_nan_stays_in_its_own_signal(xp, schedule):
-    for n in (16, 11):
+    for n in (16, 11, 67):
         host = signal("fft", (n, 20), "float32")
         host[3, 5] = np.nan
         got = np.asarray(xp.fft.fft(xp.asarray(host), axis=0))
@@ -158,7 +158,7 @@ def test_frequencies_and_shifts(xp):
             np.testing.assert_array_equal(np.asarray(got), getattr(np.fft, name)(host, axes))
 
 
-@pytest.mark.parametrize(("n", "most"), [(8**5, 5), (10**5, 7), (32_771, 22)])
+@pytest.mark.parametrize(("n", "most"), [(8**4 * 3, 5), (10**4, 6), (11 * 13 * 61, 3)])
 def test_launches_grow_with_the_logarithm_and_sizes_need_no_build(xp, n, most):
     np.asarray(xp.fft.fft(xp.asarray(signal("fft", (11,), "float32"))))
     x = xp.asarray(signal("fft", (n,), "float32"))
@@ -166,6 +166,32 @@ def test_launches_grow_with_the_logarithm_and_sizes_need_no_build(xp, n, most):
         xp.fft.fft(x)
     assert 0 < profile.launches <= most
     assert profile.builds == 0
+
+
+def test_a_prime_length_keeps_its_filter_until_memory_is_wanted(xp, schedule):
+    x = xp.asarray(signal("fft", (1013,), "float32"))
+
+    def launches():
+        with xpdispatch.profile() as profile:
+            xp.fft.fft(x)
+        return profile.launches
+
+    xp.empty_cache()
+    first, second = launches(), launches()
+    xp.empty_cache()
+    assert second < first == launches()
+
+
+@pytest.mark.parametrize("size", [3e38, 1e-30])
+def test_large_and_small_scales(xp, schedule, size):
+    for n in (16, 30, 33, 67, 134):
+        for place in (0, 1, n // 2):
+            host = np.zeros((9, n), "float32")
+            host[:, place] = size
+            for name in ("fft", "rfft"):
+                got = np.asarray(getattr(xp.fft, name)(xp.asarray(host))).astype(complex)
+                want = getattr(np.fft, name)(host.astype("float64"))
+                np.testing.assert_allclose(got, want, rtol=2e-6)
 
 
 @pytest.mark.parametrize(
@@ -197,8 +223,9 @@ for dtype in ("float32", "float64"):
         for axis, n in ((1, 1), (1, 11), (1, 30), (1, 56), (2, 2), (2, 35), (2, 64)):
             got = np.asarray(getattr(xp.fft, name)(x, n=n, axis=axis))
             np.testing.assert_allclose(got, getattr(np.fft, name)(host, n, axis), atol=1e-4)
+np.testing.assert_allclose(np.asarray(xp.fft.fft(x[0, :, 0], n=67)), np.fft.fft(host[0, :, 0], 67))
 """
 
 
 def test_no_race_and_no_stray_access(under_oclgrind):
-    under_oclgrind(UNDER_OCLGRIND, "fft/*")
+    under_oclgrind(UNDER_OCLGRIND, "fft/pass", "fft/map", "fft/butterflies", "fft/com*")

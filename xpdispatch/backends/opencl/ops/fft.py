@@ -28,9 +28,6 @@ if TYPE_CHECKING:
 else:
     family, passes, tiles = (on_first_use(f"fft.{x}") for x in ("transform", "passes", "tiles"))
 
-_WORTH_TILES: Final = 1 << 15
-"""The points from which a GPU builds kernels for a length."""
-
 _TRANSFORMS: Final[dict[str, tuple[family.Domain, family.Domain, int]]] = {
     "fft": ("complex", "complex", -1),
     "ifft": ("complex", "complex", 1),
@@ -94,10 +91,13 @@ def _call(
 
 
 def _is_tiled(context: Context, transform: family.Transform, size: int) -> bool:
-    if context.traits.schedule == "cpu" or transform.points < 2 or not (size and transform.given):
+    traits = context.traits
+    if traits.schedule == "cpu" or transform.points < 2 or not (size and transform.given):
         return False
-    tier = context.tier
-    return size >= _WORTH_TILES if tier == "auto" else tier == "specialised"
+    # A CPU takes several times as long to build, whatever its schedule.
+    if context.tier != "auto" or traits.is_cpu:
+        return deserves_build(context, size)
+    return tiles.is_worth_building(transform, traits)
 
 
 def _transform(name: str, source: family.Domain, sign: int) -> Callable[..., Array]:

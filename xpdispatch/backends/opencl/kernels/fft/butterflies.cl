@@ -74,6 +74,36 @@ INLINE void NAMED(butterfly)(const int radix, const Step *step, global const PAI
         *(global NAMED(Unaligned) *)(y + k * y_gap) = v[k] * step->scale;
 }
 
+// The same for a prime above 7, whose loops stay rolled. It has the formula of `odd`.
+INLINE void NAMED(large)(const Step *step, global const PAIR *x, long x_gap, global PAIR *y,
+                         long y_gap, const Large *own, bool is_twiddled) {
+    const int radix = step->how;
+    V sums[LARGEST_RADIX / 2 + 1], gaps[LARGEST_RADIX / 2 + 1];
+    const V first = *(global const NAMED(Unaligned) *)x;
+    V total = first;
+    _Pragma("unroll 1") for (int j = 1; 2 * j < radix; j++) {
+        const V low = *(global const NAMED(Unaligned) *)(x + j * x_gap);
+        const V high = *(global const NAMED(Unaligned) *)(x + (radix - j) * x_gap);
+        sums[j] = low + high, gaps[j] = NAMED(times_i)(low - high, 1);
+        total += sums[j];
+    }
+    *(global NAMED(Unaligned) *)y = total * step->scale;
+    _Pragma("unroll 1") for (int k = 1; 2 * k < radix; k++) {
+        V even = first, odd = (V)(0);
+        _Pragma("unroll 1") for (int j = 1, power = k; 2 * j < radix; j++) {
+            even += sums[j] * own->roots[power].x, odd += gaps[j] * own->roots[power].y;
+            power += power + k < radix ? k : k - radix;
+        }
+        V low = even + odd, high = even - odd;
+        if (is_twiddled) {
+            low = NAMED(twiddled)(low, own->twiddles[k]);
+            high = NAMED(twiddled)(high, own->twiddles[radix - k]);
+        }
+        *(global NAMED(Unaligned) *)(y + k * y_gap) = low * step->scale;
+        *(global NAMED(Unaligned) *)(y + (radix - k) * y_gap) = high * step->scale;
+    }
+}
+
 #undef V
 #undef SWAPPED
 #undef SIGNS

@@ -22,3 +22,10 @@ INLINE PAIR root(global const PAIR *table, const Step *step, long k) {
     const PAIR coarse = table[fine_count + (k >> step->fine_bits)];
     return (coarse + times(coarse, table[k & (fine_count - 1)])) * (PAIR)((REAL)1, step->sign);
 }
+
+// What a butterfly of a prime above 7 multiplies by.
+typedef struct { PAIR roots[LARGEST_RADIX], twiddles[LARGEST_RADIX]; } Large;
+
+INLINE void fill_with_powers(PAIR *powers, global const PAIR *table, const Step *step, long k) {
+    _Pragma("unroll 1") for (int j = 0; j < step->how; j++) powers[j] = root(table, step, j * k);
+}

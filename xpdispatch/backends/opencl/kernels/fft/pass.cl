@@ -2,6 +2,7 @@
 // takes radix * inner as its inner size, so the last leaves the result in order.
 // An item is one butterfly. LANES of them fill a vector of type WIDE.
 
+// A radix of 0 stands for the step's, a prime above 7.
 INLINE void butterflies(const int radix, const Step *step, global const PAIR *x, global PAIR *y,
                         global const PAIR *table) {
     const long inner = step->inner, gap = step->to * inner;
@@ -9,20 +10,26 @@ INLINE void butterflies(const int radix, const Step *step, global const PAIR *x,
     const long end = min(item + step->batch, step->items);
     long row = item / inner, q = item - row * inner, outer = row / step->to;
     long p = row - outer * step->to;
+    const long points = radix ? radix : step->how;
+    Large own;
+    if (!radix) fill_with_powers(own.roots, table, step, step->turn / points);
     while (item < end) {
         PAIR twiddles[8];
+        if (!radix && p) fill_with_powers(own.twiddles, table, step, p * step->spacing);
         _Pragma("unroll") for (int k = 1; k < 8; k++) if (k < radix)
             twiddles[k] = root(table, step, p * k * step->spacing);
-        global const PAIR *in = x + outer * radix * gap + p * inner;
-        global PAIR *out = y + row * radix * inner;
+        global const PAIR *in = x + outer * points * gap + p * inner;
+        global PAIR *out = y + row * points * inner;
         const long stop = min(inner, q + end - item);
         item += stop - q;
 #if LANES > 1
         for (; q + LANES <= stop; q += LANES)
-            butterfly_wide(radix, step, in + q, gap, out + q, inner, twiddles, p != 0);
+            if (radix) butterfly_wide(radix, step, in + q, gap, out + q, inner, twiddles, p != 0);
+            else large_wide(step, in + q, gap, out + q, inner, &own, p != 0);
 #endif
         _Pragma("unroll 1") for (; q < stop; q++)
-            butterfly_single(radix, step, in + q, gap, out + q, inner, twiddles, p != 0);
+            if (radix) butterfly_single(radix, step, in + q, gap, out + q, inner, twiddles, p != 0);
+            else large_single(step, in + q, gap, out + q, inner, &own, p != 0);
         q = 0, row++;
         if (++p == step->to) p = 0, outer++;
     }
@@ -73,5 +80,6 @@ kernel void fft_pass(const Step given, global const PAIR *x, global PAIR *restri
     case 5: butterflies(5, &step, x, y, table); break;
     case 7: butterflies(7, &step, x, y, table); break;
     case 8: butterflies(8, &step, x, y, table); break;
+    default: butterflies(0, &step, x, y, table);
     }
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any, Final, NamedTuple
 
@@ -11,7 +12,9 @@ import numpy as np
 from xpdispatch.backends.opencl.dtypes import COMPUTED, DType
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up
+from xpdispatch.backends.opencl.kernels.fft.filters import kept
 from xpdispatch.backends.opencl.kernels.fft.transform import (
+    HEADROOM,
     Map,
     Transform,
     complex_source,
@@ -22,7 +25,7 @@ from xpdispatch.backends.opencl.kernels.fft.transform import (
 from xpdispatch.backends.opencl.runtime import Buffer, Context
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
-_RADICES: Final = (8, 4, 2, 7, 5, 3)
+_RADICES: Final = (8, 4, 2, 7, 5, 3, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61)
 """In the order of their passes: after a radix of 8, butterflies fill whole vectors."""
 
 _ODD_PARTS: Final = (1, 3, 5, 7, 15, 25, 35, 49, 245)
@@ -54,18 +57,45 @@ def untangle(
 ) -> None:
     """Take only the last step of a transform of packed reals."""
     last = _steps(transform)[-1:]
-    launches = _launches(device, device.traits, transform.part, last, transform.scale)
-    _run(stream, label, launches, x, out)
+    _run(stream, label, _launches(device, transform.part, last, transform.scale), x, out)
 
 
-def chirp_filter(device: Context, label: str, part: DType, n: int, size: int) -> Buffer:
-    """Return the `size` taps of the convolution that makes a forward transform of `n` points."""
-    launches = _launches(
-        device, device.traits, part, [_Step(Map.FILTER, n, size, 1, 1, -1, 2 * n)], 1
-    )
-    taps = device.allocate(2 * size * part.itemsize)
-    _run(device, label, launches, None, taps)
-    return taps
+class Filter(NamedTuple):
+    """What Bluestein's method convolves with, over `size` points, to transform `n`."""
+
+    device: Context
+    part: DType
+    n: int
+    size: int
+    sign: int
+
+    def taps(self, label: str) -> Buffer:
+        """Return the conjugate chirp, in a table that begins with its `n` terms."""
+        return self._table(label, "taps", lambda: [self._wrapped(self.n + self.n)], 1)
+
+    def weights(self, label: str) -> Buffer:
+        """Return its transform, over `size`."""
+
+        def steps() -> list[_Step]:
+            return [self._wrapped(self.size), *_complex_steps(1, self.size, 1, -1)]
+
+        return self._table(label, "weights", steps, 1 / self.size)
+
+    def _wrapped(self, length: int) -> _Step:
+        return _Step(Map.FILTER, self.n, length, 1, 1, self.sign, 2 * self.n)
+
+    def _table(
+        self, label: str, name: str, steps: Callable[[], list[_Step]], scale: float
+    ) -> Buffer:
+        device = self.device
+
+        def make() -> Buffer:
+            launches = _launches(device, self.part, steps(), scale)
+            table = device.allocate(launches[-1].nbytes)
+            _run(device, label, launches, None, table)
+            return table
+
+        return kept(device, (name, self, device.traits), make)
 
 
 class _Launch(NamedTuple):
@@ -74,22 +104,17 @@ class _Launch(NamedTuple):
     sizes: tuple[tuple[int], tuple[int]]
     step: bytes
     nbytes: int
-    table: Buffer | list[_Launch] | None
-    """Roots of unity, or the launches that compute the table."""
+    table: Buffer | Filter | None
+    """Roots of unity, or the filter to weigh by."""
 
 
-def _run(
-    context: Context, label: str, launches: list[_Launch], x: Buffer | None, out: Buffer | None
-) -> Buffer | None:
+def _run(stream: Any, label: str, launches: list[_Launch], x: Buffer | None, out: Buffer) -> None:
     for launch in launches:
-        table = launch.table
-        if isinstance(table, list):
-            table = _run(context, label, table, None, None)
-        y = out if out is not None and launch is launches[-1] else context.allocate(launch.nbytes)
-        kernel = context.kernel(*launch.kernel, label="fft")
+        table = launch.table.weights(label) if isinstance(launch.table, Filter) else launch.table
+        y = out if launch is launches[-1] else stream.allocate(launch.nbytes)
+        kernel = stream.kernel(*launch.kernel, label="fft")
         kernel.launch(label, *launch.sizes, (launch.step, x, y, table))
         x = y
-    return x
 
 
 class _Rows(NamedTuple):
@@ -101,10 +126,10 @@ class _Rows(NamedTuple):
     scratch_bytes: int
     tables: tuple[Buffer | None, ...]
     """The steps, and the roots for passes, for a real signal and for chirps."""
-    weights: list[_Launch]
+    filter: Filter | None
 
     def run(self, context: Context, label: str, x: Buffer, out: Buffer) -> None:
-        weights = _run(context, label, self.weights, None, None)
+        weights = self.filter and self.filter.weights(label)
         arguments = self.job, x, out, context.allocate(self.scratch_bytes), *self.tables, weights
         kernel = context.kernel("fft_rows", self.source, label="fft")
         kernel.launch(label, (self.work_items,), (1,), arguments)
@@ -122,7 +147,7 @@ class _Step(NamedTuple):
     sign: int
     turn: int = 0
     spacing: int = 0
-    weights: list[_Step] | None = None
+    factor: float = 1
 
     @property
     def radix(self) -> int:
@@ -132,7 +157,7 @@ class _Step(NamedTuple):
     @property
     def needs_turned_rows(self) -> bool:
         """Whether `rows_cpu.cl` can do it only between its own buffers."""
-        return self.radix > 1 or self.how is Map.CHIRP
+        return self.radix > 1 or self.how in (Map.CHIRP, Map.TANGLE, Map.UNTANGLE)
 
     def packed(self, part: DType, batch: int, scale: float) -> bytes:
         """Return the struct `Step`."""
@@ -141,7 +166,7 @@ class _Step(NamedTuple):
             f"<9q16{part.char}",
             *(self.outer * self.to * self.inner, batch, self.how, self.source, self.to, self.inner),
             *(self.turn, _fine_bits(self.turn), self.spacing),
-            *(self.sign, scale, *own.real, *own.imag),
+            *(self.sign, self.factor * scale, *own.real, *own.imag),
         )
 
 
@@ -149,48 +174,52 @@ class _Step(NamedTuple):
 def _plan(transform: Transform, context: Context, traits: Traits) -> list[_Launch] | _Rows:
     steps, lanes = _steps(transform), _lanes(transform.part)
     # Turning the rows repays itself if the inner axis is too short to fill the passes' vectors,
-    # and over Bluestein's many steps.
-    gains = transform.inner < lanes or any(step.weights for step in steps)
+    # and over steps that they take one element at a time.
+    gains = transform.inner < lanes or any(step.radix == 1 for step in steps)
     has_rows = transform.outer * transform.inner >= lanes
     fits = max(step.to * step.radix for step in steps) <= _LONGEST_ROW
-    if traits.schedule == "cpu" and gains and has_rows and fits and len(steps) > 1:
+    is_one_quick_step = len(steps) == 1 and steps[0].radix <= 8
+    if traits.schedule == "cpu" and gains and has_rows and fits and not is_one_quick_step:
         return _by_rows(context, traits, transform, steps)
-    return _launches(context, traits, transform.part, steps, transform.scale)
+    return _launches(context, transform.part, steps, transform.scale)
 
 
 def _by_rows(context: Context, traits: Traits, transform: Transform, steps: list[_Step]) -> _Rows:
     part, rows, lanes = transform.part, transform.outer * transform.inner, _lanes(transform.part)
 
-    def copy(length: int) -> _Step:
-        return _Step(Map.RESIZE, length, length, transform.inner, transform.outer, transform.sign)
+    def copy(given: int, length: int) -> _Step:
+        return _Step(Map.RESIZE, given, length, transform.inner, transform.outer, transform.sign)
 
     def table(*kinds: Map) -> Buffer | None:
         """Return the table of these maps, or with none that of the passes."""
         users = (x for x in steps if (x.radix == 1 and x.how in kinds if kinds else x.radix > 1))
         return next((_root_table(context, part, step.turn) for step in users), None)
 
+    first, last = steps[0], steps[-1]
+    if first.needs_turned_rows:
+        wanted = first.to + 1 if first.how is Map.TANGLE else first.source
+        steps = [copy(first.source, wanted), first._replace(source=wanted), *steps[1:]]
+    if last.needs_turned_rows:
+        wanted = last.to if last.radix == 1 else transform.points
+        steps = [*steps, copy(wanted, wanted)]
     length = max(step.to * step.radix for step in steps)
-    if steps[0].needs_turned_rows:
-        steps = [copy(steps[0].source), *steps]
-    if steps[-1].needs_turned_rows:
-        steps = [*steps, copy(transform.n if transform.target != "real" else transform.n // 2)]
     scales = [1.0] * (len(steps) - 1) + [transform.scale]
     packed = b"".join(step.packed(part, 0, scale) for step, scale in zip(steps, scales))
     share = round_up(ceil_div(rows, 4 * traits.compute_units), lanes)
     work_items = ceil_div(rows, share)
-    weighing = next((step for step in steps if step.weights), None)
+    filters = (_filter(context, part, step) for step in steps if step.how is Map.WEIGH)
     return _Rows(
         _source(part, is_cpu=True, by_rows=True),
         work_items,
         struct.pack("<5q", rows, transform.inner, len(steps), share, length * lanes),
         work_items * 2 * length * lanes * 2 * part.itemsize,
         (context.constant(packed), table(), table(Map.TANGLE, Map.UNTANGLE), table(Map.CHIRP)),
-        _weights(context, traits, part, weighing) if weighing else [],
+        next(filters, None),
     )
 
 
-def _weights(context: Context, traits: Traits, part: DType, step: _Step) -> list[_Launch]:
-    return _launches(context, traits, part, step.weights or [], 1 / step.to)
+def _filter(context: Context, part: DType, weighing: _Step) -> Filter:
+    return Filter(context, part, weighing.turn // 2, weighing.to, weighing.sign)
 
 
 def _lanes(part: DType) -> int:
@@ -226,29 +255,27 @@ def _complex_steps(outer: int, n: int, inner: int, sign: int) -> list[_Step]:
 def _bluestein(outer: int, n: int, inner: int, sign: int) -> list[_Step]:
     """Return a transform of any length, as a convolution of a length that has passes."""
     size = convolution_length(n, _ODD_PARTS)
-    weights = [_Step(Map.FILTER, n, size, 1, 1, sign, 2 * n), *_complex_steps(1, size, 1, -1)]
     return [
-        _Step(Map.CHIRP, n, size, inner, outer, sign, 2 * n),
+        _Step(Map.CHIRP, n, size, inner, outer, sign, 2 * n, factor=1 / HEADROOM),
         *_complex_steps(outer, size, inner, -1),
-        _Step(Map.WEIGH, size, size, inner, outer, sign, weights=weights),
+        _Step(Map.WEIGH, size, size, inner, outer, sign, 2 * n),
         *_complex_steps(outer, size, inner, 1),
-        _Step(Map.CHIRP, size, n, inner, outer, sign, 2 * n),
+        _Step(Map.CHIRP, size, n, inner, outer, sign, 2 * n, factor=HEADROOM),
     ]
 
 
-def _launches(
-    context: Context, traits: Traits, part: DType, steps: list[_Step], scale: float
-) -> list[_Launch]:
+def _launches(context: Context, part: DType, steps: list[_Step], scale: float) -> list[_Launch]:
     """Return the launches of some steps, the last of which multiplies by `scale`."""
+    traits = context.traits
     source, group = _source(part, traits.schedule == "cpu"), traits.group_size
     batch = _CPU_BATCH if traits.schedule == "cpu" else 1
     launches = []
     for step in steps:
         radix, items = step.radix, step.outer * step.to * step.inner
         packed = step.packed(part, batch, scale if step is steps[-1] else 1)
-        table: Buffer | list[_Launch] | None = None
-        if step.weights:
-            table = _weights(context, traits, part, step)
+        table: Buffer | Filter | None = None
+        if step.how is Map.WEIGH:
+            table = _filter(context, part, step)
         elif step.turn:
             table = _root_table(context, part, step.turn)
         kernel = ("fft_map" if radix == 1 else "fft_pass", source)
@@ -294,6 +321,8 @@ def _source(part: DType, is_cpu: bool, by_rows: bool = False) -> str:
         [
             complex_source(part),
             defines(WIDE=f"{real}{2 * lanes}", LANES=lanes, BY_ROWS=by_rows),
+            defines(LARGEST_RADIX=max(_RADICES)),
+            defines(CONJUGATING=f"((WIDE)({', '.join(['1, -1'] * lanes)}))"),
             defines(ROOT_HALF="M_SQRT1_2_F" if real == "float" else "M_SQRT1_2"),
             template("fft/common"),
             butterflies("single", 1),

@@ -18,11 +18,11 @@ INLINE Rows rows_of(long row, long count, long length, long inner) {
 }
 
 INLINE void map_rows(const int how, Step step, global const REAL *x, const Rows *from,
-                     global REAL *y, const Rows *to, global const PAIR *table) {
+                     global REAL *y, const Rows *to) {
     step.how = how, step.inner = from->gap;
     for (long j = 0; j < step.to; j++)
         _Pragma("unroll 2") for (int i = 0; i < LANES; i++) {
-            const PAIR value = element(&step, x, table, from->first[i], j) * step.scale;
+            const PAIR value = element(&step, x, 0, from->first[i], j) * step.scale;
             const long at = to->first[i] + j * to->gap;
             if (how == UNPACK || how == REAL_PART) y[at] = value.x;
             else ((global PAIR *)y)[at] = value;
@@ -52,19 +52,45 @@ INLINE void weigh_rows(const Step *step, global const WIDE *x, global WIDE *y,
                        global const PAIR *chirps, global const PAIR *weights) {
     for (long j = 0; j < step->to; j++)
         y[j] = j >= step->from ? (WIDE)(0)
-            : twiddled_wide(x[j], step->how == WEIGH ? weights[j] : chirp(chirps, step, j));
+            : twiddled_wide(x[j] * step->scale,
+                            step->how == WEIGH ? weights[j] : chirp(chirps, step, j));
 }
 
+// The formulas of `untangle` and `tangled`. An end, which has a real part alone, goes lane by lane.
+INLINE void tangle_rows(const Step *step, global const WIDE *x, global WIDE *y,
+                        global const PAIR *table) {
+    const bool untangles = step->how == UNTANGLE;
+    const long points = untangles ? step->from : step->to;
+    const REAL factor = untangles ? 0.5f : 1;
+    for (long j = 1; j < points; j++) {
+        const WIDE a = x[j] * factor, b = x[points - j] * (CONJUGATING * factor);
+        const PAIR w = root(table, step, j);
+        y[j] = a + b + twiddled_wide(a - b, untangles ? (PAIR)(w.y, -w.x) : (PAIR)(-w.y, w.x));
+    }
+    Step end = *step;
+    end.inner = LANES, end.how = untangles ? UNTANGLE : TANGLE;
+    for (long j = 0; j < step->to; j += points)
+        _Pragma("unroll 1") for (int i = 0; i < LANES; i++)
+            ((global PAIR *)(y + j))[i] = element(&end, (global const REAL *)x, table, i, j);
+}
+
+// A radix of 0 stands for the step's, a prime above 7.
 INLINE void pass_rows(const int radix, const Step *step, global const PAIR *x,
                       global PAIR *y, global const PAIR *table) {
     const long inner = step->spacing * LANES, gap = step->to * inner;
+    const long points = radix ? radix : step->how;
+    Large own;
+    if (!radix) fill_with_powers(own.roots, table, step, step->turn / points);
     for (long p = 0; p < step->to; p++) {
         PAIR twiddles[8];
+        if (!radix && p) fill_with_powers(own.twiddles, table, step, p * step->spacing);
         _Pragma("unroll") for (int k = 1; k < 8; k++) if (k < radix)
             twiddles[k] = root(table, step, p * k * step->spacing);
+        global const PAIR *in = x + p * inner;
+        global PAIR *out = y + p * points * inner;
         _Pragma("unroll 1") for (long q = 0; q < inner; q += LANES)
-            butterfly_wide(radix, step, x + p * inner + q, gap, y + p * radix * inner + q, inner,
-                           twiddles, p != 0);
+            if (radix) butterfly_wide(radix, step, in + q, gap, out + q, inner, twiddles, p != 0);
+            else large_wide(step, in + q, gap, out + q, inner, &own, p != 0);
     }
 }
 
@@ -75,8 +101,8 @@ typedef struct {
 } Job;
 
 #define PASS(radix) case radix: pass_rows(radix, &step, in, out, roots); break;
-#define MAP(how, table) \
-    case how: map_rows(how, step, (global const REAL *)in, &from, (global REAL *)out, &to, table); \
+#define MAP(how) \
+    case how: map_rows(how, step, (global const REAL *)in, &from, (global REAL *)out, &to); \
     break;
 
 kernel void fft_rows(const Job job, global const PAIR *x, global PAIR *y, global PAIR *scratch,
@@ -93,9 +119,14 @@ kernel void fft_rows(const Job job, global const PAIR *x, global PAIR *y, global
             const bool is_last = s == job.steps - 1;
             global PAIR *out = is_last ? y : own + (s & 1) * job.room;
             if (step.spacing) {
-                switch ((int)step.how) { PASS(2) PASS(3) PASS(4) PASS(5) PASS(7) PASS(8) }
+                switch ((int)step.how) {
+                    PASS(2) PASS(3) PASS(4) PASS(5) PASS(7) PASS(8)
+                    default: pass_rows(0, &step, in, out, roots);
+                }
             } else if (step.how == WEIGH || step.how == CHIRP) {
                 weigh_rows(&step, (global const WIDE *)in, (global WIDE *)out, chirps, weights);
+            } else if (step.how == TANGLE || step.how == UNTANGLE) {
+                tangle_rows(&step, (global const WIDE *)in, (global WIDE *)out, real_roots);
             } else {
                 const Rows from = s ? turned : rows_of(row, job.rows, step.from, job.inner);
                 const Rows to = is_last ? rows_of(row, job.rows, step.to, job.inner) : turned;
@@ -105,9 +136,8 @@ kernel void fft_rows(const Job job, global const PAIR *x, global PAIR *y, global
                 else if (only_turns)
                     gather_rows(step.to, in, from, (global WIDE *)out);
                 else switch ((int)step.how) {
-                    MAP(RESIZE, roots) MAP(WIDEN, roots) MAP(REAL_PART, roots) MAP(HALVE, roots)
-                    MAP(MIRROR, roots) MAP(PACK, roots) MAP(UNPACK, roots)
-                    MAP(UNTANGLE, real_roots) MAP(TANGLE, real_roots)
+                    MAP(RESIZE) MAP(WIDEN) MAP(REAL_PART) MAP(HALVE)
+                    MAP(MIRROR) MAP(PACK) MAP(UNPACK)
                 }
             }
             in = out;

@@ -13,7 +13,8 @@
                 const index_t e = line.shift + (index_t)(j + q * COUNT) * SPREAD;
 #if CHIRPS_IN
                 const index_t near = min(e, POINTS - 1);
-                const PAIR chirped = times(ELEMENT(near), conjugate(chirps[near]));
+                const PAIR chirped =
+                    times(ELEMENT(near), conjugate(chirps[near]) * ((REAL)1 / HEADROOM));
                 v[q] = IS_IN_FIRST_HALF(q) && e < POINTS ? chirped : (PAIR)(0);
 #else
                 v[q] = ELEMENT(e);

@@ -28,9 +28,9 @@ INLINE PAIR root(index_t k, index_t order, const Angle angle) {
     const int quarters = (int)((float)k * (float)angle.quarters + 0.5f);
     const REAL rest = (index_t)(4 * (UNSIGNED)k - (UNSIGNED)quarters * (UNSIGNED)order);
     const REAL x = fma(rest, angle.high, rest * angle.low), z = x * x;
-    const PAIR w = (PAIR)(fma(z, COSINE_TAIL(z), (REAL)1), -fma(x * z, SINE_TAIL(z), x));
-    const PAIR turned = quarters & 1 ? (PAIR)(w.y, -w.x) : w;
-    return quarters & 2 ? -turned : turned;
+    const REAL cosine = fma(z, COSINE_TAIL(z), (REAL)1), sine = fma(x * z, SINE_TAIL(z), x);
+    const REAL real = quarters & 1 ? sine : cosine, imag = quarters & 1 ? cosine : sine;
+    return (PAIR)((quarters + 1) & 2 ? -real : real, quarters & 2 ? imag : -imag);
 }
 
 typedef struct {

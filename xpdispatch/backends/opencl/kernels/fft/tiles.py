@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import struct
-from collections import OrderedDict
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from math import factorial, pi, prod
 from string import Template
 from typing import Any, Final, NamedTuple
@@ -27,6 +26,7 @@ from xpdispatch.backends.opencl.kernels.fft.tiling import (
     tiling,
 )
 from xpdispatch.backends.opencl.kernels.fft.transform import (
+    HEADROOM,
     Map,
     Transform,
     complex_source,
@@ -40,8 +40,23 @@ from xpdispatch.backends.opencl.runtime.traits import Traits
 _ODD_PARTS: Final = (1, 3, 5, 7)
 """Of a convolution's length. They are few, so that many lengths share a kernel."""
 
-_FILTERS_SHARE: Final = 64
-"""Bluestein's tables are kept in up to one part in this many of a device's memory."""
+_WORTH_A_BUILD: Final = 1 << 14
+"""The points in all from which any length gets kernels of its own."""
+
+_SHORTEST_SHARED: Final = 128
+"""The length from which a kernel that many transforms need is built for a single signal."""
+
+
+@lru_cache(256)
+def is_worth_building(transform: Transform, traits: Traits) -> bool:
+    """Whether a transform should have tiles, in place of the passes that serve every length."""
+    points = transform.points
+    is_power_of_two = points & (points - 1) == 0
+    is_shared = is_power_of_two or not has_radices(
+        points, room_on(traits, 2 * transform.part.itemsize)
+    )
+    size = transform.outer * transform.n * transform.inner
+    return size >= _WORTH_A_BUILD or (is_shared and points >= _SHORTEST_SHARED)
 
 
 def run(
@@ -55,7 +70,7 @@ def run(
 ) -> None:
     """Transform into `out`. `inputs` holds the signal's buffer, or else a prologue's arguments."""
     plan = _plan(transform, device, device.traits, bool(prologue))
-    tables = _filters(device).get(label, transform, plan.convolution) if plan.convolution else _NONE
+    tables = (plan.filter.taps(label), plan.filter.weights(label)) if plan.filter else (None, None)
     for launch in plan.launches:
         is_last = launch is plan.launches[-1] and not plan.is_tangled
         y = out if is_last else stream.allocate(launch.nbytes)
@@ -64,36 +79,6 @@ def run(
         inputs, prologue = (y,), ""
     if plan.is_tangled:
         passes.untangle(transform, stream, device, label, y, out)
-
-
-class _Filters:
-    """A device's latest tables for Bluestein's method: the chirp, and the filter's transform."""
-
-    def __init__(self, device: Context) -> None:
-        self._device = device
-        self._kept: OrderedDict[tuple[DType, int, int], tuple[Buffer, Buffer]] = OrderedDict()
-        device.pool.hoarders.add(self._kept.clear)
-
-    def get(self, label: str, transform: Transform, size: int) -> tuple[Buffer, Buffer]:
-        key, kept = (transform.part, transform.points, size), self._kept
-        tables = kept[key] = kept.pop(key, None) or self._make(label, *key)
-        most = self._device.traits.memory // _FILTERS_SHARE
-        while sum(table.nbytes for each in kept.values() for table in each) > most:
-            kept.popitem(last=False)
-        return tables
-
-    def _make(self, label: str, part: DType, n: int, size: int) -> tuple[Buffer, Buffer]:
-        device, itemsize = self._device, 2 * part.itemsize
-        taps = passes.chirp_filter(device, label, part, n, size)
-        chirps, weights = device.allocate(n * itemsize), device.allocate(size * itemsize)
-        device.copy(chirps, taps, n * itemsize)
-        spectrum = Transform("complex", "complex", part, 1, size, 1, size, -1, 1 / size)
-        passes.run(spectrum, device, device, label, taps, weights)
-        return chirps, weights
-
-
-_filters: Final = cache(_Filters)
-_NONE: Final = (None, None)
 
 
 class _Launch(NamedTuple):
@@ -107,8 +92,8 @@ class _Launch(NamedTuple):
 
 class _Plan(NamedTuple):
     launches: list[_Launch]
-    convolution: int
-    """The length of Bluestein's convolution, or 0."""
+    filter: passes.Filter | None
+    """For Bluestein's method."""
     is_tangled: bool
     """Whether one more launch must untangle the result."""
 
@@ -173,6 +158,7 @@ def _plan(transform: Transform, device: Context, traits: Traits, has_prologue: b
     if is_tangled or (after is Map.UNPACK and inner == 1):
         after, wanted = Map.RESIZE, points
 
+    restored = HEADROOM if convolution else 1
     launches, elements = [], outer * size * inner
     index = "int" if outer * max(size, n) * inner < MAX_INT_INDEX else "long"
     for each in chain:
@@ -197,13 +183,14 @@ def _plan(transform: Transform, device: Context, traits: Traits, has_prologue: b
             f"<6q12{part.char}",
             *(lines, each.spread, each.inner, given if is_first else order, wanted, points),
             *(*_angle(order, part), *_angle(2 * points, part)),
-            *(flip if is_first else 1, 0, *factors),
+            *(flip if is_first else 1, 0, *(factor * restored for factor in factors)),
         )
         text = _source(part, tile, form, unrolling(traits))
         sizes = (groups * tile.group,), (tile.group,)
         twiddles = _twiddles(device, part, tile.stages)
         launches.append(_Launch(text, sizes, job, twiddles, elements * room.itemsize))
-    return _Plan(launches, convolution, is_tangled)
+    filter = passes.Filter(device, part, points, size, -1) if convolution else None
+    return _Plan(launches, filter, is_tangled)
 
 
 def _tiling(each: _Pass, form: _Form, room: Room) -> Tiling:

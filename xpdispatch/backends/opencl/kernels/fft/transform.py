@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from enum import IntEnum, auto
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Final, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines
 
 Domain: TypeAlias = Literal["complex", "real", "half"]
 """What an axis holds. "half" is the first `n // 2 + 1` terms of a real signal's transform."""
+
+HEADROOM: Final = 16
+"""Bluestein's method works on a signal over this, since its sums may pass the largest result."""
 
 
 class Transform(NamedTuple):
@@ -81,4 +84,4 @@ def complex_source(part: DType) -> str:
     """Return what every program begins with."""
     real = COMPUTED[part]
     kinds = {kind.name: kind.value for kind in Map}
-    return defines(REAL=real, PAIR=f"{real}2", **kinds) + template("fft/complex")
+    return defines(REAL=real, PAIR=f"{real}2", HEADROOM=HEADROOM, **kinds) + template("fft/complex")
