@@ -26,6 +26,7 @@ SUITES = (
     "training",
     "training_ops",
     "kernels",
+    "eigen",
 )
 
 

@@ -2,78 +2,74 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
+import numpy as np
+
+from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.kernels import on_first_use
+from xpdispatch.backends.opencl.ops import table
 from xpdispatch.backends.opencl.ops.linalg import _Matrices, _matrices, _Numbers, _run
+from xpdispatch.backends.opencl.ops.random import refused_where
 from xpdispatch.backends.opencl.ops.table import implements
 from xpdispatch.backends.opencl.runtime import Buffer
 from xpdispatch.backends.opencl.state.handle import Array
-from xpdispatch.plugin import OPS, may_decline
+from xpdispatch.plugin import OPS
 
 if TYPE_CHECKING:
-    from xpdispatch.backends.opencl.kernels.linalg import blocks, jacobi
+    from xpdispatch.backends.opencl.kernels.eigen import solvers
     from xpdispatch.backends.opencl.kernels.linalg.blocks import Block
 else:
-    blocks = on_first_use("linalg.blocks")
-    jacobi = on_first_use("linalg.jacobi")
+    solvers = on_first_use("eigen.solvers")
 
 _NO_CONVERGENCE = "SVD did not converge. Check x for NaN or infinity with xp.isfinite."
 
 
-def _is_too_large(x: Array, *, square: bool) -> bool:
-    """Return whether valid input is beyond the Jacobi kernels."""
-    if not isinstance(x, Array) or x.ndim < 2 or (square and x.shape[-1] != x.shape[-2]):
-        return False
-    return x.size > 0 and min(x.shape[-2:]) > blocks.MAX_JACOBI_ORDER
-
-
 @implements("linalg.eigh")
-@may_decline
-def eigh(x: Array, /) -> Any:
-    if _is_too_large(x, square=True):
-        return NotImplemented
+def eigh(x: Array, /) -> tuple[Array, ...]:
     x = _matrices("linalg.eigh", x)
     results = _Numbers(x.shape[:-1]), _Matrices(x.shape)
-    return OPS["linalg.eigh"].named_tuple(*_run("linalg.eigh", jacobi.eigh, [x], results))
+    return OPS["linalg.eigh"].named_tuple(*_run("linalg.eigh", solvers.eigh, [x], results))
 
 
 @implements("linalg.eigvalsh")
-@may_decline
-def eigvalsh(x: Array, /) -> Any:
-    if _is_too_large(x, square=True):
-        return NotImplemented
+def eigvalsh(x: Array, /) -> Array:
     x = _matrices("linalg.eigvalsh", x)
-    return _run("linalg.eigvalsh", jacobi.eigh, [x], [_Numbers(x.shape[:-1])])[0]
+    return _run("linalg.eigvalsh", solvers.eigh, [x], [_Numbers(x.shape[:-1])])[0]
+
+
+def _singular(
+    op_name: str, kernels: Callable[..., None], x: Array, results: Sequence[_Matrices | _Numbers]
+) -> list[Array]:
+    """Return the results of an SVD, whose values are the middle one. It fails if they are NaN."""
+    if recording() is None:
+        return _run(op_name, kernels, [x], results, _NO_CONVERGENCE)
+    # A replay cannot wait for the device, so its error is deferred.
+    found = _run(op_name, kernels, [x], results)
+    is_bad, message = table.xp.isnan(found[len(found) // 2]), f"{op_name}: {_NO_CONVERGENCE}"
+    return [refused_where(is_bad, each, message, np.linalg.LinAlgError) for each in found]
 
 
 @implements("linalg.svd")
-@may_decline
-def svd(x: Array, /, *, full_matrices: bool = True) -> Any:
-    if _is_too_large(x, square=False):
-        return NotImplemented
+def svd(x: Array, /, *, full_matrices: bool = True) -> tuple[Array, ...]:
     x = _matrices("linalg.svd", x, square=False)
     *batch, rows, columns = x.shape
     k = min(rows, columns)
 
-    def kernels(a: Block, u: Block, values: Buffer, vh: Block, flag: Buffer) -> None:
-        jacobi.svd(a, values, flag, (u, vh))
+    def kernels(a: Block, u: Block, values: Buffer, vh: Block, flag: Buffer | None = None) -> None:
+        solvers.svd(a, values, flag, (u, vh))
 
     results = (
         _Matrices((*batch, rows, rows if full_matrices else k)),
         _Numbers((*batch, k)),
         _Matrices((*batch, columns if full_matrices else k, columns)),
     )
-    return OPS["linalg.svd"].named_tuple(
-        *_run("linalg.svd", kernels, [x], results, _NO_CONVERGENCE)
-    )
+    return OPS["linalg.svd"].named_tuple(*_singular("linalg.svd", kernels, x, results))
 
 
 @implements("linalg.svdvals")
-@may_decline
-def svdvals(x: Array, /) -> Any:
-    if _is_too_large(x, square=False):
-        return NotImplemented
+def svdvals(x: Array, /) -> Array:
     x = _matrices("linalg.svdvals", x, square=False)
     values = _Numbers((*x.shape[:-2], min(x.shape[-2:])))
-    return _run("linalg.svdvals", jacobi.svd, [x], [values], _NO_CONVERGENCE)[0]
+    return _singular("linalg.svdvals", solvers.svd, x, [values])[0]

@@ -141,8 +141,17 @@ def launch(
     size = traits.group_size
     is_tiny = size > 1 and units >= MANY and max(first.rows, first.columns) <= TINY
     group = size if family != "copy" and not is_tiny else 1
-    args: list[Buffer | bytes | None] = [_pack_long(units)]
-    for arg in (first, *rest):
+    args = [_pack_long(units), *arguments(first, *rest)]
+    label = f"linalg {name}"
+    first.context.kernel(name, _source(family, first.dtype, traits, group), label=label).launch(
+        label, (round_up(units * group if is_shared else units, size),), (size,), args
+    )
+
+
+def arguments(*given: Block | Buffer | int | None) -> list[Buffer | bytes | None]:
+    """Return arguments as a kernel takes them."""
+    args: list[Buffer | bytes | None] = []
+    for arg in given:
         if isinstance(arg, Block):
             args += (
                 _pack_block(arg.offset, *arg.shape[1:], *arg.strides, arg.is_conjugate),
@@ -150,10 +159,7 @@ def launch(
             )
         else:
             args.append(_pack_int(arg) if isinstance(arg, int) else arg)
-    label = f"linalg {name}"
-    first.context.kernel(name, _source(family, first.dtype, traits, group), label=label).launch(
-        label, (round_up(units * group if is_shared else units, size),), (size,), args
-    )
+    return args
 
 
 def _vector_bytes(traits: Traits) -> int:
@@ -162,6 +168,11 @@ def _vector_bytes(traits: Traits) -> int:
 
 @cache
 def _source(family: str, dtype: DType, traits: Traits, group: int) -> str:
+    return prelude(dtype, traits, group) + template(f"linalg/{family}")
+
+
+def prelude(dtype: DType, traits: Traits, group: int) -> str:
+    """Return what every program starts with, if `group` work-items share each unit."""
     real = part_dtype(dtype)
     macros = defines(
         REAL=COMPUTED[real],
@@ -174,7 +185,7 @@ def _source(family: str, dtype: DType, traits: Traits, group: int) -> str:
         TILE_COLUMNS=_COPY_TILES[traits.schedule][1],
         **{part.name: part.value for part in Part},
     )
-    return macros + template("linalg/common") + template(f"linalg/{family}")
+    return macros + template("linalg/common")
 
 
 class Part(IntEnum):

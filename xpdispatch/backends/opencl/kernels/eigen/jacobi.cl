@@ -1,6 +1,6 @@
 // Eigenvalues and singular values of square matrices, by Jacobi rotations of disjoint pairs.
 //
-// Given: MAX_ORDER. A row of the work matrix w is a row of the input and then, if vectors are
+// Given: JACOBI_ORDER. A row of the work matrix w is a row of the input and then, if vectors are
 // wanted, that row of the product J of the rotations. Both parts are padded to whole vectors.
 
 // The first sweeps refine even the smallest values, which can take long if rows and columns differ
@@ -61,41 +61,26 @@ INLINE int2 pair_of(int k, int round, int rounds) {
     return (int2)(p < rounds ? p : p - rounds, k == 0 ? rounds : q < 0 ? q + rounds : q);
 }
 
-INLINE num element(__global const num *source, const block x, int i, int j, bool is_hermitian) {
-    if (!is_hermitian || i > j) return source[i * x.row + j * x.column];
-    const num mirrored = source[j * x.row + i * x.column];
-    return i == j ? number(re(mirrored), 0) : conjugate(mirrored);
-}
-
-// In place of a count of bits, for input that is not finite or does not converge.
-#define FAILED INT_MAX
-
-// The input is scaled to just under 2 to this power. That leaves room for a few times its norm, and
-// all the rest of the range to small values.
-INLINE int top_exponent(int order) { return MAX_EXPONENT - 4 - (32 - clz(order)); }
-
 // Fills w with the scaled input. Returns the bits that it was shifted by; or FAILED, and then takes
 // it as zero.
 INLINE int load(SHARED real2 *scratch, __global num *work, const block w,
                 __global const num *source, const block x, bool is_hermitian) {
-    const int n = x.rows, padded = CEIL_DIV(n, PER_VECTOR) * PER_VECTOR, exponent = top_exponent(n);
+    const int n = x.rows, padded = CEIL_DIV(n, PER_VECTOR) * PER_VECTOR;
     const team t = teams_across(n);
     real largest = 0;
     for (int i = t.index; i < n; i += t.count)
         for (int j = t.lane; j < n; j += t.lanes)
             largest = fmax(largest, size_of(element(source, x, i, j, is_hermitian)));
-    largest = group_best(scratch, (real2)(largest, 0)).x;
-    int found = 0;
-    if (!isinf(largest)) frexp(largest, &found);
+    const int bits = bits_for(group_best(scratch, (real2)(largest, 0)).x, n);
     for (int i = t.index; i < n; i += t.count)
         for (int j = t.lane; j < w.columns; j += t.lanes) {
             num value = j - padded == i ? ONE : ZERO;
-            if (j < n && !isinf(largest))
-                value = shifted(element(source, x, i, j, is_hermitian), exponent - found);
+            if (j < n && bits != FAILED)
+                value = shifted(element(source, x, i, j, is_hermitian), bits);
             work[i * w.row + j] = value;
         }
     SYNC();
-    return isinf(largest) ? FAILED : exponent - found;
+    return bits;
 }
 
 // Sorts by `keys`, and writes the values (the keys times `sign`) and the columns of J^H.
@@ -108,7 +93,7 @@ INLINE void store(SHARED const real *keys, SHARED int *ranks, real sign, int bit
         int rank = 0;
         for (int i = 0; i < n; i++) rank += keys[i] < keys[k] || (keys[i] == keys[k] && i < k);
         ranks[k] = rank;
-        values[rank] = bits == FAILED ? NAN : ldexp(sign * keys[k], -bits);
+        values[rank] = unscaled(sign * keys[k], bits);
     }
     SYNC();
     const team t = teams_across(n);
@@ -122,9 +107,9 @@ INLINE void store(SHARED const real *keys, SHARED int *ranks, real sign, int bit
 __kernel void eigh(const long units, BLOCK(x), BLOCK(w), __global real *values, BLOCK(v)) {
     SKIP_SPARE_UNITS();
     SHARED real2 scratch[GROUP];
-    SHARED rotation turns[MAX_ORDER / 2];
-    SHARED real diagonal[MAX_ORDER];
-    SHARED int ranks[MAX_ORDER];
+    SHARED rotation turns[JACOBI_ORDER / 2];
+    SHARED real diagonal[JACOBI_ORDER];
+    SHARED int ranks[JACOBI_ORDER];
     __global num *a = START(w, UNIT);
     const int n = x.rows, pairs = CEIL_DIV(n, 2), rounds = 2 * pairs - 1, pitch = w.row;
     int bits = load(scratch, a, w, START(x, UNIT), x, true);
@@ -235,8 +220,8 @@ __kernel void svd(const long units, BLOCK(x), BLOCK(w), __global real *values, B
                   __global int *flag) {
     SKIP_SPARE_UNITS();
     SHARED real4 sums[GROUP];
-    SHARED real scales[MAX_ORDER], keys[MAX_ORDER];
-    SHARED int ranks[MAX_ORDER];
+    SHARED real scales[JACOBI_ORDER], keys[JACOBI_ORDER];
+    SHARED int ranks[JACOBI_ORDER];
     SHARED real2 *scratch = (SHARED real2 *)sums;
     __global num *a = START(w, UNIT);
     const int n = x.rows, pairs = CEIL_DIV(n, 2), rounds = 2 * pairs - 1, pitch = w.row;

@@ -1,0 +1,1 @@
+"""Hermitian eigenproblems and the SVD."""

@@ -1,0 +1,184 @@
+// Reduces a Hermitian matrix to real tridiagonal form, or any other to real upper bidiagonal form.
+//
+// A step finds the reflection I - tau c^H c that clears the tail of one row, and multiplies the
+// rows below by it: q = tau conj(M) c. The update that follows from q is left to the next step,
+// which makes it as it reads each row. So a step passes over the matrix once, and needs no barrier
+// between the units that share its rows: each of them finds the reflection for itself.
+//
+// A bidiagonal form takes steps on the adjoint and on the matrix by turns. Both are stored, so
+// that every product runs along rows, and each owes the updates of the last two steps.
+//
+// Given: LINE, the vectors in a line of the cache.
+
+// `_pack_plan` in reduce.py. Each matrix has one array, whose rows are padded with zeros.
+typedef struct {
+    long elements, pitch;
+    long rows, columns, sides;
+    // The first rows of: the q of the last RING steps, all the taus, and the c of each step.
+    long products, taus, reflectors;
+    // The reals from one matrix's diagonal to the next's, and to its own off-diagonal.
+    long state, size;
+    long shares, first, last;
+} plan;
+
+#define RING 4
+
+// A sum of squares beyond BOUND or its inverse gives way to that of elements rescaled by LEAP.
+#define BOUND (IS_DOUBLE ? ldexp((real)1, 800) : 0x1p80f)
+#define LEAP (IS_DOUBLE ? ldexp((real)1, 600) : 0x1p90f)
+
+// Row i of the matrix has yet to lose conj(w_older[i]) c_older + conj(c[i]) w, where w is
+// q - alpha c. Of a Hermitian matrix, the older step is the last one.
+typedef struct {
+    __global const num *q, *c, *older_q, *older_c;
+    real alpha;
+} debt;
+
+typedef struct {
+    num of_c, of_w;
+} row_debt;
+
+#define VECTORS(row) ((__global vec *)(row))
+
+INLINE row_debt debt_of_row(debt owed, int i) {
+    const row_debt found = {conjugate(owed.alpha * owed.older_c[i] - owed.older_q[i]),
+                            -conjugate(owed.c[i])};
+    return found;
+}
+
+INLINE vec w_at(debt owed, int i) {
+    return fma((vec)(-owed.alpha), VECTORS(owed.c)[i], VECTORS(owed.q)[i]);
+}
+
+INLINE vec paid(vec row, row_debt owed, vec older_c, vec w) {
+    return add_scaled(add_scaled(row, owed.of_c, older_c), owed.of_w, w);
+}
+
+INLINE num paid_element(__global const num *row, debt owed, row_debt own, int j) {
+    const num w = owed.q[j] - owed.alpha * owed.c[j];
+    return row[j] + times(own.of_c, owed.older_c[j]) + times(own.of_w, w);
+}
+
+// c is 1 at `start`, and after that the row times `raise` times `inverse`.
+typedef struct {
+    num tau, inverse;
+    real beta, raise;
+    int start;
+} reflection;
+
+#define PARTS (WIDTH / PER_VECTOR)
+
+INLINE vec tail_of(vec row, int i, int start) {
+    return places_in(i) >= (real)(PARTS * (start + 1)) ? row : (vec)(0);
+}
+
+INLINE vec reflector_at(reflection h, vec row, int i) {
+    const vec tail = scaled(h.inverse, tail_of(row, i, h.start) * h.raise);
+    return places_in(i) == (real)(PARTS * h.start) ? (vec)(1) : tail;
+}
+
+// `squares` are those of the tail: as it is, raised by LEAP and lowered by LEAP.
+INLINE reflection reflection_of(num head, real4 squares, int start) {
+    const real rough = squares.x + square(head);
+    const bool is_small = rough * BOUND < 1, is_large = rough > BOUND;
+    const real raise = is_small ? LEAP : 1, lower = is_large ? 1 / LEAP : 1;
+    const num first = head * (raise * lower);
+    const real tail = is_small ? squares.y : is_large ? squares.z : squares.x;
+    const real beta = -copysign(XP_SQRT(square(first) + tail), re(first));
+    const num gap = first - number(beta, 0);
+    const reflection none = {ZERO, ZERO, re(head), 1, start};
+    if (squares.y == 0 && im(head) == 0) return none;
+    const reflection found = {DIVIDED(-gap, beta), over(ONE, gap) * lower,
+                              beta * (is_small ? 1 / LEAP : is_large ? LEAP : 1), raise, start};
+    return found;
+}
+
+INLINE void take_step(SHARED real4 *scratch, const plan p, __global num *work,
+                      __global real *diagonal, int share, int step) {
+    const bool is_hermitian = p.sides == 1, is_second = !is_hermitian && step % 2;
+    const int pivot = is_hermitian ? step : step / 2, older = step - p.sides;
+    const int start = is_hermitian || is_second ? pivot + 1 : pivot;
+    const int height = is_second ? p.rows : p.columns, width = is_second ? p.columns : p.rows;
+    const int begin = pivot / PER_VECTOR / LINE * LINE, end = CEIL_DIV(width, PER_VECTOR);
+    __global num *matrix = work + (is_second ? p.columns * p.pitch : 0);
+    __global num *products = work + p.products * p.pitch, *taus = work + p.taus * p.pitch;
+    __global num *c = work + (p.reflectors + step) * p.pitch, *q = products + step % RING * p.pitch;
+    __global const num *x = matrix + pivot * p.pitch;
+    debt owed = {products + (step + RING - 1) % RING * p.pitch, c - p.pitch,
+                 products + (older + RING) % RING * p.pitch, c - p.sides * p.pitch, 0};
+    const team all = teams_of(GROUP);
+
+    vec dot = 0, cross = 0;
+    for (int i = begin + ID; is_hermitian && i < end; i += GROUP) {
+        dot = fma(VECTORS(owed.q)[i], VECTORS(owed.c)[i], dot);
+        cross = add_cross(cross, VECTORS(owed.q)[i], VECTORS(owed.c)[i]);
+    }
+    const num last_tau = step ? taus[step - 1] : ZERO;
+    const real4 overlap = team_total(scratch, all, (real4)(total(dot), total(cross), 0, 0));
+    owed.alpha = re(times(last_tau, number(overlap.x, overlap.y))) / 2;
+
+    const row_debt own = debt_of_row(owed, pivot);
+    const num head = start < width ? paid_element(x, owed, own, start) : ZERO;
+    vec squares[STRIP] = {(vec)(0), (vec)(0), (vec)(0), (vec)(0)};
+    for (int i = begin + ID; i < end; i += GROUP) {
+        const vec row = paid(VECTORS(x)[i], own, VECTORS(owed.older_c)[i], w_at(owed, i));
+        const vec tail = tail_of(row, i, start), up = tail * LEAP, down = tail * (1 / LEAP);
+        squares[0] = fma(tail, tail, squares[0]);
+        squares[1] = fma(up, up, squares[1]);
+        squares[2] = fma(down, down, squares[2]);
+    }
+    const reflection h = reflection_of(head, team_total(scratch, all, totals(squares)), start);
+
+    for (int i = share * GROUP + ID; i < p.pitch / PER_VECTOR; i += p.shares * GROUP) {
+        const bool is_live = i >= begin && i < end && start < width;
+        vec row = 0;
+        if (is_live) row = paid(VECTORS(x)[i], own, VECTORS(owed.older_c)[i], w_at(owed, i));
+        VECTORS(c)[i] = is_live ? reflector_at(h, row, i) : (vec)(0);
+    }
+    if (share == 0 && ID == 0) {
+        taus[step] = h.tau;
+        diagonal[pivot + (start > pivot ? p.size : 0)] = h.beta;
+        if (is_hermitian) diagonal[pivot] = re(paid_element(x, owed, own, pivot));
+        for (int i = max(pivot + 1 - RING, 0); i <= pivot; i++) q[i] = ZERO;
+    }
+
+    // Teams are as wide as they can be if the units are to take all the rows at once.
+    const int strips = CEIL_DIV(height - pivot - 1, STRIP), each = CEIL_DIV(strips, (int)p.shares);
+    const int widest = max(GROUP >> (32 - clz(max(each, 1) - 1)), LINE);
+    const team t = teams_across(min(end - begin, widest));
+    for (int strip = share * t.count; strip < strips; strip += p.shares * t.count) {
+        const int top = pivot + 1 + (strip + t.index) * STRIP, stop = top < height ? end : 0;
+        __global vec *rows[STRIP];
+        row_debt debts[STRIP];
+        // A short strip repeats its last row.
+        EACH_OF_STRIP(r) {
+            rows[r] = VECTORS(matrix + min(top + r, height - 1) * p.pitch);
+            debts[r] = debt_of_row(owed, min(top + r, height - 1));
+        }
+        strip_sums sums;
+        clear(&sums);
+        for (int i = begin + t.lane; i < stop; i += t.lanes) {
+            vec held[STRIP];
+            EACH_OF_STRIP(r) held[r] = rows[r][i];
+            const vec older_c = VECTORS(owed.older_c)[i], w = w_at(owed, i);
+            const vec next = reflector_at(h, paid(VECTORS(x)[i], own, older_c, w), i);
+            EACH_OF_STRIP(r) {
+                rows[r][i] = held[r] = paid(held[r], debts[r], older_c, w);
+                add_to_row(&sums, r, held[r], next);
+            }
+        }
+        num found[STRIP];
+        finish(scratch, t, &sums, found);
+        EACH_OF_STRIP(r) if (t.lane == 0 && top + r < height) q[top + r] = times(h.tau, found[r]);
+    }
+    SYNC();
+}
+
+// Takes steps `first` to `last`. There can be several only if one unit has the whole matrix.
+__kernel void reduce(const long units, const plan p, __global num *work, __global real *state) {
+    SKIP_SPARE_UNITS();
+    SHARED real4 scratch[GROUP];
+    const int matrix = (int)UNIT / (int)p.shares, share = UNIT - matrix * p.shares;
+    for (int step = p.first; step < p.last; step++)
+        take_step(scratch, p, work + matrix * p.elements, state + matrix * p.state, share, step);
+}
