@@ -5,6 +5,7 @@ import pytest
 
 import xpdispatch
 from tests.opencl.product_helpers import assert_same, whole
+from xpdispatch.backends.opencl.ops.numerics import convolve
 
 
 @pytest.fixture
@@ -47,6 +48,36 @@ def test_a_long_sum_is_accurate(xp, schedule, rng):
     a, v = (rng.random(n, "float32") for n in (300_200, 300_000))
     expected = np.correlate(a.astype(float), v.astype(float))
     np.testing.assert_allclose(xp.correlate(xp.asarray(a), xp.asarray(v)), expected, rtol=1e-6)
+
+
+@pytest.fixture
+def by_fft(xp, monkeypatch):
+    """Give short filters the method of long ones."""
+    if "float64" not in xp.__array_namespace_info__().dtypes():
+        pytest.skip("the device has no double precision")
+    monkeypatch.setenv("XPDISPATCH_OPENCL_SCHEDULE", "gpu")
+    monkeypatch.setattr(convolve, "_MANY_TAPS", {True: 100, False: 100})
+    monkeypatch.setattr(convolve, "_MANY_PRODUCTS", 0)
+
+
+@pytest.mark.parametrize("lengths", [(20_000, 300), (2500, 2400)])
+def test_an_fft_keeps_whole_numbers_exact_and_nan_in_its_place(xp, by_fft, rng, lengths):
+    a, v = (whole(rng, (n,)) for n in lengths)
+    check(xp, a, v)
+    a, v = abs(a) + 1, abs(v) + 1
+    check(xp, a, v)
+    a[[0, 2000]] = np.inf, np.nan
+    check(xp, a, v)
+
+
+def test_an_fft_does_not_drown_small_results(xp, by_fft, rng):
+    a, v = rng.random(20_000, "float32"), rng.random(300, "float32")
+    a[8000:8400] *= 1e-25
+    a[15_000] = 1e30
+    got, want = np.asarray(xp.convolve(xp.asarray(a), v)), np.convolve(a.astype(float), v)
+    np.testing.assert_allclose(got, want, rtol=1e-6)
+    # Direct sums would not be correctly rounded.
+    np.testing.assert_array_equal(got[:3000], want[:3000].astype("float32"))
 
 
 def test_a_compiled_function_replays_it_on_views(xp, schedule, rng):

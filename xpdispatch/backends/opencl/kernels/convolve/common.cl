@@ -2,9 +2,10 @@
 // zero stands in for the others, since an infinite tap would make NaN of it. Follows elements.cl.
 //
 // A long sum with few results is split into parts, which `add_parts` adds in order.
+// If `doubts` is given, it marks the tiles to compute, and estimates.cl has filled the others.
 
 typedef struct {
-    long length, taps, before, results, tiles, parts, part_taps;
+    long length, taps, before, results, tiles, parts, part_taps, tile;
 } Slide;
 
 #if IS_INTEGER
@@ -22,9 +23,10 @@ typedef struct {
     const long end = min(min((part + 1) * s.part_taps, s.taps), s.length - place);             \
     out += part * s.results + first
 
-__kernel void add_parts(const Slide s, input_t restrict parts, __global STORED *restrict out) {
+__kernel void add_parts(const Slide s, input_t restrict parts, __global STORED *restrict out,
+                        __global const int *doubts) {
     const long k = get_global_id(0);
-    if (k >= s.results) return;
+    if (k >= s.results || (doubts && !doubts[k / s.tile])) return;
     scalar_t total = 0;
     for (long block = 0; block < s.parts; block += 32) {
         scalar_t sum = 0;

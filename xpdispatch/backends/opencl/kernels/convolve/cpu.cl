@@ -24,7 +24,7 @@ INLINE scalar_t one_sum(input_t signal, input_t taps, long start, long end) {
 }
 
 __kernel void slide(const Slide s, input_t restrict signal, input_t restrict taps,
-                    __global STORED *restrict out) {
+                    __global STORED *restrict out, __global const int *no_doubts) {
     LOCATE_TILE(TILE);
     for (long k = 0; k < count; k += RUN) {
         // All the results of a whole run meet the taps from `low` to `high`.

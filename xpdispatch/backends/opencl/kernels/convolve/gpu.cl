@@ -26,14 +26,15 @@ INLINE void add_taps(scalar_t *sums, scalar_t *window, __local const scalar_t *s
 
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void slide(const Slide s, input_t restrict signal, input_t restrict taps,
-           __global STORED *restrict out) {
+           __global STORED *restrict out, __global const int *doubts) {
     __local scalar_t near[TILE + CHUNK], own_taps[CHUNK];
     const int id = get_local_id(0), own = id * RUN;
     LOCATE_TILE(TILE);
+    const bool is_wanted = !doubts || doubts[first / TILE];
     scalar_t totals[RUN];
     EACH(j) totals[j] = 0;
 
-    for (long chunk = start; chunk < end; chunk += CHUNK) {
+    for (long chunk = start; is_wanted && chunk < end; chunk += CHUNK) {
         const long corner = place + chunk;
         const int depth = min((long)CHUNK, end - chunk), needed = count + depth;
         const int low = clamp(-corner, 0L, (long)(TILE + CHUNK));
@@ -65,5 +66,5 @@ void slide(const Slide s, input_t restrict signal, input_t restrict taps,
     // Results change hands, so that neighbouring work-items store neighbours.
     EACH(j) near[own + j] = totals[j];
     barrier(CLK_LOCAL_MEM_FENCE);
-    EACH(j) if (j * GROUP + id < count) WRITE(out, j * GROUP + id, near[j * GROUP + id]);
+    EACH(j) if (is_wanted && j * GROUP + id < count) WRITE(out, j * GROUP + id, near[j * GROUP + id]);
 }

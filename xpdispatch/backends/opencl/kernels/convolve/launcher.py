@@ -33,24 +33,36 @@ _LEAST_PART: Final = 1024
 """The taps that are worth a part of a split sum."""
 
 
-def slide(stream: Any, signal: Placed, taps: Placed, before: int, results: int, out: Any) -> None:
-    """Fill `out` with the sums of `signal[k - before + i] * taps[i]` over `i`.
+def slide(before: int, results: int, stream: Any, signal: Placed, taps: Placed, *rest: Any) -> None:
+    """Fill the last argument with the sums of `signal[k - before + i] * taps[i]` over `i`.
 
-    Both are dense vectors of one dtype: an integer, float32 or float64.
+    Both are dense vectors of one dtype: an integer, float32 or float64. On a GPU the estimates and
+    limits that `estimates.cl` describes may follow them.
     """
+    *by_fft, out = rest
     traits, (length,), (depth,) = stream.traits, signal.shape, taps.shape
     (source, tile), group = _program(signal.dtype, traits), traits.group_size
     tiles = ceil_div(results, tile)
     parts = max(min(_GROUPS_PER_UNIT * traits.compute_units // tiles, depth // _LEAST_PART), 1)
-    sizes = struct.pack("7q", length, depth, before, results, tiles, parts, ceil_div(depth, parts))
+    part_taps, doubts = ceil_div(depth, parts), None
+    sizes = struct.pack("8q", length, depth, before, results, tiles, parts, part_taps, tile)
+    if by_fft:
+        (estimates, limits), doubts = by_fft, stream.allocate(4 * tiles)
+        frames = struct.pack("2q", estimates.shape[1], estimates.shape[1] - depth + 1)
+        stream.kernel("accept", source, template("convolve/estimates"), label=_LABEL).launch(
+            _LABEL,
+            (tiles * group,),
+            (group,),
+            (sizes, frames, estimates.buffer, limits.buffer, out, doubts),
+        )
     sums = out if parts == 1 else stream.allocate(parts * results * signal.dtype.itemsize)
     size = estimated((parts * tiles * group,), results * depth, signal.dtype.itemsize)
     stream.kernel("slide", source, label=_LABEL).launch(
-        _LABEL, size, (group,), (sizes, signal.buffer, taps.buffer, sums)
+        _LABEL, size, (group,), (sizes, signal.buffer, taps.buffer, sums, doubts)
     )
     if parts > 1:
         stream.kernel("add_parts", source, label=_LABEL).launch(
-            _LABEL, (round_up(results, group),), (group,), (sizes, sums, out)
+            _LABEL, (round_up(results, group),), (group,), (sizes, sums, out, doubts)
         )
 
 
