@@ -22,6 +22,9 @@ MAX_JACOBI_ORDER: Final = 256
 TINY: Final = 8
 MANY: Final = 2048
 
+SPREAD_ORDER: Final = 16
+"""A complex product with this many rows and columns is one real product, and not four."""
+
 _COPY_TILES: Final = {"cpu": (16, 64), "gpu": (8, 1)}
 
 _pack_block = struct.Struct("9q").pack
@@ -108,6 +111,10 @@ class Block(NamedTuple):
         # An odd pitch spreads a column over all the sets of a cache.
         pitch = vectors | 1 if vectors >= 8 else vectors
         return self.new(rows, pitch * step).cut(columns=slice(vectors * step))
+
+    def new_padded(self, rows: int, columns: int) -> Block:
+        """Return as many uninitialised matrices, whose rows start at whole vectors."""
+        return self.new_aligned(rows, columns).cut(columns=slice(columns))
 
     def _view(self, shift: int, shape: Four, strides: Four) -> Block:
         context, dtype, buffer, offset, _, _, is_conjugate = self
@@ -200,10 +207,13 @@ class Part(IntEnum):
 
 def copy(target: Block, source: Block, part: Part = Part.ALL, order: Block | None = None) -> Block:
     """Fill `target` from the top left with `source`, taking its rows in `order`, and return it."""
-    down, across = _COPY_TILES[target.context.traits.schedule]
-    units = target.matrices * ceil_div(target.rows, down) * ceil_div(target.columns, across)
-    launch("copy", "copy", units, target, source, order or nothing(source), part)
+    launch("copy", "copy", _copy_units(target), target, source, order or nothing(source), part)
     return target
+
+
+def _copy_units(x: Block) -> int:
+    down, across = _COPY_TILES[x.context.traits.schedule]
+    return x.matrices * ceil_div(x.rows, down) * ceil_div(x.columns, across)
 
 
 def product(a: Block, b: Block) -> Block:
@@ -221,6 +231,12 @@ def subtract_product(target: Block, a: Block, b: Block) -> None:
 def _multiply(target: Block, a: Block, b: Block, sign: int, accumulates: bool) -> None:
     if 0 in target.shape:
         return
+    if target.dtype.kind == "c" and min(target.rows, target.columns) >= SPREAD_ORDER:
+        if target.strides[3] != 1 and target.strides[2] == 1:
+            target, a, b = target.transposed, b.transposed, a.transposed
+        if target.strides[3] == 1:
+            _multiply(_as_reals(target), *_real_factors(a, b), sign, accumulates)
+            return
     context, traits = target.context, target.context.traits
     parts = 2 if target.dtype.kind == "c" else 1
     gemm = _gemm(
@@ -239,6 +255,22 @@ def _multiply(target: Block, a: Block, b: Block, sign: int, accumulates: bool) -
             )
             inputs = ((a.buffer, parts * a.offset + i), (b.buffer, parts * b.offset + j))
             run(inputs, (at, target.buffer))
+
+
+def _real_factors(a: Block, b: Block) -> tuple[Block, Block]:
+    """Return real matrices whose product has the parts of `a @ b` side by side."""
+    if a.strides[3] != 1:
+        a = copy(a.new(a.rows, a.columns), a)
+    spread = b.new(2 * b.rows, b.columns)
+    launch("copy", "spread", _copy_units(b), b, spread, a.is_conjugate)
+    return _as_reals(a), _as_reals(spread)
+
+
+def _as_reals(x: Block) -> Block:
+    """View complex matrices with dense rows as real ones of twice the width."""
+    shape, (outer, inner, row, _) = (*x.shape[:3], 2 * x.columns), x.strides
+    strides = (2 * outer, 2 * inner, 2 * row, 1)
+    return Block(x.context, part_dtype(x.dtype), x.buffer, 2 * x.offset, shape, strides)
 
 
 def _strides(block: Block, parts: int) -> tuple[int, int, int]:

@@ -119,7 +119,15 @@ INLINE real size_of(num a) {
     return isnan(re(a)) || isnan(im(a)) ? INFINITY : fmax(fabs(re(a)), fabs(im(a)));
 }
 
-// ---- Batches of matrices: `Block` in linalg_blocks.py ----
+// The bits by which LU shifts a row: if it might overflow, or is so far below the largest element
+// that its multipliers might underflow.
+INLINE int row_shift(real size, real largest) {
+    const real highest = ldexp((real)1, MAX_EXPONENT - 16);
+    const real lowest = fmin(largest * ldexp((real)1, -MAX_EXPONENT / 2), (real)1);
+    return size > 0 && size < INFINITY ? ilogb(clamp(size, lowest, highest)) - ilogb(size) : 0;
+}
+
+// ---- Batches of matrices: `Block` in blocks.py ----
 
 typedef struct {
     long offset, inners, rows, columns, outer, inner, row, column, is_conjugate;

@@ -3,13 +3,17 @@
 // Given: TILE_ROWS and TILE_COLUMNS, the elements of one work-item, and the values of `Part`.
 // An `order` is that of `lu`, and moves and rescales the rows as that did.
 
+// Declares the `matrix` of block b that the work-item has, and the edges of its elements.
+#define FIND_TILE(b)                                                                           \
+    const long across = CEIL_DIV(b.columns, TILE_COLUMNS), down = CEIL_DIV(b.rows, TILE_ROWS); \
+    const long strip = UNIT / across, matrix = strip / down;                                   \
+    const long top = (strip - matrix * down) * TILE_ROWS;                                      \
+    const long left = (UNIT - strip * across) * TILE_COLUMNS;                                  \
+    const long bottom = min(top + TILE_ROWS, b.rows), right = min(left + TILE_COLUMNS, b.columns)
+
 __kernel void copy(const long units, BLOCK(to), BLOCK(from), BLOCK_OF(int, order), const int part) {
     SKIP_SPARE_UNITS();
-    const long across = CEIL_DIV(to.columns, TILE_COLUMNS), down = CEIL_DIV(to.rows, TILE_ROWS);
-    const long strip = UNIT / across, matrix = strip / down;
-    const long top = (strip - matrix * down) * TILE_ROWS;
-    const long left = (UNIT - strip * across) * TILE_COLUMNS;
-    const long bottom = min(top + TILE_ROWS, to.rows), right = min(left + TILE_COLUMNS, to.columns);
+    FIND_TILE(to);
     __global num *target = START(to, matrix);
     __global const num *source = START(from, matrix);
     __global const int *rows = START(order, matrix);
@@ -34,3 +38,19 @@ __kernel void copy(const long units, BLOCK(to), BLOCK(from), BLOCK_OF(int, order
         }
     }
 }
+
+#if IS_COMPLEX
+// Writes each row and then i times it, or -i times: what the two parts of a left factor multiply.
+__kernel void spread(const long units, BLOCK(from), BLOCK(to), const int is_left_conjugate) {
+    SKIP_SPARE_UNITS();
+    FIND_TILE(from);
+    __global num *target = START(to, matrix);
+    __global const num *source = START(from, matrix);
+    for (long i = top; i < bottom; i++)
+        for (long j = left; j < right; j++) {
+            const num z = conjugate_if(from.is_conjugate, source[i * from.row + j * from.column]);
+            target[2 * i * to.row + j] = z;
+            target[(2 * i + 1) * to.row + j] = is_left_conjugate ? (num)(z.y, -z.x) : (num)(-z.y, z.x);
+        }
+}
+#endif

@@ -13,6 +13,7 @@ from xpdispatch.backends.opencl.kernels.linalg.blocks import (
     product,
     subtract_product,
 )
+from xpdispatch.backends.opencl.kernels.linalg.tiled.qr import TiledReflections
 
 PANEL: Final = 32
 """The reflections that are combined into one update by GEMMs."""
@@ -96,8 +97,11 @@ class Slabs:
         copy(result.cut(slice(count * height, None)), stack.cut(slice(count * n, None)))
 
 
-def factor(x: Block, r: Block, *, is_complete: bool) -> Reflections | Slabs:
+def factor(x: Block, r: Block, *, is_complete: bool) -> Reflections | TiledReflections | Slabs:
     """Write the R of `x`, and return its Q, of which all columns can be had if `is_complete`."""
+    is_large = min(x.rows, x.columns) * x.rows > DIRECT_ELEMENTS
+    if is_large and x.context.traits.schedule == "gpu":
+        return TiledReflections(x, r)
     height = max(SLAB_ROWS, SLAB_ASPECT * x.columns)
     if is_complete or x.rows < 2 * height:
         return Reflections(x, r)

@@ -59,24 +59,20 @@ INLINE real row_size(__global const num *row, int n) {
     return fmax(fmax(sizes[0], sizes[1]), fmax(sizes[2], sizes[3]));
 }
 
-// Multiplies a row by a power of two if it might overflow, or is so far below the largest element
-// that its multipliers might underflow. Sets any `flag` if a row changes.
+// Shifts each row by its `row_shift`. Sets any `flag` if a row changes.
 INLINE void rescale_rows(SHARED real2 *scratch, __global num *a, long pitch, int n,
                          __global int *shifts, __global int *flag) {
-    const real highest = ldexp((real)1, MAX_EXPONENT - 16);
     real least = INFINITY, largest = 0;
     for (int i = ID; i < n; i += GROUP) {
         const real size = row_size(a + i * pitch, n);
         least = fmin(least, size), largest = fmax(largest, size);
     }
     const real overall = group_best(scratch, (real2)(largest, 0)).x;
-    const real lowest = fmin(overall * ldexp((real)1, -MAX_EXPONENT / 2), (real)1);
-    const bool all_fit = least >= lowest && largest <= highest;
+    const bool are_ordinary = least > 0 && largest < INFINITY;
+    const bool all_fit = are_ordinary && !row_shift(least, overall) && !row_shift(largest, overall);
     for (int i = ID; i < n; i += GROUP) {
         __global num *row = a + i * pitch;
-        const real size = all_fit ? 0 : row_size(row, n);
-        const int shift =
-            size > 0 && size < INFINITY ? ilogb(clamp(size, lowest, highest)) - ilogb(size) : 0;
+        const int shift = all_fit ? 0 : row_shift(row_size(row, n), overall);
         for (int c = 0; shift && c < n; c++) row[c] = shifted(row[c], shift);
         shifts[i] = shift;
         if (shift && flag) atomic_or(flag, 1);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Final, NamedTuple
 
 from xpdispatch.backends.opencl.dtypes import INT32
@@ -13,6 +14,7 @@ from xpdispatch.backends.opencl.kernels.linalg.blocks import (
     launch,
     subtract_product,
 )
+from xpdispatch.backends.opencl.kernels.linalg.tiled import triangular as tiled
 from xpdispatch.backends.opencl.runtime import Buffer
 
 DIRECT_ORDER: Final = 128
@@ -29,21 +31,31 @@ _COLUMNS_PER_UNIT: Final = {"cpu": 64, "gpu": 16}
 _BACKWARDS: Final = slice(None, None, -1)
 
 
-def _halves(start: int, stop: int) -> tuple[slice, slice]:
-    middle = start + round_up((stop - start) // 2, PANEL)
+def _is_tiled(a: Block) -> bool:
+    return a.rows > DIRECT_ORDER and a.context.traits.schedule == "gpu"
+
+
+def _halves(start: int, stop: int, multiple: int = PANEL) -> tuple[slice, slice]:
+    middle = start + round_up((stop - start) // 2, multiple)
     return slice(start, middle), slice(middle, stop)
 
 
 def substitute(t: Block, b: Block, *, is_upper: bool = False, is_unit: bool = False) -> None:
     """Turn `b` into the solution of `t @ x == b`. A unit triangle's diagonal is not read."""
-    if t.rows <= (DIRECT_ORDER if b.columns <= DIRECT_COLUMNS else SMALL_TRIANGLE):
+    is_tiled = t.rows > SMALL_TRIANGLE and b.context.traits.schedule == "gpu"
+    direct = DIRECT_ORDER if b.columns <= DIRECT_COLUMNS else SMALL_TRIANGLE
+    if t.rows <= (tiled.SUBSTITUTION_BLOCK if is_tiled else direct):
         if is_upper:
             t, b = t.cut(_BACKWARDS, _BACKWARDS), b.cut(_BACKWARDS)
+        if is_tiled:
+            tiled.substitute(t, b, is_unit=is_unit)
+            return
         share = _COLUMNS_PER_UNIT[b.context.traits.schedule]
         units = b.matrices * ceil_div(b.columns, share)
         launch("triangular", "substitute", units, t, b, share, is_unit)
         return
-    early, late = _halves(0, t.rows)[:: -1 if is_upper else 1]
+    halves = _halves(0, t.rows, tiled.SUBSTITUTION_BLOCK if is_tiled else PANEL)
+    early, late = halves[:: -1 if is_upper else 1]
     substitute(t.cut(early, early), b.cut(early), is_upper=is_upper, is_unit=is_unit)
     subtract_product(b.cut(late), t.cut(late, early), b.cut(early))
     substitute(t.cut(late, late), b.cut(late), is_upper=is_upper, is_unit=is_unit)
@@ -53,6 +65,9 @@ def cholesky(x: Block, result: Block, flag: Buffer, *, upper: bool) -> None:
     """Write the factor of one triangle of `x`, and set `flag` if there is none."""
     # The transpose's upper factor is the transpose of the lower one.
     a = copy(x.new(x.rows, x.rows), x if upper else x.transposed, Part.UPPER)
+    if _is_tiled(a):
+        tiled.cholesky(a, result if upper else result.transposed, flag)
+        return
     _cholesky(a, flag)
     copy(result, a if upper else a.transposed, Part.UPPER if upper else Part.LOWER)
 
@@ -95,18 +110,27 @@ def lu(x: Block, flag: Buffer | None = None, *, can_widen: bool = False) -> LU:
     then overflow on the way.
     """
     n = x.rows
-    a, order = copy(x.new(n, n), x), x.new(1, 2 * n + 1, INT32)
-    _lu(a, order, (flag, flag if can_widen else None), slice(0, n))
+    order, flags = x.new(1, 2 * n + 1, INT32), (flag, flag if can_widen else None)
+    if _is_tiled(x):
+        a = copy(x.new_padded(n, n), x)
+        _lu(a, slice(0, n), tiled.Panels(a, order, *flags).factor, tiled.LU_BLOCK)
+        return LU(a, order)
+
+    def factor_panel(columns: slice) -> None:
+        launch("triangular", "lu", a.matrices, a, order, *flags, columns.start, columns.stop)
+
+    a = copy(x.new(n, n), x)
+    _lu(a, slice(0, n), factor_panel, n if n <= DIRECT_ORDER else PANEL)
     return LU(a, order)
 
 
-def _lu(a: Block, order: Block, flags: tuple[Buffer | None, ...], columns: slice) -> None:
-    if a.rows <= DIRECT_ORDER or columns.stop - columns.start <= PANEL:
-        launch("triangular", "lu", a.matrices, a, order, *flags, columns.start, columns.stop)
+def _lu(a: Block, columns: slice, factor_panel: Callable[[slice], None], width: int) -> None:
+    if columns.stop - columns.start <= width:
+        factor_panel(columns)
         return
-    early, late = _halves(columns.start, columns.stop)
+    early, late = _halves(columns.start, columns.stop, width)
     below = slice(late.start, None)
-    _lu(a, order, flags, early)
+    _lu(a, early, factor_panel, width)
     substitute(a.cut(early, early), a.cut(early, late), is_unit=True)
     subtract_product(a.cut(below, late), a.cut(below, early), a.cut(early, late))
-    _lu(a, order, flags, late)
+    _lu(a, late, factor_panel, width)
