@@ -166,6 +166,17 @@ def test_solve_triangular_matches_scipy(toy, size, options):
         np.testing.assert_allclose(got.values, want, 1e-12, strict=True)
 
 
+@pytest.mark.parametrize("shape", [(2, 5, 3), (3, 5), (0, 2)])
+def test_the_reflections_of_qr_are_lapacks(toy, shape):
+    x, y = np.random.default_rng(0).normal(size=(2, *shape))
+    for a in (x, x + 1j * y, np.triu(x), x * 1e200):
+        v, taus, r = (each.values for each in toy._reflections(Toy(a, WIDE)))
+        packed, expected = np.linalg.qr(a, "raw")
+        np.testing.assert_allclose(taus, expected, 1e-12, strict=True)
+        np.testing.assert_allclose(r, np.triu(packed.mT)[..., : r.shape[-2], :], 1e-12)
+        np.testing.assert_allclose(np.tril(v, -1), np.tril(packed.mT, -1)[..., : v.shape[-1]], 1e-12)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_the_cube_root_of_a_cube_is_exact(toy, dtype):
     roots = np.arange(-200, 200, dtype=dtype)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.linalg
 
 import xpdispatch
 from tests.opencl.linalg_helpers import (
@@ -223,3 +224,25 @@ def test_complex_diagonals_count_as_real(xp, rng):
     x = (x + adjoint(x)) / 2 + 3j * np.eye(5, dtype="complex64")
     for name in ["cholesky", "eigvalsh"]:
         assert_close(getattr(xp.linalg, name)(xp.asarray(x)), getattr(np.linalg, name)(wide(x)), x)
+
+
+@main_dtypes
+def test_triangular_systems(xp, schedule, rng, dtype):
+    for n, options in [(5, {"unit_diagonal": True}), (301, {"lower": True})]:
+        a = normal(rng, (n, n), dtype) / n + np.eye(n, dtype=dtype)
+        b = normal(rng, (2, n, 3), dtype)
+        got = xp.linalg.solve_triangular(placed(xp, a), placed(xp, b), **options)
+        expected = [scipy.linalg.solve_triangular(wide(a), each, **options) for each in wide(b)]
+        assert_close(got, np.stack(expected), a)
+    a[-2, -2] = 0
+    with pytest.raises(np.linalg.LinAlgError, match="solve_triangular: Singular"):
+        xp.linalg.solve_triangular(xp.asarray(a), xp.asarray(b))
+
+
+@main_dtypes
+def test_raw_qr_is_lapacks(xp, schedule, rng, dtype):
+    for shape in [(2, 4, 6), (0, 3), (3, 0), (2400, 9), (270, 70)]:
+        x = normal(rng, shape, dtype)
+        for got, expected in zip(np.linalg.qr(xp.asarray(x), "raw"), np.linalg.qr(x, "raw")):
+            assert got.dtype == x.dtype
+            assert_close(got, wide(expected), x)

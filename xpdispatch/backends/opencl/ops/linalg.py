@@ -175,17 +175,29 @@ def solve(x1: Array, x2: Array, /) -> Array:
             f"linalg.solve: x1 has shape {x1.shape}, so x2 must be ({n},) or (..., {n}, K), "
             f"but is {x2.shape}. For a batch of vectors, pass x2[..., None]."
         )
-    columns = x2[:, None] if x2.ndim == 1 else x2
-    batch = broadcast_shapes("linalg.solve", x1.shape[:-2], columns.shape[:-2])
 
     def kernels(a: Block, b: Block, result: Block, flag: Buffer) -> None:
-        if result.matrices:
-            factors = triangular.lu(a, flag, can_widen=_can_widen(x1, x2))
-            factors.solve(b.repeated(result.matrices), result)
+        triangular.lu(a, flag, can_widen=_can_widen(x1, x2)).solve(b, result)
 
-    arrays, result = [_for_batch(x, batch) for x in (x1, columns)], (*batch, n, columns.shape[-1])
-    (solution,) = _run("linalg.solve", kernels, arrays, [_Matrices(result)], _SINGULAR)
+    solution = _solution("linalg.solve", kernels, x1, x2[:, None] if x2.ndim == 1 else x2)
     return solution[..., 0] if x2.ndim == 1 else solution
+
+
+@implements("_substituted")
+def _substituted(upper: Array, b: Array) -> Array:
+    return _solution("linalg.solve_triangular", triangular.solve_upper, upper, b)
+
+
+def _solution(op_name: str, kernels: Callable[..., None], x1: Array, x2: Array) -> Array:
+    """Return what `kernels` solves for, which gets right-hand sides for the whole batch."""
+    batch = broadcast_shapes(op_name, x1.shape[:-2], x2.shape[:-2])
+
+    def unless_empty(a: Block, b: Block, result: Block, flag: Buffer) -> None:
+        if result.matrices:
+            kernels(a, b.repeated(result.matrices), result, flag)
+
+    arrays, result = [_for_batch(x, batch) for x in (x1, x2)], _Matrices((*batch, *x2.shape[-2:]))
+    return _run(op_name, unless_empty, arrays, [result], _SINGULAR)[0]
 
 
 def _for_batch(x: Array, batch: Shape) -> Array:
@@ -239,3 +251,17 @@ def qr(x: Array, /, *, mode: str = "reduced") -> tuple[Array, ...]:
 
     results = [_Matrices((*batch, rows, k)), _Matrices((*batch, k, columns))]
     return OPS["linalg.qr"].named_tuple(*_run("linalg.qr", kernels, [x], results))
+
+
+@implements("_reflections")
+def _reflections(a: Array) -> tuple[Array, ...]:
+    def kernels(x: Block, v: Block, taus: Block, r: Block) -> None:
+        q = householder.reflections(x, r)
+        blocks.copy(v, q.vectors)
+        blocks.copy(taus, q.taus)
+
+    *batch, rows, columns = a.shape
+    k = min(rows, columns)
+    results = [_Matrices((*batch, *shape)) for shape in ((rows, k), (1, k), (k, columns))]
+    v, taus, r = _run("linalg.qr", kernels, [a], results)
+    return v, taus[..., 0, :], r

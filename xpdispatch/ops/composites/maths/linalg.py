@@ -212,15 +212,41 @@ def solve_triangular(
         a, targets = xp.flip(a, axis=(-2, -1)), xp.flip(targets, axis=-2)
     if unit_diagonal:
         a = xp.triu(a, k=1) + xp.eye(a.shape[-1], dtype=a.dtype, device=device_of(a))
-    x = _substituted(xp, xp.triu(a), targets)
+    x = xp._substituted(xp.triu(a), targets)
     x = xp.flip(x, axis=-2) if lower else x
     return x[..., 0] if b.ndim == 1 else x
 
 
+@composite()
 def _substituted(xp: Namespace, upper: Array, b: Array) -> Array:
+    """Return the solution for upper triangles with zeros below them."""
     if upper.shape[-1] <= _SOLVED_WHOLE:
         return xp.linalg.solve(upper, b)  # With zeros below the diagonal, no row is exchanged.
     half = upper.shape[-1] // 2
     tail = _substituted(xp, upper[..., half:, half:], b[..., half:, :])
     rest = b[..., :half, :] - xp.matmul(upper[..., :half, half:], tail)
     return xp.concat([_substituted(xp, upper[..., :half, :half], rest), tail], axis=-2)
+
+
+@composite()
+def _reflections(xp: Namespace, a: Array) -> tuple[Array, Array, Array]:
+    """Return the V, taus and R of LAPACK's QR, whose Q is the product of `I - tau v v^H`."""
+    *batch, rows, columns = a.shape
+    count, places = min(rows, columns), xp.arange(rows, device=device_of(a))[:, None]
+    vectors = [a[..., :0]]
+    taus = [xp.zeros((*batch, 1, 0), dtype=a.dtype, device=device_of(a))]
+    for j in range(count):
+        column = a[..., j : j + 1]
+        head, tail = column[..., j : j + 1, :], xp.where(places > j, column, 0)
+        is_done = xp.all(tail == 0, axis=-2, keepdims=True) & (head == xp.real(head))
+        sizes = xp.abs(column[..., j:, :])
+        unit = xp.where(is_done, 1, xp.max(sizes, axis=-2, keepdims=True))
+        length = unit * xp.linalg.vector_norm(sizes / unit, axis=-2, keepdims=True)
+        beta = xp.where(is_done, 1, -xp.copysign(length, xp.real(head)))
+        tau = xp.where(is_done, 0, (beta - head) / beta)
+        v = xp.where(places == j, 1, tail / xp.where(is_done, 1, head - beta))
+        a = a - conjugated(xp, tau) * v * xp.matmul(adjoint(xp, v), a)
+        vectors.append(v)
+        taus.append(tau)
+    r = xp.triu(a[..., :count, :])
+    return xp.concat(vectors, axis=-1), xp.concat(taus, axis=-1)[..., 0, :], r

@@ -8,6 +8,7 @@ import numpy as np
 
 from xpdispatch.ops.composites.arguments import array_of
 from xpdispatch.ops.composites.maths.linalg import adjoint
+from xpdispatch.ops.composites.maths.promotion import inexact
 from xpdispatch.ops.composites.translations.table import translates, translates_each
 from xpdispatch.ops.decompositions.support import as_matrices, check_choice, device_of, widest_float
 from xpdispatch.ops.types import Array, Namespace
@@ -30,7 +31,12 @@ def eigh(name: str, xp: Namespace, a: Array, UPLO: str = "L") -> Any:
 @translates("linalg.qr")
 def qr(xp: Namespace, a: Array, mode: str = "reduced") -> Any:
     if mode == "raw":
-        return NotImplemented  # It is LAPACK's own working state.
+        v, taus, r = xp._reflections(inexact(xp, as_matrices(xp, "linalg.qr", a)))
+        count = v.shape[-1]
+        below = xp.concat([xp.tril(v[..., :count, :], k=-1), xp.zeros_like(r[..., count:])], axis=-1)
+        is_tall = a.shape[-2] > count
+        both = xp.concat([r + below, v[..., count:, :]], axis=-2) if is_tall else r + below
+        return xp.matrix_transpose(both), taus
     return xp.linalg.qr(a).R if mode == "r" else xp.linalg.qr(a, mode=mode)
 
 

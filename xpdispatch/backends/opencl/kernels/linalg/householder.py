@@ -34,7 +34,8 @@ class Reflections:
     def __init__(self, x: Block, r: Block) -> None:
         count = min(x.rows, x.columns)
         w = self._vectors = copy(x.new_aligned(x.columns, x.rows), x.transposed)
-        taus = self._taus = x.new(1, count)
+        self.vectors = w.cut(slice(count), slice(x.rows)).transposed
+        taus = self.taus = x.new(1, count)
         self._panels: list[tuple[int, Block, Block]] = []
         if count <= PANEL or count * x.rows <= DIRECT_ELEMENTS:
             launch("householder", "factor", w.matrices, w, r, taus, 0, count)
@@ -46,7 +47,7 @@ class Reflections:
             copy(r.cut(columns=slice(count, None)), w.cut(slice(count, None)).transposed)
 
     def _factor_panel(self, r: Block, first: int, last: int) -> None:
-        w, taus = self._vectors, self._taus
+        w, taus = self._vectors, self.taus
         launch("householder", "factor", w.matrices, w, r, taus, first, last)
         v, t = w.cut(slice(first, last), slice(first, None)), w.new(last - first, last - first)
         gram = product(v.conjugated, v.transposed)
@@ -56,7 +57,7 @@ class Reflections:
 
     def _reflect(self, y: Block, *, is_adjoint: bool) -> None:
         units = y.matrices * ceil_div(y.rows, _ROWS_PER_UNIT)
-        args = (y, self._vectors, self._taus, _ROWS_PER_UNIT, is_adjoint)
+        args = (y, self._vectors, self.taus, _ROWS_PER_UNIT, is_adjoint)
         launch("householder", "reflect", units, *args)
 
     def times(self, c: Block, result: Block) -> None:
@@ -97,12 +98,19 @@ class Slabs:
         copy(result.cut(slice(count * height, None)), stack.cut(slice(count * n, None)))
 
 
+def _is_tiled(x: Block) -> bool:
+    is_large = min(x.rows, x.columns) * x.rows > DIRECT_ELEMENTS
+    return is_large and x.context.traits.schedule == "gpu"
+
+
+def reflections(x: Block, r: Block) -> Reflections | TiledReflections:
+    """Write the R of `x`, and return its Q as LAPACK's `vectors` and `taus`."""
+    return TiledReflections(x, r) if _is_tiled(x) else Reflections(x, r)
+
+
 def factor(x: Block, r: Block, *, is_complete: bool) -> Reflections | TiledReflections | Slabs:
     """Write the R of `x`, and return its Q, of which all columns can be had if `is_complete`."""
-    is_large = min(x.rows, x.columns) * x.rows > DIRECT_ELEMENTS
-    if is_large and x.context.traits.schedule == "gpu":
-        return TiledReflections(x, r)
     height = max(SLAB_ROWS, SLAB_ASPECT * x.columns)
-    if is_complete or x.rows < 2 * height:
-        return Reflections(x, r)
+    if is_complete or x.rows < 2 * height or _is_tiled(x):
+        return reflections(x, r)
     return Slabs(x, r, height)

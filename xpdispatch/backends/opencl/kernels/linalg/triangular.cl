@@ -150,6 +150,13 @@ __kernel void substitute(const long units, BLOCK(t), BLOCK(b), const int share,
     }
 }
 
+__kernel void find_zero_pivot(const long units, BLOCK(t), __global int *flag) {
+    SKIP_SPARE_UNITS();
+    __global const num *diagonal = START(t, UNIT);
+    for (int i = ID; i < t.rows; i += GROUP)
+        if (is_zero(diagonal[i * (t.row + t.column)])) atomic_or(flag, 1);
+}
+
 // Moves the binary exponent of a into `exponent`.
 INLINE num mantissa(num a, int *exponent) {
     int bits = 0;

@@ -61,6 +61,12 @@ def substitute(t: Block, b: Block, *, is_upper: bool = False, is_unit: bool = Fa
     substitute(t.cut(late, late), b.cut(late), is_upper=is_upper, is_unit=is_unit)
 
 
+def solve_upper(t: Block, b: Block, result: Block, flag: Buffer) -> None:
+    """Write the solution for an upper triangle, and set `flag` if its diagonal has a zero."""
+    launch("triangular", "find_zero_pivot", t.matrices, t, flag)
+    substitute(t.repeated(result.matrices), copy(result, b), is_upper=True)
+
+
 def cholesky(x: Block, result: Block, flag: Buffer, *, upper: bool) -> None:
     """Write the factor of one triangle of `x`, and set `flag` if there is none."""
     # The transpose's upper factor is the transpose of the lower one.

@@ -18,6 +18,11 @@ INLINE view level_of(view panel, view work, int kind, int first, int count) {
                      : part_of(work, first, kind, count, panel.columns);
 }
 
+// Two powers of two that together bring a size near 1. The second is 1 for all but the extremes.
+INLINE real2 scales_of(real size) {
+    return (real2)(scale_of(size), scale_of(size * scale_of(size)));
+}
+
 // Factors each slab into its own V, and at `above` its R and the adjoint of its T. The root
 // instead writes R to a, and V to v and the level's VECTORS.
 KERNEL factor_slabs(BLOCK(a), BLOCK(v), BLOCK(taus), BLOCK(work), const int units, const int top,
@@ -58,8 +63,9 @@ KERNEL factor_slabs(BLOCK(a), BLOCK(v), BLOCK(taus), BLOCK(work), const int unit
             real parts[SHARE] = {0, 0, 0, 0};
             EACH(i, DEPTH) parts[i % SHARE] = fmax(parts[i % SHARE], larger_part(y[i]));
             const real size = fmax(fmax(parts[0], parts[1]), fmax(parts[2], parts[3]));
-            const real scale = scale_of(size);
-            EACH(i, DEPTH) x[i] = y[i] *= scale;
+            const real2 scales = scales_of(size);
+            EACH(i, DEPTH) x[i] = y[i] *= scales.x;
+            if (size && scales.y != 1) EACH(i, DEPTH) x[i] = y[i] *= scales.y;
             sizes[TEAM] = size;
         }
         SYNC_LOCAL();
@@ -69,8 +75,9 @@ KERNEL factor_slabs(BLOCK(a), BLOCK(v), BLOCK(taus), BLOCK(work), const int unit
         real tail_size = 0;
         EACH(team, TEAMS) tail_size = fmax(tail_size, sizes[team]);
         const num own_head = heads[LANE], pivot = heads[j];
-        const real scale = scale_of(fmax(tail_size, larger_part(pivot)));
-        const real weight = scale * scale_of(scale_of(sizes[TEAM]));
+        const real2 scales = scales_of(fmax(tail_size, larger_part(pivot)));
+        const real2 own = scales_of(sizes[TEAM]);
+        const real weight = (scales.x * scale_of(own.x)) * (scales.y * scale_of(own.y));
         const num dot = ((sums.at[0] + sums.at[1]) + (sums.at[2] + sums.at[3])) * weight;
         dots[ID] = LANE < j ? times(gain, dot) : LANE == j ? dot * weight : dot;
         SYNC_LOCAL();
@@ -78,7 +85,7 @@ KERNEL factor_slabs(BLOCK(a), BLOCK(v), BLOCK(taus), BLOCK(work), const int unit
         num own_dot = ZERO;
         real tail = 0;
         EACH(team, TEAMS) own_dot += dots[team * TILE + LANE], tail += re(dots[team * TILE + j]);
-        const num alpha = pivot * scale;
+        const num alpha = pivot * scales.x * scales.y;
         const real beta = -copysign(XP_SQRT(tail + square(alpha)), re(alpha));
         const bool is_done = tail_size == 0 && tail == 0 && im(pivot) == 0;
         const num tau = is_done ? ZERO : DIVIDED(number(beta, 0) - alpha, beta);
@@ -90,7 +97,8 @@ KERNEL factor_slabs(BLOCK(a), BLOCK(v), BLOCK(taus), BLOCK(work), const int unit
             EACH(i, DEPTH) y[i] = plus_product(y[i], factor, x[i]);
         }
         if (TEAM == 0) {
-            const num diagonal = is_done ? pivot : number(beta * scale_of(scale), 0);
+            const real length = beta * scale_of(scales.y) * scale_of(scales.x);
+            const num diagonal = is_done ? pivot : number(length, 0);
             left[LANE * PITCH + j] = LANE < j ? change : LANE == j ? diagonal : own_head - change;
             if (LANE == j) own_taus[j] = tau;
         }
