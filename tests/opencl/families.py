@@ -56,6 +56,12 @@ def _factorisations(xp, x):
     return xp.linalg.solve(square, x[:40]), xp.linalg.slogdet(square)[1], q @ r
 
 
+def _tiles(xp, x):
+    square = x[:, :130] + x[:, :130].T + 130 * xp.eye(130, dtype=xp.float32)
+    q, r = xp.linalg.qr(x)
+    return xp.linalg.solve(square, x[:, :2]), xp.linalg.cholesky(square), q @ r
+
+
 def _spectra(xp, x):
     stack = xp.reshape(x[:72, :24], (3, 24, 24))
     return xp.linalg.svdvals(stack), xp.linalg.eigvalsh(stack)
@@ -73,6 +79,7 @@ FAMILIES = {
     "vectors": ("auto", _vectors),
     "fft": ("auto", lambda xp, x: [xp.fft.rfft(x, n=128)]),
     "factorisations": ("auto", _factorisations),
+    "tiles": ("auto", _tiles),
     "spectra": ("auto", _spectra),
 }
 """Each family's tier, and what returns its results given a namespace and `MATRIX` in it."""

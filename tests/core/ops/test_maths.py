@@ -174,7 +174,9 @@ def test_the_reflections_of_qr_are_lapacks(toy, shape):
         packed, expected = np.linalg.qr(a, "raw")
         np.testing.assert_allclose(taus, expected, 1e-12, strict=True)
         np.testing.assert_allclose(r, np.triu(packed.mT)[..., : r.shape[-2], :], 1e-12)
-        np.testing.assert_allclose(np.tril(v, -1), np.tril(packed.mT, -1)[..., : v.shape[-1]], 1e-12)
+        np.testing.assert_allclose(
+            np.tril(v, -1), np.tril(packed.mT, -1)[..., : v.shape[-1]], 1e-12
+        )
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -77,11 +77,19 @@ def test_each_column_of_qr_is_accurate(xp, schedule, rng, dtype):
     x = normal(rng, (330, 70), dtype)
     low_rank, repeated = x[:, :5] @ x[:5], np.tile(x[:, :7] * (np.arange(7) != 3), 10)
     graded = (each[:, :70] for each in hard(rng, 330, dtype))
-    for each in (low_rank, repeated, np.ones_like(x), *graded):
+    for each in (low_rank, repeated, *graded):
         check_qr(xp, each, ["reduced"])
         q, r = map(wide, xp.linalg.qr(xp.asarray(each)))
         lengths = np.linalg.norm(wide(each), axis=0)
         assert_close((q @ r - each) / np.where(lengths, lengths, 1), 0 * each, each, 1)
+
+
+def test_equal_elements_give_an_orthonormal_q(xp, schedule):
+    # What is left of each column is equal rounding errors, down to zero. Errors do not cancel.
+    x = np.ones((330, 70), "float32")
+    q, r = map(wide, xp.linalg.qr(xp.asarray(x)))
+    assert abs(q.T @ q - np.eye(70)).max() <= 330 * np.finfo("float32").eps
+    assert_close(q @ r, wide(x), x, abs(r).max())
 
 
 def test_a_triangle_is_its_own_r(xp, schedule, rng):

@@ -33,7 +33,9 @@ def qr(xp: Namespace, a: Array, mode: str = "reduced") -> Any:
     if mode == "raw":
         v, taus, r = xp._reflections(inexact(xp, as_matrices(xp, "linalg.qr", a)))
         count = v.shape[-1]
-        below = xp.concat([xp.tril(v[..., :count, :], k=-1), xp.zeros_like(r[..., count:])], axis=-1)
+        below = xp.concat(
+            [xp.tril(v[..., :count, :], k=-1), xp.zeros_like(r[..., count:])], axis=-1
+        )
         is_tall = a.shape[-2] > count
         both = xp.concat([r + below, v[..., count:, :]], axis=-2) if is_tall else r + below
         return xp.matrix_transpose(both), taus

@@ -49,8 +49,9 @@ __kernel void spread(const long units, BLOCK(from), BLOCK(to), const int is_left
     for (long i = top; i < bottom; i++)
         for (long j = left; j < right; j++) {
             const num z = conjugate_if(from.is_conjugate, source[i * from.row + j * from.column]);
+            const num turned = (num)(-z.y, z.x);
             target[2 * i * to.row + j] = z;
-            target[(2 * i + 1) * to.row + j] = is_left_conjugate ? (num)(z.y, -z.x) : (num)(-z.y, z.x);
+            target[(2 * i + 1) * to.row + j] = is_left_conjugate ? -turned : turned;
         }
 }
 #endif

@@ -24,8 +24,8 @@ INLINE share factored(__local num *rows, share a, int count) {
 // Subtracts from the rows of a from `top` on what the `depth` rows of u above them contribute, and
 // then finds the next rows of u. Each group that has a tile of those factors the diagonal tile for
 // itself, which costs less than another launch.
-KERNEL cholesky(BLOCK(a), BLOCK(u), __global int *flag, const int units, const int top,
-                const int depth) {
+__kernel WHOLE_GROUP void cholesky(BLOCK(a), BLOCK(u), __global int *flag, const int units,
+                                   const int top, const int depth) {
     LOCAL_TILE(left);
     LOCAL_TILE(right);
     const int across = CEIL_DIV((int)a.columns - top, TILE);

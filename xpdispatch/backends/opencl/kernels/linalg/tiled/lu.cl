@@ -9,7 +9,7 @@
 
 // ---- Rescaling, as in the direct `lu`. A team takes a row. ----
 
-KERNEL measure_rows(BLOCK(a), BLOCK_OF(real, sizes), const int units) {
+__kernel WHOLE_GROUP void measure_rows(BLOCK(a), BLOCK_OF(real, sizes), const int units) {
     __local real4 scratch[GROUP];
     const view x = VIEW(a);
     const int i = PLACE * TEAMS + TEAM;
@@ -23,8 +23,8 @@ KERNEL measure_rows(BLOCK(a), BLOCK_OF(real, sizes), const int units) {
     START(sizes, MATRIX)[i] = size;
 }
 
-KERNEL rescale_rows(BLOCK(a), BLOCK_OF(real, sizes), BLOCK_OF(int, order), __global int *flag,
-                    const int units) {
+__kernel WHOLE_GROUP void rescale_rows(BLOCK(a), BLOCK_OF(real, sizes), BLOCK_OF(int, order),
+                                       __global int *flag, const int units) {
     __local real2 scratch[GROUP];
     const view x = VIEW(a);
     __global const real *size_at = START(sizes, MATRIX);
@@ -80,9 +80,10 @@ INLINE bool find_move(__local const int *winners, int top, int width, __local in
 // One round. A group eliminates with partial pivoting among HEIGHT of the `count` rows listed at
 // `entrants` in `moves`, or of all rows if that is 0, and lists its pivot rows at `results`.
 // The last round is one group. It writes the factored corner, and moves the panel's own rows.
-KERNEL choose_pivots(BLOCK(a), BLOCK_OF(int, order), BLOCK_OF(int, moves), BLOCK(multipliers),
-                     __global int *flag, const int units, const int top, const int count,
-                     const int entrants, const int results) {
+__kernel WHOLE_GROUP void choose_pivots(BLOCK(a), BLOCK_OF(int, order), BLOCK_OF(int, moves),
+                                        BLOCK(multipliers), __global int *flag, const int units,
+                                        const int top, const int count, const int entrants,
+                                        const int results) {
     LOCAL_TILE(pivot_rows);
     __local uint best[TILE];
     __local int winners[TILE], targets[TILE];
@@ -151,7 +152,8 @@ KERNEL choose_pivots(BLOCK(a), BLOCK_OF(int, order), BLOCK_OF(int, moves), BLOCK
     }
     EACH(u, SHARE) if (ROW(u) < moved && LANE < moved) {
         const int i = ROW(u), slot = HEIGHT - best[i] % (2 * HEIGHT);
-        AT(corner, i, LANE) = LANE < i ? kept[LANE * HEIGHT + slot] : pivot_rows[i * PITCH + LANE - i];
+        AT(corner, i, LANE) =
+            LANE < i ? kept[LANE * HEIGHT + slot] : pivot_rows[i * PITCH + LANE - i];
         if (targets[i] >= 0) AT(panel, targets[i], LANE) = displaced.at[u];
     }
 }
@@ -160,8 +162,8 @@ KERNEL choose_pivots(BLOCK(a), BLOCK_OF(int, order), BLOCK_OF(int, moves), BLOCK
 
 // The first groups each move the rows of TILE columns and, if those lie between the panel and
 // `last`, solve for their part of U. The others solve for a tile of L, as its transpose.
-KERNEL finish_panel(BLOCK(a), BLOCK_OF(int, moves), const int units, const int top,
-                    const int last) {
+__kernel WHOLE_GROUP void finish_panel(BLOCK(a), BLOCK_OF(int, moves), const int units,
+                                       const int top, const int last) {
     LOCAL_TILE(left);
     LOCAL_TILE(right);
     const view x = VIEW(a), corner = tile_of(x, top, top);
@@ -183,7 +185,7 @@ KERNEL finish_panel(BLOCK(a), BLOCK_OF(int, moves), const int units, const int t
 }
 
 // Subtracts the panel's product from what lies below it and to its right.
-KERNEL update(BLOCK(a), const int units, const int top) {
+__kernel WHOLE_GROUP void update(BLOCK(a), const int units, const int top) {
     LOCAL_TILE(left);
     LOCAL_TILE(right);
     const view x = VIEW(a);

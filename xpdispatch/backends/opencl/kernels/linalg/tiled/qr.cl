@@ -25,8 +25,9 @@ INLINE real2 scales_of(real size) {
 
 // Factors each slab into its own V, and at `above` its R and the adjoint of its T. The root
 // instead writes R to a, and V to v and the level's VECTORS.
-KERNEL factor_slabs(BLOCK(a), BLOCK(v), BLOCK(taus), BLOCK(work), const int units, const int top,
-                    const int first, const int count, const int above, const int is_root) {
+__kernel WHOLE_GROUP void factor_slabs(BLOCK(a), BLOCK(v), BLOCK(taus), BLOCK(work),
+                                       const int units, const int top, const int first,
+                                       const int count, const int above, const int is_root) {
     // Column j of `left` gets row j of R and, above the diagonal, of the system that gives T.
     LOCAL_TILE(left);
     LOCAL_TILE(right);
@@ -90,7 +91,8 @@ KERNEL factor_slabs(BLOCK(a), BLOCK(v), BLOCK(taus), BLOCK(work), const int unit
         const bool is_done = tail_size == 0 && tail == 0 && im(pivot) == 0;
         const num tau = is_done ? ZERO : DIVIDED(number(beta, 0) - alpha, beta);
         const num inverse = is_done ? ZERO : reciprocal(alpha - number(beta, 0));
-        const num change = times(conjugate(tau), plus_product(own_head, conjugate(inverse), own_dot));
+        const num along_v = plus_product(own_head, conjugate(inverse), own_dot);
+        const num change = times(conjugate(tau), along_v);
         if (LANE == j) gain = inverse * weight;
         if (LANE > j && !is_done) {
             const num factor = -times(change, inverse * weight);
@@ -125,8 +127,9 @@ KERNEL factor_slabs(BLOCK(a), BLOCK(v), BLOCK(taus), BLOCK(work), const int unit
 
 // Finds a level's VECTORS, a tile in each group: those above it, w, times each slab's Q, which
 // is w - V T V^H w.
-KERNEL expand_vectors(BLOCK(a), BLOCK(v), BLOCK(work), const int units, const int top,
-                      const int first, const int count, const int above) {
+__kernel WHOLE_GROUP void expand_vectors(BLOCK(a), BLOCK(v), BLOCK(work), const int units,
+                                         const int top, const int first, const int count,
+                                         const int above) {
     LOCAL_TILE(left);
     LOCAL_TILE(right);
     const view scratch = VIEW(work), vectors = part_of(VIEW(v), top, top, v.rows, TILE);
@@ -148,8 +151,8 @@ KERNEL expand_vectors(BLOCK(a), BLOCK(v), BLOCK(work), const int units, const in
 // ---- Reflecting the columns c to the right of a panel. A group takes `height` rows of TILE. ----
 
 // Writes each group's share of V^H c.
-KERNEL project(BLOCK(a), BLOCK(v), BLOCK(shares), const int units, const int top,
-               const int height) {
+__kernel WHOLE_GROUP void project(BLOCK(a), BLOCK(v), BLOCK(shares), const int units, const int top,
+                                  const int height) {
     LOCAL_TILE(left);
     LOCAL_TILE(right);
     const int down = CEIL_DIV((int)a.rows - top, height);
@@ -160,8 +163,8 @@ KERNEL project(BLOCK(a), BLOCK(v), BLOCK(shares), const int units, const int top
 }
 
 // Subtracts V T^H V^H c, with the root's T, which is at `root` in `work`.
-KERNEL reflect(BLOCK(a), BLOCK(v), BLOCK(shares), BLOCK(work), const int units, const int top,
-               const int height, const int root) {
+__kernel WHOLE_GROUP void reflect(BLOCK(a), BLOCK(v), BLOCK(shares), BLOCK(work), const int units,
+                                  const int top, const int height, const int root) {
     LOCAL_TILE(left);
     LOCAL_TILE(right);
     const int down = CEIL_DIV((int)a.rows - top, height);
@@ -186,7 +189,7 @@ KERNEL reflect(BLOCK(a), BLOCK(v), BLOCK(shares), BLOCK(work), const int units, 
 
 // The adjoint of the T of many reflections solves a unit lower system. This makes that system out
 // of gram = V^H V, and writes its right-hand side to t.
-KERNEL pose_triangle(BLOCK(gram), BLOCK(t), BLOCK(taus), const int units) {
+__kernel WHOLE_GROUP void pose_triangle(BLOCK(gram), BLOCK(t), BLOCK(taus), const int units) {
     const view system = VIEW(gram), sides = VIEW(t);
     const num tau = conjugate(START(taus, MATRIX)[PLACE]);
     for (int j = ID; j < system.columns; j += GROUP) {

@@ -1,5 +1,5 @@
 // Turns b into the solution of t x = b, for lower triangular t. A group takes TILE columns.
-KERNEL substitute(BLOCK(t), BLOCK(b), const int units, const int is_unit) {
+__kernel WHOLE_GROUP void substitute(BLOCK(t), BLOCK(b), const int units, const int is_unit) {
     LOCAL_TILE(left);
     LOCAL_TILE(right);
     const view triangle = VIEW(t), x = part_of(VIEW(b), 0, PLACE * TILE, b.rows, TILE);

@@ -10,7 +10,7 @@
 #define ROW(u) (TEAM * SHARE + (u))
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 #define ROLLED _Pragma("unroll 1")
-#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+#define WHOLE_GROUP __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 #define SYNC_LOCAL() barrier(CLK_LOCAL_MEM_FENCE)
 
 // The padding spreads a column over the banks, and keeps rows aligned for vector loads.
