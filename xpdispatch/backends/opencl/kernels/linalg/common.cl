@@ -35,6 +35,16 @@ typedef JOIN(REAL, WIDTH) vec;
 // The power of two that brings a size to between 1 and 2, if that is not subnormal.
 INLINE real unit_of(real size) { return fmax(BINADE(size), LEAST_NORMAL); }
 
+// One over `unit_of(size)`, but never subnormal.
+INLINE real scale_of(real size) {
+    const real unit = fmin(unit_of(size), 1 / LEAST_NORMAL);
+#if IS_DOUBLE
+    return as_double(2 * as_long(1.0) - as_long(unit));
+#else
+    return as_float(2 * as_int(1.0f) - as_int(unit));
+#endif
+}
+
 INLINE real hypotenuse(real a, real b) {
     const real large = fmax(fabs(a), fabs(b)), unit = unit_of(large);
     const real x = XP_DIVIDE(a, unit), y = XP_DIVIDE(b, unit);
@@ -74,9 +84,9 @@ INLINE num times(num a, num b) { return (num)(a.x * b.x - a.y * b.y, a.x * b.y +
 
 // Scaling by a power of two keeps the squares in range, and `a / a` exactly 1.
 INLINE num over(num a, num b) {
-    const real unit = unit_of(fmax(fabs(b.x), fabs(b.y)));
-    a = DIVIDED(a, unit);
-    b = DIVIDED(b, unit);
+    const real scale = scale_of(fmax(fabs(b.x), fabs(b.y)));
+    a *= scale;
+    b *= scale;
     return DIVIDED(times(a, (num)(b.x, -b.y)), b.x * b.x + b.y * b.y);
 }
 

@@ -18,7 +18,18 @@ __kernel void copy(const long units, BLOCK(to), BLOCK(from), BLOCK_OF(int, order
     __global const num *source = START(from, matrix);
     __global const int *rows = START(order, matrix);
 
-    if (part <= OVER_IDENTITY && !order.columns && bottom <= from.rows && right <= from.columns) {
+    const bool is_above = left >= bottom, is_below = top >= right;
+    const bool is_beyond = top >= from.rows || left >= from.columns;
+    const bool has_no_ones = is_above || is_below || part == ALL;
+    const bool is_dropped = part == UPPER ? is_below : part == LOWER && is_above;
+    if (!order.columns && has_no_ones && (is_beyond || is_dropped)) {
+        for (long i = top; i < bottom; i++)
+            for (long j = left; j < right; j++) target[i * to.row + j * to.column] = ZERO;
+        return;
+    }
+    const bool is_kept =
+        part <= OVER_IDENTITY || (part == UPPER ? is_above : part == LOWER && is_below);
+    if (!order.columns && is_kept && bottom <= from.rows && right <= from.columns) {
         for (long i = top; i < bottom; i++)
             for (long j = left; j < right; j++)
                 target[i * to.row + j * to.column] =

@@ -130,6 +130,38 @@ __kernel void lu(const long units, BLOCK(a), BLOCK_OF(int, order), __global int 
     if (is_singular) report(flag);
 }
 
+#define RUNS 4
+#define EACH_RUN(u) _Pragma("unroll") for (int u = 0; u < RUNS; u++)
+
+// row[c] -= factors[j] * solved[j][c], for `count` values of j. The row stays in registers.
+INLINE void subtract_solved(__global num *row, __global const num *solved, long pitch, int count,
+                            int columns, __global const num *factors, long step,
+                            bool is_conjugate) {
+    int c = 0;
+    for (; c + RUNS * PER_VECTOR <= columns; c += RUNS * PER_VECTOR) {
+        vec runs[RUNS];
+        EACH_RUN(u) runs[u] = JOIN(vload, WIDTH)(u, (__global const real *)(row + c));
+        for (int j = 0; j < count; j++) {
+            const num factor = conjugate_if(is_conjugate, factors[j * step]);
+            __global const real *from = (__global const real *)(solved + j * pitch + c);
+            EACH_RUN(u) runs[u] -= scaled(factor, JOIN(vload, WIDTH)(u, from));
+        }
+        EACH_RUN(u) JOIN(vstore, WIDTH)(runs[u], u, (__global real *)(row + c));
+    }
+    if (c + PER_VECTOR <= columns) {
+        for (int j = 0; j < count; j++)
+            eliminate(row + c, 0, 1, columns - c, factors + j * step, 0, is_conjugate,
+                      solved + j * pitch + c);
+        return;
+    }
+    for (; c < columns; c++) {
+        num rest = row[c];
+        for (int j = 0; j < count; j++)
+            rest -= times(conjugate_if(is_conjugate, factors[j * step]), solved[j * pitch + c]);
+        row[c] = rest;
+    }
+}
+
 // Turns b into the solution of t x = b, for lower triangular t. A unit takes `share` columns.
 __kernel void substitute(const long units, BLOCK(t), BLOCK(b), const int share,
                          const int has_unit_diagonal) {
@@ -140,12 +172,18 @@ __kernel void substitute(const long units, BLOCK(t), BLOCK(b), const int share,
     __global const num *corner = START(t, matrix);
     __global num *row = START(b, matrix) + left;
     for (int rest = t.rows - 1; rest >= 0; rest--, corner += t.row + t.column, row += b.row) {
+        // A lone work-item brings each row up to date at its turn. A group updates all the rest.
+        const int done = t.rows - 1 - rest;
+        if (GROUP == 1)
+            subtract_solved(row, row - done * b.row, b.row, done, columns, corner - done * t.column,
+                            t.column, t.is_conjugate);
         if (!has_unit_diagonal) {
             const num pivot = conjugate_if(t.is_conjugate, *corner);
             for (int c = ID; c < columns; c += GROUP) row[c] = over(row[c], pivot);
         }
         SYNC();
-        eliminate(row + b.row, b.row, rest, columns, corner + t.row, t.row, t.is_conjugate, row);
+        if (GROUP > 1)
+            eliminate(row + b.row, b.row, rest, columns, corner + t.row, t.row, t.is_conjugate, row);
         SYNC();
     }
 }

@@ -1,8 +1,9 @@
-"""Cholesky, LU and triangular systems. Large ones are halved until GEMMs do most of the work."""
+"""Cholesky, LU and triangular systems. Large ones are cut up so that GEMMs do most of the work."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Final, NamedTuple
 
 from xpdispatch.backends.opencl.dtypes import INT32
@@ -22,6 +23,9 @@ DIRECT_ORDER: Final = 128
 
 PANEL: Final = 16
 """The columns of a larger LU that one work-group factors at a time."""
+
+CHOLESKY_ROWS: Final = 64
+"""The rows of a larger Cholesky factor that are found at a time."""
 
 # Past DIRECT_COLUMNS right-hand sides, only triangles up to SMALL_TRIANGLE go without a GEMM.
 DIRECT_COLUMNS: Final = 256
@@ -72,22 +76,27 @@ def cholesky(x: Block, result: Block, flag: Buffer, *, upper: bool) -> None:
     # The transpose's upper factor is the transpose of the lower one.
     a = copy(x.new(x.rows, x.rows), x if upper else x.transposed, Part.UPPER)
     if _is_tiled(a):
-        tiled.cholesky(a, result if upper else result.transposed, flag)
+        u = result if upper else result.transposed
+        _cholesky(a, u, partial(tiled.cholesky_rows, a, u, flag), tiled.CHOLESKY_BLOCK)
         return
-    _cholesky(a, flag)
+
+    def factor_rows(rows: slice) -> None:
+        corner = a.cut(rows, rows)
+        launch("triangular", "cholesky", a.matrices, corner, flag)
+        substitute(corner.transposed.conjugated, a.cut(rows, slice(rows.stop, None)))
+
+    _cholesky(a, a, factor_rows, DIRECT_ORDER if a.rows <= DIRECT_ORDER else CHOLESKY_ROWS)
     copy(result, a if upper else a.transposed, Part.UPPER if upper else Part.LOWER)
 
 
-def _cholesky(a: Block, flag: Buffer) -> None:
-    if a.rows <= DIRECT_ORDER:
-        launch("triangular", "cholesky", a.matrices, a, flag)
-        return
-    early, late = _halves(0, a.rows)
-    corner, side, rest = a.cut(early, early), a.cut(early, late), a.cut(late, late)
-    _cholesky(corner, flag)
-    substitute(corner.transposed.conjugated, side)
-    subtract_product(rest, side.transposed.conjugated, side)
-    _cholesky(rest, flag)
+def _cholesky(a: Block, u: Block, factor_rows: Callable[[slice], None], height: int) -> None:
+    """Bring each block of rows up to date just before its turn, which spares the lower triangle."""
+    for first in range(0, a.rows, height):
+        rows, onwards = slice(first, min(first + height, a.rows)), slice(first, None)
+        if first:
+            above = u.cut(slice(first), rows).transposed.conjugated
+            subtract_product(a.cut(rows, onwards), above, u.cut(slice(first), onwards))
+        factor_rows(rows)
 
 
 class LU(NamedTuple):

@@ -32,16 +32,6 @@ INLINE num plus_product(num sum, num a, num b) {
 #endif
 }
 
-// One over `unit_of(size)`, but never subnormal.
-INLINE real scale_of(real size) {
-    const real unit = fmin(unit_of(size), 1 / LEAST_NORMAL);
-#if IS_DOUBLE
-    return as_double(2 * as_long(1.0) - as_long(unit));
-#else
-    return as_float(2 * as_int(1.0f) - as_int(unit));
-#endif
-}
-
 INLINE real larger_part(num a) { return fmax(fabs(re(a)), fabs(im(a))); }
 
 // A number made ready for dividing by, which keeps true divisions out of a chain of steps.

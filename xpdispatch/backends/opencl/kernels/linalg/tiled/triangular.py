@@ -6,7 +6,7 @@ from typing import Final
 
 from xpdispatch.backends.opencl.dtypes import INT32, part_dtype
 from xpdispatch.backends.opencl.kernels.elements import ceil_div
-from xpdispatch.backends.opencl.kernels.linalg.blocks import Block, subtract_product
+from xpdispatch.backends.opencl.kernels.linalg.blocks import Block
 from xpdispatch.backends.opencl.kernels.linalg.tiled.tiles import SHARE, tiling
 from xpdispatch.backends.opencl.runtime import Buffer
 
@@ -22,19 +22,13 @@ def substitute(t: Block, b: Block, *, is_unit: bool) -> None:
     tiles.bind("substitute", t, b)(ceil_div(b.columns, tiles.order), is_unit)
 
 
-def cholesky(a: Block, u: Block, flag: Buffer) -> None:
-    """Write the factor of the upper triangle of `a`, which is spoiled."""
+def cholesky_rows(a: Block, u: Block, flag: Buffer, rows: slice) -> None:
+    """Write some rows of the factor `u`, from those of `a`, which lack the earlier rows' share."""
     tiles, n = tiling("cholesky", a), a.rows
     step, size = tiles.bind("cholesky", a, u, flag), tiles.order
-    for first in range(0, n, CHOLESKY_BLOCK):
-        last = min(first + CHOLESKY_BLOCK, n)
-        if first:
-            above = u.cut(slice(first), slice(first, None))
-            left = above.cut(columns=slice(last - first)).transposed.conjugated
-            subtract_product(a.cut(slice(first, last), slice(first, None)), left, above)
-        step(ceil_div(n - first, size), first, 0)
-        for top in range(first + size, last, size):
-            step(ceil_div(last - top, size) * ceil_div(n - top, size), top, size)
+    step(ceil_div(n - rows.start, size), rows.start, 0)
+    for top in range(rows.start + size, rows.stop, size):
+        step(ceil_div(rows.stop - top, size) * ceil_div(n - top, size), top, size)
 
 
 class Panels:
