@@ -12,6 +12,7 @@ from pathlib import Path
 SUITES = (
     "throughput",
     "products",
+    "factorisations",
     "fft",
     "survey",
     "resnet",

@@ -183,7 +183,8 @@ __kernel void substitute(const long units, BLOCK(t), BLOCK(b), const int share,
         }
         SYNC();
         if (GROUP > 1)
-            eliminate(row + b.row, b.row, rest, columns, corner + t.row, t.row, t.is_conjugate, row);
+            eliminate(row + b.row, b.row, rest, columns, corner + t.row, t.row, t.is_conjugate,
+                      row);
         SYNC();
     }
 }

@@ -38,13 +38,13 @@ __kernel WHOLE_GROUP void cholesky(BLOCK(a), BLOCK(u), __global int *flag, const
     place(left, conjugated(of_rows), lies_down(result));
     place(right, of_columns, lies_down(result));
     SYNC_LOCAL();
-    if (is_needed) value = minus(value, add_product(zeros(), left, right));
+    if (is_needed) value = minus(value, tile_product(left, right));
     if (!is_next) store(own, value);
     SYNC_LOCAL();
 
     if (is_next) place(right, of_rows, lies_down(result));
     SYNC_LOCAL();
-    if (is_next) corner = minus(corner, add_product(zeros(), left, right));
+    if (is_next) corner = minus(corner, tile_product(left, right));
     SYNC_LOCAL();
     const int rows = is_next ? own.rows : 0;
     corner = factored(right, corner, rows);

@@ -182,7 +182,7 @@ __kernel WHOLE_GROUP void reflect(BLOCK(a), BLOCK(v), BLOCK(shares), BLOCK(work)
         SYNC_LOCAL();
         const share value = of_c;
         of_v = fetch(tile_of(vectors, 0, row + TILE)), of_c = load(tile_of(c, row + TILE, 0));
-        store(tile_of(c, row, 0), minus(value, add_product(zeros(), left, right)));
+        store(tile_of(c, row, 0), minus(value, tile_product(left, right)));
         SYNC_LOCAL();
     }
 }

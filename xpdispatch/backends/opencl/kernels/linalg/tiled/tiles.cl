@@ -94,6 +94,11 @@ typedef struct {
 
 INLINE share zeros(void) { return (share){{ZERO, ZERO, ZERO, ZERO}}; }
 
+INLINE share plus(share a, share b) {
+    EACH(u, SHARE) a.at[u] += b.at[u];
+    return a;
+}
+
 INLINE share minus(share a, share b) {
     EACH(u, SHARE) a.at[u] -= b.at[u];
     return a;
@@ -122,7 +127,10 @@ INLINE bool lies_down(view v) { return abs(v.row) < abs(v.column); }
 INLINE share fetch(view v) { return load(lies_down(v) ? transposed(v) : v); }
 INLINE void stage(__local num *tile, view v) { place(tile, fetch(v), lies_down(v)); }
 
-// ---- Products and solutions. A left factor lies transposed in local memory. ----
+// ---- Products and solutions ----
+//
+// A left factor lies transposed in local memory. Each run of terms is summed apart and then added,
+// which rounds less than one long chain.
 
 INLINE share add_steps(share sum, __local const num *left, __local const num *right, int first) {
     EACH(k, SHARE) {
@@ -133,7 +141,8 @@ INLINE share add_steps(share sum, __local const num *left, __local const num *ri
     return sum;
 }
 
-INLINE share add_product(share sum, __local const num *left, __local const num *right) {
+INLINE share tile_product(__local const num *left, __local const num *right) {
+    share sum = zeros();
     _Pragma("unroll 2") for (int k = 0; k < TILE; k += SHARE) sum = add_steps(sum, left, right, k);
     return sum;
 }
@@ -150,7 +159,7 @@ INLINE share product(__local num *left, __local num *right, view a, view b) {
         place(right, of_b, lies_down(b));
         SYNC_LOCAL();
         of_a = fetch(tile_of(a, k + TILE, 0)), of_b = fetch(tile_of(b, k + TILE, 0));
-        sum = add_product(sum, left, right);
+        sum = plus(sum, tile_product(left, right));
         SYNC_LOCAL();
     }
     return sum;
@@ -161,7 +170,7 @@ INLINE share product_with(__local num *left, __local num *right, view a, share f
     place(left, fetched, lies_down(transposed(a)));
     place(right, b, false);
     SYNC_LOCAL();
-    const share sum = add_product(zeros(), left, right);
+    const share sum = tile_product(left, right);
     SYNC_LOCAL();
     return sum;
 }
@@ -182,7 +191,7 @@ INLINE share solved(__local const num *left, __local num *right, share b, int ro
             if (u > k) b.at[u] = plus_product(b.at[u], left[ROW(k) * PITCH + ROW(u)], -b.at[k]);
         }
         SYNC_LOCAL();
-        if (TEAM > turn) b = add_steps(b, left, right, turn * SHARE);
+        if (TEAM > turn) b = plus(b, add_steps(zeros(), left, right, turn * SHARE));
     }
     SYNC_LOCAL();
     return b;
