@@ -11,6 +11,7 @@ from tests.opencl.linalg_helpers import (
     assert_orthonormal,
     check_eigh,
     check_svd,
+    conditioned,
     main_dtypes,
     normal,
     wide,
@@ -97,6 +98,16 @@ def test_small_blocks_keep_their_accuracy_beside_large_ones(xp, schedule, rng):
     np.testing.assert_allclose(xp.linalg.eigvalsh(xp.asarray(x))[::-1], expected, rtol=4e-6)
 
 
+@pytest.mark.parametrize("n", [20, 100])
+def test_small_values_of_graded_matrices(xp, schedule, rng, n):
+    grades, a = np.geomspace(1, 1e-12, n, dtype="float32"), normal(rng, (n, n))
+    signs = np.diag(rng.choice(np.float32([-1, 1]), n))
+    x = (signs + (a + a.T) / (8 * n**0.5)) * np.sqrt(np.outer(grades, grades))
+    np.testing.assert_allclose(xp.linalg.eigvalsh(xp.asarray(x)), np.linalg.eigvalsh(wide(x)), 3e-4)
+    x = conditioned(rng, (n, n)) * grades
+    np.testing.assert_allclose(xp.linalg.svdvals(xp.asarray(x)), np.linalg.svdvals(wide(x)), 3e-4)
+
+
 @pytest.mark.parametrize("shape", [(3, 3), (5, 3), (3, 5), (20, 20), (50, 20)])
 def test_elements_near_the_largest_float(xp, schedule, rng, shape):
     units = rng.uniform(0.5, 1, shape) * rng.choice([-1, 1], shape)
@@ -143,7 +154,7 @@ def test_a_column_takes_at_most_one_launch_for_each_side(xp, schedule, rng, monk
     for function, sides in [(xp.linalg.eigvalsh, 1), (xp.linalg.svdvals, 2)]:
         with xpdispatch.profile() as counts:
             function(x)
-        assert counts.launches <= 100 * sides + 8
+        assert counts.launches <= 100 * sides + 9
         assert counts.uploads == 0 and counts.bytes_downloaded <= 16
 
 

@@ -189,7 +189,7 @@ def test_input_is_kept_and_results_repeat(xp, schedule, rng):
 
 def test_order_100_takes_few_launches(xp, schedule, rng):
     x = xp.asarray(definite(rng, (3, 100, 100)))
-    limits = {"eigh": 13, "cholesky": 3, "det": 3, "inv": 5, "solve": 5, "qr": 5, "svd": 13}
+    limits = {"eigh": 14, "cholesky": 3, "det": 3, "inv": 5, "solve": 5, "qr": 5, "svd": 14}
     for name, launches in limits.items():
         with xpdispatch.profile() as counts:
             getattr(xp.linalg, name)(*[x] * (2 if name == "solve" else 1))

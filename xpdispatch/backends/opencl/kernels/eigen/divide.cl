@@ -15,22 +15,6 @@ INLINE node node_of(const tree t, __global real *states, long matrix, int low, i
     return found;
 }
 
-// Writes slot k's value in its place: eigenvalues ascend, and singular values descend.
-INLINE void place(node n, int k, int bits, __global real *values, __global int *order,
-                  __global int *flag) {
-    const real sign = n.is_svd ? -1 : 1, key = sign * AT(VALUE, k);
-    vec earlier = 0;
-    for (int i = 0; i < CEIL_DIV(n.order, WIDTH); i++) {
-        const vec keys = sign * VECTOR(VALUE, i), places = places_in(i);
-        const vec count = keys < key || (keys == key && places < (real)k) ? (vec)(1) : NONE;
-        earlier += places < (real)n.order ? count : NONE;
-    }
-    const int rank = total(earlier);
-    values[rank] = unscaled(AT(VALUE, k), bits);
-    order[rank] = bits == FAILED ? FAILED : k;
-    if (flag && bits == FAILED && k == 0) atomic_or(flag, 1);
-}
-
 // Makes column k of a leaf's new vectors. `old` is zero outside the blocks of the two halves.
 INLINE void multiply(node n, int k, int base, int leaf, __global const real *old,
                      __global const real *turns, __global real *new) {
@@ -89,8 +73,11 @@ __kernel void solve_leaves(const long units, const tree t, __global real *states
         new = old;
         old = made;
     }
-    for (int k = ID; leaves == 1 && k < t.order; k += GROUP)
-        place(n, k, bits_of[matrix], values + matrix * t.order, orders + matrix * t.order, flag);
+    const int count = leaves == 1 ? t.order : 0;
+    for (int k = ID; k < count; k += GROUP) place(n, k, bits_of[matrix], orders + matrix * t.order);
+    SYNC();
+    for (int k = ID * BUNDLE; k < count; k += GROUP * BUNDLE)
+        finish_values(n, k, bits_of[matrix], values + matrix * t.order, flag);
 }
 
 // Runs one phase of the merges of halves of `span` slots, with a work-item for each slot. The last
@@ -108,12 +95,14 @@ __kernel void merge(const long units, const tree t, __global real *states, __glo
     else make_vectors(n, k, turns ? turns + row : 0, (2L * span - 1) * span, side);
 }
 
+// Runs one of the two phases that make the results' values, with a work-item for each slot.
 __kernel void sort(const long units, const tree t, __global real *states,
                    __global const int *bits_of, __global real *values, __global int *orders,
-                   __global int *flag) {
+                   __global int *flag, const int phase) {
     const long matrix = get_global_id(0) / t.size;
     const int k = get_global_id(0) % t.size;
     if (matrix >= units || k >= t.order) return;
-    place(node_of(t, states, matrix, 0, t.size, t.size, true), k, bits_of[matrix],
-          values + matrix * t.order, orders + matrix * t.order, flag);
+    const node n = node_of(t, states, matrix, 0, t.size, t.size, true);
+    if (phase == 0) place(n, k, bits_of[matrix], orders + matrix * t.order);
+    else if (k % BUNDLE == 0) finish_values(n, k, bits_of[matrix], values + matrix * t.order, flag);
 }

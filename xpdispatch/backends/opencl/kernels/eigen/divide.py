@@ -20,7 +20,8 @@ from xpdispatch.backends.opencl.runtime import Buffer
 LEAF: Final = 64
 """The most slots whose merges one unit makes, in a single launch."""
 
-_PHASES: Final = 4
+_MERGE_PHASES: Final = 4
+_SORT_PHASES: Final = 2
 _pack_tree = Struct("3q").pack
 
 
@@ -58,7 +59,7 @@ class Tree:
         while span < size:
             turns = self._stacked(2 * span, span) if wants_vectors else None
             launch = launcher(DIVIDE, "merge", state, group)
-            for phase in range(_PHASES):
+            for phase in range(_MERGE_PHASES):
                 launch(matrices, *tree, turns and turns.buffer, span, phase, items=matrices * size)
             span *= 2
             if solved and turns:
@@ -66,7 +67,8 @@ class Tree:
                 solved = self._stacked(span, span, halves.buffer)
         if size > self._leaf:
             launch = launcher(DIVIDE, "sort", state, group)
-            launch(matrices, *tree, *results, items=matrices * size)
+            for phase in range(_SORT_PHASES):
+                launch(matrices, *tree, *results, phase, items=matrices * size)
         if not solved:
             return []
         both = dense_block(*solved[:3], (matrices, 1, self._sides * size, size))

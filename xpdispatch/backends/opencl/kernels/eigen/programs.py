@@ -29,7 +29,7 @@ GROUPS_PER_COMPUTE_UNIT: Final = 4
 
 JACOBI: Final = ("jacobi",)
 REDUCE: Final = ("scale", "reduce", "reflect")
-DIVIDE: Final = ("secular", "divide")
+DIVIDE: Final = ("secular", "values", "divide")
 
 _pack_long = Struct("q").pack
 
@@ -46,7 +46,7 @@ class Layout(IntEnum):
 Field = IntEnum(
     "Field",
     "DIAGONAL OFF_DIAGONAL VALUE FIRST LAST OUTER SCALE Z POLE CLUSTER LEADER WEIGHT ORIGIN OFFSET "
-    "FITTED",
+    "FITTED SORTED",
     start=0,
 )
 """The rows of the state of divide and conquer. The reduction writes the first two."""
@@ -95,6 +95,7 @@ def _source(files: tuple[str, ...], dtype: DType, traits: Traits, group: int) ->
     macros = defines(
         HAS_SHUFFLE=traits.ptx > 0 and group >= 32,
         LINE=line_vectors(traits),
+        BUNDLE=8 if traits.schedule == "cpu" else 1,
         JACOBI_ORDER=JACOBI_ORDER,
         FIELDS=len(Field),
         **{each.name: each.value for each in (*Layout, *Field)},

@@ -65,7 +65,8 @@ INLINE vec z_at(node n, joint at, int i) {
     const vec z = edge_at(n, i, at.left, at.right);
     // Only through this slot does the joining row have a left vector, so it cannot be deflated.
     const real kept = n.is_svd && (at.left != 0 || at.right != 0) ? GRID : 0;
-    return fabs(z) > GRID ? z * at.gain : places_in(i) == (real)(n.middle - 1) ? kept : NONE;
+    const vec size = fabs(VECTOR(VALUE, i)) * at.inverse_unit;
+    return fabs(z) > GRID * (size > 2 ? size : (vec)(1)) ? z * at.gain : places_in(i) == (real)(n.middle - 1) ? kept : NONE;
 }
 
 INLINE vec pole_at(node n, joint at, int i) {
@@ -82,10 +83,11 @@ INLINE void deflate(node n, int k) {
     const bool is_joined = n.middle < n.high;
     const real right = is_joined ? given(n, OFF_DIAGONAL, n.middle - 1) : 0;
     const real left = is_joined && n.is_svd ? given(n, DIAGONAL, n.middle - 1) : fabs(right);
+    // A value beside which its own z is negligible does not count, or it would drown small ones.
     vec sizes = fmax(fabs(left), fabs(right));
     EACH_VECTOR(i) {
-        const vec size = edge_at(n, i, left, right) != 0 ? fabs(VECTOR(VALUE, i)) : NONE;
-        sizes = size > sizes ? size : sizes;
+        const vec size = fabs(VECTOR(VALUE, i));
+        sizes = size > sizes && fabs(edge_at(n, i, left, right)) > GRID * size ? size : sizes;
     }
     const real unit = unit_of(greatest(sizes)), inverse = XP_DIVIDE((real)1, unit);
     const real gain = n.is_svd ? 1 : XP_DIVIDE((real)1, XP_SQRT(left * inverse));
