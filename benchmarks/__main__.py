@@ -26,6 +26,7 @@ SUITES = (
     "estimators",
     "training",
     "training_ops",
+    "transformer",
     "kernels",
     "eigen",
 )

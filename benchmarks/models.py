@@ -7,5 +7,7 @@ sys.path.append(str(Path(__file__).parents[1] / "examples"))  # They import each
 
 import char_rnn
 import imagenet
+import layers
+import trainer
 
-__all__ = ["char_rnn", "imagenet"]
+__all__ = ["char_rnn", "imagenet", "layers", "trainer"]

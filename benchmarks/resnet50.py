@@ -58,7 +58,7 @@ def _torchvision_step(peer: Peer, ours: OurModel) -> Step:
     model = torchvision.models.resnet50().to(images.device).train(ours.mode == "training")
     with torch.no_grad():
         for theirs, mine in zip(model.parameters(), ours.trainer.store.parameters, strict=True):
-            value = peer.put(np.asarray(mine.value))
+            value = peer.put(np.asarray(mine))
             theirs.copy_(value.T if value.ndim == 2 else value)
     optimiser = torch.optim.SGD(model.parameters(), RATE, momentum=0.9, weight_decay=1e-4)
 

@@ -16,6 +16,7 @@ from layers import (
     Dense,
     Dropout,
     Layer,
+    Pass,
     Store,
     flatten,
     global_average,
@@ -54,7 +55,7 @@ def classifier(store: Store, inputs: int, *widths: int, dropout: float = 0.5) ->
 def count_outputs(store: Store, network: Layer, side: int) -> int:
     """Return how many numbers `network` makes of one image."""
     image = store.xp.zeros((1, 3, side, side), dtype=store.xp.float32)
-    return math.prod(network(image, False)[0].shape)
+    return math.prod(network(image, Pass(store.parameters, training=False)).shape)
 
 
 def nin(store: Store, side: int, classes: int) -> Layer:
@@ -65,7 +66,7 @@ def nin(store: Store, side: int, classes: int) -> Layer:
         return Chain(wide, plain(store, width, width, 1), plain(store, width, width, 1), shrink)
 
     return Chain(
-        block(3, 96, 11, stride=4, padding=0, first=True),
+        block(3, 96, 11, stride=4, padding=0),
         block(96, 256, 5),
         block(256, 384, 3),
         Dropout(store, 0.5),
@@ -79,7 +80,7 @@ def nin(store: Store, side: int, classes: int) -> Layer:
 def alexnet(store: Store, side: int, classes: int) -> Layer:
     """AlexNet (Krizhevsky, Sutskever and Hinton, 2012), whose two halves are conv groups."""
     features = Chain(
-        plain(store, 3, 96, 11, stride=4, padding=0, first=True),
+        plain(store, 3, 96, 11, stride=4, padding=0),
         response_norm,
         shrink,
         plain(store, 96, 256, 5, groups=2),
@@ -97,7 +98,7 @@ def alexnet(store: Store, side: int, classes: int) -> Layer:
 def overfeat(store: Store, side: int, classes: int) -> Layer:
     """OverFeat's fast model (Sermanet and others, 2013)."""
     features = Chain(
-        plain(store, 3, 96, 11, stride=4, padding=0, first=True),
+        plain(store, 3, 96, 11, stride=4, padding=0),
         max_pool(2),
         plain(store, 96, 256, 5, padding=0),
         max_pool(2),
@@ -123,7 +124,7 @@ def googlenet(store: Store, side: int, classes: int) -> Layer:
         )
 
     lower = Chain(
-        conv(3, 64, 7, stride=2, first=True),
+        conv(3, 64, 7, stride=2),
         shrink,
         response_norm,
         conv(64, 64, 1),
@@ -172,7 +173,7 @@ def googlenet_bn(store: Store, side: int, classes: int) -> Layer:
         return Concat(*wide(inputs, *widths, stride=2), max_pool(3, stride=2, padding=1))
 
     lower = Chain(
-        conv(3, 64, 7, stride=2, first=True),
+        conv(3, 64, 7, stride=2),
         shrink,
         conv(64, 64, 1),
         conv(64, 192, 3),
@@ -232,7 +233,7 @@ def resnet50(store: Store, side: int, classes: int, *, groups: int = 1, base: in
             shortcut = Chain(projection, BatchNorm(store, outputs))
         return Chain(Add(branch, shortcut), relu)
 
-    layers = [normed(store, 3, 64, 7, stride=2, first=True), max_pool(3, stride=2, padding=1)]
+    layers = [normed(store, 3, 64, 7, stride=2), max_pool(3, stride=2, padding=1)]
     inputs = 64
     for stage, blocks in enumerate((3, 4, 6, 3)):
         width, outputs = base * 2**stage, 256 * 2**stage

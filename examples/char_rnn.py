@@ -24,9 +24,9 @@ def build(xp: Any, symbols: int, batch: int, *, seed: int, compiled: bool) -> Tr
     store = Store(xp, seed)
     network = Chain(
         Embedding(store, symbols, 4 * WIDTH),
-        LSTM(store, WIDTH, LENGTH, batch, carry=True),
+        LSTM(store, WIDTH, batch, carry=True),
         Dense(store, WIDTH, 4 * WIDTH),
-        LSTM(store, WIDTH, LENGTH, batch, carry=True),
+        LSTM(store, WIDTH, batch, carry=True),
         Dense(store, WIDTH, symbols),
     )
     return Trainer(store, network, Adam, compiled=compiled)
@@ -63,7 +63,7 @@ def score(trainer: Trainer, codes: np.ndarray, batch: int) -> float:
     """Return the mean loss on a text, in nats a character."""
     forget(trainer)
     pairs = windows(trainer.store.xp, codes, min(batch, len(codes) // (LENGTH + 1)))
-    return np.mean([float(cross_entropy(trainer.predict(x), y)[0]) for x, y in pairs])
+    return np.mean([float(cross_entropy(trainer.predict(x), y)) for x, y in pairs])
 
 
 def sample(trainer: Trainer, first: int, length: int) -> list[int]:

@@ -14,6 +14,7 @@ from layers import Array, Store, cross_entropy
 from trainer import Momentum, Trainer, describe, train
 
 CLASSES = 1000
+DTYPES = ("float32", "float16", "bfloat16")
 
 
 def build(xp: Any, name: str, side: int, classes: int, *, seed: int, compiled: bool) -> Trainer:
@@ -22,14 +23,11 @@ def build(xp: Any, name: str, side: int, classes: int, *, seed: int, compiled: b
     if side < architecture.smallest_side:
         raise ValueError(f"--size is {side}, but {name} needs {architecture.smallest_side} or more")
 
-    def loss(logits: Array, labels: Array) -> tuple[Array, Array]:
-        weights, total, grads = architecture.head_weights, 0.0, []
-        heads = xp.unstack(xp.reshape(logits, (-1, len(weights), classes)), axis=1)
-        for weight, head in zip(weights, heads):
-            value, grad = cross_entropy(head, labels)
-            total = total + weight * value
-            grads.append(weight * grad)
-        return total, xp.concat(grads, axis=1)
+    def loss(logits: Array, labels: Array) -> Array:
+        return sum(
+            weight * cross_entropy(logits[:, head * classes : (head + 1) * classes], labels)
+            for head, weight in enumerate(architecture.head_weights)
+        )
 
     store = Store(xp, seed)
     network = architecture.build(store, side, classes)
@@ -75,7 +73,7 @@ if __name__ == "__main__":
     add = parser.add_argument
     add("folder", nargs="?", type=Path, help="with a subfolder for each class (default: noise)")
     add("--arch", choices=ARCHITECTURES, default="resnet50", help="(default: %(default)s)")
-    add("--dtype", choices=("float32", "float16"), default="float32", help="of the activations")
+    add("--dtype", choices=DTYPES, default="float32", help="of the activations")
     add("--size", type=command_line.positive(int), help="the images' side (default: the arch's)")
     add("--overfit", action="store_true", help="train on the first batch over and over")
     command_line.run(main, parser)

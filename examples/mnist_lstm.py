@@ -1,7 +1,7 @@
 """Train an LSTM that reads MNIST's handwritten digits row by row, or pixel by pixel.
 
-Its parameters, its states at every step and the optimiser's moments are all slices and reshapes of
-one flat buffer, and are written in place.
+Its parameters and the optimiser's moments are all slices and reshapes of one flat buffer, and are
+written in place.
 """
 
 from __future__ import annotations
@@ -11,10 +11,8 @@ from typing import Any
 
 import command_line
 import mnist
-from layers import LSTM, Array, Backward, Chain, Dense, Store
+from layers import LSTM, Array, Chain, Dense, Pass, Store
 from trainer import Adam, Trainer
-
-from xpdispatch import get_namespace
 
 WIDTH = 128
 
@@ -24,16 +22,16 @@ def build(
 ) -> Trainer:
     """Return a trainer for images that are read in `steps` runs of `inputs` pixels."""
 
-    def as_sequence(images: Array, training: bool) -> tuple[Array, Backward]:
+    def as_sequence(images: Array, run: Pass) -> Array:
         runs = xp.reshape(images, (-1, steps, inputs))
-        return xp.permute_dims(runs, (1, 0, 2)), lambda grad: None
+        return xp.permute_dims(runs, (1, 0, 2))
 
     def assemble(store: Store) -> Trainer:
-        projection = Dense(store, inputs, 4 * WIDTH, first=True)
+        projection = Dense(store, inputs, 4 * WIDTH)
         # The cells start with memories of every length up to the whole sequence's.
         memory = xp.log(xp.linspace(1, steps, WIDTH, dtype=xp.float32))
-        projection.bias.value[: 2 * WIDTH] = xp.concat([-memory, memory])
-        lstm = LSTM(store, WIDTH, steps, batch, carry=False)
+        store.parameters[projection.bias][: 2 * WIDTH] = xp.concat([-memory, memory])
+        lstm = LSTM(store, WIDTH, batch, carry=False)
         network = Chain(as_sequence, projection, lstm, last_step, Dense(store, WIDTH, classes))
         return Trainer(store, network, Adam, compiled=compiled)
 
@@ -41,13 +39,8 @@ def build(
     return assemble(Store(xp, seed, capacity))
 
 
-def last_step(x: Array, training: bool) -> tuple[Array, Backward]:
-    def backward(grad: Array) -> Array:
-        every_step = get_namespace(x).zeros_like(x)
-        every_step[-1] = grad
-        return every_step
-
-    return x[-1], backward
+def last_step(x: Array, run: Pass) -> Array:
+    return x[-1]
 
 
 def main(xp: Any, options: argparse.Namespace) -> None:

@@ -48,7 +48,7 @@ def load_model(folder: Path | None = None) -> dict[str, Any]:
     from safetensors import SafetensorError
     from safetensors.numpy import load_file
 
-    path = _find(*WEIGHTS, folder)
+    path = find_model_file(*WEIGHTS, folder)
     try:
         return from_state_dict(load_file(path))
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
@@ -57,7 +57,7 @@ def load_model(folder: Path | None = None) -> dict[str, Any]:
 
 def load_class_names(folder: Path | None = None) -> list[str]:
     """Return the 1,000 ImageNet class names, from `folder` or else from Hugging Face."""
-    path = _find(*CLASS_NAMES, folder)
+    path = find_model_file(*CLASS_NAMES, folder)
     try:
         names = json.loads(path.read_bytes())["id2label"]
         return [names[str(index)].partition(",")[0] for index in range(1000)]
@@ -96,7 +96,8 @@ def from_state_dict(state: dict[str, np.ndarray]) -> dict[str, Any]:
     }
 
 
-def _find(repository: str, filename: str, folder: Path | None) -> Path:
+def find_model_file(repository: str, filename: str, folder: Path | None) -> Path:
+    """Return a file of a pretrained model, from `folder` or else from Hugging Face."""
     if folder is not None:
         if not (folder / filename).is_file():
             raise OSError(f"{folder / filename} is missing; take it from {repository}")

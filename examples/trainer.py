@@ -7,7 +7,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterable
 
-from layers import Array, Layer, Store, cross_entropy, like
+from layers import Array, Layer, Pass, Store, cross_entropy
 
 import xpdispatch
 
@@ -51,10 +51,10 @@ class Trainer:
         optimiser: type[Adam | Momentum],
         *,
         compiled: bool,
-        loss: Callable[[Array, Array], tuple[Array, Array]] = cross_entropy,
+        loss: Callable[[Array, Array], Array] = cross_entropy,
     ) -> None:
         self.store, self.network, self.loss = store, network, loss
-        self.optimisers = [optimiser(store, parameter.value) for parameter in store.parameters]
+        self.optimisers = [optimiser(store, value) for value in store.parameters]
         self.count = 0.0  # A float argument is passed in from the first recording on.
         self._step = xpdispatch.compile(self._learn) if compiled else self._learn
 
@@ -66,16 +66,19 @@ class Trainer:
         return float(loss)
 
     def predict(self, x: Array) -> Array:
-        return self.network(x, False)[0]
+        return self.network(x, Pass(self.store.parameters, training=False))
 
     def _learn(self, x: Array, labels: Array, rate: float, count: float) -> Array:
-        logits, backward = self.network(x, True)
-        loss, grad = self.loss(logits, labels)
-        scale = 1.0 if logits.dtype == grad.dtype else HALF_LOSS_SCALE
-        backward(like(logits, grad * scale))
-        for parameter, optimiser in zip(self.store.parameters, self.optimisers):
-            optimiser.update(like(parameter.value, parameter.grad) / scale, rate, count)
-            parameter.grad = None
+        scale = HALF_LOSS_SCALE if x.dtype == self.store.xp.float16 else None
+
+        def objective(parameters: list[Array]) -> tuple[Array, Array]:
+            loss = self.loss(self.network(x, Pass(parameters, training=True)), labels)
+            return loss * scale if scale else loss, loss
+
+        grads, loss = xpdispatch.grad(objective, has_aux=True)(self.store.parameters)
+        for optimiser in reversed(self.optimisers):  # Popping frees each gradient once it is used.
+            grad = grads.pop()
+            optimiser.update(grad / scale if scale else grad, rate, count)
         return loss
 
 
@@ -111,4 +114,4 @@ def train(
 
 
 def describe(store: Store) -> str:
-    return f"{sum(math.prod(p.value.shape) for p in store.parameters):,} parameters"
+    return f"{sum(math.prod(value.shape) for value in store.parameters):,} parameters"

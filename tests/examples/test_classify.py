@@ -53,7 +53,7 @@ def test_the_default_run(run_python):
 
 def test_local_weights_need_no_network(run_python, tmp_path):
     for source in (resnet.WEIGHTS, resnet.CLASS_NAMES):
-        shutil.copyfile(resnet._find(*source, None), tmp_path / source[1])
+        shutil.copyfile(resnet.find_model_file(*source, None), tmp_path / source[1])
     flower = sample_photograph().with_name("flower.jpg")
     arguments = [SCRIPT, flower, "--device", "NumPy", sample_photograph(), "--weights", tmp_path]
     report = run_python(arguments, HF_HUB_OFFLINE=1, HF_HUB_CACHE=tmp_path / "empty").stdout

@@ -1,9 +1,21 @@
-"""The backward passes against finite differences, and the optimisers against their formulas."""
+"""The layers' gradients against finite differences, and the optimisers against their formulas."""
 
 import layers
 import numpy as np
 import pytest
-from layers import LSTM, Add, BatchNorm, Chain, Concat, Conv, Dense, Embedding, Store, nn_layer
+from layers import (
+    LSTM,
+    Add,
+    BatchNorm,
+    Chain,
+    Concat,
+    Conv,
+    Dense,
+    Embedding,
+    Pass,
+    Store,
+    nn_layer,
+)
 from trainer import Adam, Momentum
 
 import xpdispatch.numpy
@@ -29,7 +41,7 @@ CASES = {
         lambda s: Concat(Conv(s, 4, 2, 1), nn_layer("max_pool", 3, stride=1, padding=1)),
         images,
     ),
-    "lstm": (lambda s: LSTM(s, 3, 6, 4, carry=False), lambda rng: rng.normal(size=(5, 2, 12))),
+    "lstm": (lambda s: LSTM(s, 3, 4, carry=False), lambda rng: rng.normal(size=(5, 2, 12))),
     "embedding": (lambda s: Embedding(s, 4, 3), lambda rng: rng.integers(4, size=(5, 2))),
 }
 
@@ -39,48 +51,53 @@ def test_gradients_match_finite_differences(name):
     make_layer, make_input = CASES[name]
     rng, store = np.random.default_rng(0), WideStore(xpdispatch.numpy, 0)
     layer, x = make_layer(store), make_input(rng)
-    y, backward = layer(x, True)
-    weights = rng.normal(size=y.shape)
-    x_grad = backward(weights)
-    pairs = [(parameter.value, parameter.grad) for parameter in store.parameters]
-    for value, grad in pairs if name == "embedding" else [*pairs, (x, x_grad)]:
-        assert grad.shape == value.shape
+    weights = rng.normal(size=layer(x, Pass(store.parameters, training=True)).shape)
+
+    def total(parameters, x):
+        return (layer(x, Pass(parameters, training=True)) * weights).sum()
+
+    of_parameters, *of_x = xpdispatch.grad(total, (0,) if name == "embedding" else (0, 1))(
+        store.parameters, x
+    )
+    for value, grad in zip([*store.parameters, x], [*of_parameters, *of_x]):
         step = 1e-6 * rng.normal(size=value.shape)
         value += step
-        above = np.sum(layer(x, True)[0] * weights)
+        above = total(store.parameters, x)
         value -= 2 * step
-        below = np.sum(layer(x, True)[0] * weights)
+        below = total(store.parameters, x)
         value += step
         assert np.sum(grad * step) == pytest.approx((above - below) / 2, rel=1e-5)
 
 
 def test_cross_entropy():
-    loss, grad = layers.cross_entropy(np.log([[1.0, 3.0], [1.0, 1.0]]), np.array([1, 0]))
+    loss = layers.cross_entropy(np.log([[[1.0, 3.0], [1.0, 1.0]]]), np.array([[1, 0]]))
     assert loss == pytest.approx(-np.log(0.75 * 0.5) / 2)
-    np.testing.assert_allclose(grad, [[0.125, -0.125], [-0.25, 0.25]], rtol=1e-6)
 
 
 def test_an_lstm_carries_its_state_until_it_is_reset():
-    lstm = LSTM(WideStore(xpdispatch.numpy, 0), 3, 6, 2, carry=True)
+    store = WideStore(xpdispatch.numpy, 0)
+    lstm, run = LSTM(store, 3, 2, carry=True), Pass(store.parameters, training=False)
     x = np.random.default_rng(0).normal(size=(6, 2, 12))
-    whole = lstm(x, False)[0].copy()
+    whole = lstm(x, run)
     lstm.reset()
-    np.testing.assert_allclose([lstm(x[t : t + 1], False)[0][0].copy() for t in range(6)], whole)
+    np.testing.assert_allclose([lstm(x[t : t + 1], run)[0] for t in range(6)], whole)
 
 
-def test_dropout_keeps_the_mean_and_masks_the_gradient():
+def test_dropout_keeps_the_mean():
     dropout, x = layers.Dropout(Store(xpdispatch.numpy, 0), 0.75), np.ones(10_000, np.float16)
-    y, backward = dropout(x, True)
+    y = dropout(x, Pass([x], training=True))
     assert y.dtype == x.dtype and set(y) == {0, 4} and y.mean() == pytest.approx(1, abs=0.05)
-    np.testing.assert_array_equal(backward(x), y)
-    assert dropout(x, False)[0] is x
+    assert dropout(x, Pass([x], training=False)) is x
 
 
 def test_batch_norm_learns_the_statistics_for_prediction():
-    norm, x = BatchNorm(WideStore(xpdispatch.numpy, 0), 4), 5 + 3 * images(np.random.default_rng(0))
+    store = WideStore(xpdispatch.numpy, 0)
+    norm, x = BatchNorm(store, 4), 5 + 3 * images(np.random.default_rng(0))
     for _ in range(200):
-        y = norm(x, True)[0]
-    np.testing.assert_allclose(norm(x[:1], False)[0], y[:1], atol=1e-6)
+        y = norm(x, Pass(store.parameters, training=True))
+    np.testing.assert_allclose(
+        norm(x[:1], Pass(store.parameters, training=False)), y[:1], atol=1e-6
+    )
 
 
 @pytest.mark.parametrize(("optimiser", "expected"), [(Adam, -0.2), (Momentum, -0.87)])

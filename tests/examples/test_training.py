@@ -93,7 +93,7 @@ def test_the_mnist_lstm_lives_in_one_flat_buffer(digits):
     trainer = mnist_lstm.build(xp, 28, 28, 10, 10, seed=0, compiled=False)
     store, before = trainer.store, trainer.store.flat.copy()
     trainer.step(digits.images[:10], digits.labels[:10], 1e-3)
-    assert all(np.shares_memory(parameter.value, store.flat) for parameter in store.parameters)
+    assert all(np.shares_memory(value, store.flat) for value in store.parameters)
     np.testing.assert_array_equal(np.concatenate(store.arrays, axis=None), store.flat)
     assert np.mean(store.flat != before) > 0.9
 
@@ -101,7 +101,7 @@ def test_the_mnist_lstm_lives_in_one_flat_buffer(digits):
 def test_char_rnn_has_the_originals_size():
     xp = xpdispatch.get_namespace(backend="numpy")
     trainer = char_rnn.build(xp, 65, 50, seed=0, compiled=False)
-    assert sum(parameter.value.size for parameter in trainer.store.parameters) == 238_785
+    assert sum(value.size for value in trainer.store.parameters) == 238_785
 
 
 @pytest.mark.parametrize("name", ["mnist_mlp", pytest.param("mnist_lstm", marks=long)])

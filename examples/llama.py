@@ -1,0 +1,168 @@
+"""A language model of the Llama family, such as SmolLM2, written once for every backend."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import xpdispatch
+
+Array = Any
+
+
+@dataclass
+class Block:
+    """One layer's weights. A matrix has a row for each output, and stacks those of one input."""
+
+    attention_norm: Array
+    query_key_value: Array
+    attention_out: Array
+    mlp_norm: Array
+    gate_up: Array
+    down: Array
+
+
+@dataclass
+class Model:
+    """All the weights, and the settings that their shapes do not tell."""
+
+    embedding: Array
+    blocks: list[Block]
+    norm: Array
+    unembedding: Array
+    heads: int
+    key_heads: int
+    head_size: int
+    epsilon: float
+    rope_base: float
+    max_length: int
+    stop_tokens: list[int]
+
+
+class Decoder:
+    """Reads a text of up to `length` tokens in pieces, and keeps their keys and values."""
+
+    def __init__(self, model: Model, length: int) -> None:
+        self.model, self.position = model, 0
+        self.xp = xp = xpdispatch.get_namespace(model.embedding)
+        like = {"dtype": model.embedding.dtype, "device": model.embedding.device}
+        shape = (model.key_heads, length, model.head_size)
+        self.cache = [(xp.zeros(shape, **like), xp.zeros(shape, **like)) for _ in model.blocks]
+        half = model.head_size // 2
+        angles = np.arange(length)[:, None, None] * model.rope_base ** (-np.arange(half) / half)
+        self.cos = xp.asarray(np.cos(angles) * [[1], [1]], **like)
+        self.sin = xp.asarray(np.sin(angles) * [[-1], [1]], **like)
+
+    def read(self, tokens: Array) -> Array:
+        """Take the next tokens, and return the logits of the one that follows them."""
+        xp, model = self.xp, self.model
+        start, end = self.position, self.position + tokens.shape[0]
+        turns, mask = (self.cos[start:end], self.sin[start:end]), None
+        if end - start > 1:  # A single token may see all that there is.
+            places = xp.arange(end, device=tokens.device)
+            mask = places <= places[start:, None]
+        x = xp.take(model.embedding, tokens, axis=0)
+        for block, cache in zip(model.blocks, self.cache):
+            x = x + self._attend(block, self._normed(x, block.attention_norm), cache, turns, mask)
+            both, width = self._normed(x, block.mlp_norm) @ block.gate_up.T, block.down.shape[1]
+            x = x + (xp.nn.silu(both[:, :width]) * both[:, width:]) @ block.down.T
+        self.position = end
+        return model.unembedding @ self._normed(x[-1], model.norm)
+
+    def _normed(self, x: Array, weight: Array) -> Array:
+        return self.xp.nn.rms_norm(x, weight.shape, weight, self.model.epsilon)
+
+    def _attend(self, block: Block, x: Array, cache: Any, turns: Any, mask: Array) -> Array:
+        xp, model, count = self.xp, self.model, x.shape[0]
+        start, end = self.position, self.position + count
+        (keys, values), (cos, sin), turned = cache, turns, model.heads + model.key_heads
+        heads = xp.reshape(x @ block.query_key_value.T, (count, -1, model.head_size))
+        heads = xp.permute_dims(heads, (1, 0, 2))
+        # Rotary embedding: element i of a head's two halves is a point, which its position turns.
+        points = xp.reshape(heads[:turned], (turned, count, 2, -1))
+        points = xp.reshape(points * cos + points[:, :, ::-1] * sin, (turned, count, -1))
+        keys[:, start:end], values[:, start:end] = points[model.heads :], heads[turned:]
+        mixed = xp.nn.scaled_dot_product_attention(
+            points[: model.heads], keys[:, :end], values[:, :end], mask, enable_gqa=True
+        )
+        return xp.reshape(xp.permute_dims(mixed, (1, 0, 2)), (count, -1)) @ block.attention_out.T
+
+
+def generate(
+    model: Model, prompt: Sequence[int], count: int, temperature: float = 0.0, seed: int = 0
+) -> Iterator[int]:
+    """Yield up to `count` tokens that follow a prompt: the likeliest, or else random draws."""
+    if not prompt or len(prompt) + count > model.max_length:
+        raise ValueError(
+            f"the prompt has {len(prompt):,} tokens and {count:,} are to follow, but the model "
+            f"takes from 1 to {model.max_length:,} in all"
+        )
+    decoder, device = Decoder(model, len(prompt) + count), model.embedding.device
+    xp, rng = decoder.xp, decoder.xp.random.default_rng(seed, device=device)
+    tokens = xp.asarray(prompt, device=device)
+    for _ in range(count):
+        logits = decoder.read(tokens)
+        if temperature:  # The largest logit after adding Gumbel noise is a draw from the softmax.
+            chances = rng.uniform(1e-12, 1 - 1e-7, logits.shape, dtype=xp.float32)
+            logits = logits / temperature - xp.log(-xp.log(chances))
+        token = int(xp.argmax(logits))
+        if token in model.stop_tokens:
+            return
+        yield token
+        tokens = xp.asarray([token], device=device)
+
+
+def load_model(config_file: Path, weights_file: Path) -> Model:
+    """Return a model in Hugging Face's format as NumPy arrays of float32."""
+    import ml_dtypes  # noqa: F401  (It lets safetensors read bfloat16.)
+    from safetensors import SafetensorError
+    from safetensors.numpy import load_file
+
+    try:
+        return from_state_dict(json.loads(config_file.read_bytes()), load_file(weights_file))
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise OSError(f"{weights_file.parent} holds no plain Llama model ({cause})") from None
+
+
+def from_state_dict(config: dict[str, Any], state: dict[str, np.ndarray]) -> Model:
+    """Arrange PyTorch's named tensors."""
+    plain = {"model_type": "llama", "hidden_act": "silu", "rope_scaling": None}
+    for name, value in (plain | {"attention_bias": False, "mlp_bias": False}).items():
+        if config.get(name, value) != value:
+            raise ValueError(f"its {name} is {config[name]!r}")
+
+    def stacked(prefix: str, names: str) -> np.ndarray:
+        parts = [state[f"{prefix}{name}.weight"] for name in names.split()]
+        return np.concatenate(parts, dtype=np.float32)
+
+    fields = (
+        "input_layernorm",
+        "self_attn.q_proj self_attn.k_proj self_attn.v_proj",
+        "self_attn.o_proj",
+        "post_attention_layernorm",
+        "mlp.gate_proj mlp.up_proj",
+        "mlp.down_proj",
+    )
+    embedding, heads = stacked("model.", "embed_tokens"), config["num_attention_heads"]
+    return Model(
+        embedding=embedding,
+        blocks=[
+            Block(*(stacked(f"model.layers.{number}.", names) for names in fields))
+            for number in range(config["num_hidden_layers"])
+        ],
+        norm=stacked("model.", "norm"),
+        unembedding=embedding if config.get("tie_word_embeddings") else stacked("", "lm_head"),
+        heads=heads,
+        key_heads=config.get("num_key_value_heads", heads),
+        head_size=config.get("head_dim") or embedding.shape[1] // heads,
+        epsilon=config["rms_norm_eps"],
+        rope_base=float(config["rope_theta"]),
+        max_length=config["max_position_embeddings"],
+        stop_tokens=np.ravel(config["eos_token_id"]).tolist(),
+    )
