@@ -136,9 +136,9 @@ class LSTM:
         h, c, hidden = start[0], start[1], []
         for inputs in x:
             z = inputs + h @ weight
-            gates, candidate = xp.nn.sigmoid(z[:, : 3 * n]), xp.tanh(z[:, 3 * n :])
-            c = gates[:, n : 2 * n] * c + gates[:, :n] * candidate
-            h = gates[:, 2 * n :] * xp.tanh(c)
+            i, f, o = (xp.nn.sigmoid(z[:, gate * n : (gate + 1) * n]) for gate in range(3))
+            c = f * c + i * xp.tanh(z[:, 3 * n :])
+            h = o * xp.tanh(c)
             hidden.append(h)
         if self.carry:
             start[0], start[1] = stop_gradient((h, c))

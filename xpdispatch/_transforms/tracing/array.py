@@ -22,6 +22,9 @@ _OPERATOR_UFUNCS: Final = {
     greater_equal equal not_equal""".split()  # noqa: SIM905
 }
 _READING_NO_ELEMENTS: Final = (np.iscomplexobj, np.isrealobj, np.ndim, np.result_type, np.shape)
+SEQUENCES: Final = (list, tuple)
+_BOUNDS: Final = frozenset({int, type(None)})
+_INERT: Final = _BOUNDS | {bool, float, complex, str, type(...)}
 _STEPWISE_READS: Final = ("bool", "index", "int")
 _METHODS: Final = """all any argmax argmin argsort astype clip conj conjugate copy cumprod cumsum
 diagonal dot max mean min nonzero prod ravel repeat round searchsorted squeeze std sum swapaxes take
@@ -48,7 +51,8 @@ class Traced(ArrayProtocol):
         self, level: Level | None, inner: Any, source: Any = None, *, is_scalar: bool = False
     ) -> None:
         self._level, self._inner, self._source = level, inner, source
-        self.shape = tuple(inner.shape[level is not None and level.name == "vmap" :])
+        shape = inner.shape
+        self.shape = tuple(shape[1:] if level is not None and level.name == "vmap" else shape)
         self.dtype, self._is_scalar = inner.dtype, is_scalar
         self._view: View | None = None
         self._rank, self._version = next(ranks), 0
@@ -267,9 +271,18 @@ def is_scalar(x: Any) -> bool:
     return isinstance(x, np.generic) or getattr(x, "_is_scalar", False)
 
 
+def is_inert(x: Any) -> bool:
+    """Return whether an argument is sure to hold no array, and never to change."""
+    kind = type(x)
+    if kind is slice:
+        return type(x.start) in _BOUNDS and type(x.stop) in _BOUNDS and type(x.step) in _BOUNDS
+    if kind is tuple:
+        return all(map(is_inert, x))
+    return kind in _INERT or kind is type or isinstance(x, np.dtype)
+
+
 def map_operands(function: Callable[[Any], Any], values: Any) -> list[Any]:
     """Apply a function to an op's arguments, and within the lists and tuples among them."""
     return [
-        type(x)(map_operands(function, x)) if type(x) in (list, tuple) else function(x)
-        for x in values
+        type(x)(map_operands(function, x)) if type(x) in SEQUENCES else function(x) for x in values
     ]

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from xpdispatch._transforms.tracing.array import Traced, frozen, is_scalar, map_operands
+from xpdispatch._transforms.tracing.array import (
+    SEQUENCES,
+    Traced,
+    frozen,
+    is_inert,
+    is_scalar,
+    map_operands,
+)
 from xpdispatch._transforms.tracing.levels import Level
+from xpdispatch._transforms.tracing.totals import Total, is_finished, summed
 from xpdispatch._transforms.tracing.tracer import Tracer, map_results
-from xpdispatch.ops.decompositions.support import cast, device_of, is_complex
-from xpdispatch.ops.rules.table import GRADIENTS, REWRITES, STEPWISE, Placed
+from xpdispatch.ops.rules.table import GETITEM, GRADIENTS, REWRITES, STEPWISE
 
 
 class Source(NamedTuple):
@@ -75,17 +80,23 @@ class Tape(Level):
         self, tracer: Tracer, result: Any, sources: Sequence[Source], pullback: Any, is_nested: bool
     ) -> Any:
         """Add a step, and return its results as this level's arrays."""
-        count = len(result) if isinstance(result, tuple | list) else None
+        count = len(result) if isinstance(result, SEQUENCES) else None
         step = Step(tracer, next(self._orders), sources, pullback, count, is_nested)
+        if count is None:  # The caller has seen that it is floating.
+            return self._wrapped(step, 0, result)
         places = itertools.count()
 
         def wrap(x: Any) -> Any:
-            source = Source(step, next(places), tuple(x.shape), x.dtype)
-            if not tracer.is_floating(x):
-                return x
-            return tracer.array_type(self, x, source, is_scalar=is_scalar(x))
+            place = next(places)
+            return self._wrapped(step, place, x) if tracer.is_floating(x) else x
 
         return map_results(wrap, result)
+
+    def _wrapped(self, step: Step, place: int, x: Any) -> Traced:
+        wrapped = step.tracer.array_type(self, x)
+        wrapped._source = tuple.__new__(Source, (step, place, wrapped.shape, wrapped.dtype))
+        wrapped._is_scalar = not wrapped.shape and is_scalar(x)
+        return wrapped
 
     def no_rule(self, op_name: str) -> TypeError:
         return TypeError(
@@ -100,24 +111,40 @@ class Tape(Level):
             return NotImplemented if rewrite is None else rewrite(tracer.declared, *args, **options)
         if gradient and gradient.applies and not gradient.applies(*args, **options):
             return NotImplemented
-        lowered = map_operands(self.lowered, args)
-        if options:
-            if gradient and tracer.top(op_name, options.values()) is self:
-                raise self.no_rule(f"{op_name}, for its keyword arguments,")
-            options = dict(zip(options, map_operands(self.lowered, options.values())))
-        result = tracer.bind(op_name, lowered, options)
+        lowered = self._bare(tracer, args)
+        if is_bare := lowered is not None and all(map(is_inert, options.values())):
+            result = tracer.own(op_name)(*lowered, **options)
+        else:
+            lowered = map_operands(self.lowered, args)
+            if options:
+                if gradient and tracer.top(op_name, options.values()) is self:
+                    raise self.no_rule(f"{op_name}, for its keyword arguments,")
+                options = dict(zip(options, map_operands(self.lowered, options.values())))
+            result = tracer.bind(op_name, lowered, options)
         if gradient is None:
             return result
         if not (isinstance(result, tuple) or tracer.is_floating(result)):
             if getattr(result.dtype, "kind", "i") not in "biu":  # Only integers are stepwise.
                 raise self.no_rule(f"{op_name}, with a result of {result.dtype},")
             return result
-        if gradient.reads_operands:
+        if gradient.reads_operands and not is_bare:
             lowered = map_operands(lambda x: self._kept(tracer, x), args)
         pullbacks = gradient.rule(result, *lowered, **options)
         sources, pullback = self._joined(tracer, op_name, args, pullbacks)
         is_nested = isinstance(result[0] if isinstance(result, tuple) else result, Traced)
         return self.record(tracer, result, sources, pullback, is_nested)
+
+    def _bare(self, tracer: Tracer, args: Any) -> Any:
+        """Return the backend's arguments if no other level, and no later write, concerns them."""
+        bare, array_type = [], tracer.array_type
+        for x in args:
+            if type(x) is array_type:
+                if x._level is not self or type(x := x._inner) is array_type:
+                    return None
+            elif not is_inert(x):
+                return None
+            bare.append(x)
+        return bare
 
     def _kept(self, tracer: Tracer, x: Any) -> Any:
         """Return an operand for the backward pass. The user might yet write to a plain array."""
@@ -148,13 +175,13 @@ class Tape(Level):
             args, pullbacks = args[0], pullbacks[0]
         sources, needed = [], []
         for x, pullback in itertools.zip_longest(args, pullbacks[: len(args)]):
-            if type(x) in (list, tuple) and tracer.top(op_name, x) is self:
-                raise TypeError(f"{op_name}: got a sequence of traced arrays. Use xp.stack.")
-            if self.owns(x):
+            if (kind := type(x)) is tracer.array_type and x._level is self:
                 if pullback is None:
                     raise self.no_rule(f"{op_name}, for that argument,")
                 sources.append(x._source)
                 needed.append(pullback)
+            elif kind in SEQUENCES and op_name != GETITEM and tracer.top(op_name, x) is self:
+                raise TypeError(f"{op_name}: got a sequence of traced arrays. Use xp.stack.")
         return sources, lambda xp, g: [each(xp, g) for each in needed]
 
 
@@ -162,71 +189,32 @@ def backward(
     seeds: Sequence[tuple[Source, Any]], inputs: Sequence[Source], once: bool
 ) -> list[Any]:
     """Return the inputs' cotangents, with None for zero. `once` frees each step as it is passed."""
-    totals = _Totals()
-    for source, cotangent in seeds:
-        totals.add(source, cotangent, source.step.tracer.declared)
-    while totals.waiting:
-        step = heapq.heappop(totals.waiting)[1]
-        cotangents = totals.by_step.pop(step)
+    totals: dict[Step, list[Any]] = {}
+    waiting: list[tuple[int, Step]] = []  # A heap of the steps that have some, latest first.
+
+    def add(sources: Iterable[Source], cotangents: Iterable[Any]) -> None:
+        for (step, place, shape, dtype), cotangent in zip(sources, cotangents):
+            if cotangent is None:
+                continue
+            if (own := totals.get(step)) is None:
+                own = totals[step] = [None] * (step.count or 1)
+                if step.pullback is not None:
+                    heapq.heappush(waiting, (-step.order, step))
+            if (total := own[place]) is None and is_finished(cotangent, shape, dtype):
+                own[place] = cotangent
+                continue
+            if type(total) is not Total:
+                own[place] = Total(step.tracer, shape, dtype, total)
+            own[place].add(cotangent)
+
+    add([source for source, _ in seeds], [cotangent for _, cotangent in seeds])
+    while waiting:
+        step = heapq.heappop(waiting)[1]
+        cotangents = [*map(summed, totals.pop(step))]
         assert step.pullback is not None
-        is_nested = step.is_nested or any(isinstance(each, Traced) for each in cotangents)
+        is_nested = step.is_nested or step.tracer.array_type in map(type, cotangents)
         xp = step.tracer.declared if is_nested else step.tracer.declared_base
-        results = step.pullback(xp, cotangents[0] if step.count is None else cotangents)
-        for source, cotangent in zip(step.sources, results):
-            if cotangent is not None:
-                totals.add(source, cotangent, xp)
+        add(step.sources, step.pullback(xp, cotangents[0] if step.count is None else cotangents))
         if once:
             step.pullback, step.sources = None, ()
-    return [totals.by_step.get(source.step, [None])[0] for source in inputs]
-
-
-class _Totals:
-    """The cotangents so far, and the steps that have some, latest first."""
-
-    def __init__(self) -> None:
-        self.by_step: dict[Step, list[Any]] = {}
-        self.waiting: list[tuple[int, Step]] = []
-        self._unshared: set[tuple[int, int]] = set()
-
-    def add(self, source: Source, cotangent: Any, xp: Any) -> None:
-        step, place, shape, dtype = source
-        if (totals := self.by_step.get(step)) is None:
-            totals = self.by_step[step] = [None] * (step.count or 1)
-            if step.pullback is not None:
-                heapq.heappush(self.waiting, (-step.order, step))
-        total = totals[place]
-        if isinstance(total, Traced):
-            xp = step.tracer.declared
-        if type(cotangent) is not Placed:
-            cotangent = _fitted(xp, cotangent, shape, dtype)
-            total = cotangent if total is None else xp.add(total, cotangent)
-        else:
-            key, values = cotangent
-            if isinstance(values, np.ndarray | np.generic) and not isinstance(total, Traced):
-                # In place, or a loop over rows would copy the whole array for each.
-                if type(total) is not np.ndarray or (step.order, place) not in self._unshared:
-                    total = np.zeros(shape, dtype) if total is None else np.array(total)
-                    self._unshared.add((step.order, place))
-                total[key] += values
-            elif total is None:
-                zeros = xp.zeros(shape, dtype=dtype, device=device_of(values))
-                total = xp._updated(zeros, key, values, "set")
-            else:
-                total = xp._updated(total, key, values, "add")
-        totals[place] = frozen(total)
-
-
-def _fitted(xp: Any, g: Any, shape: tuple[int, ...], dtype: Any) -> Any:
-    """Undo broadcasting and promotion on a cotangent."""
-    if g.shape != shape:
-        if (extra := g.ndim - len(shape)) >= 0:
-            padded = (1,) * extra + shape
-            if axes := tuple([axis for axis, size in enumerate(g.shape) if size != padded[axis]]):
-                g = xp.sum(g, axis=axes)
-        elif (kept := shape[-extra:]) != g.shape:  # An assigned value may have leading 1s.
-            g = _fitted(xp, g, kept, dtype)
-        g = g if g.shape == shape else xp.reshape(g, shape)
-    if g.dtype == dtype:
-        return g
-    is_narrowed = is_complex(xp, g) and not xp.isdtype(dtype, "complex floating")
-    return cast(xp, xp.real(g) if is_narrowed else g, dtype)
+    return [summed(totals[x.step][0]) if x.step in totals else None for x in inputs]

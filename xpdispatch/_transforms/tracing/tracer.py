@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Iterable
+from itertools import filterfalse
 from typing import Any, Final
 
 import numpy as np
@@ -12,7 +13,14 @@ import numpy as np
 from xpdispatch._core.backend import Backend
 from xpdispatch._core.declared import declared_view
 from xpdispatch._core.owners import backend_of, known_backend, type_name
-from xpdispatch._transforms.tracing.array import Traced, frozen, is_scalar, map_operands
+from xpdispatch._transforms.tracing.array import (
+    SEQUENCES,
+    Traced,
+    frozen,
+    is_inert,
+    is_scalar,
+    map_operands,
+)
 from xpdispatch._transforms.tracing.levels import Level
 from xpdispatch._transforms.tracing.views import VIEW_OPS, View, can_reshape_in_place
 from xpdispatch.ops.composites.arguments import array_of, own_dtype, stored
@@ -41,6 +49,7 @@ _WRITING: Final = frozenset(
 _ABOUT_DTYPES: Final = frozenset(["can_cast", "finfo", "iinfo", "result_type"])
 _LIKE: Final = frozenset(["empty_like", "full_like", "ones_like", "zeros_like"])
 _PLAIN_TYPES: Final = frozenset({bool, int, float, complex, str, slice, type(None), type(...)})
+_OF_NO_BACKEND: Final = _PLAIN_TYPES | {np.ndarray}
 
 
 class Tracer:
@@ -107,7 +116,7 @@ class Tracer:
                         top = level
             elif kind is list or kind is tuple:
                 top = self.top(op_name, x, top)
-            elif kind is not np.ndarray and known_backend(kind) not in (None, self.backend):
+            elif kind not in _OF_NO_BACKEND and known_backend(kind) not in (None, self.backend):
                 raise TypeError(
                     f"{op_name}: a {type_name(x)} meets a traced array of the "
                     f"{self.backend.name} backend. Move it with xpdispatch.to_device."
@@ -145,7 +154,8 @@ class Tracer:
                 args = [self._stacked(op_name, x) for x in args]
         elif op_name in _MADE_OF_VIEWS or _writes_to_traced(op_name, args, options):
             return self._decomposed(op_name, args, options)
-        return map_results(self.writable, self.bind(op_name, args, options))
+        result = self.bind(op_name, args, options)
+        return result if type(result) is self.array_type else map_results(self.writable, result)
 
     def _stacked(self, op_name: str, x: Any) -> Any:
         return array_of(self.declared, x) if type(x) is list and self.top(op_name, x) else x
@@ -161,7 +171,9 @@ class Tracer:
 
     def borrowed(self, x: Any) -> Any:
         """Wrap a plain argument, so that traced arrays can index it."""
-        if isinstance(x, np.ndarray) and self.backend.name != "numpy":
+        if type(x) is self.array_type or (
+            isinstance(x, np.ndarray) and self.backend.name != "numpy"
+        ):
             return x
         if (wrapped := self.writable(x)) is not x:
             wrapped._is_borrowed = True
@@ -209,7 +221,7 @@ class Tracer:
     def _view(self, op_name: str, args: Any, options: dict[str, Any]) -> Any:
         x, *arguments = args
         x = self.borrowed(self._stacked(op_name, x))
-        if op_name == GETITEM:
+        if op_name == GETITEM and not is_inert(arguments[0]):
             arguments = [tuple([self._index(item) for item in arguments[0]])]
         if not isinstance(x, Traced):
             return self.bind(op_name, (x, *arguments), options)
@@ -221,7 +233,7 @@ class Tracer:
         if op_name == GETITEM:
             (key,) = arguments
             result._is_scalar = not result.shape and not any(item is ... for item in key)
-            is_view = is_basic(tuple([item for item in key if not _is_integer_scalar(item)]))
+            is_view = is_basic(key) or is_basic(tuple(filterfalse(_is_integer_scalar, key)))
             if result._is_scalar and result._level is None:
                 return value
         elif op_name == "reshape":
@@ -245,7 +257,7 @@ def _is_integer_scalar(item: Any) -> bool:
 
 def map_results(function: Callable[[Any], Any], result: Any) -> Any:
     """Apply a function to each of an op's results."""
-    if not isinstance(result, tuple | list):
+    if not isinstance(result, SEQUENCES):
         return function(result)
     parts = [map_results(function, each) for each in result]
     return result._make(parts) if hasattr(result, "_make") else type(result)(parts)

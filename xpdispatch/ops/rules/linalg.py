@@ -20,7 +20,7 @@ from xpdispatch.ops.decompositions.support import (
     widest_float,
 )
 from xpdispatch.ops.rules.reductions import products_of_others
-from xpdispatch.ops.rules.table import REWRITES, gradient
+from xpdispatch.ops.rules.table import REWRITES, Factored, gradient
 from xpdispatch.ops.table import OPS
 from xpdispatch.ops.types import Array, Namespace
 
@@ -53,7 +53,7 @@ def matmul(y: Array, x1: Array, x2: Array) -> Any:
         if rank2 == 1:
             return xp.matmul(xp.reshape(g, (g.size,)), _rows(xp, x1))
         if rank2 == 2:  # One product also sums over the batch.
-            return xp.matmul(xp.matrix_transpose(_rows(xp, x1)), _rows(xp, g))
+            return Factored(_rows(xp, x1), _rows(xp, g))
         return xp.matmul(xp.matrix_transpose(x1), g)
 
     return of_first, of_second

@@ -26,6 +26,16 @@ F = TypeVar("F", bound=Function)
 GETITEM: Final = "index"
 """The name under which `x[key]` has its rules. The key is a tuple."""
 
+_BASIC: Final = frozenset(
+    [
+        int,
+        slice,
+        type(None),
+        type(...),
+        *[np.dtype(code).type for code in np.typecodes["AllInteger"]],
+    ]
+)
+
 
 class Gradient(NamedTuple):
     """An op's gradient rule.
@@ -45,6 +55,13 @@ class Placed(NamedTuple):
 
     key: tuple[Any, ...]
     values: Array
+
+
+class Factored(NamedTuple):
+    """The cotangent `left.T @ right`, of two matrices."""
+
+    left: Array
+    right: Array
 
 
 class Batch:
@@ -109,10 +126,7 @@ def zero(xp: Any, g: Array) -> None:
 def is_basic(key: Any) -> bool:
     """Return whether an index key has no arrays."""
     items = key if isinstance(key, tuple) else (key,)
-    return all(
-        item is None or item is ... or type(item) in (int, slice) or isinstance(item, np.integer)
-        for item in items
-    )
+    return _BASIC.issuperset(map(type, items))
 
 
 def indexed(xp: Any, x: Array, key: Any) -> Array:

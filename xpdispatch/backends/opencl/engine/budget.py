@@ -28,6 +28,9 @@ A node's age by the `CLOCK` is at least that work's weight, and costs almost not
 a node that is old enough has its work counted.
 """
 
+_LIGHT: Final = MAX_WEIGHT / 8
+"""Work that its readers may repeat. A backward pass meets much of it, and a search takes long."""
+
 MEMORY_SHARE: Final = 16
 """Inputs that only pending work keeps alive may take about this fraction of a device."""
 
@@ -131,6 +134,8 @@ def _is_work(node: Node) -> bool:
 def _weighed(work: list[Node]) -> tuple[list[Node], float]:
     """Return the small readers of some work, which would each repeat it, and the weight of all."""
     needed = {*filter(_is_work, trace(work).nodes)}
+    if (weight := sum([node.op.weight for node in needed])) < _LIGHT:
+        return [], weight
     readers = _small_readers(needed, max((node.nbytes for node in needed), default=0))
     return readers, sum(node.op.weight for node in needed.union(readers))
 

@@ -26,10 +26,14 @@ from xpdispatch.backends.opencl.graph.selection import SELECTORS
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
 from xpdispatch.backends.opencl.ops.calls import uninitialised
 from xpdispatch.backends.opencl.ops.table import implements
+from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.sizes import check_room, checked_shape
 from xpdispatch.backends.opencl.state.storage import MAX_WRITES
 from xpdispatch.plugin import as_integers, may_decline, normalize_axes, normalize_axis
+
+_SMALL_PIECE: Final = 1 << 18
+"""The bytes up to which copying a piece costs less than its launch."""
 
 _MAX_PIECES: Final = 8
 """The arrays that a pending join may have. Every work-item tests its place against each."""
@@ -211,6 +215,20 @@ def _boxes(shape: Shape, axis: int, lengths: tuple[int, ...]) -> tuple[Box, ...]
     )
 
 
+def _in_runs(
+    context: Context, nodes: tuple[Node, ...], lengths: list[int], shape: Shape, axis: int
+) -> tuple[tuple[Node, ...], list[int]]:
+    """Return joins of neighbouring pieces and their lengths, so that a launch copies several."""
+    runs, totals = [], []
+    for first in range(0, len(nodes), _MAX_PIECES):
+        own = tuple(lengths[first : first + _MAX_PIECES])
+        totals.append(sum(own))
+        part = (*shape[:axis], totals[-1], *shape[axis + 1 :])
+        pieces = nodes[first : first + _MAX_PIECES]
+        runs.append(record(context, JOIN, pieces, part, pieces[0].dtype, _boxes(part, axis, own)))
+    return tuple(runs), totals
+
+
 def _joined(
     name: str, pieces: Sequence[Array], shape: Shape, dtype: DType, axis: int, lengths: list[int]
 ) -> Array:
@@ -227,6 +245,8 @@ def _joined(
             end_last_step(context, node, shape)
         boxes = _boxes(shape, axis, tuple(lengths))
         return Array._of(context, record(context, JOIN, nodes, shape, dtype, boxes))
+    if all(node.base.buffer is not None and node.nbytes <= _SMALL_PIECE for node in nodes):
+        nodes, lengths = _in_runs(context, nodes, lengths, shape, axis)
     boxes = _boxes.__wrapped__(shape, axis, tuple(lengths))  # Too many to keep.
     result, strides, writes = uninitialised(context, shape, dtype), contiguous_strides(shape), []
     base = result._read()
