@@ -46,7 +46,7 @@ class Total:
         """Add a cotangent, in any form that a pullback may give."""
         if type(term) is Placed:
             self._placed.append(term)
-            self._placed_size += term.values.size
+            self._placed_size += math.prod(term.values.shape)
             if self._placed_size >= math.prod(self._shape):
                 self._add_placed()
         elif type(term) is Factored:
