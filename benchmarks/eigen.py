@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import statistics
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import Any
+from timeit import timeit
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import xpdispatch
 from benchmarks.harness import peers
-from benchmarks.harness.contests import uniform
-from benchmarks.harness.timing import CPU_PACE, Pace, Row, side_by_side
+from benchmarks.harness.crew import SPAWN
+from benchmarks.harness.timing import Pace, Row, side_by_side
 
 GPU_MARK, CPU_MARK = 0.5, 0.6
 
-GPU_PACE = Pace(0.01, 0, 1)
-"""One round, since a peer's largest SVD takes seconds."""
+GPU_PACE, CPU_PACE = Pace(0.01, 0, 1), Pace(0.1, 0.15, 3)
+
+SLOW_ORDER = 2000
+"""Above it a peer's SVD takes seconds, and is timed once."""
 
 # Each case is an op, a dtype and a shape, whose sizes are drawn near the given ones.
 ON_GPU = [
@@ -45,13 +49,15 @@ ON_CPU = [
 ]
 
 
-def _matrices(peer: peers.Peer, name: str, dtype: str, shape: tuple[int, ...], seed: int) -> Any:
-    x = peer.xp.astype(uniform(peer, shape, seed), getattr(peer.xp, dtype))
-    # Those numbers alone make a matrix of low rank, which would flatter divide and conquer.
-    x = peer.xp.sin(x * 1000)
-    x = x + peer.xp.matrix_transpose(x) if name.startswith("eig") else x
-    peer.wait(x)
-    return x
+class Case(NamedTuple):
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+
+
+def _matrices(peer: peers.Peer, case: Case) -> Any:
+    x = np.random.default_rng(case.shape).standard_normal(case.shape, case.dtype)
+    return peer.put(x + x.mT if case.name.startswith("eig") else x)
 
 
 def _solve(peer: peers.Peer, name: str, x: Any) -> Any:
@@ -61,36 +67,51 @@ def _solve(peer: peers.Peer, name: str, x: Any) -> Any:
     return results
 
 
-def _error(peer: peers.Peer, name: str, x: Any) -> float:
-    """Return how far the results are from making `x`, or its norm, in units of rounding."""
-    xp, results = peer.xp, _solve(peer, name, x)
-    if name == "eigh":
-        made = results[1] * results[0][..., None, :] @ results[1].mT
-    elif name == "svd":
-        made = results[0] * results[1][..., None, :] @ results[2]
+def _check(case: Case) -> None:
+    """Check that our results make the input, or its norm. That leaves their programs on disk."""
+    ours = peers.our_peer(xpdispatch.get_namespace(backend="opencl"))
+    given = _matrices(ours, case)
+    x, results = np.asarray(given, float), _solve(ours, case.name, given)
+    if isinstance(results, tuple):
+        parts = [np.asarray(each) for each in results]
+        left, values, right = parts if case.name == "svd" else (parts[1], parts[0], parts[1].mT)
+        probe = np.random.default_rng(0).standard_normal((x.shape[-1], 2))
+        made, wanted = left @ (values[..., None] * (right @ probe)), x @ probe
     else:
-        made, x = xp.linalg.vector_norm(results), xp.linalg.vector_norm(x)
-    made, x = peer.get(made), peer.get(x)
-    return float(np.linalg.norm(made - x) / np.linalg.norm(x) / np.finfo(x.dtype).eps)
+        made, wanted = np.linalg.norm(np.asarray(results, float)), np.linalg.norm(x)
+    error = np.linalg.norm(made - wanted) / np.linalg.norm(wanted) / np.finfo(case.dtype).eps
+    assert error < 8 * max(case.shape[-2:]) ** 0.5, f"{case} is off by {error:.0f} roundings"
+
+
+def _timed(case: Case, rivals: list[peers.Peer], pace: Pace) -> Row:
+    calls = [partial(_solve, peer, case.name, _matrices(peer, case)) for peer in rivals]
+    if case.name == "svd" and min(case.shape[-2:]) > SLOW_ORDER:
+        calls[0]()  # The peers are warm from the smaller orders.
+        ours, *theirs = (timeit(call, number=1) for call in calls)
+    else:
+        ours, *theirs = side_by_side(*calls, pace=pace)
+    for peer in rivals:
+        peer.release()
+    best, name = min(zip(theirs, (peer.name for peer in rivals[1:])))
+    return Row(
+        f"{case.name}, {case.dtype}", ours, name, best, note=" x ".join(map(str, case.shape))
+    )
 
 
 def rows(xp: Any, device: xpdispatch.Device, options: Any) -> Iterator[Row]:
-    on_gpu = device.kind != "cpu"
-    others = peers.installed("PyTorch", "CuPy") if on_gpu else []
-    rivals = [peers.our_peer(xp), *(others or [peers.numpy_peer()])]
-    rng, found = np.random.default_rng(options.seed), []
+    on_gpu, rng = device.kind != "cpu", np.random.default_rng(options.seed)
+    cases = []
     for name, dtype, near in ON_GPU if on_gpu else ON_CPU:
-        stretch = rng.uniform(0.93, 1.07)
-        if not any(fnmatchcase(name, pattern) for pattern in options.only or ["*"]):
-            continue
-        shape = tuple(round(size * stretch) for size in near)
-        inputs = [_matrices(peer, name, dtype, shape, options.seed) for peer in rivals]
-        error = _error(rivals[0], name, inputs[0])
-        assert error < 8 * np.sqrt(max(shape[-2:])), f"{name}, {dtype}: {error:.0f} roundings off"
-        calls = (partial(_solve, peer, name, x) for peer, x in zip(rivals, inputs))
-        ours, *theirs = side_by_side(*calls, pace=GPU_PACE if on_gpu else CPU_PACE)
-        best, peer = min(zip(theirs, (peer.name for peer in rivals[1:])))
-        found.append(Row(f"{name}, {dtype}", ours, peer, best, note=" x ".join(map(str, shape))))
+        stretch = rng.uniform(0.95, 1.05)
+        if any(fnmatchcase(name, pattern) for pattern in options.only or ["*"]):
+            cases.append(Case(name, dtype, tuple(round(size * stretch) for size in near)))
+    with ProcessPoolExecutor(options.processes or None, SPAWN) as pool:
+        checks = pool.map(_check, sorted(cases, key=lambda case: -max(case.shape)))
+        others = peers.installed("PyTorch", "CuPy") if on_gpu else []
+        list(checks)
+    rivals, found = [peers.our_peer(xp), *(others or [peers.numpy_peer()])], []
+    for case in cases:
+        found.append(_timed(case, rivals, GPU_PACE if on_gpu else CPU_PACE))
         yield found[-1]
     ours = statistics.geometric_mean(row.ours for row in found)
     theirs = statistics.geometric_mean(row.theirs for row in found)

@@ -10,7 +10,7 @@ import numpy as np
 from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.kernels import on_first_use
 from xpdispatch.backends.opencl.ops import table
-from xpdispatch.backends.opencl.ops.linalg import _Matrices, _matrices, _Numbers, _run
+from xpdispatch.backends.opencl.ops.linalg import Matrices, Numbers, as_matrices, run_kernels
 from xpdispatch.backends.opencl.ops.random import refused_where
 from xpdispatch.backends.opencl.ops.table import implements
 from xpdispatch.backends.opencl.runtime import Buffer
@@ -28,32 +28,32 @@ _NO_CONVERGENCE = "SVD did not converge. Check x for NaN or infinity with xp.isf
 
 @implements("linalg.eigh")
 def eigh(x: Array, /) -> tuple[Array, ...]:
-    x = _matrices("linalg.eigh", x)
-    results = _Numbers(x.shape[:-1]), _Matrices(x.shape)
-    return OPS["linalg.eigh"].named_tuple(*_run("linalg.eigh", solvers.eigh, [x], results))
+    x = as_matrices("linalg.eigh", x)
+    results = Numbers(x.shape[:-1]), Matrices(x.shape)
+    return OPS["linalg.eigh"].named_tuple(*run_kernels("linalg.eigh", solvers.eigh, [x], results))
 
 
 @implements("linalg.eigvalsh")
 def eigvalsh(x: Array, /) -> Array:
-    x = _matrices("linalg.eigvalsh", x)
-    return _run("linalg.eigvalsh", solvers.eigh, [x], [_Numbers(x.shape[:-1])])[0]
+    x = as_matrices("linalg.eigvalsh", x)
+    return run_kernels("linalg.eigvalsh", solvers.eigh, [x], [Numbers(x.shape[:-1])])[0]
 
 
 def _singular(
-    op_name: str, kernels: Callable[..., None], x: Array, results: Sequence[_Matrices | _Numbers]
+    op_name: str, kernels: Callable[..., None], x: Array, results: Sequence[Matrices | Numbers]
 ) -> list[Array]:
     """Return the results of an SVD, whose values are the middle one. It fails if they are NaN."""
     if recording() is None:
-        return _run(op_name, kernels, [x], results, _NO_CONVERGENCE)
+        return run_kernels(op_name, kernels, [x], results, _NO_CONVERGENCE)
     # A replay cannot wait for the device, so its error is deferred.
-    found = _run(op_name, kernels, [x], results)
+    found = run_kernels(op_name, kernels, [x], results)
     is_bad, message = table.xp.isnan(found[len(found) // 2]), f"{op_name}: {_NO_CONVERGENCE}"
     return [refused_where(is_bad, each, message, np.linalg.LinAlgError) for each in found]
 
 
 @implements("linalg.svd")
 def svd(x: Array, /, *, full_matrices: bool = True) -> tuple[Array, ...]:
-    x = _matrices("linalg.svd", x, square=False)
+    x = as_matrices("linalg.svd", x, square=False)
     *batch, rows, columns = x.shape
     k = min(rows, columns)
 
@@ -61,15 +61,15 @@ def svd(x: Array, /, *, full_matrices: bool = True) -> tuple[Array, ...]:
         solvers.svd(a, values, flag, (u, vh))
 
     results = (
-        _Matrices((*batch, rows, rows if full_matrices else k)),
-        _Numbers((*batch, k)),
-        _Matrices((*batch, columns if full_matrices else k, columns)),
+        Matrices((*batch, rows, rows if full_matrices else k)),
+        Numbers((*batch, k)),
+        Matrices((*batch, columns if full_matrices else k, columns)),
     )
     return OPS["linalg.svd"].named_tuple(*_singular("linalg.svd", kernels, x, results))
 
 
 @implements("linalg.svdvals")
 def svdvals(x: Array, /) -> Array:
-    x = _matrices("linalg.svdvals", x, square=False)
-    values = _Numbers((*x.shape[:-2], min(x.shape[-2:])))
+    x = as_matrices("linalg.svdvals", x, square=False)
+    values = Numbers((*x.shape[:-2], min(x.shape[-2:])))
     return _singular("linalg.svdvals", solvers.svd, x, [values])[0]

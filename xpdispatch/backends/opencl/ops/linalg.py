@@ -47,13 +47,13 @@ _SINGULAR = "Singular matrix. For a least-squares answer, use linalg.pinv."
 _INDEFINITE = "Matrix is not positive definite. If it nearly is, add a little to its diagonal."
 
 
-class _Matrices(NamedTuple):
+class Matrices(NamedTuple):
     """A result that the kernels take as a `Block`."""
 
     shape: Shape
 
 
-class _Numbers(NamedTuple):
+class Numbers(NamedTuple):
     """A result that they take as a buffer."""
 
     shape: Shape
@@ -82,11 +82,11 @@ def _block(stream: Any, given: Placed) -> Block:
     return blocks.Block(stream, given.dtype, given.buffer, given.offset, shape, strides)
 
 
-def _run(
+def run_kernels(
     op_name: str,
     kernels: Callable[..., object],
     arrays: Sequence[Array],
-    results: Sequence[_Matrices | _Numbers],
+    results: Sequence[Matrices | Numbers],
     problem: str = "",
 ) -> list[Array]:
     """Return the results of `kernels`, which takes a block for each array and then the results.
@@ -102,7 +102,7 @@ def _run(
         matrices = [_block(stream, each) for each in given[: len(inputs)]]
         outputs = [*given[-len(results) :]]
         for i, each in enumerate(results):
-            if isinstance(each, _Matrices):
+            if isinstance(each, Matrices):
                 *batch, rows, columns = each.shape
                 outputs[i] = blocks.dense_block(
                     stream, working, outputs[i], (prod(batch), 1, rows, columns)
@@ -131,7 +131,7 @@ def _check_matrices(op_name: str, x: Array, *, square: bool, name: str = "x") ->
         )
 
 
-def _matrices(op_name: str, x: Array, *, square: bool = True) -> Array:
+def as_matrices(op_name: str, x: Array, *, square: bool = True) -> Array:
     """Return an op's one argument, having checked it."""
     (x,) = as_arrays(op_name, x)
     _check_matrices(op_name, x, square=square)
@@ -159,9 +159,9 @@ def _trying_double(op: F) -> F:
 @implements("linalg.cholesky")
 @_trying_double
 def cholesky(x: Array, /, *, upper: bool = False) -> Array:
-    x = _matrices("linalg.cholesky", x)
+    x = as_matrices("linalg.cholesky", x)
     kernels = functools.partial(triangular.cholesky, upper=upper)
-    return _run("linalg.cholesky", kernels, [x], [_Matrices(x.shape)], _INDEFINITE)[0]
+    return run_kernels("linalg.cholesky", kernels, [x], [Matrices(x.shape)], _INDEFINITE)[0]
 
 
 @implements("linalg.solve")
@@ -196,8 +196,8 @@ def _solution(op_name: str, kernels: Callable[..., None], x1: Array, x2: Array) 
         if result.matrices:
             kernels(a, b.repeated(result.matrices), result, flag)
 
-    arrays, result = [_for_batch(x, batch) for x in (x1, x2)], _Matrices((*batch, *x2.shape[-2:]))
-    return _run(op_name, unless_empty, arrays, [result], _SINGULAR)[0]
+    arrays, result = [_for_batch(x, batch) for x in (x1, x2)], Matrices((*batch, *x2.shape[-2:]))
+    return run_kernels(op_name, unless_empty, arrays, [result], _SINGULAR)[0]
 
 
 def _for_batch(x: Array, batch: Shape) -> Array:
@@ -214,8 +214,8 @@ def inv(x: Array, /) -> Array:
     def kernels(a: Block, result: Block, flag: Buffer) -> None:
         triangular.lu(a, flag, can_widen=_can_widen(x)).solve(blocks.nothing(a), result)
 
-    x = _matrices("linalg.inv", x)
-    return _run("linalg.inv", kernels, [x], [_Matrices(x.shape)], _SINGULAR)[0]
+    x = as_matrices("linalg.inv", x)
+    return run_kernels("linalg.inv", kernels, [x], [Matrices(x.shape)], _SINGULAR)[0]
 
 
 def _determinant(a: Block, *results: Buffer) -> None:
@@ -224,22 +224,24 @@ def _determinant(a: Block, *results: Buffer) -> None:
 
 @implements("linalg.det")
 def det(x: Array, /) -> Array:
-    x = _matrices("linalg.det", x)
-    return _run("linalg.det", _determinant, [x], [_Numbers(x.shape[:-2], is_real=False)])[0]
+    x = as_matrices("linalg.det", x)
+    return run_kernels("linalg.det", _determinant, [x], [Numbers(x.shape[:-2], is_real=False)])[0]
 
 
 @implements("linalg.slogdet")
 def slogdet(x: Array, /) -> tuple[Array, ...]:
-    x = _matrices("linalg.slogdet", x)
-    results = [_Numbers(x.shape[:-2], is_real=False), _Numbers(x.shape[:-2])]
-    return OPS["linalg.slogdet"].named_tuple(*_run("linalg.slogdet", _determinant, [x], results))
+    x = as_matrices("linalg.slogdet", x)
+    results = [Numbers(x.shape[:-2], is_real=False), Numbers(x.shape[:-2])]
+    return OPS["linalg.slogdet"].named_tuple(
+        *run_kernels("linalg.slogdet", _determinant, [x], results)
+    )
 
 
 @implements("linalg.qr")
 def qr(x: Array, /, *, mode: str = "reduced") -> tuple[Array, ...]:
     if mode not in ("reduced", "complete"):
         raise ValueError(f"linalg.qr: mode is {mode!r}, but must be 'reduced' or 'complete'.")
-    x = _matrices("linalg.qr", x, square=False)
+    x = as_matrices("linalg.qr", x, square=False)
     *batch, rows, columns = x.shape
     least = min(rows, columns)
     k = least if mode == "reduced" else rows
@@ -249,8 +251,8 @@ def qr(x: Array, /, *, mode: str = "reduced") -> tuple[Array, ...]:
         factors.times(blocks.nothing(a), q)
         blocks.copy(r.cut(slice(least, None)), blocks.nothing(a))
 
-    results = [_Matrices((*batch, rows, k)), _Matrices((*batch, k, columns))]
-    return OPS["linalg.qr"].named_tuple(*_run("linalg.qr", kernels, [x], results))
+    results = [Matrices((*batch, rows, k)), Matrices((*batch, k, columns))]
+    return OPS["linalg.qr"].named_tuple(*run_kernels("linalg.qr", kernels, [x], results))
 
 
 @implements("_reflections")
@@ -262,6 +264,6 @@ def _reflections(a: Array) -> tuple[Array, ...]:
 
     *batch, rows, columns = a.shape
     k = min(rows, columns)
-    results = [_Matrices((*batch, *shape)) for shape in ((rows, k), (1, k), (k, columns))]
-    v, taus, r = _run("linalg.qr", kernels, [a], results)
+    results = [Matrices((*batch, *shape)) for shape in ((rows, k), (1, k), (k, columns))]
+    v, taus, r = run_kernels("linalg.qr", kernels, [a], results)
     return v, taus[..., 0, :], r

@@ -74,7 +74,8 @@ __kernel void solve_leaves(const long units, const tree t, __global real *states
         old = made;
     }
     const int count = leaves == 1 ? t.order : 0;
-    for (int k = ID; k < count; k += GROUP) place(n, k, bits_of[matrix], orders + matrix * t.order);
+    for (int k = ID; k < count; k += GROUP)
+        place(n, k, bits_of[matrix], orders + matrix * t.order);
     SYNC();
     for (int k = ID * BUNDLE; k < count; k += GROUP * BUNDLE)
         finish_values(n, k, bits_of[matrix], values + matrix * t.order, flag);

@@ -11,14 +11,21 @@ from xpdispatch.backends.opencl.kernels.eigen.programs import (
     Field,
     launcher,
     small_group,
-    vector_bytes,
 )
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
-from xpdispatch.backends.opencl.kernels.linalg.blocks import Block, dense_block, product
+from xpdispatch.backends.opencl.kernels.linalg.blocks import (
+    Block,
+    dense_block,
+    product,
+    vector_bytes,
+)
 from xpdispatch.backends.opencl.runtime import Buffer
 
 LEAF: Final = 64
 """The most slots whose merges one unit makes, in a single launch."""
+
+_PAIR_WORK: Final = 200
+"""About the multiply-adds that a slot spends on each other one of its node."""
 
 _MERGE_PHASES: Final = 4
 _SORT_PHASES: Final = 2
@@ -49,18 +56,21 @@ class Tree:
         state, span = self.state, self._leaf
         matrices, size, group = state.matrices, state.columns, small_group(state.context.traits)
         tree = _pack_tree(self._order, size, self._sides), state.buffer
+        slots = matrices * size
+        work = _PAIR_WORK * slots
         results = bits, values, self.orders, flag
 
         solved = self._stacked(span, span) if wants_vectors else None
         spare = self._stacked(2 * span, span) if wants_vectors else None
         buffers = solved and solved.buffer, spare and spare.buffer
         launch = launcher(DIVIDE, "solve_leaves", state, group)
-        launch(matrices * size // span, *tree, *buffers, span, *results)
+        launch(slots // span, *tree, *buffers, span, *results, work=2 * work * span)
         while span < size:
             turns = self._stacked(2 * span, span) if wants_vectors else None
             launch = launcher(DIVIDE, "merge", state, group)
             for phase in range(_MERGE_PHASES):
-                launch(matrices, *tree, turns and turns.buffer, span, phase, items=matrices * size)
+                args = turns and turns.buffer, span, phase
+                launch(matrices, *tree, *args, items=slots, work=work * span)
             span *= 2
             if solved and turns:
                 halves = product(solved, turns.transposed)
@@ -68,7 +78,7 @@ class Tree:
         if size > self._leaf:
             launch = launcher(DIVIDE, "sort", state, group)
             for phase in range(_SORT_PHASES):
-                launch(matrices, *tree, *results, phase, items=matrices * size)
+                launch(matrices, *tree, *results, phase, items=slots, work=work * size)
         if not solved:
             return []
         both = dense_block(*solved[:3], (matrices, 1, self._sides * size, size))

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from xpdispatch.backends.opencl.kernels.eigen.programs import JACOBI, launcher, small_group
 from xpdispatch.backends.opencl.kernels.linalg import blocks
 from xpdispatch.backends.opencl.kernels.linalg.blocks import Block, Part, copy, nothing
 from xpdispatch.backends.opencl.kernels.linalg.householder import Reflections
 from xpdispatch.backends.opencl.runtime import Buffer
 
+_WORK: Final = 100
+"""About the multiply-adds of all the sweeps, over the cube of the order."""
+
 
 def _launch(name: str, x: Block, *rest: Block | Buffer | None) -> None:
     is_tiny = x.matrices >= blocks.MANY and x.rows <= blocks.TINY
     group = 1 if is_tiny else small_group(x.context.traits)
-    launcher(JACOBI, name, x, group)(x.matrices, x, *rest)
+    launcher(JACOBI, name, x, group)(x.matrices, x, *rest, work=_WORK * x.matrices * x.rows**3)
 
 
 def eigh(x: Block, values: Buffer, vectors: Block | None) -> None:

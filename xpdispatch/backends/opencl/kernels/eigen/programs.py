@@ -8,11 +8,11 @@ from functools import cache
 from struct import Struct
 from typing import Final
 
-from xpdispatch.backends.opencl.dtypes import DType
+from xpdispatch.backends.opencl.dtypes import DType, part_dtype
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up
 from xpdispatch.backends.opencl.kernels.linalg.blocks import Block, arguments, prelude
-from xpdispatch.backends.opencl.runtime import Buffer
+from xpdispatch.backends.opencl.runtime import Buffer, estimated
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
 JACOBI_ORDER: Final = 16
@@ -56,14 +56,20 @@ def launcher(files: tuple[str, ...], name: str, like: Block, group: int) -> Call
     """Return what runs a kernel on a count of units and its other arguments.
 
     `group` work-items share a unit. The launch has that many for each, or else `items` in all.
+    `work` is its multiply-adds, if it does more than a few passes over its buffers.
     """
     traits, label = like.context.traits, f"linalg {name}"
     kernel = like.context.kernel(name, _source(files, like.dtype, traits, group), label=label)
     size = group if group > 1 else traits.group_size
+    itemsize = part_dtype(like.dtype).itemsize
+    parts = like.dtype.itemsize // itemsize
 
-    def launch(units: int, *args: Block | Buffer | bytes | int | None, items: int = 0) -> None:
-        everything = [_pack_long(units), *arguments(*args)]
-        kernel.launch(label, (round_up(items or units * group, size),), (size,), everything)
+    def launch(
+        units: int, *args: Block | Buffer | bytes | int | None, items: int = 0, work: int = 0
+    ) -> None:
+        total: tuple[int, ...] = (round_up(items or units * group, size),)
+        total = estimated(total, work * parts**2, itemsize) if work else total
+        kernel.launch(label, total, (size,), [_pack_long(units), *arguments(*args)])
 
     return launch
 
@@ -78,11 +84,6 @@ def units_to_fill(x: Block) -> int:
     traits = x.context.traits
     groups = traits.compute_units * (1 if traits.schedule == "cpu" else GROUPS_PER_COMPUTE_UNIT)
     return ceil_div(groups, x.matrices)
-
-
-def vector_bytes(traits: Traits) -> int:
-    """Return the size of the kernels' `vec`."""
-    return 16 if traits.schedule == "gpu" else 64 if traits.native_float_width >= 16 else 32
 
 
 def line_vectors(traits: Traits) -> int:

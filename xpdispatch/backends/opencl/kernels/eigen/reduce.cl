@@ -14,8 +14,9 @@
 typedef struct {
     long elements, pitch;
     long rows, columns, sides;
-    // The first rows of: the q of the last RING steps, all the taus, and the c of each step.
-    long products, taus, reflectors;
+    // The first rows of: the q of the last RING steps, all the taus, the c of each step, and two
+    // for each unit that is a single work-item.
+    long products, taus, reflectors, notes;
     // The reals from one matrix's diagonal to the next's, and to its own off-diagonal.
     long state, size;
     long shares, first, last;
@@ -135,6 +136,15 @@ INLINE void take_step(SHARED real4 *scratch, const plan p, __global num *work,
         if (is_live) row = paid(VECTORS(x)[i], own, VECTORS(owed.older_c)[i], w_at(owed, i));
         VECTORS(c)[i] = is_live ? reflector_at(h, row, i) : (vec)(0);
     }
+#if GROUP == 1
+    // A CPU is short of arithmetic, so it keeps what a GPU would rather work out again.
+    __global vec *ws = VECTORS(work + (p.notes + 2 * share) * p.pitch);
+    __global vec *cs = ws + p.pitch / PER_VECTOR;
+    for (int i = begin; i < end; i++) {
+        ws[i] = w_at(owed, i);
+        cs[i] = reflector_at(h, paid(VECTORS(x)[i], own, VECTORS(owed.older_c)[i], ws[i]), i);
+    }
+#endif
     if (share == 0 && ID == 0) {
         taus[step] = h.tau;
         diagonal[pivot + (start > pivot ? p.size : 0)] = h.beta;
@@ -146,8 +156,12 @@ INLINE void take_step(SHARED real4 *scratch, const plan p, __global num *work,
     const int strips = CEIL_DIV(height - pivot - 1, STRIP), each = CEIL_DIV(strips, (int)p.shares);
     const int widest = max(GROUP >> (32 - clz(max(each, 1) - 1)), LINE);
     const team t = teams_across(min(end - begin, widest));
-    for (int strip = share * t.count; strip < strips; strip += p.shares * t.count) {
-        const int top = pivot + 1 + (strip + t.index) * STRIP, stop = top < height ? end : 0;
+    const int rounds = CEIL_DIV(each, t.count), runs = CEIL_DIV(end - begin, t.lanes);
+    // Passes go back and forth, so that each starts with what the last one left in the cache.
+    const bool is_backwards = pivot % 2;
+    for (int round = 0; round < rounds; round++) {
+        const int turn = is_backwards ? rounds - 1 - round : round;
+        const int top = pivot + 1 + ((share * rounds + turn) * t.count + t.index) * STRIP;
         __global vec *rows[STRIP];
         row_debt debts[STRIP];
         // A short strip repeats its last row.
@@ -157,11 +171,19 @@ INLINE void take_step(SHARED real4 *scratch, const plan p, __global num *work,
         }
         strip_sums sums;
         clear(&sums);
-        for (int i = begin + t.lane; i < stop; i += t.lanes) {
+        for (int run = 0; run < (top < height ? runs : 0); run++) {
+            const int place = GROUP > 1 && is_backwards ? runs - 1 - run : run;
+            const int i = begin + place * t.lanes + t.lane;
+            if (GROUP > 1 && i >= end) continue;
             vec held[STRIP];
             EACH_OF_STRIP(r) held[r] = rows[r][i];
-            const vec older_c = VECTORS(owed.older_c)[i], w = w_at(owed, i);
+            const vec older_c = VECTORS(owed.older_c)[i];
+#if GROUP == 1
+            const vec w = ws[i], next = cs[i];
+#else
+            const vec w = w_at(owed, i);
             const vec next = reflector_at(h, paid(VECTORS(x)[i], own, older_c, w), i);
+#endif
             EACH_OF_STRIP(r) {
                 rows[r][i] = held[r] = paid(held[r], debts[r], older_c, w);
                 add_to_row(&sums, r, held[r], next);

@@ -14,7 +14,6 @@ from xpdispatch.backends.opencl.kernels.eigen.programs import (
     line_vectors,
     small_group,
     units_to_fill,
-    vector_bytes,
 )
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
 from xpdispatch.backends.opencl.kernels.linalg.blocks import (
@@ -23,6 +22,7 @@ from xpdispatch.backends.opencl.kernels.linalg.blocks import (
     nothing,
     product,
     subtract_product,
+    vector_bytes,
 )
 from xpdispatch.backends.opencl.runtime import Buffer
 
@@ -42,7 +42,7 @@ DIRECT_WORK: Final = 1 << 26
 """Reflections that take no more products than this are applied one by one, in a single launch."""
 
 _RING: Final = 4
-_pack_plan = Struct("13q").pack
+_pack_plan = Struct("14q").pack
 
 
 def _group(x: Block) -> int:
@@ -81,15 +81,16 @@ class Reduction:
         taus = products + _RING
         # Two rows hold the taus, and two of zeros stand for the steps before the first.
         reflectors = taus + 4
-        work = self._new_rows(reflectors + steps, x.rows)
+        notes, self._fill = reflectors + steps, units_to_fill(x)
+        work = self._new_rows(notes + (2 * self._fill if _group(x) == 1 else 0), x.rows)
         work = work._replace(shape=(*work.shape[:3], work.strides[2]))
-        self._reflectors = work.cut(slice(reflectors, None))
+        self._reflectors = work.cut(slice(reflectors, notes))
         self._taus = work._replace(shape=(*work.shape[:3], steps)).cut(slice(taus, taus + 1))
 
         layout = Layout.HERMITIAN if is_hermitian else Layout.ADJOINT_AND_PLAIN
         self.bits = load(work.cut(slice(reflectors)), x, layout)
         plan = (work.strides[0], work.columns, x.rows, x.columns, self._sides)
-        plan += (products, taus, reflectors, state.strides[0], state.columns)
+        plan += (products, taus, reflectors, notes, state.strides[0], state.columns)
         self._take_steps(plan, work.buffer, state.buffer)
 
     def _new_rows(self, rows: int, columns: int) -> Block:
@@ -99,9 +100,9 @@ class Reduction:
         pitch = (ceil_div(columns, line) | (columns > 8 * line)) * line
         return self._x.new(rows, pitch).cut(columns=slice(round_up(columns, self._per_vector)))
 
-    def _take_steps(self, plan: tuple[int, ...], work: Buffer, state: Buffer) -> None:
+    def _take_steps(self, plan: tuple[int, ...], array: Buffer, state: Buffer) -> None:
         x, sides = self._x, self._sides
-        launch, fill = launcher(REDUCE, "reduce", x, _group(x)), units_to_fill(x)
+        launch, fill = launcher(REDUCE, "reduce", x, _group(x)), self._fill
         limit = ONE_UNIT_BYTES[x.context.traits.schedule]
         matrices, rows, columns, itemsize = x.matrices, x.rows, x.columns, x.dtype.itemsize
         step, steps = 0, sides * columns
@@ -111,7 +112,8 @@ class Reduction:
             shares = min(fill, ceil_div(columns - done, STRIP)) if nbytes > limit else 1
             count = 1 if shares > 1 else ceil_div(LAUNCH_BYTES, matrices * nbytes)
             last = min(step + count, steps)
-            launch(matrices * shares, _pack_plan(*plan, shares, step, last), work, state)
+            steps_plan, passes = _pack_plan(*plan, shares, step, last), matrices * (last - step)
+            launch(matrices * shares, steps_plan, array, state, work=passes * nbytes)
             step = last
 
     def transform(self, side: int, solved: Block, orders: Buffer, adjoint: Block) -> None:
@@ -155,5 +157,6 @@ class Reduction:
         is_crowded = y.matrices * y.rows > 16 * STRIP * y.context.traits.compute_units
         lanes = min(group, max(8, 1 << (vectors // (4 if is_crowded else 1) - 1).bit_length()))
         units = y.matrices * ceil_div(y.rows, STRIP * group // lanes)
+        work = 4 * y.matrices * y.rows * y.columns * (panel or c.rows or 1)
         launch = launcher(REDUCE, "reflect", y, group)
-        launch(units, y, c, taus, solved, orders, result, lanes, panel)
+        launch(units, y, c, taus, solved, orders, result, lanes, panel, work=work)

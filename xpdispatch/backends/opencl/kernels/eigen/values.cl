@@ -51,7 +51,7 @@ INLINE void count_below(node n, real scale, const real *points, int *counts) {
         counts[b] = n.is_svd ? -n.order : 0;
     }
     real before = 0;
-    for (int i = 0; i < (n.is_svd ? 2 * n.order : n.order); i++) {
+    _Pragma("unroll 2") for (int i = 0; i < (n.is_svd ? 2 * n.order : n.order); i++) {
         const real diagonal = n.is_svd ? 0 : AT(DIAGONAL, i) * scale;
         const real after = n.is_svd ? AT((DIAGONAL + i % 2), i / 2) : AT(OFF_DIAGONAL, i);
         EACH_OF_BUNDLE(b) {
@@ -63,15 +63,33 @@ INLINE void count_below(node n, real scale, const real *points, int *counts) {
     }
 }
 
+// Whether some row is small beside the `largest` value.
+INLINE bool is_graded(node n, real largest) {
+    real before = 0, least_row = largest;
+    for (int i = 0; i < n.order; i++) {
+        const real after = fabs(AT(OFF_DIAGONAL, i)), row = before + fabs(AT(DIAGONAL, i)) + after;
+        least_row = row < least_row ? row : least_row;
+        before = after;
+    }
+    return least_row < 4 * SMALL * largest;
+}
+
 // Writes the values of the BUNDLE ranks from `first`, at the scale of the input.
 INLINE void finish_values(node n, int first, int bits, __global real *values, __global int *flag) {
     const real largest = fmax(fabs(AT(SORTED, 0)), fabs(AT(SORTED, n.order - 1)));
-    const real scale = XP_DIVIDE((real)1, unit_of(largest)), small = SMALL * largest;
-    real merged[BUNDLE];
+    const real scale = XP_DIVIDE((real)1, unit_of(largest));
+    real merged[BUNDLE], small = SMALL * largest;
+    bool has_small = false;
+    EACH_OF_BUNDLE(b) {
+        merged[b] = AT(SORTED, min(first + b, n.order - 1));
+        has_small |= fabs(merged[b]) < small;
+    }
+    // Any large matrix has some small values, but without grading few are worth the time.
+    if (has_small && !is_graded(n, largest)) small = 4 * EPSILON * largest;
+
     long low[BUNDLE], high[BUNDLE];
     bool is_open = false;
     EACH_OF_BUNDLE(b) {
-        merged[b] = AT(SORTED, min(first + b, n.order - 1));
         const bool is_small = fabs(merged[b]) < small;
         low[b] = ordinal(!is_small ? merged[b] : n.is_svd ? 0 : -small);
         high[b] = ordinal(is_small ? small : merged[b]);

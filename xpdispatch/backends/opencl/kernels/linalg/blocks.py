@@ -15,9 +15,6 @@ from xpdispatch.backends.opencl.kernels.gemm.product import Gemm
 from xpdispatch.backends.opencl.runtime import Buffer, Context
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
-MAX_JACOBI_ORDER: Final = 256
-"""The largest order whose rotations fit in the least local memory that we accept."""
-
 # Under the GPU schedule, MANY matrices of an order up to TINY get one work-item each.
 TINY: Final = 8
 MANY: Final = 2048
@@ -106,7 +103,7 @@ class Block(NamedTuple):
 
     def new_aligned(self, rows: int, columns: int, parts: int = 1) -> Block:
         """Return as many uninitialised matrices, with rows of `parts` runs of whole vectors."""
-        step = _vector_bytes(self.context.traits) // self.dtype.itemsize
+        step = vector_bytes(self.context.traits) // self.dtype.itemsize
         vectors = parts * ceil_div(columns, step)
         # An odd pitch spreads a column over all the sets of a cache.
         pitch = vectors | 1 if vectors >= 8 else vectors
@@ -169,7 +166,8 @@ def arguments(*given: Block | Buffer | int | None) -> list[Buffer | bytes | None
     return args
 
 
-def _vector_bytes(traits: Traits) -> int:
+def vector_bytes(traits: Traits) -> int:
+    """Return the size of the kernels' `vec`."""
     return 16 if traits.schedule == "gpu" else 64 if traits.native_float_width >= 16 else 32
 
 
@@ -185,9 +183,8 @@ def prelude(dtype: DType, traits: Traits, group: int) -> str:
         REAL=COMPUTED[real],
         IS_DOUBLE=real == FLOAT64,
         IS_COMPLEX=dtype.kind == "c",
-        WIDTH=_vector_bytes(traits) // real.itemsize,
+        WIDTH=vector_bytes(traits) // real.itemsize,
         GROUP=group,
-        MAX_ORDER=MAX_JACOBI_ORDER if group == traits.group_size else TINY,
         TILE_ROWS=_COPY_TILES[traits.schedule][0],
         TILE_COLUMNS=_COPY_TILES[traits.schedule][1],
         **{part.name: part.value for part in Part},
