@@ -10,6 +10,9 @@ FLOATS: Final = ("float", "double")
 
 BYTES: Final = {"int": 4, "uint": 4, "float": 4, "long": 8, "ulong": 8, "double": 8}
 
+STORED_BYTES: Final = {"char": 1, "uchar": 1, "short": 2, "ushort": 2, **BYTES}
+"""The same for the types in memory."""
+
 PACKING: Final = {"int": "i", "uint": "I", "long": "q", "ulong": "Q", "float": "f", "double": "d"}
 """Each type's code in the `struct` module."""
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from math import prod
 from typing import Final, NamedTuple
 
-from xpdispatch.backends.opencl.codegen.ir import WALKS, Instruction
+from xpdispatch.backends.opencl.codegen.ir import STORED_BYTES, WALKS, Instruction
 from xpdispatch.backends.opencl.graph.layout import Shape, Strides
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
@@ -32,6 +32,11 @@ class Operand(NamedTuple):
     """The traced view whose offset is added at each launch."""
     limit: int = 0
     """For the bounds of a mask."""
+
+    @property
+    def itemsize(self) -> int:
+        """The bytes at each position."""
+        return STORED_BYTES[self.type] * self.parts
 
 
 class Store(NamedTuple):
@@ -111,6 +116,11 @@ class Routine:
     def size(self) -> int:
         """The number of indices."""
         return prod(self.kept) * prod(self.reduced)
+
+    @cached_property
+    def itemsize(self) -> int:
+        """The bytes of the widest element in memory."""
+        return max((o.itemsize for o in self.operands if o.slot is not None), default=4)
 
     @cached_property
     def reductions(self) -> list[int]:

@@ -13,17 +13,16 @@ from math import prod
 from string import Template
 from typing import Final, NamedTuple
 
-from xpdispatch.backends.opencl.codegen.c.masks import interior
+from xpdispatch.backends.opencl.codegen.c import vectors
 from xpdispatch.backends.opencl.codegen.c.passes import Passes
 from xpdispatch.backends.opencl.codegen.c.statements import Statements
-from xpdispatch.backends.opencl.codegen.c.tiles import Tile
+from xpdispatch.backends.opencl.codegen.c.tiles import Tile, tile_shape
 from xpdispatch.backends.opencl.codegen.ir import BYTES, MOMENTS, PACKING
 from xpdispatch.backends.opencl.codegen.math.custom import definitions
-from xpdispatch.backends.opencl.codegen.math.scalar_ops import SCALAR_OPS, signature_of
+from xpdispatch.backends.opencl.codegen.math.scalar_ops import transcendental_calls
 from xpdispatch.backends.opencl.codegen.prelude import prelude
 from xpdispatch.backends.opencl.codegen.routine import Routine
 from xpdispatch.backends.opencl.codegen.schedule import spread
-from xpdispatch.backends.opencl.codegen.unrolling import without_masks
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines
 from xpdispatch.backends.opencl.runtime.traits import Traits
@@ -50,7 +49,7 @@ def fused_kernel(routine: Routine, traits: Traits, largest_buffer: int) -> Speci
     text, order = Statements(routine, traits, largest_buffer), routine.order
     units = [1] * text.rank
     if routine.tile > 1:
-        units[-2:] = [routine.tile] * 2
+        units[-2:] = tile_shape(routine, traits)
     elif not order.along:
         units[-1] = text.width
     slots = order.chunks * prod(map(ceil_div, routine.kept, units))
@@ -66,9 +65,11 @@ def fused_kernel(routine: Routine, traits: Traits, largest_buffer: int) -> Speci
         body += (passes := Passes(text)).lines()
         if not (passes.is_resident and order.along):
             log_threads = text.number("threads", order.threads.bit_length() - 1)
-    else:
+    elif text.is_gpu:
         before, after = _staging(text)
-        body += [*before, text.count_lanes(text.rank - 1), *_elementwise(text), *after]
+        body += [*before, *vectors.one(text), *after]
+    else:
+        body += vectors.run(text)
     settings: dict[str, object] = {"XP_SLOTS": text.number("slots", slots)}
     if text.is_gpu:
         widest = max((BYTES[routine.code[i].type] for i in routine.reductions), default=4)
@@ -97,23 +98,6 @@ def fused_kernel(routine: Routine, traits: Traits, largest_buffer: int) -> Speci
         _header(text) + "#define xp (*xp_spilled)\n" * is_spilled + defines(**settings) + kernel
     )
     return Specialised(source, text.table, packing, global_size, is_spilled)
-
-
-def _elementwise(text: Statements) -> list[str]:
-    """Return the code for one vector. Away from the edges of masks, a copy without them runs."""
-    anywhere, inner = Passes(text).lines(), interior(text.routine)
-    if inner is None:
-        return anywhere
-    tests = []
-    for axis, (start, stop) in inner.ranges.items():
-        last = f"i{axis} + n - 1" if axis == text.vector_axis else f"i{axis}"
-        tests.append(f"i{axis} >= {text.number(('start', axis), start)}")
-        tests.append(f"{last} < {text.number(('stop', axis), stop)}")
-    routine = text.routine
-    text.go_on_with(without_masks(routine, inner.holds))
-    inside = Passes(text).lines()
-    text.go_on_with(routine)
-    return [f"if ({' && '.join(tests)}) {{", *inside, "} else {", *anywhere, "}"]
 
 
 def _staging(text: Statements) -> tuple[list[str], list[str]]:
@@ -187,6 +171,8 @@ def _locate(text: Statements, units: list[int]) -> list[str]:
     names = [f"i{axis}" for axis in range(text.rank)]
     if text.routine.tile > 1:
         names[-2:] = ["top", "left"]
+    elif not (text.is_gpu or text.routine.reduced):
+        names[-1] = "left"
     is_split = text.routine.order.chunks > 1
     lines = ["xp_index rest = slot;"]
     for axis in reversed(range(not is_split, text.rank)):
@@ -202,12 +188,6 @@ def _padded(text: Statements) -> str:
     return f"<{len(text.table)}{PACKING[text.index_type]}"
 
 
-def _has_many_slow_calls(routine: Routine) -> bool:
-    code = routine.code
-    entries = (SCALAR_OPS.get(signature_of(code, each)) for each in code if each.args)
-    return sum(entry.is_transcendental for entry in entries if entry) > _MAX_INLINED
-
-
 def _header(text: Statements) -> str:
     routine, words = text.routine, text.routine.word_count
     types = [operand.type for operand in routine.operands if operand.slot is not None]
@@ -221,10 +201,11 @@ def _header(text: Statements) -> str:
             types,
             text.signatures,
             has_masks=has_masks,
-            outlines=_has_many_slow_calls(routine),
+            outlines=transcendental_calls(routine.code) > _MAX_INLINED,
         )
         + definitions(routine.code, text.width)
         + (template("moments", beside=__file__) if moments else "")
+        + (template("tiles", beside=__file__) if routine.tile > 1 and not text.is_gpu else "")
         + "".join(f"XP_DEFINE_MOMENTS({vector})\n" for vector in sorted(moments))
         + f"typedef struct {{ {members}xp_index table[{len(text.table)}]; }} xp_parameters;\n"
         + "#define xp_table xp.table\n"

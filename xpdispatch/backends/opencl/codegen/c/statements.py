@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Final
 
 from xpdispatch.backends.opencl.codegen.c.masks import guards
-from xpdispatch.backends.opencl.codegen.ir import BYTES, EVERY_LANE, LOADS, MASK
+from xpdispatch.backends.opencl.codegen.ir import BYTES, EVERY_LANE, LOADS, MASK, STORED_BYTES
 from xpdispatch.backends.opencl.codegen.math.scalar_ops import Signature, signature_of
 from xpdispatch.backends.opencl.codegen.routine import Routine, Store
 from xpdispatch.backends.opencl.graph.layout import Layout, span
@@ -16,6 +16,8 @@ from xpdispatch.backends.opencl.runtime.traits import Traits
 
 _STREAMED_BYTES: Final = 16 << 20
 """A result so large that a CPU's cache would not keep it for the next kernel."""
+
+_CACHE_LINE: Final = 64
 
 
 class Statements:
@@ -224,18 +226,23 @@ class Statements:
         count = self.routine.size if store.in_loop else self.routine.rows
         # What has just been read is in the cache already.
         is_large = not self.routine.overwrites and count * BYTES[type] >= _STREAMED_BYTES
+        # Ragged tiles would stream some rows and fetch the others, whose lines they share.
+        is_large = is_large and not (self.routine.tile > 1 and self.shape[-1] % self.width)
         streams = self.number(("streams", store.operand), is_large)
         return f"XP_STREAM({type}, {memory} + {at}, {streams}, n, {value}) {plain}"
 
     def prefetch(self, operand: int, ahead: dict[int, int], *, in_loop: bool = False) -> str:
-        """Ask a CPU for an operand's element that is `ahead` by so many indices of some axes."""
+        """Ask a CPU for an operand's vector that is `ahead` by so many indices of some axes."""
         strides = self.routine.operands[operand].strides
         if self.is_gpu or not any(strides[axis] for axis in ahead):
             return ""
         distance = sum(strides[axis] * n for axis, n in ahead.items())
         fitting = distance if abs(distance) < MAX_INT_INDEX else 0
         shift = f" + (long){self.number(('ahead', operand), fitting)}"
-        return f"XP_PREFETCH({self.buffer(operand)} + {self.place(operand, 0, in_loop, shift)[0]})"
+        own = self.routine.operands[operand]
+        start = f"{self.buffer(operand)} + {self.place(operand, 0, in_loop, shift)[0]}"
+        lines = range(0, self.width * own.parts, _CACHE_LINE // STORED_BYTES[own.type])
+        return " ".join(f"XP_PREFETCH({start} + {line})" for line in lines)
 
     def place(self, operand: int, part: int, in_loop: bool, shift: str = "") -> tuple[str, str]:
         """Return an operand's position, and the step between its lanes."""
@@ -286,4 +293,18 @@ class Statements:
         if is_masked:
             return f"convert_{vector}(xp_load_masked_{own.type}({memory}, {at}, {step}, n, {mask}))"
         whole = op == "load" and self._whole_vector(operand, at, step)
-        return f"convert_{vector}({whole or f'xp_load_{own.type}({memory}, {at}, {step}, n)'})"
+        return f"convert_{vector}({whole or self.load(operand, part, at, step)})"
+
+    def load(self, operand: int, part: int, at: str, step: str, count: str = "n") -> str:
+        """Return the C that reads `count` lanes, in the type that they have in memory."""
+        own, memory = self.routine.operands[operand], self.buffer(operand)
+        plain = f"xp_load_{own.type}({memory}, {at}, {step}, {count})"
+        if self.width == 1 or own.parts != 2 or step not in ("2", "1 * 2"):
+            return plain
+        # Both parts of complex neighbours come from the same two vectors.
+        half, width = ("even", "odd")[part], self.width
+        halves = ", ".join(
+            f"xp_load_{own.type}({memory}, {at} + {first - part}, 1, {width}).{half}"
+            for first in (0, width)
+        )
+        return f"({count} == {width} ? ({own.type}{width})({halves}) : {plain})"

@@ -1,6 +1,6 @@
 """The C of an elementwise routine that transposes some of its operands on the way in.
 
-A tile is a square of the last two axes. A transposed operand's part of it is read along that
+A tile is a block of the last two axes. A transposed operand's part of it is read along that
 operand's own rows, and turned: by a GPU in local memory, by a CPU in registers.
 """
 
@@ -9,10 +9,21 @@ from __future__ import annotations
 from typing import Final
 
 from xpdispatch.backends.opencl.codegen.c.statements import Statements
-from xpdispatch.backends.opencl.codegen.ir import BYTES
+from xpdispatch.backends.opencl.codegen.c.vectors import is_short
+from xpdispatch.backends.opencl.codegen.ir import BYTES, STORED_BYTES
+from xpdispatch.backends.opencl.codegen.routine import Routine
+from xpdispatch.backends.opencl.runtime.traits import Traits
 
 _CPU_TURNED: Final = 4
 """The operands that a CPU turns. Each adds 64 shuffles to the source, and others are gathered."""
+
+_CPU_HEIGHT: Final = 128
+"""A CPU goes down so far before it goes across, to read whole lines of a transposed operand."""
+
+
+def tile_shape(routine: Routine, traits: Traits) -> tuple[int, int]:
+    """Return a tile's extents on the last two axes."""
+    return (routine.tile if traits.schedule == "gpu" else _CPU_HEIGHT), routine.tile
 
 
 class Tile:
@@ -87,35 +98,66 @@ class Tile:
         ]
 
     def _through_registers(self) -> list[str]:
+        """Go down the tile by squares. Whole ones get their own code, with no test of an edge."""
         text, side = self._text, self._side
-        lines = [f"const int rows = min((xp_index){side}, {text.extent(self._down)} - top);"]
-        # Tiles go across first, so in a narrow array those that come soon lie further down.
-        is_wide = text.shape[self._across] > 16 * side
-        down, across = (0, 3 * side) if is_wide else (2 * side, 0)
-        for i in self._turned:
-            operand, part = text.routine.code[i].detail
-            _, memory, parts, strides, *_ = text.routine.operands[operand]
-            at, vector = text.place(operand, part, in_loop=False)[0], text.vector(i)
-            step = strides[self._down] * parts
-            load = f"xp_load_{memory}({text.buffer(operand)}, {at}, {step}, rows)"
-            lines += [
-                f"{vector} turned{i}[{side}];",
-                f"XP_LOOP for (int u = 0; u < {side}; u++) {{",
-                *self._at("0", "u"),
-                text.prefetch(operand, {self._down: down + side - 1, self._across: across}),
-                f"turned{i}[u] = convert_{vector}({load});",
-                "}",
-                f"XP_TRANSPOSE({vector}, turned{i})",
-            ]
-        straight = {text.routine.code[i].detail[0] for i in self._direct}
-        if text.shape[self._across] % side:  # Such rows cannot be written past the cache.
-            straight.update(store.operand for store in text.routine.stores)
+        height, bottom = tile_shape(text.routine, text.traits)[0], text.extent(self._down)
         return [
-            *lines,
-            "XP_LOOP for (int u = 0; u < rows; u++) {",
-            *self._at("u", "0"),
-            text.count_lanes(self._across),
-            *(text.prefetch(i, {self._down: down, self._across: across}) for i in sorted(straight)),
-            *self._compute({i: f"turned{i}[u]" for i in self._turned}),
+            f"const xp_index bottom = min(top + {height}, {bottom});",
+            f"const int columns = min((xp_index){side}, {text.extent(self._across)} - left);",
+            f"XP_LOOP for (xp_index upper = top; upper < bottom; upper += {side}) {{",
+            f"const int rows = min((xp_index){side}, bottom - upper);",
+            *(line for i in self._turned for line in self._turn(i)),
+            *self._rows(),
             "}",
         ]
+
+    def _in_square(self, row: str, column: str) -> list[str]:
+        return [
+            f"const xp_index i{self._down} = upper + {row}, i{self._across} = left + {column};",
+            *self._text.origins(),
+        ]
+
+    def _turn(self, position: int) -> list[str]:
+        text, side = self._text, self._side
+        operand, part = text.routine.code[position].detail
+        _, type, parts, strides, *_ = text.routine.operands[operand]
+        at, step = text.place(operand, part, in_loop=False)[0], strides[self._down] * parts
+        given, turned = f"given{position}", f"turned{position}"
+
+        def loop(rows: object, column: str) -> list[str]:
+            return [
+                f"XP_LOOP for (int u = 0; u < {side}; u++) {{",
+                *self._in_square("0", column),
+                text.prefetch(operand, {self._across: side}),
+                f"{given}[u] = {text.load(operand, part, at, str(step), str(rows))};",
+                "}",
+            ]
+
+        return [
+            f"{type}{side} {given}[{side}], {turned}[{side}];",
+            f"if (rows == {side} && columns == {side}) {{",
+            *loop(side, "u"),
+            "} else {",
+            *loop("rows", "min(u, columns - 1)"),
+            "}",
+            f"XP_TRANSPOSE({type}, {16 // STORED_BYTES[type]}, {given}, {turned})",
+        ]
+
+    def _rows(self) -> list[str]:
+        text, code = self._text, self._text.routine.code
+        straight = {code[i].detail[0] for i in self._direct}
+        if text.shape[self._across] % self._side:  # Such rows cannot be written past the cache.
+            straight.update(store.operand for store in text.routine.stores)
+        # Far enough to reach the next line of the cache.
+        ahead = {i: max(2 * self._side, 64 // text.routine.operands[i].itemsize) for i in straight}
+        row = [
+            "XP_LOOP for (int u = 0; u < rows; u++) {",
+            *self._in_square("u", "0"),
+            *(text.prefetch(i, {self._across: ahead[i]}) for i in sorted(straight)),
+            *self._compute({i: f"convert_{text.vector(i)}(turned{i}[u])" for i in self._turned}),
+            "}",
+        ]
+        ragged = ["{", "const int n = columns;", *row, "}"]
+        if not is_short(code):
+            return ragged
+        return [f"if (columns == {self._side}) {{", f"const int n = {self._side};", *row, "} else", *ragged]

@@ -237,6 +237,12 @@ def signature_of(code: tuple[Instruction, ...], instruction: Instruction) -> Sig
     return Signature(instruction.op, code[instruction.args[-1]].type, instruction.type)
 
 
+def transcendental_calls(code: tuple[Instruction, ...]) -> int:
+    """Count the instructions that take long to build, and to run."""
+    entries = (SCALAR_OPS.get(signature_of(code, each)) for each in code if each.args)
+    return sum(entry.is_transcendental for entry in entries if entry)
+
+
 def _function(signature: Signature, name: str, lanes: str, body: str) -> str:
     operand, result = signature.operand + lanes, signature.result + lanes
     signed = "long" if signature.operand in ("long", "ulong", "double") else "int"
