@@ -63,6 +63,9 @@ def main() -> None:
     parser.add_argument(
         "--processes", type=int, default=0, help="that build for `survey` (default: one a core)"
     )
+    parser.add_argument(
+        "--seconds", type=float, help="the time in which `survey` ends, with what it has by then"
+    )
     parser.add_argument("--weights", help="a folder that holds ResNet-18's model.safetensors")
     parser.add_argument("--npbench", metavar="CHECKOUT", help="a checkout of spcl/npbench")
     parser.add_argument(
@@ -82,6 +85,8 @@ def main() -> None:
         parser.error("--nearby, --seed and --processes must not be negative")
     if options.variants < 1:
         parser.error("--variants must be at least 1")
+    if options.seconds is not None and not options.seconds > 0:
+        parser.error("--seconds must be positive")
     try:
         options.output.mkdir(parents=True, exist_ok=True)
     except OSError as error:

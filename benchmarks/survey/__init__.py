@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import random
 import sys
 import time
 from collections.abc import Iterator
@@ -14,12 +15,14 @@ import xpdispatch
 from benchmarks.harness.bare import Bare
 from benchmarks.survey import report, workers
 from benchmarks.survey.trials import Trial
-from benchmarks.survey.uses import selected
+from benchmarks.survey.uses import family, selected
 
 LARGE_ON_CPU, LARGE_ON_GPU = 2_000_000, 30_000_000
 """The elements of the largest array of a large variant."""
 
 BYTES_PER_PROCESS = 5 << 30
+
+_SLOW_TO_CHECK = ("linalg", "products")
 
 
 def lines(xp: Any, device: xpdispatch.Device, options: Any) -> Iterator[str]:
@@ -33,6 +36,9 @@ def lines(xp: Any, device: xpdispatch.Device, options: Any) -> Iterator[str]:
         for size in options.sizes
         for number in range(options.variants)
     ]
+    # In any order, a run that is cut short is a fair sample. But the slowest must start early.
+    random.Random(seed).shuffle(trials)
+    trials.sort(key=lambda trial: family(trial.op) not in _SLOW_TO_CHECK)
     processes = options.processes or os.cpu_count() or 1
     if on_gpu:
         memory = Bare(device).queue.device.global_mem_size
@@ -45,7 +51,7 @@ def lines(xp: Any, device: xpdispatch.Device, options: Any) -> Iterator[str]:
         mock.patch.dict(os.environ, threads),
         (options.output / "survey.jsonl").open("w", encoding="utf-8") as file,
     ):
-        for trial in workers.run(trials, min(processes, len(trials))):
+        for trial in workers.run(trials, min(processes, len(trials)), options.seconds):
             done.append(trial)
             print(json.dumps(report.record(trial)), file=file, flush=True)
             if len(done) % 100 == 1:

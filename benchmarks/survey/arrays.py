@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,9 @@ _BITS = 30
 _ROW = 4099
 _LARGEST_UPLOAD = 100_000
 """A larger array is made where it is used, since uploads would take longer than the timing."""
+
+_ROWS_AT_ONCE = 8
+"""NumPy is several times faster on pieces that stay in the cache."""
 
 _WIDER = {"float16": "float64", "float32": "float64", "complex64": "complex128"}
 
@@ -35,7 +40,7 @@ class Arrays(Inputs):
         widened: bool = False,
     ) -> None:
         super().__init__(device, _WIDER.get(dtype, dtype) if widened else dtype, layout)
-        self.sizes, self.letters = sizes, set()
+        self.sizes, self.letters, self.largest = sizes, set(), 1
         self._drawn, self._widened = np.dtype(dtype), widened
         self._random = np.random.default_rng(0)
 
@@ -83,12 +88,17 @@ class Arrays(Inputs):
 
     def matrices(self, axes: str = "mhh") -> Any:
         """Return Hermitian matrices whose eigenvalues lie around 1."""
-        shape = self.shape(axes)
+        shape = self._noted(axes)
         x = self._random.uniform(-1, 1, shape)
         if self._drawn.kind == "c":
             x = x + 1j * self._random.uniform(-1, 1, shape)
         x = np.eye(shape[-1]) + (x + x.mT.conj()) / (4 * math.sqrt(shape[-1]))
         return self.given(x.astype(self._drawn))
+
+    def _noted(self, axes: str) -> tuple[int, ...]:
+        shape = self.shape(axes)
+        self.largest = max(self.largest, math.prod(shape))
+        return shape
 
     def _numbers(self, xp: Any, bits: Callable[[], Any]) -> Any:
         if self._drawn.kind in "fc":
@@ -116,20 +126,30 @@ class Arrays(Inputs):
 
     def _make(self, axes: str, formula: Callable[..., Any], dtype: str | None = None) -> Any:
         """Return `formula(xp, bits)`, where each call of `bits` gives new random integers."""
-        shape = self.shape(axes)
+        shape = self._noted(axes)
         size, is_transposed = math.prod(shape), self.layout == "transposed"
         is_uploaded = size <= _LARGEST_UPLOAD
         xp, place = (np, "numpy") if is_uploaded else (self.xp, self.device)
+        height = size // _ROW + 1
 
-        def bits() -> Any:
-            shapes = (size // _ROW + 1, 1), (1, min(size, _ROW))
-            drawn = [self._random.integers(2**_BITS, size=each, dtype=np.int32) for each in shapes]
-            column, row = xpdispatch.to_device(drawn, place)
-            return column ^ row
+        @cache
+        def drawn(turn: int) -> Any:
+            shapes = (height, 1), (1, min(size, _ROW))
+            pair = [self._random.integers(2**_BITS, size=each, dtype=np.int32) for each in shapes]
+            return xpdispatch.to_device(pair, place)
 
-        values = xp.astype(formula(xp, bits), getattr(xp, dtype or self._drawn.name))
-        if self._widened and not dtype:
-            values = xp.astype(values, self.dtype)
+        def rows(start: int, count: int) -> Any:
+            pairs = map(drawn, itertools.count())
+            bits = (column[start : start + count] ^ row for column, row in pairs)
+            values = xp.astype(formula(xp, bits.__next__), getattr(xp, dtype or self._drawn.name))
+            return xp.astype(values, self.dtype) if self._widened and not dtype else values
+
+        if is_uploaded or self.device.backend != "numpy":
+            values = rows(0, height)
+        else:
+            values = np.empty((height, _ROW), rows(0, 0).dtype)
+            for start in range(0, height, _ROWS_AT_ONCE):
+                values[start : start + _ROWS_AT_ONCE] = rows(start, _ROWS_AT_ONCE)
         xpdispatch.evaluate(values)
         values = xp.reshape(xp.reshape(values, (-1,))[:size], shape[:: -1 if is_transposed else 1])
         x = xpdispatch.to_device(values, self.device) if is_uploaded else values

@@ -29,7 +29,7 @@ def is_large(trial: Trial) -> bool:
 
 def record(trial: Trial) -> dict[str, Any]:
     """Return a trial's figures, as JSON can hold them."""
-    kept = ("op", "text", "launches", "times", "omission", "failure")
+    kept = ("op", "text", "launches", "times", "omission", "failure", "seconds")
     return {"family": family(trial.op), "large": is_large(trial)} | {
         name: getattr(trial, name) for name in kept
     }

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
 import os
 import time
 import warnings
@@ -26,8 +25,8 @@ from xpdispatch._core.placement import resolve_device
 _ROUNDS, _TURN = 10, 0.001
 """Each rival has so many turns, of at least so many seconds."""
 
-_MOST_SECONDS = 0.3
-"""Past this, two turns are enough."""
+_MOST_SECONDS = 0.1
+"""A rival that has run for so long gets no further turn."""
 
 
 @dataclass
@@ -39,6 +38,7 @@ class Trial:
         choices: For each peer that can make the call, an index into its candidates.
         times: The least seconds of a call, by rival. Ours is named "ours".
         omission: Why it has no times, when that is no failure.
+        seconds: What each step took.
     """
 
     op: str
@@ -53,6 +53,7 @@ class Trial:
     times: dict[str, float] = field(default_factory=dict)
     omission: str = ""
     failure: str = ""
+    seconds: dict[str, float] = field(default_factory=dict)
 
     def prepare(self) -> Trial:
         """Draw the variant, build every rival's kernels, and check our result."""
@@ -75,21 +76,34 @@ class Trial:
                 with _excused(peer):
                     self._choose(peer)
             self.omission = "" if self.choices else "has no peer"
-        return self
+        return self.release()
 
     def measure(self) -> Trial:
         """Time the rivals in turns, on a quiet machine."""
         present = [peer for peer in rivals.present(self.peers) if peer.name in self.choices]
-        with self._running() as ours, contextlib.ExitStack() as stack:
-            runs = {"ours": (ours, _settled(_warmed(ours, self._bound(ours))))}
+        with self._running() as ours:
+            clocks = {"ours": _Clock(ours, self._bound(ours))}
             for peer in present:
-                stack.callback(peer.release)
-                with _excused(peer, release=False):
+                with _excused(peer):
                     label, function = self._candidates(peer)[self.choices[peer.name]]
-                    runs[label] = peer, _warmed(peer, self._bound(peer, function))
-            self.times = _least_times(runs)
-            self.omission = "" if len(runs) > 1 else "has no peer"
-            runs.clear()
+                    clocks[label] = _Clock(peer, self._bound(peer, function))
+            for _ in range(_ROUNDS):
+                for clock in clocks.values():
+                    clock.take_turn()
+            self.times = {name: clock.least for name, clock in clocks.items()}
+            self.omission = "" if len(clocks) > 1 else "has no peer"
+            del clocks, clock
+            # New memory takes longer than the timing, so the pools are kept while there is room.
+            memory = getattr(_namespace(ours), "memory_info", tuple)()
+            if not memory or 8 * memory.pooled > memory.limit:
+                self.release()
+        return self
+
+    def release(self) -> Trial:
+        """Hand the rivals' idle memory back to the driver, for the other processes."""
+        with self._running() as ours:
+            for rival in (ours, *rivals.present(self.peers)):
+                rival.release()
         return self
 
     @contextlib.contextmanager
@@ -104,7 +118,6 @@ class Trial:
             self.omission = "runs on the host"
         except Exception as error:
             self.failure = summary(error)
-        release()
 
     def _bound(self, rival: Rival, function: Function | None = None) -> partial[Any]:
         with xpdispatch.use_device(rival.device):
@@ -121,7 +134,8 @@ class Trial:
             got = variant.results(variant.arrays(ours.device))
         is_elementwise = family(self.op) in ("elementwise", "special", "operators")
         # Where NumPy's own rounding errors pile up, its result in double precision decides.
-        for widened in (False, True):
+        is_too_slow = variant.may_multiply and variant.dtype == "float16"
+        for widened in (False, True)[is_too_slow:]:
             wanted = _reference(variant, widened=widened)
             if agree(got, wanted, elementwise=is_elementwise):
                 return
@@ -135,7 +149,7 @@ class Trial:
         small = self.variant._replace(sizes=LEAST)
         wanted = _reference(small)
         for number, (_, function) in enumerate(self._candidates(peer)):
-            with _excused(peer, release=False):
+            with _excused(peer):
                 got = small.results(small.arrays(peer.device), function)
                 is_random = family(self.op) == "random"
                 if is_random or agree(got, wanted) or agree(got, _reference(small, widened=True)):
@@ -150,12 +164,13 @@ def _namespace(rival: Rival) -> Any:
 
 
 def _reference(variant: Variant, *, widened: bool = False) -> list[Any]:
+    """Return the op's own result. That of NumPy's method may order ties in any way."""
     with xpdispatch.use_device("numpy"):
-        return variant.results(variant.arrays(widened=widened))
+        return variant._replace(interface="function").results(variant.arrays(widened=widened))
 
 
 @contextlib.contextmanager
-def _excused(peer: Rival, *, release: bool = True) -> Iterator[None]:
+def _excused(peer: Rival) -> Iterator[None]:
     """Run a peer's code, and pass over its failure. One that ruins its device is raised."""
     with (
         contextlib.suppress(Exception),
@@ -165,8 +180,6 @@ def _excused(peer: Rival, *, release: bool = True) -> Iterator[None]:
     ):
         yield
     peer.wait(())
-    if release:
-        peer.release()
 
 
 def _warmed(rival: Rival, bound: partial[Any]) -> Callable[[], object]:
@@ -191,19 +204,29 @@ def _settled(run: Callable[[], object]) -> Callable[[], object]:
     return run
 
 
-def _least_times(runs: dict[str, tuple[Rival, Callable[[], object]]]) -> dict[str, float]:
-    """Return the least time of each, over turns of a few calls. Slow work gets fewer turns."""
-    least, rounds, began = dict.fromkeys(runs, math.inf), 0, time.perf_counter()
-    while True:
-        for name, (rival, run) in runs.items():
-            with xpdispatch.use_device(rival.device):
-                end = time.perf_counter() + _TURN
-                while (start := time.perf_counter()) < end or math.isinf(least[name]):
-                    run()
-                    least[name] = min(least[name], time.perf_counter() - start)
-        rounds += 1
-        if rounds >= _ROUNDS or (rounds > 1 and time.perf_counter() - began > _MOST_SECONDS):
-            return least
+class _Clock:
+    """Finds a rival's least time, over turns of a few calls. Slow work gets fewer turns."""
+
+    def __init__(self, rival: Rival, bound: partial[Any]) -> None:
+        rival.wait(arrays_in((bound.args, bound.keywords)))
+        start = time.perf_counter()
+        with xpdispatch.profile() as counts:
+            self._rival, self._run = rival, _warmed(rival, bound)
+        # Any first call is slower by a few milliseconds, which matters only to quick work.
+        self.least = time.perf_counter() - start
+        self._spent = self.least if self.least > 3 * _MOST_SECONDS and not counts.builds else 0
+
+    def take_turn(self) -> None:
+        if self._spent > _MOST_SECONDS:
+            return
+        with xpdispatch.use_device(self._rival.device):
+            began = end = time.perf_counter()
+            while end < began + _TURN:
+                start = time.perf_counter()
+                self._run()
+                end = time.perf_counter()
+                self.least = min(self.least, end - start)
+        self._spent += end - began
 
 
 def _described(variant: Variant, bound: partial[Any]) -> str:

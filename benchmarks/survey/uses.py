@@ -170,6 +170,7 @@ _also("sort argsort", REAL, lambda f, a: f(a("n")))
 _also("sort", REAL, lambda f, a: f(a("n"), stable=False))
 _instead("unique", REAL, lambda f, a: f(a("n")))
 _instead("unique", REAL, lambda f, a: f(a("n"), return_inverse=True, return_counts=True))
+_instead("lexsort", "f", lambda f, a: f((a("mn"), a("mn"))))  # NumPy dispatches on no list.
 _also("isin", REAL, lambda f, a: f(a("n"), a("k")))
 
 # Products, linear algebra and FFT: single large problems, beside the stacks of small ones.
@@ -182,6 +183,8 @@ _also("matmul", "f", lambda f, a: f(a("n33"), a("n33")))
 _also("linalg.cholesky linalg.inv linalg.slogdet", FLOATING, lambda f, a: f(a.matrices("hh")))
 _also("linalg.eigvalsh linalg.svdvals", FLOATING, lambda f, a: f(a.matrices("hh")))
 _also("linalg.solve", FLOATING, lambda f, a: f(a.matrices("hh"), a("h")))
+_instead("linalg.tensorinv", "f", lambda f, a: f(a.matrices("hh")[None], ind=2))
+_instead("linalg.tensorsolve", "f", lambda f, a: f(a.matrices("hh")[None], a("1h")))
 _instead("convolve correlate polymul", "f", lambda f, a: f(a("n"), a("w")))
 for _axes in ("n", "mn"):
     _instead("fft.fft fft.ifft fft.irfft fft.hfft", "c", lambda f, a, axes=_axes: f(a(axes)))

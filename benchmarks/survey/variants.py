@@ -7,7 +7,7 @@ import math
 import operator
 import random
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +34,11 @@ _DTYPES = (
 _SHARES = {"linalg": 1 / 8, "sorting": 1 / 2, "special": 1 / 2, "nn": 1 / 2, "random": 1 / 2}
 """Of the large size, for the families that NumPy would take too long to check."""
 
+_MOST_TERMS, _MOST_INTEGER_TERMS = 2e10, 5e8
+"""Of a product, so that NumPy checks it in a few seconds. It has no BLAS for integers."""
+
 _ATTEMPTS = 50
+_COMPARED_AT_ONCE = 1 << 15
 
 
 class _Captured(BaseException):
@@ -61,6 +65,11 @@ class Variant(NamedTuple):
     @property
     def call(self) -> Use:
         return uses(self.op)[self.use]
+
+    @property
+    def may_multiply(self) -> bool:
+        """Whether the op may be a product of matrices."""
+        return family(self.op) in ("products", "linalg")
 
     def arrays(self, device: Any = "numpy", *, widened: bool = False) -> Arrays:
         device = resolve_device("survey", device)
@@ -125,17 +134,32 @@ def agree(got: Sequence[Any], wanted: Sequence[Any], *, elementwise: bool = Fals
         x = np.asarray(xpdispatch.to_device(x, "numpy") if is_array(x) else x)
         if x.shape != want.shape or x.dtype.kind != want.dtype.kind:
             return False
-        if np.array_equal(x, want):
-            return True
         if x.dtype.kind not in "fc":
-            return False
+            return np.array_equal(x, want)
         tolerance = float(max(np.finfo(x.dtype).eps, np.finfo(want.dtype).eps)) ** 0.6
-        sizes = np.abs(want)
-        scale = sizes + 1 if elementwise else np.max(sizes, where=np.isfinite(sizes), initial=0)
-        is_near = (np.abs(x - want) <= tolerance * scale) & np.isfinite(sizes)
-        return bool(is_near.all() or np.all(is_near | (x == want) | (np.isnan(x) & np.isnan(want))))
+        pieces = [*zip(_pieces(x), _pieces(want))]
+        largest = cache(lambda: max(_largest_finite(b) for _, b in pieces))
+
+        def is_near(a: Any, b: Any) -> bool:
+            sizes = np.abs(b)
+            scale = sizes + 1 if elementwise else largest()
+            is_right = (np.abs(a - b) <= tolerance * scale) & np.isfinite(sizes)
+            return bool(is_right.all() or np.all(is_right | (a == b) | (np.isnan(a) & np.isnan(b))))
+
+        return all(np.array_equal(a, b) or is_near(a, b) for a, b in pieces)
 
     return len(got) == len(wanted) and all(map(is_close, got, wanted))
+
+
+def _pieces(x: Any) -> list[Any]:
+    """Return the elements in pieces that the cache holds, on which NumPy is far faster."""
+    flat = np.ravel(x)
+    return [flat[i : i + _COMPARED_AT_ONCE] for i in range(0, flat.size, _COMPARED_AT_ONCE)]
+
+
+def _largest_finite(x: Any) -> Any:
+    sizes = np.abs(x)
+    return np.max(np.where(np.isfinite(sizes), sizes, 0))
 
 
 def draw(op: str, seed: str, elements: int, dtypes: Sequence[str]) -> Variant | None:
@@ -204,10 +228,15 @@ def _small(chance: random.Random) -> dict[str, int]:
 
 
 def _footprint(variant: Variant) -> tuple[np.ndarray[Any, Any], set[str]]:
-    """Return the elements of the largest argument and of the results, and the letters in use."""
+    """Return the elements of the largest input and of the results, and a product's terms.
+
+    With them come the letters in use.
+    """
     bound = variant.bound(arrays := variant.arrays())
-    largest = max((x.size for x in arrays_in((bound.args, bound.keywords))), default=1)
-    return np.maximum([largest, sum(x.size for x in arrays_in(bound()))], 1), arrays.letters
+    *_, second, first = sorted([0, 0, *(x.size for x in arrays_in((bound.args, bound.keywords)))])
+    results = sum(x.size for x in arrays_in(bound()))
+    terms = math.sqrt(first * second * results) * variant.may_multiply
+    return np.maximum([max(first, arrays.largest), results, terms], 1), arrays.letters
 
 
 def _large(variant: Variant, chance: random.Random, elements: int) -> dict[str, int] | None:
@@ -216,13 +245,14 @@ def _large(variant: Variant, chance: random.Random, elements: int) -> dict[str, 
     powers = {}
     for letter in sorted(letters.intersection(_GROWING)):
         doubled, _ = _footprint(variant._replace(sizes={**LEAST, letter: 2 * LEAST[letter]}))
-        powers[letter] = np.maximum(np.round(np.log2(doubled / least)), 0)
+        powers[letter] = np.maximum(np.round(np.log2(doubled / least) * [1, 1, 2]) / [1, 1, 2], 0)
     if not np.any([*powers.values()]):
         return None
     target = elements * _SHARES.get(family(variant.op), 1) * chance.uniform(0.8, 1.2)
     aspects = {letter: 8 ** -chance.random() for letter in powers}
     scale, growth = 1.0, dict.fromkeys(powers, 1.0)
-    while max(least * math.prod(growth[x] ** powers[x] for x in powers)) < target:
+    terms = _MOST_TERMS if np.dtype(variant.dtype).kind in "fc" else _MOST_INTEGER_TERMS
+    while all(least * math.prod(growth[x] ** powers[x] for x in powers) < (target, target, terms)):
         scale *= 1.02
         growth = {x: max(scale * aspects[x], 1) for x in powers}
     sizes = {x: round(LEAST[x] * growth[x]) for x in powers}

@@ -7,6 +7,7 @@ a hang costs only its trial.
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import queue
 import signal
@@ -20,6 +21,14 @@ from benchmarks.harness.crew import SPAWN, summary
 from benchmarks.survey.trials import Trial
 
 _MOST_SECONDS = 120
+"""A step that takes longer has hung."""
+
+_CHECKING_SHARE = 0.65
+"""Of a limited run's time."""
+
+_LAST_SECONDS = 15
+
+_LATE = "did not fit the time"
 
 
 class Worker:
@@ -28,18 +37,27 @@ class Worker:
     def __init__(self) -> None:
         self._process: ProcessPoolExecutor | None = None
 
-    def do(self, step: Callable[[Trial], Trial], trial: Trial) -> Trial:
+    def do(self, step: Callable[[Trial], Trial], trial: Trial, deadline: float) -> Trial:
+        """Return the trial after a step, which is given up at the deadline."""
+        start = time.monotonic()
+        if start >= deadline:
+            return replace(trial, omission=_LATE)
         try:
             if self._process is None:
                 self._process, self._id = ProcessPoolExecutor(1, SPAWN), None
                 self._id = self._process.submit(os.getpid).result()
-            trial = self._process.submit(step, trial).result(_MOST_SECONDS)
+            trial = self._process.submit(step, trial).result(min(_MOST_SECONDS, deadline - start))
         except Exception as error:
             if isinstance(error, TimeoutError):
                 os.kill(self._id, signal.SIGTERM)
-            trial = replace(trial, failure=summary(error))
+            is_late = time.monotonic() >= deadline
+            trial = replace(
+                trial, **{"omission": _LATE} if is_late else {"failure": summary(error)}
+            )
+            self.stop()
         if trial.failure:
             self.stop()
+        trial.seconds[step.__name__] = round(time.monotonic() - start, 3)
         return trial
 
     def stop(self) -> None:
@@ -48,24 +66,28 @@ class Worker:
         self._process = None
 
 
-def run(trials: Sequence[Trial], processes: int) -> Iterator[Trial]:
+def run(trials: Sequence[Trial], processes: int, seconds: float | None = None) -> Iterator[Trial]:
     """Yield each trial, finished. It is timed by the process that has its kernels loaded."""
     waiting: queue.SimpleQueue[tuple[int, Trial]] = queue.SimpleQueue()
     for each in enumerate(trials):
         waiting.put(each)
-    start = time.monotonic()
+    start, allowed = time.monotonic(), seconds or math.inf
+    checked_by, end = start + _CHECKING_SHARE * allowed, start + allowed
 
     def prepare(worker: Worker) -> list[Trial]:
         prepared = []
         with contextlib.suppress(queue.Empty):
             while True:
                 number, trial = waiting.get_nowait()
-                prepared.append(trial := worker.do(Trial.prepare, trial))
+                # A process that is ended loses its kernels, so the last trials get time to finish.
+                is_late = time.monotonic() > checked_by - min(_LAST_SECONDS, allowed / 10)
+                trial = worker.do(Trial.prepare, trial, start if is_late else checked_by)
+                prepared.append(trial)
                 if trial.failure:
                     print(f"failed: {trial.text or trial.op}: {trial.failure}", file=sys.stderr)
                 if number % 100 == 99:
-                    seconds = time.monotonic() - start
-                    print(f"checked {number + 1} at {seconds:.0f} s", file=sys.stderr)
+                    taken = time.monotonic() - start
+                    print(f"checked {number + 1} at {taken:.0f} s", file=sys.stderr)
         return prepared
 
     workers = [Worker() for _ in range(processes)]
@@ -73,9 +95,11 @@ def run(trials: Sequence[Trial], processes: int) -> Iterator[Trial]:
         try:
             shares = list(threads.map(prepare, workers))
             for worker, share in zip(workers, shares):
-                for trial in share:
-                    is_ready = not (trial.failure or trial.omission)
-                    yield worker.do(Trial.measure, trial) if is_ready else trial
+                ready = [trial for trial in share if not (trial.failure or trial.omission)]
+                yield from (trial for trial in share if trial.failure or trial.omission)
+                yield from (worker.do(Trial.measure, trial, end) for trial in ready)
+                if ready:
+                    worker.do(Trial.release, ready[-1], end)
         finally:
             with contextlib.suppress(queue.Empty):  # After an interrupt, this ends the threads.
                 while True:
