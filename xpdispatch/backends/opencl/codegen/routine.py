@@ -9,11 +9,14 @@ from math import prod
 from typing import Final, NamedTuple
 
 from xpdispatch.backends.opencl.codegen.ir import STORED_BYTES, WALKS, Instruction
+from xpdispatch.backends.opencl.codegen.math.scalar_ops import transcendental_calls
 from xpdispatch.backends.opencl.graph.layout import Shape, Strides
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
 BLOCK: Final = 16
 """The steps that a float sum adds plainly."""
+
+_SHORT_CODE: Final = 48
 
 
 class Operand(NamedTuple):
@@ -71,6 +74,16 @@ class Order(NamedTuple):
     """1 where the elements are partial sums, so that two launches lose no more than one."""
 
 
+class Run(NamedTuple):
+    """How some of a GPU's neighbouring work-items share a run of the last axis, elementwise."""
+
+    members: int = 1
+    vectors: int = 1
+    """Those of each work-item. The members' first ones come first, and then their second ones."""
+    is_dealt: bool = False
+    """Whether the elements are dealt out one by one, so that lanes are `members` apart."""
+
+
 @dataclass(frozen=True)
 class Routine:
     """Runs `code` at each index of `kept` and `reduced`."""
@@ -84,6 +97,7 @@ class Routine:
     tile: int = 1
     """The side of the squares in which the last two axes are taken, for an operand that lies
     along the first of them."""
+    run: Run = field(default_factory=Run)
     is_narrow: bool = False
     """Whether a GPU's work-items take single elements, because vectors would not be aligned."""
     overwrites: bool = False
@@ -151,6 +165,11 @@ class Routine:
     def is_plain(self) -> bool:
         """Whether it has no mask and no computed index."""
         return not any(each.op in ("inside", "load_indexed") for each in self.code)
+
+    @cached_property
+    def is_short(self) -> bool:
+        """Whether its code takes little time beside its accesses, and is quick to build."""
+        return len(self.code) <= _SHORT_CODE and not transcendental_calls(self.code)
 
     @cached_property
     def slots(self) -> list[int]:

@@ -8,7 +8,7 @@ from math import prod
 from typing import Final, TypeAlias
 
 from xpdispatch.backends.opencl.codegen.ir import BYTES, MOMENT_PARTS, MOMENTS, Instruction
-from xpdispatch.backends.opencl.codegen.routine import BLOCK, Operand, Order, Routine, Store
+from xpdispatch.backends.opencl.codegen.routine import BLOCK, Operand, Order, Routine, Run, Store
 from xpdispatch.backends.opencl.codegen.unrolling import with_layers_together, with_rows_together
 from xpdispatch.backends.opencl.graph.layout import c_order, coalesce
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
@@ -33,6 +33,14 @@ _NEGLIGIBLE: Final = 4096
 """The elements whose work takes less time than a launch, in any order."""
 
 _GPU_TILE: Final = 32
+
+_NARROW: Final = 2
+
+_RUN_MEMBERS: Final = 32
+"""The work-items whose accesses a GPU joins."""
+
+_RUNS_SIZE: Final = 1 << 18
+"""Fewer elements take less time than a launch, so for them one source serves every shape."""
 
 _REUSE: Final = 32
 """How often each element of an operand must be read, to repay a copy in a better order."""
@@ -127,6 +135,18 @@ def arranged(routine: Routine, width: int) -> Routine:
     )
 
 
+def _suits_large_tiles(routine: Routine, traits: Traits) -> bool:
+    """Whether the elements are so narrow that a GPU's work-items should each load more."""
+    side = 2 * _GPU_TILE
+    return (
+        routine.itemsize <= _NARROW
+        and routine.is_short
+        and side * side <= 16 * traits.group_size
+        and routine.size >= _RUNS_SIZE
+        and min(routine.kept[-2:]) >= 2 * side
+    )
+
+
 def _tiled(routine: Routine, traits: Traits) -> Routine:
     """If vectors cut across a large operand, visit its neighbouring elements together."""
     *outer, last = range(len(routine.kept))
@@ -146,8 +166,27 @@ def _tiled(routine: Routine, traits: Traits) -> Routine:
                     routine = _reordered(routine, [*outer, axis, last], [])
                     if len(routine.kept) == 1:
                         return routine
+                    if is_gpu and _suits_large_tiles(routine, traits):
+                        side *= 2
                     return replace(routine, tile=side, is_narrow=is_gpu)
     return routine
+
+
+def _in_runs(routine: Routine, traits: Traits) -> Routine:
+    """Have a GPU's neighbours access neighbouring bytes, and each ask for 16 before it waits."""
+    length, itemsize = routine.kept[-1], routine.itemsize
+    is_stack = any(operand.parts > 2 for operand in routine.operands)
+    if traits.schedule != "gpu" or routine.tile > 1 or is_stack or routine.size < _RUNS_SIZE:
+        return routine
+    members = min(_RUN_MEMBERS, traits.group_size)
+    # A vector of wide elements is several accesses, as is one that is not aligned.
+    is_dealt = bool(itemsize > 4 or (len(routine.kept) > 1 and length % traits.width))
+    vectors = max(4 // itemsize, 1) if routine.is_plain and routine.is_short else 1
+    if length < 2 * members * traits.width * vectors:
+        vectors = 1
+    if length < members * traits.width or not (is_dealt or vectors > 1):
+        return routine
+    return replace(routine, run=Run(members, vectors, is_dealt))
 
 
 def _goes_along(routine: Routine, width: int) -> bool:
@@ -316,7 +355,8 @@ def _repacked(routine: Routine, width: int, new_slot: NewSlot) -> list[Routine]:
 def scheduled(routine: Routine, traits: Traits, new_slot: NewSlot) -> list[Routine]:
     """Return the launches of an elementwise routine or a reduction."""
     if not routine.reduced:
-        return [_tiled(arranged(with_layers_together(routine), traits.width), traits)]
+        routine = arranged(with_layers_together(routine), traits.width)
+        return [_in_runs(_tiled(routine, traits), traits)]
     routine = arranged(routine, traits.width)
     *copies, routine = _repacked(routine, traits.width, new_slot)
     may_split = bool(routine.reductions) and not _revisits(routine)

@@ -1,6 +1,6 @@
 // The GPU schedule of a fused kernel. A slot is one row, or one vector of rows, and `threads`
-// work-items share it; or it is a work-group's tile. Neighbouring work-items read neighbouring
-// vectors.
+// work-items share it; or it is a work-group's tile, or a run of XP_MEMBERS work-items' vectors.
+// Neighbouring work-items read neighbouring vectors.
 kernel __attribute__((reqd_work_group_size(XP_GROUP, 1, 1))) void fused($parameters) {
     const int member = get_local_id(0);
 #if XP_REDUCES
@@ -20,7 +20,7 @@ kernel __attribute__((reqd_work_group_size(XP_GROUP, 1, 1))) void fused($paramet
     const bool is_first = get_global_id(0) < XP_SLOTS;  // The others only reach the barrier.
     const xp_index slot = min((xp_index)get_global_id(0), XP_SLOTS - 1);
 #else
-    const xp_index slot = get_global_id(0);
+    const xp_index slot = get_global_id(0) / XP_MEMBERS;
     const bool is_first = true;
     if (slot >= XP_SLOTS) return;
 #endif

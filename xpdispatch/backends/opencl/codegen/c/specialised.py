@@ -51,9 +51,9 @@ def fused_kernel(routine: Routine, traits: Traits, largest_buffer: int) -> Speci
     if routine.tile > 1:
         units[-2:] = tile_shape(routine, traits)
     elif not order.along:
-        units[-1] = text.width
+        units[-1] = text.width * routine.run.members * routine.run.vectors
     slots = order.chunks * prod(map(ceil_div, routine.kept, units))
-    threads = traits.group_size if routine.tile > 1 else order.threads
+    threads = traits.group_size if routine.tile > 1 else order.threads * routine.run.members
     global_size, batch = spread(slots, routine.size * len(routine.code), traits, threads)
 
     body = _locate(text, units)
@@ -67,9 +67,9 @@ def fused_kernel(routine: Routine, traits: Traits, largest_buffer: int) -> Speci
             log_threads = text.number("threads", order.threads.bit_length() - 1)
     elif text.is_gpu:
         before, after = _staging(text)
-        body += [*before, *vectors.one(text), *after]
+        body += [*before, *vectors.on_gpu(text), *after]
     else:
-        body += vectors.run(text)
+        body += vectors.on_cpu(text)
     settings: dict[str, object] = {"XP_SLOTS": text.number("slots", slots)}
     if text.is_gpu:
         widest = max((BYTES[routine.code[i].type] for i in routine.reductions), default=4)
@@ -80,6 +80,7 @@ def fused_kernel(routine: Routine, traits: Traits, largest_buffer: int) -> Speci
             XP_REDUCES=bool(routine.reduced),
             XP_ALONG=order.along,
             XP_IS_TILED=routine.tile > 1,
+            XP_MEMBERS=routine.run.members,
             XP_IS_STAGED=bool(text.staged),
             XP_SCRATCH=("uint" if widest == 4 else "ulong") + ("" if order.along else text.lanes),
         )
@@ -171,7 +172,7 @@ def _locate(text: Statements, units: list[int]) -> list[str]:
     names = [f"i{axis}" for axis in range(text.rank)]
     if text.routine.tile > 1:
         names[-2:] = ["top", "left"]
-    elif not (text.is_gpu or text.routine.reduced):
+    elif not text.routine.reduced:
         names[-1] = "left"
     is_split = text.routine.order.chunks > 1
     lines = ["xp_index rest = slot;"]
@@ -205,7 +206,7 @@ def _header(text: Statements) -> str:
         )
         + definitions(routine.code, text.width)
         + (template("moments", beside=__file__) if moments else "")
-        + (template("tiles", beside=__file__) if routine.tile > 1 and not text.is_gpu else "")
+        + (template("tiles_cpu", beside=__file__) if routine.tile > 1 and not text.is_gpu else "")
         + "".join(f"XP_DEFINE_MOMENTS({vector})\n" for vector in sorted(moments))
         + f"typedef struct {{ {members}xp_index table[{len(text.table)}]; }} xp_parameters;\n"
         + "#define xp_table xp.table\n"

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Final
 
@@ -35,6 +36,9 @@ class Statements:
         self.rank = len(routine.kept)
         self.shape = routine.kept + routine.reduced
         self.vector_axis = len(self.shape) - 1 if routine.order.along else self.rank - 1
+        self.pitch = routine.run.members if routine.run.is_dealt else 1
+        """How many indices apart the lanes are."""
+        self._are_views_aligned = False
         # Elementwise work is as fast with checked accesses, and then one source serves all sizes.
         self._is_aligned = (
             self.is_gpu
@@ -57,6 +61,13 @@ class Statements:
     def go_on_with(self, routine: Routine) -> None:
         """Write other code from now on, which has the same operands and arguments."""
         self.routine, self._guards = routine, {} if routine.is_plain else guards(routine)
+
+    @contextmanager
+    def whole_vectors(self) -> Iterator[None]:
+        """Write code for vectors that the kernel has found to be whole, and aligned."""
+        self._is_aligned = self._are_views_aligned = True
+        yield
+        self._is_aligned = self._are_views_aligned = False
 
     def number(self, key: object, value: int) -> str:
         """Return the C for a number that arrives with each launch."""
@@ -88,7 +99,10 @@ class Statements:
         """Declare `n`, the lanes of the vector at the axis's index that hold elements."""
         if self.width == 1 or self._is_aligned:
             return f"const int n = {self.width};"
-        return f"const int n = min((xp_index){self.width}, {self.extent(axis)} - i{axis});"
+        left = f"{self.extent(axis)} - i{axis}"
+        if self.pitch > 1:
+            left = f"({left} + {self.pitch - 1}) >> {self.pitch.bit_length() - 1}"
+        return f"const int n = min((xp_index){self.width}, {left});"
 
     def origins(self) -> list[str]:
         """Declare where each operand's row begins."""
@@ -187,9 +201,16 @@ class Statements:
             return [self._report(memory, store.value) for store in stores]
         count, width = operand.parts, self.width
         at, step = self.place(index, 0, in_loop)
+        values = {store.part: store.value for store in stores}
+        if self.is_gpu and count == 2 and (self.pitch > 1 or width == 1):
+            type = operand.type
+            return [
+                f"if (n > {lane}) {self._pair(index, at, step, lane)} = "
+                f"({type}2)(({type})v{values[0]}{of}, ({type})v{values[1]}{of});"
+                for lane, of in enumerate(self._lane_names())
+            ]
         if count == 1 or width == 1 or step != f"1 * {count}":
             return [*map(self._store, stores)]
-        values = {store.part: store.value for store in stores}
         lanes = [f"v{values[part]}.s{lane:x}" for lane in range(width) for part in range(count)]
         lines = []
         for first in range(0, count * width, width):
@@ -203,6 +224,14 @@ class Statements:
                 f"min(n * {count} - {first}, {width}), convert_{operand.type}{width}({vector}));"
             )
         return lines
+
+    def _lane_names(self) -> list[str]:
+        return [f".s{lane:x}" for lane in range(self.width)] if self.width > 1 else [""]
+
+    def _pair(self, operand: int, at: str, step: str, lane: object) -> str:
+        """Return both parts of a lane in memory, which a GPU moves in one access."""
+        type = self.routine.operands[operand].type
+        return f"*(global {type}2 *)({self.buffer(operand)} + {at} + ({lane}) * {step})"
 
     def _report(self, memory: str, value: int) -> str:
         if self._has_lanes(value):
@@ -250,6 +279,8 @@ class Statements:
         at = f"at{operand}{shift}" + "".join(f" + i{a} * {self.stride(operand, a)}" for a in axes)
         has_lanes = in_loop or not self.routine.order.along
         step = self.stride(operand, self.vector_axis) if has_lanes else "0"
+        if self.pitch > 1 and step != "0":
+            step += f" * {self.pitch}"
         count = self.routine.operands[operand].parts
         if count == 1:
             return at, step
@@ -258,7 +289,9 @@ class Statements:
     def _whole_vector(self, operand: int, at: str, step: str) -> str:
         """Return a vector in memory if it needs no check. A view's offset is not known yet."""
         own = self.routine.operands[operand]
-        is_known = self._is_aligned and step == "1" and own.view is None
+        is_known = (
+            self._is_aligned and step == "1" and (own.view is None or self._are_views_aligned)
+        )
         pointer = f"(global {own.type}{self.lanes} *)({self.buffer(operand)} + {at})"
         return f"*{pointer}" if is_known else ""
 
@@ -270,7 +303,12 @@ class Statements:
         _, _, (mask,), (operand, _) = self.routine.code[position]
         at, step = self.place(operand, 0, self.routine.in_loop[position])
         limit = self.number(("limit", operand), self.routine.operands[operand].limit)
-        return f"v{mask} & xp_inside({at}, {step}, {limit})"
+        if self.pitch == 1 or step == "0":
+            return f"v{mask} & xp_inside({at}, {step}, {limit})"
+        lanes = (
+            f"xp_inside({at} + {i} * {step}, 0, {limit}) & {1 << i}" for i in range(self.width)
+        )
+        return f"v{mask} & ({' | '.join(lanes)})"
 
     def _load(self, position: int) -> str:
         op, type, args, (operand, part) = self.routine.code[position]
@@ -292,6 +330,12 @@ class Statements:
             return f"({vector})({f'{mask} ? {element} : 0' if is_masked else element})"
         if is_masked:
             return f"convert_{vector}(xp_load_masked_{own.type}({memory}, {at}, {step}, n, {mask}))"
+        if self.is_gpu and own.parts == 2 and op == "load":
+            first = self.place(operand, 0, self.routine.in_loop[position])[0]
+            pairs = (
+                self._pair(operand, first, step, f"n > {i} ? {i} : 0") for i in range(self.width)
+            )
+            return f"({vector})({', '.join(f'({pair}).s{part}' for pair in pairs)})"
         whole = op == "load" and self._whole_vector(operand, at, step)
         return f"convert_{vector}({whole or self.load(operand, part, at, step)})"
 

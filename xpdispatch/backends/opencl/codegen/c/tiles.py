@@ -9,8 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from xpdispatch.backends.opencl.codegen.c.statements import Statements
-from xpdispatch.backends.opencl.codegen.c.vectors import is_short
-from xpdispatch.backends.opencl.codegen.ir import BYTES, STORED_BYTES
+from xpdispatch.backends.opencl.codegen.ir import STORED_BYTES
 from xpdispatch.backends.opencl.codegen.routine import Routine
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
@@ -39,7 +38,7 @@ class Tile:
         for i in self._loads:
             *_, down, across = routine.operands[routine.code[i].detail[0]].strides
             if abs(down) == 1 and abs(across) > 1:
-                room -= self._side * (self._side + 1) * BYTES[routine.code[i].type]
+                room -= self._side * self._pitch(i) * STORED_BYTES[self._stored(i)]
                 if room > 0 if text.is_gpu else len(self._turned) < _CPU_TURNED:
                     self._turned.append(i)
         self._direct = [i for i in self._loads if i not in self._turned]
@@ -47,6 +46,15 @@ class Tile:
     def lines(self) -> list[str]:
         """Return the tile's code."""
         return self._through_local_memory() if self._text.is_gpu else self._through_registers()
+
+    def _stored(self, load: int) -> str:
+        """Return a load's type in memory, which is also that in local memory."""
+        routine = self._text.routine
+        return routine.operands[routine.code[load].detail[0]].type
+
+    def _pitch(self, load: int) -> int:
+        """A spare word puts a row's elements, and a column's, in different banks."""
+        return self._side + max(4 // STORED_BYTES[self._stored(load)], 1)
 
     def _compute(self, ready: dict[int, str]) -> list[str]:
         text = self._text
@@ -75,8 +83,10 @@ class Tile:
         ready = {i: f"loaded{i}[u]" for i in self._direct}
         ready |= {i: f"turned{i}[fast][slow]" for i in self._turned}
         return [
-            # The spare column puts a row's elements, and a column's, in different banks.
-            *(f"local {code[i].type} turned{i}[{side}][{side + 1}];" for i in self._turned),
+            *(
+                f"local {self._stored(i)} turned{i}[{side}][{self._pitch(i)}];"
+                for i in self._turned
+            ),
             *(f"{code[i].type} loaded{i}[{count}];" for i in self._loads),
             *each,
             *self._at("fast", "slow"),
@@ -158,6 +168,12 @@ class Tile:
             "}",
         ]
         ragged = ["{", "const int n = columns;", *row, "}"]
-        if not is_short(code):
+        if not text.routine.is_short:
             return ragged
-        return [f"if (columns == {self._side}) {{", f"const int n = {self._side};", *row, "} else", *ragged]
+        return [
+            f"if (columns == {self._side}) {{",
+            f"const int n = {self._side};",
+            *row,
+            "} else",
+            *ragged,
+        ]
