@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -22,9 +23,18 @@ from xpdispatch.backends.opencl.codegen.math.custom import CustomRule
 from xpdispatch.backends.opencl.codegen.math.formulas import formula
 from xpdispatch.backends.opencl.codegen.math.index_formulas import INDEX_FORMULAS
 from xpdispatch.backends.opencl.codegen.routine import Operand, Routine, Store
-from xpdispatch.backends.opencl.dtypes import COMPUTED, DType
+from xpdispatch.backends.opencl.dtypes import COMPUTED, INT64, DType
 from xpdispatch.backends.opencl.graph.layout import Strides
-from xpdispatch.backends.opencl.graph.ops import IOTA, JOIN, PRODUCT, Map, Reduce, Report, Write
+from xpdispatch.backends.opencl.graph.ops import (
+    IOTA,
+    JOIN,
+    PRODUCT,
+    Compound,
+    Map,
+    Reduce,
+    Report,
+    Write,
+)
 from xpdispatch.backends.opencl.planner.access import Access
 from xpdispatch.backends.opencl.planner.group import Group, Source, Term
 from xpdispatch.backends.opencl.planner.items import Item
@@ -71,6 +81,8 @@ def _part_count(dtype: DType) -> int:
 def _apply(rule: Map, args: list[Number]) -> Number:
     if isinstance(rule, CustomRule):
         return rule.apply(args)
+    if isinstance(rule, Compound):
+        return _compound(rule, args)
     if rule.name in INDEX_FORMULAS:
         return INDEX_FORMULAS[rule.name](*args)
     dtype = rule.operands[-1]
@@ -81,6 +93,20 @@ def _apply(rule: Map, args: list[Number]) -> Number:
     result = formula(rule.name, dtype)(*args)
     is_exact = any(result is arg for arg in args) or (rule.result.kind == "b" and dtype.kind != "b")
     return result if is_exact else casts.rounded(result, rule.result)
+
+
+def _compound(rule: Compound, args: list[Number]) -> Number:
+    code, values = parts(args[0])[0].code, [*zip(args, rule.operands, strict=True)]
+
+    def argument(arg: int | bytes, dtype: DType) -> Number:
+        if isinstance(arg, int):
+            return casts.cast(*values[arg], dtype)
+        words = struct.iter_unpack("<Q", arg)
+        return from_parts([code.emit("constant", COMPUTED[dtype], (), bits) for (bits,) in words])
+
+    for part, own in rule.parts:
+        values.append((_apply(part, [*map(argument, own, part.operands)]), part.result))
+    return values[-1][0]
 
 
 class _Lowering:
@@ -181,7 +207,8 @@ class _Lowering:
             return self._load(term)
         if op is IOTA:
             position = self.code.emit("index", "long", (), self._position(*access[:2]))
-            return position + self._jump(access) if access.jumps else position
+            position = position + self._jump(access) if access.jumps else position
+            return casts.cast(position, INT64, dtype)
         if op is PRODUCT:
             return casts.rounded(self.code.emit("product", COMPUTED[dtype]), dtype)
         if op is JOIN:

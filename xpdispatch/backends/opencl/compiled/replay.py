@@ -15,7 +15,7 @@ from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS
 from xpdispatch.backends.opencl.graph.faults import Check, Fault, Refusal, leaves, merged, united
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import Node, stored
-from xpdispatch.backends.opencl.ops.arguments import quick_packer, scalar_bytes
+from xpdispatch.backends.opencl.ops.arguments import packed, quick_packer, scalar_bytes
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.storage import Storage
 
@@ -85,8 +85,7 @@ def _patcher(patched: Patched) -> Callable[[Sequence[Any]], bytes]:
         data = bytearray(patched.data)
         for start, symbol, dtype, part in patched.words:
             value, pack = numbers[symbol], quick_packer(dtype) if dtype.kind == "f" else None
-            is_plain = pack is not None and abs(value) < 1e38
-            scalar = pack(value) if pack and is_plain else scalar_bytes("compile", value, dtype)
+            scalar = packed(pack, value) or scalar_bytes("compile", value, dtype)
             data[start : start + 8] = scalar[part]
         return bytes(data)
 

@@ -35,7 +35,7 @@ class Fill(Op):
 
 
 class Iota(Op):
-    """Each element's position in C order, as int64."""
+    """Each element's position in C order, converted from int64 to the node's dtype."""
 
     weight = 1.0
 
@@ -51,6 +51,14 @@ class Map(Op):
     operands: tuple[DType, ...]
     """What the arguments are cast to. A scalar argument has that dtype already."""
     result: DType
+
+
+@dataclass(frozen=True, eq=False)
+class Compound(Map):
+    """Several maps as one, with their scalars fixed. Its value is that of the last."""
+
+    parts: tuple[tuple[Map, tuple[int | bytes, ...]], ...]
+    """Each map, and its arguments. An integer counts through the operands and then the parts."""
 
 
 class View(Op):

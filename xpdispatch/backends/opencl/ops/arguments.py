@@ -193,13 +193,13 @@ def cast(x: Array, dtype: DType) -> Array:
 @cache
 def quick_packer(dtype: DType) -> Callable[[Any], bytes] | None:
     """Return what packs a Python number for a node, if `struct` rounds and checks as we must."""
-    if dtype.kind in "iu" and dtype.itemsize < 4:
-        limits, word = np.iinfo(dtype), struct.Struct("<i4x").pack
-        least, most = limits.min, limits.max
-        return lambda number: word(number if least <= number <= most else None)
-    if dtype_kind(dtype) not in "iuf" or dtype.itemsize < 4:
+    if dtype.kind not in "iuf":
         return None
-    return struct.Struct(f"<{PACKING[COMPUTED[dtype]]}{8 - dtype.itemsize}x").pack
+    pack = struct.Struct(f"<{PACKING[COMPUTED[dtype]]}{8 - max(dtype.itemsize, 4)}x").pack
+    if dtype.itemsize >= 4:
+        return pack
+    narrow = struct.Struct(f"<{dtype.char}")
+    return lambda number: pack(*narrow.unpack(narrow.pack(number)))
 
 
 def packed(pack: Callable[[Any], bytes] | None, number: Any) -> bytes | None:

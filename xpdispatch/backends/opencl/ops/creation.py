@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl.dtypes import FLOAT64, INT64, UINT64, DType
+from xpdispatch.backends.opencl.dtypes import FLOAT64, INT32, INT64, DType
 from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.ops import IOTA
@@ -32,12 +32,12 @@ from xpdispatch.backends.opencl.runtime import Context, get_context
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.sizes import check_room, checked_shape
 from xpdispatch.backends.opencl.state.transfer import to_numpy
-from xpdispatch.plugin import OPS, Bfloat16Scalar, may_decline
+from xpdispatch.plugin import Bfloat16Scalar, as_integers, may_decline
 
 
-def iota(context: Context, shape: Shape) -> Array:
-    """Return each element's position in C order, as int64. It takes no memory until stored."""
-    return Array._of(context, record(context, IOTA, (), shape, INT64))
+def iota(context: Context, shape: Shape, dtype: DType = INT64) -> Array:
+    """Return each element's position in C order. It takes no memory until stored."""
+    return Array._of(context, record(context, IOTA, (), shape, dtype))
 
 
 def _find_array(values: Any) -> Array:
@@ -127,10 +127,12 @@ def full(shape: Any, fill_value: Any, *, dtype: Any = None, device: Any = None) 
 def eye(
     n_rows: int, n_cols: int | None = None, /, *, k: int = 0, dtype: Any = None, device: Any = None
 ) -> Array:
-    by_broadcasting: Any = OPS["eye"].decomposition
-    result: Array = by_broadcasting(xp, n_rows, n_cols, k=k, dtype=dtype, device=device)
-    check_room("eye", result._context, result._shape, result.itemsize)
-    return result
+    context = context_for("eye", device)
+    dtype = available(context, FLOAT64) if dtype is None else as_dtype("eye", dtype, context)
+    rows, columns = checked_shape("eye", (n_rows, n_rows if n_cols is None else n_cols), dtype)
+    check_room("eye", context, (rows, columns), dtype.itemsize)
+    column, row = _columns_and_rows(context, rows, columns, *as_integers("eye", "k", (k,)))
+    return cast(column == row, dtype)
 
 
 @implements("arange")
@@ -157,12 +159,21 @@ def arange(
     length = -((start - stop) // step) if is_whole else math.ceil((stop - start) / step)
     shape = checked_shape("arange", max(length, 0), dtype)
     check_room("arange", context, shape, 1)  # Many ops count in int64 to make narrower elements.
-    index = iota(context, shape)
     if dtype.kind in "iu":
-        # Unsigned arithmetic wraps to the right answer for any start and step.
+        # Arithmetic in 64 bits wraps to the right answer for any start and step.
         first, step = int(start), int(start + step) - int(start)
-        return cast(cast(index, UINT64) * (step % 2**64) + first % 2**64, dtype)
-    return cast(cast(index, available(context, FLOAT64)) * float(step) + float(start), dtype)
+        first, step, working = _wrapped(first), _wrapped(step), INT64
+    else:
+        first, step, working = float(start), float(step), available(context, FLOAT64)
+    # So little work is done again wherever it is needed, and is never stored.
+    if first == 0 and step == 1:
+        return iota(context, shape, dtype)
+    index = iota(context, shape, working)
+    return cast((index if step == 1 else index * step) + first, dtype)
+
+
+def _wrapped(number: int) -> int:
+    return (number + 2**63) % 2**64 - 2**63
 
 
 @implements("result_type")
@@ -180,10 +191,15 @@ def _triangle(x: Array, k: int, is_kept: Callable[[Array, Array], Array]) -> Any
     """Keep the elements whose column, less `k`, compares so with their row."""
     if not (isinstance(x, Array) and type(k) is int and x.ndim >= 2 and x.size):
         return NotImplemented
-    rows, columns = x._shape[-2:]
-    shifted = iota(x._context, (columns,)) - min(max(k, -rows), columns)
     zero = False if x._dtype.kind == "b" else 0
-    return xp.where(is_kept(shifted, iota(x._context, (rows, 1))), x, zero)
+    return xp.where(is_kept(*_columns_and_rows(x._context, *x._shape[-2:], k)), x, zero)
+
+
+def _columns_and_rows(context: Context, rows: int, columns: int, k: int) -> tuple[Array, Array]:
+    """Return each element's column less `k`, and its row."""
+    dtype = INT32 if rows + columns < 2**31 else INT64
+    column = iota(context, (columns,), dtype)
+    return column - min(max(k, -rows), columns) if k else column, iota(context, (rows, 1), dtype)
 
 
 @implements("tril")

@@ -23,7 +23,7 @@ from xpdispatch.backends.opencl.graph.layout import (
 from xpdispatch.backends.opencl.graph.node import Node, view
 from xpdispatch.backends.opencl.graph.ops import INITIALISE, JOIN, Box
 from xpdispatch.backends.opencl.graph.selection import SELECTORS
-from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
+from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, filled, promote
 from xpdispatch.backends.opencl.ops.calls import uninitialised
 from xpdispatch.backends.opencl.ops.table import implements
 from xpdispatch.backends.opencl.runtime import Context
@@ -193,6 +193,33 @@ def roll(x: Array, /, shift: Any, *, axis: Any = None) -> Any:
     pieces = x._read_at(tail), x._read_at(head)
     end_last_step(context, pieces[0], shape)
     return Array._of(context, record(context, JOIN, pieces, shape, dtype, boxes))
+
+
+@implements("pad")
+@may_decline
+def pad(x: Array, /, pad_width: Any, mode: str = "constant", **options: Any) -> Any:
+    """Record a constant border as one join, where the decomposition has one for each axis."""
+    value = options.pop("constant_values", 0)
+    is_plain = isinstance(x, Array) and x.size and type(value) in (int, float) and not options
+    widths = _plain_widths(pad_width, x.ndim) if is_plain and mode == "constant" else ()
+    if not any(map(any, widths)):
+        return NotImplemented
+    context, dtype = x._context, x._dtype
+    sizes = tuple([size + sum(pair) for size, pair in zip(x._shape, widths)])
+    check_room("pad", context, shape := checked_shape("pad", sizes, dtype), dtype.itemsize)
+    pieces = filled("pad", context, shape, value, dtype)._read(), x._read()
+    boxes = Box((0,) * len(shape), shape), Box(tuple([before for before, _ in widths]), x._shape)
+    end_last_step(context, pieces[1], shape)
+    return Array._of(context, record(context, JOIN, pieces, shape, dtype, boxes))
+
+
+def _plain_widths(given: Any, ndim: int) -> Sequence[Sequence[int]]:
+    """Return a pair for each axis, from one width or from such pairs. Anything else gives none."""
+    pairs = [(given, given)] * ndim if type(given) is int else given
+    if not (isinstance(pairs, list | tuple) and len(pairs) == ndim):
+        return ()
+    are_pairs = all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs)
+    return pairs if are_pairs and all(type(n) is int and n >= 0 for p in pairs for n in p) else ()
 
 
 @lru_cache(1024)

@@ -235,7 +235,7 @@ def _position(name: str, how: str, x: Array, axis: int | None, keepdims: bool) -
     found = (x == extreme) | xp.isnan(x) if dtype_kind(x._dtype) == "f" else x == extreme
     shape = tuple(n if i in call.axes else 1 for i, n in enumerate(x._shape))
     dtype = INT32 if call.count < 2**31 else INT64
-    index = xp.where(found, cast(iota(x._context, shape), dtype), call.count)
+    index = xp.where(found, iota(x._context, shape, dtype), call.count)
     return cast(call.record("minimum", index, dtype), INT64)
 
 

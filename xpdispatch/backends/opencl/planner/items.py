@@ -16,6 +16,7 @@ from xpdispatch.backends.opencl.graph.ops import (
     STORED,
     VIEW,
     Call,
+    Compound,
     Map,
     Reduce,
 )
@@ -49,7 +50,7 @@ _SIMPLE: Final = {
 }
 """The ops that cost about as much as an addition."""
 
-_LONG_FORMULAS: Final = {"philox": 400, "floor_divide": 24, "remainder": 24}
+_LONG_FORMULAS: Final = {"philox": 400, "floor_divide": 24, "remainder": 24, "ldexp": 24}
 """The real functions that lower to many instructions."""
 
 _COMPLEX_COSTS: Final = {
@@ -114,7 +115,10 @@ class Item:
         return self.size * self.dtype.itemsize
 
 
-def _formula_cost(op: Map) -> int:
+def formula_cost(op: Map) -> int:
+    """Return about how many additions take as long to build."""
+    if isinstance(op, Compound):
+        return sum(formula_cost(part) for part, _ in op.parts)
     cost = 1 if op.name in _SIMPLE else _LONG_FORMULAS.get(op.name, 6)
     is_complex = any(dtype.kind == "c" for dtype in op.operands)
     return _COMPLEX_COSTS.get(op.name, 4 * cost) if is_complex else cost
@@ -129,7 +133,7 @@ def _own_cost(item: Item) -> int:
     scalars = len(item.args) - len(item.children)
     if any(dtype.kind == "c" for dtype in (item.op.operands if is_map else (item.dtype,))):
         scalars *= 2
-    return _SCALAR_COST * scalars + (_formula_cost(item.op) if is_map else 0)
+    return _SCALAR_COST * scalars + (formula_cost(item.op) if is_map else 0)
 
 
 def _measure(item: Item, by_cost: dict[int, int]) -> None:

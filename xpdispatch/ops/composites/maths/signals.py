@@ -132,4 +132,4 @@ def kaiser(xp: Namespace, M: int, beta: float) -> Array:
     points = _centred(xp, M, count := max(math.ceil(M), 0))
     squares = 1 - points * points  # Rounding may take a whole window's ends below 0.
     heights = xp.sqrt(xp.maximum(squares, 0.0) if count == M else squares)
-    return xp.i0(float(beta) * heights) / xp.i0(constant(xp, float(beta), points))
+    return xp.i0(float(beta) * heights) / xp.i0(constant(xp, [float(beta)], points))

@@ -140,6 +140,33 @@ def _half_nextafter(dtype: DType, a: Value, b: Value) -> Value:
     return _step_towards(a, b, lambda x: to_memory(x, dtype), lambda x: from_memory(x, dtype))
 
 
+def _fraction_and_bias(a: Value) -> tuple[int, int]:
+    """Return the bits below a float's exponent, and what that exponent is for 1."""
+    return (23, 127) if a.type == "float" else (52, 1023)
+
+
+def _ldexp(exponent: Value, a: Value) -> Value:
+    fraction, bias = _fraction_and_bias(a)
+    reach, steps = bias - 1, []
+    left = exponent.call("maximum", -3 * reach).call("minimum", 3 * reach).to("int")
+    for _ in range(3):  # These span the whole range.
+        steps.append(left.call("maximum", -reach).call("minimum", reach))
+        left = left - steps[-1]
+    for step in reversed(steps):  # The longest comes last, so that no other can round.
+        a = a * ((step + bias).to(_bits(a).type) << fraction).call("reinterpret", result=a.type)
+    return a
+
+
+def _frexp(a: Value) -> tuple[Value, Value]:
+    fraction, bias = _fraction_and_bias(a)
+    is_subnormal, is_plain = abs(a) < 2.0 ** (1 - bias), isfinite(a) & a.ne(0)
+    bits = _bits(where(is_subnormal, a * 2.0**64, a))
+    excess = (bits >> fraction & 2 * bias + 1) - (bias - 1)
+    mantissa = (bits - (excess << fraction)).call("reinterpret", result=a.type)
+    exponent = excess.to("int") - (is_subnormal << 6)
+    return where(is_plain, mantissa, a), where(is_plain, exponent, 0)
+
+
 def _sign(a: Value) -> Value:
     return where(a > 0, 1, where(a < 0, -1, where(a.eq(0), 0, a)))
 
@@ -201,6 +228,9 @@ _FLOAT: Final[dict[str, Formula]] = {
     "remainder": _float_remainder,
     "logaddexp": _logaddexp,
     "nextafter": _nextafter,
+    "ldexp": _ldexp,
+    "frexp mantissa": lambda a: _frexp(a)[0],
+    "frexp exponent": lambda a: _frexp(a)[1],
     "special.expit": lambda a: 1 / (1 + (-a).call("exp")),
     "special.erf": _direct("erf"),
     "special.erfc": _direct("erfc"),

@@ -1,3 +1,3 @@
-"""The kernels under NumPy's functions. The core checks their arguments, and calls these hooks."""
+"""The kernels under NumPy's functions, and under the hooks that the core calls for them."""
 
-from xpdispatch.backends.opencl.ops.numerics import convolve, counting, interp  # noqa: F401
+from xpdispatch.backends.opencl.ops.numerics import convolve, counting, divisors, exponents, interp  # noqa: F401
