@@ -165,6 +165,6 @@ def _bit_axis(
     check_choice(op_name, "bitorder", bitorder, ("big", "little"))
     x = flattened(xp, x) if axis is None else with_rank(xp, x, 1)
     axis = normalize_axis(op_name, axis or 0, x.ndim)
-    worths = [1 << bit for bit in range(8)][:: -1 if bitorder == "big" else 1]
-    weights = xp.asarray(worths, dtype=xp.uint8, device=device_of(x))
+    bits = xp.arange(8, dtype=xp.uint8, device=device_of(x))
+    weights = 128 >> bits if bitorder == "big" else 1 << bits
     return x, axis, xp.reshape(weights, (8,) + (1,) * (x.ndim - axis - 1))

@@ -106,7 +106,10 @@ def place(xp: Namespace, arr: Any, mask: ArrayLike, vals: ArrayLike) -> Any:
         if xp.any(chosen):
             raise ValueError("place: vals is empty, but the mask is not all false.")
         return None
-    turns = xp.cumulative_sum(as_indices(xp, "place", flattened(xp, chosen))) - 1
+    counts = as_indices(xp, "place", flattened(xp, chosen))
+    if max(counts.shape[0], values.shape[0]) < 2**31:  # Half the traffic, and a quicker division.
+        counts = cast(xp, counts, xp.int32)
+    turns = xp.cumulative_sum(counts, dtype=counts.dtype) - 1
     values = xp.reshape(xp.take(values, turns % values.shape[0]), arr.shape)
     write("place", arr, ..., xp.where(chosen, values, arr))
     return None

@@ -121,6 +121,12 @@ class Routine:
         moving = (o for o in self.operands if o.slot is not None and o.strides[axis])
         return (self.kept + self.reduced)[axis] % width == 0 and all(map(suits, moving))
 
+    def footprint(self, operand: Operand) -> int:
+        """Return how many elements of an operand's buffer are used."""
+        shape = self.kept + self.reduced
+        extents = (n for n, stride in zip(shape, operand.strides, strict=True) if stride)
+        return prod(extents) if operand.slot is not None else 0
+
     @property
     def rows(self) -> int:
         """The number of kept indices."""

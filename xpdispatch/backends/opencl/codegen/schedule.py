@@ -97,15 +97,9 @@ def _as_walked(routine: Routine) -> list[Operand]:
     return operands
 
 
-def _footprint(routine: Routine, operand: Operand) -> int:
-    shape = routine.kept + routine.reduced
-    extents = (n for n, stride in zip(shape, operand.strides, strict=True) if stride)
-    return prod(extents) if operand.slot is not None else 0
-
-
 def _is_streamed(routine: Routine) -> bool:
     """Whether some operand's elements are each used only about once."""
-    return any(2 * _footprint(routine, operand) >= routine.size for operand in _as_walked(routine))
+    return any(2 * routine.footprint(operand) >= routine.size for operand in _as_walked(routine))
 
 
 def _is_cached(routine: Routine) -> bool:
@@ -118,7 +112,7 @@ def arranged(routine: Routine, width: int) -> Routine:
     kept = list(range(len(routine.kept)))
     reduced = list(range(len(kept), len(kept) + len(routine.reduced)))
     # Outputs come last, and win a tie: scattered stores cost more than scattered loads.
-    main = max(reversed(routine.operands), key=lambda operand: _footprint(routine, operand))
+    main = max(reversed(routine.operands), key=routine.footprint)
     for axes in (kept, reduced):
         if all(main.strides[axis] or (routine.kept + routine.reduced)[axis] == 1 for axis in axes):
             axes.sort(key=lambda axis: -abs(main.strides[axis]))
@@ -158,7 +152,7 @@ def _tiled(routine: Routine, traits: Traits) -> Routine:
     for operand in _as_walked(routine):
         if (
             1 < abs(operand.strides[last]) != _FAR
-            and 2 * _footprint(routine, operand) >= routine.size
+            and 2 * routine.footprint(operand) >= routine.size
         ):
             for axis in outer:
                 if abs(operand.strides[axis]) == 1 and routine.kept[axis] >= shortest:
@@ -201,7 +195,7 @@ def _goes_along(routine: Routine, width: int) -> bool:
 
     def gathered(axis: int) -> int:
         scattered = (o for o in _as_walked(routine) if abs(o.strides[axis]) > 1)
-        return sum(_footprint(routine, o) for o in scattered if any(o.strides[last + 1 :]))
+        return sum(routine.footprint(o) for o in scattered if any(o.strides[last + 1 :]))
 
     return gathered(-1) <= gathered(last)
 
@@ -331,7 +325,7 @@ def _repacked(routine: Routine, width: int, new_slot: NewSlot) -> list[Routine]:
         or routine.size < _REPACKED_SIZE
         or shape[last] < 2 * width
         or prod(routine.reduced) > routine.rows
-        or any(_REUSE * _footprint(routine, o) > routine.size for o in gathered.values())
+        or any(_REUSE * routine.footprint(o) > routine.size for o in gathered.values())
     ):
         return [routine]
     copies, operands = [], list(routine.operands)

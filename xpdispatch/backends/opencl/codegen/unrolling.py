@@ -25,6 +25,9 @@ _MAX_CODE: Final = 32
 _MAX_LAYERS: Final = 8
 """The longest masked axis that is unrolled."""
 
+_MUCH_WORK: Final = 1 << 18
+"""The indices that repay a kernel for one length of an axis."""
+
 
 def _moved(operand: Operand, axis: int, start: int, step: int) -> Operand:
     strides = list(operand.strides)
@@ -127,10 +130,14 @@ def with_rows_together(routine: Routine) -> list[Routine]:
 
 
 def with_layers_together(routine: Routine) -> Routine:
-    """Unroll a short axis along which masks change, as that of a stack. Its masks vanish."""
+    """Unroll a short axis along which masks change, as that of a stack. Its masks vanish.
+
+    So too a short last axis along which large inputs only repeat, so that vectors are whole.
+    """
     bounds = [routine.operands[each.detail[0]] for each in routine.code if each.op == "inside"]
     for axis in reversed(range(len(routine.kept))):
-        if not any(o.strides[axis] for o in bounds) or routine.kept[axis] > _MAX_LAYERS:
+        has_layers = any(o.strides[axis] for o in bounds) or _only_repeats(routine, axis)
+        if not has_layers or routine.kept[axis] > _MAX_LAYERS:
             continue
         count = int(routine.kept[axis])
         layers = [[_moved(o, axis, layer, 0) for o in routine.operands] for layer in range(count)]
@@ -140,6 +147,19 @@ def with_layers_together(routine: Routine) -> Routine:
         is_larger = len(unrolled.code) > 2 * len(routine.code) + _MAX_CODE
         return routine if is_larger or len(unrolled.operands) > MAX_OPERANDS else unrolled
     return routine
+
+
+def _only_repeats(routine: Routine, axis: int) -> bool:
+    """Whether an axis is the last of much work, and no large input moves along it."""
+    if axis != len(routine.kept) - 1 or routine.size < _MUCH_WORK or routine.kept[axis] == 1:
+        return False
+    stored = {store.operand for store in routine.stores}
+    return routine.is_plain and all(
+        o.view is None
+        if i in stored
+        else not o.strides[axis] or _MAX_LAYERS * routine.footprint(o) < routine.size
+        for i, o in enumerate(routine.operands)
+    )
 
 
 def _interleaved(routine: Routine, slots: set[int | None], count: int) -> Routine:

@@ -24,10 +24,10 @@ from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.steps.eager import applied, summed_product
 from xpdispatch.backends.opencl.engine.steps.forms import MAX_REDUCED, MAX_TERMS
 from xpdispatch.backends.opencl.graph.layout import Shape
-from xpdispatch.backends.opencl.graph.ops import reduce_op
+from xpdispatch.backends.opencl.graph.ops import map_op, reduce_op
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, as_dtype, available, cast, filled
 from xpdispatch.backends.opencl.ops.creation import iota
-from xpdispatch.backends.opencl.ops.elementwise import make_complex
+from xpdispatch.backends.opencl.ops.elementwise import make_complex, record_map
 from xpdispatch.backends.opencl.ops.selections import Selection, uncounted, zero_filled
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.planner.group import MAX_TEMPORARY, can_revisit
@@ -170,6 +170,13 @@ def all(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
     return _checked("all", x, axis, keepdims).record("minimum", x, BOOL, True)
 
 
+@implements("count_nonzero")
+def count_nonzero(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
+    call = _checked("count_nonzero", x, axis, keepdims)
+    dtype = INT32 if call.count < 2**31 else INT64
+    return cast(call.record("add", cast(cast(x, BOOL), dtype), dtype, 0), INT64)
+
+
 @implements("mean")
 def mean(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
     is_one_number = isinstance(x, Selection) and axis is None and not keepdims
@@ -230,13 +237,23 @@ def _position(name: str, how: str, x: Array, axis: int | None, keepdims: bool) -
     """Return where the first extreme is. NaN is the extreme wherever there is one."""
     if axis is not None:
         axis = normalize_axis(name, axis, as_arrays(name, x)[0].ndim)
-    extreme = _checked(name, x, axis, keepdims=True).extreme(how, x)
     call = _checked(name, x, axis, keepdims)
+    context, dtype = x._context, INT32 if call.count < 2**31 else INT64
+    index = iota(context, tuple(n if i in call.axes else 1 for i, n in enumerate(x._shape)), dtype)
+    # A value and its index can share one register. A CPU does better to read twice.
+    if (
+        context.traits.schedule == "gpu"
+        and x.itemsize <= 4
+        and x.size > MAX_REDUCED
+        and dtype is INT32
+    ):
+        rank = map_op(f"rank for {how}", (x._dtype, INT32), INT64)
+        least = call.record("minimum", record_map(context, rank, [x, index]), INT64)
+        position: Array = least & 2**31 - 1
+        return position
+    extreme = _checked(name, x, axis, keepdims=True).extreme(how, x)
     found = (x == extreme) | xp.isnan(x) if dtype_kind(x._dtype) == "f" else x == extreme
-    shape = tuple(n if i in call.axes else 1 for i, n in enumerate(x._shape))
-    dtype = INT32 if call.count < 2**31 else INT64
-    index = xp.where(found, iota(x._context, shape, dtype), call.count)
-    return cast(call.record("minimum", index, dtype), INT64)
+    return cast(call.record("minimum", xp.where(found, index, call.count), dtype), INT64)
 
 
 @implements("argmax")

@@ -20,7 +20,7 @@ from xpdispatch.backends.opencl.ops.gather import (
     parsed_key,
     planned_scatter,
 )
-from xpdispatch.backends.opencl.ops.table import implements
+from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.state.deferred import Deferred, succeed
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.storage import Storage
@@ -28,6 +28,22 @@ from xpdispatch.plugin import Layout, Pick, may_decline
 
 _WORTH_DEFERRING: Final = 1 << 16
 """The elements below which a copy costs little, and often fuses with its neighbours."""
+
+
+@implements("fill_diagonal")
+@may_decline
+def fill_diagonal(a: Array, val: Any, wrap: bool = False) -> Any:
+    """Write through a view, where the decomposition scatters."""
+    is_matrix = isinstance(a, Array) and a.ndim == 2 and a.size > 0
+    if not is_matrix or (wrap and a._shape[0] > a._shape[1]):
+        return NotImplemented
+    diagonal = xp.linalg.diagonal(a)
+    if isinstance(val, Array) and val.size:
+        val = val if val._shape in ((), diagonal.shape) else xp.resize(val, diagonal.shape)
+    elif type(val) is not int and not (type(val) is float and a._dtype.kind in "fc"):
+        return NotImplemented
+    diagonal[...] = val
+    return None
 
 
 def _written(x: Array, write: Callable[[Storage], None]) -> Array:

@@ -1,4 +1,4 @@
-"""The formulas behind checked arguments, which no namespace shows.
+"""The formulas behind checked arguments and searches, which no namespace shows.
 
 A test gives the value at fault, or zero. An axis that is indexed is never empty, so index 0 is
 never at fault.
@@ -7,6 +7,7 @@ never at fault.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Final
 
 from xpdispatch.backends.opencl.codegen.ir import Value, where
@@ -32,8 +33,23 @@ def _bad_index(index: Value, size: Value) -> Value:
     return where(_is_in_range(_from_start(index, size), size), 0, index).to("long")
 
 
+def _ranked(sign: int, value: Value, index: Value) -> Value:
+    """Return a long that is least for the first extreme, with the index in its low half.
+
+    `sign` is -1 for the maximum. NaN is the extreme wherever there is one.
+    """
+    if value.type == "float":
+        bits = (value * sign + 0).call("reinterpret", result="int")  # The sum has no negative zero.
+        rank = where(value.ne(value), -(2**31), bits ^ bits >> 31 & 2**31 - 1)
+    else:
+        rank = value.to("int") ^ (value.type == "uint") * -(2**31) ^ min(sign, 0)
+    return rank.to("long") << 32 | index.to("long")
+
+
 INDEX_FORMULAS: Final[dict[str, Callable[..., Value]]] = {
     "wrap_index": _wrap_index,
     "bad_index": _bad_index,
+    "rank for minimum": partial(_ranked, 1),
+    "rank for maximum": partial(_ranked, -1),
     "bad_exponent": lambda exponent: exponent.call("minimum", 0),
 }

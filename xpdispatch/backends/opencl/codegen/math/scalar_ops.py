@@ -194,7 +194,29 @@ _ROUNDING: Final = """
     return %s(a);
 #endif"""
 
+# Before AVX-512 an x86 converts such lanes one by one. Each half, put under an exponent, is an
+# exact double, so their sum is rounded once.
+_LONG_TO_DOUBLE: Final = """
+#if defined(__AVX2__) && !defined(__AVX512DQ__)
+    const double16 high = as_double16(as_ulong16(a) >> 32 ^ (as_ulong(0x1p84) | 1ul << 31));
+    const double16 low = as_double16(as_ulong16(a) & 0xfffffffful | as_ulong(0x1p52));
+    return (high - (0x1p84 + 0x1p63 + 0x1p52)) + low;
+#else
+    return convert_double16(a);
+#endif"""
+
+# A power of two keeps the squares in range.
+_HYPOT: Final = """const $T x = as_$T(as_$U(a) << 1 >> 1), y = as_$T(as_$U(b) << 1 >> 1);
+    const $T large = x > y ? x : y, small = x > y ? y : x, one = 1, up = %(up)s, down = 1 / up;
+    const $M is_huge = large > ($S)%(far)s, is_tiny = large < 1 / ($S)%(far)s;
+    const $T scale = is_huge ? down : is_tiny ? up : one, p = large * scale, q = small * scale;
+    const $T root = XP_SQRT(fma(p, p, q * q)) * (is_huge ? up : is_tiny ? down : one);
+    return ((x == ($S)INFINITY) | (y == ($S)INFINITY)) ? ($T)(INFINITY) : root;"""
+
 _VECTOR_FORMS: Final = {
+    Signature("convert", "long", "double"): _LONG_TO_DOUBLE,
+    Signature("hypot", "float", "float"): _HYPOT % {"far": "0x1p40f", "up": "0x1p88f"},
+    Signature("hypot", "double", "double"): _HYPOT % {"far": "0x1p400", "up": "0x1p600"},
     **{Signature("divide", type, type): _BY_RECIPROCAL for type in ("int", "uint")},
     **{
         Signature(op, type, type): _ROUNDING % ("roundeven" if op == "rint" else op, op)
