@@ -69,16 +69,27 @@ class Code:
 
     def __init__(self) -> None:
         self._positions: dict[Instruction, int] = {}
+        self._in_order: list[Instruction] = []
 
     @property
     def instructions(self) -> tuple[Instruction, ...]:
         """The code so far."""
-        return tuple(self._positions)
+        return tuple(self._in_order)
 
     def emit(self, op: str, type: str, args: tuple[int, ...] = (), detail: Any = None) -> Value:
         """Append an instruction."""
         instruction = Instruction(op, type, args, detail)
-        return Value(self, self._positions.setdefault(instruction, len(self._positions)), type)
+        position = self._positions.setdefault(instruction, len(self._in_order))
+        if position == len(self._in_order):
+            self._in_order.append(instruction)
+        return Value(self, position, type)
+
+    def argument_of(self, value: Value, op: str) -> Value | None:
+        """Return the first argument of the instruction behind a value, if that applies `op`."""
+        instruction = self._in_order[value.position]
+        if instruction.op != op:
+            return None
+        return Value(self, instruction.args[0], self._in_order[instruction.args[0]].type)
 
 
 Operand: TypeAlias = "Value | float"

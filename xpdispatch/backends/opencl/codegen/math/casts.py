@@ -36,13 +36,17 @@ def to_memory(value: Value, dtype: DType) -> Value:
     """Prepare a store."""
     if is_bfloat16(dtype):
         return rounded(value, dtype).call("reinterpret", result="int") >> 16 & 0xFFFF
-    return value.call("to_half", result="int") if dtype == FLOAT16 else value
+    if dtype != FLOAT16:
+        return value
+    bits = value.code.argument_of(value, "from_half")  # Conversions are slow on a GPU.
+    return value.call("to_half", result="int") if bits is None else bits
 
 
 def rounded(value: Value, dtype: DType) -> Value:
     """Round or wrap a result to a dtype that is narrower than its register."""
     if is_bfloat16(dtype):
-        return value.call("round_to_bfloat")
+        is_rounded = value.code.argument_of(value, "round_to_bfloat") is not None
+        return value if is_rounded else value.call("round_to_bfloat")
     if dtype == FLOAT16:
         return from_memory(to_memory(value, dtype), dtype)
     if dtype.kind == "b":

@@ -36,10 +36,11 @@ typedef struct {
 #define ADD(a, b) ((a) + (b))
 #endif
 
-// Round or wrap finished sums to the dtype, so that a fused tail sees what a store would keep.
+// Wrap finished sums to the dtype, so that a fused tail sees what a store would keep. It rounds
+// halves itself.
 INLINE VECTOR(COMPUTED) narrow(vector_t sums) {
 #if IS_HALF
-    return ROUND_HALVES(WIDTH, sums);
+    return sums;
 #else
     return CONVERT(VECTOR(COMPUTED))(CONVERT(VECTOR(STORED))(sums));
 #endif
