@@ -1,5 +1,7 @@
 """The benchmarks judge rightly, and refuse a wrong result. Nothing here depends on a time."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -49,6 +51,20 @@ def test_the_chart_is_drawn_from_saved_figures(tmp_path):
     run_of(sort=[{"ours": 4, "CuPy": 3}]).save(tmp_path / "run.json")
     chart.draw(marks.Run.load(tmp_path / "run.json"), tmp_path / "run.svg")
     assert ">0.75<" in (tmp_path / "run.svg").read_text()
+
+
+def test_the_chart_shows_each_family_of_the_survey_with_its_worst_op(tmp_path):
+    def line(op, theirs, **others):
+        times = {"ours": 1, "CuPy": theirs, "PyTorch": 9}
+        trial = trials.Trial(op, "", 1, "", (), **{"launches": 1, "times": times, **others})
+        return json.dumps(report.record(trial, "a card")) + "\n"
+
+    left_out = line("tan", 1e-3, launches=0) + line("exp", 1e-3, failure="a wrong result")
+    (tmp_path / "survey.jsonl").write_text(line("sin", 8) + line("cos", 1 / 32) + left_out)
+    run = run_of(sort=[{"ours": 4, "CuPy": 3}])
+    chart.draw(run, tmp_path / "run.svg", tmp_path / "survey.jsonl")
+    text = (tmp_path / "run.svg").read_text()
+    assert all(f">{each}<" in text for each in ("0.75", "elementwise (2)", "0.50", "cos 0.03"))
 
 
 def test_nearby_shapes_are_seeded_and_differ():

@@ -53,7 +53,7 @@ def lines(xp: Any, device: xpdispatch.Device, options: Any) -> Iterator[str]:
     ):
         for trial in workers.run(trials, min(processes, len(trials)), options.seconds):
             done.append(trial)
-            print(json.dumps(report.record(trial)), file=file, flush=True)
+            print(json.dumps(report.record(trial, device.name)), file=file, flush=True)
             if len(done) % 100 == 1:
                 seconds = time.monotonic() - start
                 print(f"timed {len(done)}/{len(trials)} at {seconds:.0f} s", file=sys.stderr)

@@ -27,12 +27,11 @@ def is_large(trial: Trial) -> bool:
     return bool(trial.elements and trial.launches)
 
 
-def record(trial: Trial) -> dict[str, Any]:
+def record(trial: Trial, device_name: str = "") -> dict[str, Any]:
     """Return a trial's figures, as JSON can hold them."""
     kept = ("op", "text", "launches", "times", "omission", "failure", "seconds")
-    return {"family": family(trial.op), "large": is_large(trial)} | {
-        name: getattr(trial, name) for name in kept
-    }
+    found = {"device": device_name, "family": family(trial.op), "large": is_large(trial)}
+    return found | {name: getattr(trial, name) for name in kept}
 
 
 def lines(trials: Sequence[Trial]) -> Iterator[str]:

@@ -22,7 +22,7 @@ CASES = {
     "complex": ("complex64", (3, 131), lambda xp, a, b: a * b[0]),
     "pairs": ("float32", (333,), lambda xp, a, b: xp.stack([a, b], axis=-1)),
     "turned bytes": ("int8", (131, 147), lambda xp, a, b: a.T + b.T),
-    "turned halves": ("float16", (131, 147), lambda xp, a, b: a.T < b[:, 0]),
+    "turned halves": ("float16", (131, 147), lambda xp, a, b: b[:, 0] > a.T),
     "turned longs": ("int64", (21, 35), lambda xp, a, b: a.T[::-1] + 1),
     "turned complex": ("complex64", (35, 21), lambda xp, a, b: -a.T),
 }

@@ -51,3 +51,21 @@ def test_promotion_by_repeats_by_size_and_by_the_disk_cache(run_python, tmp_path
     )
     assert first.stdout.splitlines() == ["own 1", "generic 1", "own 0"]
     assert run_python(PROMOTION + "    run(small, 5)", **cache).stdout == "own 0\n"
+
+
+def test_every_part_of_repeated_work_has_its_own_kernel_by_the_fourth_run(run_python, tmp_path):
+    program = """
+    import numpy as np, xpdispatch, xpdispatch.opencl as xp
+
+    x = xp.asarray(np.ones(250_000, "float32"))
+    for _ in range(4):
+        with xpdispatch.profile() as profile:
+            y = x
+            for _ in range(100):
+                y = y * 0.5 + x
+            assert not np.asarray(y - xp.mean(y)).any()
+        print("(generic)" in str(profile))
+    """
+    cache = {"XPDISPATCH_CACHE_DIR": tmp_path / "cache", "XPDISPATCH_OPENCL_TIER": None}
+    runs = run_python(program, **cache).stdout.split()
+    assert (runs[0], runs[-1]) == ("True", "False")

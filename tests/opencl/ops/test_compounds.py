@@ -12,7 +12,18 @@ from xpdispatch.backends.opencl.ops import compounds
 from xpdispatch.ops.table import OPS
 
 SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1e-40, 1, -1, 0.5]
-BINARY = "divmod float_power fmax fmin fmod heaviside isclose logaddexp2 _grad xlogy".split()
+BINARY = ("mod", "power", "fmax", "fmin", "heaviside", "isclose", "addexp2", "_grad", "xlogy")
+    "divmod",
+    "float_power",
+    "fmax",
+    "fmin",
+    "fmod",
+    "heaviside",
+    "isclose",
+    "logaddexp2",
+    "_grad",
+    "xlogy",
+]
 
 
 @pytest.mark.parametrize("name", compounds._NAMES.split())
@@ -22,7 +33,7 @@ def test_a_compound_has_the_bits_of_its_decomposition(name, monkeypatch):
     host = np.float32([[*rng.permutation(SPECIAL), *rng.normal(size=1100)] for _ in range(2)])
     if name in ("bitwise_count", "iscomplex", "isreal"):
         host = host[:, len(SPECIAL) :].astype("int16" if name == "bitwise_count" else "complex64")
-    args = [xp.asarray(row[None]) for row in host[: 1 + name.endswith(tuple(BINARY))]]
+    args = [xp.asarray(row[None]) for row in host[: 1 + name.endswith(BINARY)]]
     args = [2, *args] if name == "special.polygamma" else args
     got, wanted = operator.attrgetter(name)(xp)(*args), OPS[name].decomposition(xp, *args)
     for x, y in zip(*(each if isinstance(each, tuple) else [each] for each in (got, wanted))):

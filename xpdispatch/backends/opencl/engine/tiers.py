@@ -30,6 +30,10 @@ PRODUCT_WEIGHT: Final = 64
 _OPERATIONS_PER_INSTRUCTION: Final = 4
 """On average, between an addition and a load or an exponential."""
 
+SIZEABLE: Final = 1 << 17
+SIZEABLE_RUNS: Final = 4
+"""Work on so many elements that comes so often is taken for part of a loop, however short it is."""
+
 _MAX_ACCOUNTS: Final = 1 << 15
 
 
@@ -62,7 +66,8 @@ def work_of(routine: Routine, *, has_product: bool) -> int:
     if routine.reduced and routine.size * max(len(routine.reductions), 1) > MAX_TEMPORARY:
         return BUILD_WORK
     interpreted = routine.size * len(routine.code) * (PRODUCT_WEIGHT if has_product else 1)
-    return LAUNCH_WORK * (1 + 3 * len(routine.reductions)) + interpreted
+    least = BUILD_WORK // SIZEABLE_RUNS if routine.size >= SIZEABLE else 0
+    return least + LAUNCH_WORK * (1 + 3 * len(routine.reductions)) + interpreted
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
-// Loads, stores and rounding for the floats of 16 bits, which are computed as floats.
+// Loads and stores for the floats of 16 bits, which are computed as floats.
 //
-// Given: IS_BFLOAT, which tells bfloat16 from float16. `load_half`, `store_half` and
-// `round_half` take one element, and the macros at the end a vector of `lanes`.
+// Given: IS_BFLOAT, which tells bfloat16 from float16. `load_half` and `store_half`
+// take one element, and the macros at the end a vector of `lanes`.
 // `p` points to the first element in global memory, and needs no alignment.
 
 #define WITH_LANES_(name, lanes) name##lanes
@@ -34,11 +34,6 @@ BFLOAT_FUNCTIONS(, *p, *p = bits)
 #define HALF_OVERFLOW 0x1.ffp127f
 #else
 #define HALF_FUNCTIONS(lanes)                                                                  \
-    HALF_INLINE float##lanes round_half##lanes(float##lanes x) {                               \
-        ushort##lanes bits;                                                                    \
-        vstore_half##lanes(x, 0, (half *)&bits);                                               \
-        return vload_half##lanes(0, (const half *)&bits);                                      \
-    }                                                                                          \
     HALF_INLINE float##lanes load_half##lanes(__global const half *p) { return vload_half##lanes(0, p); }\
     HALF_INLINE void store_half##lanes(float##lanes x, __global half *p) { vstore_half##lanes(x, 0, p); }
 HALF_FUNCTIONS()
@@ -50,4 +45,3 @@ HALF_FUNCTIONS(2) HALF_FUNCTIONS(4) HALF_FUNCTIONS(8) HALF_FUNCTIONS(16)
 
 #define LOAD_HALVES(lanes, p) WITH_LANES(load_half, lanes)(p)
 #define STORE_HALVES(lanes, values, p) WITH_LANES(store_half, lanes)(values, p)
-#define ROUND_HALVES(lanes, values) WITH_LANES(round_half, lanes)(values)
