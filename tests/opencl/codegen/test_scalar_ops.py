@@ -122,7 +122,7 @@ def own_functions(monkeypatch):
     monkeypatch.setenv("XPDISPATCH_OPENCL_TIER", "generic")
 
 
-@pytest.mark.parametrize("name", ["exp", "log", "tanh", "sin", "cos"])
+@pytest.mark.parametrize("name", ["exp", "log", "log1p", "tanh", "sin", "cos"])
 def test_our_own_functions_are_within_two_ulp(xp, own_functions, name):
     x = np.arange(0, 2**32, 16_411).astype("uint32").view("float32")
     x = np.concatenate([x, spread("float32", 50_000), np.linspace(-105, 90, 50_000)], dtype="f")
@@ -132,13 +132,17 @@ def test_our_own_functions_are_within_two_ulp(xp, own_functions, name):
     assert_none(wrong(got, want, 1.5), name, got, want, x)
 
 
-@pytest.mark.parametrize(("name", "ulps"), [("exp", 1), ("log", 1), ("log2", 2)])
+@pytest.mark.parametrize(
+    ("name", "ulps"), [("exp", 1), ("log", 1), ("log1p", 2), ("log2", 2), ("sin", 2), ("cos", 2)]
+)
 def test_our_own_double_functions_are_as_accurate_as_documented(xp, own_functions, name, ulps):
     require(xp, "float64")
     rng = np.random.default_rng(0)
     anywhere = rng.integers(2**64, size=50_000, dtype="uint64").view("float64")
     near = [rng.uniform(-750, 711, 50_000), rng.uniform(0.4, 2.2, 50_000)]
     x = np.concatenate([anywhere, *near, spread("float64", 10_000), edges("float64")])
+    if name in ("sin", "cos"):
+        x = np.concatenate([x[abs(x) < 8e6], rng.integers(5_000_000, size=10_000) * (np.pi / 2)])
     got, want = np.asarray(getattr(xp, name)(xp.asarray(x))), precise(name, x)
     assert_none(wrong(got, want, ulps - 0.5), name, got, want, x)
 

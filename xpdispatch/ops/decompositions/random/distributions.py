@@ -123,7 +123,7 @@ class Distributions(Stream):
         given = Parameters(self, "chisquare", dtype)
         df = given.moved("df", df, POSITIVE)
         shape = draw_shape("chisquare", size, df)
-        halves = gamma_floats(self._draw_in_parts(shape, given.dtype), df / 2)
+        halves = gamma_floats(self._draw_in_parts(shape, given.dtype), df / 2, given.least / 2)
         return self._floats(given, 2 * halves, shape)
 
     @_quiet
@@ -134,7 +134,7 @@ class Distributions(Stream):
         shape = draw_shape("standard_t", size, df)
         with self._lock:
             normals, draw = self._normals(shape, given), self._draw_in_parts(shape, given.dtype)
-        base, decay = gamma_parts(draw, df / 2)
+        base, decay = gamma_parts(draw, df / 2, given.least / 2)
         return self._floats(given, normals * xp.sqrt(df / 2 / base) * xp.exp(decay / df), shape)
 
     @_quiet
@@ -145,7 +145,8 @@ class Distributions(Stream):
         shape = draw_shape("beta", size, a, b)
         with self._lock:
             first, second = (self._draw_in_parts(shape, given.dtype) for _ in range(2))
-        x, y, least = gamma_parts(first, a), gamma_parts(second, b), xp.minimum(a, b)
+        x, y = gamma_parts(first, a, given.least), gamma_parts(second, b, given.least)
+        least = xp.minimum(a, b)
         # Both variables may underflow where their ratio does not.
         lead = (y.decay * (least / b) - x.decay * (least / a)) / least
         shrunk = xp.exp(-xp.abs(lead))
@@ -283,10 +284,10 @@ class Distributions(Stream):
     @_quiet
     def _gamma(self, method: str, order: Any, scale: Any, size: Any, dtype: DType) -> Array:
         given = Parameters(self, method, dtype)
-        order = given.moved("shape", order, NOT_NEGATIVE)
+        order, least = given.moved("shape", order, NOT_NEGATIVE), given.least
         scale = given.moved("scale", scale, NOT_NEGATIVE)
         shape = draw_shape(method, size, order, scale)
-        standard = gamma_floats(self._draw_in_parts(shape, given.dtype), order)
+        standard = gamma_floats(self._draw_in_parts(shape, given.dtype), order, least)
         return self._floats(given, standard * scale, shape)
 
     @_quiet

@@ -24,8 +24,8 @@ class Gamma(NamedTuple):
     decay: Array
 
 
-def gamma_parts(draw: Draw, shape: Array) -> Gamma:
-    """Return standard gamma variables, by Marsaglia and Tsang's method."""
+def gamma_parts(draw: Draw, shape: Array, least: float = 0) -> Gamma:
+    """Return standard gamma variables, by Marsaglia and Tsang's method. `least` bounds `shape`."""
     xp, is_boosted = draw.xp, shape < 1
     d = xp.where(is_boosted, shape + 2 / 3, shape - 1 / 3)
     c = 1 / (3 * xp.sqrt(d))
@@ -37,13 +37,15 @@ def gamma_parts(draw: Draw, shape: Array) -> Gamma:
     accepted = first_accepted(draw, Trial(log_chance, _FAILURE, c > 0, _ROUNDS, _NEAR_THE_MODE))
     t = c * words.normal_floats(xp, accepted, draw.dtype)
     cube = xp.where(t < -_SERIES_BOUND, (1 + t) * (1 + t) * (1 + t), 1 + t * (3 + t * (3 + t)))
+    if least >= 1:
+        return Gamma(d * cube, xp.zeros_like(d))
     decay = words.exponential_floats(xp, draw.words(), draw.dtype)
     return Gamma(d * cube, xp.where(is_boosted, decay, 0.0))
 
 
-def gamma_floats(draw: Draw, shape: Array) -> Array:
+def gamma_floats(draw: Draw, shape: Array, least: float) -> Array:
     """Return standard gamma variables, which are 0 for a shape of 0."""
-    base, decay = gamma_parts(draw, shape)
+    base, decay = gamma_parts(draw, shape, least)
     return base * draw.xp.exp(-decay / shape)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -39,6 +40,8 @@ class Parameters:
         self.name, self._stream, self._xp = f"random.{method}", stream, stream._xp
         self.dtype = stream._float_dtype(method, dtype)
         self.working = stream._working(self.dtype)
+        self.least = math.inf
+        """Bounds the real parameters so far from below."""
         self._refusals: list[tuple[Array, str]] = []
 
     def real(self, what: str, value: Any, domain: Domain | None = None) -> Any:
@@ -46,8 +49,9 @@ class Parameters:
         values = self._array(what, value, "biuf", "real numbers")
         if isinstance(values, np.ndarray):
             values = values.astype(np.float64, copy=False)
+            self.least = np.min(values, initial=self.least)
         else:
-            values = cast(self._xp, values, self.working)
+            values, self.least = cast(self._xp, values, self.working), -math.inf
         if domain is not None:
             self.refuse(domain.excludes(values), f"{what} {domain.demand}", values)
         return values

@@ -78,6 +78,15 @@ XP_INLINE double16 xp_double_log2(double16 x) {
     return xp_with_log_edges64(x, n + XP_FMA64(f, M_LOG2E, xp_log_shortfall64(f) * -M_LOG2E));
 }
 
+// What rounding lost of 1 + x, over that sum, is what it lost of the logarithm.
+XP_INLINE double16 xp_double_log1p(double16 x) {
+    double16 n;
+    const double16 sum = x + 1.0, f = xp_reduce_log64(sum, &n) - 1.0;
+    const double16 lost = XP_PICK64(sum < 0x1p53, x - (sum - 1.0), 0.0) / sum;
+    const double16 rest = f + XP_FMA64(n, XP_LN2_LOW64, lost - xp_log_shortfall64(f));
+    return XP_PICK64(sum == 1.0, x, xp_with_log_edges64(sum, XP_FMA64(n, XP_LN2_HIGH64, rest)));
+}
+
 // Returns the logarithm of a positive finite x, and what rounding it lost: 64 bits in all.
 XP_INLINE double16 xp_long_log64(double16 x, double16 *lost) {
     double16 n;
@@ -119,5 +128,28 @@ XP_INLINE double16 xp_double_pow(double16 x, double16 y) {
     result = as_double16(as_long16(result) ^ (as_long16(x) & odd_sign));
     return XP_PICK64((x < 0.0) & (((x >= -DBL_MAX) & ~is_whole) | (y != y)), NAN, result);
 }
+
+// Returns sin(x + quarters * pi / 2), for 0 <= x < 2^23.
+XP_INLINE double16 xp_sine64(double16 x, ulong quarters) {
+    const double16 rounded = XP_FMA64(x, M_2_PI, XP_ROUNDER64), n = rounded - XP_ROUNDER64;
+    const double16 rough = XP_FMA64(n, -6.123233995736766e-17, XP_FMA64(n, -M_PI_2, x));
+    const double16 r = XP_FMA64(n, 1.4973849048591698e-33, rough), u = r * r;
+    double16 odd = XP_FMA64(XP_FMA64(-7.586389554705215e-13, u, 1.6058526388142101e-10), u,
+                            -2.505210619936182e-08);
+    odd = XP_FMA64(XP_FMA64(odd, u, 2.7557319219243677e-06), u, -0.0001984126984126494);
+    odd = XP_FMA64(XP_FMA64(odd, u, 0.008333333333333331), u, -0.16666666666666666);
+    double16 even = XP_FMA64(-1.138218421447753e-11, u, 2.0876140031390975e-09);
+    even = XP_FMA64(XP_FMA64(even, u, -2.755731724172776e-07), u, 2.48015872987077e-05);
+    even = XP_FMA64(XP_FMA64(even, u, -0.0013888888888887359), u, 0.041666666666666664);
+    const ulong16 quadrant = as_ulong16(rounded) + quarters;
+    const double16 result = XP_PICK64((quadrant & 1ul) == 0ul, XP_FMA64(odd * u, r, r),
+                                      XP_FMA64(XP_FMA64(even, u, -0.5), u, 1.0));
+    return as_double16(as_ulong16(result) ^ (quadrant & 2ul) << 62);
+}
+
+XP_INLINE double16 xp_double_sin(double16 x) {
+    return as_double16(as_long16(xp_sine64(XP_ABS64(x), 0)) ^ (as_long16(x) & LONG_MIN));
+}
+XP_INLINE double16 xp_double_cos(double16 x) { return xp_sine64(XP_ABS64(x), 1); }
 
 #endif

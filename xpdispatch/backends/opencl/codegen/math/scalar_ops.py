@@ -225,17 +225,25 @@ _VECTOR_FORMS: Final = {
     },
     Signature("fmod", "double", "double"): _NORMAL_ONLY,
     **{
-        Signature(op, type, type): _PERIODIC % {"op": op, "vector": op, "limit": 8_000_000}
-        for op, type in (("tan", "float"), ("sin", "double"), ("cos", "double"), ("tan", "double"))
+        Signature(op, type, type): _PERIODIC % {"op": op, "vector": vector, "limit": 8_000_000}
+        for op, type, vector in (
+            *(("tan", type, "tan") for type in FLOATS),
+            *((op, "double", f"xp_double_{op}") for op in ("sin", "cos")),
+        )
     },
     **{
         Signature(op, "float", "float"): _PERIODIC
         % {"op": op, "vector": f"xp_own_{op}", "limit": 2**18}
         for op in ("sin", "cos")
     },
-    **{Signature(op, "float", "float"): f"xp_own_{op}(a)" for op in ("exp", "log", "tanh")},
+    **{
+        Signature(op, "float", "float"): f"xp_own_{op}(a)" for op in ("exp", "log", "log1p", "tanh")
+    },
     Signature("pow", "float", "float"): "xp_own_pow(a, b)",
-    **{Signature(op, "double", "double"): f"xp_double_{op}(a)" for op in ("exp", "log", "log2")},
+    **{
+        Signature(op, "double", "double"): f"xp_double_{op}(a)"
+        for op in ("exp", "log", "log1p", "log2")
+    },
     Signature("pow", "double", "double"): "xp_double_pow(a, b)",
 }
 """What 16 lanes use in place of an entry."""

@@ -79,6 +79,14 @@ XP_INLINE float16 xp_own_log(float16 x) {
     return XP_PICK((x > 0.0f) & (x < INFINITY), result, edge);
 }
 
+// What rounding lost of 1 + x, over that sum, is what it lost of the logarithm.
+XP_INLINE float16 xp_own_log1p(float16 x) {
+    const float16 sum = x + 1.0f, logarithm = xp_own_log(sum);
+    const int16 is_mended = (sum > 0.0f) & (sum < 0x1p24f);
+    const float16 mended = logarithm + XP_DIVIDE(x - (sum - 1.0f), sum);
+    return XP_PICK(sum == 1.0f, x, XP_PICK(is_mended, mended, logarithm));
+}
+
 // Returns the logarithm of a positive finite x, and what rounding it lost: 34 bits in all.
 // It is n ln 2 + 2 atanh(s), for s = (m - 1) / (m + 1).
 XP_INLINE float16 xp_long_log(float16 x, float16 *lost) {
