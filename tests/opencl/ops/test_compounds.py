@@ -13,17 +13,6 @@ from xpdispatch.ops.table import OPS
 
 SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1e-40, 1, -1, 0.5]
 BINARY = ("mod", "power", "fmax", "fmin", "heaviside", "isclose", "addexp2", "_grad", "xlogy")
-    "divmod",
-    "float_power",
-    "fmax",
-    "fmin",
-    "fmod",
-    "heaviside",
-    "isclose",
-    "logaddexp2",
-    "_grad",
-    "xlogy",
-]
 
 
 @pytest.mark.parametrize("name", compounds._NAMES.split())
