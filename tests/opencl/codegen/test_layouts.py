@@ -5,6 +5,7 @@ import pytest
 
 import xpdispatch.opencl
 from xpdispatch.backends.opencl.codegen import schedule as scheduling
+from xpdispatch.backends.opencl.codegen import unrolling
 
 
 def in_place(xp, a, b):
@@ -21,6 +22,7 @@ CASES = {
     "wide, indexed": ("int64", (2, 150), lambda xp, a, b: xp.take(a, b[0] + 40, axis=1)[:, ::-1]),
     "complex": ("complex64", (3, 131), lambda xp, a, b: a * b[0]),
     "pairs": ("float32", (333,), lambda xp, a, b: xp.stack([a, b], axis=-1)),
+    "repeated": ("int16", (333, 1), lambda xp, a, b: a * b[:3, 0]),
     "turned bytes": ("int8", (131, 147), lambda xp, a, b: a.T + b.T),
     "turned halves": ("float16", (131, 147), lambda xp, a, b: b[:, 0] > a.T),
     "turned longs": ("int64", (21, 35), lambda xp, a, b: a.T[::-1] + 1),
@@ -39,15 +41,16 @@ def check(xp, name):
 @pytest.mark.parametrize("name", CASES)
 def test_elements_reach_their_places(name, specialised, monkeypatch):
     monkeypatch.setattr(scheduling, "_RUNS_SIZE", 0)
+    monkeypatch.setattr(unrolling, "_MUCH_WORK", 0)
     check(xpdispatch.opencl, name)
 
 
 PROGRAM = """
 import os
-from tests.opencl.codegen.test_layouts import CASES, check, scheduling
+from tests.opencl.codegen.test_layouts import CASES, check, scheduling, unrolling
 
 os.environ["XPDISPATCH_OPENCL_TIER"] = "specialised"
-scheduling._RUNS_SIZE = 0
+scheduling._RUNS_SIZE = unrolling._MUCH_WORK = 0
 for name in CASES:
     check(xp, name)
 """

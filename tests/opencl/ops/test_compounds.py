@@ -75,3 +75,36 @@ def test_arrays_made_from_positions_take_one_launch(make):
         got = np.asarray(make(xp))
     np.testing.assert_array_equal(got, make(np))
     assert counts.launches == 1
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_ldexp_and_frexp_are_exact_to_the_ends_of_the_range(dtype):
+    info = np.finfo(dtype)
+    host = np.array([*SPECIAL, info.max, info.tiny, -info.smallest_subnormal, 3.3], dtype)[:, None]
+    powers = np.array([*range(-300, 300), 2**40, -(2**40)])
+    with np.errstate(all="ignore"):
+        wanted = np.ldexp(host, np.clip(powers, -999, 999))
+    got = xp.ldexp(xp.asarray(host), xp.asarray(powers))
+    for x, want in zip((got, *xp.frexp(got)), (wanted, *np.frexp(wanted)), strict=True):
+        np.testing.assert_array_equal(np.asarray(x), want, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint32", "int32", "int8", "bool"])
+def test_the_gpu_finds_the_first_extreme_in_one_pass(dtype, monkeypatch):
+    monkeypatch.setenv("XPDISPATCH_OPENCL_SCHEDULE", "gpu")
+    host = np.random.default_rng(0).integers(-3, 3, (6, 3000)).astype(dtype)
+    if "float" in dtype:
+        host[0], host[1, [70, 90]], host[2, 5:7], host[3] = 0, np.nan, (np.inf, -np.inf), -np.inf
+        host[0, ::2] = -0.0
+    for name in ("argmax", "argmin"):
+        got = np.asarray(getattr(xp, name)(xp.asarray(host), axis=1))
+        np.testing.assert_array_equal(got, getattr(np, name)(host, axis=1), strict=True)
+
+
+@pytest.mark.parametrize("value", [7, [1.0, 2.0], [1.0] * 9])
+def test_fill_diagonal_writes_only_the_diagonal_of_a_view(value):
+    host = np.zeros((6, 10), np.float32)
+    x = xp.asarray(host)
+    np.fill_diagonal(host.T[::-2], value)
+    xp.fill_diagonal(x.T[::-2], value if value == 7 else xp.asarray(value))
+    np.testing.assert_array_equal(np.asarray(x), host)
