@@ -1,0 +1,1 @@
+"""Attention and its gradients, which never store the scores."""
