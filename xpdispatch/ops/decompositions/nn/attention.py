@@ -37,13 +37,10 @@ def scaled_dot_product_attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Array:
-    operands = [real_input(xp, _NAME, x) for x in as_arrays(xp, _NAME, query, key, value)]
-    if not operands[0].dtype == operands[1].dtype == operands[2].dtype:
-        dtype = xp.result_type(*operands)
-        operands = [cast(xp, x, dtype) for x in operands]
+    query, key, value = _promoted(xp, query, key, value)
     check_probability(_NAME, "dropout_p", dropout_p)
-    has_heads = max([x.ndim for x in operands]) > 2
-    query, key, value = _aligned(xp, *operands, enable_gqa)
+    has_heads = query.ndim > 2 or key.ndim > 2 or value.ndim > 2
+    query, key, value = _aligned(xp, query, key, value, enable_gqa)
     mask = None if attn_mask is None else _mask(xp, attn_mask, query, key, has_heads)
     if scale is None:
         scale = 1 / math.sqrt(query.shape[-1] or 1)
@@ -61,6 +58,17 @@ def scaled_dot_product_attention(
     return result if has_heads else result[0, ...]
 
 
+def _promoted(xp: Namespace, query: Any, key: Any, value: Any) -> list[Array]:
+    """Return the operands as arrays of one float dtype."""
+    if type(query) is type(key) is type(value) and not isinstance(query, np.ndarray):
+        query = real_input(xp, _NAME, query)
+        if query.dtype == key.dtype == value.dtype:
+            return [query, key, value]
+    operands = [real_input(xp, _NAME, x) for x in as_arrays(xp, _NAME, query, key, value)]
+    dtype = xp.result_type(*operands)
+    return [cast(xp, x, dtype) for x in operands]
+
+
 def _aligned(
     xp: Namespace, query: Array, key: Array, value: Array, enable_gqa: bool
 ) -> tuple[Array, Array, Array]:
@@ -71,7 +79,8 @@ def _aligned(
             f"{_NAME}: query, key and value have shapes {q}, {k} and {v}, but must be "
             "(..., L, E), (..., S, E) and (..., S, Ev)."
         )
-    if len(q) > 2 and q[:-2] == k[:-2] == v[:-2]:
+    has_one_batch = len(q) == len(k) > 2 and q[:-3] == k[:-3] and k[:-2] == v[:-2]
+    if has_one_batch and (q[-3] == k[-3] or (enable_gqa and k[-3] and q[-3] % k[-3] == 0)):
         return query, key, value
     heads, *shared = [shape[-3] if len(shape) > 2 else 1 for shape in shapes]
     if heads == 1 and not enable_gqa:

@@ -215,6 +215,9 @@ __kernel void join_parts(const Problem problem, const long size, __global const 
 INLINE vector_t read_run(input_t line, long step, int column, int width) {
     if (step == 1 && column + WIDTH <= width) return READ_VECTOR(line + column);
     scalar_t run[WIDTH];
+#if WIDTH > 4
+#pragma nounroll
+#endif
     for (int i = 0; i < WIDTH; i++)
         run[i] = column + i < width ? READ(line, (column + i) * step) : 0;
     return VLOAD(0, run);

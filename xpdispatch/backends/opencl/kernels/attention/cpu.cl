@@ -13,7 +13,7 @@ INLINE void multiply(vector_t *out, const vector_t *kept, int count, const vecto
     for (int n = 0; n < count; n += COLUMNS) {
         vector_t sums[COLUMNS];
         EACH(c, COLUMNS) sums[c] = 0;
-#pragma unroll 2
+#pragma nounroll  // Unrolled, the sums leave their registers.
         for (int k = 0; k < depth; k++) {
             const scalar_t *column = elements + (long)n * to_next_n + (long)k * to_next_k;
             EACH(c, COLUMNS) sums[c] = FMA(vectors[k], column[c * to_next_n], sums[c]);
@@ -32,11 +32,13 @@ INLINE void transpose(vector_t *to, const Lines *lines, int first, int end, int 
         for (int k = 0; k < width; k++) to[k] = 0;
     for (int lane = 0; lane < min(WIDTH, end - first); lane++) {
         input_t line = line_at(lines, first + lane, OWN_SHARE);
+#pragma nounroll
         for (int k = 0; k < width; k++) LANE(to[k], lane) = READ(line, k * lines->step);
     }
 }
 
 INLINE void pack(vector_t *to, const Lines *lines, int first, int end, int width) {
+#pragma nounroll
     for (int j = 0; j < min(OTHER, PADDED(end - first)); j++) {
         input_t line = line_at(lines, min(first + j, end - 1), OTHER_SHARE);
         for (int k = 0; k < PITCH(width); k += WIDTH, to++)
@@ -45,6 +47,7 @@ INLINE void pack(vector_t *to, const Lines *lines, int first, int end, int width
 }
 
 INLINE void store_lane(__global STORED *to, vector_t *sums, int lane, scalar_t factor, int width) {
+#pragma nounroll
     for (int k = 0; k < width; k++) WRITE(to, k, LANE(sums[k], lane) * factor);
 }
 

@@ -27,6 +27,10 @@ __kernel void attend(PARAMETERS) {
     }
 
     for (int first = task.begin; first < task.end; first += WIDTH) {
+        for (int j = first + WIDTH; j < min(first + 2 * WIDTH, task.end); j++) {
+            EACH(k, RUNS(KEY_WIDTH)) PREFETCH(line_at(keys, j, 1) + k * WIDTH);
+            EACH(k, RUNS(VALUE_WIDTH)) PREFETCH(line_at(values, j, 1) + k * WIDTH);
+        }
         for (int i = 0; i < task.owned; i++) {
             const int end = problem.is_causal ? min(task.end, i / SHARE + 1) : task.end;
             const int count = min(WIDTH, end - first);
