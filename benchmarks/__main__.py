@@ -27,6 +27,7 @@ SUITES = (
     "training",
     "training_ops",
     "transformer",
+    "attention",
     "kernels",
     "eigen",
 )

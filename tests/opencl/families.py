@@ -6,6 +6,8 @@ needs only an entry here.
 
 import numpy as np
 
+import xpdispatch
+
 
 def _fused(xp, x):
     e = xp.exp(x + 1)
@@ -27,6 +29,15 @@ def _products(xp, x):
 def _images(xp, x):
     image, filters = xp.reshape(x, (2, 3, 50, 65)), xp.reshape(x[:10, :27], (10, 3, 3, 3))
     return xp.nn.conv(image, filters, padding=1), xp.nn.max_pool(image, 2)
+
+
+def _attention(xp, x):
+    def attend(*operands):
+        nn = xpdispatch.get_namespace(*operands).nn
+        return nn.scaled_dot_product_attention(*operands, is_causal=True)
+
+    result, pullback = xpdispatch.vjp(attend, x[:, :16], x[:, 16:32], x[:, 32:48])
+    return result, *pullback(x[:, 48:64])
 
 
 def _indexing(xp, x):
@@ -73,6 +84,7 @@ FAMILIES = {
     "fused": ("specialised", _fused),
     "products": ("auto", _products),
     "images": ("auto", _images),
+    "attention": ("auto", _attention),
     "indexing": ("auto", _indexing),
     "scans": ("auto", _scans),
     "sorting": ("auto", _sorting),

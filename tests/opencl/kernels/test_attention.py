@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import xpdispatch
-from xpdispatch.backends.opencl.kernels.attention import launcher, tiles
+from xpdispatch.backends.opencl.kernels.attention import tiles
 from xpdispatch.backends.opencl.runtime import get_context
 
 TOLERANCES = {"float16": 2e-3, "bfloat16": 1.6e-2, "float32": 3e-6, "float64": 1e-14}
@@ -153,15 +153,6 @@ def test_the_scores_are_never_stored(xp, growth):
     assert grown < 2 * sum(x.nbytes for x in arrays)
 
 
-def test_long_work_takes_several_launches(xp, monkeypatch):
-    monkeypatch.setenv("XPDISPATCH_OPENCL_SCHEDULE", "gpu")
-    monkeypatch.setattr(launcher, "LAUNCH_PRODUCTS", 0)
-    arrays = operands(7, 5, batch=(2 * get_context(None).traits.compute_units + 1,))
-    with xpdispatch.profile() as counts:
-        check(alone, arrays, attn_mask=np.ones(5, bool))
-    assert counts.launches > 1
-
-
 def test_under_compile(xp):
     compiled = xpdispatch.compile(
         lambda *arrays, scale: with_gradients(*arrays, attn_mask=mask, scale=scale)
@@ -176,6 +167,7 @@ def test_under_compile(xp):
 
 RACES = """
 from tests.opencl.kernels.test_attention import *
+from xpdispatch.backends.opencl.kernels.attention import launcher
 launcher.LEAST_SPLIT = 0
 small = {"widths": (6, 3), "share": 2, "batch": ()}
 check(with_gradients, operands(19, 35, **small), attn_mask=mask_of(19, 35)[0], is_causal=True)

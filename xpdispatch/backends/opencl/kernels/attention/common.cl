@@ -40,7 +40,7 @@ typedef struct {
 } Layout;
 
 typedef struct {
-    long first_group, tiles, parts, part_keys;
+    long tiles, parts, part_keys;
     long batches, key_heads, queries, keys, is_causal;
     Layout query, key, value, mask, grad;
 } Problem;
@@ -106,7 +106,7 @@ INLINE input_t line_at(const Lines *lines, uint line, uint share) {
 
 INLINE Task find_task(const Problem *problem, input_t query, input_t key, input_t value,
                       mask_input_t mask, input_t grad) {
-    const uint group = problem->first_group + get_group_id(0);
+    const uint group = get_group_id(0);
     const uint tiles = problem->tiles, parts = problem->parts;
     const uint head = group / tiles / parts, tile = group % tiles;
     const int rows = problem->queries * SHARE, keys = problem->keys;

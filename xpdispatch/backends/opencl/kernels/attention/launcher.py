@@ -11,12 +11,12 @@ from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.kernels.attention import tiles
 from xpdispatch.backends.opencl.kernels.attention.tiles import Program, Variant
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
-from xpdispatch.backends.opencl.runtime import BuildError
+from xpdispatch.backends.opencl.runtime import BuildError, estimated
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
 LABEL: Final = "nn.scaled_dot_product_attention"
 
-_PROBLEM: Final = struct.Struct("39q")
+_PROBLEM: Final = struct.Struct("38q")
 _ABSENT: Final = (0,) * 6
 
 _GROUPS_PER_UNIT: Final = {"cpu": 2, "gpu": 4}
@@ -26,9 +26,6 @@ LEAST_SPLIT: Final = 1 << 15
 """The elements of a head's keys and values from which a second launch repays itself."""
 
 _LEAST_PART: Final = 64
-
-LAUNCH_PRODUCTS: Final = 1 << 29
-"""For each compute unit of a GPU. A slow one does them in well under the time that resets it."""
 
 _without_tensor_cores: set[Traits] = set()
 """The devices whose driver has refused a tensor-core kernel."""
@@ -55,19 +52,12 @@ def forward(
     if parts > 1:
         floats = heads * lines * parts * (variant.value_width + 2)
         partial = stream.allocate(floats * variant.sum_bytes)
-    fields = (count, parts, part_keys, *_fields(is_causal, operands), *_ABSENT)
-    args = (*_inputs(variant, scale, operands), peaks, log_totals, out, partial)
-    _launch(traits, program, kernel, heads * count * parts, part_keys * widths, fields, args)
+    problem = _PROBLEM.pack(count, parts, part_keys, *_fields(is_causal, operands), *_ABSENT)
+    args = (problem, *_inputs(variant, scale, operands), peaks, log_totals, out, partial)
+    _launch(variant, program, kernel, heads * count * parts, part_keys, args)
     if parts > 1:
         size, group = heads * lines * variant.value_width, min(64, traits.max_work_group)
-        joined = (
-            _PROBLEM.pack(0, *fields),
-            struct.pack("q", size),
-            partial,
-            peaks,
-            log_totals,
-            out,
-        )
+        joined = (problem, struct.pack("q", size), partial, peaks, log_totals, out)
         stream.kernel("join_parts", program.source, label=LABEL).launch(
             LABEL, (round_up(size, group),), (group,), joined
         )
@@ -90,11 +80,10 @@ def backward(
         (tiles.OF_QUERIES, lines, keys, (results[0], None)),
         (tiles.OF_KEYS, keys, lines, results[1:]),
     ):
-        program, kernel = _built(stream, variant._replace(pass_=pass_))
+        program, kernel = _built(stream, variant := variant._replace(pass_=pass_))
         count = ceil_div(owned, program.own)
-        products = 2 * others * (variant.key_width + variant.value_width)
-        fields = (count, 1, keys, *shared)
-        _launch(stream.traits, program, kernel, heads * count, products, fields, (*inputs, *outs))
+        args = (_PROBLEM.pack(count, 1, keys, *shared), *inputs, *outs)
+        _launch(variant, program, kernel, heads * count, others, args)
 
 
 def _layout(x: Placed) -> tuple[int, ...]:
@@ -118,22 +107,13 @@ def _inputs(variant: Variant, scale: float, operands: Any) -> tuple[Any, ...]:
 
 
 def _launch(
-    traits: Traits,
-    program: Program,
-    kernel: Any,
-    groups: int,
-    products: int,
-    fields: tuple[int, ...],
-    args: tuple[Any, ...],
+    variant: Variant, program: Program, kernel: Any, groups: int, met: int, args: Any
 ) -> None:
-    """Run the groups, each of whose lines takes `products`, in launches of bounded work."""
-    step = groups
-    if traits.schedule == "gpu":
-        allowed = LAUNCH_PRODUCTS << (6 if program.is_on_cores else 0)
-        step = max(allowed // (products * program.own), 4) * traits.compute_units
-    for first in range(0, groups, step):
-        size = min(step, groups - first) * program.items
-        kernel.launch(LABEL, (size,), (program.items,), (_PROBLEM.pack(first, *fields), *args))
+    """Run the groups, each of which meets so many of the other side's lines."""
+    depth = (variant.key_width + variant.value_width) * (1 if variant.pass_ == tiles.FORWARD else 2)
+    products = groups * program.own * met * depth
+    size = estimated((groups * program.items,), products, variant.sum_bytes)
+    kernel.launch(LABEL, size, (program.items,), args)
 
 
 def _built(stream: Any, variant: Variant) -> tuple[Program, Any]:
