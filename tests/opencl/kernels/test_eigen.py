@@ -16,7 +16,7 @@ from tests.opencl.linalg_helpers import (
     normal,
     wide,
 )
-from xpdispatch.backends.opencl.kernels.eigen import reduce
+from xpdispatch.backends.opencl.kernels.eigen import reduce, solvers
 
 
 @pytest.fixture
@@ -68,6 +68,13 @@ def test_orders_around_a_leaf(xp, schedule, rng):
         x = normal(rng, (2, n, n))
         check_eigh(xp, x + x.mT)
         check_svd(xp, x, [False])
+
+
+def test_a_batch_in_several_runs(xp, rng, monkeypatch):
+    x = normal(rng, (5, 20, 20))
+    monkeypatch.setattr(solvers, "RUN_BYTES", x[:2].nbytes)
+    check_eigh(xp, x + x.mT)
+    check_svd(xp, x, [False])
 
 
 def test_a_large_matrix_stays_on_the_device(xp, rng):

@@ -6,6 +6,8 @@
 // with nothing, so its own values stay in the first slots.
 typedef struct {
     long order, size, sides;
+    // The matrices of the results' values that come before these.
+    long earlier;
 } tree;
 
 INLINE node node_of(const tree t, __global real *states, long matrix, int low, int span, int end,
@@ -78,7 +80,7 @@ __kernel void solve_leaves(const long units, const tree t, __global real *states
         place(n, k, bits_of[matrix], orders + matrix * t.order);
     SYNC();
     for (int k = ID * BUNDLE; k < count; k += GROUP * BUNDLE)
-        finish_values(n, k, bits_of[matrix], values + matrix * t.order, flag);
+        finish_values(n, k, bits_of[matrix], values + (t.earlier + matrix) * t.order, flag);
 }
 
 // Runs one phase of the merges of halves of `span` slots, with a work-item for each slot. The last
@@ -105,5 +107,6 @@ __kernel void sort(const long units, const tree t, __global real *states,
     if (matrix >= units || k >= t.order) return;
     const node n = node_of(t, states, matrix, 0, t.size, t.size, true);
     if (phase == 0) place(n, k, bits_of[matrix], orders + matrix * t.order);
-    else if (k % BUNDLE == 0) finish_values(n, k, bits_of[matrix], values + matrix * t.order, flag);
+    else if (k % BUNDLE == 0)
+        finish_values(n, k, bits_of[matrix], values + (t.earlier + matrix) * t.order, flag);
 }

@@ -29,7 +29,7 @@ _PAIR_WORK: Final = 200
 
 _MERGE_PHASES: Final = 4
 _SORT_PHASES: Final = 2
-_pack_tree = Struct("3q").pack
+_pack_tree = Struct("4q").pack
 
 
 class Tree:
@@ -50,12 +50,15 @@ class Tree:
         """The slot of each value, once they are sorted."""
 
     def solve(
-        self, bits: Buffer, values: Buffer, flag: Buffer | None, *, wants_vectors: bool
+        self, bits: Buffer, values: Buffer, first: int, flag: Buffer | None, *, wants_vectors: bool
     ) -> list[Block]:
-        """Write the sorted values, shifted back by `bits`. Return each side's unsorted vectors."""
+        """Return each side's unsorted vectors.
+
+        The sorted values, shifted back by `bits`, go to `values` from its `first` matrix on.
+        """
         state, span = self.state, self._leaf
         matrices, size, group = state.matrices, state.columns, small_group(state.context.traits)
-        tree = _pack_tree(self._order, size, self._sides), state.buffer
+        tree = _pack_tree(self._order, size, self._sides, first), state.buffer
         slots = matrices * size
         work = _PAIR_WORK * slots
         results = bits, values, self.orders, flag

@@ -89,8 +89,8 @@ class Reduction:
 
         layout = Layout.HERMITIAN if is_hermitian else Layout.ADJOINT_AND_PLAIN
         self.bits = load(work.cut(slice(reflectors)), x, layout)
-        plan = (work.strides[0], work.columns, x.rows, x.columns, self._sides)
-        plan += (products, taus, reflectors, notes, state.strides[0], state.columns)
+        shape = (work.strides[0], work.columns, x.rows, x.columns, self._sides)
+        plan = (*shape, products, taus, reflectors, notes, state.strides[0], state.columns)
         self._take_steps(plan, work.buffer, state.buffer)
 
     def _new_rows(self, rows: int, columns: int) -> Block:

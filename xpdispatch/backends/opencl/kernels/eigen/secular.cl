@@ -66,7 +66,8 @@ INLINE vec z_at(node n, joint at, int i) {
     // Only through this slot does the joining row have a left vector, so it cannot be deflated.
     const real kept = n.is_svd && (at.left != 0 || at.right != 0) ? GRID : 0;
     const vec size = fabs(VECTOR(VALUE, i)) * at.inverse_unit;
-    return fabs(z) > GRID * (size > 2 ? size : (vec)(1)) ? z * at.gain : places_in(i) == (real)(n.middle - 1) ? kept : NONE;
+    const vec if_negligible = places_in(i) == (real)(n.middle - 1) ? kept : NONE;
+    return fabs(z) > GRID * (size > 2 ? size : (vec)(1)) ? z * at.gain : if_negligible;
 }
 
 INLINE vec pole_at(node n, joint at, int i) {

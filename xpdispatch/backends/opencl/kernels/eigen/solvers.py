@@ -15,6 +15,9 @@ from xpdispatch.backends.opencl.runtime import Buffer
 QR_ASPECT: Final = 2
 """A matrix that is this many times as high as it is wide is first made square by a QR."""
 
+RUN_BYTES: Final = 1 << 27
+"""A batch is reduced in runs of this much input, since its workspace can be twenty times that."""
+
 Pair = tuple[Block, Block]
 
 
@@ -52,11 +55,22 @@ def svd(x: Block, values: Buffer, flag: Buffer | None = None, vectors: Pair | No
 def _by_reduction(
     x: Block, values: Buffer, flag: Buffer | None, adjoints: list[Block], *, is_svd: bool
 ) -> None:
-    tree = Tree(x, is_svd=is_svd)
-    reduction = Reduction(x, tree.state, is_hermitian=not is_svd)
-    solved = tree.solve(reduction.bits, values, flag, wants_vectors=bool(adjoints))
-    for side, adjoint in enumerate(adjoints):
-        reduction.transform(side, solved[side], tree.orders, adjoint)
+    budget = min(RUN_BYTES, x.context.traits.memory // 64)
+    count = max(1, budget // (x.rows * x.columns * x.dtype.itemsize))
+    for first in range(0, x.matrices, count):
+        run = _some(x, first, count)
+        tree = Tree(run, is_svd=is_svd)
+        reduction = Reduction(run, tree.state, is_hermitian=not is_svd)
+        solved = tree.solve(reduction.bits, values, first, flag, wants_vectors=bool(adjoints))
+        for side, adjoint in enumerate(adjoints):
+            reduction.transform(side, solved[side], tree.orders, _some(adjoint, first, count))
+        del tree, reduction, solved  # The next run can have their memory.
+
+
+def _some(x: Block, first: int, count: int) -> Block:
+    """Return up to `count` matrices of a batch."""
+    shape = (min(count, x.matrices - first), *x.shape[1:])
+    return x._replace(offset=x.offset + first * x.strides[0], shape=shape)
 
 
 def _by_qr(x: Block, values: Buffer, flag: Buffer | None, vectors: Pair | None) -> None:

@@ -152,7 +152,7 @@ def launch(
     )
 
 
-def arguments(*given: Block | Buffer | int | None) -> list[Buffer | bytes | None]:
+def arguments(*given: Block | Buffer | bytes | int | None) -> list[Buffer | bytes | None]:
     """Return arguments as a kernel takes them."""
     args: list[Buffer | bytes | None] = []
     for arg in given:
