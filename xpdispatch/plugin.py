@@ -48,6 +48,7 @@ from xpdispatch.ops.dtypes import (
     is_bfloat16,
     is_half,
     part_dtype,
+    promoted_dtype,
     working_dtype,
 )
 from xpdispatch.ops.geometry import ConvGeometry, PoolGeometry, conv_geometry, pool_geometry
@@ -95,6 +96,7 @@ __all__ = [
     "is_bfloat16",
     "is_half",
     "part_dtype",
+    "promoted_dtype",
     "working_dtype",
     # Writing an array type that keeps its own views
     "ArrayProtocol",

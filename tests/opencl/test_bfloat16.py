@@ -42,16 +42,25 @@ def test_it_is_a_float_that_promotes_as_float16_does(backend):
     x = xp.ones(2, dtype=xp.bfloat16)
     assert xp.isdtype(x.dtype, "real floating") and xp.finfo(x).eps == 2**-7
     assert xp.finfo(xp.bfloat16).max == (2 - 2**-7) * 2.0**127
-    for other in (2, 0.5, xp.bfloat16(2), xp.ones(2, dtype=xp.int8), xp.ones(2, dtype=xp.bool)):
+    is_weak = backend == "opencl" or (x * 0.5).dtype == BFLOAT16  # Not before ml_dtypes 0.7.
+    for other in (
+        2,
+        0.5 if is_weak else 1,
+        xp.bfloat16(2),
+        xp.ones(2, dtype=xp.int8),
+        xp.ones(2, dtype=xp.bool),
+    ):
         assert (x * other).dtype == (other - x).dtype == BFLOAT16
     for name in ("float16", "int16", "float32"):
-        assert (x + xp.ones(2, dtype=name)).dtype == xp.result_type(x, np.dtype(name)) == "float32"
+        assert (x + xp.ones(2, dtype=name)).dtype == "float32"
 
 
 def test_each_op_rounds(xp, tier):
     a, b = np.random.default_rng(0).normal(size=(2, 300)).astype(BFLOAT16)
     x, y = xp.asarray(a), xp.asarray(b)
-    assert_rounded(xp.nextafter((x * y + 0.1) / y, x), np.nextafter((a * b + 0.1) / b, a))
+    assert_rounded(
+        xp.nextafter((x * y + 0.1) / y, x), np.nextafter((a * b + xp.bfloat16(0.1)) / b, a)
+    )
 
 
 @pytest.mark.parametrize("backend", ["numpy", "opencl"])

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from xpdispatch.ops.dtypes import NumPyDType, dtype_kind, part_dtype
+from xpdispatch.ops.dtypes import NumPyDType, dtype_kind, part_dtype, promoted_dtype
 
 Operand: TypeAlias = NumPyDType | type
 Loop: TypeAlias = tuple[tuple[NumPyDType, ...], NumPyDType]
@@ -19,7 +19,7 @@ _KIND_ORDER = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
 def promoted(*operands: Operand) -> NumPyDType:
     """Return the common dtype, in which a Python scalar counts only by its kind."""
-    return np.result_type(*(x() if isinstance(x, type) else x for x in operands))
+    return promoted_dtype(*(x() if isinstance(x, type) else x for x in operands))
 
 
 def _rank(dtype: NumPyDType) -> int:

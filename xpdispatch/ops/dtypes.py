@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -43,18 +44,14 @@ def dtype_named(name: str) -> NumPyDType:
     """Return NumPy's dtype of a name. For bfloat16 that may raise ImportError."""
     if name != BFLOAT16:
         return np.dtype(name)
-    cure = "Run `pip install --upgrade 'xpdispatch[bfloat16]'`."
     try:
         import ml_dtypes
     except ImportError as error:
-        raise ImportError(f"bfloat16 needs ml_dtypes, which did not import. {cure}") from error
-    dtype: NumPyDType = np.dtype(ml_dtypes.bfloat16)
-    if np.result_type(dtype, 1.0) != dtype:
         raise ImportError(
-            f"bfloat16 needs a newer ml_dtypes than {ml_dtypes.__version__}, in which a Python "
-            f"float widens it. {cure}"
-        )
-    return dtype
+            "bfloat16 needs ml_dtypes, which did not import. "
+            "Run `pip install 'xpdispatch[bfloat16]'`."
+        ) from error
+    return np.dtype(ml_dtypes.bfloat16)
 
 
 def is_bfloat16(dtype: NumPyDType) -> bool:
@@ -76,6 +73,25 @@ def is_half(dtype: NumPyDType) -> bool:
 def working_dtype(dtype: NumPyDType) -> NumPyDType:
     """Return float32 for float16 and bfloat16, and any other dtype as it is."""
     return DTYPES["float32"] if is_half(dtype) else dtype
+
+
+def promoted_dtype(*operands: Any) -> NumPyDType:
+    """Return `numpy.result_type`, in which bfloat16 counts as float16 does, and both as float32.
+
+    Before 0.7, ml_dtypes itself lets a Python float widen bfloat16, and refuses most integers.
+    """
+    if "ml_dtypes" not in sys.modules:
+        return np.result_type(*operands)
+    dtypes = [
+        np.dtype(x) if isinstance(x, type | str) else getattr(x, "dtype", x) for x in operands
+    ]
+    halves = {x for x in dtypes if isinstance(x, np.dtype) and is_half(x)}
+    if not any(map(is_bfloat16, halves)):
+        return np.result_type(*operands)
+    stand_in = DTYPES["float16" if len(halves) == 1 else "float32"]
+    others = [x for x in dtypes if not (isinstance(x, np.dtype) and x in halves)]
+    result = np.result_type(stand_in, *others)
+    return halves.pop() if is_half(result) else result
 
 
 def float_limits(dtype: NumPyDType) -> Any:

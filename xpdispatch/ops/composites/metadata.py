@@ -23,7 +23,7 @@ from xpdispatch.ops.decompositions.support import (
     is_complex,
     truth,
 )
-from xpdispatch.ops.dtypes import BFLOAT16, dtype_kind
+from xpdispatch.ops.dtypes import BFLOAT16, dtype_kind, promoted_dtype
 from xpdispatch.ops.types import ArrayLike, DType, Namespace
 
 _KINDS_OF_FLOATS = (np.floating, np.inexact, np.number)
@@ -85,7 +85,7 @@ def issubdtype(xp: Namespace, arg1: DType, arg2: DType) -> bool:
 @composite()
 def promote_types(xp: Namespace, type1: DType, type2: DType, /) -> DType:
     """Return the smallest dtype that holds the values of two others."""
-    return own_dtype(xp, np.promote_types(host_dtype(xp, type1), host_dtype(xp, type2)))
+    return own_dtype(xp, promoted_dtype(host_dtype(xp, type1), host_dtype(xp, type2)))
 
 
 @composite()

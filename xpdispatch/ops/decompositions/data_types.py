@@ -9,7 +9,7 @@ import numpy as np
 
 from xpdispatch.ops.declaration import decomposition
 from xpdispatch.ops.decompositions.support import check_choice, default_dtype, device_of, is_scalar
-from xpdispatch.ops.dtypes import dtype_kind, float_limits
+from xpdispatch.ops.dtypes import dtype_kind, float_limits, promoted_dtype
 from xpdispatch.ops.types import Array, DType, FloatInfo, IntInfo, Namespace
 
 _KINDS = {
@@ -26,7 +26,7 @@ _KINDS = {
 @decomposition("result_type")
 def result_type(xp: Namespace, *arrays_and_dtypes: Array | DType | complex) -> DType:
     dtypes = [_dtype("result_type", x) for x in arrays_and_dtypes if not is_scalar(x)]
-    result = np.result_type(*dtypes, *filter(is_scalar, arrays_and_dtypes))
+    result = promoted_dtype(*dtypes, *filter(is_scalar, arrays_and_dtypes))
     if result not in dtypes and result.name in ("float64", "complex128"):
         # On a device without double precision, a promotion stops at single.
         device = next((device_of(x) for x in arrays_and_dtypes if _is_on_device(x)), None)

@@ -26,6 +26,7 @@ from xpdispatch.ops.decompositions.support import (
     is_scalar,
     run_totals,
 )
+from xpdispatch.ops.dtypes import promoted_dtype
 from xpdispatch.ops.indexing.cells import checked_positions, read, selected_cells, with_rows
 from xpdispatch.ops.indexing.keys import Key, Pick, extra_axes, in_c_order, parse_key
 from xpdispatch.ops.types import Array, At, Namespace
@@ -115,7 +116,7 @@ def _operand(xp: Namespace, x: Array, values: Any, how: str) -> Array:
     if how == "set" or 0 in getattr(values, "shape", ()):
         return converted(xp, values, x)
     own = host_dtype(xp, x.dtype)
-    given = np.result_type(own, values) if is_scalar(values) else host_dtype(xp, values.dtype)
+    given = promoted_dtype(own, values) if is_scalar(values) else host_dtype(xp, values.dtype)
     are_integers = own.kind in "iu" and given.kind in "iu"
     if not (are_integers or np.can_cast(given, own, "same_kind")):
         raise TypeError(

@@ -22,6 +22,7 @@ from xpdispatch.backends.opencl.ops.elementwise import as_operands, kind_of, rec
 from xpdispatch.backends.opencl.planner.items import MAX_INPUTS
 from xpdispatch.backends.opencl.runtime import BuildError, Context
 from xpdispatch.backends.opencl.state.handle import Array
+from xpdispatch.plugin import promoted_dtype
 
 _NOT_CODE: Final = re.compile(r"""//[^\n]*|/\*.*?\*/|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'""", re.S)
 _WEAK: Final = {"bool": False, "int": 0, "float": 0.0, "complex": 0j}
@@ -139,7 +140,7 @@ def _promoted(name: str, context: Context, free: list[Any], kinds: tuple[Any, ..
     """Return `T`, for operands that are dtypes or the names of Python's scalar types."""
 
     def promote(some: Sequence[Any]) -> DType:
-        return np.result_type(*(_WEAK[kind[0]] if type(kind) is tuple else kind for kind in some))
+        return promoted_dtype(*(_WEAK[kind[0]] if type(kind) is tuple else kind for kind in some))
 
     if promote(kinds).kind == "c":
         raise TypeError(

@@ -14,7 +14,7 @@ from xpdispatch.backends.opencl.ops.arguments import as_array, available
 from xpdispatch.backends.opencl.ops.creation import iota
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.state.handle import Array
-from xpdispatch.plugin import normalize_axes, normalize_axis
+from xpdispatch.plugin import normalize_axes, normalize_axis, promoted_dtype
 
 _ASSOCIATIVE: Final = frozenset(
     {np.add, np.multiply, np.maximum, np.minimum, np.fmax, np.fmin, np.gcd, np.lcm}
@@ -41,7 +41,7 @@ def apply(ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> 
     if method == "reduceat":
         checks["indices"] = []
     if out is not None and dtype is None:
-        dtype = np.result_type(x.dtype, out.dtype)
+        dtype = promoted_dtype(x.dtype, out.dtype)
     model = getattr(ufunc, method)(small, axis=axis, dtype=dtype, **checks)
     x = x.astype(available(x._context, model.dtype), copy=False)
     if method == "reduce":

@@ -27,6 +27,7 @@ from xpdispatch.plugin import (
     Symbol,
     caller_level,
     dtype_named,
+    promoted_dtype,
     refuse_masked,
     value_of,
 )
@@ -173,7 +174,7 @@ def promote(op_name: str, *arrays: Array) -> DType:
     dtypes = {x._dtype for x in arrays}
     if len(dtypes) == 1:
         return dtypes.pop()
-    return available(common_context(op_name, arrays), np.result_type(*dtypes))
+    return available(common_context(op_name, arrays), promoted_dtype(*dtypes))
 
 
 def cast(x: Array, dtype: DType) -> Array:

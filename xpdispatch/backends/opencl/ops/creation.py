@@ -32,7 +32,7 @@ from xpdispatch.backends.opencl.runtime import Context, get_context
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.sizes import check_room, checked_shape
 from xpdispatch.backends.opencl.state.transfer import to_numpy
-from xpdispatch.plugin import Bfloat16Scalar, as_integers, may_decline
+from xpdispatch.plugin import Bfloat16Scalar, as_integers, may_decline, promoted_dtype
 
 
 def iota(context: Context, shape: Shape, dtype: DType = INT64) -> Array:
@@ -181,7 +181,7 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
     arrays = [x for x in arrays_and_dtypes if isinstance(x, Array)]
     dtypes = [x.dtype if isinstance(x, Array) else x for x in arrays_and_dtypes]
     try:
-        dtype = np.result_type(*map(example_of, dtypes))
+        dtype = promoted_dtype(*map(example_of, dtypes))
         return available(common_context("result_type", arrays) if arrays else get_context(), dtype)
     except (TypeError, KeyError):
         raise TypeError(f"result_type: {dtypes} have no common numeric dtype.") from None

@@ -31,7 +31,7 @@ from xpdispatch.backends.opencl.ops.calls import strided
 from xpdispatch.backends.opencl.ops.table import implements
 from xpdispatch.backends.opencl.runtime import Buffer
 from xpdispatch.backends.opencl.state.handle import Array
-from xpdispatch.plugin import OPS, broadcast_shapes
+from xpdispatch.plugin import OPS, broadcast_shapes, promoted_dtype
 
 if TYPE_CHECKING:
     from xpdispatch.backends.opencl.kernels.linalg import blocks, householder, triangular
@@ -62,7 +62,7 @@ class Numbers(NamedTuple):
 
 def _result_dtype(*arrays: Array) -> DType:
     dtypes = (x.dtype if dtype_kind(x.dtype) in "fc" else FLOAT64 for x in arrays)
-    return available(arrays[0]._context, np.result_type(*dtypes))
+    return available(arrays[0]._context, promoted_dtype(*dtypes))
 
 
 def _can_widen(*arrays: Array) -> bool:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Final
 from weakref import ref
 
-from xpdispatch.backends.opencl.dtypes import INT64
+from xpdispatch.backends.opencl.dtypes import INT64, dtype_kind
 from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import contiguous
@@ -40,7 +40,7 @@ def fill_diagonal(a: Array, val: Any, wrap: bool = False) -> Any:
     diagonal = xp.linalg.diagonal(a)
     if isinstance(val, Array) and val.size:
         val = val if val._shape in ((), diagonal.shape) else xp.resize(val, diagonal.shape)
-    elif type(val) is not int and not (type(val) is float and a._dtype.kind in "fc"):
+    elif type(val) is not int and not (type(val) is float and dtype_kind(a._dtype) in "fc"):
         return NotImplemented
     diagonal[...] = val
     return None

@@ -41,6 +41,7 @@ from xpdispatch.ops.decompositions.support import (
     refused_where,
     replaced,
 )
+from xpdispatch.ops.dtypes import promoted_dtype
 from xpdispatch.ops.types import Array, ArrayLike, DType, Namespace
 
 
@@ -266,7 +267,7 @@ def geomspace(
     message = "geomspace: a geometric progression cannot include zero."
     if any(is_scalar(end) and end == 0 for end in (start, stop)):
         raise ValueError(message)
-    least = np.float64 if dtype is None else np.result_type(host_dtype(xp, dtype), 1.0)
+    least = np.float64 if dtype is None else promoted_dtype(host_dtype(xp, dtype), 1.0)
     start, stop = xp.broadcast_arrays(*common(xp, start, stop, least=least))
     start = refused_where(xp, (start == 0) | (stop == 0), start, message)
     sign = xp.sign(start)

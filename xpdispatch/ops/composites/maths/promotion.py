@@ -8,7 +8,7 @@ import numpy as np
 
 from xpdispatch.ops.composites.arguments import array_of, arrays_of, host_dtype, is_array
 from xpdispatch.ops.decompositions.support import cast, device_of, flattened, is_scalar, numpy_dtype
-from xpdispatch.ops.dtypes import DTYPES, NARROWER, NumPyDType, dtype_kind
+from xpdispatch.ops.dtypes import DTYPES, NARROWER, NumPyDType, dtype_kind, promoted_dtype
 from xpdispatch.ops.types import Array, ArrayLike, DeviceLike, DType, Namespace
 
 
@@ -44,7 +44,7 @@ def converted(xp: Namespace, x: Array, dtype: Any) -> Array:
 
 def common_dtype(xp: Namespace, *values: Any) -> NumPyDType:
     """Return NumPy's `result_type` of arrays, Python numbers and NumPy's dtypes."""
-    return np.result_type(*(_for_promotion(xp, x) for x in values))
+    return promoted_dtype(*(_for_promotion(xp, x) for x in values))
 
 
 def _for_promotion(xp: Namespace, x: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from xpdispatch.backends.opencl.dtypes import INT32, INT64
+from xpdispatch.backends.opencl.dtypes import INT32, INT64, dtype_kind
 from xpdispatch.backends.opencl.graph.ops import map_op
 from xpdispatch.backends.opencl.ops.elementwise import record_map
 from xpdispatch.backends.opencl.ops.table import implements
@@ -13,7 +13,7 @@ from xpdispatch.plugin import may_decline
 
 
 def _is_float_array(x: Any) -> bool:
-    return isinstance(x, Array) and x._dtype.kind == "f"
+    return isinstance(x, Array) and dtype_kind(x._dtype) == "f"
 
 
 @implements("ldexp")
