@@ -18,9 +18,9 @@ def tiled(monkeypatch, specialised):
 
 
 def launches(function):
-    function()  # Bluestein's tables are made once.
+    xpdispatch.evaluate(function())  # Bluestein's tables are made once.
     with xpdispatch.profile() as profile:
-        function()
+        xpdispatch.evaluate(function())
     return profile.launches
 
 
@@ -55,6 +55,27 @@ def test_padding_and_the_product_of_spectra_are_fused(xp, tiled):
     compiled = xpdispatch.compile(convolved)
     for _ in range(3):
         np.testing.assert_array_equal(np.asarray(compiled(x, y)), np.asarray(convolved(x, y)))
+
+
+def test_work_on_the_result_is_fused(xp, tiled):
+    host = signal("fft", (5, 64), "float32")
+    x = xp.asarray(host)
+
+    def power(xp, x):
+        return xp.abs(xp.fft.fft(x) / 64) ** 2
+
+    assert launches(lambda: power(xp, x)) == 1
+    np.testing.assert_allclose(np.asarray(power(xp, x)), power(np, host), atol=1e-7)
+
+
+def test_a_pending_transform_sees_no_later_write(xp, tiled, monkeypatch):
+    host = signal("ifft", (9, 1000), "float32")
+    x = xp.asarray(host)
+    result = xp.fft.ifft(x)
+    x[3] = 0
+    x *= 2
+    monkeypatch.undo()
+    np.testing.assert_allclose(np.asarray(result), np.fft.ifft(host), atol=1e-6)
 
 
 def test_a_replay_outlives_the_cached_filter(xp, tiled):
@@ -132,6 +153,16 @@ check(xp, "ifft", signal("rfft", (3, 48), "float64"))
 host = signal("fft", (6, 20), "float32")
 for formula in (lambda a: a * a[0], lambda a: a[::-2, 1:13], lambda a: a.T * 2):
     check(xp, "fft", formula(host), formula(xp.asarray(host)))
+
+for name, formula in (
+    ("fft", lambda spectrum, a: spectrum * a[0]),
+    ("fft", lambda spectrum, a: spectrum.imag + 1),
+    ("fft", lambda spectrum, a: spectrum + a.T.reshape(6, 20)),
+    ("irfft", lambda values, a: values > 0),
+):
+    x = xp.asarray(host)
+    got, want = (formula(getattr(m.fft, name)(a), a) for m, a in ((xp, x), (np, host)))
+    np.testing.assert_allclose(np.asarray(got), want, atol=1e-4)
 
 host[2, 3], host[4], host[5] = np.nan, 0, 0
 host[4, 0], host[5, 1] = np.inf, 3e38

@@ -140,7 +140,8 @@ class _Lowering:
         ]
         written = {item.children[1] for item in group.outputs if type(item.op) is Write}
         overwrites = any(term.item in written for term in group.loads())
-        return replace(whole.keeping(stores), overwrites=overwrites)
+        is_narrow = group.takes_single_elements
+        return replace(whole.keeping(stores), overwrites=overwrites, is_narrow=is_narrow)
 
     def _stores(self, item: Item, term: Term, access: Access) -> list[Store]:
         is_write, in_loop = type(item.op) is Write, item.size != self.group.rows
@@ -209,6 +210,8 @@ class _Lowering:
             position = self.code.emit("index", "long", (), self._position(*access[:2]))
             position = position + self._jump(access) if access.jumps else position
             return casts.cast(position, INT64, dtype)
+        if op is PRODUCT and dtype.kind == "c":
+            return from_parts([self.code.emit("product", COMPUTED[dtype], (), p) for p in "xy"])
         if op is PRODUCT:
             return casts.rounded(self.code.emit("product", COMPUTED[dtype]), dtype)
         if op is JOIN:

@@ -92,6 +92,7 @@ class Step:
         self._routine = routine
         self._work = setting.work
         self._has_no_bytecode = any(i.op == "custom" or i.detail == MOMENTS for i in routine.code)
+        self._has_no_bytecode |= setting.product is not None and routine.is_narrow
 
     def choose(self, tier: str, numbers: list[int]) -> Command:
         """Return the command to use now, counting its work towards a build."""

@@ -56,7 +56,7 @@ RunProduct: TypeAlias = Callable[[Sequence[tuple[Any, int]], Sequence[Any]], Non
 
 
 class Product(Protocol):
-    """A GEMM or conv of fixed shapes and strides, which can carry an elementwise tail.
+    """A GEMM, conv or FFT of fixed shapes and strides, which can carry an elementwise tail.
 
     It is hashable by value, as part of a plan's key, and holds no buffer or offset.
 
@@ -71,6 +71,10 @@ class Product(Protocol):
     That source turns `FP_CONTRACT` off, enables fp64 where there is one, and keeps to names
     that begin with `xp_` or `XP_`. In the generic tier the tail is a plain store, so both
     tiers run the same inner loop and give the same bits.
+
+    A family whose `takes_single_elements` is true has no generic tier, and may be complex. It
+    calls `EPILOGUE(i0, i1, i2, value)` for each result, a scalar or a vector of two. If the tail
+    is a plain store the source is empty instead, and the first argument is the result's buffer.
     """
 
     @property
@@ -79,7 +83,7 @@ class Product(Protocol):
 
     @property
     def dtype(self) -> DType:
-        """The real dtype of the inputs and the result."""
+        """The dtype of the result."""
 
     @property
     def grid(self) -> tuple[int, int, int]:

@@ -69,9 +69,9 @@ def computed(x: Array) -> Node:
 
 
 def record_product(
-    context: Context, product: Product, shape: Shape, inputs: tuple[Node, Node]
+    context: Context, product: Product, shape: Shape, inputs: tuple[Node, ...]
 ) -> Array:
-    """Return the pending result of a GEMM or conv, which elementwise ops may still join."""
+    """Return the pending result of a GEMM, conv or FFT, which elementwise ops may still join."""
     relieve(context)
     node = record(context, PRODUCT, inputs, shape, product.dtype, product.grid, product)
     return Array._of(context, node)

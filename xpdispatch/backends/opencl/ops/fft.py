@@ -11,12 +11,14 @@ import numpy as np
 
 from xpdispatch.backends.opencl.dtypes import COMPLEX64, COMPLEX128, DType, dtype_kind, part_dtype
 from xpdispatch.backends.opencl.engine.calls import call
-from xpdispatch.backends.opencl.graph.family import Placed, Prologue
-from xpdispatch.backends.opencl.graph.layout import Shape
-from xpdispatch.backends.opencl.graph.ops import CALL_WITH_PROLOGUE
+from xpdispatch.backends.opencl.engine.evaluate import evaluate
+from xpdispatch.backends.opencl.graph.family import Placed
+from xpdispatch.backends.opencl.graph.layout import Shape, contiguous_strides
+from xpdispatch.backends.opencl.graph.node import Node
+from xpdispatch.backends.opencl.graph.ops import CALL_WITH_PROLOGUE, PRODUCT, VIEW
 from xpdispatch.backends.opencl.kernels import on_first_use
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, available, cast
-from xpdispatch.backends.opencl.ops.calls import called, dense, deserves_build
+from xpdispatch.backends.opencl.ops.calls import called, dense, deserves_build, record_product
 from xpdispatch.backends.opencl.ops.table import implements
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.handle import Array
@@ -62,9 +64,13 @@ class _Call(NamedTuple):
     def by_passes(self, stream: Any, signal: Placed, out: Any) -> None:
         passes.run(self.transform, stream, self.context, self.name, signal.buffer, out)
 
-    def by_tiles(self, stream: Any, signal: Placed | Prologue, out: Any) -> None:
-        source, inputs = signal if isinstance(signal, Prologue) else ("", [signal.buffer])
-        tiles.run(self.transform, stream, self.context, self.name, inputs, out, source)
+
+@lru_cache(256)
+def _tiled(own: _Call) -> tiles.Tiled:
+    (_, dtype), transform = own.result, own.transform
+    wanted = transform.n // 2 + 1 if transform.target == "half" else transform.n
+    grid = transform.outer, wanted, transform.inner
+    return tiles.Tiled(own.name, own.context, transform, dtype, grid)
 
 
 @lru_cache(256)
@@ -100,6 +106,28 @@ def _is_tiled(context: Context, transform: family.Transform, size: int) -> bool:
     return tiles.is_worth_building(transform, traits)
 
 
+def _is_plain(node: Node) -> bool:
+    """Whether a prologue would have nothing to do but read the node."""
+    if node.op is VIEW and node.buffer is None:
+        is_whole = node.offset == 0 and node.geometry == contiguous_strides(node.shape)
+        return is_whole and _is_plain(node.args[0])
+    return node.buffer is not None or node.op is PRODUCT
+
+
+def _by_tiles(x: Array, own: _Call) -> Array:
+    """Fuse the work before a large transform, or if there is none, wait for the work after it."""
+    context, transform, tiled = own.context, own.transform, _tiled(own)
+    if not deserves_build(context, x.size):
+        return called(context, tiled.run, *own.result, dense(x))
+    node = x._read()
+    if _is_plain(node) and tiled.has_epilogue:
+        evaluate(context, [node.args[0] if node.op is VIEW and node.buffer is None else node])
+        return record_product(context, tiled, own.result[0], (dense(x),))
+    grid = transform.outer, transform.given, transform.inner
+    (result,) = call(context, tiled.run, [node], [own.result], CALL_WITH_PROLOGUE, grid=grid)
+    return Array._of(context, result)
+
+
 def _transform(name: str, source: family.Domain, sign: int) -> Callable[..., Array]:
     def function(
         x: Array, /, *, n: int | None = None, axis: int = -1, norm: str = "backward"
@@ -122,13 +150,7 @@ def _transform(name: str, source: family.Domain, sign: int) -> Callable[..., Arr
         x, size = cast(x, own.taken), transform.outer * n * transform.inner
         if not _is_tiled(context, transform, size):
             return called(context, own.by_passes, *own.result, dense(x))
-        if not deserves_build(context, x.size):
-            return called(context, own.by_tiles, *own.result, dense(x))
-        grid = transform.outer, transform.given, transform.inner
-        (node,) = call(
-            context, own.by_tiles, [x._read()], [own.result], CALL_WITH_PROLOGUE, grid=grid
-        )
-        return Array._of(context, node)
+        return _by_tiles(x, own)
 
     function.__name__ = function.__qualname__ = name.removeprefix("fft.")
     function.__module__ = "xpdispatch.opencl.fft"

@@ -112,6 +112,13 @@ class Group:
         """Whether it is a call that can store nothing but its own results."""
         return self.call is not None and self.call.op.fuses != "epilogue"
 
+    @property
+    def takes_single_elements(self) -> bool:
+        """Whether it is a call that runs its prologue or epilogue on no vectors."""
+        if self.prologue is not None:
+            return len(self.domain) > 1
+        return self.call is not None and getattr(self.call.family, "takes_single_elements", False)
+
     def identity(self, item: Item) -> Access | None:
         """Return the access that meets each of the item's elements once, in order."""
         if item.size == self.rows:

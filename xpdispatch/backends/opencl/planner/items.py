@@ -41,6 +41,9 @@ Every level can multiply the pieces, and with them the time of planning and of a
 _SCALAR_COST: Final = 3
 """Charged for each real scalar, which takes a word of the kernel's arguments."""
 
+_SCALING_COST: Final = 150
+"""Of a complex division by a scalar, much of which is the same for every element."""
+
 _SIMPLE: Final = {
     *("add", "subtract", "multiply", "negative", "positive", "square", "abs", "astype", "where"),
     *("maximum", "minimum", "real", "imag", "conj", "complex", "wrap_index"),
@@ -133,6 +136,8 @@ def _own_cost(item: Item) -> int:
     scalars = len(item.args) - len(item.children)
     if any(dtype.kind == "c" for dtype in (item.op.operands if is_map else (item.dtype,))):
         scalars *= 2
+    if is_map and item.op.name == "divide" and isinstance(item.args[1], int):
+        return _SCALAR_COST * scalars + min(formula_cost(item.op), _SCALING_COST)
     return _SCALAR_COST * scalars + (formula_cost(item.op) if is_map else 0)
 
 

@@ -105,6 +105,8 @@ def _is_sound(group: Group) -> bool:
 
     Such work cannot be repeated, so an error or Ctrl-C must find all of it done or none.
     """
+    if group.takes_single_elements and not _reads_in_order(group):
+        return False
     if group.axes or group.call:
         written = {item.children[1] for item in group.outputs if type(item.op) is Write}
         if written and any(term.item in written for term in group.loads()):
@@ -126,12 +128,16 @@ def _is_light(group: Group) -> bool:
     assert group.prologue is not None
     value, loads = group.prologue.item, group.loads()
     read = sum(min(each.item.size, value.size) * each.item.dtype.itemsize for each in loads)
-    takes_single_elements = len(group.domain) > 1
+
+    def is_stored_anyway(item: Item) -> bool:
+        """The spectra in a product of two: as an epilogue of one, it would cost another build."""
+        return group.takes_single_elements and item.op is PRODUCT
+
     return (
         value.cost <= _COSTLY
-        and (_reads_in_order(group) if takes_single_elements else value.dtype.kind != "c")
+        and (_reads_in_order(group) if group.takes_single_elements else value.dtype.kind != "c")
         and read <= _MAX_PROLOGUE_READS * value.nbytes
-        and all(term.item.is_input for term in loads)
+        and all(term.item.is_input or is_stored_anyway(term.item) for term in loads)
     )
 
 

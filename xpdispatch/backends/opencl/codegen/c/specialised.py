@@ -131,19 +131,33 @@ def _staging(text: Statements) -> tuple[list[str], list[str]]:
 def epilogue(routine: Routine, traits: Traits, largest_buffer: int) -> Specialised:
     """Return the macros that `graph.family` describes, for a routine over a product's grid."""
     text = Statements(routine, traits, largest_buffer)
-    type = next(each.type for each in routine.code if each.op == "product")
-    own = {"i0": "xp_index", "i1": "xp_index", "i2": "xp_index", "n": "int"}
-    return _function(text, "epilogue", {**own, "result": type + text.lanes})
+    product = next(each for each in routine.code if each.op == "product")
+    result = product.type + ("2" if product.detail else text.lanes)
+    written = _function(text, "epilogue", {**_indices(text), "result": result})
+    return written._replace(source="") if routine.is_narrow and _only_stores(routine) else written
+
+
+def _only_stores(routine: Routine) -> bool:
+    """Whether an epilogue puts all of its product, as it is, in a new buffer."""
+    (out, *others), code = routine.operands, routine.code
+    stored = [
+        (store.part, code[store.value].op, code[store.value].detail) for store in routine.stores
+    ]
+    as_it_is = ([(0, "product", None)], [(0, "product", "x"), (1, "product", "y")])
+    return not others and out.view is None and out.type == code[0].type and stored in as_it_is
 
 
 def prologue(routine: Routine, traits: Traits, largest_buffer: int) -> Specialised:
     """Return the macros that `graph.family` describes, for a routine over one axis or three."""
-    is_narrow = len(routine.kept) > 1
-    text = Statements(replace(routine, is_narrow=is_narrow), traits, largest_buffer)
-    text.go_on_with(replace(text.routine, stores=()))
+    text = Statements(routine, traits, largest_buffer)
+    text.go_on_with(replace(routine, stores=()))
+    return _function(text, "prologue", _indices(text), [store.value for store in routine.stores])
+
+
+def _indices(text: Statements) -> dict[str, str]:
+    """Return the parameters that say which elements a prologue or epilogue is to take."""
     own = {f"i{axis}": "xp_index" for axis in range(text.rank)}
-    results = [store.value for store in routine.stores]
-    return _function(text, "prologue", own if is_narrow else {**own, "n": "int"}, results)
+    return own if text.routine.is_narrow else {**own, "n": "int"}
 
 
 def _function(
@@ -155,13 +169,15 @@ def _function(
         returned = text.vector(results[0]) + ("2" if len(results) == 2 else "")
         lines.append(f"return ({returned})({', '.join(f'v{each}' for each in results)});")
     body = "\n".join(lines)
-    packing, parameters, names = _padded(text), _parameters(text), ", ".join(own)
+    packing, names = _padded(text), ", ".join(own)
+    # Single elements are many calls, whose loads must be free to pass each other's stores.
+    of_kernel = _parameters(text, is_restricted=text.routine.is_narrow)
     declared = "".join(f", {type} {each}" for each, type in own.items())
     buffers = [f"xp_m{i}" for i in range(len(text.routine.slots))]
     source = (
         f"{_header(text)}XP_INLINE {returned} "
-        f"xp_{name}({parameters}{declared}) {{\nconst bool is_first = true;\n{body}\n}}\n"
-        f"#define {name.upper()}_PARAMS {parameters}\n"
+        f"xp_{name}({_parameters(text)}{declared}) {{\nconst bool is_first = true;\n{body}\n}}\n"
+        f"#define {name.upper()}_PARAMS {of_kernel}\n"
         f"#define {name.upper()}({names}) xp_{name}({', '.join([*buffers, 'xp', names])})\n"
     )
     return Specialised(source, text.table, packing)
@@ -213,12 +229,13 @@ def _header(text: Statements) -> str:
     )
 
 
-def _parameters(text: Statements, *, is_spilled: bool = False) -> str:
+def _parameters(text: Statements, *, is_spilled: bool = False, is_restricted: bool = False) -> str:
     routine = text.routine
     types = {operand.slot: operand.type for operand in routine.operands}
     written = {routine.operands[store.operand].slot for store in routine.stores}
     buffers = [
-        f"global {'' if slot in written else 'const '}{types[slot]} *xp_m{i}"
+        f"global {'' if slot in written else 'const '}{types[slot]} *"
+        f"{'restrict ' * is_restricted}xp_m{i}"
         for i, slot in enumerate(routine.slots)
     ]
     spilled = "global const xp_parameters *restrict xp_spilled"

@@ -177,7 +177,7 @@ class Statements:
             select = self.call(Signature("select", type, type))
             return f"{select}(XP_LANES_OF(v{mask}), v{inside}, v{outside})"
         if op == "product":
-            return "result"
+            return f"result.{detail}" if detail else "result"
         if op == "moment":
             return f"moments{args[0]}.{detail}"
         if op in (*LOADS, "index"):

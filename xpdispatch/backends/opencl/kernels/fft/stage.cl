@@ -70,9 +70,9 @@
 #elif TURNS
                 // The next pass sees (outer, spread, LENGTH * inner), so the last leaves all in order.
                 const index_t row = (line.outer * SPREAD + line.shift) * LENGTH + j + q * COUNT;
-                if (line.exists) ((global PAIR *)y)[row * INNER + line.place] = v[q];
+                if (line.exists) y[row * INNER + line.place] = v[q];
 #else
-                if (line.exists) put(job, y, line, line.shift + (index_t)(j + q * COUNT) * SPREAD, v[q]);
+                if (line.exists) PUT(line.shift + (index_t)(j + q * COUNT) * SPREAD, v[q]);
 #endif
             }
         }

@@ -1,7 +1,7 @@
 // One pass over a dense (outer, LENGTH, spread, inner) array. A line is the LENGTH elements along
 // its second axis. A work-group transforms a tile of LINES neighbouring lines, in stages that
 // exchange them through local memory. Every transform is a forward one: an inverse conjugates.
-// Follows complex.cl and perhaps a prologue. tiles.py describes the macros.
+// Follows complex.cl and perhaps a prologue or an epilogue. tiles.py describes the macros.
 
 typedef INDEX index_t;
 
@@ -94,16 +94,27 @@ INLINE GIVEN_TYPE or_zero(bool exists, GIVEN_TYPE value) { return exists ? value
 #define ELEMENT(e) FLIPPED(e)
 #endif
 
-// Stores term k of the whole transform.
-INLINE void put(const Job job, global REAL *y, const Line line, index_t k, PAIR value) {
-    const index_t at = (line.outer * WANTED + (STORE == UNPACK ? 2 * k : k)) * INNER + line.place;
-    value *= (PAIR)(job.scale[0], job.scale[1]);
-    if (STORE == HALVE && k == 0) value.y = 0;
-    if (STORE == HALVE ? k >= WANTED : STORE != UNTANGLE && CHIRPS_OUT && k >= POINTS) return;
-    if (STORE == REAL_PART || STORE == UNPACK) y[at] = value.x;
-    else ((global PAIR *)y)[at] = value;
-    if (STORE == UNPACK) y[at + INNER] = value.y;
-}
+#ifdef EPILOGUE
+#define OUTPUT EPILOGUE_PARAMS
+#define WRITE(k, value) EPILOGUE(line.outer, k, line.place, value)
+#else
+#define OUTPUT global WANTED_TYPE *restrict y
+#define WRITE(k, value) y[(line.outer * WANTED + (k)) * INNER + line.place] = value
+#endif
+
+// Stores term k of the whole transform, for `line`.
+#if STORE == UNPACK
+#define PUT_SCALED(k) WRITE(2 * (k), scaled.x), WRITE(2 * (k) + 1, scaled.y)
+#elif STORE == REAL_PART
+#define PUT_SCALED(k) WRITE(k, scaled.x)
+#else
+#define PUT_SCALED(k) WRITE(k, (PAIR)(scaled.x, STORE == HALVE && (k) == 0 ? (REAL)0 : scaled.y))
+#endif
+#define PUT(k, value)                                                                          \
+    if (STORE == HALVE ? (k) < WANTED : STORE == UNTANGLE || !CHIRPS_OUT || (k) < POINTS) {    \
+        const PAIR scaled = (value) * (PAIR)(job.scale[0], job.scale[1]);                      \
+        PUT_SCALED(k);                                                                         \
+    }
 
 // Work-item `id` takes pieces id, id + GROUP and so on, of the `count` that each line has.
 // Neighbours take neighbouring lines if `is_across`, and else neighbouring pieces.
@@ -130,8 +141,9 @@ INLINE void put(const Job job, global REAL *y, const Line line, index_t k, PAIR 
     ((c) * (line_pitch) + ((e) + (e) / (block) * (gap)) * (pitch))
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void fft_tile(const Job job, global REAL *restrict y, global const PAIR *restrict twiddles,
-              global const PAIR *restrict chirps, global const PAIR *restrict weights, INPUT) {
+void fft_tile(const Job job, global const PAIR *restrict twiddles,
+              global const PAIR *restrict chirps, global const PAIR *restrict weights, INPUT,
+              OUTPUT) {
     local PAIR shared[SLOTS];
     const uint id = get_local_id(0);
     const index_t tile = own_tile(job);
@@ -153,9 +165,9 @@ $stages
             const PAIR b = shared[SLOT(LAST_LAYOUT, c + LINES - OWN_LINES, other)];
             PAIR even, odd;
             untangle(a, conjugate(b), root(k, 2 * POINTS, job.of_reals), &even, &odd);
-            put(job, y, line, k, k ? even + odd : (PAIR)(a.x + a.y, (REAL)0));
+            PUT(k, k ? even + odd : (PAIR)(a.x + a.y, (REAL)0));
             const PAIR mirror = k ? conjugate(even - odd) : (PAIR)(a.x - a.y, (REAL)0);
-            if (2 * k != POINTS) put(job, y, line, POINTS - k, mirror);
+            if (2 * k != POINTS) PUT(POINTS - k, mirror);
         }
     }
 #endif

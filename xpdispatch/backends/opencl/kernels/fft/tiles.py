@@ -12,6 +12,7 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 
 from xpdispatch.backends.opencl.dtypes import DType
+from xpdispatch.backends.opencl.graph.family import Placed, Product, Prologue, RunProduct
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import MAX_INT_INDEX, ceil_div, defines, unrolling
 from xpdispatch.backends.opencl.kernels.fft import passes
@@ -59,26 +60,67 @@ def is_worth_building(transform: Transform, traits: Traits) -> bool:
     return size >= _WORTH_A_BUILD or (is_shared and points >= _SHORTEST_SHARED)
 
 
-def run(
-    transform: Transform,
-    stream: Any,
-    device: Context,
-    label: str,
-    inputs: Sequence[Any],
-    out: Buffer,
-    prologue: str = "",
-) -> None:
-    """Transform into `out`. `inputs` holds the signal's buffer, or else a prologue's arguments."""
-    plan = _plan(transform, device, device.traits, bool(prologue))
-    tables = (plan.filter.taps(label), plan.filter.weights(label)) if plan.filter else (None, None)
-    for launch in plan.launches:
-        is_last = launch is plan.launches[-1] and not plan.is_tangled
-        y = out if is_last else stream.allocate(launch.nbytes)
-        kernel = stream.kernel("fft_tile", prologue, launch.source, label=label)
-        kernel.launch(label, *launch.sizes, (launch.job, y, launch.twiddles, *tables, *inputs))
-        inputs, prologue = (y,), ""
-    if plan.is_tangled:
-        passes.untangle(transform, stream, device, label, y, out)
+class Tiled(NamedTuple):
+    """A transform by tiles, as a `Product` or as a plain family. `device` keeps the tables."""
+
+    label: str
+    device: Context
+    transform: Transform
+    dtype: DType
+    grid: tuple[int, int, int]
+    takes_single_elements: bool = True
+
+    @property
+    def has_epilogue(self) -> bool:
+        """Whether a tile's kernel is sure to store the results."""
+        transform = self.transform
+        room = room_on(self.device.traits, 2 * transform.part.itemsize)
+        return edges(transform)[1] is not Map.UNTANGLE or has_radices(transform.points, room)
+
+    def source(self, traits: Traits) -> str:
+        """Return the last kernel, as it is with an epilogue."""
+        return _plan(self.transform, self.device, traits, False, True).launches[-1].source
+
+    def summed_with(self, other: Product, traits: Traits, *, is_subtracted: bool) -> None:
+        """Decline: transforms are not joined."""
+
+    def build(self, stream: Any, traits: Traits, epilogue: str) -> RunProduct:
+        """Return what transforms a dense signal through an epilogue."""
+
+        def run(inputs: Sequence[tuple[Any, int]], arguments: Sequence[Any]) -> None:
+            ((signal, _),) = inputs
+            self._run(stream, "", [signal], epilogue, arguments if epilogue else arguments[:1])
+
+        return run
+
+    def run(self, stream: Any, signal: Placed | Prologue, out: Buffer) -> None:
+        """Transform a dense signal, or what a prologue computes, into `out`."""
+        prologue, inputs = signal if isinstance(signal, Prologue) else ("", [signal.buffer])
+        self._run(stream, prologue, inputs, "", [out])
+
+    def _run(
+        self,
+        stream: Any,
+        prologue: str,
+        inputs: Sequence[Any],
+        epilogue: str,
+        outputs: Sequence[Any],
+    ) -> None:
+        label, device, transform = self[:3]
+        plan = _plan(transform, device, device.traits, bool(prologue), bool(epilogue))
+        filter = plan.filter
+        tables = (filter.taps(label), filter.weights(label)) if filter else (None, None)
+        for launch in plan.launches:
+            is_last = launch is plan.launches[-1] and not plan.is_tangled
+            tail, written = (
+                (epilogue, outputs) if is_last else ("", [stream.allocate(launch.nbytes)])
+            )
+            arguments = launch.job, launch.twiddles, *tables, *inputs, *written
+            kernel = stream.kernel("fft_tile", prologue, tail, launch.source, label=label)
+            kernel.launch(label, *launch.sizes, arguments)
+            prologue, inputs = "", written
+        if plan.is_tangled:
+            passes.untangle(transform, stream, device, label, *inputs, *outputs)
 
 
 class _Launch(NamedTuple):
@@ -133,7 +175,9 @@ def _passes(lengths: Sequence[int], inner: int) -> list[_Pass]:
 
 
 @lru_cache(256)
-def _plan(transform: Transform, device: Context, traits: Traits, has_prologue: bool) -> _Plan:
+def _plan(
+    transform: Transform, device: Context, traits: Traits, has_prologue: bool, has_epilogue: bool
+) -> _Plan:
     source, target, part, outer, given, inner, n, sign, scale = transform
     room, points = room_on(traits, 2 * part.itemsize), transform.points
     convolution = 0 if has_radices(points, room) else convolution_length(points, _ODD_PARTS)
@@ -155,7 +199,7 @@ def _plan(transform: Transform, device: Context, traits: Traits, has_prologue: b
     is_tangled = after is Map.UNTANGLE and bool(convolution) and len(chain) > 1
     if is_tangled:
         flip, factors = -sign, (1, -sign)
-    if is_tangled or (after is Map.UNPACK and inner == 1):
+    if is_tangled or (after is Map.UNPACK and inner == 1 and not has_epilogue):
         after, wanted = Map.RESIZE, points
 
     restored = HEADROOM if convolution else 1
@@ -253,6 +297,7 @@ def _source(part: DType, tile: Tiling, form: _Form, unroll: str) -> str:
     macros = {name.upper(): value for name, value in form._asdict().items()}
     macros.update(LOAD=form.load.name, STORE=form.store.name, UNSIGNED=f"u{form.index}")
     macros.update(GIVEN_TYPE="REAL" if form.load in (Map.WIDEN, Map.PACK) else "PAIR")
+    macros.update(WANTED_TYPE="REAL" if form.store in (Map.REAL_PART, Map.UNPACK) else "PAIR")
     macros.update(LENGTH=tile.length, LINES=tile.lines, GROUP=tile.group, SLOTS=tile.slots)
     macros.update(LAST_LAYOUT=layouts[-1] if layouts else "", UNROLL=unroll)
     macros.update({"COSINE_TAIL(z)": _series(2, part), "SINE_TAIL(z)": _series(3, part)})

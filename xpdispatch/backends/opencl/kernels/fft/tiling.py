@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from math import isqrt, prod
@@ -52,11 +53,13 @@ class Room(NamedTuple):
         return max(_HELD_BYTES // self.itemsize, _USUAL_RADIX + 4)
 
 
+@lru_cache(16)
 def room_on(traits: Traits, itemsize: int) -> Room:
     """Return a device's room for complex numbers of some size."""
     reported = traits.local_memory * _SPARE // (_SPARE + 1)
     nbytes = _NVIDIA_TILE_BYTES.get(traits.ptx, 64 << 10) if traits.ptx else min(reported, 32 << 10)
-    group = traits.max_work_group if traits.ptx else traits.group_size
+    # A pending transform keeps its tiles if the schedule is changed.
+    group = traits.max_work_group if traits.ptx else replace(traits, schedule="gpu").group_size
     return Room(itemsize, group, min(nbytes, group * _HELD_BYTES) // itemsize)
 
 
