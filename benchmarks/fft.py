@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import multiprocessing
+import os
 import statistics
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from fnmatch import fnmatchcase
 from functools import partial
 from importlib.util import find_spec
@@ -19,6 +22,9 @@ from benchmarks.harness.timing import CPU_PACE, GPU_PACE, Row, duration, side_by
 TOLERANCES = {"float32": 2e-6, "float64": 1e-14}
 CHECKED_ELEMENTS = 1 << 16
 CPU_MARK = 0.6
+
+BUILDERS = 4
+"""The processes that build a GPU's kernels beforehand. Each takes up to 3 GB of its memory."""
 
 Shapes = list[tuple[int, ...]]
 
@@ -103,17 +109,36 @@ def _row(name: str, work: Work, precision: str, rivals: list[peers.Peer], on_gpu
     return Row(f"{name}, {precision}", ours, peer, best, note=note)
 
 
+def _build(case: tuple[str, str]) -> None:
+    """Fill the disk cache with the kernels of one row."""
+    import xpdispatch.opencl as xp
+
+    (name, precision), ours = case, peers.our_peer(xp)
+    work = {**TRANSFORMS, **CONVOLUTIONS}[name]
+    ours.wait(work.formula(xp.fft, *inputs(ours, work, work.on_gpu, precision)))
+    ours.release()
+
+
 def rows(xp: Any, device: xpdispatch.Device, options: Any) -> Iterator[Row]:
     on_gpu = device.kind != "cpu"
-    others = peers.installed("PyTorch", "CuPy") if on_gpu else []
+    cases = [
+        (name, precision)
+        for name in (*TRANSFORMS, *CONVOLUTIONS)
+        if any(fnmatchcase(name, pattern) for pattern in options.only or ["*"])
+        for precision in TOLERANCES
+        if precision in xp.__array_namespace_info__().dtypes()
+    ]
+    builders = options.processes or min(BUILDERS, os.cpu_count() or 1)
+    with ProcessPoolExecutor(builders, multiprocessing.get_context("spawn")) as pool:
+        built = pool.map(_build, cases * on_gpu)
+        others = peers.installed("PyTorch", "CuPy") if on_gpu else []
+        list(built)
     rivals = [peers.our_peer(xp), *(others or [peers.numpy_peer()])]
-    precisions = [each for each in TOLERANCES if each in xp.__array_namespace_info__().dtypes()]
     for family, (works, mark) in FAMILIES.items():
         found = []
-        for name, work in works.items():
-            is_wanted = any(fnmatchcase(name, pattern) for pattern in options.only or ["*"])
-            for precision in precisions * is_wanted:
-                found.append(_row(name, work, precision, rivals, on_gpu))
+        for name, precision in cases:
+            if name in works:
+                found.append(_row(name, works[name], precision, rivals, on_gpu))
                 yield found[-1]
         if found:
             ours = statistics.geometric_mean(row.ours for row in found)

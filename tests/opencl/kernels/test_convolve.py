@@ -5,7 +5,7 @@ import pytest
 
 import xpdispatch
 from tests.opencl.product_helpers import assert_same, whole
-from xpdispatch.backends.opencl.ops.numerics import convolve
+from xpdispatch.backends.opencl.kernels.convolve import estimates, launcher
 
 
 @pytest.fixture
@@ -56,17 +56,18 @@ def by_fft(xp, monkeypatch):
     if "float64" not in xp.__array_namespace_info__().dtypes():
         pytest.skip("the device has no double precision")
     monkeypatch.setenv("XPDISPATCH_OPENCL_SCHEDULE", "gpu")
-    monkeypatch.setattr(convolve, "_MANY_TAPS", {True: 100, False: 100})
-    monkeypatch.setattr(convolve, "_MANY_PRODUCTS", 0)
+    monkeypatch.setattr(estimates, "_MANY_TAPS", {True: 100, False: 100})
+    monkeypatch.setattr(estimates, "_MANY_PRODUCTS", 0)
+    monkeypatch.setattr(launcher, "_LEAST_PART", 100)
 
 
-@pytest.mark.parametrize("lengths", [(20_000, 300), (2500, 2400)])
+@pytest.mark.parametrize("lengths", [(9000, 300), (700, 300)])
 def test_an_fft_keeps_whole_numbers_exact_and_nan_in_its_place(xp, by_fft, rng, lengths):
     a, v = (whole(rng, (n,)) for n in lengths)
     check(xp, a, v)
     a, v = abs(a) + 1, abs(v) + 1
     check(xp, a, v)
-    a[[0, 2000]] = np.inf, np.nan
+    a[[0, 600]] = np.inf, np.nan
     check(xp, a, v)
 
 

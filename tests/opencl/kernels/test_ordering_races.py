@@ -51,11 +51,11 @@ for schedule in ("gpu", "cpu"):
     for n, m, mode in [(901, 15, "full"), (450, 3, "same"), (2060, 2050, "valid")]:
         a, v = (rng.integers(-3, 4, size).astype("float32") for size in (n, m))
         same(xp.correlate(xp.asarray(a), v, mode), np.correlate(a, v, mode))
-from xpdispatch.backends.opencl.ops.numerics import convolve
+from xpdispatch.backends.opencl.kernels.convolve import estimates
 os.environ["XPDISPATCH_OPENCL_SCHEDULE"] = "gpu"
-convolve._MANY_TAPS[False] = convolve._MANY_PRODUCTS = 0
-a, v = (rng.integers(1, 4, size).astype("float32") for size in (901, 9))
-a[850:880] = 0
+estimates._MANY_TAPS[False] = estimates._MANY_PRODUCTS = 0
+a, v = (rng.integers(1, 4, size).astype("float32") for size in (1000, 9))
+a[100:110] = a[850:950] = 0
 same(xp.convolve(xp.asarray(a), v), np.convolve(a, v))
 """
 

@@ -210,13 +210,26 @@ def _checked(
     """Check one transform of a `real` signal or a `halved` spectrum, and fill in its defaults."""
     x = as_array(xp, op_name, x)
     axis = normalize_axis(op_name, axis, x.ndim)
-    norm = "backward" if norm is None else norm
+    norm = _checked_norm(op_name, norm)
+    if real:
+        _check_real(xp, op_name, x)
+    return x, _length_along(op_name, n, x.shape[axis], halved), axis, norm
+
+
+def _checked_norm(op_name: str, norm: str | None) -> str:
+    if norm is None:
+        return "backward"
     check_choice(op_name, "norm", norm, list(_OPPOSITE))
-    if real and is_complex(xp, x):
+    return norm
+
+
+def _check_real(xp: Namespace, op_name: str, x: Array) -> None:
+    if is_complex(xp, x):
         raise TypeError(f"{op_name}: x is {x.dtype}, but must be real. Take xp.real(x) first.")
-    if n is None:
-        n = 2 * (x.shape[axis] - 1) if halved else x.shape[axis]
-    return x, _length(op_name, n), axis, norm
+
+
+def _length_along(op_name: str, n: int | None, given: int, halved: bool) -> int:
+    return _length(op_name, (2 * (given - 1) if halved else given) if n is None else n)
 
 
 def _steps(
@@ -244,12 +257,12 @@ def _steps(
         raise ValueError(
             f"{op_name}: needs an axis to transform, and the shape is {tuple(x.shape)}."
         )
-    steps = []
+    if real:
+        _check_real(xp, op_name, x)
+    steps, shape, norm = [], x.shape, _checked_norm(op_name, norm)
     for index, axis in enumerate(axes):
-        n = None if sizes is None else x.shape[axis] if sizes[index] == -1 else sizes[index]
-        _, n, _, norm = _checked(
-            xp, op_name, x, n, axis, norm, real=real, halved=halved and axis == axes[-1]
-        )
+        n = None if sizes is None else shape[axis] if sizes[index] == -1 else sizes[index]
+        n = _length_along(op_name, n, shape[axis], halved and axis == axes[-1])
         steps.append({"n": n, "axis": axis, "norm": norm})
     return x, steps
 

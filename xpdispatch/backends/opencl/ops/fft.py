@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from math import prod
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
@@ -12,7 +12,7 @@ import numpy as np
 from xpdispatch.backends.opencl.dtypes import COMPLEX64, COMPLEX128, DType, dtype_kind, part_dtype
 from xpdispatch.backends.opencl.engine.calls import call
 from xpdispatch.backends.opencl.engine.evaluate import evaluate
-from xpdispatch.backends.opencl.graph.family import Placed
+from xpdispatch.backends.opencl.graph.family import Family, Placed
 from xpdispatch.backends.opencl.graph.layout import Shape, contiguous_strides
 from xpdispatch.backends.opencl.graph.node import Node
 from xpdispatch.backends.opencl.graph.ops import CALL_WITH_PROLOGUE, PRODUCT, VIEW
@@ -43,61 +43,66 @@ _TRANSFORMS: Final[dict[str, tuple[family.Domain, family.Domain, int]]] = {
 _NORMS: Final = ("backward", "ortho", "forward")
 
 
-def _scale(name: str, norm: str | None, n: int, sign: int) -> float:
-    if norm is not None and norm not in _NORMS:
-        listed = ", ".join(map(repr, _NORMS))
-        raise ValueError(f"{name}: norm is {norm!r}, but must be one of {listed}.")
+def _scale(norm: str | None, n: int, sign: int) -> float:
     if norm == "ortho":
         return float(n**-0.5)
     return 1 / n if (norm == "forward") == (sign < 0) else 1.0
 
 
 class _Call(NamedTuple):
-    """The family that follows from a transform's arguments, but for the elements."""
+    """What follows from a transform's arguments, but for the elements."""
 
-    name: str
-    context: Context
-    transform: family.Transform
+    kept: tuple[slice, ...]
+    """The key that cuts the signal to its length, if it is longer."""
     taken: DType
     result: tuple[Shape, DType]
-
-    def by_passes(self, stream: Any, signal: Placed, out: Any) -> None:
-        passes.run(self.transform, stream, self.context, self.name, signal.buffer, out)
-
-
-@lru_cache(256)
-def _tiled(own: _Call) -> tiles.Tiled:
-    (_, dtype), transform = own.result, own.transform
-    wanted = transform.n // 2 + 1 if transform.target == "half" else transform.n
-    grid = transform.outer, wanted, transform.inner
-    return tiles.Tiled(own.name, own.context, transform, dtype, grid)
+    family: Family
+    fusing: tiles.Tiled | None = None
+    """The same family, if it should take on the work around it."""
 
 
 @lru_cache(256)
 def _call(
-    name: str, context: Context, shape: Shape, dtype: DType, n: int, axis: int, scale: float
+    name: str,
+    context: Context,
+    _settings: Hashable,
+    shape: Shape,
+    dtype: DType,
+    n: int | None,
+    axis: int,
+    norm: str | None,
 ) -> _Call:
-    source, target, sign = _TRANSFORMS[name.removeprefix("fft.")]
-    whole = np.promote_types(dtype, COMPLEX64) if dtype_kind(dtype) in "fc" else COMPLEX128
-    whole = available(context, whole)
-    part = part_dtype(whole)
-    taken = "real" if source == "complex" and dtype.kind != "c" else source
+    (source, target, sign), kind = _TRANSFORMS[name.removeprefix("fft.")], dtype_kind(dtype)
+    if source == "real" and kind == "c":
+        raise TypeError(f"{name}: x is {dtype}, but must be real. Take xp.real(x) first.")
+    if n is None:
+        n = 2 * (shape[axis] - 1) if source == "half" else shape[axis]
+    if n < 1:
+        raise ValueError(f"{name}: the signal's length is {n}, but must be at least 1.")
+
+    whole = available(context, np.promote_types(dtype, COMPLEX64) if kind in "fc" else COMPLEX128)
+    part, before, after = part_dtype(whole), shape[:axis], shape[axis + 1 :]
+    outer, inner, scale = prod(before), prod(after), _scale(norm, n, sign)
     given = min(shape[axis], n // 2 + 1 if source == "half" else n)
-    before, after = shape[:axis], shape[axis + 1 :]
-    return _Call(
-        name,
-        context,
-        family.Transform(taken, target, part, prod(before), given, prod(after), n, sign, scale),
-        part if taken == "real" else whole,
-        (
-            (*before, n // 2 + 1 if target == "half" else n, *after),
-            part if target == "real" else whole,
-        ),
-    )
+    wanted = n // 2 + 1 if target == "half" else n
+    taken = "real" if source == "complex" and kind != "c" else source
+    transform = family.Transform(taken, target, part, outer, given, inner, n, sign, scale)
+
+    def by_passes(stream: Any, signal: Placed, out: Any) -> None:
+        passes.run(transform, stream, context, name, signal.buffer, out)
+
+    kept = (*[slice(None)] * axis, slice(given)) if given < shape[axis] else ()
+    result = (*before, wanted, *after), part if target == "real" else whole
+    own = _Call(kept, part if taken == "real" else whole, result, by_passes)
+    if not _is_tiled(context, transform):
+        return own
+    tiled = tiles.Tiled(name, context, transform, result[1], (outer, wanted, inner))
+    fuses = deserves_build(context, outer * given * inner)
+    return own._replace(family=tiled.run, fusing=tiled if fuses else None)
 
 
-def _is_tiled(context: Context, transform: family.Transform, size: int) -> bool:
-    traits = context.traits
+def _is_tiled(context: Context, transform: family.Transform) -> bool:
+    traits, size = context.traits, transform.outer * transform.n * transform.inner
     if traits.schedule == "cpu" or transform.points < 2 or not (size and transform.given):
         return False
     # A CPU takes several times as long to build, whatever its schedule.
@@ -114,21 +119,19 @@ def _is_plain(node: Node) -> bool:
     return node.buffer is not None or node.op is PRODUCT
 
 
-def _by_tiles(x: Array, own: _Call) -> Array:
-    """Fuse the work before a large transform, or if there is none, wait for the work after it."""
-    context, transform, tiled = own.context, own.transform, _tiled(own)
-    if not deserves_build(context, x.size):
-        return called(context, tiled.run, *own.result, dense(x))
-    node = x._read()
-    if _is_plain(node) and tiled.has_epilogue:
-        evaluate(context, [node.args[0] if node.op is VIEW and node.buffer is None else node])
-        return record_product(context, tiled, own.result[0], (dense(x),))
+def _fused(x: Array, tiled: tiles.Tiled, result: tuple[Shape, DType]) -> Array:
+    """Fuse the work before a transform, or if there is none, wait for the work after it."""
+    context, transform, node = x._context, tiled.transform, x._read()
+    if tiled.has_epilogue and _is_plain(node):
+        if node.buffer is None:
+            evaluate(context, [node.args[0] if node.op is VIEW else node])
+        return record_product(context, tiled, result[0], (dense(x),))
     grid = transform.outer, transform.given, transform.inner
-    (result,) = call(context, tiled.run, [node], [own.result], CALL_WITH_PROLOGUE, grid=grid)
-    return Array._of(context, result)
+    (node,) = call(context, tiled.run, [node], [result], CALL_WITH_PROLOGUE, grid=grid)
+    return Array._of(context, node)
 
 
-def _transform(name: str, source: family.Domain, sign: int) -> Callable[..., Array]:
+def _transform(name: str) -> Callable[..., Array]:
     def function(
         x: Array, /, *, n: int | None = None, axis: int = -1, norm: str = "backward"
     ) -> Array:
@@ -136,26 +139,20 @@ def _transform(name: str, source: family.Domain, sign: int) -> Callable[..., Arr
             (x,) = as_arrays(name, x)
         context, shape = x._context, x._shape
         axis = normalize_axis(name, axis, len(shape))
-        if source == "real" and x._dtype.kind == "c":
-            raise TypeError(f"{name}: x is {x.dtype}, but must be real. Take xp.real(x) first.")
-        if n is None:
-            n = 2 * (shape[axis] - 1) if source == "half" else shape[axis]
-        n = as_integer(name, "n", n)
-        if n < 1:
-            raise ValueError(f"{name}: the signal's length is {n}, but must be at least 1.")
-        own = _call(name, context, shape, x._dtype, n, axis, _scale(name, norm, n, sign))
-        transform = own.transform
-        if transform.given < shape[axis]:
-            x = x[(*[slice(None)] * axis, slice(transform.given))]
-        x, size = cast(x, own.taken), transform.outer * n * transform.inner
-        if not _is_tiled(context, transform, size):
-            return called(context, own.by_passes, *own.result, dense(x))
-        return _by_tiles(x, own)
+        n = n if n is None else as_integer(name, "n", n)
+        if norm is not None and norm not in _NORMS:
+            listed = ", ".join(map(repr, _NORMS))
+            raise ValueError(f"{name}: norm is {norm!r}, but must be one of {listed}.")
+        own = _call(name, context, (context.traits, context.tier), shape, x._dtype, n, axis, norm)
+        x = cast(x[own.kept] if own.kept else x, own.taken)
+        if own.fusing:
+            return _fused(x, own.fusing, own.result)
+        return called(context, own.family, *own.result, dense(x))
 
     function.__name__ = function.__qualname__ = name.removeprefix("fft.")
     function.__module__ = "xpdispatch.opencl.fft"
     return function
 
 
-for _name, (_source, _, _sign) in _TRANSFORMS.items():
-    implements(f"fft.{_name}")(_transform(f"fft.{_name}", _source, _sign))
+for _name in _TRANSFORMS:
+    implements(f"fft.{_name}")(_transform(f"fft.{_name}"))

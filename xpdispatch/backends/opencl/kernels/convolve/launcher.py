@@ -9,6 +9,7 @@ from typing import Any, Final
 from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.kernels import template
+from xpdispatch.backends.opencl.kernels.convolve import estimates
 from xpdispatch.backends.opencl.kernels.elements import (
     ceil_div,
     defines,
@@ -17,7 +18,7 @@ from xpdispatch.backends.opencl.kernels.elements import (
     sum_type,
     unrolling,
 )
-from xpdispatch.backends.opencl.runtime import estimated
+from xpdispatch.backends.opencl.runtime import Context, estimated
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
 _LABEL: Final = "convolve"
@@ -33,28 +34,22 @@ _LEAST_PART: Final = 1024
 """The taps that are worth a part of a split sum."""
 
 
-def slide(before: int, results: int, stream: Any, signal: Placed, taps: Placed, *rest: Any) -> None:
-    """Fill the last argument with the sums of `signal[k - before + i] * taps[i]` over `i`.
+def slide(
+    device: Context, stream: Any, signal: Placed, taps: Placed, before: int, results: int, out: Any
+) -> None:
+    """Fill `out` with the sums of `signal[k - before + i] * taps[i]` over `i`.
 
-    Both are dense vectors of one dtype: an integer, float32 or float64. On a GPU the estimates and
-    limits that `estimates.cl` describes may follow them.
+    Both are dense vectors of one dtype: an integer, float32 or float64.
     """
-    *by_fft, out = rest
     traits, (length,), (depth,) = stream.traits, signal.shape, taps.shape
     (source, tile), group = _program(signal.dtype, traits), traits.group_size
     tiles = ceil_div(results, tile)
     parts = max(min(_GROUPS_PER_UNIT * traits.compute_units // tiles, depth // _LEAST_PART), 1)
     part_taps, doubts = ceil_div(depth, parts), None
     sizes = struct.pack("8q", length, depth, before, results, tiles, parts, part_taps, tile)
-    if by_fft:
-        (estimates, limits), doubts = by_fft, stream.allocate(4 * tiles)
-        frames = struct.pack("2q", estimates.shape[1], estimates.shape[1] - depth + 1)
-        stream.kernel("accept", source, template("convolve/estimates"), label=_LABEL).launch(
-            _LABEL,
-            (tiles * group,),
-            (group,),
-            (sizes, frames, estimates.buffer, limits.buffer, out, doubts),
-        )
+    if estimates.gains(traits, taps, results):
+        direct = source, sizes, tiles
+        doubts = estimates.fill(device, stream, signal, taps, before, results, direct, out)
     sums = out if parts == 1 else stream.allocate(parts * results * signal.dtype.itemsize)
     size = estimated((parts * tiles * group,), results * depth, signal.dtype.itemsize)
     stream.kernel("slide", source, label=_LABEL).launch(

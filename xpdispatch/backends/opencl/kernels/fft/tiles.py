@@ -48,7 +48,6 @@ _SHORTEST_SHARED: Final = 128
 """The length from which a kernel that many transforms need is built for a single signal."""
 
 
-@lru_cache(256)
 def is_worth_building(transform: Transform, traits: Traits) -> bool:
     """Whether a transform should have tiles, in place of the passes that serve every length."""
     points = transform.points
@@ -60,26 +59,38 @@ def is_worth_building(transform: Transform, traits: Traits) -> bool:
     return size >= _WORTH_A_BUILD or (is_shared and points >= _SHORTEST_SHARED)
 
 
-class Tiled(NamedTuple):
+class Tiled:
     """A transform by tiles, as a `Product` or as a plain family. `device` keeps the tables."""
 
-    label: str
-    device: Context
-    transform: Transform
-    dtype: DType
-    grid: tuple[int, int, int]
-    takes_single_elements: bool = True
+    takes_single_elements = True
 
-    @property
-    def has_epilogue(self) -> bool:
+    def __init__(
+        self,
+        label: str,
+        device: Context,
+        transform: Transform,
+        dtype: DType,
+        grid: tuple[int, int, int],
+    ) -> None:
+        self.label, self.transform, self.dtype, self.grid = label, transform, dtype, grid
+        self._device = device
+        self._plans: dict[tuple[Traits, bool, bool], _Plan] = {}
+        room, (_, after) = room_on(device.traits, 2 * transform.part.itemsize), edges(transform)
+        self.has_epilogue = after is not Map.UNTANGLE or has_radices(transform.points, room)
         """Whether a tile's kernel is sure to store the results."""
-        transform = self.transform
-        room = room_on(self.device.traits, 2 * transform.part.itemsize)
-        return edges(transform)[1] is not Map.UNTANGLE or has_radices(transform.points, room)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tiled) and (self.label, self.transform) == (
+            other.label,
+            other.transform,
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.transform)
 
     def source(self, traits: Traits) -> str:
         """Return the last kernel, as it is with an epilogue."""
-        return _plan(self.transform, self.device, traits, False, True).launches[-1].source
+        return self._plan(traits, False, True).launches[-1].source
 
     def summed_with(self, other: Product, traits: Traits, *, is_subtracted: bool) -> None:
         """Decline: transforms are not joined."""
@@ -98,6 +109,11 @@ class Tiled(NamedTuple):
         prologue, inputs = signal if isinstance(signal, Prologue) else ("", [signal.buffer])
         self._run(stream, prologue, inputs, "", [out])
 
+    def _plan(self, *key: Any) -> _Plan:
+        if key not in self._plans:
+            self._plans[key] = _plan(self.transform, self._device, *key)
+        return self._plans[key]
+
     def _run(
         self,
         stream: Any,
@@ -106,21 +122,19 @@ class Tiled(NamedTuple):
         epilogue: str,
         outputs: Sequence[Any],
     ) -> None:
-        label, device, transform = self[:3]
-        plan = _plan(transform, device, device.traits, bool(prologue), bool(epilogue))
-        filter = plan.filter
+        launches, filter, is_tangled = self._plan(stream.traits, bool(prologue), bool(epilogue))
+        label, last = self.label, None if is_tangled else launches[-1]
         tables = (filter.taps(label), filter.weights(label)) if filter else (None, None)
-        for launch in plan.launches:
-            is_last = launch is plan.launches[-1] and not plan.is_tangled
+        for launch in launches:
             tail, written = (
-                (epilogue, outputs) if is_last else ("", [stream.allocate(launch.nbytes)])
+                (epilogue, outputs) if launch is last else ("", [stream.allocate(launch.nbytes)])
             )
             arguments = launch.job, launch.twiddles, *tables, *inputs, *written
             kernel = stream.kernel("fft_tile", prologue, tail, launch.source, label=label)
             kernel.launch(label, *launch.sizes, arguments)
             prologue, inputs = "", written
-        if plan.is_tangled:
-            passes.untangle(transform, stream, device, label, *inputs, *outputs)
+        if is_tangled:
+            passes.untangle(self.transform, stream, self._device, label, inputs[0], outputs[0])
 
 
 class _Launch(NamedTuple):
@@ -174,7 +188,6 @@ def _passes(lengths: Sequence[int], inner: int) -> list[_Pass]:
     return [*found, _Pass(last, prod(early), inner)]
 
 
-@lru_cache(256)
 def _plan(
     transform: Transform, device: Context, traits: Traits, has_prologue: bool, has_epilogue: bool
 ) -> _Plan:

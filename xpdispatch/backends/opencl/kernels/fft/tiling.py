@@ -30,7 +30,10 @@ _HELD_BYTES: Final = 256
 _HELD_POINTS: Final = 32
 
 _USUAL_TILE_BYTES: Final = 16 << 10
-_USUAL_COLUMNS_BYTES: Final = 64 << 10
+_WIDE_TILE_BYTES: Final = 40 << 10
+"""Up to this size a tile takes whole cache lines of a strided axis. A larger one takes halves."""
+
+_SHARING_TILE_BYTES: Final = 64 << 10
 """Two such tiles fit in a compute unit's registers, so one computes while the other waits."""
 
 _NVIDIA_TILE_BYTES: Final = {80: 128 << 10, 90: 128 << 10}
@@ -90,16 +93,16 @@ def split(n: int, inner: int, room: Room) -> tuple[int, ...]:
 def _pass_cost(length: int, room: Room) -> float:
     """Return the time of a pass across lines, where that of a copy is 1."""
     run = _lines_across(length, room) * room.itemsize
-    is_alone = length * run > _USUAL_COLUMNS_BYTES
+    is_alone = length * run > _SHARING_TILE_BYTES
     stages = len(min(_factorings(length, _USUAL_RADIX, room.largest_radix), key=len))
     # The last term prefers passes of like lengths.
-    return 1 + 0.4 * is_alone + 8 / run + 0.03 * stages + 0.2 * length / room.tile
+    return 1 + 0.2 * is_alone + 16 / run + 0.03 * stages + 0.2 * length / room.tile
 
 
 def _lines_across(length: int, room: Room) -> int:
-    usual = min(room.tile, _USUAL_COLUMNS_BYTES // room.itemsize) // length
-    wanted = max(_CACHE_LINE, min(room.tile * room.itemsize, _USUAL_TILE_BYTES) // length)
-    lines = max(min(usual, wanted // room.itemsize), _SECTOR // room.itemsize)
+    most = room.tile * room.itemsize // length
+    run = _CACHE_LINE if length * _CACHE_LINE <= _WIDE_TILE_BYTES else _CACHE_LINE // 2
+    lines = min(max(run, _USUAL_TILE_BYTES // length), most) // room.itemsize
     return 1 << (lines.bit_length() - 1)
 
 
@@ -153,6 +156,9 @@ def tiling(
     """Return the tiling of one pass."""
     if reads_across:
         lines = _lines_across(length, room)
+        # Each half of a tile that is untangled lies apart.
+        if untangles and 2 * lines * length <= min(room.tile, _SHARING_TILE_BYTES // room.itemsize):
+            lines *= 2
     else:
         lines = max(min(room.tile, _USUAL_TILE_BYTES // room.itemsize) // length, 1)
     radices, group = _radices(length, lines, room)
