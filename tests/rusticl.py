@@ -9,6 +9,8 @@ CORE = (
     "tests/opencl/kernels/gemm/test_conv.py",
     "tests/opencl/ops/test_every_op.py",
     "tests/opencl/kernels/test_fft.py",
+    "tests/opencl/kernels/test_fft_tiles.py::test_padding",
+    "tests/opencl/kernels/test_fft_tiles.py::test_work_on",
     "tests/opencl/planner/test_fusion.py",
     "tests/opencl/ops/test_gather.py",
     "tests/opencl/kernels/gemm/test_matmul.py",

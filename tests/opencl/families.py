@@ -90,6 +90,7 @@ FAMILIES = {
     "sorting": ("auto", _sorting),
     "vectors": ("auto", _vectors),
     "fft": ("auto", lambda xp, x: [xp.fft.rfft(x, n=128)]),
+    "tiled fft": ("specialised", lambda xp, x: [xp.abs(xp.fft.rfft(x))]),
     "factorisations": ("auto", _factorisations),
     "tiles": ("auto", _tiles),
     "spectra": ("auto", _spectra),

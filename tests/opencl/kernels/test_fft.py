@@ -158,7 +158,7 @@ def test_frequencies_and_shifts(xp):
             np.testing.assert_array_equal(np.asarray(got), getattr(np.fft, name)(host, axes))
 
 
-@pytest.mark.parametrize(("n", "most"), [(8**4 * 3, 5), (10**4, 6), (11 * 13 * 61, 3)])
+@pytest.mark.parametrize(("n", "most"), [(8**4 * 3, 5), (10**4, 6), (11 * 13 * 13, 3)])
 def test_launches_grow_with_the_logarithm_and_sizes_need_no_build(xp, n, most):
     np.asarray(xp.fft.fft(xp.asarray(signal("fft", (11,), "float32"))))
     x = xp.asarray(signal("fft", (n,), "float32"))

@@ -28,6 +28,9 @@ from xpdispatch.backends.opencl.runtime.traits import Traits
 _RADICES: Final = (8, 4, 2, 7, 5, 3, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61)
 """In the order of their passes: after a radix of 8, butterflies fill whole vectors."""
 
+_LARGEST_RADIX: Final = {"cpu": 61, "gpu": 13}
+"""A large butterfly's arrays are on the stack, which a GPU reserves for all its work-items."""
+
 _ODD_PARTS: Final = (1, 3, 5, 7, 15, 25, 35, 49, 245)
 """The length of a convolution is one of these times a power of two."""
 
@@ -56,7 +59,7 @@ def untangle(
     transform: Transform, stream: Any, device: Context, label: str, x: Buffer, out: Buffer
 ) -> None:
     """Take only the last step of a transform of packed reals."""
-    last = _steps(transform)[-1:]
+    last = _steps(transform, device.traits)[-1:]
     _run(stream, label, _launches(device, transform.part, last, transform.scale), x, out)
 
 
@@ -172,7 +175,7 @@ class _Step(NamedTuple):
 
 @lru_cache(256)
 def _plan(transform: Transform, context: Context, traits: Traits) -> list[_Launch] | _Rows:
-    steps, lanes = _steps(transform), _lanes(transform.part)
+    steps, lanes = _steps(transform, traits), _lanes(transform.part)
     # Turning the rows repays itself if the inner axis is too short to fill the passes' vectors,
     # and over steps that they take one element at a time.
     gains = transform.inner < lanes or any(step.radix == 1 for step in steps)
@@ -227,11 +230,11 @@ def _lanes(part: DType) -> int:
     return 32 // part.itemsize
 
 
-def _steps(transform: Transform) -> list[_Step]:
+def _steps(transform: Transform, traits: Traits) -> list[_Step]:
     _, target, _, outer, given, inner, n, sign, _ = transform
     (before, after), points = edges(transform), transform.points
     turn = n if transform.is_packed else 0
-    core = _complex_steps(outer, points, inner, sign)
+    core = _complex_steps(outer, points, inner, sign, _LARGEST_RADIX[traits.schedule])
     # Along the last axis, reals are packed as they lie.
     is_as_given = given == n and (before is Map.RESIZE or (before is Map.PACK and inner == 1))
     if not is_as_given or (before is Map.RESIZE and not core):
@@ -242,10 +245,10 @@ def _steps(transform: Transform) -> list[_Step]:
     return core
 
 
-def _complex_steps(outer: int, n: int, inner: int, sign: int) -> list[_Step]:
+def _complex_steps(outer: int, n: int, inner: int, sign: int, largest: int = 8) -> list[_Step]:
     steps, rest = [], n
     for radix in _RADICES:
-        while rest % radix == 0:
+        while rest % radix == 0 and radix <= largest:
             done = n // rest
             steps.append(_Step(radix, rest, rest // radix, inner * done, outer, sign, n, done))
             rest //= radix
@@ -321,7 +324,7 @@ def _source(part: DType, is_cpu: bool, by_rows: bool = False) -> str:
         [
             complex_source(part),
             defines(WIDE=f"{real}{2 * lanes}", LANES=lanes, BY_ROWS=by_rows),
-            defines(LARGEST_RADIX=max(_RADICES)),
+            defines(LARGEST_RADIX=_LARGEST_RADIX["cpu" if is_cpu else "gpu"]),
             defines(CONJUGATING=f"((WIDE)({', '.join(['1, -1'] * lanes)}))"),
             defines(ROOT_HALF="M_SQRT1_2_F" if real == "float" else "M_SQRT1_2"),
             template("fft/common"),

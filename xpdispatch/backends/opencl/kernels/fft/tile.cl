@@ -3,7 +3,7 @@
 // exchange them through local memory. Every transform is a forward one: an inverse conjugates.
 // Follows complex.cl and perhaps a prologue or an epilogue. tiles.py describes the macros.
 
-typedef INDEX index_t;
+typedef INDEX_TYPE index_t;
 
 // 4 / order, and a quarter turn over `order` as the sum of two numbers.
 typedef struct { REAL quarters, high, low, unused; } Angle;

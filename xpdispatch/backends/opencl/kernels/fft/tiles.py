@@ -175,7 +175,7 @@ class _Form(NamedTuple):
     chirps_out: bool
     turns: bool
     """Whether a further pass follows, for which the results are twiddled and transposed."""
-    index: str
+    index_type: str
 
 
 def _passes(lengths: Sequence[int], inner: int) -> list[_Pass]:
@@ -308,7 +308,7 @@ def _source(part: DType, tile: Tiling, form: _Form, unroll: str) -> str:
         stages += defines(**own) + template("fft/stage") + "".join(f"#undef {x}\n" for x in own)
         twiddles += len(_exponents(stage)) * stage.done
     macros = {name.upper(): value for name, value in form._asdict().items()}
-    macros.update(LOAD=form.load.name, STORE=form.store.name, UNSIGNED=f"u{form.index}")
+    macros.update(LOAD=form.load.name, STORE=form.store.name, UNSIGNED=f"u{form.index_type}")
     macros.update(GIVEN_TYPE="REAL" if form.load in (Map.WIDEN, Map.PACK) else "PAIR")
     macros.update(WANTED_TYPE="REAL" if form.store in (Map.REAL_PART, Map.UNPACK) else "PAIR")
     macros.update(LENGTH=tile.length, LINES=tile.lines, GROUP=tile.group, SLOTS=tile.slots)
