@@ -9,6 +9,9 @@ WITHOUT ?=
 
 BIN := $(abspath $(VENV))/bin
 PLUGINS := $(patsubst plugins/xpdispatch-%/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
+# These bring large libraries, and vkfft needs a compiler.
+HEAVY := dask mlx torch vkfft
+LIGHT := $(filter-out $(HEAVY),$(PLUGINS))
 XFAILS := $(wildcard tests/conformance/$(BACKEND)-xfails.txt)
 
 MINIMUMS_VENV := $(VENV)-minimums
@@ -22,14 +25,33 @@ MINIMUMS_TESTS := tests/opencl/ops/test_every_op.py \
     $(patsubst %,tests/opencl/runtime/test_%.py,launch staging) \
     tests/core/cli/test_command_line.py::test_doctor_runs_every_kernel_family_on_each_device
 
-.PHONY: help demo test minimums rusticl lint bench conformance downstream
+NEWEST := 3.15
+NEWEST_PYTHON ?= $(abspath build/tools)/python$(NEWEST)/bin/python
+NEWEST_VENV := $(VENV)-newest
+# What rests on the interpreter's own workings: reference counts, bytecode, frames and signals.
+NEWEST_TESTS := tests/core/test_dispatch.py tests/opencl/ops/test_every_op.py \
+    tests/opencl/state tests/opencl/engine/test_laziness.py \
+    $(patsubst %,tests/transforms/test_%.py,checks compile state) \
+    "tests/opencl/test_random_programs.py::test_shared_launches_match_numpy[cpu-300]"
+
+INTEL := $(abspath build/tools)/intel
+INTEL_TESTS := tests/opencl/test_families.py tests/opencl/test_random_programs.py \
+    tests/opencl/codegen/test_reductions.py $(patsubst %,tests/opencl/runtime/test_%.py,idioms launch)
+# A hundred random programs for each tier are enough here, and the largest sums take too long.
+INTEL_LEFT_OUT := simulated or long_mode or -100] or -200] or -400] or -500] or all_pairs or kept_between
+
+.PHONY: help demo test plugins minimums newest rusticl intel offline lint bench conformance downstream
 
 help:
 	@echo "make demo    classify a photograph with ResNet-18, on NumPy and on OpenCL"
-	@echo "make test    run the tests, the plugins' too [WITHOUT='dask mlx torch vkfft']"
+	@echo "make test    run the tests"
+	@echo "make plugins install and test the heavy plugins [WITHOUT='$(HEAVY)']"
 	@echo "make minimums"
 	@echo "             run a short suite on the oldest version allowed of each dependency"
+	@echo "make newest  run a short suite on Python $(NEWEST) [NEWEST_PYTHON=path]"
 	@echo "make rusticl run the core tests on Mesa's rusticl, which has no double precision"
+	@echo "make intel   run the core tests on Intel's runtime for CPUs, under both schedules"
+	@echo "make offline compile a sample of the kernels for Intel's, AMD's and NVIDIA's GPUs"
 	@echo "make lint    run ruff, mypy and import-linter"
 	@echo "make bench   run the benchmarks"
 	@echo "make conformance ARRAY_API_TESTS=path [BACKEND=opencl]"
@@ -42,19 +64,38 @@ demo: $(VENV)/.has-examples
 	@"$(BIN)/python" tools/ensure_opencl.py
 	"$(BIN)/python" examples/classify.py $(ARGS)
 
-test: $(VENV)/.has-test $(addprefix $(VENV)/.plugin-,$(filter-out $(WITHOUT),$(PLUGINS)))
+test: $(VENV)/.has-test $(LIGHT:%=$(VENV)/.plugin-%)
 	@"$(BIN)/python" tools/ensure_opencl.py
 	@"$(BIN)/python" tools/ensure_oclgrind.py
-	"$(BIN)/python" -m pytest -n 2 --dist worksteal \
-	    $(WITHOUT:%=--ignore=plugins/xpdispatch-%) $(ARGS)
+	"$(BIN)/python" -m pytest -n 2 --dist worksteal tests $(LIGHT:%=plugins/xpdispatch-%) $(ARGS)
+
+plugins: $(VENV)/.has-test $(addprefix $(VENV)/.plugin-,$(filter-out $(WITHOUT),$(PLUGINS)))
+	@"$(BIN)/python" tools/ensure_opencl.py
+	"$(BIN)/python" -m pytest -n 2 --dist worksteal plugins \
+	    $(patsubst %,--ignore=plugins/xpdispatch-%,$(LIGHT) $(WITHOUT)) $(ARGS)
 
 minimums: $(MINIMUMS_VENV)/.pinned
 	@"$(MINIMUMS_PYTHON)" tools/ensure_opencl.py
 	"$(MINIMUMS_PYTHON)" -m pytest -n 2 --dist worksteal $(MINIMUMS_TESTS) $(ARGS)
 
+newest: $(NEWEST_VENV)/.has-newest
+	@"$(NEWEST_VENV)/bin/python" tools/ensure_opencl.py
+	"$(NEWEST_VENV)/bin/python" -m pytest -n 2 --dist worksteal $(NEWEST_TESTS) $(ARGS)
+
 rusticl: $(VENV)/.has-test
 	@"$(BIN)/python" tools/ensure_rusticl.py
 	"$(BIN)/python" -m pytest -n 2 --dist loadfile --rusticl tests/opencl $(ARGS)
+
+intel: $(VENV)/.has-test
+	@"$(BIN)/python" tools/ensure_intel.py "$(INTEL)"
+	OCL_ICD_VENDORS="$(INTEL)/vendors" LD_LIBRARY_PATH="$(INTEL)/lib" XPDISPATCH_DEVICE=opencl \
+	    "$(BIN)/python" -m pytest -n 2 --dist worksteal $(INTEL_TESTS) \
+	    -k "not ($(INTEL_LEFT_OUT))" $(ARGS)
+
+offline: $(VENV)/.has-test
+	@"$(BIN)/python" tools/ensure_opencl.py
+	@"$(BIN)/python" tools/ensure_compilers.py
+	"$(BIN)/python" -m tools.offline $(ARGS)
 
 lint: $(VENV)/.has-dev
 	"$(BIN)/python" -m ruff check .
@@ -90,6 +131,16 @@ $(VENV)/bin/pip $(MINIMUMS_VENV)/bin/pip:
 $(MINIMUMS_VENV)/.pinned: pyproject.toml tools/minimums.py | $(MINIMUMS_VENV)/bin/pip
 	"$(MINIMUMS_PYTHON)" tools/minimums.py > "$(@D)/minimums.txt"
 	"$(MINIMUMS_PYTHON)" -m pip install --quiet -c "$(@D)/minimums.txt" --editable ".[minimums]"
+	@touch "$@"
+
+$(abspath build/tools)/python$(NEWEST)/bin/python:
+	@command -v micromamba > /dev/null || { \
+	    echo "Install micromamba, or name an interpreter: make newest NEWEST_PYTHON=path"; exit 2; } >&2
+	micromamba create --quiet --yes --prefix "$(@:/bin/python=)" --channel conda-forge python=$(NEWEST)
+
+$(NEWEST_VENV)/.has-newest: pyproject.toml | $(NEWEST_PYTHON)
+	"$(NEWEST_PYTHON)" tools/make_venv.py "$(@D)"
+	"$(@D)/bin/python" -m pip install --quiet --editable ".[minimums]"
 	@touch "$@"
 
 # One stamp for each extra, renewed when the dependencies change.

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import xpdispatch
+from tests.needs import need_module
 
 ROOT = Path(__file__).parents[1]
 PLUGINS = [path.parent.relative_to(ROOT) for path in ROOT.glob("plugins/*/pyproject.toml")]
@@ -48,6 +49,7 @@ for ask in (lambda: xpdispatch.to_device(x, "opencl"), lambda: xpdispatch.opencl
 
 
 def install(project, folder):
+    need_module("hatchling")
     build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "-d", folder]
     subprocess.run(build, cwd=project, check=True, capture_output=True)
     (wheel,) = folder.glob("*-py3-none-any.whl")

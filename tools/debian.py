@@ -20,3 +20,12 @@ def install(*packages: str) -> bool:
     # One unreachable source fails the update, while the others may well have the package.
     subprocess.run([*command, "update"], check=False)
     return subprocess.run([*command, "install", "-y", *packages], check=False).returncode == 0
+
+
+def has(*packages: str) -> bool:
+    """Return whether all of some packages are installed."""
+    if shutil.which("dpkg-query") is None:
+        return False
+    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ", *packages]
+    states = subprocess.run(query, capture_output=True, text=True, check=False).stdout.split()
+    return states == ["installed"] * len(packages)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import get_type_hints
 
 import xpdispatch
+from tests.needs import need_module
 from xpdispatch.typing import Array, Namespace
 
 PROGRAM = """
@@ -69,6 +70,7 @@ def wrong(x: Array, unknown: Any) -> None:
 
 
 def test_mypy_finds_the_wrong_lines_and_no_others(run_python, tmp_path):
+    need_module("mypy")
     (tmp_path / "program.py").write_text(PROGRAM)
     command = ["-m", "mypy", "--strict", "--follow-imports=silent", "program.py"]
     report = run_python(command, status=1, MYPYPATH=Path(xpdispatch.__file__).parents[1]).stdout

@@ -9,6 +9,7 @@ from PIL import ExifTags, Image
 import xpdispatch
 from examples import resnet
 from examples.photographs import DEVIATION, MEAN, load_photograph, sample_photograph
+from tests.needs import need
 
 SCRIPT = Path(__file__).parents[2] / "examples" / "classify.py"
 
@@ -17,6 +18,17 @@ SCRIPT = Path(__file__).parents[2] / "examples" / "classify.py"
 def picture():
     with Image.open(sample_photograph()) as photograph:
         return photograph.resize((160, 107))
+
+
+@pytest.fixture(scope="module")
+def downloaded():
+    """The paths of the weights and of the class names."""
+    try:
+        return [
+            resnet.find_model_file(*source, None) for source in (resnet.WEIGHTS, resnet.CLASS_NAMES)
+        ]
+    except OSError as error:
+        need(False, str(error))
 
 
 def levels(path):
@@ -29,7 +41,7 @@ def saved(image, path, **options):
     return path
 
 
-def test_opencl_logits_match_numpys(xp):
+def test_opencl_logits_match_numpys(xp, downloaded):
     model = resnet.load_model()
     paths = [sample_photograph(), sample_photograph().with_name("flower.jpg")]
     images = np.stack([load_photograph(path) for path in paths])
@@ -40,7 +52,7 @@ def test_opencl_logits_match_numpys(xp):
     assert (error <= 1e-4 * np.abs(expected).max(axis=1)).all()
 
 
-def test_the_default_run(run_python):
+def test_the_default_run(run_python, downloaded):
     result = run_python([SCRIPT])
     on_numpy, on_opencl = result.stdout.strip().split("\n\n")
     assert on_numpy.startswith("numpy") and on_opencl.startswith("opencl:")
@@ -51,9 +63,9 @@ def test_the_default_run(run_python):
     assert "FallbackWarning" not in result.stderr
 
 
-def test_local_weights_need_no_network(run_python, tmp_path):
-    for source in (resnet.WEIGHTS, resnet.CLASS_NAMES):
-        shutil.copyfile(resnet.find_model_file(*source, None), tmp_path / source[1])
+def test_local_weights_need_no_network(run_python, tmp_path, downloaded):
+    for path in downloaded:
+        shutil.copyfile(path, tmp_path / path.name)
     flower = sample_photograph().with_name("flower.jpg")
     arguments = [SCRIPT, flower, "--device", "NumPy", sample_photograph(), "--weights", tmp_path]
     report = run_python(arguments, HF_HUB_OFFLINE=1, HF_HUB_CACHE=tmp_path / "empty").stdout

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.needs import need
 from xpdispatch.backends.opencl.runtime import get_context
 from xpdispatch.backends.opencl.runtime.quirks.watchdog import Watchdog
 
@@ -37,8 +38,7 @@ def watchdog(monkeypatch):
 @pytest.fixture
 def oclgrind():
     """The command that runs another on a simulated device, and reports races and stray access."""
-    if not shutil.which("oclgrind") and not os.environ.get("CI"):
-        pytest.skip("Oclgrind is not installed")
+    need(shutil.which("oclgrind"), "Oclgrind is not installed")
     return ["oclgrind", "--data-races", "--uniform-writes"]
 
 

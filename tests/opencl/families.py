@@ -97,6 +97,16 @@ FAMILIES = {
 }
 """Each family's tier, and what returns its results given a namespace and `MATRIX` in it."""
 
+
+def _large_products(xp, x):
+    square, images = (xp.zeros(shape, dtype=x.dtype) for shape in ((2048, 2048), (16, 64, 56, 56)))
+    filters = xp.zeros((64, 64, 3, 3), dtype=x.dtype)
+    return xp.tanh(square @ square), xp.nn.conv(images, filters, padding=1)
+
+
+LARGE = {"large products": ("specialised", _large_products)}
+"""The same for kernels that only large work gets. They are compiled, and never run."""
+
 MATRIX = np.random.default_rng(0).standard_normal((130, 150), np.float32)
 
 

@@ -1,7 +1,6 @@
 """Division and square root on an emulated device whose own are a few ulp off."""
 
 import re
-import shutil
 
 import pytest
 
@@ -20,7 +19,7 @@ def test_results_are_numpys(rough):
     rough("check_long_variance(); check_elements(100_000)", XPDISPATCH_OPENCL_SCHEDULE="gpu")
 
 
-@pytest.mark.skipif(not shutil.which("oclgrind"), reason="Oclgrind is not installed")
+@pytest.mark.usefixtures("oclgrind")
 def test_no_family_uses_the_devices_own(rough):
     counts = rough(
         "check_families()",

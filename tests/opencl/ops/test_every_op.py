@@ -16,8 +16,13 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 MAY_BE_VIEWS = """asarray broadcast_arrays broadcast_to conj expand_dims flip from_dlpack imag
     linalg.diagonal linalg.matrix_transpose matrix_transpose moveaxis permute_dims real reshape
     squeeze transpose unstack"""
-UNLIKE_AT_0D = "argsort fft.fftshift fft.ifftshift linalg.matrix_rank trim_zeros"
-"""The standard gives these no meaning for a 0-d array, and NumPy's is not ours."""
+UNLIKE_AT_0D = "argsort fft.fftshift fft.ifftshift linalg.matrix_rank poly roots trim_zeros"
+"""The standard gives these no meaning for a 0-d array, and NumPy's is not ours or has changed."""
+
+
+def test_one_number_is_a_polynomial_as_in_the_newest_numpy(xp):
+    two = xp.asarray(2, dtype=xp.float32)
+    assert (xp.poly(two).tolist(), xp.roots(two).tolist()) == ([1, -2], [])
 
 
 def check(call, inputs):

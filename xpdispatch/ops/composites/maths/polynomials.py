@@ -192,8 +192,7 @@ def polyfit(
 @composite()
 def poly(xp: Namespace, seq_of_zeros: ArrayLike) -> Any:
     """Return the polynomial that has these roots, or a square matrix's characteristic one."""
-    if not (zeros := inexact(xp, seq_of_zeros)).ndim:
-        raise TypeError("poly: got one number, but needs a sequence of roots or a square matrix.")
+    zeros = inexact(xp, seq_of_zeros)
     if zeros.ndim == 2 and zeros.shape[0] == zeros.shape[1] != 0:
         is_real, zeros = not is_complex(xp, zeros), xp.linalg.eigvals(zeros)
     else:
@@ -216,9 +215,7 @@ def _are_conjugate_pairs(xp: Namespace, z: Array) -> bool:
 @composite()
 def roots(xp: Namespace, p: ArrayLike) -> Array:
     """Return a polynomial's roots, as the eigenvalues of its companion matrix."""
-    if not (p := inexact(xp, p)).ndim:
-        raise TypeError("roots: got one number, but needs a sequence of coefficients.")
-    p = _coefficients(xp, "roots", p)
+    p = _coefficients(xp, "roots", inexact(xp, p))
     used = _used(xp, p)
     if len(used) < 2:
         found = xp.zeros(0, dtype=widest_float(xp, device_of(p)), device=device_of(p))
