@@ -28,8 +28,6 @@ from xpdispatch.backends.opencl.runtime.traits import Traits
 _SERIAL_LIMIT: Final = 256
 """The elements that one of a GPU's work-items may reduce before lanes run in parallel."""
 
-_NO_WORDS: Final = bytes(8 * assembler.WORDS)
-
 
 class Generic:
     """A routine's launches in the generic tier. Its temporaries have negative slots."""
@@ -103,8 +101,9 @@ class Generic:
     def _elementwise(self, routine: Routine, bytecode: assembler.Bytecode) -> None:
         header, code, needs, global_size = bytecode
         program = self._numbers.add_packed(f"<{len(header)}q", header, code)
-        is_spilled = routine.word_count > assembler.WORDS
-        padding = _NO_WORDS[8 * routine.word_count :]
+        no_words = bytes(8 * assembler.interpreter_words(self._traits))
+        is_spilled = 8 * routine.word_count > len(no_words)
+        padding = no_words[8 * routine.word_count :]
         # A kernel keeps its arguments, so a buffer from an earlier launch must be replaced.
         picked = binding(routine, padding, buffers=MAX_BUFFERS, is_spilled=is_spilled)
 
@@ -113,7 +112,7 @@ class Generic:
             if type(uploaded) is bytes:  # The buffer lives as long as these numbers do.
                 uploaded = frame.numbers[program] = device_of(frame.stream).constant(uploaded)
             if is_spilled:
-                found.insert(-1, _NO_WORDS)
+                found.insert(-1, no_words)
             return [*found, uploaded] if is_spilled else [*found, None, uploaded]
 
         size, overwrites = self._numbers.add(global_size), routine.overwrites

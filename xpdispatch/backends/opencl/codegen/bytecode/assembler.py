@@ -24,9 +24,6 @@ from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
 from xpdispatch.backends.opencl.planner.group import MAX_OPERANDS
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
-WORDS: Final = 80
-"""The interpreter takes this many words as an argument, whatever a routine uses."""
-
 _FIELDS: Final = 7
 """An instruction's words: its opcode, its register and five arguments."""
 
@@ -108,6 +105,14 @@ def interpreter_group(traits: Traits) -> int:
     return 512 if is_wide else traits.group_size
 
 
+def interpreter_words(traits: Traits) -> int:
+    """Return the words that the interpreter takes as an argument, whatever a routine uses.
+
+    Steps that fit there need no upload, which would double the time of a round trip.
+    """
+    return 256 if traits.max_parameter_bytes >= 4096 else 80
+
+
 def _switch(signatures: Iterable[Signature]) -> str:
     cases = "\n".join(f"case {_OPCODES[s]}: {_CASES[s]} break;" for s in signatures)
     return f"switch (opcode) {{\n{cases}\n}}"
@@ -136,8 +141,9 @@ def interpreter_source(needs: Needs, traits: Traits) -> str:
     memory = [s.operand for s in included if s.op == "load"]
     return (
         prelude(width, "long", memory, (s for s in included if s in SCALAR_OPS), has_masks=True)
-        + f"#define XP_OPERANDS {MAX_OPERANDS}\n#define XP_WORDS {WORDS}\n"
+        + f"#define XP_OPERANDS {MAX_OPERANDS}\n#define XP_WORDS {interpreter_words(traits)}\n"
         + f"#define XP_REGISTERS {needs.registers}\n#define XP_FIELDS {_FIELDS}\n"
+        + f"#define XP_HAS_WINDOW {int(width == 1 and traits.shares_launches)}\n"
         + Template(template("interpreter", beside=__file__)).substitute(
             members=" ".join(f"XP_VECTOR({type}) {type}_;" for type in types),
             switch=_switch(included) if width > 1 else _nested_switch(included),

@@ -19,8 +19,15 @@ typedef struct { ulong words[XP_WORDS]; } xp_arguments;
 #define LANES registers[code[5]].mask_
 #define JUMPS (code[6] < 0 ? (XP_VECTOR(long))(0) : registers[code[6]].long_ * code[4])
 
-XP_OUTLINE void xp_run(global const long *program, global uchar **memory, const ulong *words,
-                       global const ulong *spilled, long slot) {
+// Given a pointer to a kernel's argument, each of a GPU's work-items would make its own copy.
+#if XP_HAS_WINDOW
+#define XP_WORDS_SPACE local
+#else
+#define XP_WORDS_SPACE
+#endif
+
+XP_OUTLINE void xp_run(global const long *program, global uchar **memory,
+                       XP_WORDS_SPACE const ulong *words, global const ulong *spilled, long slot) {
     const int rank = program[0], count = program[1], length = program[2];
     global const long *shape = program + 5, *offsets = shape + rank, *views = offsets + count;
     global const long *buffers = views + count, *limits = buffers + count;

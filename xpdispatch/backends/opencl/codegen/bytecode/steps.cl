@@ -29,13 +29,11 @@ typedef struct {
 
 // A GPU would wait for memory at each field of a step, so it first copies a window of the steps.
 #define XP_WINDOW 1024
-#if XP_WIDTH == 1 && XP_HAS_STEPS
+#if XP_HAS_WINDOW
 #define XP_BARRIER barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE)
-#define XP_HAS_WINDOW 1
 #define XP_NEAR local
 #else
 #define XP_BARRIER
-#define XP_HAS_WINDOW 0
 #define XP_NEAR global
 #endif
 
@@ -222,12 +220,18 @@ kernel __attribute__((reqd_work_group_size(XP_GROUP, 1, 1))) void interpret(
     int done = 0, pass = 0;
 #if XP_HAS_WINDOW
     local long window[XP_WINDOW + XP_PLAIN_WORDS];
+    // Only a `program` reads these, and then the length is 0. Were the address a constant, it would
+    // be folded into xp_run, where PoCL does not see this group's memory.
+    local const ulong *given = (local const ulong *)window + (length & 1);
+#else
+    const ulong *given = arguments.words;
 #endif
     do {
 #if XP_HAS_WINDOW
         const int start = done, stop = min(start + XP_WINDOW, length);
-        for (int i = start + XP_MEMBER; i < min(stop + XP_PLAIN_WORDS, length); i += XP_GROUP)
-            window[i - start] = steps[i];
+        const int seen = has_steps ? min(stop + XP_PLAIN_WORDS, length) : XP_WORDS;
+        for (int i = start + XP_MEMBER; i < seen; i += XP_GROUP)
+            window[i - start] = has_steps ? steps[i] : (long)arguments.words[i];
         XP_BARRIER;
 #else
         global const long *window = steps;
@@ -254,7 +258,7 @@ kernel __attribute__((reqd_work_group_size(XP_GROUP, 1, 1))) void interpret(
                 if (++pass == step->passes) pass = 0, done += step->size;
             }
             for (long slot = first; slot < end; slot += has_steps ? XP_GROUP : 1)
-                xp_run(routine, has_steps ? places : memory + 1, arguments.words,
+                xp_run(routine, has_steps ? places : memory + 1, given,
                        (global const ulong *)words, slot);
             XP_BARRIER;
         } while (done < stop);

@@ -54,7 +54,6 @@ _LAUNCHING: Final = "launching steps"
 
 plain_operands: Final = Struct("<3q8x").pack
 
-_ARGUMENT_BYTES: Final = 8 * assembler.WORDS
 _LABEL: Final = "small steps"
 _NULLS: Final = (None,) * MAX_BUFFERS
 _ONE_WORD: Final = map_form("copy", "long", 1, 1, (0,) * 6, 1)
@@ -257,18 +256,15 @@ class Program:
 
     def _enqueue(self, receipts: list[Any]) -> None:
         context, code, traits = self.context, self.code, self.traits
-        if (kernel := self._kernels.get((self.needs, traits))) is None:
-            source = assembler.interpreter_source(self.needs, traits)
-            kernel = context.kernel("interpret", source, label=_LABEL)
-            self._kernels[self.needs, traits] = kernel
+        kernel, size, room = self._kernels.get((self.needs, traits)) or self._build()
         if (memory := self._memory) is None:
             memory = self._memory = self.pool.set_aside(SCRATCH_BYTES)
         words, upload = _length(len(code) // 8), None
-        if len(code) < _ARGUMENT_BYTES:
+        if len(code) < room:
             words += code
         else:
             context.patch(memory, 0, upload := bytes(code))
-        words, size = words.ljust(_ARGUMENT_BYTES, b"\0"), (assembler.interpreter_group(traits),)
+        words = words.ljust(room, b"\0")
         rest = (*_NULLS[len(self._used) :], words, memory, None)
         try:
             kernel.launch(_LABEL, size, size, [*map(_second, self._used), *rest], receipts)
@@ -286,6 +282,14 @@ class Program:
             if upload:
                 log.add_fill(context, memory, upload)
             log.add_launch(kernel, (_LABEL, size, size), [*buffers, *rest])
+
+    def _build(self) -> tuple[Any, tuple[int], int]:
+        """Return the interpreter, its group, and the bytes of its argument."""
+        needs, traits = self.needs, self.traits
+        source = assembler.interpreter_source(needs, traits)
+        kernel = self.context.kernel("interpret", source, label=_LABEL)
+        group, words = assembler.interpreter_group(traits), assembler.interpreter_words(traits)
+        return self._kernels.setdefault((needs, traits), (kernel, (group,), 8 * words))
 
     def _forget(self) -> None:
         """Note that no step waits. Noting it twice does no harm."""
