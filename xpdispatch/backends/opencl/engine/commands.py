@@ -7,6 +7,7 @@ A command runs on a stream: a device's `Context`, or the `Recorder` that stands 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from struct import Struct
 from typing import Any, Final, Protocol
 
@@ -47,6 +48,22 @@ class Command(Protocol):
         """Enqueue it."""
 
 
+def argument_texts(
+    routine: Routine,
+    table: str,
+    *,
+    buffer: Callable[[int], str],
+    scalar: Callable[[int], str],
+    offset: Callable[[int], str],
+) -> tuple[list[str], Callable[..., bytes]]:
+    """Return expressions for a routine's buffers and then its block, and the `pack` they call."""
+    words = [f"{scalar(i)}{'[8:]' * part}" for i, part in routine.scalars]
+    words += map(offset, routine.views)
+    block = f"pack({', '.join(words)}) + {table}" if words else table
+    pack = Struct(f"<{'8s' * len(routine.scalars)}{len(routine.views)}q").pack
+    return [*map(buffer, routine.slots), block], pack
+
+
 def binding(
     routine: Routine,
     table: int | bytes,
@@ -60,20 +77,22 @@ def binding(
     The block has the routine's words and then `table`, which is bytes or an index of the frame's
     numbers. A spilled block is uploaded. Null pointers make up any further `buffers`.
     """
-    picked = [f"buffers[{slot}]" for slot in routine.slots]
+    (*picked, packed), pack = argument_texts(
+        routine,
+        "table" if isinstance(table, bytes) else f"frame.numbers[{table}]",
+        buffer="buffers[{}]".format,
+        scalar="scalars[{}]".format,
+        offset="frame.nodes[{}].offset".format,
+    )
     picked += ["None"] * (buffers - len(picked))
-    words = [f"scalars[{i}]{'[8:]' * part}" for i, part in routine.scalars]
-    words += [f"frame.nodes[{view}].offset" for view in routine.views]
-    tail = "table" if isinstance(table, bytes) else f"frame.numbers[{table}]"
     lines = [
         "buffers, scalars, stream = frame.buffers, frame.scalars, frame.stream",
-        f"block = pack({', '.join(words)}) + {tail}" if words else f"block = {tail}",
+        f"block = {packed}",
     ]
     if routine.scalars and notes_scalars:
         lines.append("if type(stream) is not Context: stream.packed(block, scalars, sources)")
     block = "stream.constant(block)" if is_spilled else "block"
     lines.append(f"return [{', '.join([*picked, block])}]")
-    pack = Struct(f"<{'8s' * len(routine.scalars)}{len(routine.views)}q").pack
     return define("frame", lines, pack=pack, table=table, sources=routine.scalars, Context=Context)
 
 
@@ -115,8 +134,21 @@ class Launch:
         size: tuple[int, ...] = (frame.numbers[self._global_size],)
         arguments = self._arguments(frame)
         if self._work:
-            size = estimated(size, frame.numbers[self._work[0]], self._work[1])
+            size = self._size(frame.numbers)
         kernel.launch(self._label, size, self._local_size, arguments, self._receipts)
+
+    def _size(self, numbers: list[Any]) -> tuple[int, ...]:
+        size = (numbers[self._global_size],)
+        return estimated(size, numbers[self._work[0]], self._work[1]) if self._work else size
+
+    @property
+    def has_run(self) -> bool:
+        """Whether its last run was straight on the device."""
+        return self._kernel is not None
+
+    def at(self, numbers: list[Any]) -> Callable[..., None]:
+        """Return what takes arguments and receipts, and launches the kernel that `has_run`."""
+        return partial(self._kernel.launch, self._label, self._size(numbers), self._local_size)
 
 
 def _places(call: Item) -> list[tuple[int, int | None]]:

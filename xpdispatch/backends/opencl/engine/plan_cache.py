@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, Final, TypeAlias
 
 from xpdispatch.backends.opencl.engine.plans import Plan, make_plan
-from xpdispatch.backends.opencl.engine.tiers import Accounts
+from xpdispatch.backends.opencl.engine.statements import Statement, only_step, statement_of
+from xpdispatch.backends.opencl.engine.tiers import Accounts, Step
 from xpdispatch.backends.opencl.graph.node import Node
 from xpdispatch.backends.opencl.graph.pattern import pattern_of
 from xpdispatch.backends.opencl.graph.trace import Trace, trace
@@ -56,6 +57,9 @@ class _Exact:
     uses: int = 0
     pattern: Any = None
     """A `Pattern`, once it is frequent."""
+    only_step: Step | None = None
+    """Set if it is frequent, and has a statement or will."""
+    statement: Statement | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -95,6 +99,8 @@ class PlanCache:
         """For the op, shape and number of some targets, the frequent plans that last served."""
         self._varying: dict[tuple[Any, ...], list[_Structure]] = {}
         """For the op and number of some targets, the same for structures whose sizes change."""
+        self.statements: dict[tuple[int, ...], list[Any]] = {}
+        """For the shape of a write, the plans with statements that last served."""
         self._sightings: set[int] = set()
         self.nbytes = 0
         self.plans_made = 0
@@ -108,6 +114,11 @@ class PlanCache:
             if likely.traits is traits and (found := likely.pattern(*targets)):
                 if likely is not candidates[0]:
                     _put_first(self._likely, outline, likely)
+                if likely.statement is not None:
+                    _put_first(self.statements, first.shape, likely)
+                elif likely.only_step is not None and likely.only_step.has_run_specialised:
+                    del found  # Its nodes would look held.
+                    return self._with_statement(likely, likely.only_step, trace(targets))
                 return likely.plan, likely.numbers, found[0], found[1]
         if self._varying and not is_frugal and (served := self._at_new_sizes(targets, traits)):
             return served
@@ -117,8 +128,15 @@ class PlanCache:
         exact = self._exact.get(key) or self._find_new(key, traced)
         exact.uses += 1
         if exact.uses >= FREQUENT and not is_frugal:
-            exact.pattern = exact.pattern or pattern_of(traced)
+            if exact.pattern is None:
+                exact.only_step = only_step(exact.plan, exact.numbers, traced)
+                exact.pattern = pattern_of(traced)
             _put_first(self._likely, outline, exact)
+        return exact.plan, exact.numbers, traced.nodes, traced.scalars
+
+    def _with_statement(self, exact: _Exact, step: Step, traced: Trace) -> _Found:
+        exact.statement = statement_of(self._context, exact.plan, exact.numbers, traced, step)
+        _put_first(self.statements, traced.nodes[0].shape, exact)
         return exact.plan, exact.numbers, traced.nodes, traced.scalars
 
     def _at_new_sizes(self, targets: list[Node], traits: Traits) -> _Found | None:
@@ -186,6 +204,7 @@ class PlanCache:
                 self.nbytes -= self._structures.pop(structure).nbytes
         self._exact = {key: each for key, each in self._exact.items() if key[0] in self._structures}
         self._likely.clear()
+        self.statements.clear()
         self._varying.clear()
 
 

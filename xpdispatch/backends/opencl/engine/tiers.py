@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Final
+from typing import Any, Final
 
 from xpdispatch.backends.opencl.codegen.c import specialised
 from xpdispatch.backends.opencl.codegen.ir import MOMENTS
@@ -113,6 +114,26 @@ class Step:
         for name in names[: 3 - self._has_no_bytecode + is_shared]:
             getattr(self, name)
 
+    @property
+    def is_one_kernel(self) -> bool:
+        """Whether its specialised command is one launch, with all its words in an argument."""
+        return not (self._setting.product or self._written.is_spilled)
+
+    @property
+    def has_run_specialised(self) -> bool:
+        """Whether that launch has run."""
+        launch = vars(self).get("_specialised")
+        return launch is not None and launch.has_run
+
+    def launch_at(self, numbers: list[Any]) -> tuple[Routine, Callable[..., None], bytes]:
+        """Return the routine, `Launch.at` of that launch, and the table that ends its block."""
+        assert isinstance(self._specialised, Launch)
+        return self._routine, self._specialised.at(numbers), numbers[self._table]
+
+    @cached_property
+    def _table(self) -> int:
+        return self._setting.numbers.add_packed(self._written.packing, self._written.table)
+
     @cached_property
     def _written(self) -> specialised.Specialised:
         setting = self._setting
@@ -139,8 +160,7 @@ class Step:
     @cached_property
     def _specialised(self) -> Command:
         setting, routine, written = self._setting, self._routine, self._written
-        table = setting.numbers.add_packed(written.packing, written.table)
-        arguments = binding(routine, table, is_spilled=written.is_spilled)
+        arguments = binding(routine, self._table, is_spilled=written.is_spilled)
         if setting.product:
             return ProductCall(setting.traits, setting.product, written.source, arguments)
         return Launch(

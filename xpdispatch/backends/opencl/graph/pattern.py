@@ -7,7 +7,7 @@ hashes nothing.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from xpdispatch.backends.opencl.graph.ops import PRODUCT, VIEW
@@ -53,53 +53,78 @@ def _sizes(names: dict[Any, str]) -> str:
     return listed(sizes)
 
 
+class Matcher:
+    """Writes the lines that give each node and scalar of a trace a name, or else return None."""
+
+    def __init__(self, traced: Trace, *, at_any_size: bool = False) -> None:
+        self._at_any_size = at_any_size
+        self._is_held = dict(zip(traced.nodes, traced.held, strict=True))
+        self.names = {node: f"n{i}" for i, node in enumerate(traced.nodes)}
+        self.scalars = [
+            f"{name}_{i}"
+            for node, name in self.names.items()
+            for i, arg in enumerate(node.args)
+            if type(arg) is bytes
+        ]
+        self.scope: dict[str, Any] = {"references": references}
+
+    def lines(
+        self, targets: list[Any], only_holder_of: Any = None, args: Mapping[Any, Any] = {}
+    ) -> list[str]:
+        """Return the lines, which follow those that name the targets.
+
+        The node `only_holder_of` is named already too, and may have just one holder outside the
+        graph. Some nodes may be matched with other `args` than they have now.
+        """
+        uses = Counter([] if only_holder_of is None else [only_holder_of])
+        found, lines = [*targets, *uses], []
+        known, spare = set(found), set()
+        for node in found:
+            name, bound, tests = self.names[node], [], []
+            lines.append(self._comparison(node))
+            for i, arg in enumerate(args.get(node, node.args)):
+                if isinstance(arg, bytes):
+                    bound.append(f"{name}_{i}")
+                    tests.append(f"type({name}_{i}) is not bytes")
+                    continue
+                uses[arg] += 1
+                if arg in known:
+                    bound.append(f"again{i}")
+                    tests.append(f"again{i} is not {self.names[arg]}")
+                    spare.add(f"again{i}")
+                else:
+                    known.add(arg)
+                    found.append(arg)
+                    bound.append(self.names[arg])
+            lines += [f"{listed(bound)} = {name}.args"] * bool(bound)
+            lines += [f"if {' or '.join(tests)}: return None"] * bool(tests)
+        lines += [f"del {name}" for name in sorted(spare)]
+
+        # A node that nothing else holds cannot stand in two places: its count would be too high.
+        held = [*targets]
+        for node in found[len(targets) :]:
+            is_held = self._is_held[node] and node is not only_holder_of
+            differs, expected = "<=" if is_held else "!=", uses[node] + OF_A_LOCAL
+            lines.append(f"if references({self.names[node]}) {differs} {expected}: return None")
+            held += [node] * is_held
+        if len({(node.op, self._at_any_size or node.shape) for node in held}) < len(held):
+            named = ", ".join(map(self.names.__getitem__, held))
+            lines.append(f"if len({{{named}}}) < {len(held)}: return None")
+        # A scalar has no `op`, where the pattern has a node. Some ops take any number of arguments.
+        handler = "except (AttributeError, ValueError): return None"
+        return ["try:", *(f"    {line}" for line in lines), handler]
+
+    def _comparison(self, node: Any) -> str:
+        name, fields = self.names[node], _compared(node, self._at_any_size)
+        self.scope |= {f"{field}_{name}": getattr(node, field) for field in fields}
+        tests = [f"{name}.{field} {differs} {field}_{name}" for field, differs in fields.items()]
+        return f"if {' or '.join(tests)}: return None"
+
+
 def pattern_of(traced: Trace, *, at_any_size: bool = False) -> Pattern:
     """Return the pattern of a trace."""
-    count = traced.target_count
-    names = {node: f"n{i}" for i, node in enumerate(traced.nodes)}
-    known, uses = set(traced.nodes[:count]), Counter[Any]()
-    scope: dict[str, Any] = {"references": references}
-    lines: list[str] = []
-    scalars: list[str] = []
-    spare: set[str] = set()
-    for node, name in names.items():
-        fields = _compared(node, at_any_size)
-        scope |= {f"{field}_{name}": getattr(node, field) for field in fields}
-        tests = [f"{name}.{field} {differs} {field}_{name}" for field, differs in fields.items()]
-        lines.append(f"if {' or '.join(tests)}: return None")
-        args, tests = [], []
-        for i, arg in enumerate(node.args):
-            if isinstance(arg, bytes):
-                scalars.append(f"s{len(scalars)}")
-                args.append(scalars[-1])
-                tests.append(f"type({scalars[-1]}) is not bytes")
-                continue
-            uses[arg] += 1
-            if arg in known:
-                args.append(f"again{i}")
-                tests.append(f"again{i} is not {names[arg]}")
-                spare.add(f"again{i}")
-            else:
-                known.add(arg)
-                args.append(names[arg])
-        lines += [f"{listed(args)} = {name}.args"] * bool(args)
-        lines += [f"if {' or '.join(tests)}: return None"] * bool(tests)
-    lines += [f"del {name}" for name in sorted(spare)]
-
-    # A node that nothing else holds cannot stand in two places: its count would be too high.
-    held = [*traced.nodes[:count]]
-    for node, is_held in zip(traced.nodes[count:], traced.held[count:], strict=True):
-        differs = "<=" if is_held else "!="
-        expected = uses[node] + OF_A_LOCAL
-        lines.append(f"if references({names[node]}) {differs} {expected}: return None")
-        held += [node] * is_held
-    if len({(node.op, at_any_size or node.shape) for node in held}) < len(held):
-        lines.append(
-            f"if len({{{', '.join(map(names.__getitem__, held))}}}) < {len(held)}: return None"
-        )
-    sizes = _sizes(names) if at_any_size else "()"
-    lines.append(f"return [{', '.join(names.values())}], [{', '.join(scalars)}], {sizes}")
-    # A scalar has no `op`, where the pattern has a node. Some ops take any number of arguments.
-    handler = "except (AttributeError, ValueError): return None"
-    body = ["try:", *(f"    {line}" for line in lines), handler]
-    return define(", ".join(list(names.values())[:count]), body, **scope)
+    matcher, count = Matcher(traced, at_any_size=at_any_size), traced.target_count
+    lines, names = matcher.lines(traced.nodes[:count]), [*matcher.names.values()]
+    sizes = _sizes(matcher.names) if at_any_size else "()"
+    lines.append(f"return [{', '.join(names)}], [{', '.join(matcher.scalars)}], {sizes}")
+    return define(", ".join(names[:count]), lines, **matcher.scope)

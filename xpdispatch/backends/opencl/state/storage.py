@@ -22,7 +22,7 @@ from xpdispatch.backends.opencl.engine.budget import (
     relieve,
     store_if_affordable,
 )
-from xpdispatch.backends.opencl.engine.evaluate import evaluate
+from xpdispatch.backends.opencl.engine.evaluate import PLANS, evaluate
 from xpdispatch.backends.opencl.engine.faults import replacing
 from xpdispatch.backends.opencl.engine.lock import LOCK
 from xpdispatch.backends.opencl.engine.steps.eager import assign, copied, is_ready
@@ -203,7 +203,7 @@ class Storage:
                 value = replacing(self.context, value, self.writes[layout].faults)
             elif self.writes:
                 if len(self.writes) >= MAX_WRITES:
-                    commit(self.context, [self])
+                    self._commit()
                 elif low <= self._hull[1] and self._hull[0] <= high:
                     self._finish_writes_to(layout)
             if self.writes:
@@ -215,17 +215,33 @@ class Storage:
             self.writes[layout] = write
             _last_written[:] = (ref(self),)
             if self.is_exported:
-                commit(self.context, [self])
+                self._commit()
                 self.context.finish()
             elif is_step:  # Which puts a loop's later writes on the short way.
                 del value, write
-                commit(self.context, [self])
+                self._commit()
+
+    def _commit(self) -> None:
+        """Enqueue the pending writes: one that is often repeated by its statement, with no plan."""
+        context = self.context
+        if len(self.writes) == 1 and self._forwarded is None and recording() is None:
+            ((layout, write),) = self.writes.items()
+            program = PROGRAMS[context]
+            for known in PLANS[context].statements.get(layout[0], ()):
+                try:
+                    is_current = program.is_open() and known.traits is program.traits
+                    if is_current and known.statement(self, layout, write):
+                        return
+                except MemoryError:
+                    break
+            del write  # It would keep its inputs alive.
+        commit(context, [self])
 
     def _finish_other_writes(self) -> None:
         """Commit the last writes if they are another array's. They often read this one."""
         other = _last_written.pop()()
         if other is not None and other is not self and other.writes and type(other) is Storage:
-            commit(other.context, [other])
+            other._commit()
 
     def _may_be_step(self, layout: Layout, value: Node) -> bool:
         is_worth_it = prod(layout[0]) <= MAX_TINY or is_ready(value)
@@ -252,6 +268,8 @@ class Storage:
 
     def _joins(self, layout: Layout, value: Node) -> bool:
         """Make a write a pending join, and return True, if that spares a pass over the array."""
+        if self._is_only_reader(layout):
+            return False
         is_large = 2 * prod(layout.shape) >= prod(self.node.shape)
         joins = self._count_joins()
         if joins and (is_large or joins >= _MAX_JOINS):
@@ -270,6 +288,13 @@ class Storage:
         joined.keep = Keep.UPDATED_IN_PLACE
         self.replace(joined)
         return True
+
+    def _is_only_reader(self, layout: Layout) -> bool:
+        """Whether nothing reads the stored node but one view, as in `x[a:b] += y`."""
+        if (known := self._views.get(layout)) is None or (node := known()) is None:
+            return False
+        is_pending = node.buffer is None and self.node.buffer is not None
+        return is_pending and other_holders(self, "node") == 1
 
     def _count_joins(self) -> int:
         node, count = self.node, 0
@@ -319,7 +344,7 @@ class Storage:
         """Return the stored node, with no write pending and no reader, for a kernel to change."""
         with LOCK:
             self.mirror = None
-            commit(self.context, [self])
+            self._commit()
             evaluate(self.context, [self.node])
             if other_holders(self, "node") and not self._is_shared():
                 self._protect([*self._live_views()], [contiguous(self.node.shape)])
@@ -346,7 +371,7 @@ class Storage:
     def _finish_writes_to(self, layout: Layout) -> None:
         for written in self.writes:
             if layout == written or may_overlap(layout, written):
-                commit(self.context, [self])
+                self._commit()
                 return
 
     def replace(self, node: Node) -> None:
