@@ -39,7 +39,7 @@ def data(seed=0):
 def sweeps(a, b, count):
     for step in range(count):
         b[1:-1] = a[2:] - a[:-2] + step
-        a[1:-1] += b[2:] * b[:-2]
+        a[1:-1] += b[1:-1] * b[:-2]
 
 
 def test_a_time_loop_looks_for_no_plan(xp, schedule, lookups):

@@ -18,7 +18,7 @@ from xpdispatch.backends.opencl.ops.elementwise import quickened, quickened_in_p
 from xpdispatch.backends.opencl.ops.indexing import getitem, setitem
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.protocols import Protocols
-from xpdispatch.backends.opencl.state.transfer import to_numpy
+from xpdispatch.backends.opencl.state.transfer import to_number, to_numpy
 from xpdispatch.plugin import ArrayProtocol, Device
 
 
@@ -76,6 +76,7 @@ class Array(Methods, Protocols, ArrayProtocol, is_public=True):
     __setitem__ = setitem
     _op_table = xp
     _host_copy = to_numpy
+    _number = to_number
     _store_result = update
     _operate = operate
     _operate_in_place = operate_in_place

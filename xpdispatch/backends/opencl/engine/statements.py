@@ -27,7 +27,7 @@ Statement: TypeAlias = Callable[[Any, Layout, Node], bool | None]
 empties the storage's `writes` and returns True. Hold the lock, outside any recording."""
 
 _MOST_BYTES: Final = 1 << 16
-"""Of further outputs, such as a sum that the program names. More might call for relief of memory."""
+"""Of further outputs, such as a sum that the program names. More might need `relieve`."""
 
 
 def only_step(plan: Plan, numbers: list[Any], traced: Trace) -> Step | None:

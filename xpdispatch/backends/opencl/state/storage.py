@@ -223,17 +223,21 @@ class Storage:
 
     def _commit(self) -> None:
         """Enqueue the pending writes: one that is often repeated by its statement, with no plan."""
-        context = self.context
-        if len(self.writes) == 1 and self._forwarded is None and recording() is None:
+        context, forwarded = self.context, self._forwarded
+        if len(self.writes) == 1 and recording() is None:
             ((layout, write),) = self.writes.items()
-            program = PROGRAMS[context]
+            program, self._forwarded = PROGRAMS[context], None
             for known in PLANS[context].statements.get(layout[0], ()):
                 try:
                     is_current = program.is_open() and known.traits is program.traits
                     if is_current and known.statement(self, layout, write):
+                        del write  # It would keep its value alive.
+                        if forwarded is not None and forwarded[0] == layout:
+                            self._redirect_forwarded(layout, forwarded[1]())
                         return
                 except MemoryError:
                     break
+            self._forwarded = forwarded
             del write  # It would keep its inputs alive.
         commit(context, [self])
 
@@ -363,7 +367,7 @@ class Storage:
 
     def _redirect_forwarded(self, layout: Layout, value: Node | None) -> None:
         """Make a value that was just written a view of its copy, which frees its inputs."""
-        if value and value.buffer is None and value.op is not VIEW and layout in self.writes:
+        if value and value.buffer is None and value.op is not VIEW:
             self._views[layout] = ref(value)
             fields = {"args": (self.node,), "geometry": layout[1], "offset": layout[2]}
             set_together(value, op=VIEW, **fields, since=NEVER, keep=Keep.NO)
@@ -488,7 +492,8 @@ def commit(context: Context, storages: Sequence[Storage], also: Sequence[Node] =
             for storage in storages:
                 if (forwarded := storage._forwarded) is not None:
                     storage._forwarded = None
-                    storage._redirect_forwarded(forwarded[0], forwarded[1]())
+                    if forwarded[0] in storage.writes:
+                        storage._redirect_forwarded(forwarded[0], forwarded[1]())
                 storage.writes = {}
         except BaseException:
             _forget_enqueued(storages)

@@ -18,6 +18,7 @@ from xpdispatch.backends.opencl.graph.node import Node
 from xpdispatch.backends.opencl.graph.ops import VIEW
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.storage import Storage, commit
+from xpdispatch.plugin import ArrayProtocol
 
 
 def compute(arrays: Sequence[Array]) -> None:
@@ -74,6 +75,18 @@ def to_numpy(x: Array) -> np.ndarray[Any, Any]:
                     raise
                 return _read_in_place(x, node)
     return _download(x, source, x._shape, offset)
+
+
+def to_number(x: Array, op_name: str) -> Any:
+    """Return an array's one element. A loop may test a scalar at every step, so that is quick."""
+    node = x._node
+    if node is None or not x._is_scalar or node.buffer is None or node.faults is not None:
+        return ArrayProtocol._number(x, op_name)
+    if x._dtype.kind in "iu" and (mirror := x._mirrored()):
+        return mirror.elements.item()
+    host = np.empty(1, x._dtype)
+    download(x._context, node.buffer, host)
+    return host.item()
 
 
 def _read_in_place(x: Array, view: Node) -> np.ndarray[Any, Any]:
