@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Container, Iterable, Iterator
 from itertools import islice
 from math import prod
+from operator import attrgetter
 from typing import Any, Final
 from weakref import ref
 
@@ -45,6 +46,7 @@ WATCHED: Final[dict[ref[Node], None]] = {}
 collected. Under pressure, elementwise ones are watched too, which adds a third to their cost."""
 
 _allocate: Final = object.__new__
+_since: Final = attrgetter("since")
 _forget: Final = WATCHED.pop
 
 UNDER_PRESSURE: Final[dict[Context, int]] = {}
@@ -98,6 +100,15 @@ def pending(
     node.keep = Keep.NO
     CLOCK[0] += op.weight
     return node
+
+
+def begin(context: Context, inputs: list[Node], weight: float) -> float:
+    """Count several nodes that are about to be made from some inputs. Return their `since`."""
+    since = min(CLOCK[0], *map(_since, inputs))
+    if CLOCK[0] - since >= MAX_WEIGHT:
+        since = _within_budget(context, inputs)
+    CLOCK[0] += weight
+    return since
 
 
 def note(node: Node) -> None:

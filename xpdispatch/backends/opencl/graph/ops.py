@@ -28,6 +28,10 @@ class Stored(Op):
     """Elements in a buffer, in C order."""
 
 
+class Placeholder(Op):
+    """Stands for any input while a template is made. It is never evaluated."""
+
+
 class Fill(Op):
     """One scalar, repeated."""
 
@@ -143,6 +147,7 @@ class Write(Op):
 
 
 STORED: Final = Stored()
+PLACEHOLDER: Final = Placeholder()
 FILL: Final = Fill()
 IOTA: Final = Iota()
 VIEW: Final = View()

@@ -12,7 +12,7 @@ from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.steps.eager import is_small_product, multiplied
 from xpdispatch.backends.opencl.engine.steps.forms import has_few_terms
 from xpdispatch.backends.opencl.graph.family import Product
-from xpdispatch.backends.opencl.graph.layout import contiguous_strides
+from xpdispatch.backends.opencl.graph.layout import Layout, contiguous_strides, reshaped
 from xpdispatch.backends.opencl.graph.ops import Map, map_op, reduce_op
 from xpdispatch.backends.opencl.kernels import on_first_use
 from xpdispatch.backends.opencl.kernels.gemm import CACHED_PRODUCTS, Ints
@@ -46,7 +46,7 @@ def matmul(x1: Array, x2: Array, /) -> Array:
     if x1._dtype is x2._dtype and (small := _small_product(x1, x2)) is not None:
         return small
     context, dtype, ranks = x1._context, x1._dtype, (len(x1._shape), len(x2._shape))
-    if ranks == (2, 2) and dtype is x2._dtype and dtype.kind != "c":  # What loops multiply.
+    if ranks[0] >= 2 == ranks[1] and dtype is x2._dtype and dtype.kind != "c":  # As in a layer.
         a, b = computed(x1), computed(x2)
         plain = _plain(
             context, requested_precision(), dtype, a.shape, a.geometry, b.shape, b.geometry
@@ -114,16 +114,17 @@ def _small_product(x1: Array, x2: Array) -> Array | None:
 def _plain(
     context: Context, level: str, dtype: DType, *layouts: Ints
 ) -> tuple[Product, Ints] | None:
-    """Return the product of two real matrices, given each one's shape and any strides."""
+    """Return the product of real rows and a matrix, given each one's shape and any strides."""
     shape1, strides1, shape2, strides2 = layouts
     shape = _shapes(shape1, shape2)[0]
     check_room("matmul", context, shape, dtype.itemsize)
-    first, second = strides1 or contiguous_strides(shape1), strides2 or contiguous_strides(shape2)
-    found = (
-        None
-        if 0 in shape
-        else products.matmul_product(level, dtype, (), shape1, first, shape2, second)
-    )
+    if 0 in shape or 0 in shape2:
+        return None
+    given = Layout(shape1, strides1 or contiguous_strides(shape1), 0)
+    if (rows := reshaped(given, (prod(shape1[:-1]), shape1[-1]))) is None:
+        return None
+    second = strides2 or contiguous_strides(shape2)
+    found = products.matmul_product(level, dtype, (), rows.shape, rows.strides, shape2, second)
     return None if found is None or found[1] else (found[0], shape)
 
 

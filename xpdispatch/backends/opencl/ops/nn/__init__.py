@@ -1,3 +1,3 @@
 """The `nn` extension's own ops."""
 
-from xpdispatch.backends.opencl.ops.nn import attention, conv, pooling, scatter_add  # noqa: F401
+from xpdispatch.backends.opencl.ops.nn import attention, conv, pooling, scatter_add, templates  # noqa: F401
