@@ -32,6 +32,11 @@ _SHARE: Final = 16
 _NEGLIGIBLE: Final = 4096
 """The elements whose work takes less time than a launch, in any order."""
 
+_SHORT_COLUMN_WORK: Final = 1 << 15
+"""The instructions for one column, and the elements of all, up to which a sum is not split."""
+
+_SHORT_COLUMNS_SIZE: Final = 1 << 24
+
 _GPU_TILE: Final = 32
 
 _NARROW: Final = 2
@@ -261,6 +266,13 @@ def _ordered(routine: Routine, traits: Traits, may_split: bool) -> Routine:
     return replace(routine, order=order)
 
 
+def _has_short_columns(routine: Routine, traits: Traits) -> bool:
+    """Whether a GPU would reduce them whole in less time than a second launch costs the host."""
+    is_across = traits.schedule == "gpu" and not routine.order.along
+    is_brief = prod(routine.reduced) * len(routine.code) <= _SHORT_COLUMN_WORK
+    return is_across and is_brief and routine.size <= _SHORT_COLUMNS_SIZE
+
+
 def _revisits(routine: Routine) -> bool:
     """Whether a pass over the rows needs the result of an earlier one."""
     after = set(routine.reductions)
@@ -354,7 +366,9 @@ def scheduled(routine: Routine, traits: Traits, new_slot: NewSlot) -> list[Routi
     routine = arranged(routine, traits.width)
     *copies, routine = _repacked(routine, traits.width, new_slot)
     may_split = bool(routine.reductions) and not _revisits(routine)
-    routine = _ordered(routine, traits, may_split)
+    whole, routine = routine, _ordered(routine, traits, may_split)
+    if routine.order.chunks > 1 and _has_short_columns(routine, traits):
+        routine = _ordered(whole, traits, may_split=False)
     if routine.order.chunks == 1:
         # A GPU would lose in work-items that run at once what it gained in loads.
         gains = traits.schedule == "cpu" and may_split and not routine.order.along

@@ -91,14 +91,13 @@ typedef struct {
             global const T *x = pass ? last + place * length                                 \
                 : a + f->a_part + row * f->a_strides[0] + column * f->a_strides[1];          \
             global const T *y = b + f->b_part + row * f->b_strides[0] + column * f->b_strides[1]; \
-            T v[16], w[16];                                                                  \
-            XP_UNROLL for (int u = 0; u < 16; u++) {                                         \
-                const int k = lane + u * lanes;                                              \
-                v[u] = k < length ? x[XP_TERM(k, a_step, a_jump)] : identity;                \
-                w[u] = k < length && is_product ? y[XP_TERM(k, b_step, b_jump)] : 1;         \
-            }                                                                                \
+            T v[16];                                                                         \
+            XP_UNROLL for (int u = 0; u < 16; u++)                                           \
+                v[u] = x[XP_TERM(XP_K(u), a_step, a_jump)];                                  \
             if (is_product) XP_UNROLL for (int u = 0; u < 16; u++)                           \
-                v[u] = xp_apply_##T(XP_MULTIPLY, v[u], w[u]);                                \
+                v[u] = xp_apply_##T(XP_MULTIPLY, v[u], y[XP_TERM(XP_K(u), b_step, b_jump)]); \
+            XP_UNROLL for (int u = 0; u < 16; u++)                                           \
+                v[u] = lane + u * lanes < length ? v[u] : identity;                          \
             switch (how) {                                                                   \
                 case XP_ADD: XP_TREE(T, XP_ADD, v) break;                                    \
                 case XP_MULTIPLY: XP_TREE(T, XP_MULTIPLY, v) break;                          \
@@ -113,6 +112,9 @@ typedef struct {
             XP_GIVE(T, total, 1)                                                             \
         }                                                                                    \
     }
+
+// Past a row's end its last term is loaded again, which costs less than a branch.
+#define XP_K(u) min(lane + (u) * lanes, length - 1)
 
 #define XP_TREE(T, how, v)                                                                   \
     XP_UNROLL for (int gap = 1; gap < 16; gap *= 2)                                          \
