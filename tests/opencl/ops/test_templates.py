@@ -1,4 +1,4 @@
-"""A norm or an activation copies its graph from a template, and gives its decomposition's bits."""
+"""A norm or a softmax copies its graph from a template, and gives its decomposition's bits."""
 
 import numpy as np
 import pytest
@@ -19,7 +19,6 @@ def arguments(name, x, grad, put):
         "nn.batch_norm": (put(data(5)), put(data(5, seed=1)), put(data(5, seed=2)), None, True),
         "nn.layer_norm": (70, put(data(70)), put(data(70, seed=1))),
         "nn.rms_norm": ((5, 70), put(data(5, 70))),
-        "nn.gelu": ("tanh",),
         "nn.softmax": (1,),
     }.get(name.removesuffix("_grad"), ())
     if name == "nn.logsumexp_grad":

@@ -1,4 +1,4 @@
-"""The host's own copy of a small array of integers, which it keeps from the upload.
+"""The host's own copy of a small array of integers, which it keeps from a transfer.
 
 Such arrays are mostly tables of indices. With the copy, a lookup by one needs no kernel to check
 it, and reading an element needs no wait for the device.
@@ -14,7 +14,10 @@ import numpy as np
 from xpdispatch.backends.opencl.graph.node import Node
 
 MAX_MIRRORED: Final = 1 << 14
-"""Elements."""
+"""The elements that are kept from an upload."""
+
+MAX_REMEMBERED: Final = 64
+"""Those that are kept from a download, as of the tokens that a model has chosen."""
 
 
 class Mirror:

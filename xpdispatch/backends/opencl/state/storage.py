@@ -40,7 +40,7 @@ from xpdispatch.backends.opencl.graph.layout import (
     span,
 )
 from xpdispatch.backends.opencl.graph.node import NEVER, Keep, Node, stored, view
-from xpdispatch.backends.opencl.graph.ops import JOIN, VIEW, WRITE, Box
+from xpdispatch.backends.opencl.graph.ops import JOIN, PRODUCT, VIEW, WRITE, Box
 from xpdispatch.backends.opencl.graph.ownership import other_holders
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.mirror import Mirror
@@ -69,6 +69,12 @@ _last_written: Final[list[ref[Storage]]] = []
 def set_together(target: object, **fields: object) -> None:
     """Set attributes in one call of C, so that Ctrl-C cannot come between them."""
     any(map(setattr, repeat(target), fields, fields.values()))
+
+
+def _is_small_epilogue(node: Node) -> bool:
+    """Whether a node is pending, and would be computed at no cost by a product's kernel."""
+    has_product = any(type(arg) is Node and arg.op is PRODUCT for arg in node.args)
+    return has_product and prod(node.shape) <= _SMALL
 
 
 class Storage:
@@ -259,6 +265,8 @@ class Storage:
         if self.node.buffer is None and (is_small or self.node.op is JOIN):
             relieve(context)
             evaluate(context, [self.node])
+        if value.op is VIEW and _is_small_epilogue(value.args[0]):
+            evaluate(context, value.args)  # Or each of its parts would need a kernel.
         if self.node.buffer is None or not is_ready(value):
             return False
         # The value's own node may outlive the write, so it must not see it.

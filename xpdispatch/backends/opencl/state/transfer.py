@@ -17,6 +17,7 @@ from xpdispatch.backends.opencl.graph.layout import Shape, contiguous_strides, s
 from xpdispatch.backends.opencl.graph.node import Node
 from xpdispatch.backends.opencl.graph.ops import VIEW
 from xpdispatch.backends.opencl.state.handle import Array
+from xpdispatch.backends.opencl.state.mirror import MAX_REMEMBERED, Mirror
 from xpdispatch.backends.opencl.state.storage import Storage, commit
 from xpdispatch.plugin import ArrayProtocol
 
@@ -74,7 +75,10 @@ def to_numpy(x: Array) -> np.ndarray[Any, Any]:
                 if node.op is not VIEW or node.args[0].buffer is None:
                     raise
                 return _read_in_place(x, node)
-    return _download(x, source, x._shape, offset)
+    host = _download(x, source, x._shape, offset)
+    if x._node is node and x._dtype.kind in "iu" and 0 < host.size <= MAX_REMEMBERED:
+        x._mirror = Mirror(node, host.flatten())
+    return host
 
 
 def to_number(x: Array, op_name: str) -> Any:

@@ -1,7 +1,8 @@
-"""Norms and activations, whose decompositions run only once for each kind of call.
+"""Norms and softmaxes, whose decompositions run only once for each kind of call.
 
 Checking the arguments of `layer_norm` and recording its ops one by one takes ten times as long as
 making their nodes. So the decomposition runs on placeholders, and later calls copy that graph.
+Unlike a compound, it has reductions, and so holds only for the same shapes.
 """
 
 from __future__ import annotations
@@ -26,10 +27,9 @@ from xpdispatch.plugin import OPS, may_decline, overridable_ops
 
 TEMPLATED: Final = (
     "nn.rms_norm",
-    "nn.silu",
     *(
         f"nn.{name}{suffix}"
-        for name in ("batch_norm", "gelu", "layer_norm", "log_softmax", "logsumexp", "softmax")
+        for name in ("batch_norm", "layer_norm", "log_softmax", "logsumexp", "softmax")
         for suffix in ("", "_grad")
     ),
 )
