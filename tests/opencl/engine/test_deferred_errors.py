@@ -173,3 +173,33 @@ def test_a_replay_of_many_checked_writes_makes_one_refusal(xp):
     with pytest.raises(IndexError, match="index 2 "):
         totals.tolist()
     assert totals.tolist() == [1, 3, 0, 0]
+
+
+def test_a_compiled_function_checks_a_scalar_index_once(xp):
+    @xpdispatch.compile
+    def fill(rows, at):
+        for number, row in enumerate(rows):
+            row[at] = number + 1
+
+    rows = [xp.asarray(np.zeros((4, 3), np.float32)) for _ in range(5)]
+    for at in (0, 1, 3, 1):
+        fill(rows, xp.asarray([at])[0] + 0)
+        with xpdispatch.profile() as counts:
+            xpdispatch.evaluate(rows)
+        assert counts.downloads == 1
+    fill(rows, xp.asarray([9])[0] + 0)
+    with pytest.raises(IndexError, match="9"):
+        np.asarray(rows[2])
+    assert [np.asarray(row)[:, 0].tolist() for row in rows] == [[n, n, 0, n] for n in range(1, 6)]
+
+
+def test_indices_that_have_been_read_need_no_check(xp):
+    table, scores = xp.asarray(np.eye(4, dtype=np.float32)), xp.asarray([[0.0, 3.0, 1.0]])
+    best = xp.argmax(scores, axis=1)
+    assert best.tolist() == [1]
+    with xpdispatch.profile() as counts:
+        assert table[best].tolist() == [[0, 1, 0, 0]]
+    assert counts.downloads == 1
+    best += 7
+    with pytest.raises(IndexError, match="8"):
+        np.asarray(table[best])

@@ -108,6 +108,8 @@ class Log:
         self.takes_steps, self.has_steps = True, False
         self.programs: list[Program] = []
         """Those whose steps it keeps."""
+        self.checked_scalars: dict[tuple[Any, ...], Node] = {}
+        """The positions that scalar indices have given. A replay waits for each check's report."""
         self._thread = threading.get_ident()
         self._inputs: dict[int, Input] = {}
         self._slot_of: WeakKeyDictionary[Buffer, int] = WeakKeyDictionary()

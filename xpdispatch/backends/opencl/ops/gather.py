@@ -11,6 +11,7 @@ import numpy as np
 from xpdispatch.backends.opencl.dtypes import INT64
 from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.lock import LOCK
+from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.layout import Layout, Shape, coalesce, contiguous_strides
 from xpdispatch.backends.opencl.graph.node import Node
 from xpdispatch.backends.opencl.graph.ops import FILL, GATHER, Indexing, Lookup
@@ -56,7 +57,11 @@ def checked_index(op_name: str, context: Context, pick: Pick, is_used: bool = Tr
             raise error("array")
         if (mirror := values._mirrored()) and mirror.bounds[0] >= 0 and mirror.bounds[1] < size:
             return Index(values._read(), size, step)
-        return Index(checked_positions(context, values._read(), size, error), size, step)
+        log, node = recording(), values._read()
+        known = log.checked_scalars if log is not None and not values._shape else {}
+        if (key := (node, op_name, axis, size)) not in known:
+            known[key] = checked_positions(context, node, size, error)
+        return Index(known[key], size, step)
     if values.size and is_checked:
         lowest = int(values.min())
         for index in (int(values.max()), lowest):
