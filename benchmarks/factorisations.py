@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from fnmatch import fnmatchcase
 from functools import partial
+from itertools import groupby, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -115,11 +116,13 @@ def rows(xp: Any, device: xpdispatch.Device, options: Any) -> Iterator[Row]:
         for case in cases(on_gpu, options.seed)
         if any(fnmatchcase(f"{case.name}, {case.dtype}", pattern) for pattern in patterns)
     ]
-    kinds = dict.fromkeys(case[:2] for case in wanted)
+    teams = [list(team) for _, team in groupby(wanted, key=lambda case: case[:2])]
     # Building takes longer than timing, so it is shared among processes while the peers load.
     with ProcessPoolExecutor(options.processes or None, SPAWN) as pool:
-        checks = pool.map(_check, ([case for case in wanted if case[:2] == each] for each in kinds))
+        checks = pool.map(_check, teams)
         others = peers.installed("PyTorch", "CuPy") if on_gpu else []
+        for peer, (case, *_) in product(others, teams):
+            WORK[case.name](peer.xp, *_inputs(peer, case))
         list(checks)
     rivals, found = [peers.our_peer(xp), *(others or [peers.numpy_peer()])], []
     for name in dict.fromkeys(case.name for case in wanted):

@@ -37,11 +37,11 @@ INLINE real unit_of(real size) { return fmax(BINADE(size), LEAST_NORMAL); }
 
 // One over `unit_of(size)`, but never subnormal.
 INLINE real scale_of(real size) {
-    const real unit = fmin(unit_of(size), 1 / LEAST_NORMAL);
 #if IS_DOUBLE
-    return as_double(2 * as_long(1.0) - as_long(unit));
+    const int exponent = clamp((int)(as_long(size) >> 32) & 2047 << 20, 1 << 20, 2045 << 20);
+    return as_double((long)((2046 << 20) - exponent) << 32);
 #else
-    return as_float(2 * as_int(1.0f) - as_int(unit));
+    return as_float((254 << 23) - clamp(as_int(size) & 255 << 23, 1 << 23, 253 << 23));
 #endif
 }
 

@@ -57,7 +57,13 @@ INLINE uint rank_of(num head, int slot) {
     return (is_subnormal ? bits : bits + raised) / (2 * HEIGHT) * (2 * HEIGHT) + HEIGHT - slot;
 }
 
-INLINE void enter(volatile __local uint *best, uint rank) {
+// Ranks the rows that are still in play by their first elements, and raises `best` to the highest.
+INLINE void enter(volatile __local uint *best, uint *ranks, num rows[][TILE], const int *origins) {
+    uint rank = 0;
+    EACH(e, ENTRANTS) {
+        ranks[e] = origins[e] < 0 ? 0 : rank_of(rows[e][0], e * GROUP + ID);
+        rank = max(rank, ranks[e]);
+    }
 #if HAS_REDUX
     asm volatile("redux.sync.max.u32 %0, %0, 0xffffffff;" : "+r"(rank));
     if (ID % 32) return;
@@ -85,7 +91,7 @@ __kernel WHOLE_GROUP void choose_pivots(BLOCK(a), BLOCK_OF(int, order), BLOCK_OF
                                         const int top, const int count, const int entrants,
                                         const int results) {
     LOCAL_TILE(pivot_rows);
-    __local uint best[TILE];
+    __local uint best[TILE + 1];
     __local int winners[TILE], targets[TILE];
     const view panel = part_of(VIEW(a), 0, top, a.rows, TILE);
     __global int *lists = START(moves, MATRIX);
@@ -105,17 +111,13 @@ __kernel WHOLE_GROUP void choose_pivots(BLOCK(a), BLOCK_OF(int, order), BLOCK_OF
             EACH(k, PER_VECTOR) rows[e][c * PER_VECTOR + k] = ((const num *)&run)[k];
         }
     }
-    if (ID < TILE) best[ID] = 0;
+    if (ID <= TILE) best[ID] = 0;
     SYNC_LOCAL();
+    uint ranks[ENTRANTS];
+    enter(best, ranks, rows, origins);
 
     ROLLED for (int j = 0; j < steps; j++) {
         __local num *pivot_row = pivot_rows + j * PITCH;
-        uint ranks[ENTRANTS], highest = 0;
-        EACH(e, ENTRANTS) {
-            ranks[e] = origins[e] < 0 ? 0 : rank_of(rows[e][0], e * GROUP + ID);
-            highest = max(highest, ranks[e]);
-        }
-        enter(best + j, highest);
         SYNC_LOCAL();
         EACH(e, ENTRANTS) if (ranks[e] == best[j]) {
             EACH(c, TILE) pivot_row[c] = rows[e][c];
@@ -129,8 +131,11 @@ __kernel WHOLE_GROUP void choose_pivots(BLOCK(a), BLOCK_OF(int, order), BLOCK_OF
             factors[e] = is_zero(pivot_row[0]) ? ZERO : quotient(rows[e][0], pivot);
             if (is_last_round) kept[j * HEIGHT + e * GROUP + ID] = factors[e];
         }
-        EACH(c, TILE - 1) EACH(e, ENTRANTS)
-        rows[e][c] = plus_product(rows[e][c + 1], -factors[e], pivot_row[c + 1]);
+        EACH(c, TILE - 1) {
+            EACH(e, ENTRANTS)
+            rows[e][c] = plus_product(rows[e][c + 1], -factors[e], pivot_row[c + 1]);
+            if (c == 0) enter(best + j + 1, ranks, rows, origins);  // The rest hides its latency.
+        }
     }
     if (ID < steps) lists[results + PLACE * TILE + ID] = winners[ID];
 

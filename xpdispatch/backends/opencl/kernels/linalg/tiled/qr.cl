@@ -23,6 +23,27 @@ INLINE real2 scales_of(real size) {
     return (real2)(scale_of(size), scale_of(size * scale_of(size)));
 }
 
+// Returns about the length of a work-item's values, or the largest of them if squares would leave
+// the range. Halving the bits of a float takes its root roughly.
+INLINE real size_of_values(const num *y) {
+    real parts[SHARE] = {0, 0, 0, 0};
+    EACH(i, DEPTH) {
+        parts[i % SHARE] = fma(re(y[i]), re(y[i]), parts[i % SHARE]);
+        if (IS_COMPLEX) parts[i % SHARE] = fma(im(y[i]), im(y[i]), parts[i % SHARE]);
+    }
+    const real sum = (parts[0] + parts[1]) + (parts[2] + parts[3]);
+    if (sum >= LEAST_NORMAL && sum < INFINITY) {
+#if IS_DOUBLE
+        return as_double(as_ulong(sum) + as_ulong(1.0) >> 1);
+#else
+        return as_float(as_uint(sum) + as_uint(1.0f) >> 1);
+#endif
+    }
+    real largest = 0;
+    EACH(i, DEPTH) largest = fmax(largest, larger_part(y[i]));
+    return largest;
+}
+
 // Factors each slab into its own V, and at `above` its R and the adjoint of its T. The root
 // instead writes R to a, and V to v and the level's VECTORS.
 __kernel WHOLE_GROUP void factor_slabs(BLOCK(a), BLOCK(v), BLOCK(taus), BLOCK(work),
@@ -31,9 +52,10 @@ __kernel WHOLE_GROUP void factor_slabs(BLOCK(a), BLOCK(v), BLOCK(taus), BLOCK(wo
     // Column j of `left` gets row j of R and, above the diagonal, of the system that gives T.
     LOCAL_TILE(left);
     LOCAL_TILE(right);
-    __local num pivot_column[HEIGHT] ALIGNED, own_taus[TILE];
-    __local real sizes[TEAMS] ALIGNED;
-    __local num *const dots = right, *const heads = right + TEAMS * TILE;
+    // Steps take turns with two copies of what they publish, which saves a barrier.
+    __local num pivot_columns[2][HEIGHT] ALIGNED, own_taus[TILE];
+    __local real all_sizes[2][TEAMS] ALIGNED;
+    __local num *const dots = right;
 
     const view scratch = VIEW(work), vectors = part_of(VIEW(v), top, top, v.rows, TILE);
     const int width = vectors.columns;
@@ -52,18 +74,17 @@ __kernel WHOLE_GROUP void factor_slabs(BLOCK(a), BLOCK(v), BLOCK(taus), BLOCK(wo
 
     // Once a column is a vector of V, it is `gain` times what is left in y.
     num gain = ONE;
-    __local num *x = pivot_column + TEAM * DEPTH;
     ROLLED for (int j = 0; j < width; j++) {
-        SYNC_LOCAL();
+        __local num *x = pivot_columns[j & 1] + TEAM * DEPTH;
+        __local num *heads = right + GROUP + (j & 1) * TILE;
+        __local real *sizes = all_sizes[j & 1];
         EACH(i, SHARE) if (i * TEAMS + TEAM == j) {
             heads[LANE] = LANE < j ? times(gain, y[i]) : y[i];
             if (LANE >= j) y[i] = ZERO;
         }
         // Each team brings its part of the column near 1, so that no product leaves the range.
         if (LANE == j) {
-            real parts[SHARE] = {0, 0, 0, 0};
-            EACH(i, DEPTH) parts[i % SHARE] = fmax(parts[i % SHARE], larger_part(y[i]));
-            const real size = fmax(fmax(parts[0], parts[1]), fmax(parts[2], parts[3]));
+            const real size = size_of_values(y);
             const real2 scales = scales_of(size);
             EACH(i, DEPTH) x[i] = y[i] *= scales.x;
             if (size && scales.y != 1) EACH(i, DEPTH) x[i] = y[i] *= scales.y;
@@ -73,10 +94,11 @@ __kernel WHOLE_GROUP void factor_slabs(BLOCK(a), BLOCK(v), BLOCK(taus), BLOCK(wo
 
         share sums = zeros();
         EACH(i, DEPTH) sums.at[i % SHARE] = plus_product(sums.at[i % SHARE], conjugate(x[i]), y[i]);
-        real tail_size = 0;
-        EACH(team, TEAMS) tail_size = fmax(tail_size, sizes[team]);
         const num own_head = heads[LANE], pivot = heads[j];
-        const real2 scales = scales_of(fmax(tail_size, larger_part(pivot)));
+        // A sum is quicker than a maximum, and as good.
+        real tail_size = 0;
+        EACH(team, TEAMS) tail_size += sizes[team];
+        const real2 scales = scales_of(fmin(tail_size + larger_part(pivot), 2 / LEAST_NORMAL));
         const real2 own = scales_of(sizes[TEAM]);
         const real weight = (scales.x * scale_of(own.x)) * (scales.y * scale_of(own.y));
         const num dot = ((sums.at[0] + sums.at[1]) + (sums.at[2] + sums.at[3])) * weight;

@@ -32,7 +32,7 @@ INLINE num plus_product(num sum, num a, num b) {
 #endif
 }
 
-INLINE real larger_part(num a) { return fmax(fabs(re(a)), fabs(im(a))); }
+INLINE real larger_part(num a) { return IS_COMPLEX ? fmax(fabs(re(a)), fabs(im(a))) : fabs(re(a)); }
 
 // A number made ready for dividing by, which keeps true divisions out of a chain of steps.
 typedef struct {
@@ -181,8 +181,14 @@ INLINE share product_with(__local num *left, __local num *right, view a, share f
 // barriers would be miscompiled by PoCL.
 INLINE share solved(__local const num *left, __local num *right, share b, int rows, bool is_unit) {
     SYNC_LOCAL();
+    // The divisions are done side by side, and their results kept in the padding.
+    if (ID < rows && !is_unit) right[ID * PITCH + TILE] = divisor_of(left[ID * PITCH + ID]).inverse;
+    SYNC_LOCAL();
     divisor pivots[SHARE];
-    if (rows && !is_unit) EACH(u, SHARE) pivots[u] = divisor_of(left[ROW(u) * PITCH + ROW(u)]);
+    if (rows && !is_unit) EACH(u, SHARE) {
+        pivots[u] = divisor_of(left[ROW(u) * PITCH + ROW(u)]);
+        pivots[u].inverse = right[ROW(u) * PITCH + TILE];
+    }
     ROLLED for (int turn = 0; turn * SHARE < rows; turn++) {
         if (TEAM == turn) EACH(k, SHARE) {
             if (!is_unit) b.at[k] = quotient(b.at[k], pivots[k]);

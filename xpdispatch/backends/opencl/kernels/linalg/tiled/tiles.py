@@ -66,11 +66,8 @@ def _tiling(family: str, dtype: DType, traits: Traits) -> Tiling:
         return has_memory and order * order <= SHARE * traits.max_work_group
 
     order = next(filter(fits, ORDERS), ORDERS[-1])
-    group, entrants, depth = (
-        order * order // SHARE,
-        ENTRANTS[dtype.itemsize],
-        DEPTHS[dtype.itemsize],
-    )
+    group = order * order // SHARE
+    entrants, depth = ENTRANTS[dtype.itemsize], DEPTHS[dtype.itemsize]
     macros = defines(TILE=order, ENTRANTS=entrants, DEPTH=depth, HAS_REDUX=traits.ptx >= AMPERE)
     parts = macros, template("linalg/tiled/tiles"), template(f"linalg/tiled/{family}")
     source = prelude(dtype, traits, group) + "".join(parts)
