@@ -69,8 +69,7 @@ def _factorisations(xp, x):
 
 def _tiles(xp, x):
     square = x[:, :130] + x[:, :130].T + 130 * xp.eye(130, dtype=xp.float32)
-    q, r = xp.linalg.qr(x)
-    return xp.linalg.solve(square, x[:, :2]), xp.linalg.cholesky(square), q @ r
+    return xp.linalg.solve(square, x[:, :2]), xp.linalg.cholesky(square), *xp.linalg.qr(square)
 
 
 def _spectra(xp, x):

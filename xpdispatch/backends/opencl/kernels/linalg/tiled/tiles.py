@@ -12,7 +12,7 @@ from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import defines
 from xpdispatch.backends.opencl.kernels.gemm.tensor.cores import AMPERE
 from xpdispatch.backends.opencl.kernels.linalg.blocks import Block, arguments, prelude
-from xpdispatch.backends.opencl.runtime import Buffer
+from xpdispatch.backends.opencl.runtime import Buffer, estimated
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
 ORDERS: Final = (32, 16, 8)
@@ -41,14 +41,22 @@ class Tiling(NamedTuple):
     slab_rows: int
     """The rows of a slab of QR's tree."""
 
-    def bind(self, name: str, first: Block, *rest: Block | Buffer | None) -> Callable[..., None]:
-        """Return what launches a kernel, given the groups for each matrix and its other ints."""
+    def bind(
+        self, name: str, first: Block, *rest: Block | Buffer | None, products: int = 0
+    ) -> Callable[..., None]:
+        """Return what launches a kernel, given the groups for each matrix and its other ints.
+
+        `products` are those of one matrix, if they are more than a few for each element.
+        """
         label, group = f"linalg {name}", self.group
         launch = first.context.kernel(name, self.source, label=label).launch
         items, fixed = first.matrices * group, arguments(first, *rest)
 
         def run(*ints: int) -> None:
-            launch(label, (ints[0] * items,), (group,), [*fixed, *map(_pack_int, ints)])
+            size: tuple[int, ...] = (ints[0] * items,)
+            if products:
+                size = estimated(size, first.matrices * products, first.dtype.itemsize)
+            launch(label, size, (group,), [*fixed, *map(_pack_int, ints)])
 
         return run
 

@@ -19,7 +19,8 @@ SUBSTITUTION_BLOCK: Final = 256
 def substitute(t: Block, b: Block, *, is_unit: bool) -> None:
     """Turn `b` into the solution for the lower triangle `t`, in one launch."""
     tiles = tiling("substitute", b)
-    tiles.bind("substitute", t, b)(ceil_div(b.columns, tiles.order), is_unit)
+    products = t.rows**2 * b.columns // 2
+    tiles.bind("substitute", t, b, products=products)(ceil_div(b.columns, tiles.order), is_unit)
 
 
 def cholesky_rows(a: Block, u: Block, flag: Buffer, rows: slice) -> None:
