@@ -111,9 +111,7 @@ class Arrays(Inputs):
     def _factors(self, xp: Any, bits: Callable[[], Any]) -> Any:
         if self._drawn.kind in "iu":
             return (bits() & 2) + 1
-        # Most are exactly 1, or the roundings of a long product would hide a wrong result.
-        offsets = self._floats(xp, bits, -(2**-6), 2**-5)
-        return xp.where((bits() & 1023) == 0, offsets, xp.zeros_like(offsets)) + 1
+        return self._floats(xp, bits, -(2**-9), 2**-8) + 1
 
     def _floats(self, xp: Any, bits: Callable[[], Any], low: float, width: float) -> Any:
         real = xp.float64 if self._drawn.name in ("float64", "complex128") else xp.float32

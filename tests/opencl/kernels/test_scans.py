@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pytest
 
@@ -228,3 +230,33 @@ def test_a_complex_product_that_leaves_the_range_stays_there(xp, schedule):
     got = np.asarray(xp.cumulative_prod(xp.asarray(host), axis=1))
     np.testing.assert_array_equal(got[0], np.cumprod(host[0]))
     np.testing.assert_array_equal(np.isfinite(got[1]), np.arange(9000) < 50)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_the_roundings_of_a_long_product_do_not_pile_up(xp, schedule, rng, dtype):
+    noise = rng.uniform(-1e-4, 1e-4, (2, 300_001))
+    turn = 1j * (dtype == "complex64")
+    host = np.stack([1 + noise[0] + turn * noise[1], np.full(300_001, 1.00001 + turn * 1e-3)])
+    host = (host if turn else host.real).astype(dtype)
+    exact = np.cumprod(host.astype("complex128"), axis=1)
+    for x, axis in [(xp.asarray(host), 1), (xp.asarray(host.T), 0)]:
+        got = np.moveaxis(np.asarray(xp.cumulative_prod(x, axis=axis)), axis, 1)
+        np.testing.assert_allclose(got, exact, rtol=2e-7)
+        np.testing.assert_allclose(np.asarray(xp.prod(x, axis=axis)), exact[:, -1], rtol=2e-7)
+
+
+@pytest.mark.parametrize("dtype", ["float64"])
+def test_nor_do_those_of_doubles(xp, schedule, dtype):
+    x, exact = xp.full(300_001, 1 + 1e-9, dtype=dtype), float(Decimal(1 + 1e-9) ** 300_001)
+    for got in (xp.cumulative_prod(x)[-1], xp.prod(x)):
+        assert float(got) == pytest.approx(exact, rel=3e-16, abs=0)
+
+
+def test_long_products_of_any_axes_and_range(xp, schedule, tier, rng):
+    host = rng.choice(np.float32([-1, 1]), (71, 3, 67))
+    host[:3, :, 5] = [[2.0**100, 0, np.inf], [-3, 5, 7], [2.0**-90, 2, 2]]
+    x = xp.asarray(host)
+    assert_identical(xp.prod(x, axis=(0, 2), keepdims=True), np.prod(host, (0, 2), keepdims=True))
+    assert_identical(xp.prod(-x[3:]), np.prod(-host[3:]))
+    there_and_back = np.repeat(np.float32([[1e30, 1e-30], [1e-30, 1e30]]), 40_000, axis=1)
+    assert_identical(xp.prod(xp.asarray(there_and_back), axis=1), np.float32([np.inf, 0]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any, Final, TypeAlias
 
 import numpy as np
 
@@ -25,9 +25,11 @@ from xpdispatch.backends.opencl.engine.steps.eager import applied, summed_produc
 from xpdispatch.backends.opencl.engine.steps.forms import MAX_REDUCED, MAX_TERMS
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.ops import map_op, reduce_op
+from xpdispatch.backends.opencl.kernels.scan.launcher import SHORTEST_TOTAL
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, as_dtype, available, cast, filled
 from xpdispatch.backends.opencl.ops.creation import iota
 from xpdispatch.backends.opencl.ops.elementwise import make_complex, record_map
+from xpdispatch.backends.opencl.ops.scans import long_product
 from xpdispatch.backends.opencl.ops.selections import Selection, uncounted, zero_filled
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.planner.group import MAX_TEMPORARY, can_revisit
@@ -37,6 +39,9 @@ from xpdispatch.backends.opencl.state.quick_steps import reducing
 from xpdispatch.plugin import OPS, as_integers, normalize_axes, normalize_axis
 
 Axes: TypeAlias = tuple[int, ...]
+
+_LONG_HALF_PRODUCT: Final = 1 << 20
+"""A shorter one builds up in float32 with digits to spare."""
 
 
 def _checked(name: str, x: Array, axis: Any, keepdims: bool, dtype: Any = None) -> _Reduction:
@@ -134,9 +139,22 @@ def sum(x: Array, /, *, axis: Any = None, dtype: Any = None, keepdims: bool = Fa
     return call.record("maximum" if call.dtype is BOOL else "add", x, call.dtype, 0)
 
 
+def _long_product(call: _Reduction, x: Array) -> Array:
+    """Multiply with the extra digits of a scan, since the roundings of a tree would pile up."""
+    first, last = call.long_axes[0], call.long_axes[-1]
+    before, after = math.prod(x._shape[:first]), math.prod(x._shape[last + 1 :])
+    if before * call.count * after < x.size:
+        kept = [i for i in range(x.ndim) if i not in call.axes]
+        x, before, after = xp.permute_dims(x, (*kept, *call.axes)), x.size // call.count, 1
+    return long_product(x, (before, call.count, after), call.shape)
+
+
 @implements("prod")
 def prod(x: Array, /, *, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Array:
     call = _checked("prod", x, axis, keepdims, dtype)
+    shortest = _LONG_HALF_PRODUCT if call.dtype.itemsize == 2 else SHORTEST_TOTAL
+    if dtype_kind(call.dtype) in "fc" and call.count >= shortest and x.size:
+        return _long_product(call, cast(x, call.dtype))
     if call.dtype.kind != "c" or call.count < 2 or not x.size:
         return call.record("multiply", x, call.dtype, 1)
     # A fused reduction has one register, and a complex product mixes two.

@@ -10,7 +10,7 @@ import numpy as np
 
 from xpdispatch.backends.opencl.dtypes import INT64, DType
 from xpdispatch.backends.opencl.engine.calls import call
-from xpdispatch.backends.opencl.graph.family import Placed, Prologue
+from xpdispatch.backends.opencl.graph.family import Family, Placed, Prologue
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.ops import CALL_WITH_PROLOGUE
 from xpdispatch.backends.opencl.kernels.scan.launcher import Scan
@@ -59,6 +59,14 @@ def _call(name: str, shape: Shape, axis: int, dtype: DType, lead: int) -> _Call:
     )
 
 
+def _scanned(x: Array, run: Family, wanted: tuple[Shape, DType], *, is_along_rows: bool) -> Array:
+    """Call a scan, which computes a large pending input itself."""
+    context = x._context
+    if is_along_rows and deserves_build(context, x.size):
+        return Array._of(context, call(context, run, [x._read()], [wanted], CALL_WITH_PROLOGUE)[0])
+    return called(context, run, *wanted, dense(x))
+
+
 def _scan(name: str, x: Array, axis: int | None, dtype: Any, include_initial: bool) -> Array:
     if not isinstance(x, Array):
         (x,) = as_arrays(name, x)
@@ -73,15 +81,23 @@ def _scan(name: str, x: Array, axis: int | None, dtype: Any, include_initial: bo
         dtype = as_dtype(name, dtype, context)
     family = _call(name, shape, axis, dtype, lead)
     x, wanted = cast(cast(x, dtype), family.working), (family.result_shape, family.working)
-    is_along_rows = family.shape[2] == 1 and 0 not in shape
-    if is_along_rows and deserves_build(context, x.size):
-        (node,) = call(context, family.run, [x._read()], [wanted], CALL_WITH_PROLOGUE)
-        result = Array._of(context, node)
-    else:
-        result = called(context, family.run, *wanted, dense(x))
+    result = _scanned(x, family.run, wanted, is_along_rows=family.shape[2] == 1 and 0 not in shape)
     if lead:
         result[(*(slice(None),) * axis, 0)] = int(family.scan.is_product)
     return cast(result, dtype)
+
+
+def long_product(x: Array, shape: tuple[int, int, int], result_shape: Shape) -> Array:
+    """Return the products along the middle axis of `x` as that shape, which a scan would end in."""
+    scan = Scan("prod", x._dtype, is_product=True)
+
+    def run(stream: Any, source: Placed | Prologue, out: Any) -> None:
+        if isinstance(source, Prologue):
+            scan.totals(stream, source.arguments, out, shape, source.source)
+        else:
+            scan.totals(stream, (source.buffer,), out, shape)
+
+    return _scanned(x, run, (result_shape, x._dtype), is_along_rows=shape[2] == 1)
 
 
 @implements("cumulative_sum")

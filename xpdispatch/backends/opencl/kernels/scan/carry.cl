@@ -24,9 +24,17 @@ __kernel void carry(const shape_t s, __global total_t *tree, const int lowest, c
                 }
             }
             const long segment = parent << LOG_RADIX * (level + 1);
-            if (parents > 1) tree[node_of(s, level + 1, row, segment) + lane] = normalised(sum);
+            if (parents > 1 || s.is_total)
+                tree[node_of(s, level + 1, row, segment) + lane] = normalised(sum);
             else if (HAS_EXPONENT) *FIRST_EXIT(row, lane) = NO_EXIT;
         }
         barrier(CLK_GLOBAL_MEM_FENCE);
     }
 }
+
+#if HAS_EXPONENT
+__kernel void write_totals(const shape_t s, __global const total_t *tree, __global void *out) {
+    const long i = get_global_id(0);
+    if (i < s.outer * s.inner) WRITE(out, i, lowered(tree[node_of(s, s.depth, 0, 0) + i]));
+}
+#endif

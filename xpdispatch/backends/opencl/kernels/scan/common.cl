@@ -23,27 +23,44 @@ typedef ELEMENT element_t;
 
 #if HAS_EXPONENT
 // A segment's own product may overflow where no running product does, and a zero before it would
-// then give NaN. So a total is an exponent, and then the bits of its digits. It is a vector, since
-// Mesa miscompiles copies of structs.
-#if IS_DOUBLE && IS_COMPLEX
-typedef long4 total_t;
-#define TOTAL(digits, exponent) ((total_t)(exponent, 0L, as_long2(digits)))
-#define DIGITS_OF(total) as_double2((total).hi)
-#elif IS_DOUBLE
-typedef long2 total_t;
-#define TOTAL(digits, exponent) ((total_t)(exponent, as_long(digits)))
-#define DIGITS_OF(total) as_double((total).y)
-#elif IS_COMPLEX
-typedef long2 total_t;
-#define TOTAL(digits, exponent)                                                                \
-    ((total_t)(exponent, upsample(as_int((digits).y), as_uint((digits).x))))
-#define DIGITS_OF(total) ((float2)(as_float((uint)(total).y), as_float((uint)((total).y >> 32))))
+// then give NaN. So a total has an exponent apart from its digits.
+//
+// The roundings of a tree of products do not cancel, as those of one long chain do. Its leaves all
+// start from 1, where ties are broken downwards, and equal factors repeat each error. So the digits
+// are followed by a tail, which holds what their rounding lost. A double's tail keeps 32 bits.
+//
+// A total is a vector, since Mesa miscompiles copies of structs.
+#if IS_DOUBLE
+#define TAIL_BITS(tail) (int)(as_long(tail) >> 32)
+#define AS_TAIL(bits) as_double(upsample(bits, 0u))
+#define DIGIT_BITS(digits) as_int2(digits)
+#define AS_DIGITS(bits) as_double(bits)
 #else
-typedef long2 total_t;
-#define TOTAL(digits, exponent) ((total_t)(exponent, (long)as_uint(digits)))
-#define DIGITS_OF(total) as_float((uint)(total).y)
+#define TAIL_BITS(tail) as_int(tail)
+#define AS_TAIL(bits) as_float(bits)
+#define DIGIT_BITS(digits) (int2)(as_int(digits), 0)
+#define AS_DIGITS(bits) as_float((bits).x)
 #endif
-#define EXPONENT_OF(total) (total).x
+#define PACKED(digits, tail, exponent) ((int4)(exponent, TAIL_BITS(tail), DIGIT_BITS(digits)))
+#define EXPONENT_OF(total) (total).s0
+
+#if IS_COMPLEX
+typedef int8 total_t;
+#define TOTAL(digits, tail, exponent)                                                          \
+    ((int8)(PACKED((digits).x, (tail).x, exponent), PACKED((digits).y, (tail).y, 0)))
+#define DIGITS_OF(total) ((element_t)(AS_DIGITS((total).s23), AS_DIGITS((total).s67)))
+#define TAIL_OF(total) ((element_t)(AS_TAIL((total).s1), AS_TAIL((total).s5)))
+#define IS_NOTHING(total) (total).s4
+#else
+typedef int4 total_t;
+#define TOTAL PACKED
+#define DIGITS_OF(total) AS_DIGITS((total).s23)
+#define TAIL_OF(total) AS_TAIL((total).s1)
+#endif
+
+// An exponent that is far out of range is moved further out, and then stays there.
+#define FAR (1 << 20)
+#define STUCK (1 << 26)
 
 #if IS_DOUBLE
 #define PRECISION DBL_MANT_DIG
@@ -57,7 +74,14 @@ typedef long2 total_t;
 #define POWER_OF_TWO(n) JOIN(as_, PART)((BITS)((n) + BIAS) << (PRECISION - 1))
 
 // No factor yet. Multiplying by one would spoil a complex infinity, so that is marked.
-INLINE total_t nothing(void) { return TOTAL((element_t)1, IS_COMPLEX ? LONG_MIN : 0L); }
+INLINE total_t nothing(void) {
+    const element_t one = 1, zero = 0;
+    total_t total = TOTAL(one, zero, 0);
+#if IS_COMPLEX
+    IS_NOTHING(total) = 1;
+#endif
+    return total;
+}
 
 #if IS_COMPLEX
 INLINE PART size_of(element_t value) { return fmax(fabs(value.x), fabs(value.y)); }
@@ -65,37 +89,66 @@ INLINE PART size_of(element_t value) { return fmax(fabs(value.x), fabs(value.y))
 INLINE PART size_of(element_t value) { return fabs(value); }
 #endif
 
-INLINE total_t scaled(element_t value, long exponent) {
+INLINE total_t scaled(element_t value, element_t tail, int exponent) {
     const PART size = size_of(value);
     const int binade = (int)(JOIN(as_, BITS)(size) >> (PRECISION - 1)) - BIAS;
     const int shift = size != 0 && binade <= BIAS ? min(binade, BIAS - 1) : 0;
-    return TOTAL(value * POWER_OF_TWO(-shift), exponent + shift);
+    value *= POWER_OF_TWO(-shift), tail *= POWER_OF_TWO(-shift);
+    exponent = abs(exponent) < FAR ? exponent + shift : exponent < 0 ? -STUCK : STUCK;
+    return TOTAL(value, tail, exponent);
 }
 
-INLINE total_t lifted(element_t value) { return scaled(value, 0); }
+INLINE total_t lifted(element_t value) { return scaled(value, 0, 0); }
 
 INLINE element_t lowered(total_t total) {
-    // The first product is exact, so the result is rounded once. `ldexp` is far slower.
-    const int exponent = clamp(EXPONENT_OF(total), -4096L, 4096L);
+    // The first product is exact, so the digits are rounded once. `ldexp` is far slower.
+    const int exponent = EXPONENT_OF(total);
     const int last = clamp(exponent, 1 - BIAS, BIAS), first = clamp(exponent - last, -90, 90);
     const element_t digits = DIGITS_OF(total);
     return exponent ? digits * POWER_OF_TWO(first) * POWER_OF_TWO(last) : digits;
 }
 
+// Splits `rounded + lost` into digits and a tail. Zeros keep their sign, and where the digits are
+// not finite, only the tail becomes NaN.
+#define SPLIT(digits, tail, rounded, lost)                                                     \
+    digits = fabs(lost) > 0 ? rounded + lost : rounded, tail = lost - (digits - rounded)
+
+// Multiplies real digits and their tail by those of a carry. A factor of 1 changes no bit.
+#define MULTIPLY(T, digits, tail, carry, carry_tail)                                           \
+    do {                                                                                       \
+        const T p = carry, p_tail = carry_tail, rounded = p * digits;                          \
+        const T lost = fma(p_tail, digits, fma(p, tail, fma(p, digits, -rounded)));            \
+        SPLIT(digits, tail, rounded, lost);                                                    \
+    } while (0)
+
 // The digits grow by under two bits for each factor, until they are normalised.
 INLINE total_t apply(total_t carry, total_t value) {
-    const element_t p = DIGITS_OF(carry), q = DIGITS_OF(value);
+    element_t digits = DIGITS_OF(value), tail = TAIL_OF(value);
 #if IS_COMPLEX
-    if (EXPONENT_OF(carry) == LONG_MIN) return value;
-    if (EXPONENT_OF(value) == LONG_MIN) return carry;
-    const element_t product = (element_t)(p.x * q.x - p.y * q.y, p.x * q.y + p.y * q.x);
+    if (IS_NOTHING(carry)) return value;
+    if (IS_NOTHING(value)) return carry;
+    const element_t p = DIGITS_OF(carry), p_tail = TAIL_OF(carry);
+    const element_t turned = (element_t)(-digits.y, digits.x);
+    const element_t first = p.xx * digits, second = p.yy * turned;
+    const element_t rounded = first + second, taken = rounded - first;
+    element_t lost = (first - (rounded - taken)) + (second - taken);
+    lost += fma(p.xx, digits, -first) + fma(p.yy, turned, -second);
+    lost = fma(p.xx, tail, fma(p.yy, (element_t)(-tail.y, tail.x), lost));
+    lost = fma(p_tail.xx, digits, fma(p_tail.yy, turned, lost));
+    SPLIT(digits, tail, rounded, lost);
 #else
-    const element_t product = p * q;
+    MULTIPLY(element_t, digits, tail, DIGITS_OF(carry), TAIL_OF(carry));
 #endif
-    return TOTAL(product, EXPONENT_OF(carry) + EXPONENT_OF(value));
+    const int exponent = EXPONENT_OF(carry);
+    return TOTAL(digits, tail, exponent + (abs(exponent) < STUCK / 2 ? EXPONENT_OF(value) : 0));
 }
 
-INLINE total_t normalised(total_t total) { return scaled(DIGITS_OF(total), EXPONENT_OF(total)); }
+INLINE total_t normalised(total_t total) {
+#if IS_COMPLEX
+    if (IS_NOTHING(total)) return total;
+#endif
+    return scaled(DIGITS_OF(total), TAIL_OF(total), EXPONENT_OF(total));
+}
 #else
 typedef element_t total_t;
 // Only a negative zero leaves every float as it is.
@@ -117,6 +170,7 @@ typedef struct {
     long share;       // How work is dealt out, which each kernel explains.
     long depth;       // The levels of carries, which is 0 if a segment is the whole axis.
     long is_mending;  // Whether this is a product's last launch, described below.
+    long is_total;    // Whether only the last result is wanted, which the root then holds.
 } shape_t;
 
 // With no `out`, a kernel puts the segments' totals in the tree.

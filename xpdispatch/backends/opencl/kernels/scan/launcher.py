@@ -11,7 +11,7 @@ from typing import Final, NamedTuple
 from xpdispatch.backends.opencl.dtypes import FLOAT32, STORED, UINT32, DType, dtype_kind
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, halves_source, round_up
-from xpdispatch.backends.opencl.runtime import Buffer, Context
+from xpdispatch.backends.opencl.runtime import Buffer, Context, Kernel
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
 _CHAIN: Final = 128
@@ -36,7 +36,10 @@ _MAX_DEPTH: Final = 6
 _FEW_NODES: Final = 512
 """One work-group takes all the levels of the tree that have no more parents than this."""
 
-_pack_shape = struct.Struct("9q").pack
+SHORTEST_TOTAL: Final = 4097
+"""The least length for `Scan.totals`. On a GPU, a row that long has a whole work-group."""
+
+_pack_shape = struct.Struct("10q").pack
 _pack_int = struct.Struct("i").pack
 
 _Sizes = tuple[tuple[int], tuple[int]]
@@ -63,17 +66,39 @@ class Scan(NamedTuple):
         `inputs` holds the array's buffer. Real rows, whose `shape` ends in 1, may instead come
         from a prologue, and `inputs` then holds its arguments.
         """
-        label, plan = self.label, _plan(self.dtype, self.is_product, context.traits, shape, lead)
-        kernel = context.kernel("scan", prologue, plan.source, label=label)
-        tree = None
-        if plan.carries:
-            tree = context.allocate(plan.tree_bytes)
-            kernel.launch(label, *plan.sizes, (plan.shapes[0], tree, None, *inputs))
-            carry = context.kernel("carry", plan.carry_source, label=label)
-            for sizes, lowest, end in plan.carries:
-                carry.launch(label, *sizes, (plan.shapes[0], tree, lowest, end))
+        plan = _plan(self.dtype, self.is_product, context.traits, shape, lead)
+        kernel = context.kernel("scan", prologue, plan.source, label=self.label)
+        tree = self._tree(context, plan, kernel, inputs) if plan.carries else None
         for packed in plan.shapes:
-            kernel.launch(label, *plan.sizes, (packed, tree, out, *inputs))
+            kernel.launch(self.label, *plan.sizes, (packed, tree, out, *inputs))
+
+    def totals(
+        self,
+        context: Context,
+        inputs: Sequence[Buffer | bytes],
+        out: Buffer,
+        shape: tuple[int, int, int],
+        prologue: str = "",
+    ) -> None:
+        """Fill `out` with only the last results of a product of floats or complex numbers."""
+        label, group = self.label, context.traits.group_size
+        plan = _plan(self.dtype, True, context.traits, shape, 0, is_total=True)
+        kernel = context.kernel("scan", prologue, plan.source, label=label)
+        arguments = plan.shapes[0], self._tree(context, plan, kernel, inputs), out
+        context.kernel("write_totals", plan.carry_source, label=label).launch(
+            label, (round_up(shape[0] * shape[2], group),), (group,), arguments
+        )
+
+    def _tree(
+        self, context: Context, plan: _Plan, kernel: Kernel, inputs: Sequence[Buffer | bytes]
+    ) -> Buffer:
+        """Return the carries of the segments."""
+        label, tree = self.label, context.allocate(plan.tree_bytes)
+        kernel.launch(label, *plan.sizes, (plan.shapes[0], tree, None, *inputs))
+        carry = context.kernel("carry", plan.carry_source, label=label)
+        for sizes, lowest, end in plan.carries:
+            carry.launch(label, *sizes, (plan.shapes[0], tree, lowest, end))
+        return tree
 
 
 class _Plan(NamedTuple):
@@ -91,11 +116,16 @@ class _Plan(NamedTuple):
 
 @lru_cache(256)
 def _plan(
-    dtype: DType, is_product: bool, traits: Traits, shape: tuple[int, int, int], lead: int
+    dtype: DType,
+    is_product: bool,
+    traits: Traits,
+    shape: tuple[int, int, int],
+    lead: int,
+    is_total: bool = False,
 ) -> _Plan:
     (outer, length, inner), group = shape, traits.group_size
     has_exponent, size = is_product and dtype_kind(dtype) in "fc", _working(dtype).itemsize
-    total_size = round_up(size + 8, 16) if has_exponent else size
+    total_size = (32 if dtype.kind == "c" else 16) if has_exponent else size
     runs = min(4, 32 // total_size)  # So 256 work-items take at most 11 KiB of local memory.
     if inner > 1:
         strip, burst = (_STRIP, 1) if traits.schedule == "cpu" else (1, 2 * runs)
@@ -120,14 +150,16 @@ def _plan(
     nodes = [ceil_div(segments, _RADIX**level) for level in range(depth + 1)]
     slots = 1 + sum(min(children, _RADIX) * parents for children, parents in pairwise(nodes))
     shapes = [
-        _pack_shape(outer, length, inner, segment, segments, lead, share, depth, is_mending)
+        _pack_shape(
+            outer, length, inner, segment, segments, lead, share, depth, is_mending, is_total
+        )
         for is_mending in ((False, True) if has_exponent and depth else (False,))
     ]
     return _Plan(
         _source(name, macros, dtype, is_product, traits.width),
         ((round_up(items, group),), (group,)),
         shapes,
-        _source("scan/carry", "", _working(dtype), is_product, traits.width),
+        _source("scan/carry", "", dtype if is_total else _working(dtype), is_product, traits.width),
         _carry_launches([outer * parents * inner for parents in nodes[1:]], group),
         outer * slots * inner * total_size,
     )

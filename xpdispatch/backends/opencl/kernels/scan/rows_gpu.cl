@@ -9,6 +9,8 @@
 // groups fit on a compute unit.
 
 #define MAY_BE_CUT (IS_LONG && !HAS_TILES)
+// Complex products have no order to keep, and their carries take long to apply one by one.
+#define JOINS_CARRIES (HAS_EXPONENT && IS_COMPLEX)
 #define SYNC barrier(CLK_LOCAL_MEM_FENCE)
 
 #ifdef PROLOGUE
@@ -90,11 +92,12 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void scan(SCAN_PARAM
                 const int i = own + k * gap, n = min(4, count - i);
 #ifdef PROLOGUE
                 unpack(v[k], n > 0 ? AS_VECTOR(PROLOGUE(from + i, n)) : 0);
+                if (HAS_EXPONENT) EACH(j, 4) if (j >= n) v[k][j] = nothing();
 #else
                 EACH(j, 4) v[k][j] = j < n ? lifted(READ(x, from + i + j)) : nothing();
 #endif
             }
-        // What lies past the end of a row is arbitrary, and reaches no result.
+        // What lies past the end of a row reaches no result, but for a product's total.
         EACH(k, RUNS) {
             EACH(j, 3) v[k][j + 1] = combine(v[k][j], v[k][j + 1]);
             low[SLOT(first_run + k * team)] = v[k][3];
@@ -112,9 +115,16 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void scan(SCAN_PARAM
                 const int run = first_run + k * team;
                 const total_t near[4] = {low[SLOT(run)], middle[SLOT(run / FAN)],
                                          high[run / (FAN * FAN)], sum};
+#if JOINS_CARRIES
+                total_t all = near[0];
+                EACH(l, 2 + HAS_TILES) all = apply(near[l + 1], all);
+                if (depth) all = apply(start, all);
+                EACH(j, 4) v[k][j] = apply(all, v[k][j]);
+#else
                 EACH(l, 3 + HAS_TILES) EACH(j, 4) v[k][j] = apply(near[l], v[k][j]);
+#endif
             }
-            _Pragma("unroll 1") for (int l = 0; l < depth; l++)
+            _Pragma("unroll 1") for (int l = 0; l < (JOINS_CARRIES ? 0 : depth); l++)
                 EACH(k, RUNS) EACH(j, 4) v[k][j] = apply(carries[l], v[k][j]);
         }
         sum = combine(sum, tile_total);
@@ -146,7 +156,7 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void scan(SCAN_PARAM
         SYNC;
 #endif
     }
-    if (MAY_BE_CUT && !out && id == 0) tree[node_of(s, 0, row, segment)] = sum;
+    if (IS_LONG && !out && id == 0) tree[node_of(s, 0, row, segment)] = sum;
 #if HAS_EXPONENT
     if (depth && !s.is_mending && id == 0)
         report_exit(FIRST_EXIT(row, 0), segment, before, RANGE_OF(*team_exit));
