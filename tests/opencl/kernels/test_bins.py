@@ -150,6 +150,15 @@ def test_integer_sums_wrap(xp, schedule, rng, dtype, key):
         assert_identical(got, expected)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_small_term_loses_no_bit_to_a_large_one_in_another_bin(xp, schedule, dtype):
+    index, start = xp.asarray([0, 1, 2, 2]), xp.asarray(np.zeros(4, dtype))
+    for gap in range(0, 140, 3):
+        terms = np.array([-(2.0**20) / 3, 2.0 ** (20 - gap) / 3, 1, -1], dtype)
+        got = xp.nn.scatter_add(start, 0, index, xp.asarray(terms))
+        assert_identical(got, np.array([*terms[:2], 0, 0], dtype))
+
+
 @pytest.mark.parametrize("bad", [5, -6, 2**32, -(2**63), np.uint64(2**64 - 1)])
 @pytest.mark.parametrize("wrap", [lambda f: f, xpdispatch.compile], ids=["plain", "compiled"])
 def test_a_bad_index_adds_nothing(xp, schedule, wrap, bad):

@@ -12,6 +12,7 @@ from xpdispatch.backends.opencl.dtypes import dtype_kind
 from xpdispatch.backends.opencl.interop.calls import store
 from xpdispatch.backends.opencl.ops.arguments import as_array, available
 from xpdispatch.backends.opencl.ops.creation import iota
+from xpdispatch.backends.opencl.ops.nn.scatter_add import add_rows
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import normalize_axes, normalize_axis, promoted_dtype
@@ -170,7 +171,7 @@ def _at(name: str, ufunc: Any, x: Array, key: Any, *given: Any) -> None:
     is_sum = ufunc is np.add and keeps_kind and dtype_kind(x.dtype) in "iuf"
     if is_sum and isinstance(key, Array) and key.dtype.kind in "iu" and x.ndim > 0:
         rows = xp.broadcast_to(operands[0].astype(x.dtype), (*key.shape, *x.shape[1:]))
-        x[...] = xp.nn.scatter_add(x, 0, key, rows)
+        add_rows(x, key, rows)
         return
     places = iota(x._context, x.shape)[key]
     operands = [xp.broadcast_to(each, places.shape).reshape(-1) for each in operands]

@@ -44,11 +44,14 @@ typedef STORED WEIGHT;
 #endif
 
 // Each of `faults` is 0, or 1 more than the position of an index that is out of range.
-INLINE void report_fault(const Tally t, __global const KEY *keys, __global const uint *faults,
-                         __global long *report) {
-    uint fault = 0;
-    for (int part = 0; part < t.parts; part++) fault = max(fault, faults[part]);
+INLINE void report_fault(const Tally t, __global const KEY *keys, uint fault, __global long *report) {
     *report = fault ? (long)KEY_AT(fault - 1) : 0;
+}
+
+// After a fault, `base` comes through as it was.
+INLINE void write_sum(input_t base, __global STORED *out, long bin, scalar_t sum, uint fault) {
+    const scalar_t start = base ? READ(base, bin) : 0;
+    WRITE(out, bin, base && fault ? start : start + sum);
 }
 
 // `base` is what the sums are added to. It and `report` may be null.

@@ -93,11 +93,12 @@ class Tally(NamedTuple):
             kernel = stream.kernel(name, program.source, label=label)
             kernel.launch(label, (round_up(items, group),), (group,), (sizes, *buffers))
 
-        faults, table = stream.allocate(4 * parts), stream.allocate(nbytes)
+        faults, table = stream.allocate(4 * max(parts, 3)), stream.allocate(nbytes)
         inputs = keys.buffer, weights and weights.buffer, edges and edges.buffer, starts
         if not is_cpu:
-            launch("clear", pitch // 4, faults, table)
+            launch("clear", max(pitch // 4, 3), faults, table)
             if dtype_kind(dtype) == "f":
+                launch("find_span", groups * group, weights and weights.buffer, base, faults)
                 launch("find_levels", groups * group, *inputs, faults, table)
         launch("add", groups * group, *inputs, faults, table)
         items = ceil_div(bins, _CPU_SHARE) if is_cpu else bins
@@ -115,7 +116,7 @@ def _program(
     if traits.schedule == "cpu":
         schedule = defines(RUN=_CPU_SHARE) + template("bins/tally_cpu")
     else:
-        words = 4 if dtype_kind(dtype) == "f" else words
+        words = 2 * (words + 1) if dtype_kind(dtype) == "f" else words
         room = min(traits.local_memory - 256, _LOCAL_BYTES)  # A driver keeps a little for itself.
         slots = 1 << (room // (4 * (words + 1))).bit_length() - 1
         schedule = defines(

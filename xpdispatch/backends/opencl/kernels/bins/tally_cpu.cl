@@ -33,10 +33,11 @@ __kernel void add(TALLY_PARAMS, __global uint *faults, __global scalar_t *restri
 
 __kernel void finish(FINISH_PARAMS, __global scalar_t *restrict tables) {
     const long first = get_global_id(0) * RUN, end = min(first + RUN, t.bins);
-    if (report && !first) report_fault(t, keys, faults, report);
+    uint fault = 0;
+    for (int part = 0; part < t.parts; part++) fault = max(fault, faults[part]);
+    if (report && !first) report_fault(t, keys, fault, report);
     for (long part = 1; part < t.parts; part++) {
         for (long bin = first; bin < end; bin++) tables[bin] += tables[part * t.pitch + bin];
     }
-    for (long bin = first; bin < end; bin++)
-        WRITE(out, bin, (base ? READ(base, bin) : 0) + tables[bin]);
+    for (long bin = first; bin < end; bin++) write_sum(base, out, bin, tables[bin], fault);
 }

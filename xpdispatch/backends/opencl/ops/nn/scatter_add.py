@@ -33,6 +33,25 @@ _TARGETS_PER_INDEX: Final = 16
 """A tally takes up to 20 bytes for each target, so a few indices into a large array are sorted."""
 
 
+def _suits_a_tally(x: Array, targets: int, index: Array, dtype: DType) -> bool:
+    is_of_elements = x.size == targets <= max(_TARGETS_PER_INDEX * index.size, _FEW_TARGETS)
+    return is_of_elements and can_tally(index, targets, dtype)
+
+
+def _tallied(x: Array, axis: int, index: Array, source: Array, *, is_update: bool = False) -> Array:
+    index, terms = (each if each.ndim == 1 else xp.reshape(each, (-1,)) for each in (index, source))
+    describe = partial(out_of_range, _NAME, axis, x.size)
+    return added_at(_NAME, x, index, terms, describe, is_update=is_update)
+
+
+def add_rows(x: Array, index: Array, rows: Array) -> None:
+    """Add rows of its own dtype to `x` in place, or none if an index is bad."""
+    if index._context is x._context and _suits_a_tally(x, x.shape[0], index, x.dtype):
+        x[...] = _tallied(x, 0, index, rows, is_update=True)  # This write needs no guard.
+    else:
+        x[...] = xp.nn.scatter_add(x, 0, index, rows)
+
+
 @implements(_NAME)
 @may_decline
 def scatter_add(x: Array, axis: int, index: Array, source: Array, /) -> Any:
@@ -42,13 +61,8 @@ def scatter_add(x: Array, axis: int, index: Array, source: Array, /) -> Any:
     is_slices = source.shape == (*before, *index.shape, *after)
     if not (is_slices and index.size and index.dtype.kind in "iu" and dtype_kind(dtype) in "iuf"):
         return NotImplemented
-    is_of_elements = x.size == targets <= max(_TARGETS_PER_INDEX * index.size, _FEW_TARGETS)
-    if is_of_elements and can_tally(index, targets, dtype):
-        index, terms = (
-            each if each.ndim == 1 else xp.reshape(each, (-1,)) for each in (index, source)
-        )
-        describe = partial(out_of_range, _NAME, axis, targets)
-        return added_at(_NAME, cast(x, dtype), index, cast(terms, dtype), describe)
+    if _suits_a_tally(x, targets, index, dtype):
+        return _tallied(cast(x, dtype), axis, index, cast(source, dtype))
     context, pick = x._context, Pick(xp.reshape(index, (-1,)), axis, (targets,), (1,))
     keys = Array._of(context, checked_index(_NAME, context, pick).positions)
     keys = cast(keys, INT32 if targets < 2**31 else INT64)

@@ -15,7 +15,7 @@ from xpdispatch.backends.opencl.dtypes import (
 from xpdispatch.backends.opencl.engine.calls import call
 from xpdispatch.backends.opencl.engine.faults import remembered
 from xpdispatch.backends.opencl.graph.family import Placed
-from xpdispatch.backends.opencl.graph.faults import Check, merged
+from xpdispatch.backends.opencl.graph.faults import Check, Refusal, merged
 from xpdispatch.backends.opencl.kernels import on_first_use
 from xpdispatch.backends.opencl.ops.arguments import cast, common_context, promote
 from xpdispatch.backends.opencl.ops.calls import called, dense, strided
@@ -83,11 +83,18 @@ def _sums(name: str, bins: int, dtype: DType, **operands: Array | None) -> Array
 
 
 def added_at(
-    name: str, x: Array, index: Array, terms: Array, describe: Callable[[int], Exception]
+    name: str,
+    x: Array,
+    index: Array,
+    terms: Array,
+    describe: Callable[[int], Exception],
+    *,
+    is_update: bool = False,
 ) -> Array:
     """Return `x` with a vector of terms added at a vector of its flat indices.
 
     The kernel that reads the indices also checks them, and `describe` makes the error of a bad one.
+    An update that has one is refused: its result is `x`, and raises only once.
     """
     context, bins, dtype, is_unsigned = x._context, x.size, x.dtype, index.dtype == UINT64
 
@@ -98,5 +105,6 @@ def added_at(
     sums, report = call(context, run, inputs, [(x.shape, dtype), ((), INT64)])
     report.faults = None
     check = Check(report, lambda found: describe(found % 2**64 if is_unsigned else found))
-    sums.faults = merged(sums.faults, remembered(context, check))
+    remembered(context, check)
+    sums.faults = merged(sums.faults, Refusal((check,)) if is_update else check)
     return Array._of(context, sums)
