@@ -14,6 +14,7 @@ SUITES = (
     "products",
     "factorisations",
     "fft",
+    "ordering",
     "survey",
     "resnet",
     "overhead",

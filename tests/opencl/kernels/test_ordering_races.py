@@ -10,7 +10,7 @@ same = np.testing.assert_array_equal
 """
 
 SORTS = """
-for dtype, shape in [("float32", (2, 1001)), ("int64", (1, 801)), ("int8", (17, 37))]:
+for dtype, shape in [("f4", (2, 1101)), ("i8", (1, 1030)), ("i2", (2, 300)), ("i1", (17, 37))]:
     host = rng.integers(-99, 99, shape).astype(dtype)
     x = xp.asarray(host)
     same(xp.sort(x), np.sort(host))
@@ -68,6 +68,7 @@ for schedule in ("gpu", "cpu"):
         x, options = xp.asarray(host), {"axis": axis, "include_initial": shape[0] == 2}
         for name in ("cumulative_sum", "cumulative_prod"):
             same(getattr(xp, name)(x, **options), getattr(np, name)(host, **options))
+        same(xp.prod(x, axis=axis), np.prod(host, axis))
         same(xp.cumulative_sum(x * x, **options), np.cumulative_sum(host * host, **options))
 """
 
@@ -94,6 +95,9 @@ for key in [(index,), (index, index % 4)]:
     host[key] = value = rng.random(host[key].shape)
     x[ours] = xp.asarray(value)
     same(x, host)
+
+x[rows[:5]] = host[index[:5]] = host[:5].copy()
+same(x, host)
 
 bad = xp.asarray(index * 10**9)
 for key in [bad, (rows, bad)]:
@@ -127,7 +131,7 @@ for function in (xp.linalg.eigvalsh, xp.linalg.svdvals):
 
 
 def test_sorts(under_oclgrind):
-    under_oclgrind(START + SORTS, "short_gpu", "radix_gpu", "order")
+    under_oclgrind(START + SORTS, "short_gpu", "sort/r*_gpu", "order", "group")
 
 
 def test_partitions(under_oclgrind):
@@ -151,7 +155,7 @@ def test_pooling(under_oclgrind):
 
 
 def test_indexing(under_oclgrind):
-    under_oclgrind(START + INDEXING, "scatter", "nonzero", "search")
+    under_oclgrind(START + INDEXING, "scatter", "few", "nonzero*", "search/*")
 
 
 def test_large_groups_fit_in_little_local_memory(under_oclgrind):

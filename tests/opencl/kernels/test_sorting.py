@@ -34,7 +34,7 @@ def test_each_dtype(xp, schedule, rng, dtype):
 
 
 @pytest.mark.parametrize(
-    "length", [1, 2, 16, 17, 33, 64, 65, 128, 129, 2048, 2049, 3840, 3841, 4097, 2**17 + 1]
+    "length", [1, 2, 16, 17, 33, 64, 65, 128, 129, 2049, 4096, 4097, 8193, 2**17 + 1]
 )
 def test_lengths_at_the_edges_of_tiles(xp, schedule, rng, length):
     host = varied(rng, (2 + 3000 // length, length), "float32")
@@ -52,6 +52,16 @@ def test_zeros_and_nans_keep_their_order_and_their_bits(xp, schedule, rng, dtype
             got = np.asarray(xp.sort(xp.asarray(host), descending=descending))
             order = stable_order(host, -1, descending)
             assert_identical(got.view(bits.dtype), np.take_along_axis(bits, order, -1))
+
+
+def test_digits_that_all_keys_share_are_passed_over_safely(xp, schedule, rng):
+    for shape in [(3, 2049), (3, 9001)]:
+        small = rng.integers(-100, 100, shape)
+        outlier = np.where(np.arange(small.size).reshape(shape) == small.size - 7, 1 << 41, small)
+        for host in (small, abs(small) + 2**62, small << 16, small * 0, -1 - abs(small), outlier):
+            check_sorts(xp, xp.asarray(host), host)
+        quarters = np.float32(small / 4)
+        check_sorts(xp, xp.asarray(quarters), quarters)
 
 
 def test_rows_too_long_for_the_network(xp, rng, monkeypatch):
@@ -79,6 +89,12 @@ def test_searchsorted(xp, schedule, rng, dtype):
             assert_identical(got, np.searchsorted(ordered[:length], keys.T, side))
         got = xp.searchsorted(xp.asarray(host), xp.asarray(keys), side=side, sorter=sorter)
         assert_identical(got, np.searchsorted(ordered, keys, side))
+
+
+def test_searchsorted_for_many_values(xp, schedule, rng):
+    ordered, keys = np.sort(varied(rng, (70_001,), "float32")), varied(rng, (90_001,), "float32")
+    got = xp.searchsorted(xp.asarray(ordered), xp.asarray(keys), side="right")
+    assert_identical(got, np.searchsorted(ordered, keys, "right"))
 
 
 def test_searchsorted_promotes(xp, schedule):
@@ -111,7 +127,8 @@ def test_sets(xp, schedule, rng, dtype):
         assert_identical(counts, expected[3])
         assert_identical(xp.unique_values(x), expected[0])
         assert_identical(xp.unique_inverse(x).inverse_indices, expected[2])
-        assert_identical(xp.isin(x, xp.asarray(members)), (host[..., None] == members).any(-1))
+        for some in (members, members[:3]):
+            assert_identical(xp.isin(x, xp.asarray(some)), (host[..., None] == some).any(-1))
 
 
 def test_repeat(xp, schedule, rng):

@@ -26,6 +26,6 @@ def test_some_test_runs_each_file_of_the_gpu_schedule_under_oclgrind():
 
 
 def test_a_kernel_that_is_not_launched_is_noticed():
-    (path,) = gpu_templates("nonzero")
+    (path,) = gpu_templates("nonzero_gpu")
     launched = {("count_true", path.read_text()), ("list_true", "another file")}
-    assert unreached(["nonzero", "order"], launched) == ["nonzero.cl: list_true", "order.cl"]
+    assert unreached(["nonzero*", "order"], launched) == ["nonzero_gpu.cl: list_true", "order.cl"]

@@ -224,3 +224,34 @@ def test_nonzero_across_tiles(xp, schedule, size):
         assert profile.launches <= 2
         np.testing.assert_array_equal(np.asarray(found), np.flatnonzero(mask))
         np.testing.assert_array_equal(np.asarray(again), np.flatnonzero(mask))
+
+
+@pytest.mark.parametrize("count", [1, 300, 9000])
+@pytest.mark.parametrize("dtype", ["int8", "float16", "float32", "int64", "complex128"])
+def test_the_last_of_repeated_elements_wins(xp, schedule, rng, count, dtype):
+    for shape in [(70,), (50_000,), (9, 14), (4, 5, 6)]:
+        host = varied(rng, shape, dtype)
+        key = tuple(
+            rng.integers(-n // 2 + 1, n // 2, count, "i4" if n % 2 else "i8") for n in shape
+        )
+        x, values = xp.asarray(host), varied(rng, (2 * count,), dtype)
+        x[::-1][on_device(xp, key)], host[::-1][key] = xp.asarray(values)[1::2], values[1::2]
+        assert_identical(x, host)
+        x[on_device(xp, key)] = host[key] = 7
+        assert_identical(x, host)
+
+
+def test_a_few_elements_are_checked_and_assigned_in_one_launch(xp, schedule):
+    x, rows = xp.asarray(np.zeros((300, 400), "float32")), xp.asarray(np.arange(5000) % 300)
+    columns, bad = xp.asarray(np.arange(5000) % 400), xp.asarray(np.arange(5000) % 402)
+    xpdispatch.evaluate(x, rows, columns, bad)
+    with xpdispatch.profile() as profile:
+        x[rows, columns] = 2
+    assert (profile.launches, profile.downloads) == (1, 0)
+    x[rows, bad] = 3
+    with pytest.raises(IndexError, match=r"index 400 .* axis 1"):
+        np.asarray(x)
+    x[rows, xp.take(columns, bad * 99)] = 4
+    with pytest.raises(IndexError, match="take"):
+        np.asarray(x)
+    assert_identical(np.unique(np.asarray(x)), np.float32([0, 2]))

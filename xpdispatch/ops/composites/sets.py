@@ -51,8 +51,10 @@ def unique(
         axis = normalize_axis("unique", axis, x.ndim)
     if axis is None or x.ndim == 1:
         items, axis, inverse_shape = flattened(xp, x), 0, x.shape
-        order = stable_order(xp, items) if return_index or return_inverse else None
-        ordered = sorted_values(xp, items) if order is None else xp.take(items, order)
+        if return_index or return_inverse:
+            ordered, order = xp._sorted_with_order(items)
+        else:
+            ordered, order = sorted_values(xp, items), None
         is_first = run_starts(xp, ordered, equal_nan=equal_nan)
     else:
         items, inverse_shape = xp.moveaxis(x, axis, 0), (x.shape[axis],)
@@ -68,10 +70,23 @@ def unique(
         results.append(starts.of(order))
     if return_inverse:
         runs = xp.cumulative_sum(as_indices(xp, "unique", is_first)) - 1
-        results.append(xp.reshape(xp.take(runs, xp.argsort(order)), inverse_shape))
+        results.append(xp.reshape(xp._unsorted(runs, order), inverse_shape))
     if return_counts:
         results.append(run_lengths(xp, starts, is_first))
     return tuple(results) if len(results) > 1 else results[0]
+
+
+@composite()
+def _sorted_with_order(xp: Namespace, x: Array) -> tuple[Array, Array]:
+    """Return a vector of any dtype in its stable order, and that order."""
+    order = stable_order(xp, x)
+    return xp.take(x, order), order
+
+
+@composite()
+def _unsorted(xp: Namespace, x: Array, order: Array) -> Array:
+    """Return the vector that has `x[i]` at `order[i]`, given a permutation."""
+    return xp.take(x, xp.argsort(order))  # Sorting a permutation inverts it, with no write.
 
 
 @composite()
@@ -101,8 +116,8 @@ def intersect1d(
     """Return the distinct elements that are in both arrays, and if asked their first indices."""
     first, second = (flattened(xp, x) for x in arrays_of(xp, ar1, ar2))
     both = xp.concat([first, second])
-    order = stable_order(xp, both)
-    ordered, is_second = xp.take(both, order), order >= first.shape[0]
+    ordered, order = xp._sorted_with_order(both)
+    is_second = order >= first.shape[0]
     # A run of equal elements has those of the first array first.
     meets = padded(xp, is_second[1:] & ~is_second[:-1], 0, min(both.shape[0], 1), 0, False)
     seconds = Chosen(xp, "intersect1d", meets & ~run_starts(xp, ordered), size)

@@ -171,15 +171,22 @@ def _quantile(xp: Namespace, op_name: str, rows: _Rows, q: Any, method: str) -> 
             shares = refused_where(xp, ~((shares >= 0) & (shares <= 1)), shares, message)
     rank = _rank(ns, shares, count, method)
     rows.order([*np.floor(rank).flat, *np.ceil(rank).flat] if ns is np else None)
+    is_single = ns is np and rank.size == 1  # Its numbers then need no upload.
 
     def element(whole: Array) -> Array:
+        if is_single:
+            return rows.at(min(max(int(whole.item()), 0), count - 1))
         whole = xp.asarray(ns.astype(whole, np.int64) if ns is np else whole, device=device)
         return rows.at(xp.minimum(xp.maximum(cast(xp, whole, index), 0), count - 1))
 
     found = element(ns.floor(rank))
     if method not in _PICKING:
         low, high = (widened(xp, cast(xp, x, dtype)) for x in (found, element(ns.ceil(rank))))
-        part = xp.asarray(rank - ns.floor(rank), dtype=low.dtype, device=device)
+        part = rank - ns.floor(rank)
+        if is_single:
+            part = xp.full((1, 1), part.item(), dtype=low.dtype, device=device)
+        else:
+            part = xp.asarray(part, dtype=low.dtype, device=device)
         if xp._may_differentiate and not is_on_host:  # On an element, `q` still needs a slope.
             after = widened(xp, cast(xp, element(ns.floor(rank) + 1), dtype))
             high = xp.where(xp.isfinite(after - low), after, high)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+from functools import reduce
 from typing import Any
 
 from xpdispatch.ops.declaration import decomposition
@@ -26,6 +28,9 @@ from xpdispatch.ops.types import (
     UniqueCountsResult,
     UniqueInverseResult,
 )
+
+_FEW_MEMBERS = 8
+"""Comparing each key with so many takes less time than a search."""
 
 
 @decomposition("unique_values")
@@ -118,6 +123,8 @@ def _contains(xp: Namespace, members: Array, keys: Array) -> Array:
 
 
 def _search(xp: Namespace, members: Array, keys: Array) -> Array:
+    if members.shape[0] <= _FEW_MEMBERS:
+        return reduce(operator.or_, (keys == members[i : i + 1] for i in range(members.shape[0])))
     ordered = xp.sort(members)
     nearest = xp.minimum(xp.searchsorted(ordered, keys), members.shape[0] - 1)
     return xp.take(ordered, nearest) == keys
@@ -159,9 +166,7 @@ def run_starts(xp: Namespace, ordered: Array, *, equal_nan: bool = False) -> Arr
 
 def _group(xp: Namespace, x: Array) -> tuple[Array, Array, Array, Array]:
     """Return a vector's order, its sorted values, their run starts and each element's run."""
-    order = stable_order(xp, x)
-    ordered = xp.take(x, order)
+    ordered, order = xp._sorted_with_order(x)
     is_first = run_starts(xp, ordered)
     runs = xp.cumulative_sum(xp.astype(is_first, order.dtype)) - 1
-    # Sorting a permutation inverts it, with no write in place.
-    return order, ordered, is_first, xp.take(runs, xp.argsort(order))
+    return order, ordered, is_first, xp._unsorted(runs, order)

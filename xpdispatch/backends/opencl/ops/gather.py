@@ -19,6 +19,7 @@ from xpdispatch.backends.opencl.ops.arguments import as_arrays, common_context, 
 from xpdispatch.backends.opencl.ops.assignment import assigned_value
 from xpdispatch.backends.opencl.ops.calls import strided, uninitialised
 from xpdispatch.backends.opencl.ops.nonzero import flat_nonzero, unravel
+from xpdispatch.backends.opencl.ops.quick_keys import assigns_few, masked_vector
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state import indexed
@@ -122,6 +123,8 @@ def gather(x: Array, key: tuple[Any, ...]) -> Array:
     """Return `x[key]`."""
     if len(key) == 1 and _picks_rows(x, key[0]):
         return _rows(x, key[0])
+    if len(key) == 1 and (chosen := masked_vector(x, key[0])) is not None:
+        return chosen
     parsed = parsed_key(x, key)
     is_element = not parsed.rest.shape and not any(item is ... for item in key)
     if not parsed.picks:  # The key held objects with `__index__`, and no array.
@@ -140,7 +143,8 @@ def scatter(x: Array, key: tuple[Any, ...], value: Any) -> None:
     storage = x._shared()
     with LOCK:  # Some ways read the array and write it all, which must not undo another thread's.
         if isinstance(storage, Storage):
-            _scatter(x, storage, parsed_key(x, key), value)
+            if not assigns_few(x, storage, key, value):
+                _scatter(x, storage, parsed_key(x, key), value)
         else:
             scatter(copy := x.copy(), key, value)
             x._write(copy._read())

@@ -17,6 +17,7 @@ from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast
 from xpdispatch.backends.opencl.ops.calls import called, dense
 from xpdispatch.backends.opencl.ops.table import implements
+from xpdispatch.backends.opencl.runtime.traits import Traits
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.transfer import to_numpy
 
@@ -35,39 +36,46 @@ entry also goes when memory runs short.
 
 def flat_nonzero(x: Array) -> Array:
     """Return the positions, in C order, of the non-zero elements. Reads their number."""
+    return Array._of(x._context, true_positions(x))
+
+
+def true_positions(x: Array) -> Node:
+    """Return the node of `flat_nonzero`."""
     _, node, positions = _LISTED.get(key := id(x), (None,) * 3)
     if positions is not None and node is x._node and recording() is None:
-        return Array._of(x._context, positions)
+        return positions
     _LISTED.clear()
-    node, result = x._node, _listed(x)
+    node, positions = x._node, _listed(x)._read()
     if node is not None:
-        _LISTED[key] = ref(x, partial(_LISTED.pop, key)), node, result._read()
+        _LISTED[key] = ref(x, partial(_LISTED.pop, key)), node, positions
         x._context.pool.hoarders.add(_LISTED.clear)
-    return result
+    return positions
 
 
 def _listed(x: Array) -> Array:
     context, mask = x._context, dense(cast(x, BOOL))
-    tile = round_up(
-        max(ceil_div(x.size, _MAX_TILES), _SMALLEST_TILE), 8 * context.traits.group_size
-    )
+    one_round = 16 * context.traits.group_size
+    tile = round_up(max(ceil_div(x.size, _MAX_TILES), _SMALLEST_TILE), one_round)
     tiles, shape = ceil_div(x.size, tile), struct.pack("2q", x.size, tile)
 
     def run(name: str, stream: Any, *arrays: Any) -> None:
         group = stream.traits.group_size
-        kernel = stream.kernel(name, _source(group), label="nonzero")
+        kernel = stream.kernel(name, _source(stream.traits), label="nonzero")
         *inputs, result = arrays
         arguments = shape, *(each.buffer for each in inputs), result
         kernel.launch("nonzero", (tiles * group,), (group,), arguments)
 
     counts = called(context, partial(run, "count_true"), (tiles,), INT64, mask)
-    total = sum(to_numpy(counts).tolist())
+    total = int(to_numpy(counts).sum())
     return called(context, partial(run, "list_true"), (total,), INT64, mask, dense(counts))
 
 
 @cache
-def _source(group: int) -> str:
-    return defines(GROUP=group) + template("indexing/nonzero")
+def _source(traits: Traits) -> str:
+    if traits.schedule == "cpu":
+        return template("indexing/nonzero_cpu")
+    macros = defines(GROUP=traits.group_size, HAS_PTX=traits.ptx > 0)
+    return macros + template("indexing/group") + template("indexing/nonzero_gpu")
 
 
 def unravel(positions: Array, shape: Shape) -> tuple[Array, ...]:

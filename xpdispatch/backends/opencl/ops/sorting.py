@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, Final
 
 from xpdispatch.backends.opencl.dtypes import INT64
+from xpdispatch.backends.opencl.engine.calls import call
 from xpdispatch.backends.opencl.graph.family import Placed
-from xpdispatch.backends.opencl.graph.layout import Layout
+from xpdispatch.backends.opencl.graph.layout import Layout, contiguous_strides
 from xpdispatch.backends.opencl.kernels import on_first_use
+from xpdispatch.backends.opencl.kernels.indexing.scatter import Scatter
 from xpdispatch.backends.opencl.ops.arguments import (
     PYTHON_SCALARS,
     as_arrays,
@@ -21,10 +24,14 @@ from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import may_decline, normalize_axis
 
 if TYPE_CHECKING:
+    from xpdispatch.backends.opencl.kernels.search import launcher as searching
     from xpdispatch.backends.opencl.kernels.sort import launcher, partition
 else:
+    searching = on_first_use("search.launcher")
     launcher = on_first_use("sort.launcher")
     partition = on_first_use("sort.partition")
+
+_CACHED_BYTES: Final = 32 << 20
 
 
 def _sort(name: str, x: Array, axis: int, descending: bool) -> Array:
@@ -75,6 +82,32 @@ def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bo
     return _sort("argsort", x, axis, descending)
 
 
+@implements("_sorted_with_order")
+@may_decline
+def _sorted_with_order(x: Array) -> Any:
+    context, job = x._context, launcher.Sort(x._dtype, 1, x.size, False, gives_indices=True)
+    if x._dtype.kind == "c" or x.size > launcher.MAX_LENGTH or not job.takes_passes(context.traits):
+        return NotImplemented
+
+    def run(stream: Any, source: Placed, out: Any, places: Any) -> None:
+        job.run_passes(stream, source.buffer, out, places)
+
+    nodes = call(context, run, [dense(x)], [(x._shape, x._dtype), (x._shape, INT64)])
+    return tuple(Array._of(context, node) for node in nodes)
+
+
+@implements("_unsorted")
+def _unsorted(x: Array, order: Array) -> Array:
+    # A GPU settles repeats by inverting the order in its cache, and then writes in sequence.
+    inverts = x._context.traits.schedule == "gpu" and x.nbytes > _CACHED_BYTES
+    family = Scatter(Layout(x._shape, (0,), 0), contiguous_strides(x._shape), x.size, 1, inverts)
+
+    def run(stream: Any, indices: Placed, values: Placed, out: Any) -> None:
+        family.run(stream, Placed(out, x._shape, (1,), 0, values.dtype), indices, values)
+
+    return called(x._context, run, x._shape, x._dtype, dense(cast(order, INT64)), strided(x))
+
+
 @implements("_partitioned")
 @may_decline
 def _partitioned(a: Array, ranks: tuple[int, ...], axis: int, gives_indices: bool) -> Any:
@@ -105,12 +138,6 @@ def searchsorted(x1: Array, x2: Any, /, *, side: str = "left", sorter: Any = Non
     dtype = promote(name, x1, values)
     if dtype.kind == "c":
         raise TypeError(f"{name}: {dtype} has no order. Take xp.abs or xp.real.")
-
-    def run(stream: Any, ordered: Placed, keys: Placed, out: Any) -> None:
-        layout, count = Layout(ordered.shape, ordered.strides, ordered.offset), values.size
-        launcher.search(
-            stream, dtype, ordered.buffer, layout, keys.buffer, count, side == "right", out
-        )
-
+    run = partial(searching.search, is_right=side == "right")
     inputs = strided(cast(x1, dtype)), dense(cast(values, dtype))
     return called(context, run, values.shape, INT64, *inputs)

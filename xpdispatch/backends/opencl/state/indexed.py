@@ -133,9 +133,9 @@ def scatter(
     """Assign to what `gather` would choose. The values broadcast, and are read where they lie."""
     context = storage.context
     (positions, size, step), origin = _joined(context, indices)
-    if prod(positions.shape) > 2**32:
+    if prod(positions.shape) >= 2**32:
         raise ValueError(
-            f"assignment: {prod(positions.shape)} indices are over 2**32. Assign them in parts."
+            f"assignment: {prod(positions.shape)} indices are 2**32 or more. Assign them in parts."
         )
     target = Layout(
         inserted(rest.shape, place, positions.shape),

@@ -1,6 +1,6 @@
 // Scatter along one indexed axis, for every dtype.
 //
-// Given: RANK (the most axes of a walk), IS_LONG (whether it comes in a buffer) and IS_CPU.
+// Given: RANK (the most axes of a walk), IS_LONG (whether it comes in a buffer), BIDS and IS_CPU.
 
 #define INLINE static inline __attribute__((always_inline))
 #if IS_CPU || IS_LONG
@@ -89,17 +89,44 @@ INLINE void move_stretch(__global uchar *to, long i, __global const uchar *from,
     for (; k < run * bytes; k++) to[k] = from[k];
 }
 
-// Settles which of equal indices comes last. That takes two launches: one clears the `owners` that
-// are named, so that the rest cost nothing, and one bids for them.
-__kernel void claim(WALK_PARAM, __global const long *indices, volatile __global uint *owners,
-                    const int is_bid) {
+// `owners` settles which of equal indices comes last: each target gets 1 more than its position. One
+// launch clears those that are named, or else all, and one bids for them.
+typedef struct { long count, window; } claim_t;
+
+__kernel void clear_all(const claim_t c, __global uint4 *owners) {
+    if (get_global_id(0) < c.count) owners[get_global_id(0)] = 0;
+}
+
+__kernel void clear_named(const claim_t c, __global const long *indices, __global uint *owners) {
+    if (get_global_id(0) < c.count) atomic_xchg(owners + indices[get_global_id(0)], 0);
+}
+
+// The second dimension of the launch goes through windows of the targets, each of which stays in
+// the cache.
+__kernel void bid(const claim_t c, __global const long *restrict indices,
+                  __global uint *restrict owners) {
+    const long first = get_group_id(0) * get_local_size(0) * BIDS + get_local_id(0);
+    long targets[BIDS];
+    UNROLL for (int k = 0; k < BIDS; k++)
+        targets[k] = indices[min(first + k * (long)get_local_size(0), c.count - 1)];
+    UNROLL for (int k = 0; k < BIDS; k++) {
+        const long i = first + k * get_local_size(0);
+        if (i < c.count && (ulong)(targets[k] - get_global_id(1) * c.window) < c.window)
+            atomic_max(owners + targets[k], (uint)i + 1);
+    }
+}
+
+// Walks the targets in place of the indices, and so writes in order. `step` is the values' stride.
+__kernel void collect(WALK_PARAM, __global void *x, __global const void *values,
+                      __global const uint *owners, __global const long *failed) {
+    if (failed && *failed) return;
     WALK(w, EACH {
-        if (is_bid) atomic_max(owners + indices[at.index], (uint)at.index);
-        else atomic_xchg(owners + indices[at.index], 0);
+        const long owner = owners[at.index];
+        if (owner) move(x, at.x, values, at.value + (owner - 1) * step, bytes);
     })
 }
 
-#define IS_OWNER (!owners || owners[indices[at.index]] == (uint)at.index)
+#define IS_OWNER (!owners || owners[indices[at.index]] == (uint)at.index + 1)
 #define PLACE (at.x + indices[at.index] * step)
 
 __kernel void scatter(WALK_PARAM, __global const long *indices, __global void *x,

@@ -14,7 +14,6 @@ from xpdispatch.backends.opencl.graph.layout import (
     Strides,
     broadcast_strides,
     coalesce,
-    contiguous_strides,
 )
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up
@@ -30,6 +29,16 @@ _RANKS: Final = (6, 64)
 """The axes that each program can walk. The larger takes its walk in a buffer, not by value."""
 
 _WIDEST: Final = 16
+
+_BIDS: Final = 4
+"""The indices that a work-item bids for."""
+
+_TARGETS_PER_INDEX: Final = 4
+"""Up to so many, a GPU takes less time to go through all the targets than to jump among them."""
+
+_WINDOW: Final = 1 << 22
+_MOST_WINDOWS: Final = 6
+"""Bids for more targets than a cache holds take several sweeps over the indices."""
 
 
 class Scatter(NamedTuple):
@@ -50,24 +59,51 @@ class Scatter(NamedTuple):
         """The indices are dense int64s. Nothing is written unless the int64 `failed` is zero."""
         shape, strides, offset = self.target
         count, total = prod(indices.shape), prod(shape)
-        may_repeat = self.may_repeat and count > 1
-        is_quick = total <= _CPU_CHUNK or total < _LONG_SLICE * count
-        in_order = may_repeat and stream.traits.schedule == "cpu" and is_quick
-        owners = stream.allocate(4 * self.size) if may_repeat and not in_order else None
-        if owners:
-            claim = _Walk((count,), ((0,), contiguous_strides((count,)), (0,)), 0)
-            for is_bid in (0, 1):
-                claim.launch(stream, "claim", indices.buffer, owners, struct.pack("i", is_bid))
+        value_strides, traits = broadcast_strides(values.strides, len(shape)), stream.traits
+        index_axes = [axis for axis, stride in enumerate(self.index_strides) if stride]
+        # On NVIDIA one of the stores that meet is sure to happen, and equal values need no more.
+        is_harmless = traits.ptx and not any(value_strides[axis] for axis in index_axes)
+        may_repeat = self.may_repeat and count > 1 and not is_harmless
+        is_cpu, is_quick = (
+            traits.schedule == "cpu",
+            total <= max(_CPU_CHUNK, _LONG_SLICE * count - 1),
+        )
+        in_order = may_repeat and is_cpu and is_quick
+        is_dense = not is_cpu and self.size <= _TARGETS_PER_INDEX * count
+        owners = self._owners(stream, indices, is_dense) if may_repeat and not in_order else None
         walk = _Walk(
             shape,
-            (strides, self.index_strides, broadcast_strides(values.strides, len(shape))),
+            (strides, self.index_strides, value_strides),
             self.step,
             x.dtype.itemsize,
             (offset, 0, values.offset),
             in_order,
         )
-        buffers = indices.buffer, x.buffer, values.buffer, owners, failed and failed.buffer
-        walk.launch(stream, "scatter", *buffers)
+        buffers = x.buffer, values.buffer, owners, failed and failed.buffer
+        if owners and is_dense and len(index_axes) == 1:
+            walk.over_targets(index_axes[0], self.size).launch(stream, "collect", *buffers)
+        else:
+            walk.launch(stream, "scatter", indices.buffer, *buffers)
+
+    def _owners(self, stream: Any, indices: Placed, is_dense: bool) -> Any:
+        """Return a buffer that tells, for each target that is named, which index names it last."""
+        group, count, fours = stream.traits.group_size, prod(indices.shape), ceil_div(self.size, 4)
+        owners, source = stream.allocate(16 * fours), _source(_RANKS[0], stream.traits.schedule)
+        windows = ceil_div(self.size, _WINDOW)
+        windows = windows if is_dense and windows <= _MOST_WINDOWS else 1
+
+        def launch(name: str, count: int, items: int, sweeps: int, *buffers: Any) -> None:
+            claim = struct.pack("2q", count, ceil_div(self.size, windows))
+            stream.kernel(name, source, label="assignment").launch(
+                "assignment", (round_up(items, group), sweeps), (group, 1), (claim, *buffers)
+            )
+
+        if is_dense:
+            launch("clear_all", fours, fours, 1, owners)
+        else:
+            launch("clear_named", count, count, 1, indices.buffer, owners)
+        launch("bid", count, ceil_div(count, _BIDS), windows, indices.buffer, owners)
+        return owners
 
 
 class _Walk(NamedTuple):
@@ -76,16 +112,26 @@ class _Walk(NamedTuple):
     shape: Shape
     strides: tuple[Strides, Strides, Strides]
     step: int
-    itemsize: int = _WIDEST
-    offsets: tuple[int, int, int] = (0, 0, 0)
-    in_order: bool = False
+    itemsize: int
+    offsets: tuple[int, int, int]
+    in_order: bool
     """Whether one work-item does it all, which only the CPU schedule allows."""
+
+    def over_targets(self, axis: int, size: int) -> _Walk:
+        """Return the walk of `collect`, whose indexed `axis` goes through the `size` targets."""
+        x, index, value = self.strides
+
+        def replaced(items: Shape, item: int) -> Shape:
+            return (*items[:axis], item, *items[axis + 1 :])
+
+        strides = replaced(x, self.step), index, replaced(value, 0)
+        return self._replace(shape=replaced(self.shape, size), strides=strides, step=value[axis])
 
     def launch(self, stream: Any, name: str, *args: Any) -> None:
         traits = stream.traits
         rank, packed, items = _prepare(self, traits)
         walk = packed if rank == _RANKS[0] else stream.constant(packed)
-        kernel = stream.kernel(name, _source(rank, traits.schedule == "cpu"), label="assignment")
+        kernel = stream.kernel(name, _source(rank, traits.schedule), label="assignment")
         kernel.launch("assignment", (items,), (traits.group_size,), (walk, *args))
 
 
@@ -112,7 +158,6 @@ def _prepare(walk: _Walk, traits: Traits) -> tuple[int, bytes, int]:
 
 
 @cache
-def _source(rank: int, is_cpu: bool) -> str:
-    return defines(RANK=rank, IS_LONG=rank > _RANKS[0], IS_CPU=is_cpu) + template(
-        "indexing/scatter"
-    )
+def _source(rank: int, schedule: str) -> str:
+    macros = defines(RANK=rank, IS_LONG=rank > _RANKS[0], BIDS=_BIDS, IS_CPU=schedule == "cpu")
+    return macros + template("indexing/scatter")

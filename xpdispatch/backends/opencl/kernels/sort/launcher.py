@@ -1,4 +1,4 @@
-"""The launchers of the sorting and searching kernels."""
+"""The launchers of the sorting kernels."""
 
 from __future__ import annotations
 
@@ -6,13 +6,12 @@ import struct
 from functools import cache
 from typing import Final, NamedTuple
 
-import numpy as np
-
 from xpdispatch.backends.opencl.dtypes import UINT32, DType, dtype_kind
-from xpdispatch.backends.opencl.graph.layout import Layout
 from xpdispatch.backends.opencl.kernels import template
-from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up, unrolling
+from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up
 from xpdispatch.backends.opencl.kernels.scan.launcher import Scan
+from xpdispatch.backends.opencl.kernels.sort.order import order_source, packed_order
+from xpdispatch.backends.opencl.kernels.sort.radix import Passes, row_group, tiling
 from xpdispatch.backends.opencl.runtime import Buffer, Context
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
@@ -25,15 +24,13 @@ _NETWORK_LENGTHS: Final = range(33, 1 << 23)
 _BLOCK_BYTES: Final = 1 << 18
 """The part of a row that stays in one core's cache."""
 
-_BITS: Final = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
+_CPU_SHORT: Final = 128
+_CPU_TILE: Final = 1 << 17
 
+_MERGED: Final = 128
+"""The longest row that a GPU merges, for each 4 bytes of an element. Radix passes cost more."""
 
-class _Schedule(NamedTuple):
-    short: int
-    """The longest row that one launch sorts, and the elements that a work-group then takes."""
-    short_source: str
-    tile: int
-    radix_source: str
+_MERGED_PER_ITEM: Final = 8
 
 
 class Sort(NamedTuple):
@@ -47,37 +44,75 @@ class Sort(NamedTuple):
 
     def run(self, context: Context, x: Buffer, out: Buffer) -> None:
         """Fill `out` with the sorted elements, or with their int64 indices."""
-        traits, label = context.traits, "argsort" if self.gives_indices else "sort"
-        is_wide = traits.schedule == "cpu" and self.dtype.itemsize >= 4
-        if is_wide and not self.gives_indices and self.length in _NETWORK_LENGTHS:
+        traits, itemsize, length = context.traits, self.dtype.itemsize, self.length
+        if traits.schedule == "gpu":
+            self._run_gpu(context, x, out)
+        elif itemsize >= 4 and not self.gives_indices and length in _NETWORK_LENGTHS:
             self._run_network(context, x, out)
-            return
-        schedule = _schedule(self.dtype.itemsize, self.gives_indices, traits)
-        elements, places = (None, out) if self.gives_indices else (out, None)
-        group = traits.group_size
-        if self.length <= schedule.short:
-            groups = ceil_div(self.rows, schedule.short // self.length)
-            context.kernel("sort_short", schedule.short_source, label=label).launch(
-                label, (groups * group,), (group,), (self._pack(0, 0), x, elements, places)
-            )
-            return
+        elif length <= _CPU_SHORT:
+            self._run_short(context, _cpu_source(itemsize), _CPU_SHORT, x, out)
+        else:
+            self._run_cpu_passes(context, x, out)
 
-        tiles, passes = ceil_div(self.length, schedule.tile), self.dtype.itemsize
-        sizes, size = ((self.rows * tiles * group,), (group,)), self.rows * self.length
+    @property
+    def _label(self) -> str:
+        return "argsort" if self.gives_indices else "sort"
+
+    def _run_gpu(self, context: Context, x: Buffer, out: Buffer) -> None:
+        dtype, rows, length, _, gives_indices = self
+        traits, label = context.traits, self._label
+        merged = _MERGED_PER_ITEM * traits.group_size
+        if length <= min(_MERGED * ceil_div(dtype.itemsize, 4), merged):
+            self._run_short(context, _merge_source(dtype.itemsize, traits), merged, x, out)
+        elif group := row_group(dtype.itemsize, length, traits):
+            source = tiling("rows_gpu", dtype, gives_indices, group, traits).source
+            kernel = context.kernel("sort_rows", source, label=label)
+            kernel.launch(label, (rows * group,), (group,), (self._pack(0, 0), x, out))
+        else:
+            self.run_passes(context, x, *((None, out) if gives_indices else (out, None)))
+
+    def takes_passes(self, traits: Traits) -> bool:
+        """Return whether the rows are long ones on a GPU."""
+        is_gpu = traits.schedule == "gpu"
+        return is_gpu and row_group(self.dtype.itemsize, self.length, traits) is None
+
+    def run_passes(
+        self, context: Context, x: Buffer, out: Buffer | None, places: Buffer | None
+    ) -> None:
+        """Sort such rows. One that gives indices can give the elements too."""
+        dtype, rows, length, descending, gives_indices = self
+        traits = context.traits
+        program = tiling("radix_gpu", dtype, gives_indices, traits.group_size, traits)
+        passes = Passes(self._label, program, dtype, rows, length, descending, dtype.itemsize)
+        passes.run(context, x, out, places)
+
+    def _run_short(self, context: Context, source: str, room: int, x: Buffer, out: Buffer) -> None:
+        """Give each work-group as many rows as fit in `room` elements."""
+        group, groups = context.traits.group_size, ceil_div(self.rows, room // self.length)
+        outputs = (None, out) if self.gives_indices else (out, None)
+        context.kernel("sort_short", source, label=self._label).launch(
+            self._label, (groups * group,), (group,), (self._pack(0, 0), x, *outputs)
+        )
+
+    def _run_cpu_passes(self, context: Context, x: Buffer, out: Buffer) -> None:
+        label, source = self._label, _cpu_source(self.dtype.itemsize)
+        elements, places = (None, out) if self.gives_indices else (out, None)
+        tiles, passes = ceil_div(self.length, _CPU_TILE), self.dtype.itemsize
+        sizes, size = ((self.rows * tiles,), (1,)), self.rows * self.length
         counts = ends = origins = None
-        if tiles > 1 or traits.schedule == "gpu":
+        if tiles > 1:
             counts, ends = (context.allocate(self.rows * 256 * tiles * 4) for _ in range(2))
         for digit in range(passes):
             shape, left = self._pack(tiles, 8 * digit), passes - 1 - digit
             if counts and ends:
-                count = context.kernel("count_tiles", schedule.radix_source, label=label)
+                count = context.kernel("count_tiles", source, label=label)
                 count.launch(label, *sizes, (shape, x, counts))
                 Scan(label, UINT32).run(context, (counts,), ends, (self.rows, 256 * tiles, 1))
             # `out` is the scratch space of every second pass, counting back from the last.
             moved = elements if left % 2 == 0 else None
             moved = moved or (context.allocate(size * self.dtype.itemsize) if left else None)
             carried = context.allocate(size * 4) if places and left else None
-            context.kernel("move_tiles", schedule.radix_source, label=label).launch(
+            context.kernel("move_tiles", source, label=label).launch(
                 label, *sizes, (shape, x, origins, ends, moved, carried, None if left else places)
             )
             x, origins = moved or x, carried
@@ -120,78 +155,18 @@ class Sort(NamedTuple):
         return packed_order(self.dtype, self.descending) + sizes
 
 
-def search(
-    context: Context,
-    dtype: DType,
-    ordered: Buffer,
-    layout: Layout,
-    values: Buffer,
-    count: int,
-    is_right: bool,
-    out: Buffer,
-) -> None:
-    """Fill `out` with where each of the dense `values` goes in a vector of the same dtype."""
-    traits, ((length,), (stride,), offset) = context.traits, layout
-    chunk = 16 if traits.schedule == "cpu" else 1
-    shape = packed_order(dtype, False) + struct.pack("5q", length, stride, offset, count, is_right)
-    context.kernel("search", _search_source(dtype.itemsize, chunk), label="searchsorted").launch(
-        "searchsorted",
-        (round_up(ceil_div(count, chunk), traits.group_size),),
-        (traits.group_size,),
-        (shape, ordered, values, out),
-    )
-
-
-@cache
-def packed_order(dtype: DType, descending: bool) -> bytes:
-    """Return the struct `order_t`."""
-    width = 8 * dtype.itemsize
-    infinity = (
-        np.array(np.inf, dtype).view(f"u{dtype.itemsize}").item() if dtype_kind(dtype) == "f" else 0
-    )
-    flip = (dtype.kind == "i") << (width - 1)
-    return struct.pack("2Q", infinity, flip ^ (2**width - 1) if descending else flip)
-
-
-def order_source(itemsize: int) -> str:
-    """Return `order.cl` for elements of a size."""
-    return defines(BITS=_BITS[itemsize], WORD=_BITS[max(itemsize, 4)]) + template("sort/order")
-
-
-def gpu_tile(itemsize: int, traits: Traits) -> int:
-    """Return the elements that a work-group takes in `radix_gpu.cl`."""
-    return (15 if itemsize < 8 else 11) * traits.group_size
-
-
 @cache
 def _network_source(itemsize: int) -> str:
     return order_source(itemsize) + template("sort/order_cpu") + template("sort/network_cpu")
 
 
 @cache
-def _search_source(itemsize: int, chunk: int) -> str:
-    return order_source(itemsize) + defines(CHUNK=chunk) + template("sort/search")
+def _cpu_source(itemsize: int) -> str:
+    macros = defines(SHORT=_CPU_SHORT, TILE=_CPU_TILE)
+    return order_source(itemsize) + template("sort/order_cpu") + macros + template("sort/cpu")
 
 
 @cache
-def _schedule(itemsize: int, has_indices: bool, traits: Traits) -> _Schedule:
-    order, group = order_source(itemsize), traits.group_size
-    if traits.schedule == "cpu":
-        short, tile = 128, 1 << 17
-        source = (
-            order
-            + template("sort/order_cpu")
-            + defines(SHORT=short, TILE=tile)
-            + template("sort/cpu")
-        )
-        return _Schedule(short, source, tile, source)
-    order += defines(UNROLL=unrolling(traits))
-    short, tile = 8 * group, gpu_tile(itemsize, traits)
-    return _Schedule(
-        short,
-        order + defines(GROUP=group, SHORT=short) + template("sort/short_gpu"),
-        tile,
-        order
-        + defines(GROUP=group, TILE=tile, HAS_INDICES=has_indices)
-        + template("sort/radix_gpu"),
-    )
+def _merge_source(itemsize: int, traits: Traits) -> str:
+    macros = defines(GROUP=traits.group_size, SHORT=_MERGED_PER_ITEM * traits.group_size)
+    return order_source(itemsize) + macros + template("sort/short_gpu")

@@ -19,9 +19,11 @@ typedef struct {
 
 // Both zeros get one key, and so do all NaNs: the one after infinity's.
 INLINE word_t key_of(word_t bits, order_t order) {
-    const word_t infinity = order.infinity, size = min(bits & (SIGN - 1), infinity + 1);
-    const word_t negative = -(word_t)((bits >= SIGN) & (size <= infinity));
-    return (infinity ? SIGN + ((size ^ negative) - negative) : bits) ^ (word_t)order.flip;
+    // What depends only on the order is found once, outside a kernel's loops.
+    const word_t infinity = order.infinity, past_infinity = infinity ? infinity + 1 : 0;
+    const word_t positive = infinity ? SIGN : 0, nan = infinity ? SIGN + past_infinity : ~(word_t)0;
+    const bool is_negative = (bits ^ SIGN) < past_infinity;
+    return (is_negative ? 2 * SIGN - bits : min(bits | positive, nan)) ^ (word_t)order.flip;
 }
 
 INLINE uint digit_of(word_t bits, order_t order, int shift) {
@@ -34,3 +36,10 @@ typedef struct {
     long tiles;  // For each row.
     long shift;  // Of this pass's digit.
 } sort_t;
+
+typedef struct {
+    order_t order;
+    long length, stride, offset;  // Of the sorted vector.
+    long count, is_right;
+    long levels;  // See search/gpu.cl.
+} search_t;

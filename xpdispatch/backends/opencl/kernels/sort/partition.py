@@ -6,23 +6,18 @@ import struct
 from functools import cache
 from typing import Any, Final, NamedTuple
 
-from xpdispatch.backends.opencl.dtypes import UINT32, DType
+from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.kernels import template
-from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, unrolling
-from xpdispatch.backends.opencl.kernels.scan.launcher import Scan
-from xpdispatch.backends.opencl.kernels.sort.launcher import (
-    MAX_LENGTH,
-    gpu_tile,
-    order_source,
-    packed_order,
-)
+from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines
+from xpdispatch.backends.opencl.kernels.sort.launcher import MAX_LENGTH
+from xpdispatch.backends.opencl.kernels.sort.order import order_source, packed_order
+from xpdispatch.backends.opencl.kernels.sort.radix import Passes, Tiling, row_group, tiling
 from xpdispatch.backends.opencl.runtime import Buffer, Context
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
 _RANKS: Final = (1, 3, 7)
 """The ranks that each program takes. Seven make 15 classes, which fit in a digit of 4 bits."""
 
-_GPU_SHORTEST: Final = 2049
 _CPU_SHORTEST: Final = 64
 """A shorter row is sorted in less time."""
 
@@ -56,7 +51,7 @@ class Partition(NamedTuple):
         if not 0 < len(self.ranks) <= _RANKS[-1] or self.length > MAX_LENGTH:
             return False
         if traits.schedule == "gpu":
-            return self.length >= _GPU_SHORTEST
+            return row_group(self.dtype.itemsize, self.length, traits) is None
         has_network = self.dtype.itemsize >= 4 and not self.gives_indices
         return self.length >= (_BEATS_NETWORK[self._slots] if has_network else _CPU_SHORTEST)
 
@@ -85,7 +80,9 @@ class Partition(NamedTuple):
         self._launch("move_classes", *by_tiles, *outputs)
         self._launch("settle_rows", *by_rows, ranges, counts, *outputs)
 
-    def _run_gpu(self, context: Context, x: Buffer, *outputs: Buffer | None) -> None:
+    def _run_gpu(
+        self, context: Context, x: Buffer, out: Buffer | None, places: Buffer | None
+    ) -> None:
         rows, size, group = self.rows, self.dtype.itemsize, context.traits.group_size
         spans, digits = ceil_div(self.length, _GPU_SPAN * group), self._slots * _GPU_RADIX
         tables, pivots = (
@@ -96,20 +93,19 @@ class Partition(NamedTuple):
             if shift < 8 * size:
                 counted = self._pack(spans, shift), x, pivots, tables
                 self._launch("count_digits", context, rows * spans, *counted)
-            chosen = self._pack(digits // 16, shift), self._wanted, tables, pivots
-            self._launch("choose_digits", context, ceil_div(rows, group), *chosen)
+            chosen = self._pack(0, shift), self._wanted, tables, pivots
+            self._launch("choose_digits", context, rows, *chosen)
 
-        tiles, (elements, places) = ceil_div(self.length, gpu_tile(size, context.traits)), outputs
-        counts, ends = (context.allocate(4 * rows * _GPU_CLASSES * tiles) for _ in range(2))
-        by_tiles = context, rows * tiles, self._pack(tiles), pivots, x
-        self._launch("count_tiles", *by_tiles, counts)
-        Scan(self._label, UINT32).run(context, (counts,), ends, (rows, _GPU_CLASSES * tiles, 1))
-        self._launch("move_tiles", *by_tiles, None, ends, elements, None, places)
+        program = _gpu_program(self.dtype, self._slots, self.gives_indices, context.traits)
+        passes = Passes(self._label, program, self.dtype, rows, self.length, False, 1, _GPU_CLASSES)
+        passes.run(context, x, out, places, pivots)
 
     def _launch(self, name: str, context: Context, groups: int, *arguments: Any) -> None:
         label, traits = self._label, context.traits
-        carries_indices = self.gives_indices and traits.schedule == "gpu"
-        source = _source(self.dtype.itemsize, self._slots, carries_indices, traits)
+        if traits.schedule == "cpu":
+            source = _cpu_source(self.dtype.itemsize, self._slots)
+        else:
+            source = _gpu_program(self.dtype, self._slots, self.gives_indices, traits).source
         sizes = (groups * traits.group_size,), (traits.group_size,)
         context.kernel(name, source, label=label).launch(label, *sizes, arguments)
 
@@ -132,13 +128,14 @@ class Partition(NamedTuple):
 
 
 @cache
-def _source(itemsize: int, ranks: int, has_indices: bool, traits: Traits) -> str:
-    macros, group = defines(RANKS=ranks), traits.group_size
-    if traits.schedule == "cpu":
-        macros += defines(SIGNED_WORD="long" if itemsize == 8 else "int")
-        names = ("order_cpu", "select", "select_cpu")
-    else:
-        macros += defines(GROUP=group, SPAN=_GPU_SPAN * group, TILE=gpu_tile(itemsize, traits))
-        macros += defines(HAS_INDICES=has_indices, UNROLL=unrolling(traits))
-        names = ("select", "select_gpu", "radix_gpu")
+def _cpu_source(itemsize: int, ranks: int) -> str:
+    macros = defines(RANKS=ranks, SIGNED_WORD="long" if itemsize == 8 else "int")
+    names = ("order_cpu", "select", "select_cpu")
     return order_source(itemsize) + macros + "".join(template(f"sort/{name}") for name in names)
+
+
+@cache
+def _gpu_program(dtype: DType, ranks: int, has_indices: bool, traits: Traits) -> Tiling:
+    classes = defines(RANKS=ranks, SPAN=_GPU_SPAN * traits.group_size)
+    classes += template("sort/select") + template("sort/select_gpu")
+    return tiling("radix_gpu", dtype, has_indices, traits.group_size, traits, classes)

@@ -9,8 +9,3 @@
 typedef struct {
     long ranks[RANKS];  // None is less than the one before.
 } wanted_t;
-
-INLINE uint total_of(uint16 counts) {
-    const uint4 four = (counts.s0123 + counts.s4567) + (counts.s89ab + counts.scdef);
-    return four.s0 + four.s1 + four.s2 + four.s3;
-}

@@ -25,6 +25,11 @@ typedef struct {
     word_t low, high;
 } range_t;
 
+INLINE uint total_of(uint16 counts) {
+    const uint4 four = (counts.s0123 + counts.s4567) + (counts.s89ab + counts.scdef);
+    return four.s0 + four.s1 + four.s2 + four.s3;
+}
+
 // Set `below` to how many elements are in the classes before each.
 INLINE void count_below(const sort_t s, __global const bits_t *x, long i, long end,
                         const range_t *ranges, uint *below) {

@@ -1,5 +1,5 @@
-// Radix selection on a GPU, which finds the pivots a digit at a time from the top. Follows
-// select.cl, and comes before radix_gpu.cl, which then moves each element to its class.
+// Radix selection on a GPU, which finds the pivots a digit at a time from the top. Follows group.cl
+// and select.cl, and comes before radix_gpu.cl, which then moves each element to its class.
 //
 // Given: GROUP, and SPAN, the elements of a row that a work-group counts. Each pass counts, for
 // each rank, the next digit of the keys that begin as its pivot does so far. Ranks whose pivots are
@@ -17,38 +17,37 @@ typedef struct {
     word_t rank;  // Among the keys that begin with the digits that are known.
 } pivot_t;
 
-// A work-item gives one row's pivots their next digit, and clears the tables. At a shift of
-// KEY_BITS there is no digit yet, and it starts the pivots instead. `s.tiles` is a row's vectors
-// of counts, as an argument because Mesa drops a clearing loop of constant length.
-__kernel void choose_digits(const sort_t s, const wanted_t wanted, __global uint16 *tables,
-                            __global pivot_t *pivots) {
-    const long row = get_global_id(0);
-    if (row >= s.rows) return;
-    tables += row * s.tiles, pivots += row * RANKS;
-    if (s.shift == KEY_BITS) {
-        EACH_RANK(j) pivots[j].key = 0, pivots[j].rank = wanted.ranks[j];
+// A work-group gives one row's pivots their next digit, and clears the tables. At a shift of
+// KEY_BITS there is no digit yet, and it starts the pivots instead.
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+void choose_digits(const sort_t s, const wanted_t wanted, __global uint *tables,
+                   __global pivot_t *pivots) {
+    __local uint sums[SUM_WORDS], counts[RANKS * RADIX];
+    __local word_t keys[RANKS], ranks[RANKS];
+    const int id = get_local_id(0), own = id * (RADIX / GROUP);
+    const bool is_start = s.shift == KEY_BITS;
+    tables += get_group_id(0) * (RANKS * RADIX), pivots += get_group_id(0) * RANKS;
+    for (int i = id; i < RANKS * RADIX; i += GROUP) {
+        counts[i] = is_start ? 0 : tables[i];
+        tables[i] = 0;
     }
-    for (int j = RANKS - 1; j >= 0 && s.shift < KEY_BITS; j--) {
+    EACH_RANK(j) if (id == j) {
+        if (is_start) pivots[j].key = 0, pivots[j].rank = wanted.ranks[j];
+        keys[j] = pivots[j].key, ranks[j] = pivots[j].rank;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    UNROLL for (int j = 0; j < RANKS; j++) {
         int owner = j;
-        while (owner && pivots[owner - 1].key == pivots[j].key) owner--;
-        __global const uint16 *table = tables + owner * (RADIX / 16);
-        const uint rank = pivots[j].rank;
-        uint below = 0, seen = 0, block = 0;
-#pragma unroll
-        for (int i = 0; i < RADIX / 16; i++) {
-            seen += total_of(table[i]);
-            if (seen <= rank) below = seen, block = i + 1;
+        while (owner && keys[owner - 1] == keys[j]) owner--;
+        uint below = 0, total;
+        for (int d = own; d < own + RADIX / GROUP; d++) below += counts[owner * RADIX + d];
+        below = sum_before(below, sums, &total);
+        for (int d = own; d < own + RADIX / GROUP; below += counts[owner * RADIX + d++]) {
+            if (ranks[j] < below || ranks[j] - below >= counts[owner * RADIX + d]) continue;
+            pivots[j].key = keys[j] | (word_t)d << s.shift, pivots[j].rank = ranks[j] - below;
         }
-        uint digit = 16 * block;
-        seen = below;
-#pragma unroll
-        for (int i = 0; i < 15; i++) {
-            seen += ((__global const uint *)(table + block))[i];
-            if (seen <= rank) below = seen, digit++;
-        }
-        pivots[j].key |= (word_t)digit << s.shift, pivots[j].rank = rank - below;
+        SYNC;
     }
-    for (long i = 0; i < s.tiles; i++) tables[i] = 0;
 }
 
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
@@ -86,5 +85,5 @@ INLINE uint class_of(word_t key, __global const pivot_t *pivots) {
 }
 
 #define DIGIT_BITS 4
-#define DIGIT_OF(bits, shift) class_of(key_of(bits, s.order), pivots + row * RANKS)
+#define DIGIT_OF(bits) class_of(KEY_OF(bits), pivots + (long)row * RANKS)
 #define DIGIT_PARAMS const sort_t s, __global const pivot_t *restrict pivots

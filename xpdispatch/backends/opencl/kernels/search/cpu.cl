@@ -1,6 +1,4 @@
-// Binary search, with a work-item for each CHUNK values. Follows order.cl.
-
-typedef struct { order_t order; long length, stride, offset, count, is_right; } search_t;
+// Binary search on a CPU, with a work-item for each CHUNK values. Follows order.cl.
 
 __kernel void search(const search_t s, __global const bits_t *sorted,
                      __global const bits_t *values, __global long *out) {

@@ -1,0 +1,1 @@
+"""Binary search in the order of sorting."""
