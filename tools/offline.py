@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import argparse
 import copy
-import dataclasses
 import os
 import re
 import subprocess
@@ -19,11 +18,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
-from unittest import mock
 
-import xpdispatch
-import xpdispatch.opencl as xp
-from tests.opencl.families import FAMILIES, LARGE, MATRIX
+from tests.opencl.families import FAMILIES, UNRUN, plan
 from tools.ensure_compilers import AMD_LIBRARIES, CLANG, NVIDIA_LIBRARY, OCLOC, PTXAS
 from xpdispatch.backends.opencl.runtime import get_context
 from xpdispatch.backends.opencl.runtime.programs.compiler import Compiler
@@ -106,8 +102,7 @@ GPUS = {
 
 def sources_for(gpu: Gpu, families: list[str]) -> tuple[dict[str, str], list[str]]:
     """Return each program's source with a name for it, and the build options. Nothing is run."""
-    context = get_context(None)
-    hardware = copy.copy(context.hardware)
+    hardware = copy.copy(get_context(None).hardware)
     hardware.offers_rounded_division = hardware.rounds_division = gpu.rounds_division
     compiler, found = Compiler(hardware, "", fp64=gpu.traits["fp64"]), {}
 
@@ -116,20 +111,10 @@ def sources_for(gpu: Gpu, families: list[str]) -> tuple[dict[str, str], list[str
         found.setdefault(source, f"{family}: {name}")
         return SimpleNamespace(name=name, launch=lambda *_: None)
 
-    def zeroed(nbytes: int) -> Any:  # Some ops read a flag or a count back.
-        buffer = context.pool.allocate(nbytes)
-        context.patch(buffer, 0, bytes(nbytes))
-        return buffer
-
     family = "self-check"
     note("idioms", idioms.source())
-    with (
-        mock.patch.multiple(context, kernel=note, allocate=zeroed, is_built=lambda *_: False),
-        context.assuming(dataclasses.replace(context.traits, **gpu.traits)),
-    ):
-        for family in families:
-            os.environ["XPDISPATCH_OPENCL_TIER"], call = (FAMILIES | LARGE)[family]
-            xpdispatch.evaluate(*call(xp, xp.asarray(MATRIX)))
+    for family in families:
+        plan(family, gpu.traits, note)
     return found, compiler._options.split()
 
 
@@ -148,7 +133,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--vendors", nargs="+", choices=GPUS, default=[*GPUS])
     parser.add_argument(
-        "--families", nargs="+", choices=FAMILIES | LARGE, default=[*FAMILIES, *LARGE]
+        "--families", nargs="+", choices=FAMILIES | UNRUN, default=[*FAMILIES, *UNRUN]
     )
     arguments, failures = parser.parse_args(), 0
     with ThreadPoolExecutor(os.cpu_count()) as pool:

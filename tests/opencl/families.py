@@ -4,9 +4,15 @@ The tests of a device's limits and the offline compilers all walk this table, so
 needs only an entry here.
 """
 
+import dataclasses
+import os
+from unittest import mock
+
 import numpy as np
 
 import xpdispatch
+import xpdispatch.opencl
+from xpdispatch.backends.opencl.runtime import get_context
 
 
 def _fused(xp, x):
@@ -99,12 +105,44 @@ FAMILIES = {
 
 def _large_products(xp, x):
     square, images = (xp.zeros(shape, dtype=x.dtype) for shape in ((2048, 2048), (16, 64, 56, 56)))
-    filters = xp.zeros((64, 64, 3, 3), dtype=x.dtype)
-    return xp.tanh(square @ square), xp.nn.conv(images, filters, padding=1)
+    filters, halves = xp.zeros((64, 64, 3, 3), dtype=x.dtype), xp.astype(square, xp.float16)
+    deep = square[:40, :, None] + square[0, :32]
+    deep = xp.reshape(deep, (40, -1))
+    products = xp.tanh(square @ square), halves @ halves, deep @ deep.T
+    return *products, xp.nn.conv(images, filters, padding=1)
 
 
-LARGE = {"large products": ("specialised", _large_products)}
-"""The same for kernels that only large work gets. They are compiled, and never run."""
+def _gradients(xp, x):
+    def loss(image):
+        xp = xpdispatch.get_namespace(image)
+        pooled = xp.nn.max_pool(image, 2) + xp.nn.avg_pool(image, 5, stride=2, padding=2)
+        return xp.sum(xp.nn.scaled_dot_product_attention(pooled, pooled, pooled))
+
+    return [xpdispatch.grad(loss)(xp.zeros((2, 3, 128, 64), dtype=x.dtype))]
+
+
+def _long_vectors(xp, x):
+    line = xp.zeros(1 << 20, dtype=x.dtype)
+    sums = xp.convolve(line, line[:4001]), xp.convolve(line[:9000], line[:8999], "valid")
+    transforms = xp.fft.fft(line), xp.fft.fft(line[:10_007])
+    return *sums, *transforms, xp.interp(line, x[0], x[1]), xp.var(line), xp.argsort(line)
+
+
+def _decompositions(xp, x):
+    large, small = xp.zeros((600, 600), dtype=x.dtype), x[:12, :12]
+    direct = xp.linalg.cholesky(small), xp.linalg.solve_triangular(small, small)
+    return *direct, *(
+        y for each in (large, small) for y in (*xp.linalg.eigh(each), *xp.linalg.svd(each))
+    )
+
+
+UNRUN = {
+    "large products": ("specialised", _large_products),
+    "gradients": ("specialised", _gradients),
+    "long vectors": ("specialised", _long_vectors),
+    "decompositions": ("specialised", _decompositions),
+}
+"""The same for more kernels, which would take too long here. They are only planned or compiled."""
 
 MATRIX = np.random.default_rng(0).standard_normal((130, 150), np.float32)
 
@@ -112,6 +150,23 @@ MATRIX = np.random.default_rng(0).standard_normal((130, 150), np.float32)
 def results_of(family, xp):
     """Return a family's results as ndarrays."""
     return [np.asarray(result) for result in FAMILIES[family][1](xp, xp.asarray(MATRIX))]
+
+
+def plan(family, traits, kernel):
+    """Go through a family's work for some device, with `kernel` in place of `Context.kernel`."""
+    context, (tier, call) = get_context(None), (FAMILIES | UNRUN)[family]
+
+    def zeroed(nbytes):  # Some ops read a flag or a count back.
+        buffer = context.pool.allocate(nbytes)
+        context.patch(buffer, 0, bytes(nbytes))
+        return buffer
+
+    with (
+        mock.patch.dict(os.environ, XPDISPATCH_OPENCL_TIER=tier),
+        mock.patch.multiple(context, kernel=kernel, allocate=zeroed, is_built=lambda *_: False),
+        context.assuming(dataclasses.replace(context.traits, **traits)),
+    ):
+        xpdispatch.evaluate(*call(xpdispatch.opencl, xpdispatch.opencl.asarray(MATRIX)))
 
 
 def assert_close(results, expected):

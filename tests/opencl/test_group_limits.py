@@ -2,14 +2,15 @@
 
 import dataclasses
 from math import prod
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import xpdispatch
 import xpdispatch.numpy
-from tests.opencl.families import FAMILIES, MATRIX, assert_close, results_of
-from xpdispatch.backends.opencl.runtime import Kernel, connection, get_context
+from tests.opencl.families import FAMILIES, MATRIX, UNRUN, assert_close, plan, results_of
+from xpdispatch.backends.opencl.runtime import GroupTooLargeError, Kernel, connection, get_context
 
 
 @pytest.fixture
@@ -35,8 +36,11 @@ def limit_groups(monkeypatch, refusal):
         yield limit
 
 
-@pytest.mark.parametrize("items", [128, 64])
-@pytest.mark.parametrize("family", FAMILIES)
+# Each limit costs a build of every kernel, so at 128 most families are only planned, below.
+@pytest.mark.parametrize(
+    ("family", "items"),
+    [*((name, 64) for name in FAMILIES), *((name, 128) for name in ("fused", "scans", "fft"))],
+)
 def test_every_family_plans_again(xp, limit_groups, monkeypatch, request, family, items):
     if (family, items) == ("tiles", 128):
         pytest.skip("it takes the same tiles as at 64")
@@ -46,6 +50,22 @@ def test_every_family_plans_again(xp, limit_groups, monkeypatch, request, family
     refused = limit_groups(items)
     assert_close(results_of(family, xp), results_of(family, xpdispatch.numpy))
     assert len(refused) == 1
+
+
+@pytest.mark.parametrize("items", [128, 64])
+@pytest.mark.parametrize("family", FAMILIES | UNRUN)
+def test_every_family_is_planned_within_the_limit(family, items):
+    groups = []
+
+    def launch(label, size, group, *_):
+        groups.append(prod(group))
+        if groups[-1] > items:
+            raise GroupTooLargeError(label, items)
+
+    device = {"schedule": "gpu", "ptx": 0, "max_work_group": 1024, "local_memory": 32 << 10}
+    plan(family, device, lambda name, *_, **__: SimpleNamespace(name=name, launch=launch))
+    # A shared launch may be refused in the middle of a plan, which is then refused as well.
+    assert groups[-1] <= items and sum(group > items for group in groups) <= 2
 
 
 def test_a_refusal_between_two_writes_repeats_neither(xp, limit_groups, specialised):

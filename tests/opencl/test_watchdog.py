@@ -74,8 +74,9 @@ def test_every_family_gives_the_same_bits_when_cut(xp, watchdog, cuts, monkeypat
         (lambda xp, x: xp.nn.max_pool(x[None, None], 30, stride=1), 101 * 121 * 900),
         (lambda xp, x: xp.convolve(xp.reshape(x, (-1,)), x[0]), 130 * 150 * 150),
         (lambda xp, x: xp.sum(xp.abs(x[:, None] - x), axis=2), 130 * 130 * 150),
+        (lambda xp, x: xp.linalg.det(xp.reshape(x[:120, :120], (9, 40, 40))), 9 * 40**3),
     ],
-    ids=["product", "conv", "pooling", "convolve", "broadcast"],
+    ids=["product", "conv", "pooling", "convolve", "broadcast", "factorisation"],
 )
 def test_work_beyond_the_buffers_sizes_is_estimated(
     xp, watchdog, cuts, specialised, call, operations

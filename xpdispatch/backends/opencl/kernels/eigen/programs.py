@@ -8,11 +8,11 @@ from functools import cache
 from struct import Struct
 from typing import Final
 
-from xpdispatch.backends.opencl.dtypes import DType, part_dtype
+from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up
-from xpdispatch.backends.opencl.kernels.linalg.blocks import Block, arguments, prelude
-from xpdispatch.backends.opencl.runtime import Buffer, estimated
+from xpdispatch.backends.opencl.kernels.linalg.blocks import Block, arguments, prelude, weighed
+from xpdispatch.backends.opencl.runtime import Buffer
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
 JACOBI_ORDER: Final = 16
@@ -61,14 +61,12 @@ def launcher(files: tuple[str, ...], name: str, like: Block, group: int) -> Call
     traits, label = like.context.traits, f"linalg {name}"
     kernel = like.context.kernel(name, _source(files, like.dtype, traits, group), label=label)
     size = group if group > 1 else traits.group_size
-    itemsize = part_dtype(like.dtype).itemsize
-    parts = like.dtype.itemsize // itemsize
 
     def launch(
         units: int, *args: Block | Buffer | bytes | int | None, items: int = 0, work: int = 0
     ) -> None:
         total: tuple[int, ...] = (round_up(items or units * group, size),)
-        total = estimated(total, work * parts**2, itemsize) if work else total
+        total = weighed(total, work, like.dtype) if work else total
         kernel.launch(label, total, (size,), [_pack_long(units), *arguments(*args)])
 
     return launch

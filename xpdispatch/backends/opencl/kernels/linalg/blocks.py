@@ -12,7 +12,7 @@ from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up
 from xpdispatch.backends.opencl.kernels.gemm.geometry import Matrices
 from xpdispatch.backends.opencl.kernels.gemm.product import Gemm
-from xpdispatch.backends.opencl.runtime import Buffer, Context
+from xpdispatch.backends.opencl.runtime import Buffer, Context, estimated
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
 # Under the GPU schedule, MANY matrices of an order up to TINY get one work-item each.
@@ -147,9 +147,19 @@ def launch(
     group = size if family != "copy" and not is_tiny else 1
     args = [_pack_long(units), *arguments(first, *rest)]
     label = f"linalg {name}"
-    first.context.kernel(name, _source(family, first.dtype, traits, group), label=label).launch(
-        label, (round_up(units * group if is_shared else units, size),), (size,), args
-    )
+    total: tuple[int, ...] = (round_up(units * group if is_shared else units, size),)
+    if traits.has_watchdog and family != "copy":
+        blocks = [each for each in (first, *rest) if isinstance(each, Block)]
+        elements = max(each.matrices * each.rows * each.columns for each in blocks)
+        total = weighed(total, elements * min(first.rows, first.columns), first.dtype)
+    kernel = first.context.kernel(name, _source(family, first.dtype, traits, group), label=label)
+    kernel.launch(label, total, (size,), args)
+
+
+def weighed(global_size: tuple[int, ...], products: int, dtype: DType) -> tuple[int, ...]:
+    """Return the global size of a launch that makes so many products, for a watchdog's sake."""
+    real = part_dtype(dtype).itemsize
+    return estimated(global_size, products * (dtype.itemsize // real) ** 2, real)
 
 
 def arguments(*given: Block | Buffer | bytes | int | None) -> list[Buffer | bytes | None]:
