@@ -79,7 +79,7 @@ def _tiles(xp, x):
 
 
 def _spectra(xp, x):
-    stack = xp.reshape(x[:72, :24], (3, 24, 24))
+    stack = xp.reshape(x[:, :65], (2, 65, 65))
     return xp.linalg.svdvals(stack), xp.linalg.eigvalsh(stack)
 
 
