@@ -163,6 +163,7 @@ def plan(family, traits, kernel):
 
     with (
         mock.patch.dict(os.environ, XPDISPATCH_OPENCL_TIER=tier),
+        mock.patch.object(context, "fp64", traits.get("fp64", context.fp64)),
         mock.patch.multiple(context, kernel=kernel, allocate=zeroed, is_built=lambda *_: False),
         context.assuming(dataclasses.replace(context.traits, **traits)),
     ):

@@ -113,7 +113,7 @@ def test_the_largest_tiles_of_a_gpu(xp, name, shape, axis, part):
 @pytest.mark.parametrize("itemsize", [8, 16])
 def test_every_tiling_fits_its_device(ptx, group, local, itemsize):
     traits = Traits("gpu", False, True, ptx, 8, group, local << 10, 1024, 1, 1 << 30)
-    room, most = tiling.room_on(traits, itemsize), {90: 227, 86: 99, 0: local}[ptx] << 10
+    room, most = tiling.room_on(traits, itemsize), (227 if ptx == 90 else local) << 10
     rng = np.random.default_rng(0)
     drawn = [int(np.prod(rng.choice([2, 2, 2, 3, 3, 5, 7, 13, 19], k))) for k in [*range(1, 9)] * 2]
     for n in (*drawn, *(1 << k for k in (9, 10, 11, 12, 13, 14, 15, 28))):

@@ -60,7 +60,7 @@ class Room(NamedTuple):
 def room_on(traits: Traits, itemsize: int) -> Room:
     """Return a device's room for complex numbers of some size."""
     reported = traits.local_memory * _SPARE // (_SPARE + 1)
-    nbytes = _NVIDIA_TILE_BYTES.get(traits.ptx, 64 << 10) if traits.ptx else min(reported, 32 << 10)
+    nbytes = _NVIDIA_TILE_BYTES.get(traits.ptx, min(reported, 32 << 10))
     # A pending transform keeps its tiles if the schedule is changed.
     group = traits.max_work_group if traits.ptx else replace(traits, schedule="gpu").group_size
     return Room(itemsize, group, min(nbytes, group * _HELD_BYTES) // itemsize)
