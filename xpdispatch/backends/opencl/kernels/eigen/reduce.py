@@ -42,7 +42,8 @@ DIRECT_WORK: Final = 1 << 26
 """Reflections that take no more products than this are applied one by one, in a single launch."""
 
 _RING: Final = 4
-_pack_plan = Struct("14q").pack
+_NOTES: Final = 5
+_pack_plan = Struct("15q").pack
 
 
 def _group(x: Block) -> int:
@@ -82,7 +83,7 @@ class Reduction:
         # Two rows hold the taus, and two of zeros stand for the steps before the first.
         reflectors = taus + 4
         notes, self._fill = reflectors + steps, units_to_fill(x)
-        work = self._new_rows(notes + (2 * self._fill if _group(x) == 1 else 0), x.rows)
+        work = self._new_rows(notes + (_NOTES * self._fill if _group(x) == 1 else 0), x.rows)
         work = work._replace(shape=(*work.shape[:3], work.strides[2]))
         self._reflectors = work.cut(slice(reflectors, notes))
         self._taus = work._replace(shape=(*work.shape[:3], steps)).cut(slice(taus, taus + 1))
@@ -105,15 +106,15 @@ class Reduction:
         launch, fill = launcher(REDUCE, "reduce", x, _group(x)), self._fill
         limit = ONE_UNIT_BYTES[x.context.traits.schedule]
         matrices, rows, columns, itemsize = x.matrices, x.rows, x.columns, x.dtype.itemsize
-        step, steps = 0, sides * columns
+        step, steps, shares = 0, sides * columns, 0
         while step < steps:
-            done = step // sides
+            done, earlier = step // sides, shares
             nbytes = (rows - done) * (columns - done) * itemsize
             shares = min(fill, ceil_div(columns - done, STRIP)) if nbytes > limit else 1
             count = 1 if shares > 1 else ceil_div(LAUNCH_BYTES, matrices * nbytes)
             last = min(step + count, steps)
-            steps_plan, passes = _pack_plan(*plan, shares, step, last), matrices * (last - step)
-            launch(matrices * shares, steps_plan, array, state, work=passes * nbytes)
+            packed, passes = _pack_plan(*plan, shares, earlier, step, last), last - step
+            launch(matrices * shares, packed, array, state, work=matrices * passes * nbytes)
             step = last
 
     def transform(self, side: int, solved: Block, orders: Buffer, adjoint: Block) -> None:
