@@ -5,7 +5,8 @@ typedef struct { long length, before, size, step; } Frames;
 
 #ifdef XP_READS_FRAMES
 // The load is clamped rather than skipped, since a GPU would wait for one in a branch.
-static inline double xp_framed(const Frames frames, global const float *signal, long frame, long i) {
+static inline double xp_framed(const Frames frames, global const float *signal, long frame,
+                               long i) {
     const long place = frame * frames.step - frames.before + i;
     const long inside = clamp(place, 0L, frames.length - 1);
     const float value = signal[inside];

@@ -66,5 +66,6 @@ void slide(const Slide s, input_t restrict signal, input_t restrict taps,
     // Results change hands, so that neighbouring work-items store neighbours.
     EACH(j) near[own + j] = totals[j];
     barrier(CLK_LOCAL_MEM_FENCE);
-    EACH(j) if (is_wanted && j * GROUP + id < count) WRITE(out, j * GROUP + id, near[j * GROUP + id]);
+    EACH(j) if (is_wanted && j * GROUP + id < count)
+        WRITE(out, j * GROUP + id, near[j * GROUP + id]);
 }

@@ -10,7 +10,7 @@
 #ifdef FROM
                 v[q] = shared[SLOT(FROM, c, j) + SLOT(FROM, 0, q * COUNT)];
 #else
-                const index_t e = line.shift + (index_t)(j + q * COUNT) * SPREAD;
+                const index_t e = ALONG_AXIS(q);
 #if CHIRPS_IN
                 const index_t near = min(e, POINTS - 1);
                 const PAIR chirped =
@@ -38,20 +38,16 @@
             TRANSFORM(v);
 #if WEIGHS
             // These are the very elements with which a butterfly of the inverse transform begins.
-            EACH(q, RADIX)
-                v[q] = conjugate(times(v[q], weights[line.shift + (index_t)(j + q * COUNT) * SPREAD]));
+            EACH(q, RADIX) v[q] = conjugate(times(v[q], weights[ALONG_AXIS(q)]));
             TRANSFORM(v);
 #endif
 #if IS_LAST && CHIRPS_OUT
-            EACH(q, RADIX) {
-                const index_t k = line.shift + (index_t)(j + q * COUNT) * SPREAD;
-                v[q] = conjugate(times(v[q], chirps[min(k, POINTS - 1)]));
-            }
+            EACH(q, RADIX) v[q] = conjugate(times(v[q], chirps[min(ALONG_AXIS(q), POINTS - 1)]));
 #elif IS_LAST && TURNS
             // Twiddles that are all 1 are left out, which keeps an infinity from becoming NaN.
             if (line.shift) EACH(q, RADIX) {
-                const index_t order = LENGTH * SPREAD;
-                const PAIR fine = root(line.shift * (index_t)(j + q % 4 * COUNT), order, job.of_pass);
+                const index_t order = LENGTH * SPREAD, low = j + q % 4 * COUNT;
+                const PAIR fine = root(line.shift * low, order, job.of_pass);
                 const PAIR coarse = root(line.shift * (q / 4 * 4 * COUNT), order, job.of_pass);
                 v[q] = times(v[q], q < 4 ? fine : times(coarse, fine));
             }
@@ -68,11 +64,11 @@
                 const uint run = WEIGHS ? 1 : DONE, first = j / run * run * RADIX + j % run;
                 shared[SLOT(TO, c, first) + SLOT(TO, 0, q * run)] = v[q];
 #elif TURNS
-                // The next pass sees (outer, spread, LENGTH * inner), so the last leaves all in order.
+                // With this axis moved inwards, the last pass leaves all in order.
                 const index_t row = (line.outer * SPREAD + line.shift) * LENGTH + j + q * COUNT;
                 if (line.exists) y[row * INNER + line.place] = v[q];
 #else
-                if (line.exists) PUT(line.shift + (index_t)(j + q * COUNT) * SPREAD, v[q]);
+                if (line.exists) PUT(ALONG_AXIS(q), v[q]);
 #endif
             }
         }

@@ -72,7 +72,9 @@ INLINE index_t own_tile(const Job job) {
 #define READ(e) x[(line.outer * (index_t)job.given + (e)) * INNER + line.place]
 #endif
 
-INLINE GIVEN_TYPE or_zero(bool exists, GIVEN_TYPE value) { return exists ? value : (GIVEN_TYPE)(0); }
+INLINE GIVEN_TYPE or_zero(bool exists, GIVEN_TYPE value) {
+    return exists ? value : (GIVEN_TYPE)(0);
+}
 
 #if IS_PADDED
 #define GIVEN(e) or_zero((e) < (index_t)job.given, READ(min(e, (index_t)job.given - 1)))
@@ -88,8 +90,9 @@ INLINE GIVEN_TYPE or_zero(bool exists, GIVEN_TYPE value) { return exists ? value
 #elif LOAD == MIRROR
 #define ELEMENT(e) mirrored(FLIPPED(min(e, POINTS - (e))), (e) == 0, 2 * (e) < POINTS)
 #elif LOAD == TANGLE
-#define ELEMENT(e) \
-    tangled(FLIPPED(e), conjugate(FLIPPED(POINTS - (e))), root(e, 2 * POINTS, job.of_reals), (e) == 0)
+#define ELEMENT(e)                                                                             \
+    tangled(FLIPPED(e), conjugate(FLIPPED(POINTS - (e))), root(e, 2 * POINTS, job.of_reals),   \
+            (e) == 0)
 #else
 #define ELEMENT(e) FLIPPED(e)
 #endif
@@ -121,7 +124,7 @@ INLINE GIVEN_TYPE or_zero(bool exists, GIVEN_TYPE value) { return exists ? value
 #define SHARE(u, lines, count, is_across)                                                      \
     const uint piece = id + (u) * GROUP;                                                       \
     const bool is_busy = ((u) + 1) * GROUP <= (lines) * (count) || piece < (lines) * (count);  \
-    const uint c = !(is_across) ? piece / (count) : GROUP % (lines) ? piece % (lines) : id % (lines); \
+    const uint c = (is_across) ? (GROUP % (lines) ? piece : id) % (lines) : piece / (count);   \
     const uint j = (is_across) ? piece / (lines) : piece % (count)
 
 // For stage.cl, whose pieces are butterflies.
@@ -131,6 +134,9 @@ INLINE GIVEN_TYPE or_zero(bool exists, GIVEN_TYPE value) { return exists ? value
     SHARE(u, LINES, COUNT, IS_ACROSS);                                                         \
     const Line line = line_at(job, tile, c);                                                   \
     PAIR *v = held + (u) * RADIX
+
+// Where a butterfly's element q lies in the whole axis.
+#define ALONG_AXIS(q) (line.shift + (index_t)(j + (q) * COUNT) * SPREAD)
 
 // Bluestein's signal and its result both lie in the first half of the convolution.
 #define IS_IN_FIRST_HALF(q) (2 * (q) < RADIX)
