@@ -54,7 +54,8 @@ def ours(
 ) -> Array:
     """Return the logits after each token. Products are in `dtype`, as under `torch.autocast`.
 
-    With a `cache` there is one token, `at` a position. That is an int, or for `compile` an array.
+    A `cache` has each block's keys and values, stacked. With one there is a single token, `at` a
+    position. That is an int, or for `compile` an array.
     """
     xp = xpdispatch.get_namespace(parameters[0])
     (batch, length), width = tokens.shape, parameters[0].shape[1]
@@ -71,15 +72,16 @@ def ours(
     if isinstance(at, int):
         seen = slice(at + 1)
     elif cache is not None:
-        mask = xp.arange(cache[0][0].shape[2], device=at.device) <= at
+        mask = xp.arange(cache[0].shape[3], device=at.device) <= at
     for number, p in enumerate(_blocks(parameters)):
         heads = dense(xp.nn.layer_norm(x, width, p[0], p[1]), p[2], p[3])
         heads = xp.reshape(heads, (batch, length, 3, -1, HEAD_SIZE))
-        query, key, value = xp.permute_dims(heads, (2, 0, 3, 1, 4))
-        if cache is not None:
-            keys, values = cache[number]
-            keys[:, :, at], values[:, :, at] = key[:, :, 0], value[:, :, 0]
-            key, value = keys[:, :, seen], values[:, :, seen]
+        heads = xp.permute_dims(heads, (2, 0, 3, 1, 4))
+        if cache is None:
+            query, key, value = heads
+        else:
+            cache[number][:, :, :, at] = heads[1:, :, :, 0]
+            query, (key, value) = heads[0], cache[number][:, :, :, seen]
         mixed = xp.nn.scaled_dot_product_attention(query, key, value, mask, is_causal=cache is None)
         x = x + dense(xp.reshape(xp.permute_dims(mixed, (0, 2, 1, 3)), x.shape), p[4], p[5])
         hidden = dense(xp.nn.layer_norm(x, width, p[6], p[7]), p[8], p[9])
@@ -96,11 +98,12 @@ def pytorch(parameters: Sequence[Array], tokens: Array, cache: Any = None, at: i
     x = nn.embedding(tokens, parameters[0]) + parameters[1][at : at + length]
     for number, p in enumerate(_blocks(parameters)):
         heads = nn.linear(nn.layer_norm(x, (width,), p[0], p[1]), p[2], p[3])
-        query, key, value = heads.view(batch, length, 3, -1, HEAD_SIZE).permute(2, 0, 3, 1, 4)
-        if cache is not None:
-            keys, values = cache[number]
-            keys[:, :, at : at + 1], values[:, :, at : at + 1] = key, value
-            key, value = keys[:, :, : at + 1], values[:, :, : at + 1]
+        heads = heads.view(batch, length, 3, -1, HEAD_SIZE).permute(2, 0, 3, 1, 4)
+        if cache is None:
+            query, key, value = heads
+        else:
+            cache[number][:, :, :, at : at + 1] = heads[1:]
+            query, (key, value) = heads[0], cache[number][:, :, :, : at + 1]
         mixed = nn.scaled_dot_product_attention(query, key, value, is_causal=cache is None)
         x = x + nn.linear(mixed.transpose(1, 2).reshape(x.shape), p[4], p[5])
         hidden = nn.linear(nn.layer_norm(x, (width,), p[6], p[7]), p[8], p[9])
@@ -119,11 +122,11 @@ def jax_token(parameters: Sequence[Array], tokens: Array, cache: Any, at: Array)
         ) * weight + bias
 
     x, written = parameters[0][tokens] + parameters[1][at], []
-    mask = jnp.arange(cache[0][0].shape[2]) <= at
-    for p, (keys, values) in zip(_blocks(parameters), cache):
-        query, key, value = (norm(x, p[0], p[1]) @ p[2] + p[3]).reshape(3, 1, -1, HEAD_SIZE)
-        keys, values = keys.at[:, :, at].set(key), values.at[:, :, at].set(value)
-        written.append((keys, values))
+    mask = jnp.arange(cache[0].shape[3]) <= at
+    for p, old in zip(_blocks(parameters), cache):
+        heads = (norm(x, p[0], p[1]) @ p[2] + p[3]).reshape(3, 1, -1, HEAD_SIZE)
+        written.append(old.at[:, :, :, at].set(heads[1:]))
+        query, (keys, values) = heads[0], written[-1]
         scores = jnp.einsum("bhe,bhse->bhs", query, keys) * HEAD_SIZE**-0.5
         mixed = jnp.einsum("bhs,bhse->bhe", jax.nn.softmax(scores, where=mask), values)
         x = x + mixed.reshape(x.shape) @ p[4] + p[5]

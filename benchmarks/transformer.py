@@ -129,10 +129,9 @@ class Generation(_Contest):
         if any(other != first for other in others):
             raise AssertionError(f"the rivals' tokens differ: {first} and {others}")
 
-    def _cache(self, put: Callable[[np.ndarray], Any]) -> list[tuple[Any, Any]]:
-        shape = (1, self.size.width // gpt2.HEAD_SIZE, self.length, gpt2.HEAD_SIZE)
-        zeros = (put(np.zeros(shape, np.float32)) for _ in range(2 * self.size.blocks))
-        return list(zip(zeros, zeros))
+    def _cache(self, put: Callable[[np.ndarray], Any]) -> list[Any]:
+        shape = (2, 1, self.size.width // gpt2.HEAD_SIZE, self.length, gpt2.HEAD_SIZE)
+        return [put(np.zeros(shape, np.float32)) for _ in range(self.size.blocks)]
 
     def _plain(self, xp: Any, store: Any) -> Iterator[int]:
         cache, token = self._cache(xp.asarray), xp.asarray([[0]])

@@ -25,8 +25,9 @@ class Adam:
     def update(self, grad: Array, rate: float, count: float) -> None:
         self.mean += 0.1 * (grad - self.mean)
         self.square += 0.001 * (grad * grad - self.square)
-        rate = rate * (1 - 0.999**count) ** 0.5 / (1 - 0.9**count)
-        self.value -= rate * self.mean / (self.xp.sqrt(self.square) + 1e-8)
+        bias = (1 - 0.999**count) ** 0.5  # Of the root, since both moments start from zero.
+        rate = rate * bias / (1 - 0.9**count)
+        self.value -= rate * self.mean / (self.xp.sqrt(self.square) + 1e-8 * bias)
 
 
 class Momentum:
