@@ -142,11 +142,25 @@ def _is_work(node: Node) -> bool:
     return node.buffer is None and node.base.buffer is None
 
 
+def _weight_up_to(work: list[Node], limit: float) -> float:
+    """Return the weight of some work, or one over the limit, far sooner than a trace would."""
+    found, seen, weight = [*work], {*work}, 0.0
+    for node in found:
+        if (weight := weight + node.op.weight) >= limit:
+            break
+        for arg in node.args:
+            if arg.__class__ is Node and arg.buffer is None and arg not in seen:
+                seen.add(arg)
+                if arg.op is not VIEW or arg.args[0].buffer is None:
+                    found.append(arg)
+    return weight
+
+
 def _weighed(work: list[Node]) -> tuple[list[Node], float]:
     """Return the small readers of some work, which would each repeat it, and the weight of all."""
-    needed = {*filter(_is_work, trace(work).nodes)}
-    if (weight := sum([node.op.weight for node in needed])) < _LIGHT:
+    if (weight := _weight_up_to(work, _LIGHT)) < _LIGHT:
         return [], weight
+    needed = {*filter(_is_work, trace(work).nodes)}
     readers = _small_readers(needed, max((node.nbytes for node in needed), default=0))
     return readers, sum(node.op.weight for node in needed.union(readers))
 
