@@ -50,23 +50,27 @@ class Decoder:
     def __init__(self, model: Model, length: int) -> None:
         self.model, self.position = model, 0
         self.xp = xp = xpdispatch.get_namespace(model.embedding)
-        like = {"dtype": model.embedding.dtype, "device": model.embedding.device}
-        shape = (model.key_heads, length, model.head_size)
-        self.cache = [(xp.zeros(shape, **like), xp.zeros(shape, **like)) for _ in model.blocks]
-        half = model.head_size // 2
-        angles = np.arange(length)[:, None, None] * model.rope_base ** (-np.arange(half) / half)
-        self.cos = xp.asarray(np.cos(angles) * [[1], [1]], **like)
-        self.sin = xp.asarray(np.sin(angles) * [[-1], [1]], **like)
+        like = {"dtype": model.norm.dtype, "device": model.embedding.device}
+        shape = (2 * model.key_heads, length, model.head_size)
+        self.cache = [xp.zeros(shape, **like) for _ in model.blocks]
+        """For each block, the heads of its keys and then those of its values."""
+        # Rotary embedding: element i of a head's two halves is a point, which its position turns.
+        # Values turn by no angle, so that one formula serves all heads.
+        half, counts = model.head_size // 2, (model.heads + model.key_heads, model.key_heads)
+        speeds = np.outer(np.repeat([1, 0], counts), model.rope_base ** (-np.arange(half) / half))
+        self.speeds = xp.asarray(speeds[:, None, :], **like)
+        self.signs = xp.asarray([[-1], [1]], **like)
 
     def read(self, tokens: Array) -> Array:
         """Take the next tokens, and return the logits of the one that follows them."""
         xp, model = self.xp, self.model
         start, end = self.position, self.position + tokens.shape[0]
-        turns, mask = (self.cos[start:end], self.sin[start:end]), None
-        if end - start > 1:  # A single token may see all that there is.
-            places = xp.arange(end, device=tokens.device)
-            mask = places <= places[start:, None]
-        x = xp.take(model.embedding, tokens, axis=0)
+        places = xp.arange(end, device=tokens.device)
+        mask = places <= places[start:, None] if end - start > 1 else None  # One token sees all.
+        angles = xp.astype(places[start:, None, None, None], self.speeds.dtype) * self.speeds
+        turns = xp.cos(angles), xp.sin(angles) * self.signs
+        xpdispatch.evaluate(turns)  # Or each block would compute them again.
+        x = xp.astype(xp.take(model.embedding, tokens, axis=0), model.norm.dtype)
         for block, cache in zip(model.blocks, self.cache):
             x = x + self._attend(block, self._normed(x, block.attention_norm), cache, turns, mask)
             both, width = self._normed(x, block.mlp_norm) @ block.gate_up.T, block.down.shape[1]
@@ -77,18 +81,16 @@ class Decoder:
     def _normed(self, x: Array, weight: Array) -> Array:
         return self.xp.nn.rms_norm(x, weight.shape, weight, self.model.epsilon)
 
-    def _attend(self, block: Block, x: Array, cache: Any, turns: Any, mask: Array) -> Array:
+    def _attend(self, block: Block, x: Array, cache: Array, turns: Any, mask: Array) -> Array:
         xp, model, count = self.xp, self.model, x.shape[0]
         start, end = self.position, self.position + count
-        (keys, values), (cos, sin), turned = cache, turns, model.heads + model.key_heads
-        heads = xp.reshape(x @ block.query_key_value.T, (count, -1, model.head_size))
+        (cos, sin), shared = turns, model.key_heads
+        points = xp.reshape(x @ block.query_key_value.T, (count, -1, 2, model.head_size // 2))
+        heads = xp.reshape(points * cos + points[:, :, ::-1] * sin, (count, -1, model.head_size))
         heads = xp.permute_dims(heads, (1, 0, 2))
-        # Rotary embedding: element i of a head's two halves is a point, which its position turns.
-        points = xp.reshape(heads[:turned], (turned, count, 2, -1))
-        points = xp.reshape(points * cos + points[:, :, ::-1] * sin, (turned, count, -1))
-        keys[:, start:end], values[:, start:end] = points[model.heads :], heads[turned:]
+        cache[:, start:end] = heads[model.heads :]
         mixed = xp.nn.scaled_dot_product_attention(
-            points[: model.heads], keys[:, :end], values[:, :end], mask, enable_gqa=True
+            heads[: model.heads], cache[:shared, :end], cache[shared:, :end], mask, enable_gqa=True
         )
         return xp.reshape(xp.permute_dims(mixed, (1, 0, 2)), (count, -1)) @ block.attention_out.T
 
@@ -117,20 +119,24 @@ def generate(
         tokens = xp.asarray([token], device=device)
 
 
-def load_model(config_file: Path, weights_file: Path) -> Model:
-    """Return a model in Hugging Face's format as NumPy arrays of float32."""
+def load_model(config_file: Path, weights_file: Path, *, widens: bool = True) -> Model:
+    """Return a model in Hugging Face's format as NumPy arrays. It computes in float32.
+
+    Unless it `widens` them, the matrices keep the file's dtype. That changes no weight.
+    """
     import ml_dtypes  # noqa: F401  (It lets safetensors read bfloat16.)
     from safetensors import SafetensorError
     from safetensors.numpy import load_file
 
     try:
-        return from_state_dict(json.loads(config_file.read_bytes()), load_file(weights_file))
+        config, state = json.loads(config_file.read_bytes()), load_file(weights_file)
+        return from_state_dict(config, state, widens)
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise OSError(f"{weights_file.parent} holds no plain Llama model ({cause})") from None
 
 
-def from_state_dict(config: dict[str, Any], state: dict[str, np.ndarray]) -> Model:
+def from_state_dict(config: dict[str, Any], state: dict[str, np.ndarray], widens: bool) -> Model:
     """Arrange PyTorch's named tensors."""
     plain = {"model_type": "llama", "hidden_act": "silu", "rope_scaling": None}
     for name, value in (plain | {"attention_bias": False, "mlp_bias": False}).items():
@@ -139,7 +145,7 @@ def from_state_dict(config: dict[str, Any], state: dict[str, np.ndarray]) -> Mod
 
     def stacked(prefix: str, names: str) -> np.ndarray:
         parts = [state[f"{prefix}{name}.weight"] for name in names.split()]
-        return np.concatenate(parts, dtype=np.float32)
+        return np.concatenate(parts, dtype=np.float32 if widens or parts[0].ndim == 1 else None)
 
     fields = (
         "input_layernorm",

@@ -7,7 +7,7 @@ from functools import lru_cache
 from math import prod
 from typing import TYPE_CHECKING, Any, Final
 
-from xpdispatch.backends.opencl.dtypes import FLOAT32, FLOAT64, DType, working_dtype
+from xpdispatch.backends.opencl.dtypes import FLOAT32, FLOAT64, DType, is_half, working_dtype
 from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.steps.eager import is_small_product, multiplied
 from xpdispatch.backends.opencl.engine.steps.forms import has_few_terms
@@ -20,6 +20,7 @@ from xpdispatch.backends.opencl.ops import table
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
 from xpdispatch.backends.opencl.ops.calls import computed, record_product, uninitialised
 from xpdispatch.backends.opencl.ops.elementwise import make_complex
+from xpdispatch.backends.opencl.ops.manipulation import reshape
 from xpdispatch.backends.opencl.ops.table import implements
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.handle import Array
@@ -60,12 +61,14 @@ def matmul(x1: Array, x2: Array, /) -> Array:
     shape, batch_shape, rows = _shapes(x1._shape, x2._shape)
     if dtype is not x2._dtype:
         dtype = promote("matmul", x1, x2)
+        if (fused := _with_half_matrix(x1, x2, dtype)) is not None:
+            return reshape(fused, shape)
         return matmul(cast(x1, dtype), cast(x2, dtype))
     if 0 in shape:
         return uninitialised(context, shape, dtype)
     if dtype.kind == "c" and ranks == (2, 2) and x2._shape[0] <= _SHORT_SUM:
-        fused: Array = table.xp.sum(table.xp.multiply(x1[:, :, None], x2), axis=1)
-        return fused
+        total: Array = table.xp.sum(table.xp.multiply(x1[:, :, None], x2), axis=1)
+        return total
     if dtype.kind == "c":
         return complex_product(matmul, x1, x2)
     if rows:
@@ -159,6 +162,21 @@ def _is_better_fused(x1: Array, x2: Array) -> bool:
         return True  # A GEMM would store the matrix first.
     # Only a sum has a whole work-group read along each row.
     return is_on_gpu and computed(matrix).layout.strides[axis] == 1
+
+
+def _with_half_matrix(x1: Array, x2: Array, dtype: DType) -> Array | None:
+    """Return a wider vector's product with a matrix of halves, which a GEMM would first widen.
+
+    None is for other operands. One row counts as a vector, as when a model generates a token.
+    """
+    is_matrix_first = len(x2._shape) == 1
+    matrix, other = (x1, x2) if is_matrix_first else (x2, x1)
+    if len(matrix._shape) != 2 or not is_half(matrix._dtype) or dtype.kind != "f":
+        return None
+    if min(matrix._shape) < 2 or other.size != x2._shape[0]:
+        return None
+    matrix, vector = cast(matrix, dtype), reshape(cast(other, dtype), (other.size,))
+    return _fused_matrix_vector(*((matrix, vector) if is_matrix_first else (vector, matrix)))
 
 
 def _fused_matrix_vector(x1: Array, x2: Array) -> Array:
