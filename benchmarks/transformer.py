@@ -125,7 +125,9 @@ class Generation(_Contest):
             texts[peer.name] = (self._pytorch if peer.name == "PyTorch" else self._jax)(peer, store)
         self.steps = {name: text.__next__ for name, text in texts.items()}
         # Enough tokens for small work to earn kernels of its own, and for the cache to matter.
-        first, *others = ([step() for _ in range(self.length // 4)] for step in self.steps.values())
+        first, *others = (
+            [step() for _ in range(self.length * 5 // 4)] for step in self.steps.values()
+        )
         if any(other != first for other in others):
             raise AssertionError(f"the rivals' tokens differ: {first} and {others}")
 
