@@ -140,7 +140,7 @@ def sum(x: Array, /, *, axis: Any = None, dtype: Any = None, keepdims: bool = Fa
 
 
 def _long_product(call: _Reduction, x: Array) -> Array:
-    """Multiply with the extra digits of a scan, since the roundings of a tree would pile up."""
+    """Multiply as a scan does, since the roundings of a plain tree would pile up."""
     first, last = call.long_axes[0], call.long_axes[-1]
     before, after = math.prod(x._shape[:first]), math.prod(x._shape[last + 1 :])
     if before * call.count * after < x.size:

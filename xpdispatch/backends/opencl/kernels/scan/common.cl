@@ -17,7 +17,7 @@
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 #define EACH(k, n) _Pragma("unroll") for (int k = 0; k < n; k++)
-#define HAS_EXPONENT (IS_PRODUCT && IS_FLOAT)
+#define HAS_EXPONENT (IS_PRODUCT && IS_FLOAT && WIDTH < 16)  // A CPU has chains_cpu.cl instead.
 
 typedef ELEMENT element_t;
 
@@ -108,26 +108,14 @@ INLINE element_t lowered(total_t total) {
     return exponent ? digits * POWER_OF_TWO(first) * POWER_OF_TWO(last) : digits;
 }
 
-// Splits `rounded + lost` into digits and a tail. Zeros keep their sign, and where the digits are
-// not finite, only the tail becomes NaN.
-#define SPLIT(digits, tail, rounded, lost)                                                     \
-    digits = fabs(lost) > 0 ? rounded + lost : rounded, tail = lost - (digits - rounded)
-
-// Multiplies real digits and their tail by those of a carry. A factor of 1 changes no bit.
-#define MULTIPLY(T, digits, tail, carry, carry_tail)                                           \
-    do {                                                                                       \
-        const T p = carry, p_tail = carry_tail, rounded = p * digits;                          \
-        const T lost = fma(p_tail, digits, fma(p, tail, fma(p, digits, -rounded)));            \
-        SPLIT(digits, tail, rounded, lost);                                                    \
-    } while (0)
-
-// The digits grow by under two bits for each factor, until they are normalised.
+// The digits grow by under two bits for each factor, until they are normalised. A real factor of
+// 1 changes no bit.
 INLINE total_t apply(total_t carry, total_t value) {
+    const element_t p = DIGITS_OF(carry), p_tail = TAIL_OF(carry);
     element_t digits = DIGITS_OF(value), tail = TAIL_OF(value);
 #if IS_COMPLEX
     if (IS_NOTHING(carry)) return value;
     if (IS_NOTHING(value)) return carry;
-    const element_t p = DIGITS_OF(carry), p_tail = TAIL_OF(carry);
     const element_t turned = (element_t)(-digits.y, digits.x);
     const element_t first = p.xx * digits, second = p.yy * turned;
     const element_t rounded = first + second, taken = rounded - first;
@@ -135,10 +123,13 @@ INLINE total_t apply(total_t carry, total_t value) {
     lost += fma(p.xx, digits, -first) + fma(p.yy, turned, -second);
     lost = fma(p.xx, tail, fma(p.yy, (element_t)(-tail.y, tail.x), lost));
     lost = fma(p_tail.xx, digits, fma(p_tail.yy, turned, lost));
-    SPLIT(digits, tail, rounded, lost);
 #else
-    MULTIPLY(element_t, digits, tail, DIGITS_OF(carry), TAIL_OF(carry));
+    const element_t rounded = p * digits;
+    const element_t lost = fma(p_tail, digits, fma(p, tail, fma(p, digits, -rounded)));
 #endif
+    // Zeros keep their sign, and where the digits are not finite, only the tail becomes NaN.
+    digits = fabs(lost) > 0 ? rounded + lost : rounded;
+    tail = lost - (digits - rounded);
     const int exponent = EXPONENT_OF(carry);
     return TOTAL(digits, tail, exponent + (abs(exponent) < STUCK / 2 ? EXPONENT_OF(value) : 0));
 }

@@ -55,10 +55,8 @@ __kernel void scan(SCAN_PARAMS, __global const void *restrict x) {
 #define STORE_STRIP(levels)                                                                    \
     for (int j = 0; j < width; j++) {                                                          \
         total_t value = sums[j];                                                               \
-        int range = HAS_EXPONENT ? ranges[j] : IN_RANGE;                                       \
         EACH(l, levels) value = apply(strip[l][j], value);                                     \
-        store(out, to + i + j, value, &range);                                                 \
-        if (HAS_EXPONENT) ranges[j] = range;                                                   \
+        WRITE(out, to + i + j, lowered(value));                                                \
     }
         for (long i = 0; i < count * s.inner; i += s.inner) {
             for (int j = 0; j < width; j++)

@@ -84,6 +84,9 @@ class Scan(NamedTuple):
         label, group = self.label, context.traits.group_size
         plan = _plan(self.dtype, True, context.traits, shape, 0, is_total=True)
         kernel = context.kernel("scan", prologue, plan.source, label=label)
+        if context.traits.schedule == "cpu":
+            kernel.launch(label, *plan.sizes, (plan.shapes[0], None, out, *inputs))
+            return
         arguments = plan.shapes[0], self._tree(context, plan, kernel, inputs), out
         context.kernel("write_totals", plan.carry_source, label=label).launch(
             label, (round_up(shape[0] * shape[2], group),), (group,), arguments
@@ -127,7 +130,12 @@ def _plan(
     has_exponent, size = is_product and dtype_kind(dtype) in "fc", _working(dtype).itemsize
     total_size = (32 if dtype.kind == "c" else 16) if has_exponent else size
     runs = min(4, 32 // total_size)  # So 256 work-items take at most 11 KiB of local memory.
-    if inner > 1:
+    if has_exponent and traits.schedule == "cpu":
+        strip = _STRIP if inner > 1 else 1
+        name, macros = "scan/chains_cpu", defines(STRIP=strip)
+        segment, share = length, 1 if inner > 1 else ceil_div(_CPU_SHARE, length)
+        items = ceil_div(outer, share) * ceil_div(inner, strip)
+    elif inner > 1:
         strip, burst = (_STRIP, 1) if traits.schedule == "cpu" else (1, 2 * runs)
         name, macros = "scan/lanes", defines(STRIP=strip, BURST=burst)
         segment, share = _CHAIN, 0
