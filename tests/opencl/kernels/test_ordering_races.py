@@ -88,6 +88,7 @@ INDEXING = """
 host, index = np.arange(200.0).reshape(50, 4), rng.integers(-50, 50, 150)
 x, rows = xp.asarray(host), xp.asarray(index)
 same(xp.searchsorted(x[:, 1], x), np.searchsorted(host[:, 1], host))
+same(xp.isin(x, xp.asarray(index / 2)), np.isin(host, index / 2))
 same(x[xp.asarray(host % 3 == 0)], host[host % 3 == 0])
 for key in [(index,), (index, index % 4)]:
     ours = tuple(map(xp.asarray, key))

@@ -90,6 +90,14 @@ def _unsorted(xp: Namespace, x: Array, order: Array) -> Array:
 
 
 @composite()
+def _is_member(xp: Namespace, keys: Array, among: Array) -> Array:
+    """Return whether each key equals one of some members. Both are vectors of one real dtype."""
+    ordered = xp.sort(among)
+    nearest = xp.minimum(xp.searchsorted(ordered, keys), among.shape[0] - 1)
+    return xp.take(ordered, nearest) == keys
+
+
+@composite()
 def union1d(
     xp: Namespace,
     ar1: ArrayLike,

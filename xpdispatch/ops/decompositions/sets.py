@@ -125,9 +125,7 @@ def _contains(xp: Namespace, members: Array, keys: Array) -> Array:
 def _search(xp: Namespace, members: Array, keys: Array) -> Array:
     if members.shape[0] <= _FEW_MEMBERS:
         return reduce(operator.or_, (keys == members[i : i + 1] for i in range(members.shape[0])))
-    ordered = xp.sort(members)
-    nearest = xp.minimum(xp.searchsorted(ordered, keys), members.shape[0] - 1)
-    return xp.take(ordered, nearest) == keys
+    return xp._is_member(keys, members)
 
 
 def _sortable(xp: Namespace, x: Array) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING, Any, Final
 
-from xpdispatch.backends.opencl.dtypes import INT64
+from xpdispatch.backends.opencl.dtypes import BOOL, INT64
 from xpdispatch.backends.opencl.engine.calls import call
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.graph.layout import Layout, contiguous_strides
@@ -15,6 +15,7 @@ from xpdispatch.backends.opencl.ops.arguments import (
     PYTHON_SCALARS,
     as_arrays,
     cast,
+    common_context,
     example_of,
     promote,
 )
@@ -25,9 +26,11 @@ from xpdispatch.plugin import may_decline, normalize_axis
 
 if TYPE_CHECKING:
     from xpdispatch.backends.opencl.kernels.search import launcher as searching
+    from xpdispatch.backends.opencl.kernels.search import members
     from xpdispatch.backends.opencl.kernels.sort import launcher, partition
 else:
     searching = on_first_use("search.launcher")
+    members = on_first_use("search.members")
     launcher = on_first_use("sort.launcher")
     partition = on_first_use("sort.partition")
 
@@ -106,6 +109,15 @@ def _unsorted(x: Array, order: Array) -> Array:
         family.run(stream, Placed(out, x._shape, (1,), 0, values.dtype), indices, values)
 
     return called(x._context, run, x._shape, x._dtype, dense(cast(order, INT64)), strided(x))
+
+
+@implements("_is_member")
+@may_decline
+def _is_member(keys: Array, among: Array) -> Any:
+    if among.size > members.MAX_MEMBERS:
+        return NotImplemented
+    context = common_context("isin", (keys, among))
+    return called(context, members.find, keys._shape, BOOL, dense(among), dense(keys))
 
 
 @implements("_partitioned")

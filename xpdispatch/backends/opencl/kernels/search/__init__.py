@@ -1,1 +1,1 @@
-"""Binary search in the order of sorting."""
+"""Binary search in the order of sorting, and membership."""
