@@ -5,8 +5,10 @@ from __future__ import annotations
 import argparse
 import importlib
 import itertools
+import math
 import os
 import secrets
+import time
 from pathlib import Path
 
 SUITES = (
@@ -89,6 +91,7 @@ def main() -> None:
         parser.error("--variants must be at least 1")
     if options.seconds is not None and not options.seconds > 0:
         parser.error("--seconds must be positive")
+    options.deadline = time.monotonic() + (options.seconds or math.inf)
     try:
         options.output.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -51,7 +51,7 @@ def lines(xp: Any, device: xpdispatch.Device, options: Any) -> Iterator[str]:
         mock.patch.dict(os.environ, threads),
         (options.output / "survey.jsonl").open("w", encoding="utf-8") as file,
     ):
-        for trial in workers.run(trials, min(processes, len(trials)), options.seconds):
+        for trial in workers.run(trials, min(processes, len(trials)), options.deadline):
             done.append(trial)
             print(json.dumps(report.record(trial, device.name)), file=file, flush=True)
             if len(done) % 100 == 1:

@@ -7,7 +7,6 @@ a hang costs only its trial.
 from __future__ import annotations
 
 import contextlib
-import math
 import os
 import queue
 import signal
@@ -66,13 +65,16 @@ class Worker:
         self._process = None
 
 
-def run(trials: Sequence[Trial], processes: int, seconds: float | None = None) -> Iterator[Trial]:
-    """Yield each trial, finished. It is timed by the process that has its kernels loaded."""
+def run(trials: Sequence[Trial], processes: int, end: float) -> Iterator[Trial]:
+    """Yield each trial, finished. It is timed by the process that has its kernels loaded.
+
+    What is not done when `time.monotonic()` reaches `end` is given up.
+    """
     waiting: queue.SimpleQueue[tuple[int, Trial]] = queue.SimpleQueue()
     for each in enumerate(trials):
         waiting.put(each)
-    start, allowed = time.monotonic(), seconds or math.inf
-    checked_by, end = start + _CHECKING_SHARE * allowed, start + allowed
+    allowed = end - (start := time.monotonic())
+    checked_by = start + _CHECKING_SHARE * allowed
 
     def prepare(worker: Worker) -> list[Trial]:
         prepared = []

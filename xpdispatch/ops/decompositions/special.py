@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.ops.declaration import decomposition
+from xpdispatch.ops.decompositions.inverse_erf import inverse_erf
 from xpdispatch.ops.decompositions.support import (
     as_array,
     cast,
@@ -264,8 +265,9 @@ def polygamma(xp: Namespace, n: Array | int, x: Array, /) -> Array:
 def _hurwitz(s: Any, scale: Any, x: Array) -> Array:
     """Sum `(scale / (x + k)) ** s` over k. The scale brings in a factorial that might overflow."""
     far, tail = x + _SUMMED, 0.0
+    falloff = 1 / (far * far)
     for k, number in reversed(list(enumerate(_BERNOULLI, 1))):  # Euler and Maclaurin's terms
-        tail = number / math.factorial(2 * k) + tail * ((s + 2 * k - 1) * (s + 2 * k)) / far / far
+        tail = number / math.factorial(2 * k) + tail * ((s + 2 * k - 1) * (s + 2 * k)) * falloff
     total = (scale / far) ** (s - 1) * scale * (1 / (s - 1) + (0.5 + tail * s / far) / far)
     return sum(((scale / (x + k)) ** s for k in reversed(range(_SUMMED))), total)
 
@@ -275,7 +277,7 @@ def _hurwitz(s: Any, scale: Any, x: Array) -> Array:
 def erfinv(xp: Namespace, x: Array, /) -> Array:
     x = _real(xp, "special.erfinv", x)
     t = widened(xp, x)
-    return narrowed(xp, _inverse_erf(xp, t, 1 - xp.abs(t)), x)
+    return narrowed(xp, inverse_erf(xp, t, 1 - xp.abs(t)), x)
 
 
 @decomposition("special.ndtri")
@@ -283,34 +285,4 @@ def erfinv(xp: Namespace, x: Array, /) -> Array:
 def ndtri(xp: Namespace, x: Array, /) -> Array:
     x = _real(xp, "special.ndtri", x)
     p = widened(xp, x)
-    return narrowed(xp, _inverse_erf(xp, 2 * p - 1, 2 * xp.minimum(p, 1 - p)) * math.sqrt(2), x)
-
-
-def _inverse_erf(xp: Namespace, y: Array, complement: Array) -> Array:
-    """Solve `erf(x) == y` by Newton's steps. `complement` is `1 - abs(y)`, with all its digits."""
-    is_single, is_central = y.dtype == xp.float32, xp.abs(y) < 0.5
-    half_root = math.sqrt(math.pi) / 2
-    central, q = (
-        xp.where(is_central, y, 0.0),
-        xp.where(is_central | (complement <= 0), 0.5, complement),
-    )
-    near = central * half_root * (1 + central * central * (math.pi / 12))
-    # Winitzki's approximation, which is right to 0.2%.
-    logarithm = xp.log(q) + xp.log(2 - q)
-    middle = 2 / (math.pi * 0.147) + logarithm / 2
-    far = xp.sqrt(xp.sqrt(middle * middle - logarithm / 0.147) - middle)
-    for _ in range(2 if is_single else 3):
-        near = near - (xp.special.erf(near) - central) * half_root * xp.exp(near * near)
-        scaled = _log_scaled_erfc(xp, far, 8.0 if is_single else 25.0)
-        far = far + (scaled - (far * far + xp.log(q))) * half_root * xp.exp(scaled)
-    far = xp.where(complement == 0, math.inf, xp.where(complement < 0, math.nan, far))
-    return xp.where(is_central, near, xp.copysign(far, y))
-
-
-def _log_scaled_erfc(xp: Namespace, x: Array, limit: float) -> Array:
-    """Return `log(erfc(x)) + x * x`, by a series from `limit` on, where `erfc` nears underflow."""
-    near, series = xp.minimum(x, limit), 1.0
-    for k in range(6, 0, -1):
-        series = 1 - series * (k - 0.5) / xp.maximum(x * x, limit * limit)
-    far = xp.log(series / (x * math.sqrt(math.pi)))
-    return xp.where(x < limit, xp.log(xp.special.erfc(near)) + near * near, far)
+    return narrowed(xp, inverse_erf(xp, 2 * p - 1, 2 * xp.minimum(p, 1 - p)) * math.sqrt(2), x)

@@ -59,7 +59,7 @@ def _compound(name: str, result: Node, inputs: list[Node]) -> Compound | None:
         if node.buffer is not None or not (type(node.op) in (Map, Compound) or node.op is FILL):
             return None
         if missing := [arg for arg in node.args if isinstance(arg, Node) and arg not in places]:
-            waiting += missing
+            waiting += reversed(missing)  # So that a condition comes before its branches.
         elif waiting.pop() not in places:
             op = map_op("astype", (node.dtype,), node.dtype) if node.op is FILL else node.op
             parts.append((op, tuple(places.get(arg, arg) for arg in node.args)))

@@ -396,10 +396,11 @@ def i0(xp: Namespace, x: ArrayLike) -> Array:
     is_near = size < limit
     square = xp.where(is_near, widened(xp, x), 0.0) ** 2  # `abs` would lose the curvature at 0.
     far = xp.where(is_near, float(limit), size)
-    series, asymptotic, inverse = 1.0, 1.0, 1 / far
-    for k in range(2 * limit, 0, -1):
-        series = 1 + series * square * (0.25 / k**2)
-    for k in range(limit + 4, 0, -1):
-        asymptotic = 1 + asymptotic * inverse * ((2 * k - 1) ** 2 / (8 * k))
+    # Powers of two keep the coefficients within the range of float32.
+    series, asymptotic, square, inverse = 0.0, 0.0, square * 2.0**-6, 1 / far
+    for k in range(2 * limit, -1, -1):
+        series = series * square + 16**k / math.factorial(k) ** 2
+    for k in range(limit + 4, -1, -1):
+        asymptotic = asymptotic * inverse + math.comb(2 * k, k) ** 2 * math.factorial(k) / 32**k
     asymptotic = xp.exp(far) * asymptotic / xp.sqrt(2 * math.pi * far)
     return narrowed(xp, xp.where(is_near, series, asymptotic), x)

@@ -1,15 +1,70 @@
-"""What a specialised kernel can skip because of its masks."""
+"""What a specialised kernel can skip because of its masks and its selects."""
 
 from __future__ import annotations
 
+from collections import Counter
 from itertools import pairwise
 from math import prod
-from typing import NamedTuple
+from typing import Final, NamedTuple, TypeAlias
 
+from xpdispatch.backends.opencl.codegen.ir import MASK, WALKS, Instruction
+from xpdispatch.backends.opencl.codegen.math.scalar_ops import SCALAR_OPS, signature_of
 from xpdispatch.backends.opencl.codegen.routine import Routine
 
+_WORTH_A_BRANCH: Final = 40
+"""The plain instructions that take longer than a test of the lanes and a branch."""
 
-def guards(routine: Routine) -> dict[int, int]:
+_SLOW_COST, _TRANSCENDENTAL_COST = 6, 20
+
+
+class Condition(NamedTuple):
+    """That a mask has some lane, or that a truth value is true in some lane, or false."""
+
+    position: int
+    holds: bool = True
+
+
+Guard: TypeAlias = tuple[Condition, ...]
+"""Conditions that must all hold, the outermost first."""
+
+
+def guards(routine: Routine) -> dict[int, Guard]:
+    """Return the instructions that can be skipped, each with what tells that it cannot."""
+    selects = _select_guards(routine) if routine.stores and not routine.reduced else {}
+    masks = {} if routine.is_plain else _mask_guards(routine)
+    return selects | {i: (Condition(mask), *selects.get(i, ())) for i, mask in masks.items()}
+
+
+def _select_guards(routine: Routine) -> dict[int, Guard]:
+    """Find costly work that only one side of a select needs, as in a function with ranges."""
+    code = routine.code
+    if sum(_cost(code, each) for each in code) < _WORTH_A_BRANCH:
+        return {}
+    needed: dict[int, Guard] = {store.value: () for store in routine.stores}
+    costs: Counter[Condition] = Counter()
+    for position in reversed(range(len(code))):
+        op, type, args, _ = code[position]
+        is_always_made = op in WALKS or type == MASK or not args
+        known = () if is_always_made else needed.get(position, ())
+        own = needed[position] = tuple(each for each in known if each.position < position)
+        costs.update(dict.fromkeys(own, _cost(code, code[position])))
+        for i, arg in enumerate(args):
+            guard = (*own, Condition(args[0], i == 1)) if op == "select" and i else own
+            needed[arg] = tuple(each for each in needed.get(arg, guard) if each in guard)
+    worthy = {i: [c for c in guard if costs[c] >= _WORTH_A_BRANCH] for i, guard in needed.items()}
+    return {i: tuple(guard) for i, guard in worthy.items() if guard}
+
+
+def _cost(code: tuple[Instruction, ...], instruction: Instruction) -> int:
+    if not instruction.args:
+        return 0
+    entry = SCALAR_OPS.get(signature_of(code, instruction))
+    if entry is not None and entry.is_transcendental:
+        return _TRANSCENDENTAL_COST
+    return _SLOW_COST if instruction.op in ("divide", "sqrt") else 1
+
+
+def _mask_guards(routine: Routine) -> dict[int, int]:
     """Return the instructions whose values matter only in the lanes of a mask, and those masks."""
     needed: dict[int, int | None] = {store.value: None for store in routine.stores}
     for position in reversed(range(len(routine.code))):

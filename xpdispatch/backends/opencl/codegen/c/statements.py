@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from itertools import groupby
 from typing import Final
 
-from xpdispatch.backends.opencl.codegen.c.masks import guards
+from xpdispatch.backends.opencl.codegen.c.masks import Condition, guards
 from xpdispatch.backends.opencl.codegen.ir import BYTES, EVERY_LANE, LOADS, MASK, STORED_BYTES
 from xpdispatch.backends.opencl.codegen.math.scalar_ops import Signature, signature_of
 from xpdispatch.backends.opencl.codegen.routine import Routine, Store
@@ -54,13 +54,13 @@ class Statements:
         self.table: list[int] = []
         self._places: dict[object, int] = {}
         self._words = {scalar: i for i, scalar in enumerate(routine.scalars)}
-        self._guards = {} if routine.is_plain else guards(routine)
+        self._guards = guards(routine)
         self.staged: dict[int, int] = {}
         """The interleaved operands that a work-group gathers in local memory, and their parts."""
 
     def go_on_with(self, routine: Routine) -> None:
         """Write other code from now on, which has the same operands and arguments."""
-        self.routine, self._guards = routine, {} if routine.is_plain else guards(routine)
+        self.routine, self._guards = routine, guards(routine)
 
     @contextmanager
     def whole_vectors(self) -> Iterator[None]:
@@ -150,17 +150,26 @@ class Statements:
     def declare(self, positions: Iterable[int], ready: Mapping[int, str] = {}) -> list[str]:
         """Declare the values of instructions. `ready` has the C of those that are computed.
 
-        Work for a mask's lanes is skipped where it has none.
+        Work is skipped where no lane needs it.
         """
-        lines = []
-        for mask, run in groupby(positions, lambda i: None if i in ready else self._guards.get(i)):
+        # Constants come first, or each would cut a guarded run in two.
+        lines, code = [], self.routine.code
+        ordered = sorted(positions, key=lambda i: code[i].op not in ("constant", "scalar"))
+        for guard, run in groupby(ordered, lambda i: None if i in ready else self._guards.get(i)):
             values = {i: ready.get(i) or self.expression(i) for i in run}
-            if mask is None:
+            if guard is None:
                 lines += [f"const {self.vector(i)} v{i} = {value};" for i, value in values.items()]
             else:
                 lines += [f"{self.vector(i)} v{i} = 0;" for i in values]
-                lines += [f"if (v{mask}) {{", *(f"v{i} = {v};" for i, v in values.items()), "}"]
+                lines.append(f"if ({' && '.join(map(self._test, guard))}) {{")
+                lines += [*(f"v{i} = {value};" for i, value in values.items()), "}"]
         return lines
+
+    def _test(self, condition: Condition) -> str:
+        position, holds = condition
+        test = f"v{position} {'!=' if holds else '=='} 0"
+        is_scalar = self.width == 1 or self.routine.code[position].type == MASK
+        return test if is_scalar else f"any({test})"
 
     def expression(self, position: int) -> str:
         """Return the C that computes an instruction, other than a reduction."""

@@ -19,6 +19,9 @@ _CPU_TURNED: Final = 4
 _CPU_HEIGHT: Final = 128
 """A CPU goes down so far before it goes across, to read whole lines of a transposed operand."""
 
+_LONG: Final = 64
+"""No GPU's tile has a longer side."""
+
 
 def tile_shape(routine: Routine, traits: Traits) -> tuple[int, int]:
     """Return a tile's extents on the last two axes."""
@@ -42,6 +45,9 @@ class Tile:
                 if room > 0 if text.is_gpu else len(self._turned) < _CPU_TURNED:
                     self._turned.append(i)
         self._direct = [i for i in self._loads if i not in self._turned]
+        self._moves_in = not routine.overwrites and min(routine.kept[-2:]) >= _LONG
+        """Whether a GPU's tile at an edge moves inside, so that its addresses need no bounds. It
+        then reads some of its neighbour's elements."""
 
     def lines(self) -> list[str]:
         """Return the tile's code."""
@@ -63,23 +69,27 @@ class Tile:
 
     def _at(self, row: str, column: str) -> list[str]:
         """Declare the indices and positions of a place in the tile, or the nearest inside it."""
-        text, down, across = self._text, self._down, self._across
-        return [
-            f"const xp_index i{down} = min(top + {row}, {text.extent(down)} - 1);",
-            f"const xp_index i{across} = min(left + {column}, {text.extent(across)} - 1);",
-            *text.origins(),
-        ]
+        text, lines = self._text, []
+        for axis, corner, step in ((self._down, "top", row), (self._across, "left", column)):
+            if self._moves_in:
+                index = f"min({corner}, {text.extent(axis)} - {self._side}) + {step}"
+            else:
+                index = f"min({corner} + {step}, {text.extent(axis)} - 1)"
+            lines.append(f"const xp_index i{axis} = {index};")
+        return [*lines, *text.origins()]
 
     def _through_local_memory(self) -> list[str]:
         text, side, code = self._text, self._side, self._text.routine.code
         count = side * side // text.traits.group_size
         each = [
             f"XP_UNROLL for (int u = 0; u < {count}; u++) {{",
-            f"const int fast = (u * XP_GROUP + member) % {side}, n = 1;",
-            f"const int slow = (u * XP_GROUP + member) / {side};",
+            f"const int fast = (u * XP_GROUP % {side}) + (uint)member % {side}, n = 1;",
+            f"const int slow = u * XP_GROUP / {side} + (uint)member / {side};",
         ]
-        inside = f"top + slow < {text.extent(self._down)} && left + fast < "
-        inside = f"if ({inside}{text.extent(self._across)}) {{"
+        down, across = self._down, self._across
+        inside = f"top + slow < {text.extent(down)} && left + fast < {text.extent(across)}"
+        if self._moves_in:
+            inside = f"i{down} >= top && i{across} >= left"
         ready = {i: f"loaded{i}[u]" for i in self._direct}
         ready |= {i: f"turned{i}[fast][slow]" for i in self._turned}
         return [
@@ -101,8 +111,8 @@ class Tile:
             "}",
             "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
             *each,
-            inside,
             *self._at("slow", "fast"),
+            f"if ({inside}) {{",
             *self._compute(ready),
             "}}",
         ]

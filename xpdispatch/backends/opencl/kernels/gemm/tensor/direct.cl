@@ -11,6 +11,7 @@
 #define RESULT_PITCH (TILE_N + 8)
 #define RESULT_VECTORS (TILE_M * RESULT_PITCH * (int)sizeof(scalar_t) / 16)
 #define RUNS (TILE_M * TILE_N / 4)
+#define TOGETHER 4  // The runs that a work-item stores at once. Every tile gives it a multiple.
 #define BAND (1024 / TILE_M)  // Tiles of rows that run together, and meet in the cache.
 
 // A work-item's share of one input's tiles: the same place in every so many lines.
@@ -27,7 +28,11 @@ INLINE Reader start_reading(input_t corner, long across, long step, index_t left
     const long between = along_k ? across : step, within = along_k ? step : across;
     const bool has_runs = within == 1 && ((size_t)corner | between * BYTES) % 16 == 0;
     const int run = has_runs ? RUN : 1, per_line = LENGTH(size, along_k) / run;
-    const int line = get_local_id(0) / per_line, place = get_local_id(0) % per_line * run;
+    const int line = get_local_id(0) / per_line;
+    // Each 8 neighbours copy together, and take twice as long if they span two lines of the cache.
+    const bool is_turned = (IS_HALF || IS_TF32) && has_runs && per_line > 8;
+    const int skipped = is_turned ? -(int)(size_t)(corner + line * between) >> 4 & 7 : 0;
+    const int place = (get_local_id(0) + skipped) % per_line * run;
     return (Reader){corner + line * between + place * within, ITEMS / per_line * between,
                     DEPTH * step, line, place, min(left, (index_t)size), has_runs};
 }
@@ -155,6 +160,23 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(
             (pair_t)((scalar_t)two[0], (scalar_t)two[1]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
+#if IS_HALF || IS_TF32
+    // So few warps are at work that each must have several runs under way.
+    if (!is_symmetric) {
+        const int column = (uint)item % (TILE_N / 4) * 4, apart = ITEMS / (TILE_N / 4);
+        const int rows = left + column < g.n ? min((int)(g.m - top), TILE_M) : 0;
+#pragma unroll 1
+        for (int row = (uint)item / (TILE_N / 4); row < rows; row += TOGETHER * apart) {
+            vector_t runs[TOGETHER];
+            EACH(u, TOGETHER)
+            runs[u] = *(__local vector_t *)(results + (row + u * apart) * RESULT_PITCH + column);
+            EACH(u, TOGETHER)
+            if (row + u * apart < rows)
+                EMIT(g, part, batch, top + row + u * apart, left + column, runs[u]);
+        }
+        return;
+    }
+#endif
 #pragma unroll 1
     for (int turn = item; turn < (is_symmetric ? 2 * RUNS : RUNS); turn += ITEMS) {
         int row, column;

@@ -152,7 +152,11 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(
     const pair_t at = locate_column(&g, matrix, first_place + member % RUNS * 4);
     const int first_row = tile_m * TILE_M;
     const int rows = at.y < g.n ? min((int)g.m - first_row, TILE_M) : 0;
+#if IS_EXACT || defined(SKIPS_PADDING)
 #pragma unroll 1
+#else
+#pragma unroll 4
+#endif
     for (int row = member / RUNS; row < rows; row += ITEMS / RUNS) {
         float4 run = as_float4(memory[row * (RUNS + 1) + member % RUNS]);
         if ((IS_EXACT || IS_PADDING_SKIPPED) && !all(isfinite(run)))
