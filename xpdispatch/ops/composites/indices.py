@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from xpdispatch.ops.checks import (
+    as_integer,
     normalize_shape,
 )
 from xpdispatch.ops.composites.arguments import (
@@ -28,7 +29,7 @@ from xpdispatch.ops.decompositions.support import (
     refused_where,
     replaced,
 )
-from xpdispatch.ops.types import Array, ArrayLike, Namespace
+from xpdispatch.ops.types import Array, ArrayLike, DeviceLike, Namespace
 
 
 @composite()
@@ -82,41 +83,61 @@ def diag_indices_from(xp: Namespace, arr: Array) -> tuple[Array, ...]:
 @composite()
 def tril_indices(xp: Namespace, n: int, k: int = 0, m: int | None = None) -> tuple[Array, ...]:
     """Return the indices on and below the diagonal `k` of an `n` by `m` matrix."""
-    return _triangle(xp, xp.tri(n, m, k, xp.bool), k, is_lower=True)
+    return _triangle(xp, "tril_indices", n, m, k)
 
 
 @composite()
 def triu_indices(xp: Namespace, n: int, k: int = 0, m: int | None = None) -> tuple[Array, ...]:
     """Return the indices on and above the diagonal `k` of an `n` by `m` matrix."""
-    return _triangle(xp, xp.tri(n, m, k - 1, xp.bool), k - 1, is_lower=False)
+    return _triangle(xp, "triu_indices", n, m, k)
 
 
 @composite()
 def tril_indices_from(xp: Namespace, arr: Array, k: int = 0) -> tuple[Array, ...]:
     """Return the indices on and below the diagonal `k` of a matrix."""
-    return _triangle(xp, _lower(xp, "tril_indices_from", arr, k), k, is_lower=True)
+    return _triangle_of(xp, "tril_indices_from", arr, k)
 
 
 @composite()
 def triu_indices_from(xp: Namespace, arr: Array, k: int = 0) -> tuple[Array, ...]:
     """Return the indices on and above the diagonal `k` of a matrix."""
-    return _triangle(xp, _lower(xp, "triu_indices_from", arr, k - 1), k - 1, is_lower=False)
+    return _triangle_of(xp, "triu_indices_from", arr, k)
 
 
-def _triangle(xp: Namespace, lower: Array, k: int, *, is_lower: bool) -> tuple[Array, ...]:
-    """Return the Trues, or else the Falses, of a mask that is true up to the diagonal `k`."""
-    rows, columns = lower.shape
-    size = None
-    if xp._is_traced(lower):
-        below = sum(min(max(row + k + 1, 0), columns) for row in range(rows))
-        size = below if is_lower else rows * columns - below
-    return tuple(xp.nonzero(lower if is_lower else ~lower, size=size))
+def _triangle(
+    xp: Namespace, op_name: str, n: int, m: int | None, k: int, device: DeviceLike = None
+) -> tuple[Array, Array]:
+    """Return the indices of one side of the diagonal `k`, each worked out from its place."""
+    n, m = (max(as_integer(op_name, "each size", x), 0) for x in (n, n if m is None else m))
+    is_upper, k = op_name.startswith("triu"), as_integer(op_name, "k", k)
+    k = m - n - k if is_upper else k  # Turned half round, the upper side is a lower one.
+    top, first = min(max(-k, 0), n), min(max(k, 0) + 1, max(m, 1))
+    # So many rows from `top` on have `first` elements, and then each one more. The rest are full.
+    growing = min(m - first + 1, n - top)
+    slope = 2 * first - 1
+    sloping = growing * (growing + slope) // 2
+    size = sloping + (n - top - growing) * m
+    places = xp.arange(size, device=device)
+    places = size - 1 - places if is_upper else places
+    # Row i starts at i * (i + slope) / 2. In any precision, the root is less than a row out.
+    real = xp.astype(places, xp.float32)
+    rows = xp.astype(4 * real / (xp.sqrt(8 * real + float(slope**2)) + slope) + 0.5, places.dtype)
+    columns = places - xp.bitwise_right_shift(rows * (rows + slope), 1)
+    is_past = columns < 0
+    rows = xp.where(is_past, rows - 1, rows)
+    columns = xp.where(is_past, columns + rows + first, columns)
+    if size > sloping:
+        is_within, rest = places < sloping, places - sloping
+        whole = rest // m
+        rows = xp.where(is_within, rows, whole + growing)
+        columns = xp.where(is_within, columns, rest - whole * m)
+    return (n - 1 - top - rows, m - 1 - columns) if is_upper else (rows + top, columns)
 
 
-def _lower(xp: Namespace, op_name: str, arr: Array, k: int) -> Array:
+def _triangle_of(xp: Namespace, op_name: str, arr: Array, k: int) -> tuple[Array, Array]:
     if (x := array_of(xp, arr)).ndim != 2:
         raise ValueError(f"{op_name}: the shape {tuple(x.shape)} needs two axes.")
-    return xp.tri(*x.shape, k, xp.bool, like=x)
+    return _triangle(xp, op_name, x.shape[0], x.shape[1], k, device_of(x))
 
 
 @composite()

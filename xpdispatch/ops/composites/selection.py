@@ -166,5 +166,5 @@ def _bit_axis(
     x = flattened(xp, x) if axis is None else with_rank(xp, x, 1)
     axis = normalize_axis(op_name, axis or 0, x.ndim)
     bits = xp.arange(8, dtype=xp.uint8, device=device_of(x))
-    weights = 128 >> bits if bitorder == "big" else 1 << bits
+    weights = xp.bitwise_left_shift(xp.ones_like(bits), 7 - bits if bitorder == "big" else bits)
     return x, axis, xp.reshape(weights, (8,) + (1,) * (x.ndim - axis - 1))
