@@ -13,7 +13,15 @@ def in_place(xp, a, b):
     return a
 
 
+def nested(xp, a, b):
+    """Only some vectors need each costly side. The sides share work, and one of them divides."""
+    shared = a // b
+    inner = xp.where(b > 35, shared % 7 // b, a % b // 3)
+    return xp.where(a > 35, inner, xp.where(a < -38, shared // 5 % b, a))
+
+
 CASES = {
+    "ranges": ("int32", (2501,), nested),
     "narrow": ("uint8", (2501,), lambda xp, a, b: xp.minimum(a, b)),
     "narrow, shifted": ("int8", (2501,), lambda xp, a, b: a[1:] - b[:-1]),
     "narrow, ragged": ("int16", (3, 1101), lambda xp, a, b: a < b[0]),
@@ -35,7 +43,8 @@ def check(xp, name):
     real, imag = np.random.default_rng(0).integers(-40, 40, (2, 2, *shape))
     host = (real + 1j * imag if "complex" in dtype else real).astype(dtype)
     got = np.asarray(function(xp, *map(xp.asarray, host)))
-    np.testing.assert_array_equal(got, function(np, *host), strict=True, err_msg=name)
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(got, function(np, *host), strict=True, err_msg=name)
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -61,7 +61,7 @@ def _compound(name: str, result: Node, inputs: list[Node]) -> Compound | None:
         if missing := [arg for arg in node.args if isinstance(arg, Node) and arg not in places]:
             waiting += reversed(missing)  # So that a condition comes before its branches.
         elif waiting.pop() not in places:
-            op = map_op("astype", (node.dtype,), node.dtype) if node.op is FILL else node.op
+            op: Any = map_op("astype", (node.dtype,), node.dtype) if node.op is FILL else node.op
             parts.append((op, tuple(places.get(arg, arg) for arg in node.args)))
             places[node] = len(places)
     rule = Compound(name, tuple(node.dtype for node in inputs), result.dtype, tuple(parts))

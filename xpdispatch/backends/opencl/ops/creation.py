@@ -131,7 +131,8 @@ def eye(
     dtype = available(context, FLOAT64) if dtype is None else as_dtype("eye", dtype, context)
     rows, columns = checked_shape("eye", (n_rows, n_rows if n_cols is None else n_cols), dtype)
     check_room("eye", context, (rows, columns), dtype.itemsize)
-    column, row = _columns_and_rows(context, rows, columns, *as_integers("eye", "k", (k,)))
+    (k,) = as_integers("eye", "k", (k,))
+    column, row = _columns_and_rows(context, rows, columns, k)
     return cast(column == row, dtype)
 
 
@@ -161,8 +162,8 @@ def arange(
     check_room("arange", context, shape, 1)  # Many ops count in int64 to make narrower elements.
     if dtype.kind in "iu":
         # Arithmetic in 64 bits wraps to the right answer for any start and step.
-        first, step = int(start), int(start + step) - int(start)
-        first, step, working = _wrapped(first), _wrapped(step), INT64
+        first: float = _wrapped(int(start))
+        step, working = _wrapped(int(start + step) - int(start)), INT64
     else:
         first, step, working = float(start), float(step), available(context, FLOAT64)
     # So little work is done again wherever it is needed, and is never stored.

@@ -56,7 +56,8 @@ class Tile:
     def _stored(self, load: int) -> str:
         """Return a load's type in memory, which is also that in local memory."""
         routine = self._text.routine
-        return routine.operands[routine.code[load].detail[0]].type
+        operand: int = routine.code[load].detail[0]
+        return routine.operands[operand].type
 
     def _pitch(self, load: int) -> int:
         """A spare word puts a row's elements, and a column's, in different banks."""

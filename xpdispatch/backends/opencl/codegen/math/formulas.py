@@ -237,10 +237,16 @@ _FLOAT: Final[dict[str, Formula]] = {
     "special.gammaln": lambda a: where(isinf(a), a, a.call("lgamma")),
 }
 
+_UNSIGNED: Final[dict[str, Formula]] = {
+    **_INTEGER,
+    "sign": lambda a: a.call("minimum", 1),
+    "philox": philox,
+}
+
 FORMULAS: Final[dict[str, dict[str, Formula]]] = {
     "b": {**_INTEGER, "bitwise_invert": lambda a: ~a},
     "i": _INTEGER,
-    "u": {**_INTEGER, "sign": lambda a: a.call("minimum", 1), "philox": philox},
+    "u": _UNSIGNED,
     "f": _FLOAT,
 }
 """By the operands' dtype kind, and then by op."""
