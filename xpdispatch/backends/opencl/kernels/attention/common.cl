@@ -196,8 +196,10 @@ __kernel void join_parts(const Problem problem, const long size, __global const 
     const int column = index % VALUE_WIDTH;
     if (index >= size) return;
     scalar_t peak = HIDDEN, total = 0, sum = 0;
+#pragma unroll 8
     for (int part = 0; part < problem.parts; part++)
         peak = fmax(peak, PART_OF(place, part)[VALUE_WIDTH]);
+#pragma unroll 8
     for (int part = 0; part < problem.parts; part++) {
         __global const scalar_t *sums = PART_OF(place, part);
         const scalar_t weight = exp(sums[VALUE_WIDTH] - FINITE(peak));

@@ -2,10 +2,13 @@
 //
 // A work-item has the scores of ROWS own lines, at ROW(i), against COLUMNS others, at COLUMN(j). It
 // keeps SUMS(width) of each of those rows' results, at SUM_COLUMN(n). The file in front of this one
-// chooses those places, and has the copies and the two products: `dots` and `mix`.
+// chooses those places, and has the copies and the two products, `dots` and MIX. Their results
+// are ready after an AWAIT, which leaves the latest so many of them unfinished. Where they really
+// run behind the code that follows (IS_ASYNCHRONOUS), they are started as early as can be.
 
 #define KEY_TILE(lines) ((lines) * PITCH(KEY_WIDTH))
 #define VALUE_TILE(lines) ((lines) * PITCH(VALUE_WIDTH))
+#define ALIGNED __attribute__((aligned(TILE_ALIGNMENT)))
 #define STAGE (KEY_TILE(OTHER) + VALUE_TILE(OTHER))
 
 // Scores that nothing is added to are scaled inside the exponent, which saves a product for each.
@@ -26,7 +29,9 @@ INLINE void store_row(__global STORED *row, const scalar_t *sums, scalar_t facto
 
 #if PASS == OF_KEYS
 #define FETCH_STATISTICS(stage, first)                                                         \
-    for (int i = get_local_id(0); i < OTHER; i += ITEMS) {                                     \
+    EACH(turn, CEIL_DIV(OTHER, ITEMS)) {                                                       \
+        const int i = turn * ITEMS + get_local_id(0);                                          \
+        if (i >= OTHER) continue;                                                              \
         const long place = QUERY_PLACE(task, min((first) + i, task.end - 1));                  \
         fetch_number(&statistics[stage][0][i], peaks + place);                                 \
         fetch_number(&statistics[stage][1][i], log_totals + place);                            \
@@ -45,8 +50,14 @@ INLINE void store_row(__global STORED *row, const scalar_t *sums, scalar_t facto
           OTHER_SHARE, OTHER, VALUE_WIDTH);                                                    \
     FETCH_STATISTICS(stage, first)
 
+#define FETCH_NEXT()                                                                           \
+    if (STAGES == 2 && first + OTHER < task.end) {                                             \
+        FETCH_STAGE(1 - stage, first + OTHER);                                                 \
+    }
+
 __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void attend(PARAMETERS) {
-    __local run_t own[KEY_TILE(OWN) + (PASS != FORWARD) * VALUE_TILE(OWN)], ring[STAGES * STAGE];
+    __local run_t own[KEY_TILE(OWN) + (PASS != FORWARD) * VALUE_TILE(OWN)] ALIGNED;
+    __local run_t ring[STAGES * STAGE] ALIGNED;
     DECLARE_EXCHANGE;
     const Task task = FIND_TASK();
     fetch(own, &task.own[0], task.first, task.owned, OWN_SHARE, OWN, KEY_WIDTH);
@@ -83,11 +94,7 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void attend(PARAMETE
     for (int first = task.begin; first < task.end; first += OTHER, stage = STAGES - 1 - stage) {
         AWAIT_FETCHES();
         barrier(CLK_LOCAL_MEM_FENCE);
-#if STAGES == 2
-        if (first + OTHER < task.end) {
-            FETCH_STAGE(1 - stage, first + OTHER);
-        }
-#else
+#if STAGES == 1
         FETCH_STAGE(0, first);
         AWAIT_FETCHES();
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -99,7 +106,19 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void attend(PARAMETE
 #define SCORE scores[i * COLUMNS + j]
 #define QUERY_LINE QUERY_OF(task.first + ROW(i), first + COLUMN(j))
 #define KEY_LINE KEY_OF(task.first + ROW(i), first + COLUMN(j))
+        if (!IS_ASYNCHRONOUS) FETCH_NEXT();
         dots(scores, own, firsts, KEY_WIDTH);
+#if PASS != FORWARD
+        scalar_t of_weights[ROWS * COLUMNS];
+#define FIND_OF_WEIGHTS() dots(of_weights, own + KEY_TILE(OWN), seconds, VALUE_WIDTH)
+        if (IS_ASYNCHRONOUS) FIND_OF_WEIGHTS();  // It runs behind the exponentials.
+#endif
+        if (IS_ASYNCHRONOUS) FETCH_NEXT();
+#if PASS == FORWARD
+        AWAIT(scores, 0);
+#else
+        AWAIT(scores, 1);
+#endif
         if (!IS_SCALED_LATE) EACH_SCORE SCORE *= scale;
 #if MASKING != NO_MASK
         EACH_SCORE SCORE = masked(SCORE, task.mask, MASK_ROW(QUERY_LINE) + MASK_COLUMN(KEY_LINE));
@@ -131,16 +150,22 @@ __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void attend(PARAMETE
             total[i] = fma(total[i], kept, added);
             peak[i] = highest[i];
         }
-        MIX(sums, scores, seconds, VALUE_WIDTH);
+        MIX(sums, scores, seconds, VALUE);
 #else
         EACH_SCORE SCORE = power(fma(SCORE - STATISTIC(0, i, j), LOG2E, STATISTIC(1, i, j) * -LOG2E));
 #if PASS == OF_KEYS
-        MIX(value_sums, scores, seconds, VALUE_WIDTH);
+        MIX(value_sums, scores, seconds, VALUE);
+        AWAIT(of_weights, 1);
+#else
+        AWAIT(of_weights, 0);
 #endif
-        scalar_t of_weights[ROWS * COLUMNS];
-        dots(of_weights, own + KEY_TILE(OWN), seconds, VALUE_WIDTH);
+        if (!IS_ASYNCHRONOUS) FIND_OF_WEIGHTS();
         EACH_SCORE SCORE *= of_weights[i * COLUMNS + j] - STATISTIC(2, i, j);
-        MIX(sums, scores, firsts, KEY_WIDTH);
+        MIX(sums, scores, firsts, KEY);
+#endif
+        AWAIT(sums, 0);
+#if PASS == OF_KEYS
+        AWAIT(value_sums, 0);
 #endif
     }
     AWAIT_FETCHES();

@@ -14,7 +14,9 @@ typedef vector_t run_t;
 
 #define DECLARE_EXCHANGE __local run_t exchange[OWN * PITCH(OTHER)]
 #define EXCHANGED(i, column) ((__local scalar_t *)(exchange + ROW(i) * PITCH(OTHER)))[column]
+#define TILE_ALIGNMENT 32
 #define AWAIT_FETCHES()
+#define AWAIT(values, unfinished)
 #define power exp2
 
 // Copy `count` lines from `first` on, with zeros for those from `end` on.
@@ -78,11 +80,11 @@ INLINE void mix_lines(scalar_t *sums, __local const run_t *weights, __local cons
     }
 }
 
-#define MIX(sums, weights, other, width)                                                       \
+#define MIX(sums, weights, other, side)                                                        \
     barrier(CLK_LOCAL_MEM_FENCE);                                                              \
     EACH(i, ROWS) EACH(j, COLUMNS) EXCHANGED(i, COLUMN(j)) = weights[i * COLUMNS + j];         \
     barrier(CLK_LOCAL_MEM_FENCE);                                                              \
-    mix_lines(sums, exchange, other, width)
+    mix_lines(sums, exchange, other, side##_WIDTH)
 
 // Give all the work-items of each row the maximum or the sum of their values.
 #define FOLD_ROWS(values, is_max)                                                              \

@@ -14,7 +14,7 @@ from xpdispatch.backends.opencl.kernels.elements import (
     round_up,
     unrolling,
 )
-from xpdispatch.backends.opencl.kernels.gemm.tensor.cores import HOPPER
+from xpdispatch.backends.opencl.kernels.gemm.tensor.cores import HOPPER, operand_lists
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
 FORWARD, OF_QUERIES, OF_KEYS = PASSES = range(3)
@@ -138,6 +138,7 @@ def _on_gpu(variant: Variant, traits: Traits) -> Program | None:
         has_registers = rows == 1 or rows * summed * run_bytes <= _PORTABLE_SUM_BYTES * across
         if fits and has_registers and items >= across:
             tiles = {"ITEMS": items, "OWN": own, "OTHER": other, "ROWS": rows, "ACROSS": across}
+            tiles["IS_ASYNCHRONOUS"] = False
             files = "attention/products attention/gpu"
             return _program(variant, 4, files, STAGES=1, UNROLL=unrolling(traits), **tiles)
     return None
@@ -150,59 +151,100 @@ class OnCores(NamedTuple):
     rows: int
     other: int
     stages: int = 2
+    is_asynchronous: bool = False
+    """Whether it multiplies by Hopper's `wgmma`."""
 
 
-_SMALLER: Final = (OnCores(4, 16, 32), OnCores(4, 16, 16), OnCores(2, 16, 16), OnCores(1, 16, 16))
+def _each(*tiles: tuple[int, int], stages: int = 2, rows: int = 16) -> tuple[OnCores, ...]:
+    return tuple(OnCores(warps, rows, other, stages) for warps, other in tiles)
+
+
+def _by_wgmma(*tiles: tuple[int, int]) -> tuple[OnCores, ...]:
+    return tuple(OnCores(warps, 16, other, is_asynchronous=True) for warps, other in tiles)
+
+
+_SMALLER: Final = _each((4, 32), (4, 16), (2, 16), (1, 16))
 CORE_TILES: Final = {
-    (2, FORWARD): (OnCores(4, 32, 64), OnCores(4, 32, 32), OnCores(4, 16, 64), *_SMALLER),
-    (2, OF_QUERIES): (OnCores(4, 32, 32), OnCores(4, 16, 64), *_SMALLER),
-    (2, OF_KEYS): (OnCores(4, 16, 64), *_SMALLER),
+    (2, FORWARD): (*_by_wgmma((8, 64)), *_each((4, 64)), *_SMALLER),
+    (2, OF_QUERIES): (*_by_wgmma((8, 64), (4, 64)), *_each((4, 64)), *_SMALLER),
+    (2, OF_KEYS): (*_by_wgmma((8, 64), (8, 32)), *_SMALLER),
     (4, FORWARD): _SMALLER,
     (4, OF_QUERIES): _SMALLER,
     (4, OF_KEYS): _SMALLER,
 }
 """By the size of an element and the pass, the best first."""
 
-NARROW_CORE_TILES: Final = (OnCores(1, 16, 32), OnCores(1, 16, 16))
+NARROW_CORE_TILES: Final = _each((1, 32), (1, 16))
 
 _CORE_REGISTERS: Final = 200
 """For a work-item's scores and sums."""
+
+_WGMMA_WIDTH: Final = 256
+
+_HOPPER_LOCAL_MEMORY: Final = 224 << 10
+"""A compute unit's, though the driver reports 48 KiB. Other cards keep to what they report."""
 
 
 @cache
 def on_cores(variant: Variant, traits: Traits) -> Program | None:
     """Return the program for the device's tensor cores, if it has some that serve."""
-    size, pass_ = variant.dtype.itemsize, variant.pass_
-    if not traits.ptx or traits.schedule != "gpu" or traits.group_size < 128 or size == 8:
+    size = variant.dtype.itemsize
+    if not traits.ptx or traits.schedule != "gpu" or size == 8:
         return None
+    listed = NARROW_CORE_TILES if variant.has_few_lines else CORE_TILES[size, variant.pass_]
+    return next((core_program(variant, x) for x in listed if _fits(variant, traits, x)), None)
+
+
+def _fits(variant: Variant, traits: Traits, tile: OnCores) -> bool:
+    size, pass_, is_hopper = variant.dtype.itemsize, variant.pass_, traits.ptx == HOPPER
     widths = [round_up(width, 16) for width in (variant.key_width, variant.value_width)]
+    pitches = [round_up(n, 64) * size if tile.is_asynchronous else n * size + 16 for n in widths]
+    held = tile.warps * tile.rows * sum(pitches[: 1 + (pass_ != FORWARD)])
+    passing = tile.stages * tile.other * (sum(pitches) + 12)
+    # A compute unit needs eight warps to keep busy.
+    room = (
+        _HOPPER_LOCAL_MEMORY // (1 if tile.warps >= 8 else 2) if is_hopper else traits.local_memory
+    )
     summed = (widths[1], widths[0], sum(widths))[pass_]
-    pitches = [width * size + 16 for width in widths]
-    # Two groups then share a compute unit of Hopper's. Other cards keep to what they report.
-    room = 112 << 10 if traits.ptx == HOPPER else traits.local_memory
-    for tile in NARROW_CORE_TILES if variant.has_few_lines else CORE_TILES[size, pass_]:
-        warps, rows, other, stages = tile
-        held = warps * rows * sum(pitches[: 1 + (pass_ != FORWARD)])
-        scores = other * (1 + (pass_ != FORWARD) + (size == 4))
-        has_registers = rows * (summed + scores) // 32 <= _CORE_REGISTERS
-        has_copiers = 32 * warps * 16 >= max(widths) * size
-        if held + stages * other * (sum(pitches) + 12) <= room and has_registers and has_copiers:
-            return core_program(variant, tile)
-    return None
+    scores = tile.other * (1 + (pass_ != FORWARD) + (size == 4))
+    return (
+        held + passing <= room
+        and tile.rows * (summed + scores) // 32 <= _CORE_REGISTERS
+        and max(widths) * size // 16 <= 32 * tile.warps <= traits.max_work_group
+        and (not tile.is_asynchronous or (is_hopper and max(widths) <= _WGMMA_WIDTH))
+    )
 
 
 def core_program(variant: Variant, tile: OnCores) -> Program:
     """Return the program on tensor cores that has these tiles."""
-    files = "attention/tensor/elements gemm/tensor/ptx gemm/tensor/copies attention/tensor/products"
+    files = "attention/tensor/elements gemm/tensor/ptx gemm/tensor/copies attention/tensor/tiles"
+    lists = {}
+    if tile.is_asynchronous:
+        from_registers = "{{%{}, %{}, %{}, %{}}}, %{}"
+        lists |= _wgmma_lists("DOT", tile.other, "%{}, %{}")
+        lists |= _wgmma_lists("KEY", round_up(variant.key_width, 16), from_registers)
+        lists |= _wgmma_lists("VALUE", round_up(variant.value_width, 16), from_registers)
     return _program(
         variant,
         4,
-        f"{files} attention/gpu",
+        f"{files} attention/tensor/{'wgmma' if tile.is_asynchronous else 'mma'} attention/gpu",
         ITEMS=32 * tile.warps,
         OWN=tile.warps * tile.rows,
         OTHER=tile.other,
         ROWS=tile.rows // 8,
         STAGES=tile.stages,
         IS_TF32=variant.dtype.itemsize == 4,
+        IS_ASYNCHRONOUS=tile.is_asynchronous,
         UNROLL=_UNROLLED,
+        **lists,
     )
+
+
+def _wgmma_lists(side: str, width: int, factors: str) -> dict[str, str]:
+    """Return the macros of a `wgmma` whose results, `width` across, are kept row by row."""
+    places = [n // 2 % 2 * (width // 4) + n // 4 * 2 + n % 2 for n in range(width // 2)]
+    return {
+        f"{side}_SHAPE": f'"m64n{width}k16"',
+        f"{side}_OPERANDS": operand_lists(width, factors)["WGMMA_OPERANDS"],
+        f"{side}_SUMS(as, sums)": ", ".join(f"as(sums[{place}])" for place in places),
+    }

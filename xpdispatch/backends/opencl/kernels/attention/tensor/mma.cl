@@ -1,70 +1,4 @@
-// The copies and products of `gpu.cl` on NVIDIA's tensor cores, by mma.sync.
-//
-// A warp has ROWS / 2 blocks of 16 rows. Of each block of 16 x 8 results, lane 4g + q has columns
-// 2q and 2q + 1 of rows g and g + 8. The left operand of the next product lies nearly the same
-// way, so weights never leave their registers.
-
-#define LANE ((int)get_local_id(0) % 32)
-#define WARP_ROW ((int)get_local_id(0) / 32 * 8 * ROWS)
-#define COLUMNS (OTHER / 4)
-#define ROW(i) (WARP_ROW + 8 * (i) + LANE / 4)
-#define COLUMN(j) ((j) / 2 * 8 + LANE % 4 * 2 + (j) % 2)
-
-typedef uint4 run_t;
-#define RUNS(width) (ROUND_UP(width, 16) / RUN)
-#define PITCH(width) (RUNS(width) + 1)  // Eight lines then meet different banks.
-#define SUMS(width) (ROUND_UP(width, 16) / 4)
-#define SUM_COLUMN(n) COLUMN(n)
-
-#define DECLARE_EXCHANGE
-#define AWAIT_FETCHES() asm volatile("cp.async.wait_all;" ::: "memory")
-
-INLINE float power(float exponent) {
-    float result;
-    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(exponent));
-    return result;
-}
-
-// Start to copy `count` lines from `first` on, with zeros for those from `end` on.
-INLINE void fetch(__local run_t *tile, const Lines *lines, int first, int end, int share, int count,
-                  int width) {
-    const long starts = (long)lines->first | (lines->line | (share > 1 ? lines->head : 0)) * BYTES;
-    if (lines->step != 1 || starts & 15) {
-#pragma unroll 1
-        for (uint i = get_local_id(0); i < count * RUNS(width) * RUN; i += ITEMS) {
-            const int line = i / (RUNS(width) * RUN), column = i % (RUNS(width) * RUN);
-            start_copy((tile_t)tile, line * PITCH(width) * RUN + column,
-                       line_at(lines, first + line, share) + column * lines->step,
-                       first + line < end && column < width, 1);
-        }
-        return;
-    }
-    // A work-item has the same run of every so many lines.
-    const int together = ITEMS / RUNS(width), run = (uint)get_local_id(0) % RUNS(width);
-    int top = (uint)get_local_id(0) / RUNS(width);
-    CONCEAL(top);
-    if (ITEMS % RUNS(width) && top >= together) return;
-    const int elements = width % 16 ? clamp(width - run * RUN, 0, RUN) : RUN;
-#pragma unroll
-    for (int more = 0; more < count; more += together) {
-        if (more + together > count && top + more >= count) break;
-        start_copy((tile_t)(tile + top * PITCH(width) + run), more * PITCH(width) * RUN,
-                   line_at(lines, first + top + more, share) + run * RUN,
-                   more < end - first - top ? elements : 0, RUN);
-    }
-}
-
-INLINE void fetch_number(__local float *to, __global const float *from) {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" :: "r"(SHARED(to)), "l"(from) : "memory");
-}
-
-#define FOLD_ROWS(values, is_max)                                                              \
-    EACH(i, ROWS) EACH(bit, 2) {                                                               \
-        float theirs;                                                                          \
-        asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, 0xffffffff;"                          \
-                     : "=f"(theirs) : "f"(values[i]), "r"(1 << bit));                          \
-        values[i] = is_max ? fmax(values[i], theirs) : values[i] + theirs;                     \
-    }
+// The products of `gpu.cl` by mma.sync, for which a warp loads its operands into registers.
 
 // Load four matrices of 8 runs. Lanes 8m to 8m + 7 name the runs of matrix m.
 #define LOAD_MATRICES(words, order, run)                                                       \
@@ -98,20 +32,6 @@ INLINE void multiply(float *sums, int pitch, const uint *a, const uint *b) {
 #define EACH_SIXTEEN_COLUMNS EACH_UP_TO(n, SUMS(MOST_WIDTH) / 4, SUMS(width) / 4)
 
 #if IS_HALF
-INLINE uint round_pair(float low, float high) {
-#if IS_BFLOAT
-    return round_to_bfloat16(low, high);
-#else
-    uint pair;
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    return pair;
-#endif
-}
-
-INLINE void write_pair(__global STORED *to, float first, float second) {
-    *(__global uint *)to = round_pair(first, second);
-}
-
 INLINE void dots(float *scores, __local const run_t *own, __local const run_t *other, int width) {
     EACH(n, ROWS * COLUMNS) scores[n] = 0;
     EACH_STEP {
@@ -129,10 +49,7 @@ INLINE void mix_lines(float *sums, const float *weights, __local const run_t *ot
     other += LANE % 16 * PITCH(width) + LANE / 16;
     EACH(step, OTHER / 16) {
         uint a[ROWS / 2][4], b[4];
-        EACH(m, ROWS / 2) EACH(w, 4) {
-            const float *pair = weights + (2 * m + w % 2) * COLUMNS + 4 * step + w / 2 * 2;
-            a[m][w] = round_pair(pair[0], pair[1]);
-        }
+        EACH(m, ROWS / 2) round_weights(a[m], weights + 2 * m * COLUMNS + 4 * step);
         EACH_SIXTEEN_COLUMNS {
             LOAD_MATRICES(b, ".trans", other + 16 * step * PITCH(width) + 2 * n);
             EACH(m, ROWS / 2) EACH(h, 2)
@@ -150,10 +67,6 @@ INLINE void split(uint *high, uint *low, int count, bool is_rounded) {
         low[i] = as_uint(as_float(bits) - as_float(kept));
         if (is_rounded) high[i] = kept;  // The instruction itself ignores the last 13 bits.
     }
-}
-
-INLINE void write_pair(__global float *to, float first, float second) {
-    *(__global float2 *)to = (float2)(first, second);
 }
 
 INLINE void dots(float *scores, __local const run_t *own, __local const run_t *other, int width) {
@@ -209,4 +122,5 @@ INLINE void mix_lines(float *sums, const float *weights, __local const run_t *ot
 }
 #endif
 
-#define MIX mix_lines
+#define MIX(sums, weights, other, side) mix_lines(sums, weights, other, side##_WIDTH)
+#define AWAIT(values, unfinished)
