@@ -51,7 +51,8 @@ def dtype_named(name: str) -> NumPyDType:
             "bfloat16 needs ml_dtypes, which did not import. "
             "Run `pip install 'xpdispatch[bfloat16]'`."
         ) from error
-    return np.dtype(ml_dtypes.bfloat16)
+    dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+    return dtype
 
 
 def is_bfloat16(dtype: NumPyDType) -> bool:
@@ -100,7 +101,7 @@ def float_limits(dtype: NumPyDType) -> Any:
         return np.finfo(dtype)
     import ml_dtypes
 
-    return ml_dtypes.finfo(dtype)
+    return ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
 
 
 class _ByName(type):

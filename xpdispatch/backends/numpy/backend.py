@@ -33,7 +33,7 @@ class NumPyBackend(Backend):
     may_differentiate = False
 
     def implementations(self) -> Mapping[str, Callable[..., Any]]:
-        own = {
+        own: dict[str, Any] = {
             name: functools.reduce(getattr, name.split("."), np)
             for name, op in OPS.items()
             if op.is_public

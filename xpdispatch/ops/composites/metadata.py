@@ -77,7 +77,8 @@ def issubdtype(xp: Namespace, arg1: DType, arg2: DType) -> bool:
     """Return whether a dtype is another, or is of a kind such as `floating`."""
     is_kind = [isinstance(x, type) and issubclass(x, np.generic) for x in (arg1, arg2)]
     own, other = (x if kind else host_dtype(xp, x) for x, kind in zip((arg1, arg2), is_kind))
-    if getattr(own, "type", own).__name__ == BFLOAT16 and other in _KINDS_OF_FLOATS:
+    scalar_type: Any = getattr(own, "type", own)
+    if scalar_type.__name__ == BFLOAT16 and other in _KINDS_OF_FLOATS:
         return True
     return np.issubdtype(own, other)
 

@@ -193,7 +193,8 @@ def _triangle(x: Array, k: int, is_kept: Callable[[Array, Array], Array]) -> Any
     if not (isinstance(x, Array) and type(k) is int and x.ndim >= 2 and x.size):
         return NotImplemented
     zero = False if x._dtype.kind == "b" else 0
-    return xp.where(is_kept(*_columns_and_rows(x._context, *x._shape[-2:], k)), x, zero)
+    rows, columns = x._shape[-2:]
+    return xp.where(is_kept(*_columns_and_rows(x._context, rows, columns, k)), x, zero)
 
 
 def _columns_and_rows(context: Context, rows: int, columns: int, k: int) -> tuple[Array, Array]:

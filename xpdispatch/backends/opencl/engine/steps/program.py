@@ -120,7 +120,7 @@ class Program:
         self._used: list[tuple[Any, Memory]] = []
         """The buffers that the steps use, each with what stands for it in the launch."""
         self._memory: Buffer | None = None
-        self._kernels: dict[tuple[Needs, Traits], Any] = {}
+        self._kernels: dict[tuple[Needs, Traits], tuple[Any, tuple[int], int]] = {}
         context.enqueue_held_back = self._launch_if_idle
         context.note_new_traits = lambda: setattr(self, "settings", None)
         self.pool.hoarders.add(self._launch_if_idle)

@@ -218,7 +218,7 @@ def _fits(variant: Variant, traits: Traits, tile: OnCores) -> bool:
 def core_program(variant: Variant, tile: OnCores) -> Program:
     """Return the program on tensor cores that has these tiles."""
     files = "attention/tensor/elements gemm/tensor/ptx gemm/tensor/copies attention/tensor/tiles"
-    lists = {}
+    lists: dict[str, str] = {}
     if tile.is_asynchronous:
         from_registers = "{{%{}, %{}, %{}, %{}}}, %{}"
         lists |= _wgmma_lists("DOT", tile.other, "%{}, %{}")

@@ -85,7 +85,8 @@ class _Template:
 
     def applied(self, context: Context, inputs: list[Node]) -> Any:
         """Return what the decomposition would."""
-        since, values = begin(context, inputs, self._weight), inputs + self._scalars
+        since = begin(context, inputs, self._weight)
+        values: list[Any] = inputs + self._scalars
         faults = self._faults(inputs)
         for op, pick, is_unary, shape, dtype, geometry, offset, depends_on in self._entries:
             node = _allocate(Node)

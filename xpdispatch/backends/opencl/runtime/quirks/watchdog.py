@@ -77,7 +77,8 @@ class Watchdog:
     def is_flush_due(self, work: int) -> bool:
         """Count work that is about to be enqueued. A driver sends all between flushes as one."""
         self._unflushed += work
-        if is_due := self._unflushed > self.budget:
+        is_due: bool = self._unflushed > self.budget
+        if is_due:
             self._unflushed = work
         return is_due
 
