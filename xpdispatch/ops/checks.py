@@ -30,6 +30,13 @@ def as_integer(op_name: str, what: str, value: Any) -> int:
     raise TypeError(f"{op_name}: {what} must be an integer, not {value!r}.")
 
 
+def as_count(op_name: str, what: str, value: Any) -> int:
+    """Return an integer that must not be negative, as an int."""
+    if (count := as_integer(op_name, what, value)) < 0:
+        raise ValueError(f"{op_name}: {what} is {count}, but must not be negative.")
+    return count
+
+
 def as_integers(op_name: str, what: str, value: Any) -> tuple[int, ...]:
     """Return an integer, or a sequence of them, as a tuple of ints."""
     if type(value) is tuple and _ONLY_INT.issuperset(map(type, value)):

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from xpdispatch.ops.checks import as_integer
+from xpdispatch.ops.checks import as_count
 from xpdispatch.ops.declaration import decomposition
-from xpdispatch.ops.decompositions.fixed_size import checked_size
 from xpdispatch.ops.decompositions.support import (
     as_array,
     cast,
@@ -33,10 +32,9 @@ def bincount(
         weights = xp.asarray(weights, device=device)
     weights = None if weights is None else as_array(xp, "bincount", weights, device)
     _check(xp, x, weights)
-    if (minlength := as_integer("bincount", "minlength", minlength)) < 0:
-        raise ValueError(f"bincount: minlength is {minlength}, but must not be negative.")
+    minlength = as_count("bincount", "minlength", minlength)
     if length is not None:
-        minlength = length = checked_size("bincount", "length", length)
+        minlength = length = as_count("bincount", "length", length)
     index = default_dtype(xp, "indexing", device)
     real = working_float(xp, x if weights is None else weights)
     if x.shape[0] == 0:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.ops.checks import as_integer, normalize_shape
+from xpdispatch.ops.checks import as_count, as_integer, normalize_shape
 from xpdispatch.ops.declaration import decomposition
 from xpdispatch.ops.decompositions.support import (
     as_array,
@@ -175,9 +175,7 @@ def linspace(
     device: DeviceLike | None = None,
     endpoint: bool = True,
 ) -> Array:
-    num = as_integer("linspace", "num", num)
-    if num < 0:
-        raise ValueError(f"linspace: num is {num}, but must not be negative.")
+    num = as_count("linspace", "num", num)
     ends: list[Any] = [x.item() if isinstance(x, np.generic) else x for x in (start, stop)]
     arrays = as_arrays(xp, "linspace", *(x for x in ends if not is_scalar(x)))
     if any(x.ndim for x in arrays):

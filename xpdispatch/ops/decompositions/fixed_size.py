@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from xpdispatch.ops.checks import as_integer
+from xpdispatch.ops.checks import as_count
 from xpdispatch.ops.decompositions.support import (
     cast,
     default_dtype,
@@ -13,13 +13,6 @@ from xpdispatch.ops.decompositions.support import (
     replaced,
 )
 from xpdispatch.ops.types import Array, Namespace
-
-
-def checked_size(op_name: str, what: str, size: Any) -> int:
-    """Return a length that a call fixes."""
-    if (length := as_integer(op_name, what, size)) < 0:
-        raise ValueError(f"{op_name}: {what} is {length}, but must not be negative.")
-    return length
 
 
 class Chosen:
@@ -37,7 +30,7 @@ class Chosen:
             return
         device = device_of(mask)
         index = default_dtype(xp, "indexing", device)
-        ranks = xp.arange(checked_size(op_name, "size", size), dtype=index, device=device)
+        ranks = xp.arange(as_count(op_name, "size", size), dtype=index, device=device)
         found = xp.zeros_like(ranks)
         if mask.shape[0] and size:
             seen = xp.cumulative_sum(xp.astype(cast(xp, mask, xp.bool), index))

@@ -9,14 +9,13 @@ import numpy as np
 
 from xpdispatch.ops import checks
 from xpdispatch.ops.checks import (
-    as_integer,
+    as_count,
     as_integers,
     normalize_axes,
     normalize_axis,
     normalize_shape,
 )
 from xpdispatch.ops.declaration import decomposition
-from xpdispatch.ops.decompositions.fixed_size import checked_size
 from xpdispatch.ops.decompositions.support import (
     along,
     as_array,
@@ -180,7 +179,7 @@ def repeat(
     if isinstance(repeats, list | tuple):
         repeats = np.asarray(as_integers("repeat", "repeats", repeats), dtype=np.int64)
     if (total := total_repeat_length) is not None:
-        total = checked_size("repeat", "total_repeat_length", total)
+        total = as_count("repeat", "total_repeat_length", total)
         if total and not size:
             raise ValueError(
                 f"repeat: axis {axis} is empty, so nothing can fill a length of {total}."
@@ -203,9 +202,7 @@ def repeat(
         if counts.shape != (1,):
             return xp.take(x, _repeated_positions(xp, counts), axis=axis)
         repeats = int(counts[0])
-    count = as_integer("repeat", "repeats", repeats)
-    if count < 0:
-        raise ValueError(f"repeat: repeats is {count}, but must not be negative.")
+    count = as_count("repeat", "repeats", repeats)
     runs = [(n, n) for n in x.shape]
     runs.insert(axis + 1, (1, count))
     return _spread(xp, x, runs, replaced(x.shape, axis, size * count))

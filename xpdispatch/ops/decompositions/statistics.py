@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from xpdispatch.ops.checks import as_integer, normalize_axes, normalize_axis
+from xpdispatch.ops.checks import as_count, normalize_axes, normalize_axis
 from xpdispatch.ops.declaration import decomposition
 from xpdispatch.ops.decompositions.support import (
     FLOATING,
@@ -158,9 +158,7 @@ def diff(
 ) -> Array:
     x = as_array(xp, "diff", x)
     axis = normalize_axis("diff", axis, x.ndim)
-    n = as_integer("diff", "n", n)
-    if n < 0:
-        raise ValueError(f"diff: n is {n}, but must not be negative.")
+    n = as_count("diff", "n", n)
     if prepend is not None or append is not None:
         x = xp.concat([*_edge(xp, x, axis, prepend), x, *_edge(xp, x, axis, append)], axis=axis)
     for _ in range(builtins.min(n, x.shape[axis])):

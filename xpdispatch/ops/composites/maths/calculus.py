@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.ops.checks import (
-    as_integer,
+    as_count,
     normalize_axes,
     normalize_axis,
 )
@@ -282,8 +282,7 @@ def geomspace(
 
 def ramp(xp: Namespace, op_name: str, start: Array, stop: Array, num: int, endpoint: bool) -> Array:
     """Return `linspace` between arrays, along a new first axis."""
-    if (num := as_integer(op_name, "num", num)) < 0:
-        raise ValueError(f"{op_name}: num is {num}, but must not be negative.")
+    num = as_count(op_name, "num", num)
     start, stop = xp.broadcast_arrays(*common(xp, start, stop, least=1.0))
     place = xp.reshape(xp.arange(num, device=device_of(start)), (num, *(1,) * start.ndim))
     steps = max(num - bool(endpoint), 1)

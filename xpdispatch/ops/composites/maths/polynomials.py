@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.ops.checks import (
-    as_integer,
+    as_count,
 )
 from xpdispatch.ops.composites.arguments import (
     array_of,
@@ -132,8 +132,7 @@ def vander(xp: Namespace, x: ArrayLike, N: int | None = None, increasing: bool =
     (x,) = common(xp, x, least=np.int64)
     if x.ndim != 1:
         raise ValueError(f"vander: x has shape {tuple(x.shape)}, but must be 1-d.")
-    if (count := x.shape[0] if N is None else as_integer("vander", "N", N)) < 0:
-        raise ValueError(f"vander: N is {count}, but must not be negative.")
+    count = x.shape[0] if N is None else as_count("vander", "N", N)
     factors = xp.where(xp.arange(count, device=device_of(x)) == 0, 1, x[:, None])
     powers = xp.cumulative_prod(factors, axis=1, dtype=x.dtype)
     return powers if increasing else xp.flip(powers, axis=1)
