@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,11 @@ def indexes_as_numpy(x: Array) -> bool:
     return hasattr(x, "_is_scalar")
 
 
+def device_among(values: Iterable[Any], default: DeviceLike = None) -> DeviceLike:
+    """Return the device of the first of some values that is a backend's array."""
+    return next((device_of(x) for x in values if is_array(x)), default)
+
+
 def array_of(xp: Namespace, value: ArrayLike, device: DeviceLike = None) -> Array:
     """Return an array as it is, and anything else as an array on `device`."""
     if is_array(value):
@@ -44,7 +49,7 @@ def arrays_of(xp: Namespace, *values: ArrayLike, device: DeviceLike = None) -> l
     """Return arrays. Values that are none yet go to the device of the first that is one."""
     if all(map(is_array, values)):
         return [*values]
-    device = next((device_of(x) for x in values if is_array(x)), device)
+    device = device_among(values, device)
     return [array_of(xp, x, device) for x in values]
 
 

@@ -9,11 +9,8 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.ops.composites.arguments import (
-    is_array,
+    device_among,
     of_common_dtype,
-)
-from xpdispatch.ops.decompositions.support import (
-    device_of,
 )
 from xpdispatch.ops.types import Array, Namespace
 
@@ -72,7 +69,7 @@ class Joiner:
             given = [int(number) for number in directive.split(",")]
         axis, ndmin, place = (*given, *self._defaults[len(given) :])
         items = [_points(xp, item) if isinstance(item, slice) else item for item in items]
-        device = next((device_of(x) for x in items if is_array(x)), None)
+        device = device_among(items)
         pieces = []
         for x in of_common_dtype(xp, items, device):
             extra = max(ndmin - x.ndim, 0)

@@ -17,6 +17,7 @@ from xpdispatch.ops.composites.arguments import (
     arrays_of,
     as_indices,
     converted,
+    device_among,
     for_joining,
     is_array,
     of_common_dtype,
@@ -188,7 +189,7 @@ def delete(xp: Namespace, arr: ArrayLike, obj: Any, axis: int | None = None) -> 
 def _with_axis(
     xp: Namespace, op_name: str, arr: ArrayLike, obj: Any, axis: int | None
 ) -> tuple[Array, int]:
-    x = array_of(xp, arr, device_of(obj) if is_array(obj) else None)
+    x = array_of(xp, arr, device_among([obj]))
     return (flattened(xp, x), 0) if axis is None else (x, normalize_axis(op_name, axis, x.ndim))
 
 

@@ -12,6 +12,7 @@ from xpdispatch.ops.composites.arguments import (
     array_of,
     arrays_of,
     as_indices,
+    device_among,
     is_array,
     of_common_dtype,
     stored,
@@ -82,7 +83,7 @@ def choose(
     choices = xp.unstack(choices) if is_array(choices) else choices
     if not (count := len(choices)):
         raise ValueError("choose: got no choices. Pass one or more.")
-    index = as_indices(xp, "choose", array_of(xp, a, _device_among([*choices])))
+    index = as_indices(xp, "choose", array_of(xp, a, device_among(choices)))
     index = within(xp, "choose", index, count, mode)
     options = of_common_dtype(xp, [*choices], device_of(index))
     result = options[0]
@@ -107,17 +108,13 @@ def select(
             f"select: got {len(condlist)} conditions and {len(choicelist)} choices. "
             "Pass as many of each, and one or more."
         )
-    masks = arrays_of(xp, *condlist, device=_device_among([*choicelist]))
+    masks = arrays_of(xp, *condlist, device=device_among(choicelist))
     *options, result = of_common_dtype(xp, [*choicelist, default], device_of(masks[0]))
     for mask, option in zip(masks[::-1], options[::-1]):
         if mask.dtype != xp.bool:
             raise TypeError(f"select: a condition is {mask.dtype}. Pass bools.")
         result = xp.where(mask, option, result)
     return result
-
-
-def _device_among(values: list[Any]) -> Any:
-    return next((device_of(x) for x in values if is_array(x)), None)
 
 
 @composite()

@@ -13,7 +13,7 @@ from xpdispatch.ops.composites.arguments import (
     array_of,
     arrays_of,
     check_cast,
-    is_array,
+    device_among,
     write,
 )
 from xpdispatch.ops.composites.maths.promotion import (
@@ -50,7 +50,7 @@ def isclose(
     equal_nan: bool = False,
 ) -> Array:
     """Return where `abs(a - b) <= atol + rtol * abs(b)`, or both are the same infinity."""
-    device = next((device_of(x) for x in (a, b, rtol, atol) if is_array(x)), None)
+    device = device_among((a, b, rtol, atol))
     a, b, rtol, atol = (x if is_scalar(x) else array_of(xp, x, device) for x in (a, b, rtol, atol))
     if is_scalar(a) and is_scalar(b):
         b = xp.asarray(b, device=device)

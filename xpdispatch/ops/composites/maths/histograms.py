@@ -13,6 +13,7 @@ from xpdispatch.ops.checks import (
 from xpdispatch.ops.composites.arguments import (
     array_of,
     arrays_of,
+    device_among,
     host_dtype,
     is_array,
 )
@@ -105,7 +106,7 @@ def histogramdd(
 
     `sample` is an array with a row for each point, or a sequence with an array for each axis.
     """
-    points = array_of(xp, sample, device_of(weights) if is_array(weights) else None)
+    points = array_of(xp, sample, device_among([weights]))
     if points.ndim > 2:
         raise ValueError(f"histogramdd: sample has shape {tuple(points.shape)}, but must be 2-d.")
     if points.ndim < 2:
@@ -168,7 +169,7 @@ def _sample(
     xp: Namespace, op_name: str, a: ArrayLike, bins: Any, weights: ArrayLike | None
 ) -> tuple[Array, Array | None]:
     """Return the values and their weights, flattened."""
-    device = next((device_of(x) for x in (a, weights, bins) if is_array(x)), None)
+    device = device_among((a, weights, bins))
     a = array_of(xp, a, device)
     a = xp.astype(a, xp.uint8) if kind(xp, a) == "b" else a
     if weights is None:

@@ -6,7 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.ops.composites.arguments import array_of, arrays_of, host_dtype, is_array
+from xpdispatch.ops.composites.arguments import (
+    array_of,
+    arrays_of,
+    device_among,
+    host_dtype,
+    is_array,
+)
 from xpdispatch.ops.decompositions.support import cast, device_of, flattened, is_scalar, numpy_dtype
 from xpdispatch.ops.dtypes import DTYPES, NARROWER, NumPyDType, dtype_kind, promoted_dtype
 from xpdispatch.ops.types import Array, ArrayLike, DeviceLike, DType, Namespace
@@ -67,7 +73,7 @@ def operands(xp: Namespace, *values: ArrayLike, ufunc: np.ufunc | None = None) -
 
     A Python number takes the precision of the arrays beside it.
     """
-    device = next((device_of(x) for x in values if is_array(x)), None)
+    device = device_among(values)
     given = [x if is_scalar(x) else array_of(xp, x, device) for x in values]
     dtypes = [common_dtype(xp, *given)] * len(given)
     if ufunc is not None:

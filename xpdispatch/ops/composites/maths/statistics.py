@@ -13,6 +13,7 @@ from xpdispatch.ops.checks import (
 from xpdispatch.ops.composites.arguments import (
     array_of,
     arrays_of,
+    device_among,
     is_array,
 )
 from xpdispatch.ops.composites.maths.promotion import (
@@ -201,7 +202,7 @@ def nanpercentile(
 
 
 def _beside(xp: Namespace, a: ArrayLike, q: ArrayLike) -> Array:
-    return array_of(xp, a, device_of(q) if is_array(q) else None)
+    return array_of(xp, a, device_among([q]))
 
 
 def shares_of(xp: Namespace, op_name: str, q: ArrayLike) -> Any:
