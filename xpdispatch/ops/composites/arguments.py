@@ -133,7 +133,7 @@ def stored(
     return out
 
 
-def converted(xp: Namespace, value: ArrayLike, like: Array) -> Array:
+def as_assigned(xp: Namespace, value: ArrayLike, like: Array) -> Array:
     """Return a value as assignment to `like` would convert it."""
     if is_array(value):
         return cast(xp, value, like.dtype)

@@ -12,8 +12,8 @@ from xpdispatch.ops.checks import (
 )
 from xpdispatch.ops.composites.arguments import (
     array_of,
+    as_assigned,
     as_indices,
-    converted,
 )
 from xpdispatch.ops.declaration import composite
 from xpdispatch.ops.decompositions.support import (
@@ -39,7 +39,7 @@ def apply_along_axis(
         for index in itertools.product(*map(range, others))
     ]
     first = array_of(xp, results[0], device_of(x))
-    stacked = xp.stack([xp.broadcast_to(converted(xp, y, first), first.shape) for y in results])
+    stacked = xp.stack([xp.broadcast_to(as_assigned(xp, y, first), first.shape) for y in results])
     new_axes = tuple(range(-first.ndim, 0)), tuple(range(axis, axis + first.ndim))
     return xp.moveaxis(xp.reshape(stacked, (*others, *first.shape)), *new_axes)
 
@@ -88,11 +88,11 @@ def piecewise(
         leading = xp.reshape(condition, (*condition.shape, *(1,) * (x.ndim - condition.ndim)))
         mask = flattened(xp, xp.broadcast_to(leading, x.shape))
         if not callable(piece):
-            result = xp.where(mask, converted(xp, piece, x), result)
+            result = xp.where(mask, as_assigned(xp, piece, x), result)
         elif xp._is_traced(mask):  # The count is not known, so the function sees every element.
-            result = xp.where(mask, converted(xp, piece(flat, *args, **kw), x), result)
+            result = xp.where(mask, as_assigned(xp, piece(flat, *args, **kw), x), result)
         elif (chosen := xp.compress(mask, flat)).shape[0]:
-            values = xp.broadcast_to(converted(xp, piece(chosen, *args, **kw), x), chosen.shape)
+            values = xp.broadcast_to(as_assigned(xp, piece(chosen, *args, **kw), x), chosen.shape)
             turns = xp.cumulative_sum(as_indices(xp, "piecewise", mask)) - 1
             result = xp.where(mask, xp.take(values, turns), result)
     return xp.reshape(result, x.shape)

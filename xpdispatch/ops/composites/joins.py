@@ -15,8 +15,8 @@ from xpdispatch.ops.checks import (
 from xpdispatch.ops.composites.arguments import (
     array_of,
     arrays_of,
+    as_assigned,
     as_indices,
-    converted,
     device_among,
     for_joining,
     is_array,
@@ -144,7 +144,7 @@ def insert(
 ) -> Array:
     """Return a copy with values before some indices of an axis. `axis=None` flattens first."""
     x, axis = _with_axis(xp, "insert", arr, obj, axis)
-    size, new = x.shape[axis], with_rank(xp, converted(xp, values, x), x.ndim)
+    size, new = x.shape[axis], with_rank(xp, as_assigned(xp, values, x), x.ndim)
     places = _places(xp, "insert", x, axis, obj)
     if places.ndim > 1:
         raise ValueError(f"insert: obj has shape {tuple(places.shape)}. Pass one axis at most.")

@@ -12,10 +12,10 @@ from xpdispatch.ops.checks import (
 )
 from xpdispatch.ops.composites.arguments import (
     array_of,
+    as_assigned,
     as_indices,
     check_cast,
     check_rank,
-    converted,
     indexes_as_numpy,
     is_array,
     of_common_dtype,
@@ -64,7 +64,7 @@ def put(xp: Namespace, a: Any, ind: ArrayLike, v: ArrayLike, mode: str = "raise"
     if not _is_ours("put", a):
         return NotImplemented
     flat = flattened(xp, as_indices(xp, "put", array_of(xp, ind, device_of(a))))
-    values, size = converted(xp, v, a), math.prod(a.shape)
+    values, size = as_assigned(xp, v, a), math.prod(a.shape)
     if flat.shape[0] and not size:
         raise IndexError(f"put: an array of shape {tuple(a.shape)} has no element to write.")
     flat = within(xp, "put", flat, size, mode)
@@ -87,7 +87,7 @@ def putmask(xp: Namespace, a: Any, /, mask: ArrayLike, values: ArrayLike) -> Any
         return NotImplemented
     if hasattr(values, "dtype") and values.ndim:
         check_cast(xp, "putmask", values.dtype, a.dtype, "safe")
-    chosen, values = _mask_for(xp, "putmask", a, mask), converted(xp, values, a)
+    chosen, values = _mask_for(xp, "putmask", a, mask), as_assigned(xp, values, a)
     if 0 in values.shape:
         return None
     values = values if values.shape in ((), a.shape) else xp.resize(values, a.shape)
@@ -101,7 +101,7 @@ def place(xp: Namespace, arr: Any, mask: ArrayLike, vals: ArrayLike) -> Any:
     """Write values in turn, repeated as needed, where a mask is true."""
     if not _is_ours("place", arr):
         return NotImplemented
-    chosen, values = _mask_for(xp, "place", arr, mask), flattened(xp, converted(xp, vals, arr))
+    chosen, values = _mask_for(xp, "place", arr, mask), flattened(xp, as_assigned(xp, vals, arr))
     if not values.shape[0]:
         if xp.any(chosen):
             raise ValueError("place: vals is empty, but the mask is not all false.")
@@ -124,7 +124,7 @@ def put_along_axis(
     if not _is_ours("put_along_axis", arr):
         return NotImplemented
     device = device_of(arr)
-    index, values = array_of(xp, indices, device), converted(xp, values, arr)
+    index, values = array_of(xp, indices, device), as_assigned(xp, values, arr)
     if not xp.isdtype(index.dtype, "integral"):
         raise IndexError(f"put_along_axis: the indices are {index.dtype}. Pass integers.")
     if index.ndim != (ndim := 1 if axis is None else arr.ndim):

@@ -10,7 +10,7 @@ import numpy as np
 from xpdispatch.ops.checks import refuse_masked
 from xpdispatch.ops.composites.arguments import (
     array_of,
-    converted,
+    as_assigned,
     holds_arrays,
     host_dtype,
     indexes_as_numpy,
@@ -114,7 +114,7 @@ def _operand(xp: Namespace, x: Array, values: Any, how: str) -> Array:
         refuse_masked(f"at.{how}", values)
         values = values if how == "set" else np.asarray(values)
     if how == "set" or 0 in getattr(values, "shape", ()):
-        return converted(xp, values, x)
+        return as_assigned(xp, values, x)
     own = host_dtype(xp, x.dtype)
     given = promoted_dtype(own, values) if is_scalar(values) else host_dtype(xp, values.dtype)
     are_integers = own.kind in "iu" and given.kind in "iu"
@@ -130,7 +130,7 @@ def _operand(xp: Namespace, x: Array, values: Any, how: str) -> Array:
             low, high = np.iinfo(own), np.iinfo(given)
             clip = xp.clip if is_array(values) else np.clip
             values = clip(values, max(low.min, high.min), min(low.max, high.max))
-    return converted(xp, values, x)
+    return as_assigned(xp, values, x)
 
 
 def _combiner(xp: Namespace, x: Array, how: str) -> Function:
