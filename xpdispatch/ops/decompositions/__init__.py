@@ -17,7 +17,6 @@ from xpdispatch.ops.decompositions import (  # noqa: F401
     manipulation,
     missing_values,
     nn,
-    older_names,
     padding,
     quantiles,
     random,

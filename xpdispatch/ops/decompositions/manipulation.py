@@ -81,6 +81,13 @@ def flip(xp: Namespace, x: Array, /, *, axis: int | tuple[int, ...] | None = Non
     return x[tuple(slice(None, None, -1 if a in axes else 1) for a in range(x.ndim))]
 
 
+@decomposition("transpose")
+def transpose(xp: Namespace, x: Array, /, axes: Any = None) -> Array:
+    x = as_array(xp, "transpose", x)
+    order = tuple(reversed(range(x.ndim))) if axes is None else axes
+    return xp.permute_dims(x, normalize_axes("transpose", order, x.ndim))
+
+
 @decomposition("moveaxis")
 def moveaxis(
     xp: Namespace, x: Array, source: int | tuple[int, ...], destination: int | tuple[int, ...], /

@@ -1,4 +1,4 @@
-"""Reductions made from `sum` and `max`, and differences."""
+"""Reductions made from `sum` and `max`, NumPy's scans, and differences."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ from xpdispatch.ops.decompositions.support import (
     squared_magnitude,
     widened,
 )
-from xpdispatch.ops.types import Array, Namespace
+from xpdispatch.ops.types import Array, DType, Namespace
 
 
 @decomposition("min")
@@ -143,6 +143,18 @@ def _variance(
     deviations = x - xp.mean(x, axis=axis, keepdims=True)
     total = xp.sum(squared_magnitude(xp, deviations), axis=axis, keepdims=keepdims)
     return total / (freedom if freedom > 0 else math.nan)
+
+
+@decomposition("cumsum")
+def cumsum(xp: Namespace, x: Array, /, axis: Any = None, dtype: DType | None = None) -> Array:
+    x = as_array(xp, "cumsum", x)
+    return xp.cumulative_sum(flattened(xp, x) if axis is None else x, axis=axis, dtype=dtype)
+
+
+@decomposition("cumprod")
+def cumprod(xp: Namespace, x: Array, /, axis: Any = None, dtype: DType | None = None) -> Array:
+    x = as_array(xp, "cumprod", x)
+    return xp.cumulative_prod(flattened(xp, x) if axis is None else x, axis=axis, dtype=dtype)
 
 
 @decomposition("diff")
