@@ -31,12 +31,8 @@ def needs_placing(backend: Backend) -> bool:
 
 def placed_ops(backend: Backend, functions: Mapping[str, Any]) -> dict[str, Any]:
     """Return the ops, of which those with `device=` take specs and follow `use_device`."""
-    return {
-        name: _placed(backend, OPS[name], function)
-        if function and _takes_device(name)
-        else function
-        for name, function in functions.items()
-    }
+    creating = {name: f for name, f in functions.items() if f and _takes_device(name)}
+    return {**functions, **{name: _placed(backend, OPS[name], f) for name, f in creating.items()}}
 
 
 def _takes_device(op_name: str) -> bool:

@@ -59,11 +59,8 @@ class Definitions:
         walk, owner, kind = self._walk, place.name, type(place.value)
         is_users = not libraries.is_library_class(kind)
         if counts is None:
-            counts = (
-                always
-                if is_users and libraries.inherits_methods(kind)
-                else walk.scope.has_attribute
-            )
+            has_unread_methods = is_users and libraries.inherits_methods(kind)
+            counts = always if has_unread_methods else walk.scope.has_attribute
         attributes = dict_of(place.value)
         if attributes is not None and attributes is not place.value:
             variable = self._guards.load(owner, f"{place.variable}.__dict__")

@@ -129,7 +129,8 @@ def why_unrepeatable(module: Any, name: str) -> str | None:
     package = package_of(module)
     for reason, packages in _UNREPEATABLE.items():
         names = packages.get(package, ())
-        if name not in _HARMLESS if names is None else name in names:
+        is_listed = name not in _HARMLESS if names is None else name in names
+        if is_listed:
             return reason
     return None
 

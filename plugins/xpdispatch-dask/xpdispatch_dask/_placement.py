@@ -82,9 +82,8 @@ def moved(x: Any, device: Device) -> Any:
 
 def as_dask(op_name: str, x: object) -> Any:
     """Check that `x` is an array. One of NumPy's or OpenCL's is copied into chunks."""
-    if op_name.startswith(_BLIND_TO_MASKS) and isinstance(
-        getattr(x, "_meta", x), np.ma.MaskedArray
-    ):
+    chunk = getattr(x, "_meta", x)
+    if op_name.startswith(_BLIND_TO_MASKS) and isinstance(chunk, np.ma.MaskedArray):
         raise TypeError(
             f"{op_name}: the chunks would lose their mask. Pass dask.array.ma.filled(x, value)."
         )

@@ -162,9 +162,8 @@ def within(xp: Namespace, op_name: str, index: Array, size: int, mode: str) -> A
 def _in_bounds(xp: Namespace, op_name: str, index: Array, size: int) -> Array:
     is_bad = (index < 0) | (index >= size)
     problem = f"{op_name}: an index is negative, or not less than {size}."
-    if device_of(index) is None or xp._is_traced(
-        index
-    ):  # It is lazy or being traced, and has no values yet.
+    is_lazy = device_of(index) is None
+    if is_lazy or xp._is_traced(index):  # It has no values yet.
         return refused_where(xp, is_bad, index, problem)
     if xp.any(is_bad):
         raise ValueError(problem)
@@ -206,10 +205,8 @@ def ravel_multi_index(
     if not 0 < len(sizes) == len(given) == len(modes):
         raise ValueError(f"{name}: the shape {sizes} needs an index and a mode for each axis.")
     indices = [as_indices(xp, name, x) for x in given]
-    terms = []
-    for x, size, how, step in zip(
-        indices, sizes, modes, _steps(xp, name, sizes, order, indices[0])
-    ):
+    steps, terms = _steps(xp, name, sizes, order, indices[0]), []
+    for x, size, how, step in zip(indices, sizes, modes, steps):
         if how == "raise" or not size:
             x = _in_bounds(xp, name, x, size)
         terms.append(within(xp, name, x, size, how) * step)

@@ -50,16 +50,15 @@ def take_along_axis(xp: Namespace, x: Array, indices: Array, /, *, axis: int = -
     shape = broadcast_shapes("take_along_axis", replaced(x.shape, axis, 1), indices.shape)
     size = x.shape[axis]
     index = cast(xp, indices, default_dtype(xp, "indexing", device_of(x)))
-    valid = (index >= (0 if xp.isdtype(indices.dtype, "unsigned integer") else -size)) & (
-        index < size
-    )
+    least = 0 if xp.isdtype(indices.dtype, "unsigned integer") else -size
+    is_valid = (index >= least) & (index < size)
     index = xp.where(index < 0, index + size, index)
     offset = sum(
         (index if a == axis else positions(xp, x, a)) * math.prod(x.shape[a + 1 :])
         for a in range(x.ndim)
     )
     # A bad index could land in another lane. Sent past the end, it makes `take` raise.
-    offset = xp.where(valid, offset, math.prod(x.shape))
+    offset = xp.where(is_valid, offset, math.prod(x.shape))
     return xp.reshape(xp.take(flattened(xp, x), flattened(xp, offset)), shape)
 
 

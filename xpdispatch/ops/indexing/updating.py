@@ -32,8 +32,12 @@ from xpdispatch.ops.indexing.keys import Key, Pick, extra_axes, in_c_order, pars
 from xpdispatch.ops.types import Array, At, Namespace
 
 _COMBINERS = {"add": "add", "multiply": "multiply", "min": "minimum", "max": "maximum"}
-_FOR_BOOLS = {"add": "logical_or", "multiply": "logical_and", "min": "logical_and"}
-_FOR_BOOLS["max"] = "logical_or"
+_FOR_BOOLS = {
+    "add": "logical_or",
+    "multiply": "logical_and",
+    "min": "logical_and",
+    "max": "logical_or",
+}
 
 _SPARSE = 8
 """With this many rows for each index, it pays to visit only the rows that change."""

@@ -123,19 +123,16 @@ def converted(name: str, context: Context, value: Any, annotation: str) -> Any:
     if value is None:
         return value
     if isinstance(value, str):
-        return (
-            NotImplemented if "Literal" in annotation and repr(value) not in annotation else value
-        )
+        is_unlisted = "Literal" in annotation and repr(value) not in annotation
+        return NotImplemented if is_unlisted else value
     if annotation == "Sequence[Array]":
         return [as_array(name, context, each) for each in value]
     kinds = annotation.split(" | ")
     if "Array" not in kinds or "[" in annotation:  # That takes sequences as they are.
         return value
-    is_data = isinstance(value, np.ndarray | list | tuple | range) or set(kinds) <= {
-        "Array",
-        "None",
-    }
-    return as_array(name, context, value) if is_data else value
+    is_data = isinstance(value, np.ndarray | list | tuple | range)
+    takes_only_arrays = set(kinds) <= {"Array", "None"}
+    return as_array(name, context, value) if is_data or takes_only_arrays else value
 
 
 def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
@@ -146,7 +143,7 @@ def _on_device(x: Array, function: Any, args: Any, kwargs: Any) -> Any:
     name, out, order = route.name.removeprefix("numpy."), options.pop("out", None), None
     if name == "piecewise" and any(map(callable, required[2])):
         return NotImplemented  # NumPy's callbacks get ndarrays.
-    is_0d = isinstance(required[0], Array) and not required[0].ndim if required else False
+    is_0d = bool(required) and isinstance(required[0], Array) and not required[0].ndim
     if is_0d and name in AXIS_OF_0D and options.get("axis") in (0, -1):
         del options["axis"]
     storing = {"casting": "unsafe" if name in _REDUCING else "same_kind"}

@@ -51,9 +51,8 @@ def _values(x: Array, **style: Any) -> tuple[str, bool]:
     options = np.get_printoptions()
     count = max(options["edgeitems"], 1)
     if x.size > options["threshold"] and max(x._shape, default=0) > 2 * count:
-        return np.array2string(
-            _shown(_edges(x, count)), threshold=0, edgeitems=count, **style
-        ), True
+        edges = _shown(_edges(x, count))
+        return np.array2string(edges, threshold=0, edgeitems=count, **style), True
     return np.array2string(_shown(to_numpy(x)), threshold=sys.maxsize, **style), False
 
 

@@ -113,11 +113,8 @@ def trapezoid(
     if x is not None:
         x = array_of(xp, x, device_of(y))
         dx = xp.diff(x, axis=-1 if x.ndim == 1 else axis)
-        dx = (
-            xp.reshape(dx, replaced((1,) * y.ndim, y.ndim + axis, dx.shape[0]))
-            if x.ndim == 1
-            else dx
-        )
+        if x.ndim == 1:
+            dx = xp.reshape(dx, replaced((1,) * y.ndim, y.ndim + axis, dx.shape[0]))
     left, right = (along(y, y.ndim + axis, part) for part in (slice(None, -1), slice(1, None)))
     widths, heights = operands(xp, dx, left + right)
     return xp.sum(inexact(xp, widths * heights) / 2.0, axis=axis)

@@ -97,9 +97,12 @@ def lstsq(
     dtype, (rows, columns) = common_dtype(xp, a, b), a.shape
     a, targets = common(xp, a, b if b.ndim == 2 else b[:, None], least=np.float64)
     eps = float(xp.finfo(a.dtype).eps)
-    rcond = eps * max(rows, columns) if rcond is None else float(rcond) if 0 < rcond < 1 else eps
+    if rcond is None:
+        rcond = eps * max(rows, columns)
+    elif not 0 < rcond < 1:  # LAPACK's rule.
+        rcond = eps
     u, values, vh = xp.linalg.svd(a, full_matrices=False)
-    keep = values > values[:1] * rcond
+    keep = values > values[:1] * float(rcond)
     gains = xp.where(keep, 1 / xp.where(keep, values, 1.0), 0.0)[:, None]
     x = xp.matmul(adjoint(xp, vh), gains * xp.matmul(adjoint(xp, u), targets))
     rank = xp.astype(xp.count_nonzero(keep), xp.int32)

@@ -84,9 +84,8 @@ def _overlaps(xp: Namespace, signal: Array, taps: Array, start: int, stop: int) 
     device, last, m = device_of(signal), signal.shape[0] - 1, taps.shape[0]
     pieces, rows = [], max(_MOST_TERMS // m, 1)
     for k in range(start, stop, rows):
-        places = xp.arange(k, min(k + rows, stop), device=device)[:, None] + xp.arange(
-            m, device=device
-        )
+        starts = xp.arange(k, min(k + rows, stop), device=device)
+        places = starts[:, None] + xp.arange(m, device=device)
         inside = xp.clip(places, 0, last)
         terms = xp.where(places == inside, gathered(xp, signal, inside) * taps, 0)
         pieces.append(xp.sum(terms, axis=1, dtype=signal.dtype))

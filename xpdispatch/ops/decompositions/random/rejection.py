@@ -81,9 +81,8 @@ def _ranks_from(draw: Draw, trial: Trial, start: int, places: Array, is_wanted: 
     """Return the first candidate to pass from a round on, with its round above its bits."""
     xp, size, count = draw.xp, math.prod(draw.shape), places.shape[0]
     is_on_host, left = isinstance(places, np.ndarray), trial.rounds - start
-    is_last = left == 1 or count * left <= (
-        _FEW_ON_HOST if is_on_host else max(_FEW_WORDS, size / 4)
-    )
+    few = _FEW_ON_HOST if is_on_host else max(_FEW_WORDS, size / 4)
+    is_last = left == 1 or count * left <= few
     tried = left if is_last else 1
     if start or is_last:
         given, tests = (draw.parts(2 * start + part, tried, places) for part in (1, 2))
