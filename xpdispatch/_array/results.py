@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from xpdispatch._array import views
 from xpdispatch._array.protocol import ArrayProtocol
-from xpdispatch.ops.declaration import Op
+from xpdispatch.ops.declaration import Function, Op
 from xpdispatch.ops.indexing.kinds import kind_of
 from xpdispatch.ops.types import Array
-
-Function: TypeAlias = Callable[..., Any]
 
 
 def adapt_op(op: Op, function: Function) -> Function:

@@ -18,12 +18,12 @@ from xpdispatch._core.dynamo import is_dynamo_tracing, is_in_graph
 from xpdispatch._core.inspection import NamespaceInfo
 from xpdispatch._core.owners import backend_of
 from xpdispatch._core.placed import PlacedInfo, needs_placing
-from xpdispatch._core.registry import Function, resolve
+from xpdispatch._core.registry import resolve
 from xpdispatch._plugins.overrides import VARIABLE, OverridableUfunc, listed_plugins
 from xpdispatch.ops.composites.aliases import ALIASES, FROM_NUMPY
 from xpdispatch.ops.composites.arguments import own_dtype
 from xpdispatch.ops.composites.builders import builders
-from xpdispatch.ops.declaration import EXTENSIONS
+from xpdispatch.ops.declaration import EXTENSIONS, Function
 from xpdispatch.ops.dtypes import BFLOAT16, DTYPES, dtype_named
 
 _INFO = "__array_namespace_info__"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from types import FunctionType
 from typing import Any, Literal, TypeAlias
 
@@ -16,10 +16,9 @@ from xpdispatch._core.fallback import run_on_host
 from xpdispatch._core.placed import needs_placing, placed_ops
 from xpdispatch._plugins.discovery import imported_array_types
 from xpdispatch._plugins.overrides import OverridableUfunc, overridable_ops, with_overrides
-from xpdispatch.ops.declaration import Op, can_decline
+from xpdispatch.ops.declaration import Function, Op, can_decline
 from xpdispatch.ops.table import OPS
 
-Function: TypeAlias = Callable[..., Any]
 Route: TypeAlias = Literal["native", "decomposed", "host"]
 
 

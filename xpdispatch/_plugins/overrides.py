@@ -21,10 +21,10 @@ from xpdispatch._core.dynamo import (
 )
 from xpdispatch._core.owners import backends_in
 from xpdispatch._plugins.discovery import blaming_plugin, discover, find_plugin
+from xpdispatch.ops.declaration import Function
 
 P = ParamSpec("P")
 R = TypeVar("R")
-Function: TypeAlias = Callable[..., Any]
 Target: TypeAlias = str | Function
 """What is overridden: an op's name, or a dispatchable function."""
 Table: TypeAlias = dict[Target, dict[str, Function]]

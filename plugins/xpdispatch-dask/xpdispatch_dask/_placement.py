@@ -12,13 +12,12 @@ import dask.array as da
 import numpy as np
 
 import xpdispatch
-from xpdispatch.plugin import Device, namespace, requested_device, resolve_device
+from xpdispatch.plugin import NARROWER, Device, namespace, requested_device, resolve_device
 from xpdispatch_dask import attach
 
 HOST = Device("dask", "numpy", "Dask, with NumPy chunks", "cpu")
 OPENCL = Device("dask", "opencl", "Dask, with chunks on each worker's OpenCL device", "accelerator")
 
-_NARROWER = {"float64": "float32", "complex128": "complex64"}
 _BLIND_TO_MASKS = ("broadcast_to", "where", "fft.", "linalg.")
 """How the names of the ops begin for which NumPy would use the elements under a mask."""
 _attached: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -59,8 +58,8 @@ def opencl_dtypes() -> Sequence[str]:
 def fitted(dtype: Any, device: Device) -> Any:
     """Return `dtype`, in single precision if the device has no double."""
     name = np.dtype(dtype).name
-    is_missing = device == OPENCL and name in _NARROWER and name not in opencl_dtypes()
-    return np.dtype(_NARROWER[name] if is_missing else dtype)
+    is_missing = device == OPENCL and name in NARROWER and name not in opencl_dtypes()
+    return np.dtype(NARROWER[name] if is_missing else dtype)
 
 
 def meta(dtype: Any, ndim: int, device: Device) -> Any:

@@ -13,7 +13,6 @@ from xpdispatch._core.transfer import to_device
 from xpdispatch._plugins.discovery import load_backend
 from xpdispatch.ops.types import Array
 
-LAYOUTS = ("dense", "strided", "transposed", "reversed", "broadcast", "empty", "0-d")
 SIZES = {"m": 9, "n": 301, "k": 70, "c": 4, "h": 19, "1": 1, "3": 3}
 """The length of each letter's axis. In the empty layout, `m` is 0."""
 
