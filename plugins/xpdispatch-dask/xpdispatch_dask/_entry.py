@@ -7,4 +7,4 @@ from xpdispatch.plugin import Plugin, hookimpl
 def xpdispatch_plugin() -> Plugin:
     """Describe the Dask backend."""
     backend = "xpdispatch_dask._backend:DaskBackend"
-    return Plugin("dask", interface=1, backend=backend, array_types=("dask.array:Array",))
+    return Plugin("dask", interface=2, backend=backend, array_types=("dask.array:Array",))
