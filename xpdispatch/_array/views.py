@@ -92,16 +92,16 @@ def giving_views(op_name: str, function: Callable[..., Array]) -> Callable[..., 
             return result
         root, (shape, strides, offset) = place_of(x)
         # Neither call reads an element, so NumPy needs no memory behind its array of bytes.
-        ghost = as_strided(np.empty(1, np.int8), shape, strides)
+        stand_in = as_strided(np.empty(1, np.int8), shape, strides)
         if op_name == "permute_dims":
-            ghost = ghost.transpose(args[0] if args else options["axes"])
+            stand_in = stand_in.transpose(args[0] if args else options["axes"])
         else:
             try:
-                ghost = ghost.reshape(result.shape, copy=False)
+                stand_in = stand_in.reshape(result.shape, copy=False)
             except ValueError:
                 return result
-        steps = tuple(0 if n == 1 else step for n, step in zip(ghost.shape, ghost.strides))
-        link(result, root, Layout(ghost.shape, steps, offset))
+        steps = tuple(0 if n == 1 else step for n, step in zip(stand_in.shape, stand_in.strides))
+        link(result, root, Layout(stand_in.shape, steps, offset))
         return result
 
     return rearrange

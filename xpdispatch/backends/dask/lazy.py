@@ -46,10 +46,10 @@ def _taking_empty_arrays(name: str, operand: int = 0) -> Callable[..., Any]:
         if getattr(args[operand], "size", 1) != 0:
             return function(*args, **options)
         # NumPy finds the shape and dtype, or raises, from arrays that hold nothing.
-        hollow = (
+        stand_ins = (
             np.broadcast_to(x.dtype.type(), x.shape) if isinstance(x, da.Array) else x for x in args
         )
-        return da.from_array(getattr(np, name)(*hollow, **options), chunks=-1)
+        return da.from_array(getattr(np, name)(*stand_ins, **options), chunks=-1)
 
     return corrected
 

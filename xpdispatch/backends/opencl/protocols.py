@@ -13,7 +13,7 @@ from xpdispatch.backends.opencl import pickled
 from xpdispatch.backends.opencl.interop import (
     dlpack,
     functions,
-    libraries,
+    hashing,
     pickling,
     printing,
     ufuncs,
@@ -80,7 +80,7 @@ class Protocols:
 
     def __dask_tokenize__(self: Any) -> object:
         """Name the values for Dask, which would otherwise download them all to hash them."""
-        return libraries.fingerprint(self)
+        return hashing.fingerprint(self)
 
     def __reduce__(self: Any) -> Any:
         if self._is_scalar:

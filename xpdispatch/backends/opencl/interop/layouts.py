@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import as_strided
 from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.layout import Layout
 from xpdispatch.backends.opencl.interop.memory import set_read_only
-from xpdispatch.backends.opencl.interop.order import in_order
+from xpdispatch.backends.opencl.interop.order import in_order, stand_in
 from xpdispatch.backends.opencl.interop.sharing import first_byte
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime.sharing import pointer_of
@@ -36,9 +36,10 @@ def sliding_window_view(
 ) -> Any:
     x = x if isinstance(x, Array) and x.ndim else xp.asarray(x)
     shape, strides, offset = x._where()
-    try:  # NumPy reads no element, so its array of bytes needs no memory behind it.
-        stand_in = as_strided(np.empty(1, np.int8), shape, strides)
-        model = stride_tricks.sliding_window_view(stand_in, window_shape, axis)
+    try:  # In an array of bytes, the strides count elements.
+        model = stride_tricks.sliding_window_view(
+            stand_in(np.int8, shape, strides), window_shape, axis
+        )
     except (TypeError, ValueError):
         return NotImplemented  # The decomposition words the error.
     if writeable or not model.size:

@@ -8,12 +8,11 @@ from typing import Any
 from weakref import ref
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from xpdispatch.backends.opencl.dtypes import is_half
 from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.layout import contiguous
-from xpdispatch.backends.opencl.interop.order import flags_of
+from xpdispatch.backends.opencl.interop.order import flags_of, stand_in
 from xpdispatch.backends.opencl.interop.sharing import adopt, export
 from xpdispatch.backends.opencl.ops.arguments import as_dtype
 from xpdispatch.backends.opencl.ops.table import xp
@@ -170,7 +169,7 @@ def reinterpreted(x: Array, dtype: Any) -> Array:
     if dtype.kind == "b":  # Kernels rely on 0 and 1.
         raise TypeError(f"view: the bytes of {x.dtype} may be no bools. Use x != 0.")
     try:
-        model = as_strided(np.empty(1, x.dtype), x.shape, x.strides).view(dtype)
+        model = stand_in(x.dtype, x.shape, x.strides).view(dtype)
         if x._is_scalar:
             return reinterpreted(xp.asarray(x), dtype)._value()
         buffer, where = export(x)

@@ -13,7 +13,7 @@ from xpdispatch.backends.opencl.state.handle import Array
 
 A = TypeVar("A", bound=Array)
 
-Strided: TypeAlias = Array | np.ndarray[Any, Any]
+AnyArray: TypeAlias = Array | np.ndarray[Any, Any]
 
 
 def checked_order(op_name: str, order: Any) -> str:
@@ -24,17 +24,22 @@ def checked_order(op_name: str, order: Any) -> str:
     return letter
 
 
-def flags_of(x: Strided) -> Any:
-    """Return NumPy's flags for a shape and strides. They read no memory, so none is behind them."""
-    return as_strided(np.empty(1, x.dtype), x.shape, x.strides).flags
+def stand_in(dtype: Any, shape: Any, strides: Sequence[int]) -> np.ndarray[Any, Any]:
+    """Return an ndarray with no memory behind it, for NumPy to judge a layout. Never read it."""
+    return as_strided(np.empty(1, dtype), shape, strides)
 
 
-def is_fortran(x: Strided, order: str) -> bool:
+def flags_of(x: AnyArray) -> Any:
+    """Return NumPy's flags for an array's shape and strides."""
+    return stand_in(x.dtype, x.shape, x.strides).flags
+
+
+def is_fortran(x: AnyArray, order: str) -> bool:
     """Return whether `order` means Fortran's, as "A" does for an array that is laid out so."""
     return bool(flags_of(x).fnc) if order == "A" else order == "F"
 
 
-def slowest_first(x: Strided) -> list[int]:
+def slowest_first(x: AnyArray) -> list[int]:
     """Return the axes in their order in memory."""
     axes, flags = list(range(x.ndim)), flags_of(x)
     if flags.c_contiguous or flags.f_contiguous:
@@ -91,6 +96,6 @@ def laid_out_like_all(op_name: str, result: Array, order: Any, inputs: Sequence[
     if order != "K" or not result.size:
         return laid_out(op_name, result, order, None)
     # NumPy's iterator weighs the inputs' strides, reads nothing, and lays out a small result.
-    small = [as_strided(np.empty(1, bool), np.minimum(x.shape, 2), x.strides) for x in models]
+    small = [stand_in(bool, np.minimum(x.shape, 2), x.strides) for x in models]
     small.append(np.broadcast_to(False, np.minimum(result.shape, 2)))
     return arranged(result, slowest_first(np.nditer([*small, None]).operands[-1]))

@@ -1,4 +1,4 @@
-"""What xarray and Dask ask of an array type beyond NumPy's protocols and the standard."""
+"""A hash of an array's elements, made on its device, by which Dask names its tasks."""
 
 from __future__ import annotations
 
