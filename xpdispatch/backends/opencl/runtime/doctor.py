@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
 import subprocess
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -13,7 +11,7 @@ from xpdispatch.backends.opencl.runtime.advice import driver_advice
 from xpdispatch.backends.opencl.runtime.discovery import listed_hardware
 from xpdispatch.backends.opencl.runtime.driver import unloadable_drivers
 from xpdispatch.backends.opencl.runtime.hardware import Hardware
-from xpdispatch.backends.opencl.runtime.probe import try_in_child
+from xpdispatch.backends.opencl.runtime.probe import last_words, run_python, try_in_child
 from xpdispatch.backends.opencl.runtime.programs.cache import describe_cache
 from xpdispatch.backends.opencl.runtime.quirks.idioms import PRECAUTIONS, take_precautions
 from xpdispatch.backends.opencl.runtime.settings import (
@@ -91,25 +89,16 @@ def _try_ops(index: int) -> Finding:
 def _run_self_test(index: int) -> dict[str, str | None]:
     """Return the fault, or None, of each family that was reached."""
     variables = {
-        **os.environ,
-        "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
         "XPDISPATCH_DEVICE": f"opencl:{index}",
         "XPDISPATCH_FALLBACK": "error",
         "XPDISPATCH_PLUGINS": "",
     }
     try:
-        child = subprocess.run(
-            [sys.executable, "-P", *_SELF_TEST],
-            env=variables,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_TIMEOUT_SECONDS,
-        )
+        child = run_python(*_SELF_TEST, timeout=_TIMEOUT_SECONDS, **variables)
     except subprocess.TimeoutExpired as timeout:
         output, ending = timeout.stdout or b"", f"it was still running after {_TIMEOUT_SECONDS} s"
     else:
-        said = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        crash = f"the process ended with status {child.returncode}. {said}".strip()
+        crash = f"the process ended with status {child.returncode}. {last_words(child)}".strip()
         output, ending = child.stdout, crash if child.returncode else ""
     # A driver may print lines of its own.
     records = [json.loads(line) for line in output.splitlines() if line.startswith(b'{"family"')]

@@ -21,10 +21,15 @@ def read_private(path: Path) -> bytes | None:
         return None
 
 
+def make_private_folder(folder: Path) -> None:
+    """Make a folder, and the one above it, that only the user can enter."""
+    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+
+
 def write_private(path: Path, data: bytes) -> None:
     """Write a file whole, so that nobody ever reads a part of it, or else raise `OSError`."""
-    path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.parent.mkdir(mode=0o700, exist_ok=True)
+    make_private_folder(path.parent)
     descriptor, temporary = tempfile.mkstemp(".tmp", f"{path.stem}.", path.parent)
     try:
         with open(descriptor, "wb") as file:

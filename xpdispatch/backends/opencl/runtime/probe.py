@@ -58,22 +58,34 @@ def try_here(hardware: Hardware) -> str | None:
     return None if result.tolist() == [1, 4, 7, 10] else "a test kernel gave wrong values on it"
 
 
+def run_python(
+    *arguments: str, timeout: float, **variables: str
+) -> subprocess.CompletedProcess[bytes]:
+    """Run Python in another process, which a faulty driver is free to crash."""
+    path = os.pathsep.join(map(os.path.abspath, sys.path))
+    return subprocess.run(
+        [sys.executable, "-P", *arguments],
+        env={**os.environ, "PYTHONPATH": path, **variables},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=timeout,
+    )
+
+
+def last_words(child: subprocess.CompletedProcess[bytes]) -> str:
+    """Return the last line that a process wrote to its standard error."""
+    return child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+
+
 def try_in_child(index: int) -> str | None:
-    """Do as `try_here` does in another process, which a faulty driver is free to crash."""
+    """Do as `try_here` does, in another process."""
+    program = _CHILD.format(package=__package__)
     try:
-        child = subprocess.run(
-            [sys.executable, "-P", "-c", _CHILD.format(package=__package__), str(index)],
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=_TIMEOUT_SECONDS,
-        )
+        child = run_python("-c", program, str(index), timeout=_TIMEOUT_SECONDS)
     except subprocess.TimeoutExpired:
         return f"a test kernel did not finish in {_TIMEOUT_SECONDS} s"
     if child.returncode != 0:
-        last_words = child.stderr.strip().rpartition("\n")[2] or f"status {child.returncode}"
-        return f"its driver crashed on a test kernel ({last_words})"
+        said = last_words(child) or f"status {child.returncode}"
+        return f"its driver crashed on a test kernel ({said})"
     # The verdict is the last line, after anything that the driver printed.
-    return child.stdout.splitlines()[-1] or None
+    return child.stdout.decode(errors="replace").splitlines()[-1] or None

@@ -10,7 +10,11 @@ import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from xpdispatch.backends.opencl.runtime.files import read_private, write_private
+from xpdispatch.backends.opencl.runtime.files import (
+    make_private_folder,
+    read_private,
+    write_private,
+)
 from xpdispatch.backends.opencl.runtime.hardware import Hardware
 from xpdispatch.backends.opencl.runtime.settings import cache_folder
 from xpdispatch.backends.opencl.runtime.traits import Choice
@@ -95,8 +99,7 @@ def _holds_integers(value: object, depth: int) -> bool:
 @contextlib.contextmanager
 def _locked(folder: Path) -> Iterator[None]:
     """Keep other writers out, so that none loses another's entries. Readers need no lock."""
-    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder.mkdir(mode=0o700, exist_ok=True)
+    make_private_folder(folder)
     with contextlib.ExitStack() as stack:
         if sys.platform != "win32":
             import fcntl
