@@ -23,7 +23,7 @@ from xpdispatch.backends.opencl.runtime.settings import (
     TIER,
     Tier,
     disabled_features,
-    schedule_choice,
+    schedule_setting,
 )
 from xpdispatch.backends.opencl.runtime.traits import Traits
 from xpdispatch.backends.opencl.runtime.tuning import saved_choices
@@ -58,7 +58,7 @@ class Context(Connection):
         ptx = 0 if "ptx" in disabled else hardware.ptx
         self._tuning = saved_choices(hardware)
         cpu, gpu = self._describe("cpu", ptx), self._describe("gpu", ptx)
-        self._traits = schedule_choice(cpu, gpu, auto=cpu if hardware.has_long_loops else gpu)
+        self._traits = schedule_setting(cpu, gpu, auto=cpu if hardware.has_long_loops else gpu)
         self.note_new_traits: Callable[[], None] = lambda: None
         """Tells the layers above, which otherwise watch only the environment."""
 
@@ -70,7 +70,7 @@ class Context(Connection):
     @contextmanager
     def assuming(self, traits: Traits) -> Iterator[None]:
         """Plan all work by `traits` for a while, in every thread. Only tuning does this."""
-        usual, self._traits = self._traits, schedule_choice(traits, traits, auto=traits)
+        usual, self._traits = self._traits, schedule_setting(traits, traits, auto=traits)
         try:
             self.note_new_traits()
             yield

@@ -19,7 +19,7 @@ from xpdispatch.backends.opencl.runtime.settings import (
     disabled_features,
     format_size,
     memory_limit,
-    schedule_choice,
+    schedule_setting,
 )
 from xpdispatch.plugin import Finding
 
@@ -58,7 +58,7 @@ def diagnose() -> list[Finding]:
 
 
 def _bad_settings() -> Iterator[Finding]:
-    schedule = schedule_choice("cpu", "gpu", auto="auto")
+    schedule = schedule_setting("cpu", "gpu", auto="auto")
     for read_setting in (disabled_features, memory_limit, TIER.current, schedule.current):
         try:
             read_setting()

@@ -20,7 +20,7 @@ for _power, _prefix in enumerate("kmgt", start=1):
 read_raw: Callable[[Any], Any] = os.environ._data.get  # type: ignore[attr-defined]
 
 
-class Choice(dict[Any, T]):
+class Setting(dict[Any, T]):
     """A variable that selects one of a few options, with each spelling of it seen so far."""
 
     __slots__ = ("_name", "_options", "key")
@@ -34,10 +34,10 @@ class Choice(dict[Any, T]):
         """Return the option that the variable selects now."""
         return self[read_raw(self.key)]
 
-    def changed(self, change: Callable[[T], T]) -> Choice[T]:
-        """Return the same choice among changed options. One that has two names keeps both."""
+    def changed(self, change: Callable[[T], T]) -> Setting[T]:
+        """Return the same variable with changed options. One that has two names keeps both."""
         new = {option: change(option) for option in self._options.values()}
-        return Choice(self._name, {word: new[option] for word, option in self._options.items()})
+        return Setting(self._name, {word: new[option] for word, option in self._options.items()})
 
     def __missing__(self, raw: Any) -> T:
         text = "" if raw is None else os.environ.decodevalue(raw)
@@ -52,7 +52,7 @@ class Choice(dict[Any, T]):
 
 Tier = Literal["auto", "generic", "specialised"]
 
-TIER: Choice[Tier] = Choice("XPDISPATCH_OPENCL_TIER", {tier: tier for tier in get_args(Tier)})
+TIER: Setting[Tier] = Setting("XPDISPATCH_OPENCL_TIER", {tier: tier for tier in get_args(Tier)})
 
 
 _SCHEDULE = "XPDISPATCH_OPENCL_SCHEDULE"
@@ -60,9 +60,9 @@ _SCHEDULE = "XPDISPATCH_OPENCL_SCHEDULE"
 SCHEDULE_KEY = os.environ.encodekey(_SCHEDULE)
 
 
-def schedule_choice(cpu: T, gpu: T, *, auto: T) -> Choice[T]:
+def schedule_setting(cpu: T, gpu: T, *, auto: T) -> Setting[T]:
     """Return XPDISPATCH_OPENCL_SCHEDULE as a choice between the given values."""
-    return Choice(_SCHEDULE, {"auto": auto, "cpu": cpu, "gpu": gpu})
+    return Setting(_SCHEDULE, {"auto": auto, "cpu": cpu, "gpu": gpu})
 
 
 def disabled_features() -> frozenset[str]:
