@@ -49,6 +49,29 @@ def test_an_unknown_op_is_refused_by_name(install):
         install(ToyBackend(sqaure=abs))
 
 
+@pytest.mark.parametrize(
+    ("name", "args", "error"),
+    [
+        ("tri", ("3",), TypeError),
+        ("lexsort", (3,), TypeError),
+        ("frombuffer", (b"abc",), ValueError),
+        ("histogram", ([1.0], 3, 5), TypeError),
+        ("histogram", ([1.0], 3, (1,)), ValueError),
+    ],
+)
+def test_an_error_of_pythons_or_numpys_in_a_decomposition_names_the_op(toy, name, args, error):
+    with pytest.raises(error, match=rf"^{name}: (?!{name})"):
+        getattr(toy, name)(*args)
+
+
+def test_a_callbacks_error_is_left_as_it_is(toy):
+    def refuse(row):
+        raise ValueError("not this row")
+
+    with pytest.raises(ValueError, match=r"^not this row$"):
+        toy.apply_along_axis(refuse, 0, toy.ones(2))
+
+
 def test_made_functions_look_like_their_op(install):
     xp = install(ToyBackend(without=["linalg.qr"]))
     for function, name in ((xp.var, "var"), (xp.linalg.qr, "linalg.qr")):

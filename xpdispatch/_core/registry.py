@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import operator
+import re
 from collections.abc import Mapping
+from traceback import walk_tb
 from types import FunctionType
 from typing import Any, Literal, TypeAlias
 
@@ -20,6 +22,9 @@ from xpdispatch.ops.declaration import Function, Op, can_decline
 from xpdispatch.ops.table import OPS
 
 Route: TypeAlias = Literal["native", "decomposed", "host"]
+
+_NAMED = re.compile(r"[\w.]+: ")
+"""The start of a message that says where it comes from, as `index: ` and `at.add: ` do."""
 
 
 def coverage(backend: Backend) -> dict[str, Route]:
@@ -167,14 +172,25 @@ def _first_to_accept(op_name: str, steps: list[Function]) -> Function:
 
 
 def _attribute(error: Exception, op_name: str) -> None:
-    """Make an error name the op that was called, and not one that it is made of."""
+    """Make an error name the op that was called: not one that it is made of, and not none."""
     if len(error.args) == 1 and isinstance(message := error.args[0], str):
+        if not OPS[op_name].is_public:
+            return
         culprit, _, problem = message.partition(": ")
-        if culprit in OPS and OPS[op_name].is_public:
+        if culprit in OPS:
             error.args = (f"{op_name}: {problem}",)
+        elif not _NAMED.match(message) and _arose_in_a_decomposition(error):
+            error.args = (f"{op_name}: {message}",)
     elif isinstance(error, AxisError) and len(error.args) == 3 and error.args[2] in OPS:
         error.args = (*error.args[:2], op_name)
         AxisError.__init__(error, *error.args)
+
+
+def _arose_in_a_decomposition(error: Exception) -> bool:
+    """Return False for the error of a user's callback or of another library, which stays theirs."""
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)]
+    is_ours = all(name.startswith(("xpdispatch.", "numpy.")) for name in modules)
+    return is_ours and any(name.startswith("xpdispatch.ops.") for name in modules)
 
 
 def _presented(function: Any, op: Op, module: str) -> Function:

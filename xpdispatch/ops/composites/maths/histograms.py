@@ -208,7 +208,8 @@ def _edges(
         first, last = inexact(xp, xp.min(a)), inexact(xp, xp.max(a))
         dtype = first.dtype
     else:
-        limits = list(limits)
+        if len(limits := list(limits)) != 2:
+            raise ValueError(f"{op_name}: range is {limits}, but must be a (low, high) pair.")
         if not any(map(is_array, limits)) and not -math.inf < limits[0] <= limits[1] < math.inf:
             raise ValueError(f"{op_name}: range is {limits}, but must be finite and ascend.")
         if not isinstance(bins, str) and all(type(limit) in (int, float) for limit in limits):
