@@ -86,6 +86,20 @@ def test_a_bad_index_reaches_only_what_depends_on_it(xp):
                 same(results[i], want)
 
 
+@pytest.mark.parametrize(
+    ("function", "words"),
+    [
+        (lambda x: x.setflags(write=False), "sets an array's flags"),
+        (lambda x: setattr(x, "shape", (2, 2)), r"shape in place.*x\.reshape"),
+        (lambda x: x.resize(6), r"resizes an array.*xp\.resize"),
+        (lambda x: x.view(np.uint8), "views it as another dtype"),
+    ],
+)
+def test_a_refusal_that_is_no_read_says_what_it_is(xp, function, words):
+    with pytest.raises(RuntimeError, match=rf"(?s)test_compile\.py, line \d+, .*{words}"):
+        xpdispatch.compile(function)(xp.ones(4))
+
+
 def test_a_host_read_shows_its_line(xp):
     def branches(x):
         return x if xp.sum(x) > 0 else -x

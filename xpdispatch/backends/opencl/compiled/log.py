@@ -224,14 +224,21 @@ class Log:
 
     def refuse_read(self) -> RuntimeError:
         """Return the error for a download."""
+        return self.refuse(
+            "reads an array on the host",
+            "That includes a shape that depends on values. "
+            "Return the array and read it outside, or choose with xp.where",
+        )
+
+    def refuse(self, deed: str, cure: str) -> RuntimeError:
+        """Return the error for what the user's present line does, and no replay could."""
         frames = traceback.extract_stack()
         ours = (_PACKAGE + os.sep, "<xpdispatch>")
         frame = next((f for f in reversed(frames) if not f.filename.startswith(ours)), frames[0])
         return RuntimeError(
-            f"compile: {frame.filename}, line {frame.lineno}, reads an array on the host:\n"
+            f"compile: {frame.filename}, line {frame.lineno}, {deed}:\n"
             f"    {frame.line}\n"
-            "A replay runs no Python, so it cannot. That includes a shape that depends on "
-            "values. Return the array and read it outside, or choose with xp.where."
+            f"A replay runs no Python, so it cannot. {cure}."
         )
 
 

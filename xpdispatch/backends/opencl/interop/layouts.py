@@ -53,7 +53,8 @@ def sliding_window_view(
 def _memory_of(x: Array) -> object:
     storage = x._shared().root
     if storage.is_exported and (log := recording()):
-        raise log.refuse_read()  # No signature says which exported arrays are one memory.
+        # No signature says which exported arrays are one memory.
+        raise log.refuse("compares the memory of an exported array", "Ask outside the function")
     storage.use(by_place=True)
     return pointer_of(storage.node.buffer) if storage.is_exported else storage
 

@@ -91,7 +91,7 @@ def set_writeable(x: Array, is_writeable: bool) -> None:
     if bool(is_writeable) != x._is_read_only():
         return
     if log := recording():
-        raise log.refuse_read()  # A replay would leave the caller's array as it was.
+        raise log.refuse("sets an array's flags", "Set them outside the function")
     if is_writeable and (base := base_of(x)) is not None and base._is_read_only():
         raise ValueError("setflags: this view's base is read-only. Write to a copy of it.")
     if is_writeable and _overlaps_itself(x):
@@ -115,7 +115,7 @@ def set_shape(x: Array, shape: Any) -> None:
     if x._is_scalar:
         raise AttributeError("shape: that of a scalar cannot be set. Use xp.reshape.")
     if log := recording():
-        raise log.refuse_read()  # A replay would leave the caller's array as it was.
+        raise log.refuse("changes an array's shape in place", "Use x = x.reshape(shape)")
     view = xp.reshape(x, shape)
     if not x.size:
         x._node = view._read()
@@ -141,7 +141,7 @@ def resize(x: Array, shape: Any) -> None:
         set_shape(x, shape)
         return
     if log := recording():
-        raise log.refuse_read()
+        raise log.refuse("resizes an array in place", "Use xp.resize or xp.pad")
     x._check_writable("resize")
     kept = xp.reshape(x, (x.size,))[:size]
     node = xp.reshape(xp.pad(kept, (0, size - kept.size)), shape)._value()._read()

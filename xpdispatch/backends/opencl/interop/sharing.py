@@ -34,7 +34,10 @@ def export(x: Array) -> tuple[Buffer, Strided]:
     if not x.size:
         return x._context.allocate(0), Strided(x._shape, x._dtype, x.strides, 0)
     if log := recording():
-        raise log.refuse_read()  # A replay cannot repeat what others do with it.
+        raise log.refuse(
+            "exports an array's memory, or views it as another dtype",
+            "Return the array, and do that outside",
+        )
     node = x._shared().root.export()
     if node.faults is not None:
         raise_first(x._context, node.faults)
