@@ -12,14 +12,7 @@ import numpy as np
 import xpdispatch
 from xpdispatch.plugin import STANDARD_DTYPES, Backend, Device, resolve_device
 from xpdispatch_dask import _along_axes, _creation, _elementwise, _linalg, _numpy_names, _shapes
-from xpdispatch_dask._placement import (
-    HOST,
-    OPENCL,
-    as_dask,
-    device_of,
-    moved,
-    opencl_dtypes,
-)
+from xpdispatch_dask._placement import HOST, OPENCL, as_dask, device_of, moved, opencl_dtypes
 
 
 class DaskBackend(Backend):

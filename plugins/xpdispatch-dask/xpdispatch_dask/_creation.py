@@ -11,14 +11,7 @@ import numpy as np
 
 from xpdispatch.plugin import Device, namespace, normalize_shape
 from xpdispatch_dask._elementwise import astype
-from xpdispatch_dask._placement import (
-    as_dask,
-    chosen_device,
-    fitted,
-    is_opencl,
-    meta,
-    moved,
-)
+from xpdispatch_dask._placement import as_dask, chosen_device, fitted, is_opencl, meta, moved
 
 
 def asarray(obj: Any, /, *, dtype: Any = None, device: Any = None, copy: bool | None = None) -> Any:

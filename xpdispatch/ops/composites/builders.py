@@ -8,10 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.ops.composites.arguments import (
-    device_among,
-    of_common_dtype,
-)
+from xpdispatch.ops.composites.arguments import device_among, of_common_dtype
 from xpdispatch.ops.types import Array, Namespace
 
 

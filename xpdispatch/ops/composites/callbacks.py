@@ -6,21 +6,10 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from xpdispatch.ops.checks import (
-    as_integers,
-    normalize_axis,
-)
-from xpdispatch.ops.composites.arguments import (
-    array_of,
-    as_assigned,
-    as_indices,
-)
+from xpdispatch.ops.checks import as_integers, normalize_axis
+from xpdispatch.ops.composites.arguments import array_of, as_assigned, as_indices
 from xpdispatch.ops.declaration import composite
-from xpdispatch.ops.decompositions.support import (
-    cast,
-    device_of,
-    flattened,
-)
+from xpdispatch.ops.decompositions.support import cast, device_of, flattened
 from xpdispatch.ops.types import Array, ArrayLike, Namespace
 
 

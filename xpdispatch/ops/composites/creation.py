@@ -7,10 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.ops.checks import (
-    as_integer,
-    normalize_shape,
-)
+from xpdispatch.ops.checks import as_integer, normalize_shape
 from xpdispatch.ops.composites.arguments import (
     array_of,
     holds_arrays,

@@ -8,10 +8,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from xpdispatch.ops.checks import (
-    as_integer,
-    normalize_shape,
-)
+from xpdispatch.ops.checks import as_integer, normalize_shape
 from xpdispatch.ops.composites.arguments import (
     array_of,
     arrays_of,

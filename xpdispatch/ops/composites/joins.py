@@ -8,10 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.ops.checks import (
-    normalize_axis,
-    normalize_shape,
-)
+from xpdispatch.ops.checks import normalize_axis, normalize_shape
 from xpdispatch.ops.composites.arguments import (
     array_of,
     arrays_of,
@@ -26,13 +23,7 @@ from xpdispatch.ops.composites.arguments import (
     with_rank,
 )
 from xpdispatch.ops.declaration import composite
-from xpdispatch.ops.decompositions.support import (
-    between,
-    device_of,
-    flattened,
-    is_scalar,
-    replaced,
-)
+from xpdispatch.ops.decompositions.support import between, device_of, flattened, is_scalar, replaced
 from xpdispatch.ops.types import Array, ArrayLike, DType, Namespace
 
 

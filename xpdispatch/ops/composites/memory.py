@@ -8,13 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from xpdispatch.ops.composites.arguments import (
-    is_array,
-)
+from xpdispatch.ops.composites.arguments import is_array
 from xpdispatch.ops.declaration import composite
-from xpdispatch.ops.decompositions.support import (
-    check_choice,
-)
+from xpdispatch.ops.decompositions.support import check_choice
 from xpdispatch.ops.types import Array, ArrayLike, Namespace
 
 

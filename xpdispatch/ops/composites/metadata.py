@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.ops.checks import (
-    normalize_axes,
-)
+from xpdispatch.ops.checks import normalize_axes
 from xpdispatch.ops.composites.arguments import (
     array_of,
     arrays_of,
@@ -19,10 +17,7 @@ from xpdispatch.ops.composites.arguments import (
     own_dtype,
 )
 from xpdispatch.ops.declaration import composite
-from xpdispatch.ops.decompositions.support import (
-    is_complex,
-    truth,
-)
+from xpdispatch.ops.decompositions.support import is_complex, truth
 from xpdispatch.ops.dtypes import BFLOAT16, dtype_kind, promoted_dtype
 from xpdispatch.ops.types import ArrayLike, DType, Namespace
 

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from xpdispatch.ops.checks import (
-    normalize_axis,
-)
+from xpdispatch.ops.checks import normalize_axis
 from xpdispatch.ops.composites.arguments import (
     array_of,
     arrays_of,

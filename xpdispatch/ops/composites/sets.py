@@ -6,15 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from xpdispatch.ops.checks import (
-    normalize_axis,
-)
-from xpdispatch.ops.composites.arguments import (
-    array_of,
-    arrays_of,
-    as_indices,
-    check_rank,
-)
+from xpdispatch.ops.checks import normalize_axis
+from xpdispatch.ops.composites.arguments import array_of, arrays_of, as_indices, check_rank
 from xpdispatch.ops.declaration import composite
 from xpdispatch.ops.decompositions.fixed_size import Chosen, run_lengths
 from xpdispatch.ops.decompositions.sets import run_starts, sorted_values, stable_order

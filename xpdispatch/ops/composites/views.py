@@ -16,12 +16,7 @@ from xpdispatch.ops.checks import (
     normalize_axis,
     normalize_shape,
 )
-from xpdispatch.ops.composites.arguments import (
-    array_of,
-    arrays_of,
-    check_rank,
-    with_rank,
-)
+from xpdispatch.ops.composites.arguments import array_of, arrays_of, check_rank, with_rank
 from xpdispatch.ops.composites.memory import is_fortran, order_letter, stand_in
 from xpdispatch.ops.declaration import composite
 from xpdispatch.ops.decompositions.support import (

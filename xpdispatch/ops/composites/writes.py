@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.ops.checks import (
-    normalize_axis,
-)
+from xpdispatch.ops.checks import normalize_axis
 from xpdispatch.ops.composites.arguments import (
     array_of,
     as_assigned,
@@ -24,12 +22,7 @@ from xpdispatch.ops.composites.arguments import (
 )
 from xpdispatch.ops.composites.indices import within
 from xpdispatch.ops.declaration import composite, may_decline
-from xpdispatch.ops.decompositions.support import (
-    cast,
-    device_of,
-    flattened,
-    is_scalar,
-)
+from xpdispatch.ops.decompositions.support import cast, device_of, flattened, is_scalar
 from xpdispatch.ops.types import Array, ArrayLike, Namespace
 
 

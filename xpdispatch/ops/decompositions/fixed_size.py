@@ -5,13 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from xpdispatch.ops.checks import as_count
-from xpdispatch.ops.decompositions.support import (
-    cast,
-    default_dtype,
-    device_of,
-    padded,
-    replaced,
-)
+from xpdispatch.ops.decompositions.support import cast, default_dtype, device_of, padded, replaced
 from xpdispatch.ops.types import Array, Namespace
 
 

@@ -10,12 +10,7 @@ from typing import Any, Final
 import numpy as np
 
 from xpdispatch.backends.opencl.codegen.math import custom
-from xpdispatch.backends.opencl.custom.text import (
-    build_error,
-    checked_code,
-    checked_name,
-    numbered,
-)
+from xpdispatch.backends.opencl.custom.text import build_error, checked_code, checked_name, numbered
 from xpdispatch.backends.opencl.dtypes import DType, dtype_kind
 from xpdispatch.backends.opencl.ops.arguments import as_dtype, available
 from xpdispatch.backends.opencl.ops.elementwise import as_operands, kind_of, record_map

@@ -11,12 +11,7 @@ from typing import Any, Final
 
 import numpy as np
 
-from xpdispatch.backends.opencl.custom.text import (
-    build_error,
-    checked_code,
-    checked_name,
-    numbered,
-)
+from xpdispatch.backends.opencl.custom.text import build_error, checked_code, checked_name, numbered
 from xpdispatch.backends.opencl.dtypes import STORED, DType
 from xpdispatch.backends.opencl.engine.calls import call
 from xpdispatch.backends.opencl.engine.evaluate import evaluate

@@ -6,11 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.ops.checks import (
-    as_count,
-    normalize_axes,
-    normalize_axis,
-)
+from xpdispatch.ops.checks import as_count, normalize_axes, normalize_axis
 from xpdispatch.ops.composites.arguments import (
     array_of,
     arrays_of,

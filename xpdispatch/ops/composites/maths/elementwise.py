@@ -9,13 +9,7 @@ from typing import Any
 import numpy as np
 
 from xpdispatch.ops.checks import broadcast_shapes
-from xpdispatch.ops.composites.arguments import (
-    array_of,
-    arrays_of,
-    check_cast,
-    device_among,
-    write,
-)
+from xpdispatch.ops.composites.arguments import array_of, arrays_of, check_cast, device_among, write
 from xpdispatch.ops.composites.maths.promotion import (
     common,
     constant,

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xpdispatch.ops.composites.maths.promotion import (
-    common,
-    inexact,
-)
+from xpdispatch.ops.composites.maths.promotion import common, inexact
 from xpdispatch.ops.declaration import composite
 from xpdispatch.ops.types import Array, ArrayLike, Namespace
 

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.ops.checks import (
-    as_integer,
-)
+from xpdispatch.ops.checks import as_integer
 from xpdispatch.ops.composites.arguments import (
     array_of,
     arrays_of,

@@ -9,18 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.ops.checks import (
-    normalize_axes,
-)
-from xpdispatch.ops.composites.arguments import (
-    arrays_of,
-)
-from xpdispatch.ops.composites.maths.promotion import (
-    common,
-    common_dtype,
-    converted,
-    inexact,
-)
+from xpdispatch.ops.checks import normalize_axes
+from xpdispatch.ops.composites.arguments import arrays_of
+from xpdispatch.ops.composites.maths.promotion import common, common_dtype, converted, inexact
 from xpdispatch.ops.declaration import composite
 from xpdispatch.ops.decompositions.support import (
     as_matrices,

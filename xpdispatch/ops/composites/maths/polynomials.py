@@ -7,18 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.ops.checks import (
-    as_count,
-)
-from xpdispatch.ops.composites.arguments import (
-    array_of,
-    arrays_of,
-)
-from xpdispatch.ops.composites.maths.promotion import (
-    common,
-    constant,
-    inexact,
-)
+from xpdispatch.ops.checks import as_count
+from xpdispatch.ops.composites.arguments import array_of, arrays_of
+from xpdispatch.ops.composites.maths.promotion import common, constant, inexact
 from xpdispatch.ops.declaration import composite
 from xpdispatch.ops.decompositions.support import (
     device_of,

@@ -2,25 +2,11 @@
 
 from __future__ import annotations
 
-from xpdispatch.ops.checks import (
-    normalize_axes,
-    normalize_axis,
-)
-from xpdispatch.ops.composites.arguments import (
-    array_of,
-    arrays_of,
-)
-from xpdispatch.ops.composites.maths.promotion import (
-    available,
-    common,
-)
+from xpdispatch.ops.checks import normalize_axes, normalize_axis
+from xpdispatch.ops.composites.arguments import array_of, arrays_of
+from xpdispatch.ops.composites.maths.promotion import available, common
 from xpdispatch.ops.declaration import composite
-from xpdispatch.ops.decompositions.support import (
-    conjugated,
-    device_of,
-    flattened,
-    padded,
-)
+from xpdispatch.ops.decompositions.support import conjugated, device_of, flattened, padded
 from xpdispatch.ops.types import Array, ArrayLike, DType, Namespace
 
 

@@ -5,13 +5,7 @@ from __future__ import annotations
 import functools
 import math
 
-from xpdispatch.ops.composites.maths.promotion import (
-    common,
-    constant,
-    gathered,
-    kind,
-    vector,
-)
+from xpdispatch.ops.composites.maths.promotion import common, constant, gathered, kind, vector
 from xpdispatch.ops.declaration import composite
 from xpdispatch.ops.decompositions.support import (
     cast,

@@ -7,15 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.ops.checks import (
-    normalize_axes,
-)
-from xpdispatch.ops.composites.arguments import (
-    array_of,
-    arrays_of,
-    device_among,
-    is_array,
-)
+from xpdispatch.ops.checks import normalize_axes
+from xpdispatch.ops.composites.arguments import array_of, arrays_of, device_among, is_array
 from xpdispatch.ops.composites.maths.promotion import (
     common,
     common_dtype,

@@ -12,13 +12,7 @@ from typing import Any
 from xpdispatch.ops.checks import normalize_shape
 from xpdispatch.ops.declaration import decomposition
 from xpdispatch.ops.decompositions.nn.shared import Sliding
-from xpdispatch.ops.decompositions.support import (
-    as_array,
-    as_arrays,
-    cast,
-    conjugated,
-    widened,
-)
+from xpdispatch.ops.decompositions.support import as_array, as_arrays, cast, conjugated, widened
 from xpdispatch.ops.geometry import ConvGeometry, check_grad_shape, conv_geometry, window_geometry
 from xpdispatch.ops.types import Array, DType, Namespace
 

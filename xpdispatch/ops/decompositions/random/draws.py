@@ -22,11 +22,7 @@ from xpdispatch.ops.decompositions.random.arguments import (
 )
 from xpdispatch.ops.decompositions.random.distributions import Distributions
 from xpdispatch.ops.decompositions.random.stream import into
-from xpdispatch.ops.decompositions.support import (
-    cast,
-    refused_where,
-    replaced,
-)
+from xpdispatch.ops.decompositions.support import cast, refused_where, replaced
 from xpdispatch.ops.types import Array, DeviceLike, DType, Namespace
 
 _WEIGHT_SCALE = 2.0**61
