@@ -1,5 +1,7 @@
 """A recording reuses and frees buffers, and loses no work by it."""
 
+import posixpath
+
 import numpy as np
 
 import xpdispatch
@@ -42,7 +44,9 @@ def test_memory_pressure_takes_no_work_out_of_a_recording(run_python):
     run_python(
         """
         import numpy as np, xpdispatch, xpdispatch.opencl as xp
-        totals = [xp.zeros(()) for _ in range(8)]
+        totals = [xp.zeros(1 << 15) for _ in range(8)]
+        for total in totals:
+            total[1:] = 1  # These writes are done while the recording is paused.
 
         @xpdispatch.compile
         def step(x):
@@ -51,12 +55,30 @@ def test_memory_pressure_takes_no_work_out_of_a_recording(run_python):
             for total, value in zip(totals, sums):
                 total += value
 
-        for value in (0, 1, 2):
-            step(xp.full(1 << 17, float(value)))
-        assert [float(total) for total in totals] == [3 * sum(range(1, 1 + (1 << 17)))] * 8
+        with xpdispatch.profile() as counts:
+            for value in (0, 1, 2):
+                step(xp.full(1 << 17, float(value)))
+        assert [float(total[0]) for total in totals] == [3 * sum(range(1, 1 + (1 << 17)))] * 8
+        assert counts.replays == 2
         """,
         XPDISPATCH_OPENCL_MEMORY_LIMIT="32MiB",
     )
+
+
+def test_two_recordings_agree_whatever_small_work_came_before(xp, monkeypatch):
+    monkeypatch.delenv("XPDISPATCH_OPENCL_TIER")
+
+    @xpdispatch.compile
+    def f(x):
+        return x * len(posixpath.basename("a/bc")) + 1  # Such a library makes it record twice.
+
+    x = xp.asarray(np.arange(5.0))
+    with xpdispatch.profile() as counts:
+        for size in (100, 200, 300):
+            y = xp.asarray(np.ones(size)) + 1
+            xpdispatch.evaluate(xp.sort(y))  # This moves y out of the scratch memory.
+            same(f(x), 2 * np.arange(5.0) + 1)
+    assert (counts.recordings, counts.replays) == (2, 1)
 
 
 def test_evaluate_inside_frees_what_pending_work_holds(run_python):

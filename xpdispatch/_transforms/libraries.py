@@ -19,7 +19,8 @@ _PURE: Final = frozenset(
     """builtins math cmath operator _operator functools _functools itertools collections
     _collections dataclasses typing types enum contextlib copy numbers abc _abc fractions decimal
     weakref _weakref contextvars _contextvars _thread argparse logging warnings re string heapq
-    _heapq bisect _bisect numpy xpdispatch array_api_compat array_api_extra _pytest""".split()  # noqa: SIM905
+    _heapq bisect _bisect numpy ml_dtypes xpdispatch array_api_compat array_api_extra
+    _pytest""".split()  # noqa: SIM905
 )
 """Those whose functions give the same result for the same arguments."""
 

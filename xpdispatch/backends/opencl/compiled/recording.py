@@ -10,7 +10,7 @@ from xpdispatch.backends.opencl.compiled.log import Log, recording_in
 from xpdispatch.backends.opencl.compiled.replay import Replay
 from xpdispatch.backends.opencl.compiled.windows import copy_of
 from xpdispatch.backends.opencl.dtypes import DType
-from xpdispatch.backends.opencl.engine.budget import relieve
+from xpdispatch.backends.opencl.engine.budget import relieve, without_relief
 from xpdispatch.backends.opencl.engine.faults import replacing
 from xpdispatch.backends.opencl.engine.lock import LOCK
 from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS
@@ -35,7 +35,8 @@ def record(
     for program in [*PROGRAMS.values()]:
         program.clear()  # A log knows only of buffers.
     signature = [*map(_kind_of, arrays)], [*map(_place_of, arrays)]
-    with watching({x._storage.root for x in arrays}, log) as inputs, recording_in(log):
+    roots = {x._storage.root for x in arrays}
+    with without_relief(), watching(roots, log) as inputs, recording_in(log):
         try:
             outputs = function(arrays)
             with LOCK:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Container, Iterable, Iterator
+from contextvars import ContextVar
 from itertools import islice
 from math import prod
 from operator import attrgetter
@@ -14,7 +15,7 @@ from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.engine.evaluate import evaluate
 from xpdispatch.backends.opencl.engine.lock import LOCK
 from xpdispatch.backends.opencl.engine.steps.program import PROGRAMS
-from xpdispatch.backends.opencl.engine.streams import recording, stream_to
+from xpdispatch.backends.opencl.engine.streams import stream_to
 from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import Shape
 from xpdispatch.backends.opencl.graph.node import CLOCK, Keep, Node
@@ -53,6 +54,7 @@ UNDER_PRESSURE: Final[dict[Context, int]] = {}
 """The devices that have lately used their share, each with the patience that it has left."""
 
 _next_review: dict[Context, int] = {}
+_is_relief_off: Final = ContextVar("xpdispatch_opencl_is_relief_off", default=False)
 
 
 def record(
@@ -243,14 +245,31 @@ def relieve(context: Context) -> None:
         if calls := UNDER_PRESSURE.get(context):
             _wind_down(context, calls - 1 if in_use < budget else _PATIENCE)
         return
-    if recording() is not None:
-        return  # It would gain work that is not its own.
+    if _is_relief_off.get():
+        return
     with LOCK:
         UNDER_PRESSURE[context] = _PATIENCE
         for node in _worth_evaluating(context, budget):
             with contextlib.suppress(MemoryError):  # The caller did not ask for this one.
                 evaluate(context, [node])
         _next_review[context] = context.pool.in_use + budget
+
+
+@contextlib.contextmanager
+def without_relief() -> Iterator[None]:
+    """Forget any pressure, and have this thread evaluate nothing because of it for a while.
+
+    A recording would gain work that is not its own, or lose some while it is paused. And two
+    recordings of one call must launch the same kernels, however full the device is.
+    """
+    with LOCK:
+        UNDER_PRESSURE.clear()
+        _next_review.clear()
+    token = _is_relief_off.set(True)
+    try:
+        yield
+    finally:
+        _is_relief_off.reset(token)
 
 
 def _wind_down(context: Context, calls: int) -> None:

@@ -341,7 +341,7 @@ class Program:
     def clear(self) -> None:
         """Launch the steps, and leave nothing in the scratch memory."""
         with LOCK:
-            if self._used or self.scratch.survivors or self.scratch.spots:
+            if self._used or not self.scratch.is_empty:
                 self.while_doing(_LAUNCHING, self._clear)
 
     def _clear(self) -> None:

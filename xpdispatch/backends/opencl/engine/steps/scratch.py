@@ -94,6 +94,11 @@ class Scratch:
         self.survivors: dict[int, Any] = {}
         """By address, the others that were alive when they were."""
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether the next spot will be the first. Those that have moved out leave their room."""
+        return self.top == ARRAYS and not self.spots
+
     def allocate(self, nbytes: int) -> Spot:
         """Return a spot, for which there must be room."""
         spot = _new(Spot)
