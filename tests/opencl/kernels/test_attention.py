@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import xpdispatch
+from tests.opencl.kernels.test_ordering_races import ON_A_CPU
 from xpdispatch.backends.opencl.kernels.attention import tiles
 from xpdispatch.backends.opencl.runtime import get_context
 
@@ -113,6 +114,42 @@ def test_huge_scores_and_masks_keep_their_weights(xp):
     check(alone, operands(20, 40), attn_mask=mask_of(20, 40), scale=1e12)
 
 
+@pytest.mark.parametrize(
+    ("sizes", "scale"),
+    [
+        ((1e30, 1e-30, 1e36), 0.2),
+        ((1e-30, 1e30, 1e-36), 0.2),
+        ((1, 1, 1), 1e-50),
+        ((1e-20, 1e-19, 1), 3e38),
+    ],
+)
+def test_large_and_small_scales(xp, schedule, sizes, scale):
+    for lengths in LENGTHS[:2]:
+        arrays = [x * size for x, size in zip(operands(*lengths), sizes)]
+        options = {"attn_mask": mask_of(*lengths), "scale": scale}
+        got = attend(*map(xp.asarray, arrays), **options)
+        wanted = attend(*[x.astype(float) for x in arrays], **options)
+        np.testing.assert_allclose(got, wanted, 0, TOLERANCES["float32"] * abs(wanted).max())
+
+
+def test_lines_further_apart_than_an_int_can_count(xp):
+    step = 2**27
+    try:
+        room = xp.empty((step + 1, 16), dtype=xp.float16)
+        room[::step] = 1
+        xpdispatch.evaluate(room)
+    except MemoryError:
+        pytest.skip("the device allows no buffer of over 4 GiB")
+    query, key, value, _ = operands(2, 2, "float16", (16, 16), 1, batch=())
+    room[::step] = xp.asarray(key[0])
+    got = attend(xp.asarray(query[0]), room[::step], xp.asarray(value[0]))
+    np.testing.assert_allclose(
+        got, attend(query[0], key[0], value[0]), 0, 2 * TOLERANCES["float16"]
+    )
+    del room
+    xp.empty_cache()
+
+
 def test_a_nan_reaches_only_the_queries_that_see_it(xp, schedule):
     arrays = operands(40, 40)
     arrays[0][1, 2, 5, 0] = arrays[1][0, 1, 30, 3] = np.nan
@@ -176,4 +213,4 @@ check(alone, operands(1, 70, "float16", **small))
 
 
 def test_no_race_and_no_stray_access(under_oclgrind):
-    under_oclgrind(RACES, "attention/*")
+    under_oclgrind(RACES + ON_A_CPU + RACES, "attention/*")

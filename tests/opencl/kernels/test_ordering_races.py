@@ -9,6 +9,11 @@ rng = np.random.default_rng(0)
 same = np.testing.assert_array_equal
 """
 
+ON_A_CPU = """
+import os
+os.environ["XPDISPATCH_OPENCL_SCHEDULE"] = "cpu"
+"""
+
 SORTS = """
 for dtype, shape in [("f4", (2, 1101)), ("i8", (1, 1030)), ("i2", (2, 300)), ("i1", (17, 37))]:
     host = rng.integers(-99, 99, shape).astype(dtype)
@@ -156,7 +161,7 @@ def test_pooling(under_oclgrind):
 
 
 def test_indexing(under_oclgrind):
-    under_oclgrind(START + INDEXING, "scatter", "few", "nonzero*", "search/*")
+    under_oclgrind(START + INDEXING + ON_A_CPU + INDEXING, "scatter", "few", "nonzero*", "search/*")
 
 
 def test_large_groups_fit_in_little_local_memory(under_oclgrind):

@@ -6,7 +6,8 @@
 // gradient, or values). The SHARE heads of queries that use one head of keys are interleaved into
 // one run of lines, so they read those keys once.
 //
-// Given too: MASKING, and IS_SCALED_FIRST, without which `scale` must be positive.
+// Given too: MASKING; LINE_STRIDE, a type; and IS_SCALED_FIRST, without which `scale` must be
+// positive and far from the ends of its range.
 
 #define FORWARD 0
 #define OF_QUERIES 1
@@ -76,7 +77,7 @@ typedef struct {
 typedef struct {
     input_t first;
     long head, step;
-    int line;
+    LINE_STRIDE line;
 } Lines;
 
 typedef struct {
@@ -96,7 +97,7 @@ INLINE long corner(const Problem *problem, Layout layout, uint head, int share) 
 
 INLINE Lines lines_of(const Problem *problem, input_t x, Layout layout, uint head, int share) {
     const Lines lines = {x + corner(problem, layout, head, share), layout.head, layout.step,
-                         (int)layout.line};
+                         (LINE_STRIDE)layout.line};
     return lines;
 }
 

@@ -10,7 +10,7 @@ from typing import Any, Final
 from xpdispatch.backends.opencl.graph.family import Placed
 from xpdispatch.backends.opencl.kernels.attention import tiles
 from xpdispatch.backends.opencl.kernels.attention.tiles import Program, Variant
-from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
+from xpdispatch.backends.opencl.kernels.elements import MAX_INT_INDEX, ceil_div, round_up
 from xpdispatch.backends.opencl.runtime import BuildError, estimated
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
@@ -27,6 +27,9 @@ LEAST_SPLIT: Final = 1 << 15
 
 _LEAST_PART: Final = 64
 
+_LATE_SCALE: Final = 2.0**100
+"""A scale beyond this or its inverse may become infinite or zero inside the exponent."""
+
 _without_tensor_cores: set[Traits] = set()
 """The devices whose driver has refused a tensor-core kernel."""
 
@@ -38,8 +41,11 @@ def forward(
     traits, (out, peaks, log_totals) = stream.traits, results
     query, key = operands[:2]
     lines, keys, heads = query.shape[-2] * variant.share, key.shape[-2], prod(key.shape[:-2])
-    if lines <= tiles.FEW_LINES[traits.schedule]:
-        variant = variant._replace(has_few_lines=True)
+    variant = variant._replace(
+        is_scaled_first=variant.is_scaled_first or not 1 / _LATE_SCALE < scale < _LATE_SCALE,
+        has_few_lines=lines <= tiles.FEW_LINES[traits.schedule],
+        has_far_lines=_has_far_lines(*operands[:3]),
+    )
     program, kernel = _built(stream, variant)
     count, widths = ceil_div(lines, program.own), variant.key_width + variant.value_width
     seen = min(keys, query.shape[-2]) if is_causal else keys
@@ -73,6 +79,7 @@ def backward(
     grad, peaks, log_totals, centres, *operands = operands
     query, key = operands[:2]
     lines, keys, heads = query.shape[-2] * variant.share, key.shape[-2], prod(key.shape[:-2])
+    variant = variant._replace(has_far_lines=_has_far_lines(grad, *operands[:3]))
     shared = (*_fields(is_causal, operands), *_layout(grad))
     statistics = peaks.buffer, log_totals.buffer, centres.buffer
     inputs = (*_inputs(variant, scale, operands), *statistics, grad.buffer)
@@ -84,6 +91,10 @@ def backward(
         count = ceil_div(owned, program.own)
         args = (_PROBLEM.pack(count, 1, keys, *shared), *inputs, *outs)
         _launch(variant, program, kernel, heads * count, others, args)
+
+
+def _has_far_lines(*operands: Placed) -> bool:
+    return any(abs(x.strides[-2]) > MAX_INT_INDEX for x in operands)
 
 
 def _layout(x: Placed) -> tuple[int, ...]:

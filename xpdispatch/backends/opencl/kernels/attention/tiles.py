@@ -17,7 +17,7 @@ from xpdispatch.backends.opencl.kernels.elements import (
 from xpdispatch.backends.opencl.kernels.gemm.tensor.cores import HOPPER, operand_lists
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
-FORWARD, OF_QUERIES, OF_KEYS = PASSES = range(3)
+FORWARD, OF_QUERIES, OF_KEYS = range(3)
 NO_MASK, BOOLS, LIKE_OPERANDS, LIKE_SUMS = range(4)
 
 FEW_LINES: Final = {"cpu": 6, "gpu": 16}
@@ -28,7 +28,7 @@ MOST_WIDTH: Final = 512
 
 
 class Variant(NamedTuple):
-    """All that a program depends on. No length or stride is among it."""
+    """All that a program depends on. No length is among it."""
 
     dtype: DType
     key_width: int
@@ -39,6 +39,8 @@ class Variant(NamedTuple):
     is_scaled_first: bool
     pass_: int = FORWARD
     has_few_lines: bool = False
+    has_far_lines: bool = False
+    """Whether the stride between some operand's lines is too large for an int."""
 
     @property
     def sum_bytes(self) -> int:
@@ -53,7 +55,6 @@ class Program(NamedTuple):
     items: int
     own: int
     other: int
-    is_on_cores: bool = False
 
 
 @cache
@@ -75,11 +76,12 @@ def _program(variant: Variant, width: int, files: str, **macros: object) -> Prog
         MASKING=variant.masking,
         IS_SCALED_FIRST=variant.is_scaled_first,
         IS_DOUBLE=dtype.itemsize == 8,
+        LINE_STRIDE="long" if variant.has_far_lines else "int",
         **macros,
     )
     source += "".join(map(template, ["attention/common", *files.split()]))
     items, own, other = (int(str(macros[name])) for name in ("ITEMS", "OWN", "OTHER"))
-    return Program(source, items, own, other, "tensor" in files)
+    return Program(source, items, own, other)
 
 
 _UNROLLED: Final = '_Pragma("unroll")'
@@ -192,7 +194,7 @@ def on_cores(variant: Variant, traits: Traits) -> Program | None:
     if not traits.ptx or traits.schedule != "gpu" or size == 8:
         return None
     listed = NARROW_CORE_TILES if variant.has_few_lines else CORE_TILES[size, variant.pass_]
-    return next((core_program(variant, x) for x in listed if _fits(variant, traits, x)), None)
+    return next((_core_program(variant, x) for x in listed if _fits(variant, traits, x)), None)
 
 
 def _fits(variant: Variant, traits: Traits, tile: OnCores) -> bool:
@@ -215,7 +217,7 @@ def _fits(variant: Variant, traits: Traits, tile: OnCores) -> bool:
     )
 
 
-def core_program(variant: Variant, tile: OnCores) -> Program:
+def _core_program(variant: Variant, tile: OnCores) -> Program:
     """Return the program on tensor cores that has these tiles."""
     files = "attention/tensor/elements gemm/tensor/ptx gemm/tensor/copies attention/tensor/tiles"
     lists: dict[str, str] = {}
