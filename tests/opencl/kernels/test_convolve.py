@@ -81,6 +81,13 @@ def test_an_fft_does_not_drown_small_results(xp, by_fft, rng):
     np.testing.assert_array_equal(got[:3000], want[:3000].astype("float32"))
 
 
+@pytest.mark.parametrize("sizes", [(3e38, 1e-3), (3e38, 1e-30), (1e-36, 1), (1e-18, 1e-18)])
+def test_an_fft_is_accurate_at_large_and_small_scales(xp, by_fft, rng, sizes):
+    a, v = (rng.random(n, "float32") * size for n, size in zip((5000, 300), sizes))
+    got = xp.convolve(xp.asarray(a), xp.asarray(v))
+    np.testing.assert_allclose(got, np.convolve(a.astype(float), v), rtol=2e-7)
+
+
 def test_a_compiled_function_replays_it_on_views(xp, schedule, rng):
     compiled = xpdispatch.compile(lambda m: xp.convolve(m[:, 1], m[:7, 0], "same"))
     for _ in range(4):

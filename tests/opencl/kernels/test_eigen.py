@@ -5,6 +5,8 @@ import pytest
 from numpy.linalg import LinAlgError
 
 import xpdispatch
+from tests.opencl.kernels.test_linalg_hard_input import awkward
+from tests.opencl.kernels.test_ordering_races import ON_A_CPU
 from tests.opencl.linalg_helpers import (
     adjoint,
     assert_close,
@@ -61,6 +63,12 @@ def test_shared_steps_and_panels(xp, schedule, rng, dtype, monkeypatch):
     x = normal(rng, (150, 150), dtype)
     check_eigh(xp, x + adjoint(x))
     check_svd(xp, normal(rng, (131, 150), dtype))
+
+
+def test_low_rank_clustered_and_graded_matrices_of_several_leaves(xp, schedule, rng):
+    for x in awkward(rng, 70, "float32"):
+        check_eigh(xp, x)
+        check_svd(xp, x, [False])
 
 
 def test_orders_around_a_leaf(xp, schedule, rng):
@@ -181,7 +189,10 @@ for shape in [(5, 3), (3, 4, 3)]:
 programs.JACOBI_ORDER = 4
 checks.check_svd(xp, checks.normal(rng, (2, 6, 5)), [True])
 divide.LEAF, reduce.UNIT_ELEMENTS, reduce.DIRECT_WORK = 6, 16, 0
-reduce.PANEL["gpu"], reduce.ONE_UNIT_BYTES["gpu"] = 8, 500
+reduce.PANEL, reduce.ONE_UNIT_BYTES = {"cpu": 8, "gpu": 8}, {"cpu": 500, "gpu": 500}
+"""
+
+REDUCTIONS = """
 x = checks.normal(rng, (13, 13))
 checks.check_eigh(xp, x + x.T)
 checks.check_svd(xp, checks.normal(rng, (10, 9), "complex128"), [True])
@@ -189,4 +200,4 @@ checks.check_svd(xp, checks.normal(rng, (10, 9), "complex128"), [True])
 
 
 def test_no_race_and_no_stray_access(under_oclgrind):
-    under_oclgrind(PROGRAM, "eigen/*")
+    under_oclgrind(PROGRAM + REDUCTIONS + ON_A_CPU + REDUCTIONS, "eigen/*")

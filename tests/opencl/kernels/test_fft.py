@@ -24,6 +24,12 @@ def signal(name, shape, part):
     return real if name in TAKES_REALS else real + 1j * imag
 
 
+def hard_signals(name, shape):
+    """Return float32 signals that are huge, tiny and graded."""
+    x = signal(name, shape, "float32")
+    return x * 1e35, x * 1e-33, x * np.geomspace(1e15, 1e-15, shape[-1], dtype="float32")
+
+
 def check(xp, name, host, x=None, **options):
     """Compare by the root mean square error, and by the worst one."""
     got = np.asarray(getattr(xp.fft, name)(xp.asarray(host) if x is None else x, **options))
@@ -182,6 +188,13 @@ def test_a_prime_length_keeps_its_filter_until_memory_is_wanted(xp, schedule):
     assert second < first == launches()
 
 
+@pytest.mark.parametrize("name", ONE_AXIS)
+def test_dense_signals_of_any_scale_and_grading(xp, schedule, name):
+    for n in (30, 67, 1024):
+        for host in hard_signals(name, (9, n)):
+            check(xp, name, host, n=n)
+
+
 @pytest.mark.parametrize("size", [3e38, 1e-30])
 def test_large_and_small_scales(xp, schedule, size):
     for n in (16, 30, 33, 67, 134):
@@ -213,8 +226,9 @@ def test_bad_input(xp, name, shape, options, error, message):
 
 
 UNDER_OCLGRIND = """
+import os
 import numpy as np
-import xpdispatch.opencl as xp
+from tests.opencl.kernels.test_fft import check, signal
 
 host = np.random.default_rng(0).normal(size=(3, 20, 2))
 for dtype in ("float32", "float64"):
@@ -224,6 +238,10 @@ for dtype in ("float32", "float64"):
             got = np.asarray(getattr(xp.fft, name)(x, n=n, axis=axis))
             np.testing.assert_allclose(got, getattr(np.fft, name)(host, n, axis), atol=1e-4)
 np.testing.assert_allclose(np.asarray(xp.fft.fft(x[0, :, 0], n=67)), np.fft.fft(host[0, :, 0], 67))
+
+os.environ["XPDISPATCH_OPENCL_SCHEDULE"] = "cpu"
+for name, shape in [("fft", (704,)), ("fft", (9, 67)), ("rfft", (9, 30)), ("irfft", (9, 12))]:
+    check(xp, name, signal(name, shape, "float32"))
 """
 
 

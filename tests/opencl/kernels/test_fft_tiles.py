@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import xpdispatch
-from tests.opencl.kernels.test_fft import check, signal
+from tests.opencl.kernels.test_fft import check, hard_signals, signal
 from xpdispatch.backends.opencl.kernels.fft import tiling
 from xpdispatch.backends.opencl.runtime import get_context
 from xpdispatch.backends.opencl.runtime.traits import Traits
@@ -39,6 +39,12 @@ def test_an_axis_that_fits_takes_one_launch(xp, tiled, name, shape, axis, part):
     check(xp, name, host, axis=axis)
     x = xp.asarray(host)
     assert launches(lambda: getattr(xp.fft, name)(x, axis=axis)) == 1
+
+
+@pytest.mark.parametrize(("name", "shape"), [("ifft", (9, 1000)), ("irfft", (7, 102))])
+def test_dense_signals_of_any_scale_and_grading(xp, tiled, name, shape):
+    for host in hard_signals(name, shape):
+        check(xp, name, host)
 
 
 def test_padding_and_the_product_of_spectra_are_fused(xp, tiled):

@@ -46,6 +46,12 @@ checks.check_solve(xp, checks.conditioned(rng, (2, 35, 35)), checks.normal(rng, 
 checks.check_cholesky(xp, checks.definite(rng, (2, 27, 27)))
 checks.check_qr(xp, checks.normal(rng, (2, 70, 11)), ["reduced"])
 checks.check_qr(xp, checks.normal(rng, (13, 18)), ["reduced"])
+
+tiles.DEPTHS[16] = 12
+x = checks.definite(rng, (19, 19), "complex128")
+checks.check_solve(xp, x, x[:, :3])
+checks.check_cholesky(xp, x[:11, :11])
+checks.check_qr(xp, checks.normal(rng, (37, 9), "complex128"), ["reduced"])
 """
 
 

@@ -56,6 +56,25 @@ def test_solutions_are_as_stable_as_lapacks(xp, schedule, rng, dtype):
         assert backward_error(a, ours, b) <= 4 * backward_error(a, lapacks, b)
 
 
+@main_dtypes
+def test_cholesky_is_as_stable_as_lapacks(xp, schedule, rng, dtype):
+    def backward_error(a, lower):
+        roots = np.sqrt(np.diag(wide(a)).real)
+        return np.max(abs(lower @ adjoint(lower) - a) / np.outer(roots, roots))
+
+    n, limits = 140, np.finfo(dtype)
+    basis, full = np.linalg.qr(wide(normal(rng, (n, n), dtype))).Q, definite(rng, (n, n), dtype)
+    grades = rng.permutation(np.geomspace(limits.tiny**0.4, limits.max**0.4, n))
+    for each in [
+        basis * np.geomspace(1, 100 * limits.eps, n) @ adjoint(basis),
+        basis * np.where(np.arange(n) % 3, 100 * limits.eps, 1) @ adjoint(basis),
+        full * np.outer(grades, grades),
+    ]:
+        a = ((each + adjoint(each)) / 2).astype(dtype)
+        ours, lapacks = xp.linalg.cholesky(xp.asarray(a)), scipy.linalg.cholesky(a, lower=True)
+        assert backward_error(a, wide(ours)) <= 4 * backward_error(a, wide(lapacks))
+
+
 def test_determinants_of_permutations(xp, schedule, rng):
     eye = np.eye(ORDER, dtype="float32")
     within_tiles = np.argsort(np.arange(ORDER) // 8 + rng.random(ORDER))

@@ -131,6 +131,22 @@ def test_sets(xp, schedule, rng, dtype):
             assert_identical(xp.isin(x, xp.asarray(some)), (host[..., None] == some).any(-1))
 
 
+@pytest.mark.parametrize("dtype", ["int64", "float32"])
+def test_isin_with_many_members_and_their_repeats(xp, schedule, rng, dtype):
+    keys, spaced = varied(rng, (20_001,), dtype), (np.arange(40_000) << 32).astype(dtype)
+    for host, members in [
+        (keys, keys[::3]),
+        (keys, np.tile(keys[:50], 400)),
+        (spaced, spaced[::2]),
+    ]:
+        assert_identical(xp.isin(xp.asarray(host), xp.asarray(members)), np.isin(host, members))
+
+
+def test_ties_descend_in_their_order_down_long_columns(xp, schedule, rng):
+    host = rng.integers(-20, 20, (9001, 3)).astype("float32")
+    check_sorts(xp, xp.asarray(host), host, axis=0)
+
+
 def test_repeat(xp, schedule, rng):
     for x, host in views(xp, varied(rng, (30, 300), "float32")):
         for axis in (0, 1, None):
