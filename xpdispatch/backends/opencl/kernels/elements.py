@@ -30,6 +30,11 @@ def round_up(a: int, b: int) -> int:
     return ceil_div(a, b) * b
 
 
+def ceil_power_of_two(n: int) -> int:
+    """Return the least power of two that is at least `n`."""
+    return 1 << max(n - 1, 0).bit_length()
+
+
 def three_axes(values: Sequence[int], fill: int) -> tuple[int, ...]:
     """Return `values` with `fill` in front, so that one kernel serves every rank."""
     return (fill,) * (3 - len(values)) + tuple(values)

@@ -83,8 +83,7 @@ def _call(
     whole = available(context, np.promote_types(dtype, COMPLEX64) if kind in "fc" else COMPLEX128)
     part, before, after = part_dtype(whole), shape[:axis], shape[axis + 1 :]
     outer, inner, scale = prod(before), prod(after), _scale(norm, n, sign)
-    given = min(shape[axis], n // 2 + 1 if source == "half" else n)
-    wanted = n // 2 + 1 if target == "half" else n
+    given = min(shape[axis], family.stored_length(source, n))
     taken = "real" if source == "complex" and kind != "c" else source
     transform = family.Transform(taken, target, part, outer, given, inner, n, sign, scale)
 
@@ -92,11 +91,11 @@ def _call(
         passes.run(transform, stream, context, name, signal.buffer, out)
 
     kept = (*[slice(None)] * axis, slice(given)) if given < shape[axis] else ()
-    result = (*before, wanted, *after), part if target == "real" else whole
+    result = (*before, transform.wanted, *after), part if target == "real" else whole
     own = _Call(kept, part if taken == "real" else whole, result, by_passes)
     if not _is_tiled(context, transform):
         return own
-    tiled = tiles.Tiled(name, context, transform, result[1], (outer, wanted, inner))
+    tiled = tiles.Tiled(name, context, transform, result[1], (outer, transform.wanted, inner))
     fuses = deserves_build(context, outer * given * inner)
     return own._replace(family=tiled.run, fusing=tiled if fuses else None)
 

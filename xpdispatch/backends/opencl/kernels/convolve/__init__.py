@@ -1,1 +1,1 @@
-"""`convolve` and `correlate` of vectors, by direct sums."""
+"""`convolve` and `correlate` of vectors, by direct sums or a checked FFT."""

@@ -13,7 +13,7 @@ from typing import Any, Final
 from xpdispatch.backends.opencl.dtypes import COMPLEX128, FLOAT32, FLOAT64
 from xpdispatch.backends.opencl.graph.family import Placed, Prologue
 from xpdispatch.backends.opencl.kernels import template
-from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines
+from xpdispatch.backends.opencl.kernels.elements import ceil_div, ceil_power_of_two, defines
 from xpdispatch.backends.opencl.kernels.fft.tiles import Tiled
 from xpdispatch.backends.opencl.kernels.fft.transform import Transform
 from xpdispatch.backends.opencl.runtime import Buffer, Context
@@ -86,7 +86,7 @@ def fill(
     """
     (length,), (depth,), (source, sizes, tiles) = signal.shape, taps.shape, slide
     overlap, group, framing = depth - 1, stream.traits.group_size, template("convolve/frames")
-    size = 1 << (min(3 * overlap, results + overlap) - 1).bit_length()
+    size = ceil_power_of_two(min(3 * overlap, results + overlap))
     count = ceil_div(results, size - overlap)
     frames = _pack_frames(length, before, size, size - overlap)
 

@@ -12,7 +12,7 @@ from xpdispatch.backends.opencl.kernels.eigen.programs import (
     launcher,
     small_group,
 )
-from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
+from xpdispatch.backends.opencl.kernels.elements import ceil_div, ceil_power_of_two, round_up
 from xpdispatch.backends.opencl.kernels.linalg.blocks import (
     Block,
     dense_block,
@@ -42,7 +42,7 @@ class Tree:
         real = part_dtype(x.dtype)
         self._order, self._sides = x.columns, 2 if is_svd else 1
         slots = x.columns + is_svd  # A bidiagonal node has one more column than rows.
-        leaves = 1 << (ceil_div(slots, LEAF) - 1).bit_length()
+        leaves = ceil_power_of_two(ceil_div(slots, LEAF))
         per_vector = vector_bytes(x.context.traits) // real.itemsize
         self._leaf = round_up(ceil_div(slots, leaves), per_vector)
         self.state = x.new(len(Field), leaves * self._leaf, real)

@@ -24,10 +24,6 @@ typedef struct {
 
 #define RING 4
 
-// A sum of squares beyond BOUND or its inverse gives way to that of elements rescaled by LEAP.
-#define BOUND (IS_DOUBLE ? ldexp((real)1, 800) : 0x1p80f)
-#define LEAP (IS_DOUBLE ? ldexp((real)1, 600) : 0x1p90f)
-
 // Row i of the matrix has yet to lose conj(w_older[i]) c_older + conj(c[i]) w, where w is
 // q - alpha c. Of a Hermitian matrix, the older step is the last one.
 typedef struct {
@@ -78,19 +74,20 @@ INLINE vec reflector_at(reflection h, vec row, int i) {
     return places_in(i) == (real)(PARTS * h.start) ? (vec)(1) : tail;
 }
 
-// `squares` are those of the tail: as it is, raised by LEAP and lowered by LEAP.
+// `squares` are those of the tail: as it is, raised by RESCALE and lowered by RESCALE.
 INLINE reflection reflection_of(num head, real4 squares, int start) {
     const real rough = squares.x + square(head);
-    const bool is_small = rough * BOUND < 1, is_large = rough > BOUND;
-    const real raise = is_small ? LEAP : 1, lower = is_large ? 1 / LEAP : 1;
+    const bool is_small = rough * SAFE < 1, is_large = rough > SAFE;
+    const real raise = is_small ? RESCALE : 1, lower = is_large ? 1 / RESCALE : 1;
     const num first = head * (raise * lower);
     const real tail = is_small ? squares.y : is_large ? squares.z : squares.x;
     const real beta = -copysign(XP_SQRT(square(first) + tail), re(first));
     const num gap = first - number(beta, 0);
     const reflection none = {ZERO, ZERO, re(head), 1, start};
     if (squares.y == 0 && im(head) == 0) return none;
-    const reflection found = {DIVIDED(-gap, beta), over(ONE, gap) * lower,
-                              beta * (is_small ? 1 / LEAP : is_large ? LEAP : 1), raise, start};
+    const real undo = is_small ? 1 / RESCALE : is_large ? RESCALE : 1;
+    const reflection found = {DIVIDED(-gap, beta), over(ONE, gap) * lower, beta * undo, raise,
+                              start};
     return found;
 }
 
@@ -226,7 +223,7 @@ INLINE void take_step(SHARED real4 *scratch, const plan p, __global num *work,
     vec squares[STRIP] = {(vec)(0), (vec)(0), (vec)(0), (vec)(0)};
     for (int i = begin + ID; i < end; i += GROUP) {
         const vec tail = tail_of(pivot_row_at(p, at, owed, own, i), i, start);
-        const vec up = tail * LEAP, down = tail * (1 / LEAP);
+        const vec up = tail * RESCALE, down = tail * (1 / RESCALE);
         squares[0] = fma(tail, tail, squares[0]);
         squares[1] = fma(up, up, squares[1]);
         squares[2] = fma(down, down, squares[2]);

@@ -15,7 +15,7 @@ from xpdispatch.backends.opencl.kernels.eigen.programs import (
     small_group,
     units_to_fill,
 )
-from xpdispatch.backends.opencl.kernels.elements import ceil_div, round_up
+from xpdispatch.backends.opencl.kernels.elements import ceil_div, ceil_power_of_two, round_up
 from xpdispatch.backends.opencl.kernels.linalg.blocks import (
     Block,
     copy,
@@ -156,7 +156,7 @@ class Reduction:
         group, vectors = _group(self._x), y.columns // self._per_vector
         # Wide teams end sooner, and narrow ones spend less on their sums.
         is_crowded = y.matrices * y.rows > 16 * STRIP * y.context.traits.compute_units
-        lanes = min(group, max(8, 1 << (vectors // (4 if is_crowded else 1) - 1).bit_length()))
+        lanes = min(group, max(8, ceil_power_of_two(vectors // (4 if is_crowded else 1))))
         units = y.matrices * ceil_div(y.rows, STRIP * group // lanes)
         work = 4 * y.matrices * y.rows * y.columns * (panel or c.rows or 1)
         launch = launcher(REDUCE, "reflect", y, group)

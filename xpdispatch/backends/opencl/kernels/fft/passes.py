@@ -231,7 +231,7 @@ def _lanes(part: DType) -> int:
 
 
 def _steps(transform: Transform, traits: Traits) -> list[_Step]:
-    _, target, _, outer, given, inner, n, sign, _ = transform
+    _, _, _, outer, given, inner, n, sign, _ = transform
     (before, after), points = edges(transform), transform.points
     turn = n if transform.is_packed else 0
     core = _complex_steps(outer, points, inner, sign, _LARGEST_RADIX[traits.schedule])
@@ -240,8 +240,7 @@ def _steps(transform: Transform, traits: Traits) -> list[_Step]:
     if not is_as_given or (before is Map.RESIZE and not core):
         core.insert(0, _Step(before, given, points, inner, outer, sign, turn))
     if not (after is Map.RESIZE or (after is Map.UNPACK and inner == 1)):
-        wanted = n // 2 + 1 if target == "half" else n
-        core.append(_Step(after, points, wanted, inner, outer, sign, turn))
+        core.append(_Step(after, points, transform.wanted, inner, outer, sign, turn))
     return core
 
 

@@ -34,6 +34,7 @@ from xpdispatch.backends.opencl.kernels.fft.transform import (
     convolution_length,
     edges,
     roots,
+    stored_length,
 )
 from xpdispatch.backends.opencl.runtime import Buffer, Context
 from xpdispatch.backends.opencl.runtime.traits import Traits
@@ -80,10 +81,9 @@ class Tiled:
         """Whether a tile's kernel is sure to store the results."""
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Tiled) and (self.label, self.transform) == (
-            other.label,
-            other.transform,
-        )
+        if not isinstance(other, Tiled):
+            return False
+        return self.label == other.label and self.transform == other.transform
 
     def __hash__(self) -> int:
         return hash(self.transform)
@@ -202,8 +202,7 @@ def _plan(
         chain[-1:] = [chain[-1]._replace(convolves=True), *_passes(lengths[::-1], inner)[1:]]
 
     before, after = edges(transform)
-    wanted = n // 2 + 1 if target == "half" else n
-    is_padded = given < (n // 2 + 1 if source == "half" else n)
+    wanted, is_padded = transform.wanted, given < stored_length(source, n)
     flip = -sign if source != "real" else 1
     factors = scale, (scale if target == "real" else -sign * scale)
     # Along the last axis, reals are packed as they lie.

@@ -27,8 +27,6 @@ _USUAL_RADIX: Final = 16
 _HELD_BYTES: Final = 256
 """The most that a work-item holds. Its butterflies need as many registers again."""
 
-_HELD_POINTS: Final = 32
-
 _USUAL_TILE_BYTES: Final = 16 << 10
 _WIDE_TILE_BYTES: Final = 40 << 10
 """Up to this size a tile takes whole cache lines of a strided axis. A larger one takes halves."""

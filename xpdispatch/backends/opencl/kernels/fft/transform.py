@@ -9,13 +9,18 @@ import numpy as np
 
 from xpdispatch.backends.opencl.dtypes import COMPUTED, DType
 from xpdispatch.backends.opencl.kernels import template
-from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines
+from xpdispatch.backends.opencl.kernels.elements import ceil_div, ceil_power_of_two, defines
 
 Domain: TypeAlias = Literal["complex", "real", "half"]
 """What an axis holds. "half" is the first `n // 2 + 1` terms of a real signal's transform."""
 
 HEADROOM: Final = 16
 """Bluestein's method works on a signal over this, since its sums may pass the largest result."""
+
+
+def stored_length(domain: Domain, n: int) -> int:
+    """Return the elements that an axis holds for a signal of `n` points."""
+    return n // 2 + 1 if domain == "half" else n
 
 
 class Transform(NamedTuple):
@@ -40,6 +45,11 @@ class Transform(NamedTuple):
     def points(self) -> int:
         """The length of the complex transform at its core."""
         return self.n // 2 if self.is_packed else self.n
+
+    @property
+    def wanted(self) -> int:
+        """The length of the result's axis."""
+        return stored_length(self.target, self.n)
 
 
 class Map(IntEnum):
@@ -70,7 +80,7 @@ def edges(transform: Transform) -> tuple[Map, Map]:
 
 def convolution_length(n: int, odd_parts: tuple[int, ...]) -> int:
     """Return the least length for Bluestein's method that is an odd part times a power of two."""
-    return min(odd << (ceil_div(2 * n - 1, odd) - 1).bit_length() for odd in odd_parts)
+    return min(odd * ceil_power_of_two(ceil_div(2 * n - 1, odd)) for odd in odd_parts)
 
 
 def roots(k: Any, turn: int) -> Any:

@@ -64,11 +64,8 @@ class Scatter(NamedTuple):
         # On NVIDIA one of the stores that meet is sure to happen, and equal values need no more.
         is_harmless = traits.ptx and not any(value_strides[axis] for axis in index_axes)
         may_repeat = self.may_repeat and count > 1 and not is_harmless
-        is_cpu, is_quick = (
-            traits.schedule == "cpu",
-            total <= max(_CPU_CHUNK, _LONG_SLICE * count - 1),
-        )
-        in_order = may_repeat and is_cpu and is_quick
+        is_cpu, has_short_slices = traits.schedule == "cpu", total < _LONG_SLICE * count
+        in_order = may_repeat and is_cpu and (has_short_slices or total <= _CPU_CHUNK)
         is_dense = not is_cpu and self.size <= _TARGETS_PER_INDEX * count
         owners = self._owners(stream, indices, is_dense) if may_repeat and not in_order else None
         walk = _Walk(

@@ -27,6 +27,15 @@ typedef JOIN(REAL, WIDTH) vec;
 #define BINADE(x) as_float(as_int(x) & 0x7f800000)
 #endif
 
+// A sum of squares outside [1 / SAFE, SAFE] is replaced by that of rescaled elements.
+#if IS_DOUBLE
+#define SAFE 0x1p800
+#define RESCALE 0x1p600
+#else
+#define SAFE 0x1p80f
+#define RESCALE 0x1p90f
+#endif
+
 // ---- Numbers, and vectors of PER_VECTOR of them ----
 
 // A number over a real.

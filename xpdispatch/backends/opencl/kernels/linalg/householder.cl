@@ -2,15 +2,6 @@
 //
 // Every column of the matrix is stored as a row, aligned and padded with zeros to whole vectors.
 
-// A sum of squares outside [1 / SAFE, SAFE] is replaced by that of rescaled elements.
-#if IS_DOUBLE
-#define SAFE 0x1p800
-#define RESCALE 0x1p600
-#else
-#define SAFE 0x1p80f
-#define RESCALE 0x1p90f
-#endif
-
 // Reflects `rows` rows of y. Only vectors `start` to `end` of v are not zero.
 INLINE void reflect_rows(SHARED real4 *scratch, __global num *y, long pitch, int rows,
                          __global const vec *v, int start, int end, num tau) {

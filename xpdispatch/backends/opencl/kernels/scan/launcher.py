@@ -10,7 +10,13 @@ from typing import Final, NamedTuple
 
 from xpdispatch.backends.opencl.dtypes import FLOAT32, STORED, UINT32, DType, dtype_kind
 from xpdispatch.backends.opencl.kernels import template
-from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, halves_source, round_up
+from xpdispatch.backends.opencl.kernels.elements import (
+    ceil_div,
+    ceil_power_of_two,
+    defines,
+    halves_source,
+    round_up,
+)
 from xpdispatch.backends.opencl.runtime import Buffer, Context, Kernel
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
@@ -146,7 +152,7 @@ def _plan(
         share = _CPU_SHARE // min(segment, length)
         items = ceil_div(outer * ceil_div(length, segment), share)
     else:
-        share = min(group, 1 << (ceil_div(length, 4 * runs) - 1).bit_length())
+        share = min(group, ceil_power_of_two(ceil_div(length, 4 * runs)))
         tiles = ceil_div(length, 4 * runs * share)
         is_whole = tiles <= (_CHAIN if outer >= 2 * traits.compute_units else _FEW_TILES)
         segment = 4 * runs * share * (tiles if is_whole else 1)

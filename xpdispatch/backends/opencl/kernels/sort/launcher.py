@@ -10,7 +10,7 @@ from xpdispatch.backends.opencl.dtypes import UINT32, DType, dtype_kind
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up
 from xpdispatch.backends.opencl.kernels.scan.launcher import Scan
-from xpdispatch.backends.opencl.kernels.sort.order import order_source, packed_order
+from xpdispatch.backends.opencl.kernels.sort.order import order_source, packed_order, packed_sort
 from xpdispatch.backends.opencl.kernels.sort.radix import Passes, row_group, tiling
 from xpdispatch.backends.opencl.runtime import Buffer, Context
 from xpdispatch.backends.opencl.runtime.traits import Traits
@@ -151,8 +151,7 @@ class Sort(NamedTuple):
             launch("restore", ceil_div(rows, share), (share, 0, 0), x, out, has_ties)
 
     def _pack(self, tiles: int, shift: int) -> bytes:
-        sizes = struct.pack("4q", self.rows, self.length, tiles, shift)
-        return packed_order(self.dtype, self.descending) + sizes
+        return packed_sort(self.dtype, self.descending, self.rows, self.length, tiles, shift)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The macros and the struct that `order.cl` needs."""
+"""The macros and the structs that `order.cl` needs."""
 
 from __future__ import annotations
 
@@ -24,6 +24,13 @@ def packed_order(dtype: DType, descending: bool) -> bytes:
     )
     flip = (dtype.kind == "i") << (width - 1)
     return struct.pack("2Q", infinity, flip ^ (2**width - 1) if descending else flip)
+
+
+def packed_sort(
+    dtype: DType, descending: bool, rows: int, length: int, tiles: int, shift: int
+) -> bytes:
+    """Return the struct `sort_t`."""
+    return packed_order(dtype, descending) + struct.pack("4q", rows, length, tiles, shift)
 
 
 def order_source(itemsize: int) -> str:

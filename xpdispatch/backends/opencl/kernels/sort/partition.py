@@ -10,7 +10,7 @@ from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines
 from xpdispatch.backends.opencl.kernels.sort.launcher import MAX_LENGTH
-from xpdispatch.backends.opencl.kernels.sort.order import order_source, packed_order
+from xpdispatch.backends.opencl.kernels.sort.order import order_source, packed_sort
 from xpdispatch.backends.opencl.kernels.sort.radix import Passes, Tiling, row_group, tiling
 from xpdispatch.backends.opencl.runtime import Buffer, Context
 from xpdispatch.backends.opencl.runtime.traits import Traits
@@ -118,8 +118,7 @@ class Partition(NamedTuple):
         return next(count for count in _RANKS if count >= len(self.ranks))
 
     def _pack(self, tiles: int, shift: int = 0) -> bytes:
-        sizes = struct.pack("4q", self.rows, self.length, tiles, shift)
-        return packed_order(self.dtype, False) + sizes
+        return packed_sort(self.dtype, False, self.rows, self.length, tiles, shift)
 
     @property
     def _wanted(self) -> bytes:

@@ -8,8 +8,14 @@ from typing import Any, Final, NamedTuple
 
 from xpdispatch.backends.opencl.dtypes import DType, dtype_kind
 from xpdispatch.backends.opencl.kernels import template
-from xpdispatch.backends.opencl.kernels.elements import ceil_div, defines, round_up, unrolling
-from xpdispatch.backends.opencl.kernels.sort.order import order_source, packed_order
+from xpdispatch.backends.opencl.kernels.elements import (
+    ceil_div,
+    ceil_power_of_two,
+    defines,
+    round_up,
+    unrolling,
+)
+from xpdispatch.backends.opencl.kernels.sort.order import order_source, packed_sort
 from xpdispatch.backends.opencl.runtime import Buffer, Context
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
@@ -20,6 +26,8 @@ _WARP: Final = 32
 _LARGEST_GROUP: Final = 512
 _TILES_PER_MEMBER: Final = 4
 """The table's entries that are worth a work-item of `place_tiles`."""
+
+_pack_int: Final = struct.Struct("i").pack
 
 
 class Tiling(NamedTuple):
@@ -62,7 +70,7 @@ def tiling(
 
 def row_group(itemsize: int, length: int, traits: Traits) -> int | None:
     """Return the fewest work-items that hold a whole row, or None if no group does."""
-    group = max(1 << (ceil_div(length, _ITEMS) - 1).bit_length(), min(_WARP, traits.group_size))
+    group = max(ceil_power_of_two(ceil_div(length, _ITEMS)), min(_WARP, traits.group_size))
     largest = min(_LARGEST_GROUP, traits.max_work_group) if traits.ptx else traits.group_size
     return group if group <= largest and length <= group * _items(itemsize, group, traits) else None
 
@@ -85,7 +93,7 @@ class Passes(NamedTuple):
         """Fill `out` with elements, and `places` with indices. `extra` ends `DIGIT_PARAMS`."""
         label, program, dtype, rows, length, descending, passes, digits = self
         group, tiles, size = program.group, ceil_div(length, program.tile), rows * length
-        team = min(1 << (ceil_div(tiles, _TILES_PER_MEMBER) - 1).bit_length(), group)
+        team = min(ceil_power_of_two(ceil_div(tiles, _TILES_PER_MEMBER)), group)
         count, place, move = (
             context.kernel(name, program.source, label=label)
             for name in ("count_tiles", "place_tiles", "move_tiles")
@@ -104,13 +112,10 @@ class Passes(NamedTuple):
         by_teams, members = ((round_up(rows * digits * team, group),), (group,)), _pack_int(team)
         ends = *indices, places, _pack_int(out is not None)
         for shift in range(0, 8 * passes, 8):
-            shape = packed_order(dtype, descending) + struct.pack("4q", rows, length, tiles, shift)
+            shape = packed_sort(dtype, descending, rows, length, tiles, shift)
             count.launch(label, *by_tiles, (shape, *extra, known, x, even, odd, table, wanted))
             placed = shape, members, known, table, offsets, wanted, wanted and found
             place.launch(label, *by_teams, placed)
             known, wanted = found, None
             moved = shape, *extra, known, x, even, odd, offsets, *ends
             move.launch(label, *by_tiles, moved)
-
-
-_pack_int: Final = struct.Struct("i").pack
