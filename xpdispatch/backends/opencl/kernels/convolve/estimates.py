@@ -16,7 +16,7 @@ from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import ceil_div, ceil_power_of_two, defines
 from xpdispatch.backends.opencl.kernels.fft.tiles import Tiled
 from xpdispatch.backends.opencl.kernels.fft.transform import Transform
-from xpdispatch.backends.opencl.runtime import Buffer, Context
+from xpdispatch.backends.opencl.runtime import Buffer, Context, estimated
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
 _LABEL: Final = "convolve"
@@ -113,7 +113,8 @@ def fill(
     stream.kernel("sum_squares", *parts, label=_LABEL).launch(
         _LABEL, ((count + 1) * group,), (group,), shared
     )
+    at_worst = estimated((tiles * group,), tiles * _MOST_DOUBTS * depth, FLOAT64.itemsize)
     stream.kernel("accept", *parts, label=_LABEL).launch(
-        _LABEL, (tiles * group,), (group,), (*shared, estimates, out, doubts)
+        _LABEL, at_worst, (group,), (*shared, estimates, out, doubts)
     )
     return doubts

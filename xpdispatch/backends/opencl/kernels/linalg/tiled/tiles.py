@@ -11,8 +11,8 @@ from xpdispatch.backends.opencl.dtypes import DType
 from xpdispatch.backends.opencl.kernels import template
 from xpdispatch.backends.opencl.kernels.elements import defines
 from xpdispatch.backends.opencl.kernels.gemm.tensor.cores import AMPERE
-from xpdispatch.backends.opencl.kernels.linalg.blocks import Block, arguments, prelude
-from xpdispatch.backends.opencl.runtime import Buffer, estimated
+from xpdispatch.backends.opencl.kernels.linalg.blocks import Block, arguments, prelude, weighed
+from xpdispatch.backends.opencl.runtime import Buffer
 from xpdispatch.backends.opencl.runtime.traits import Traits
 
 ORDERS: Final = (32, 16, 8)
@@ -55,7 +55,7 @@ class Tiling(NamedTuple):
         def run(*ints: int) -> None:
             size: tuple[int, ...] = (ints[0] * items,)
             if products:
-                size = estimated(size, first.matrices * products, first.dtype.itemsize)
+                size = weighed(size, first.matrices * products, first.dtype)
             launch(label, size, (group,), [*fixed, *map(_pack_int, ints)])
 
         return run
