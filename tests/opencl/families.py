@@ -1,7 +1,7 @@
 """Calls that between them launch every kind of kernel of the GPU schedule, in several groups.
 
 The tests of a device's limits and the offline compilers all walk this table, so a new family
-needs only an entry here.
+needs only an entry here. `kernels/test_sources.py` notices a kernel that has none.
 """
 
 import dataclasses
@@ -12,6 +12,7 @@ import numpy as np
 
 import xpdispatch
 import xpdispatch.opencl
+from xpdispatch.backends.opencl.kernels.convolve import estimates
 from xpdispatch.backends.opencl.runtime import get_context
 
 
@@ -49,6 +50,8 @@ def _attention(xp, x):
 def _indexing(xp, x):
     rows, y = xp.asarray([5, 0, 7]), x + 0
     y[rows] = x[:3]
+    y[:8][xp.asarray([5, 0, 5])] = x[3:6]
+    y[rows, rows] = 1.0
     return y, x[x > 0], xp.nn.scatter_add(x, 0, rows, x[:3])
 
 
@@ -59,6 +62,16 @@ def _scans(xp, x):
 def _sorting(xp, x):
     ordered = xp.sort(xp.reshape(x, (-1,)))
     return ordered, xp.sort(x, axis=1), xp.searchsorted(ordered, x[0])
+
+
+def _members(xp, x):
+    return [xp.astype(xp.isin(x, x[::2]), x.dtype)]
+
+
+def _estimates(xp, x):
+    """Give a short filter the method of long ones, which a device without float64 lacks."""
+    with mock.patch.multiple(estimates, _MANY_TAPS={True: 100, False: 100}, _MANY_PRODUCTS=0):
+        return [xp.convolve(xp.reshape(x, (-1,)), x[0])]
 
 
 def _vectors(xp, x):
@@ -93,7 +106,9 @@ FAMILIES = {
     "indexing": ("auto", _indexing),
     "scans": ("auto", _scans),
     "sorting": ("auto", _sorting),
+    "members": ("auto", _members),
     "vectors": ("auto", _vectors),
+    "estimates": ("auto", _estimates),
     "fft": ("auto", lambda xp, x: [xp.fft.rfft(x, n=128)]),
     "tiled fft": ("specialised", lambda xp, x: [xp.abs(xp.fft.rfft(x))]),
     "factorisations": ("auto", _factorisations),
@@ -121,24 +136,31 @@ def _gradients(xp, x):
     return [xpdispatch.grad(loss)(xp.zeros((2, 3, 128, 64), dtype=x.dtype))]
 
 
+def _decoding(xp, x):
+    cache = xp.zeros((4096, 64), dtype=x.dtype)
+    return [xp.nn.scaled_dot_product_attention(cache[:1], cache, cache)]
+
+
 def _long_vectors(xp, x):
     line = xp.zeros(1 << 20, dtype=x.dtype)
     sums = xp.convolve(line, line[:4001]), xp.convolve(line[:9000], line[:8999], "valid")
     transforms = xp.fft.fft(line), xp.fft.fft(line[:10_007])
-    return *sums, *transforms, xp.interp(line, x[0], x[1]), xp.var(line), xp.argsort(line)
+    totals = xp.var(xp.broadcast_to(line, (2, line.size))), xp.prod(line)
+    return *sums, *transforms, *totals, xp.interp(line, x[0], x[1]), xp.argsort(line)
 
 
 def _decompositions(xp, x):
     large, small = xp.zeros((600, 600), dtype=x.dtype), x[:12, :12]
     direct = xp.linalg.cholesky(small), xp.linalg.solve_triangular(small, small)
-    return *direct, *(
-        y for each in (large, small) for y in (*xp.linalg.eigh(each), *xp.linalg.svd(each))
-    )
+    spectra = (y for each in (large, small) for y in (*xp.linalg.eigh(each), *xp.linalg.svd(each)))
+    of_tall = xp.linalg.svdvals(large[:, :40])
+    return *direct, *spectra, of_tall, xp.linalg.inv(xp.astype(large, xp.complex64))
 
 
 UNRUN = {
     "large products": ("specialised", _large_products),
     "gradients": ("specialised", _gradients),
+    "decoding": ("specialised", _decoding),
     "long vectors": ("specialised", _long_vectors),
     "decompositions": ("specialised", _decompositions),
 }

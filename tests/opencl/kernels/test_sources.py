@@ -2,8 +2,10 @@
 
 import ast
 from pathlib import Path
+from types import SimpleNamespace
 
 import xpdispatch.backends.opencl
+from tests.opencl.families import FAMILIES, UNRUN, plan
 from tests.opencl.small_gpu import gpu_templates, unreached
 
 
@@ -23,6 +25,21 @@ def test_some_test_runs_each_file_of_the_gpu_schedule_under_oclgrind():
                 named.update(*(gpu_templates(ast.literal_eval(arg)) for arg in node.args[1:]))
     assert named
     assert not sorted(path.name for path in gpu_templates() - named)
+
+
+def test_the_sample_of_families_reaches_every_kernel():
+    launched = set()
+
+    def kernel(name, *parts, **_):
+        return SimpleNamespace(name=name, launch=lambda *_: launched.add((name, "".join(parts))))
+
+    gpu = {"schedule": "gpu", "ptx": 0, "max_work_group": 256, "local_memory": 32 << 10}
+    for family in FAMILIES | UNRUN:
+        plan(family, gpu | {"fp64": True}, kernel)
+    assert unreached(["*"], launched) == [
+        "nonzero_gpu.cl: list_true",  # A plan reads back a count of zero.
+        "householder.cl: combine",  # A GPU has tiles for such matrices.
+    ]
 
 
 def test_a_kernel_that_is_not_launched_is_noticed():
