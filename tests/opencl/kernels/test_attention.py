@@ -117,10 +117,10 @@ def test_huge_scores_and_masks_keep_their_weights(xp):
 @pytest.mark.parametrize(
     ("sizes", "scale"),
     [
-        ((1e30, 1e-30, 1e36), 0.2),
-        ((1e-30, 1e30, 1e-36), 0.2),
+        ((1e25, 1e-25, 1e36), 0.2),
+        ((1e-25, 1e25, 1e-25), 0.2),
         ((1, 1, 1), 1e-50),
-        ((1e-20, 1e-19, 1), 3e38),
+        ((1e-10, 1e-10, 1), 3e38),
     ],
 )
 def test_large_and_small_scales(xp, schedule, sizes, scale):

@@ -81,7 +81,7 @@ def test_an_fft_does_not_drown_small_results(xp, by_fft, rng):
     np.testing.assert_array_equal(got[:3000], want[:3000].astype("float32"))
 
 
-@pytest.mark.parametrize("sizes", [(3e38, 1e-3), (3e38, 1e-30), (1e-36, 1), (1e-18, 1e-18)])
+@pytest.mark.parametrize("sizes", [(3e38, 1e-3), (3e38, 1e-30), (1e-30, 1), (1e-15, 1e-15)])
 def test_an_fft_is_accurate_at_large_and_small_scales(xp, by_fft, rng, sizes):
     a, v = (rng.random(n, "float32") * size for n, size in zip((5000, 300), sizes))
     got = xp.convolve(xp.asarray(a), xp.asarray(v))

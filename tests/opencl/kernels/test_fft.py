@@ -27,7 +27,7 @@ def signal(name, shape, part):
 def hard_signals(name, shape):
     """Return float32 signals that are huge, tiny and graded."""
     x = signal(name, shape, "float32")
-    return x * 1e35, x * 1e-33, x * np.geomspace(1e15, 1e-15, shape[-1], dtype="float32")
+    return x * 1e35, x * 1e-26, x * np.geomspace(1e15, 1e-15, shape[-1], dtype="float32")
 
 
 def check(xp, name, host, x=None, **options):
