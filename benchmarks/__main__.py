@@ -30,6 +30,7 @@ SUITES = (
     "training",
     "training_ops",
     "transformer",
+    "generation",
     "attention",
     "kernels",
     "eigen",

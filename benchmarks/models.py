@@ -1,4 +1,4 @@
-"""The examples that the benchmarks train."""
+"""The examples that the benchmarks run."""
 
 import sys
 from pathlib import Path
@@ -6,8 +6,10 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).parents[1] / "examples"))  # They import each other by name.
 
 import char_rnn
+import generate
 import imagenet
 import layers
+import llama
 import trainer
 
-__all__ = ["char_rnn", "imagenet", "layers", "trainer"]
+__all__ = ["char_rnn", "generate", "imagenet", "layers", "llama", "trainer"]

@@ -2,6 +2,7 @@
 
 import argparse
 
+import command_line
 import numpy as np
 from scipy.optimize import minimize
 
@@ -30,11 +31,7 @@ def fit(samples, device):
     return minimize(objective, np.zeros(2), jac=True, method="L-BFGS-B").x
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="opencl")
-    parser.add_argument("--plot", default="fit.png", help="the picture to write")
-    options = parser.parse_args()
+def main(xp, options):
     samples = np.random.default_rng(0).gamma(3.0, 1 / 2.0, 100_000).astype(np.float32)
     best = fit(samples, options.device)
     print("shape {:.3f} and rate {:.3f}, for a true 3 and 2".format(*np.exp(best)))
@@ -49,4 +46,8 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="opencl", metavar="SPEC", help="such as numpy")
+    parser.add_argument("--plot", default="fit.png", help="the picture to write")
+    parser.set_defaults(compile=False)
+    command_line.run(main, parser)

@@ -35,15 +35,22 @@ def load_tokenizer(path: Path) -> Any:
         raise OSError(f"{path} holds no tokenizer ({error})") from None
 
 
-def main(xp: Any, options: argparse.Namespace) -> None:
+def load(folder: Path | None = None) -> tuple[Any, llama.Model]:
+    """Return the tokenizer and the model, from `folder` or else from Hugging Face."""
     tokenizer_file, *model_files = (
-        find_model_file(REPOSITORY, name, options.weights)
+        find_model_file(REPOSITORY, name, folder)
         for name in ("tokenizer.json", "config.json", "model.safetensors")
     )
-    tokenizer = load_tokenizer(tokenizer_file)
+    return load_tokenizer(tokenizer_file), llama.load_model(*model_files)
+
+
+def main(xp: Any, options: argparse.Namespace) -> None:
+    if any("\ud800" <= character <= "\udfff" for character in options.prompt):
+        raise ValueError("the prompt has bytes that are not text in this terminal's encoding")
+    tokenizer, model = load(options.weights)
     text = options.prompt if options.raw else CHAT.format(options.prompt)
     prompt = list(tokenizer.encode(text).ids)
-    model = xpdispatch.to_device(llama.load_model(*model_files), options.device)
+    model = xpdispatch.to_device(model, options.device)
 
     tokens, shown, seconds = [], 0, []
     start = time.perf_counter()

@@ -14,6 +14,16 @@ import xpdispatch
 
 Array = Any
 
+PLAIN = {
+    "model_type": "llama",
+    "hidden_act": "silu",
+    "attention_bias": False,
+    "mlp_bias": False,
+    "rope_scaling": None,
+    "rope_type": "default",
+}
+"""The settings whose other values would need another formula."""
+
 
 @dataclass
 class Block:
@@ -70,7 +80,7 @@ class Decoder:
         angles = xp.astype(places[start:, None, None, None], self.speeds.dtype) * self.speeds
         turns = xp.cos(angles), xp.sin(angles) * self.signs
         xpdispatch.evaluate(turns)  # Or each block would compute them again.
-        x = xp.astype(xp.take(model.embedding, tokens, axis=0), model.norm.dtype)
+        x = xp.take(model.embedding, tokens, axis=0)
         for block, cache in zip(model.blocks, self.cache):
             x = x + self._attend(block, self._normed(x, block.attention_norm), cache, turns, mask)
             both, width = self._normed(x, block.mlp_norm) @ block.gate_up.T, block.down.shape[1]
@@ -99,10 +109,17 @@ def generate(
     model: Model, prompt: Sequence[int], count: int, temperature: float = 0.0, seed: int = 0
 ) -> Iterator[int]:
     """Yield up to `count` tokens that follow a prompt: the likeliest, or else random draws."""
-    if not prompt or len(prompt) + count > model.max_length:
+    if not prompt:
+        raise ValueError("the prompt is empty, and the model needs a token to start from")
+    if len(prompt) + count > model.max_length:
         raise ValueError(
             f"the prompt has {len(prompt):,} tokens and {count:,} are to follow, but the model "
-            f"takes from 1 to {model.max_length:,} in all"
+            f"takes {model.max_length:,} in all"
+        )
+    if max(prompt) >= (known := model.embedding.shape[0]):
+        raise ValueError(
+            f"the prompt has the token {max(prompt):,}, but the model knows only {known:,}; "
+            "take the tokenizer that came with it"
         )
     decoder, device = Decoder(model, len(prompt) + count), model.embedding.device
     xp, rng = decoder.xp, decoder.xp.random.default_rng(seed, device=device)
@@ -111,7 +128,7 @@ def generate(
         logits = decoder.read(tokens)
         if temperature:  # The largest logit after adding Gumbel noise is a draw from the softmax.
             chances = rng.uniform(1e-12, 1 - 1e-7, logits.shape, dtype=xp.float32)
-            logits = logits / temperature - xp.log(-xp.log(chances))
+            logits = logits - temperature * xp.log(-xp.log(chances))
         token = int(xp.argmax(logits))
         if token in model.stop_tokens:
             return
@@ -119,33 +136,31 @@ def generate(
         tokens = xp.asarray([token], device=device)
 
 
-def load_model(config_file: Path, weights_file: Path, *, widens: bool = True) -> Model:
-    """Return a model in Hugging Face's format as NumPy arrays. It computes in float32.
-
-    Unless it `widens` them, the matrices keep the file's dtype. That changes no weight.
-    """
+def load_model(config_file: Path, weights_file: Path) -> Model:
+    """Return a model in Hugging Face's format as NumPy arrays of float32."""
     import ml_dtypes  # noqa: F401  (It lets safetensors read bfloat16.)
     from safetensors import SafetensorError
     from safetensors.numpy import load_file
 
     try:
         config, state = json.loads(config_file.read_bytes()), load_file(weights_file)
-        return from_state_dict(config, state, widens)
+        return from_state_dict(config, state)
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise OSError(f"{weights_file.parent} holds no plain Llama model ({cause})") from None
 
 
-def from_state_dict(config: dict[str, Any], state: dict[str, np.ndarray], widens: bool) -> Model:
+def from_state_dict(config: dict[str, Any], state: dict[str, np.ndarray]) -> Model:
     """Arrange PyTorch's named tensors."""
-    plain = {"model_type": "llama", "hidden_act": "silu", "rope_scaling": None}
-    for name, value in (plain | {"attention_bias": False, "mlp_bias": False}).items():
+    config = {**config}
+    config |= config.get("rope_parameters") or {}  # Where transformers 5 keeps `rope_theta`.
+    for name, value in PLAIN.items():
         if config.get(name, value) != value:
             raise ValueError(f"its {name} is {config[name]!r}")
 
     def stacked(prefix: str, names: str) -> np.ndarray:
         parts = [state[f"{prefix}{name}.weight"] for name in names.split()]
-        return np.concatenate(parts, dtype=np.float32 if widens or parts[0].ndim == 1 else None)
+        return np.concatenate(parts, dtype=np.float32)
 
     fields = (
         "input_layernorm",
@@ -165,10 +180,10 @@ def from_state_dict(config: dict[str, Any], state: dict[str, np.ndarray], widens
         norm=stacked("model.", "norm"),
         unembedding=embedding if config.get("tie_word_embeddings") else stacked("", "lm_head"),
         heads=heads,
-        key_heads=config.get("num_key_value_heads", heads),
+        key_heads=config.get("num_key_value_heads") or heads,
         head_size=config.get("head_dim") or embedding.shape[1] // heads,
         epsilon=config["rms_norm_eps"],
-        rope_base=float(config["rope_theta"]),
+        rope_base=float(config.get("rope_theta", 10_000)),
         max_length=config["max_position_embeddings"],
         stop_tokens=np.ravel(config["eos_token_id"]).tolist(),
     )

@@ -82,8 +82,26 @@ def test_draws_follow_the_seed(model):
     assert first == again != other
 
 
+def test_it_reads_the_config_of_transformers_5(folder, model):
+    def load(**rope):
+        config = {name: value for name, value in CONFIG.items() if name != "rope_theta"}
+        (folder / "config.json").write_text(json.dumps(config | {"rope_parameters": rope}))
+        return llama.load_model(folder / "config.json", folder / "model.safetensors")
+
+    assert load(rope_theta=100, rope_type="default").rope_base == model.rope_base
+    with pytest.raises(OSError, match="its rope_type is 'llama3'"):
+        load(rope_theta=100, rope_type="llama3")
+
+
+@pytest.mark.parametrize(("prompt", "cause"), [([], "is empty"), ([3, 20], "knows only 20")])
+def test_a_prompt_that_the_model_cannot_read(model, prompt, cause):
+    with pytest.raises(ValueError, match=cause):
+        next(llama.generate(model, prompt, 1))
+
+
 def test_bad_input_is_one_line(refusal, folder):
-    assert "takes from 1 to 32" in refusal("generate", "w1", "--raw", "--weights", folder)
+    assert "takes 32 in all" in refusal("generate", "w1", "--raw", "--weights", folder)
+    assert "not text" in refusal("generate", "caf\udce9", "--weights", folder)
     (folder / "config.json").write_text(json.dumps(CONFIG | {"model_type": "gpt2"}))
     assert "its model_type is 'gpt2'" in refusal("generate", "--weights", folder)
     (folder / "tokenizer.json").write_text("{")
