@@ -24,6 +24,8 @@ PLAIN = {
 }
 """The settings whose other values would need another formula."""
 
+COUNTS = ("num_hidden_layers", "num_attention_heads", "max_position_embeddings")
+
 
 @dataclass
 class Block:
@@ -145,6 +147,8 @@ def load_model(config_file: Path, weights_file: Path) -> Model:
     try:
         config, state = json.loads(config_file.read_bytes()), load_file(weights_file)
         return from_state_dict(config, state)
+    except json.JSONDecodeError as error:
+        raise OSError(f"{config_file} is not JSON ({error})") from None
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise OSError(f"{weights_file.parent} holds no plain Llama model ({cause})") from None
@@ -157,6 +161,10 @@ def from_state_dict(config: dict[str, Any], state: dict[str, np.ndarray]) -> Mod
     for name, value in PLAIN.items():
         if config.get(name, value) != value:
             raise ValueError(f"its {name} is {config[name]!r}")
+
+    for name in COUNTS:
+        if type(config[name]) is not int:
+            raise ValueError(f"its {name} is {config[name]!r}, which is no integer")
 
     def stacked(prefix: str, names: str) -> np.ndarray:
         parts = [state[f"{prefix}{name}.weight"] for name in names.split()]

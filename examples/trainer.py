@@ -100,7 +100,8 @@ def train(
             losses.append(trainer.step(x, labels, share * rate))
             if not math.isfinite(losses[-1]):
                 raise RuntimeError(f"the loss is {losses[-1]} at step {step + 1}; lower --rate")
-            seconds.append(-start + (start := time.perf_counter()))
+            before, start = start, time.perf_counter()
+            seconds.append(start - before)
             size = math.prod(labels.shape)
             figures = f"loss {losses[-1]:.3f}, {size / seconds[-1]:,.1f} {unit}/s"
             bar.set_postfix_str(figures, refresh=False)

@@ -93,6 +93,19 @@ def test_it_reads_the_config_of_transformers_5(folder, model):
         load(rope_theta=100, rope_type="llama3")
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "config.json is not JSON"),
+        (json.dumps(CONFIG | {"num_hidden_layers": "2"}), "its num_hidden_layers is '2'"),
+    ],
+)
+def test_a_damaged_config(folder, text, cause):
+    (folder / "config.json").write_text(text)
+    with pytest.raises(OSError, match=cause):
+        llama.load_model(folder / "config.json", folder / "model.safetensors")
+
+
 @pytest.mark.parametrize(("prompt", "cause"), [([], "is empty"), ([3, 20], "knows only 20")])
 def test_a_prompt_that_the_model_cannot_read(model, prompt, cause):
     with pytest.raises(ValueError, match=cause):
