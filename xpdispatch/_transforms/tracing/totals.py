@@ -9,11 +9,15 @@ import numpy as np
 
 from xpdispatch._transforms.tracing.array import Traced, frozen
 from xpdispatch._transforms.tracing.tracer import Tracer
-from xpdispatch.ops.decompositions.support import cast, device_of, is_complex
+from xpdispatch.ops.decompositions.support import cast, device_of, is_complex, widened
 from xpdispatch.ops.rules.table import Factored, Placed
 
-_PRODUCTS_AT_ONCE: Final = 8
-"""So many products of a loop's steps become one. More would keep more of its arrays alive."""
+_PRODUCTS_AT_ONCE: Final = 64
+_ROWS_AT_ONCE: Final = 4096
+"""A loop's products become one, up to either limit. More would keep more of its arrays alive.
+
+Fewer would save nothing on a lazy backend, where each product holds its factors until the end.
+"""
 
 _FEW_ROWS: Final = 1024
 """Factors with more rows make an efficient product already, and are not worth copying."""
@@ -51,8 +55,9 @@ class Total:
                 self._add_placed()
         elif type(term) is Factored:
             self._factored.append(term)
-            may_wait = self._sum is not None and term.left.shape[0] <= _FEW_ROWS
-            if not may_wait or len(self._factored) == _PRODUCTS_AT_ONCE:
+            count, rows = len(self._factored), term.left.shape[0]
+            may_wait = self._sum is not None and rows <= _FEW_ROWS
+            if not may_wait or count == _PRODUCTS_AT_ONCE or count * rows >= _ROWS_AT_ONCE:
                 self._add_factored()
         else:
             self._add_array(term)
@@ -136,12 +141,13 @@ def _tiling(terms: list[Placed], shape: tuple[int, ...]) -> tuple[int, list[Any]
         else:
             span = range(start := int(item) % shape[axis], start + 1)
         spans.append((span, values))
-        kinds.add((axis, type(item) is slice, span.step == 1))
+        if span.step != 1:
+            return None
+        kinds.add((axis, type(item) is slice))
     spans.sort(key=lambda each: each[0].start)
     edges = [0, *[span.start + len(span) for span, _ in spans]]
     is_tiled = edges == [*[span.start for span, _ in spans], shape[axis]]
-    is_alike = len(kinds) == 1 and span.step == 1
-    return (axis, [values for _, values in spans]) if is_tiled and is_alike else None
+    return (axis, [values for _, values in spans]) if is_tiled and len(kinds) == 1 else None
 
 
 def _fitted(xp: Any, g: Any, shape: tuple[int, ...], dtype: Any) -> Any:
@@ -150,7 +156,7 @@ def _fitted(xp: Any, g: Any, shape: tuple[int, ...], dtype: Any) -> Any:
         if (extra := g.ndim - len(shape)) >= 0:
             padded = (1,) * extra + shape
             if axes := tuple([axis for axis, size in enumerate(g.shape) if size != padded[axis]]):
-                g = xp.sum(g, axis=axes)
+                g = xp.sum(widened(xp, g), axis=axes)
         elif (kept := shape[-extra:]) != g.shape:  # An assigned value may have leading 1s.
             g = _fitted(xp, g, kept, dtype)
         g = g if g.shape == shape else xp.reshape(g, shape)

@@ -116,7 +116,7 @@ def cumulative_sum(
     y: Array, x: Array, *, axis: Any = None, dtype: Any = None, include_initial: bool = False
 ) -> Any:
     def pullback(xp: Namespace, g: Array) -> Array:
-        g, place = _scanned(g, axis, include_initial)
+        g, place = _scanned(widened(xp, g), axis, include_initial)
         return xp.flip(xp.cumulative_sum(xp.flip(g, axis=place), axis=place), axis=place)
 
     return (pullback,)
