@@ -1,6 +1,7 @@
 """Gradients and batches of each op, from the calls that `xpdispatch check` makes."""
 
 import contextlib
+import itertools
 import warnings
 
 import numpy as np
@@ -11,9 +12,13 @@ from xpdispatch._cli.check.inputs import Inputs
 from xpdispatch._cli.check.table import CALLS
 from xpdispatch._core.nesting import flatten
 from xpdispatch._core.placement import resolve_device
+from xpdispatch.ops.rules.table import BATCHING, GRADIENTS
 from xpdispatch.plugin import OPS
 
 NUMPY = resolve_device("test", "numpy")
+DTYPES = ("float64", "complex128", "int32", "bool")
+WITHOUT_SLOPES = ("special values", "extreme", "near zero")
+"""The topics of calls at poles, kinks and the ends of a dtype's range."""
 
 
 class Replayed(Inputs):
@@ -33,11 +38,9 @@ def is_float(x):
 
 
 def arrays_in(result):
-    result = [np.asarray(x) if isinstance(x, bool) else x for x in flatten(result)[0]]
+    leaves = [np.asarray(x) if isinstance(x, bool) else x for x in flatten(result)[0]]
     return [
-        x
-        for x in flatten(result)[0]
-        if hasattr(x, "dtype") and hasattr(x, "ndim") and not isinstance(x, type)
+        x for x in leaves if hasattr(x, "dtype") and hasattr(x, "ndim") and not isinstance(x, type)
     ]
 
 
@@ -65,11 +68,13 @@ def quietly():
         yield
 
 
-def cases(name, dtypes, most=None):
+def cases(name, dtypes):
     """Yield each call of an op that NumPy takes, as a function of a device and arrays."""
-    calls = [call for call in CALLS[name] if not call.must_raise and not call.topic]
-    for call in calls[:most]:
-        for dtype in [each for each in dtypes if np.dtype(each).kind in call.kinds]:
+    for call in CALLS[name]:
+        if call.must_raise or call.topic in WITHOUT_SLOPES:
+            continue
+        taken = [each for each in DTYPES if np.dtype(each).kind in call.kinds]
+        for dtype in [each for each in taken if each in dtypes] or taken[:1]:
             inputs = Inputs(NUMPY, dtype)
             try:
                 with quietly():
@@ -171,37 +176,45 @@ def check_batching(function, arrays, device):
             assert result.dtype == expected.dtype
             tolerance = 1e-8 if result.dtype.name in ("float64", "complex128") else 1e-4
             np.testing.assert_allclose(result, expected, tolerance, tolerance, strict=True)
+    return True
 
 
 DRAWS = {name for name in OPS if name.startswith("random.")}
 NO_GRADIENT = {"from_dlpack", "histogram_bin_edges", "linalg.eig", "nextafter", *DRAWS}
 UNBATCHABLE = DRAWS | {
     *"""argwhere array_repr array_str bincount compress delete extract flatnonzero from_dlpack
-    histogram_bin_edges intersect1d may_share_memory nonzero roots save savetxt savez
+    histogram_bin_edges intersect1d ix_ may_share_memory nonzero roots save savetxt savez
     savez_compressed setdiff1d setxor1d shares_memory trim_zeros union1d unique unique_all
     unique_counts unique_inverse unique_values""".split()  # noqa: SIM905
 }
+PARTLY_REFUSED = {"grad": {"linalg.qr", "linalg.svd"}, "vmap": {"repeat"}}
+"""Their first call works, and another asks for arbitrary vectors, or a shape from values."""
 
 
-@pytest.mark.parametrize("backend", ["numpy", "minimal", "opencl"])
+@pytest.mark.parametrize("backend", ["numpy", "minimal", "opencl", "torch"])
 @pytest.mark.parametrize("transform", ["grad", "vmap"])
 def test_every_op(transform, backend, monkeypatch):
     """NumPy gets all of an op's calls, and the others its first. A listed op may refuse."""
+    if backend == "torch":
+        pytest.importorskip("torch")
     monkeypatch.setenv("XPDISPATCH_OPENCL_TIER", "generic")
     device, is_whole = resolve_device("test", backend), backend == "numpy"
-    check, second, refusing = {
-        "grad": (check_gradient, "complex128", NO_GRADIENT),
-        "vmap": (check_batching, "int32", UNBATCHABLE),
+    check, second, refusing, rules = {
+        "grad": (check_gradient, "complex128", NO_GRADIENT, GRADIENTS),
+        "vmap": (check_batching, "int32", UNBATCHABLE, BATCHING),
     }[transform]
-    failures = {}
+    failures, checked = {}, set()
     for name in [name for name in OPS if name in CALLS and (is_whole or name not in refusing)]:
-        for function, arrays in cases(
-            name, ["float64", second][: 1 + is_whole], None if is_whole else 1
-        ):
+        every_case = cases(name, ["float64", second])
+        for function, arrays in itertools.islice(every_case, None if is_whole else 1):
             try:
                 with quietly():
-                    check(function, arrays, device)
+                    if check(function, arrays, device):
+                        checked.add(name)
             except Exception as error:
-                if not (name in refusing and isinstance(error, TypeError)):
+                may_refuse = name in refusing or name in PARTLY_REFUSED[transform] & checked
+                if not (may_refuse and isinstance(error, TypeError)):
                     failures[name] = " ".join(repr(error).split())[:150]
     assert not failures, "\n".join(f"{name}: {why}" for name, why in failures.items())
+    with_rules = {name for name in rules if name in OPS and OPS[name].is_public}
+    assert not with_rules - refusing - checked, "these have rules that no call reaches"

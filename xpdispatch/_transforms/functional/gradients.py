@@ -20,7 +20,7 @@ from xpdispatch._transforms.functional.trees import (
     spread,
 )
 from xpdispatch._transforms.tracing import transforms
-from xpdispatch.ops.checks import as_integers
+from xpdispatch.ops.checks import as_integers, refuse_masked
 from xpdispatch.ops.decompositions.support import FLOATING, cast, device_of
 
 T = TypeVar("T")
@@ -150,6 +150,7 @@ def _checked_primal(name: str, x: Any) -> Any:
             f"{name}: cannot differentiate with respect to a {type(x).__name__}. Pass arrays or "
             "floats, or lists, tuples, dicts and dataclasses of them."
         )
+    refuse_masked(name, x)
     if not _is_of_kind(x, FLOATING):
         raise TypeError(
             f"{name}: cannot differentiate with respect to an integer or bool argument, of "

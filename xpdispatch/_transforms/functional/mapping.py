@@ -89,6 +89,8 @@ def _batch_size(batches: Sequence[Any], axis_size: int | None) -> int:
     sizes += [] if axis_size is None else [as_integer("vmap", "axis_size", axis_size)]
     if not sizes:
         raise ValueError("vmap: no argument is mapped. Give one an axis, or pass axis_size.")
+    if sizes[-1] < 0:
+        raise ValueError(f"vmap: axis_size is {axis_size}, but must not be negative.")
     if len({*sizes}) > 1:
         raise ValueError(
             f"vmap: the batch sizes differ: {', '.join(map(str, sizes))}. Map each argument along "

@@ -23,11 +23,12 @@ from xpdispatch._transforms.tracing.array import (
 )
 from xpdispatch._transforms.tracing.levels import Level
 from xpdispatch._transforms.tracing.views import VIEW_OPS, View, can_reshape_in_place
+from xpdispatch.ops.checks import refuse_masked
 from xpdispatch.ops.composites.arguments import array_of, own_dtype, stored
 from xpdispatch.ops.decompositions.support import FLOATING
 from xpdispatch.ops.dtypes import dtype_kind
 from xpdispatch.ops.indexing.updating import gathered
-from xpdispatch.ops.rules.table import BATCHING, GETITEM, GRADIENTS, is_basic
+from xpdispatch.ops.rules.table import BATCHING, GETITEM, GRADIENTS, is_basic, sliced
 from xpdispatch.ops.scope import open_transforms, refuse_draw_under_vmap
 from xpdispatch.ops.table import OPS, translation_of
 
@@ -67,7 +68,7 @@ class Tracer:
     def _own(self, op_name: str) -> Callable[..., Any]:
         """Return the backend's function for an op."""
         if op_name == GETITEM:
-            return operator.getitem
+            return functools.partial(sliced, self.declared_base)
         source = self.declared_base if op_name in self._corrected else self.base
         function: Callable[..., Any] = operator.attrgetter(op_name)(source)
         return function
@@ -116,12 +117,18 @@ class Tracer:
                         top = level
             elif kind is list or kind is tuple:
                 top = self.top(op_name, x, top)
-            elif kind not in _OF_NO_BACKEND and known_backend(kind) not in (None, self.backend):
-                raise TypeError(
-                    f"{op_name}: a {type_name(x)} meets a traced array of the "
-                    f"{self.backend.name} backend. Move it with xpdispatch.to_device."
-                )
+            elif kind not in _OF_NO_BACKEND:
+                self._check_plain(op_name, x)
         return top
+
+    def _check_plain(self, op_name: str, x: Any) -> None:
+        if isinstance(x, np.ndarray):
+            refuse_masked(op_name, x)
+        if known_backend(type(x)) not in (None, self.backend):
+            raise TypeError(
+                f"{op_name}: a {type_name(x)} meets a traced array of the "
+                f"{self.backend.name} backend. Move it with xpdispatch.to_device."
+            )
 
     def bind(self, op_name: str, args: Any, options: dict[str, Any]) -> Any:
         """Return an op's value, which is no view. A constant is not wrapped."""
@@ -341,6 +348,11 @@ def _like(tracer: Tracer, op_name: str, *args: Any, **options: Any) -> Any:
     return tracer._decomposed(op_name, args, options)
 
 
+def _flip(tracer: Tracer, op_name: str, x: Any, **options: Any) -> Any:
+    stays_plain = tracer.is_array(tracer.borrowed(x))  # Then its slices might not descend.
+    return tracer.bind(op_name, (x,), options) if stays_plain else NotImplemented
+
+
 def _drawn(tracer: Tracer, op_name: str, *args: Any, **options: Any) -> Any:
     refuse_draw_under_vmap(op_name)
     if op_name in _WRITING and isinstance(x := args[0], Traced):
@@ -357,6 +369,7 @@ def _drawn(tracer: Tracer, op_name: str, *args: Any, **options: Any) -> Any:
 _SPECIAL: Final[dict[str, Callable[..., Any]]] = {
     "asarray": _asarray,
     "astype": _astype,
+    "flip": _flip,
     **dict.fromkeys(_ABOUT_DTYPES, _about_dtypes),
     **dict.fromkeys(_LIKE, _like),
     **{

@@ -55,7 +55,7 @@ def stand_in(x: Any) -> np.ndarray[Any, Any]:
     for step in reversed(steps):
         if step.op_name == GETITEM:  # Which element an integer picks changes no stride.
             key = [0 if hasattr(item, "dtype") else item for item in step.arguments[0]]
-            ghost = ghost[(*key, *[...] * (... not in key))]
+            ghost = ghost[(*key,) if ... in key else (*key, ...)]
         elif step.arguments:
             ghost = getattr(np, step.op_name)(ghost, step.arguments[0])
     result: np.ndarray[Any, Any] = ghost

@@ -16,17 +16,29 @@ from xpdispatch.ops.checks import (
     normalize_axis,
 )
 from xpdispatch.ops.declaration import Function
-from xpdispatch.ops.decompositions.support import as_matrices, device_of, flattened, replaced
+from xpdispatch.ops.decompositions.support import (
+    as_matrices,
+    device_of,
+    flattened,
+    is_scalar,
+    replaced,
+)
 from xpdispatch.ops.geometry import conv_geometry
 from xpdispatch.ops.indexing.keys import extra_axes, in_c_order, parse_key
 from xpdispatch.ops.rules.shapes import adds_slices
-from xpdispatch.ops.rules.table import GETITEM, Batch, batching, is_basic
+from xpdispatch.ops.rules.table import GETITEM, Batch, batching, is_basic, sliced
 from xpdispatch.ops.table import OPS
 from xpdispatch.ops.types import Array, Namespace
 
 
 def _first(*operands: Any) -> Batch:
     return next(x for x in operands if type(x) is Batch)
+
+
+def _shape(x: Any) -> tuple[int, ...]:
+    if is_scalar(x):  # NumPy would read its value, and `compile` would record each one anew.
+        return ()
+    return tuple(x.shape) if hasattr(x, "shape") else np.shape(x)
 
 
 def _stacked(xp: Namespace, *operands: Any) -> list[Array]:
@@ -36,7 +48,7 @@ def _stacked(xp: Namespace, *operands: Any) -> list[Array]:
         x.array
         if type(x) is Batch
         else xp.broadcast_to(
-            xp.asarray(x, device=device_of(batch.array)), (batch.count, *np.shape(x))
+            xp.asarray(x, device=device_of(batch.array)), (batch.count, *_shape(x))
         )
         for x in operands
     ]
@@ -68,10 +80,7 @@ _ELEMENTWISE = " ".join(name for name, op in OPS.items() if op.is_elementwise)
 
 @batching(f"{_ELEMENTWISE} where")
 def elementwise(op: Function, xp: Namespace, *operands: Any, **bounds: Any) -> Array:
-    shapes = [
-        x.shape if hasattr(x, "shape") else np.shape(x) for x in (*operands, *bounds.values())
-    ]
-    rank = len(broadcast_shapes(op.__name__, *map(tuple, shapes)))
+    rank = len(broadcast_shapes(op.__name__, *map(_shape, (*operands, *bounds.values()))))
     return op(*[_with_rank(xp, x, rank) for x in operands], **bounds)
 
 
@@ -156,7 +165,7 @@ def _for_each(x: Any, key: Any) -> tuple[tuple[Any, ...], tuple[int, ...]]:
 def getitem(op: Function, xp: Namespace, x: Any, key: tuple[Any, ...]) -> Array:
     if not is_basic(key):
         return NotImplemented
-    return x.array[_for_each(x, key)[0]]
+    return sliced(xp, x.array, _for_each(x, key)[0])
 
 
 @batching("_updated")
@@ -164,10 +173,11 @@ def updated(op: Function, xp: Namespace, x: Any, key: Any, values: Any, how: str
     if not is_basic(key) or isinstance(values, list | tuple):
         return NotImplemented
     whole_key, shape = _for_each(x, key)
-    extra = extra_axes(tuple(values.shape) if hasattr(values, "shape") else np.shape(values), shape)
-    target = _stacked(xp, x, *[values] * (type(values) is Batch))[0]
-    if type(values) is Batch:
-        values = Batch(xp.reshape(values.array, (values.count, *values.shape[extra:])))
+    extra = extra_axes(_shape(values), shape)
+    if type(values) is not Batch:
+        return op(x.array, whole_key, values, how)
+    target, _ = _stacked(xp, x, values)
+    values = Batch(xp.reshape(values.array, (values.count, *values.shape[extra:])))
     return op(target, whole_key, _with_rank(xp, values, len(shape)), how)
 
 

@@ -15,6 +15,7 @@ from xpdispatch.ops.decompositions.support import (
     cast,
     conjugated,
     device_of,
+    flattened,
     is_complex,
     squared_magnitude,
     widest_float,
@@ -51,7 +52,7 @@ def matmul(y: Array, x1: Array, x2: Array) -> Any:
         if rank1 == 1:
             return g * x1 if rank2 == 1 else x1[:, None] * g[..., None, :]
         if rank2 == 1:
-            return xp.matmul(xp.reshape(g, (g.size,)), _rows(xp, x1))
+            return xp.matmul(flattened(xp, g), _rows(xp, x1))
         if rank2 == 2:  # One product also sums over the batch.
             return Factored(_rows(xp, x1), _rows(xp, g))
         return xp.matmul(xp.matrix_transpose(x1), g)
@@ -172,7 +173,7 @@ def _least_squares(xp: Namespace, a: Any, b: Any, rcond: float | None = None) ->
     if rcond is not None:
         rcond = float(rcond if 0 < rcond < 1 else xp.finfo(wide).eps)
     x = xp.linalg.pinv(a, rtol=rcond) @ b
-    if residuals.size:
+    if 0 not in residuals.shape:
         squares = xp.sum(squared_magnitude(xp, b - a @ x), axis=0)
         residuals = cast(xp, xp.reshape(squares, residuals.shape), residuals.dtype)
     return cast(xp, x, like.dtype), residuals, rank, values

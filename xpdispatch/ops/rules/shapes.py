@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from xpdispatch.ops.checks import normalize_axis
 from xpdispatch.ops.declaration import Function
-from xpdispatch.ops.decompositions.support import along, device_of, flattened, replaced
+from xpdispatch.ops.decompositions.support import along, device_of, flattened, replaced, widened
 from xpdispatch.ops.geometry import scatter_geometry
 from xpdispatch.ops.rules.table import GETITEM, Placed, gradient, indexed, is_basic, unchanged
 from xpdispatch.ops.types import Array, Namespace
@@ -48,8 +49,8 @@ def concat(y: Array, arrays: Sequence[Array], *, axis: int | None = 0) -> Any:
             return lambda xp, g: xp.reshape(g[part], shape)
         return lambda xp, g: along(g, axis % len(shape), part)
 
-    lengths = [x.size if axis is None else x.shape[axis] for x in arrays]
     shapes = [tuple(x.shape) for x in arrays]
+    lengths = [math.prod(shape) if axis is None else shape[axis] for shape in shapes]
     return ([*map(piece, itertools.accumulate(lengths), lengths, shapes)],)
 
 
@@ -72,13 +73,18 @@ def getitem(y: Array, x: Array, key: tuple[Any, ...]) -> Any:
     if is_basic(key):
         return (lambda xp, g: Placed(key, g),)
     shape = x.shape
-    return (lambda xp, g: xp._updated(_zeros(xp, shape, g), key, g, "add"),)
+
+    def pullback(xp: Namespace, g: Array) -> Array:
+        g = widened(xp, g)  # An update rounds after each term, and an index may repeat often.
+        return xp._updated(_zeros(xp, shape, g), key, g, "add")
+
+    return (pullback,)
 
 
 @gradient("take")
 def take(y: Array, x: Array, indices: Array, *, axis: int | None = None) -> Any:
     shape = tuple(x.shape)
-    table, place = ((x.size,), 0) if axis is None else (shape, axis % len(shape))
+    table, place = ((math.prod(shape),), 0) if axis is None else (shape, axis % len(shape))
 
     def pullback(xp: Namespace, g: Array) -> Array:
         rows = flattened(xp, xp.asarray(indices, device=device_of(g)))

@@ -131,4 +131,28 @@ def is_basic(key: Any) -> bool:
 
 def indexed(xp: Any, x: Array, key: Any) -> Array:
     """Return `x[key]`, even if only the key's arrays are traced."""
-    return xp.asarray(x)[key]
+    return sliced(xp, xp.asarray(x), key)
+
+
+def sliced(xp: Any, x: Array, key: Any) -> Array:
+    """Return `x[key]`, even where slices cannot descend, as in PyTorch. `flip` relies on that."""
+    try:
+        return x[key]
+    except ValueError:
+        items = key if isinstance(key, tuple) else (key,)
+        if not (is_basic(items) and any(map(_descends, items))):
+            raise
+    axis, flipped, mirrored = 0, [], []
+    named = sum(item is not None and item is not ... for item in items)
+    for item in items:
+        if _descends(item):
+            last, (start, stop, step) = x.shape[axis] - 1, item.indices(x.shape[axis])
+            item = slice(last - start, last - stop, -step)
+            flipped.append(axis)
+        mirrored.append(item)
+        axis += x.ndim - named if item is ... else item is not None
+    return xp.flip(x, axis=tuple(flipped))[tuple(mirrored)]
+
+
+def _descends(item: Any) -> bool:
+    return type(item) is slice and item.step is not None and item.step < 0
