@@ -42,8 +42,6 @@ def limit_groups(monkeypatch, refusal):
     [*((name, 64) for name in FAMILIES), *((name, 128) for name in ("fused", "scans", "fft"))],
 )
 def test_every_family_plans_again(xp, limit_groups, monkeypatch, request, family, items):
-    if (family, items) == ("tiles", 128):
-        pytest.skip("it takes the same tiles as at 64")
     if items == 64:  # Such a GPU has one, and its tests need the same builds.
         request.getfixturevalue("watchdog")
     monkeypatch.setenv("XPDISPATCH_OPENCL_TIER", FAMILIES[family][0])

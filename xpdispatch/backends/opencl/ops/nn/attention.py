@@ -37,7 +37,7 @@ def attention(
     query: Array, key: Array, value: Array, mask: Array | None, is_causal: bool, scale: float, /
 ) -> Any:
     operands, scale = _operands(query, key, value, mask), float(scale)
-    if (variant := _variant(operands, scale)) is None:
+    if (variant := _variant(operands)) is None:
         return NotImplemented
     count, rows = len(operands), operands[0]._shape[:-1]
 
@@ -65,7 +65,7 @@ def attention_grad(
     /,
 ) -> Any:
     operands, scale = _operands(query, key, value, mask), float(scale)
-    if (variant := _variant(operands, scale)) is None:
+    if (variant := _variant(operands)) is None:
         return NotImplemented
     _, grad, *statistics = as_arrays(_NAME, operands[0], grad, peak, log_total, centre)
     count, dtype = 4 + len(operands), variant.dtype
@@ -93,14 +93,14 @@ def _operands(query: Array, key: Array, value: Array, mask: Array | None) -> lis
     return [query, key, value, mask if is_readable else cast(mask, _summed(query._dtype))]
 
 
-def _variant(operands: list[Array], scale: float) -> tiles.Variant | None:
+def _variant(operands: list[Array]) -> tiles.Variant | None:
     """Return the kind of kernels for these operands, if there are any."""
     query, key, value, *mask = operands
     q, k, v = query._shape, key._shape, value._shape
     if 0 in q or 0 in v or max(prod(q[:-1]), prod(k[:-1])) > _MOST_LINES:
         return None
     mask_dtype, traits = mask[0]._dtype if mask else None, query._context.traits
-    return _served(query._dtype, k[-1], v[-1], q[-3] // k[-3], mask_dtype, scale > 0, traits)
+    return _served(query._dtype, k[-1], v[-1], q[-3] // k[-3], mask_dtype, traits)
 
 
 @cache
@@ -110,12 +110,11 @@ def _served(
     value_width: int,
     share: int,
     mask: DType | None,
-    is_positive: bool,
     traits: Traits,
 ) -> tiles.Variant | None:
     kinds = {None: tiles.NO_MASK, BOOL: tiles.BOOLS, dtype: tiles.LIKE_OPERANDS}
     masking = kinds.get(mask, tiles.LIKE_SUMS)
-    is_scaled_first = masking > tiles.BOOLS or not is_positive
+    is_scaled_first = masking > tiles.BOOLS
     variant = tiles.Variant(dtype, key_width, value_width, share, masking, is_scaled_first)
     # The last pass needs the most room.
     return variant if tiles.portable(variant._replace(pass_=tiles.OF_KEYS), traits) else None

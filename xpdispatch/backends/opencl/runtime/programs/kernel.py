@@ -128,14 +128,21 @@ class Kernel:
 
     def _set_each(self, label: str, args: Sequence[Memory | bytes | None]) -> None:
         """Set the arguments one by one, and write `_set_all` for those of the same kinds."""
+        self._set_all = None  # What it knows of the arguments will not hold.
         # set_arg takes bytes too, but only after a C++ exception that costs 10 us.
         set_pointer, set_bytes = self._handle.set_arg, self._handle._set_arg_buf
         set_null = self._handle._set_arg_null  # set_arg refuses None before pyopencl 2026.1.3.
         lines = []
         for i, arg in enumerate(args):
             try:
-                if arg is None or isinstance(arg, Memory):
-                    set_null(i) if arg is None else set_pointer(i, arg.handle)
+                if arg is None:  # Most of the interpreter's buffers stay so from launch to launch.
+                    set_null(i)
+                    lines += [
+                        f"if a{i} is not None: is_set[{i}] = True; set_pointer({i}, a{i}.handle)",
+                        f"elif is_set[{i}]: set_null({i}); is_set[{i}] = False",
+                    ]
+                elif isinstance(arg, Memory):
+                    set_pointer(i, arg.handle)
                     lines.append(
                         f"set_null({i}) if a{i} is None else set_pointer({i}, a{i}.handle)"
                     )
@@ -147,7 +154,7 @@ class Kernel:
                 raise self._context.explain(action, error, bytes_in(args)) from None
         names = ", ".join(f"a{i}" for i in range(len(args)))
         setters = {"set_pointer": set_pointer, "set_null": set_null, "set_bytes": set_bytes}
-        self._set_all = define(names, lines or ["pass"], **setters)
+        self._set_all = define(names, lines or ["pass"], is_set=[True] * len(args), **setters)
 
     def _with_receipt(self, receipts: list[Any], *call: Any) -> Any:
         receipts.extend(starmap(self._enqueue, [call]))  # No bytecode runs in between.
