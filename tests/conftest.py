@@ -28,6 +28,14 @@ def no_waiting_steps():
             program.launch()
 
 
+@pytest.fixture(autouse=True)
+def no_lock_left_held():
+    """Fail the test that leaves the engine locked, or a later one with threads would hang."""
+    yield
+    if module := sys.modules.get("xpdispatch.backends.opencl.engine.lock"):
+        assert not module.LOCK._is_owned()
+
+
 @pytest.fixture
 def xp():
     """The OpenCL namespace, with any trip through NumPy an error."""

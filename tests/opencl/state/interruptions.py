@@ -4,6 +4,7 @@ Run it as `interruptions.py line|opcode|signal [SCENARIO...]`.
 """
 
 import itertools
+import linecache
 import os
 import random
 import signal
@@ -59,7 +60,12 @@ def interrupt_at(count, event, function):
         if not frame.f_code.co_filename.startswith((PACKAGE, "<xpdispatch>")):
             return None
         frame.f_trace_opcodes = event == "opcode"
-        if kind == event and next(seen) == count:
+        # A `with` has a second event just before its exit. No signal is handled there, and an
+        # error would leave a lock held.
+        is_with = linecache.getline(frame.f_code.co_filename, frame.f_lineno).split()[:1] == [
+            "with"
+        ]
+        if kind == event and not is_with and next(seen) == count:
             raise KeyboardInterrupt
         return trace
 
