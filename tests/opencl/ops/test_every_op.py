@@ -7,12 +7,13 @@ import pytest
 
 import xpdispatch
 from xpdispatch._cli.check.compare import difference, leaves, reference
-from xpdispatch._cli.check.inputs import LAYOUTS, Inputs
+from xpdispatch._cli.check.inputs import Inputs
 from xpdispatch._cli.check.table import CALLS
 from xpdispatch.plugin import OPS, resolve_device
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
+LAYOUTS = ("dense", "strided", "transposed", "reversed", "broadcast", "empty", "0-d")
 MAY_BE_VIEWS = """asarray broadcast_arrays broadcast_to conj expand_dims flip from_dlpack imag
     linalg.diagonal linalg.matrix_transpose matrix_transpose moveaxis permute_dims real reshape
     squeeze transpose unstack"""

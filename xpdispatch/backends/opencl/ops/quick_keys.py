@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from xpdispatch.backends.opencl.dtypes import BOOL, INT32, INT64
+from xpdispatch.backends.opencl.dtypes import BOOL, INT32, INT64, is_half
 from xpdispatch.backends.opencl.engine.budget import record
 from xpdispatch.backends.opencl.engine.calls import call
 from xpdispatch.backends.opencl.engine.evaluate import evaluate
@@ -49,7 +49,8 @@ def assigns_few(x: Array, storage: Storage, key: tuple[Any, ...], value: Any) ->
         return False
     if not all(_is_vector(item, context, count) and item._dtype in (INT64, INT32) for item in key):
         return False
-    scalar = packed(quick_packer(x._dtype), value) if type(value) in QUICK_NUMBERS else None
+    is_number = type(value) in QUICK_NUMBERS and not is_half(x._dtype)  # Halves pack as floats.
+    scalar = packed(quick_packer(x._dtype), value) if is_number else None
     if scalar is None and not (_is_vector(value, context, count) and value._dtype is x._dtype):
         return False
 
