@@ -27,11 +27,11 @@ _NAMED = re.compile(r"[\w.]+: ")
 """The start of a message that says where it comes from, as `index: ` and `at.add: ` do."""
 
 
-def coverage(backend: Backend) -> dict[str, Route]:
-    """Return, for every public op, how `backend` first tries to compute it."""
+def coverage(backend: Backend, *, with_hooks: bool = False) -> dict[str, Route]:
+    """Return, for every public op and perhaps the rest, how `backend` first tries to compute it."""
     natives = backend.implementations()
-    public = (op for op in OPS.values() if op.is_public)
-    return {op.name: _routes(_source(op, natives), natives)[0] for op in public}
+    ops = (op for op in OPS.values() if op.is_public or with_hooks)
+    return {op.name: _routes(_source(op, natives), natives)[0] for op in ops}
 
 
 def resolve(backend: Backend, xp: Any) -> tuple[dict[str, Function], dict[str, Function]]:

@@ -42,7 +42,7 @@ class Cause(NamedTuple):
 
 def causes(failures: Mapping[str, Sequence[Failure]], device: Device) -> list[Cause]:
     """Group the failures of each op by cause, primitives first."""
-    routes = coverage(load_backend(device.backend))
+    routes = coverage(load_backend(device.backend), with_hooks=True)
     roles = {name: _role(name, routes) for name in failures}
     suspects = {
         name: (_ops_used(each[0].case, device, routes) & failures.keys()) - {name}
