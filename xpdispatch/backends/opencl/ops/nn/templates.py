@@ -101,10 +101,7 @@ class _Template:
             node.buffer = None
             node.keep = 0
             values.append(node)
-        results = []
-        for place in self._results:
-            note(values[place])
-            results.append(Array._of(context, values[place]))
+        results = [_result(context, values[place]) for place in self._results]
         return tuple(results) if self._is_tuple else results[0]
 
     def _faults(self, inputs: list[Node]) -> dict[int, Any] | None:
@@ -116,6 +113,14 @@ class _Template:
             bits: reduce(merged, [faults for bit, faults in found if bit & bits], None)
             for bits in self._dependencies
         }
+
+
+def _result(context: Context, node: Node) -> Array:
+    """Return a node as an array. A view holds its base, so that plans store that in passing."""
+    if node.op is VIEW and node.shape and node.args[0].buffer is None:
+        return _result(context, node.args[0])._view(node.layout)
+    note(node)
+    return Array._of(context, node)
 
 
 def _list_in_order(node: Node, nodes: dict[Node, int]) -> int:
