@@ -44,6 +44,7 @@ class Traced(ArrayProtocol):
     )
 
     _tracer: ClassVar[Any]
+    _op_table: ClassVar[Any]
     shape: tuple[int, ...]
     dtype: Any
 
@@ -51,8 +52,7 @@ class Traced(ArrayProtocol):
         self, level: Level | None, inner: Any, source: Any = None, *, is_scalar: bool = False
     ) -> None:
         self._level, self._inner, self._source = level, inner, source
-        shape = inner.shape
-        self.shape = tuple(shape[1:] if level is not None and level.name == "vmap" else shape)
+        self.shape = tuple(inner.shape[1:] if level and level.name == "vmap" else inner.shape)
         self.dtype, self._is_scalar = inner.dtype, is_scalar
         self._view: View | None = None
         self._rank, self._version = next(ranks), 0
@@ -126,10 +126,6 @@ class Traced(ArrayProtocol):
         """Those that it would have in NumPy, if its root were in C order."""
         return tuple(step * self.dtype.itemsize for step in stand_in(self).strides)
 
-    @property
-    def _op_table(self) -> Any:
-        return self._tracer.xp
-
     def _host_copy(self) -> np.ndarray[Any, Any]:
         return np.array(to_device(self._plain("numpy.asarray"), "numpy"))
 
@@ -155,7 +151,7 @@ class Traced(ArrayProtocol):
         return self
 
     def __getitem__(self, key: Any, /) -> Any:
-        return self._tracer.call(GETITEM, (self, key if type(key) is tuple else (key,)), {})
+        return self._tracer.view(GETITEM, (self, key if type(key) is tuple else (key,)), {})
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
         key, view = key if type(key) is tuple else (key,), getattr(value, "_view", None)

@@ -2,66 +2,55 @@
 
 from __future__ import annotations
 
-import heapq
+import functools
 import itertools
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from heapq import heappop, heappush
+from typing import Any, TypeAlias
 
-from xpdispatch._transforms.tracing.array import (
-    SEQUENCES,
-    Traced,
-    frozen,
-    is_inert,
-    is_scalar,
-    map_operands,
-)
+from xpdispatch._transforms.tracing.array import SEQUENCES, Traced, frozen, is_scalar, map_operands
 from xpdispatch._transforms.tracing.levels import Level
-from xpdispatch._transforms.tracing.totals import Total, is_finished, summed
+from xpdispatch._transforms.tracing.totals import Part, Total, is_finished
 from xpdispatch._transforms.tracing.tracer import Tracer, map_results
 from xpdispatch.ops.rules.table import GETITEM, GRADIENTS, REWRITES, STEPWISE
 
-
-class Source(NamedTuple):
-    """Which result of which step a value is."""
-
-    step: Step
-    place: int
-    shape: tuple[int, ...]
-    dtype: Any
+Edge: TypeAlias = tuple["Step | list[Step]", Callable[[Any, Any], Any]]
+"""An operand's step and its pullback. For a list of steps, the pullback gives a list."""
 
 
 class Step:
-    """One recorded op.
+    """One recorded op, and what its result is like.
+
+    An op with several results has no shape or dtype, and each result has a further step.
 
     Attributes:
-        pullback: Takes `xp` and the results' cotangents, and gives one for each of `sources`.
-        count: The number of results, or None for a single array.
-        is_nested: Whether the pullback keeps arrays of lower levels.
+        order: Less than that of any step before it.
+        is_nested: Whether the pullbacks keep arrays of lower levels.
     """
 
-    __slots__ = ("count", "is_nested", "order", "pullback", "sources", "tracer")
+    __slots__ = ("dtype", "edges", "is_nested", "order", "shape", "tracer")
 
     def __init__(
         self,
         tracer: Tracer,
         order: int,
-        sources: Sequence[Source],
-        pullback: Callable[[Any, Any], Sequence[Any]] | None,
-        count: int | None,
+        edges: Sequence[Edge],
         is_nested: bool,
+        shape: Any = None,
+        dtype: Any = None,
     ) -> None:
-        self.tracer, self.order, self.sources, self.pullback = tracer, order, sources, pullback
-        self.count, self.is_nested = count, is_nested
+        self.tracer, self.order, self.edges = tracer, order, edges
+        self.is_nested, self.shape, self.dtype = is_nested, shape, dtype
 
 
 class Tape(Level):
-    """Its arrays are floating, and each has a `Source`."""
+    """Its arrays are floating, and each has a `Step` as its source."""
 
     name = "grad"
 
     def __init__(self) -> None:
         super().__init__()
-        self._orders = itertools.count()
+        self._orders = itertools.count(step=-1)
 
     def owns(self, x: Any) -> bool:
         """Return whether a value is one of this level's arrays, as it was when last refreshed."""
@@ -71,32 +60,27 @@ class Tape(Level):
         """Return a value as the lower levels see it."""
         return x._inner if self.owns(x) else frozen(x)
 
-    def watch(self, tracer: Tracer, x: Any) -> Traced:
-        """Return an input."""
-        (watched,) = self.record(tracer, [x], (), None, is_nested=False)
-        return watched  # type: ignore[no-any-return]
+    def record(self, tracer: Tracer, x: Any, edges: Sequence[Edge] = ()) -> Traced:
+        """Add a step, and return its floating result as this level's. An input has no edges."""
+        wrapped = tracer.array_type(self, x)
+        shape, is_nested = wrapped.shape, isinstance(x, Traced)
+        wrapped._source = Step(tracer, next(self._orders), edges, is_nested, shape, wrapped.dtype)
+        if not shape:
+            wrapped._is_scalar = is_scalar(x)
+        return wrapped
 
-    def record(
-        self, tracer: Tracer, result: Any, sources: Sequence[Source], pullback: Any, is_nested: bool
+    def record_several(
+        self, tracer: Tracer, results: Any, edges: Sequence[Edge], *, is_nested: bool
     ) -> Any:
-        """Add a step, and return its results as this level's arrays."""
-        count = len(result) if isinstance(result, SEQUENCES) else None
-        step = Step(tracer, next(self._orders), sources, pullback, count, is_nested)
-        if count is None:  # The caller has seen that it is floating.
-            return self._wrapped(step, 0, result)
+        """Add a step whose pullbacks take a list of cotangents, and return its results."""
+        step, count = Step(tracer, next(self._orders), edges, is_nested), len(results)
         places = itertools.count()
 
         def wrap(x: Any) -> Any:
-            place = next(places)
-            return self._wrapped(step, place, x) if tracer.is_floating(x) else x
+            edge = step, functools.partial(_part, next(places), count)
+            return self.record(tracer, x, [edge]) if tracer.is_floating(x) else x
 
-        return map_results(wrap, result)
-
-    def _wrapped(self, step: Step, place: int, x: Any) -> Traced:
-        wrapped = step.tracer.array_type(self, x)
-        wrapped._source = tuple.__new__(Source, (step, place, wrapped.shape, wrapped.dtype))
-        wrapped._is_scalar = not wrapped.shape and is_scalar(x)
-        return wrapped
+        return map_results(wrap, results)
 
     def no_rule(self, op_name: str) -> TypeError:
         return TypeError(
@@ -111,40 +95,17 @@ class Tape(Level):
             return NotImplemented if rewrite is None else rewrite(tracer.declared, *args, **options)
         if gradient and gradient.applies and not gradient.applies(*args, **options):
             return NotImplemented
-        lowered = self._bare(tracer, args)
-        if is_bare := lowered is not None and all(map(is_inert, options.values())):
-            result = tracer.own(op_name)(*lowered, **options)
-        else:
-            lowered = map_operands(self.lowered, args)
-            if options:
-                if gradient and tracer.top(op_name, options.values()) is self:
-                    raise self.no_rule(f"{op_name}, for its keyword arguments,")
-                options = dict(zip(options, map_operands(self.lowered, options.values())))
-            result = tracer.bind(op_name, lowered, options)
+        lowered = map_operands(self.lowered, args)
+        if options:
+            if gradient and tracer.top(op_name, options.values()) is self:
+                raise self.no_rule(f"{op_name}, for its keyword arguments,")
+            options = dict(zip(options, map_operands(self.lowered, options.values())))
+        result = tracer.bind(op_name, lowered, options)
         if gradient is None:
             return result
-        if not (isinstance(result, tuple) or tracer.is_floating(result)):
-            if getattr(result.dtype, "kind", "i") not in "biu":  # Only integers are stepwise.
-                raise self.no_rule(f"{op_name}, with a result of {result.dtype},")
-            return result
-        if gradient.reads_operands and not is_bare:
+        if gradient.reads_operands:
             lowered = map_operands(lambda x: self._kept(tracer, x), args)
-        pullbacks = gradient.rule(result, *lowered, **options)
-        sources, pullback = self._joined(tracer, op_name, args, pullbacks)
-        is_nested = isinstance(result[0] if isinstance(result, tuple) else result, Traced)
-        return self.record(tracer, result, sources, pullback, is_nested)
-
-    def _bare(self, tracer: Tracer, args: Any) -> Any:
-        """Return the backend's arguments if no other level, and no later write, concerns them."""
-        bare, array_type = [], tracer.array_type
-        for x in args:
-            if type(x) is array_type:
-                if x._level is not self or type(x := x._inner) is array_type:
-                    return None
-            elif not is_inert(x):
-                return None
-            bare.append(x)
-        return bare
+        return self.follow(tracer, op_name, args, result, lowered, options)
 
     def _kept(self, tracer: Tracer, x: Any) -> Any:
         """Return an operand for the backward pass. The user might yet write to a plain array."""
@@ -156,65 +117,92 @@ class Tape(Level):
         is_numpy_view = x._level is None and getattr(x._inner, "base", None) is not None
         return tracer.copy(frozen(x)) if root._is_borrowed or is_numpy_view else self.lowered(x)
 
-    def _joined(
-        self, tracer: Tracer, op_name: str, args: Any, pullbacks: Any
-    ) -> tuple[list[Source], Any]:
-        """Return the sources of this level's operands, and one pullback for just those."""
+    def follow(
+        self, tracer: Tracer, op_name: str, args: Any, result: Any, kept: Any, options: Any
+    ) -> Any:
+        """Record an op that the lower levels have computed. Its rule gets the `kept` arguments."""
+        is_one = not isinstance(result, tuple)
+        if is_one and not tracer.is_floating(result):
+            if getattr(result.dtype, "kind", "i") not in "biu":  # Only integers are stepwise.
+                raise self.no_rule(f"{op_name}, with a result of {result.dtype},")
+            return result
+        pullbacks = GRADIENTS[op_name].rule(result, *kept, **options)
         if callable(pullbacks):
-            places = [place for place, x in enumerate(args) if self.owns(x)]
+            edges = [self._joint_edge(op_name, args, pullbacks)]
+        else:
+            edges = self._edges(tracer, op_name, args, pullbacks)
+        if is_one:
+            return self.record(tracer, result, edges)
+        return self.record_several(tracer, result, edges, is_nested=isinstance(result[0], Traced))
 
-            def picked(xp: Any, g: Any) -> list[Any]:
-                cotangents = pullbacks(xp, g)
-                if places and places[-1] >= len(cotangents):
-                    raise self.no_rule(f"{op_name}, for that argument,")
-                needed = [cotangents[place] for place in places]
-                return [each() if callable(each) else each for each in needed]
-
-            return [args[place]._source for place in places], picked
+    def _edges(self, tracer: Tracer, op_name: str, args: Any, pullbacks: Any) -> list[Edge]:
+        """Pair this level's operands with their pullbacks, and let go of the others'."""
         if type(pullbacks[0]) is list:
             args, pullbacks = args[0], pullbacks[0]
-        sources, needed = [], []
-        for x, pullback in itertools.zip_longest(args, pullbacks[: len(args)]):
-            if (kind := type(x)) is tracer.array_type and x._level is self:
+        edges = []
+        for x, pullback in itertools.zip_longest(args, pullbacks):
+            if type(x) is tracer.array_type and x._level is self:
                 if pullback is None:
                     raise self.no_rule(f"{op_name}, for that argument,")
-                sources.append(x._source)
-                needed.append(pullback)
-            elif kind in SEQUENCES and op_name != GETITEM and tracer.top(op_name, x) is self:
+                edges.append((x._source, pullback))
+            elif op_name != GETITEM and type(x) in SEQUENCES and tracer.top(op_name, x) is self:
                 raise TypeError(f"{op_name}: got a sequence of traced arrays. Use xp.stack.")
-        return sources, lambda xp, g: [each(xp, g) for each in needed]
+        return edges
+
+    def _joint_edge(self, op_name: str, args: Any, pullback: Any) -> Edge:
+        """Return the edge to this level's operands, given one pullback for all arguments."""
+        places = [place for place, x in enumerate(args) if self.owns(x)]
+
+        def picked(xp: Any, g: Any) -> list[Any]:
+            cotangents = pullback(xp, g)
+            if places and places[-1] >= len(cotangents):
+                raise self.no_rule(f"{op_name}, for that argument,")
+            needed = [cotangents[place] for place in places]
+            return [each() if callable(each) else each for each in needed]
+
+        return [args[place]._source for place in places], picked
 
 
-def backward(
-    seeds: Sequence[tuple[Source, Any]], inputs: Sequence[Source], once: bool
-) -> list[Any]:
+def _part(place: int, count: int, xp: Any, g: Any) -> Part:
+    return Part(place, count, g)
+
+
+def backward(seeds: Sequence[tuple[Step, Any]], inputs: Sequence[Step], once: bool) -> list[Any]:
     """Return the inputs' cotangents, with None for zero. `once` frees each step as it is passed."""
-    totals: dict[Step, list[Any]] = {}
-    waiting: list[tuple[int, Step]] = []  # A heap of the steps that have some, latest first.
+    totals: dict[Step, Any] = {}
+    waiting: list[tuple[int, Step]] = []  # A heap of the steps that have one, latest first.
 
-    def add(sources: Iterable[Source], cotangents: Iterable[Any]) -> None:
-        for (step, place, shape, dtype), cotangent in zip(sources, cotangents):
-            if cotangent is None:
-                continue
-            if (own := totals.get(step)) is None:
-                own = totals[step] = [None] * (step.count or 1)
-                if step.pullback is not None:
-                    heapq.heappush(waiting, (-step.order, step))
-            if (total := own[place]) is None and is_finished(cotangent, shape, dtype):
-                own[place] = cotangent
-                continue
-            if type(total) is not Total:
-                own[place] = Total(step.tracer, shape, dtype, total)
-            own[place].add(cotangent)
+    def add(step: Step, term: Any) -> None:
+        if term is None:
+            return
+        if (total := totals.get(step)) is None:
+            if step.edges:
+                heappush(waiting, (step.order, step))
+            if is_finished(term, step.shape, step.dtype):
+                totals[step] = term
+                return
+        if type(total) is not Total:
+            total = totals[step] = Total(step.tracer, step.shape, step.dtype, total)
+        total.add(term)
 
-    add([source for source, _ in seeds], [cotangent for _, cotangent in seeds])
-    while waiting:
-        step = heapq.heappop(waiting)[1]
-        cotangents = [*map(summed, totals.pop(step))]
-        assert step.pullback is not None
-        is_nested = step.is_nested or step.tracer.array_type in map(type, cotangents)
-        xp = step.tracer.declared if is_nested else step.tracer.declared_base
-        add(step.sources, step.pullback(xp, cotangents[0] if step.count is None else cotangents))
+    def pull_back(step: Step) -> None:
+        tracer, g = step.tracer, totals.pop(step)
+        is_nested = step.is_nested
+        if type(g) is Total:  # Any other is a plain array.
+            g = g.result()
+            is_nested |= tracer.array_type in map(type, g if type(g) is list else (g,))
+        xp = tracer.declared if is_nested else tracer.declared_base
+        for source, pullback in step.edges:
+            if isinstance(source, Step):
+                add(source, pullback(xp, g))
+            else:
+                for each, term in zip(source, pullback(xp, g)):
+                    add(each, term)
         if once:
-            step.pullback, step.sources = None, ()
-    return [summed(totals[x.step][0]) if x.step in totals else None for x in inputs]
+            step.edges = ()
+
+    for seed in seeds:
+        add(*seed)
+    while waiting:
+        pull_back(heappop(waiting)[1])
+    return [g.result() if type(g) is Total else g for g in map(totals.get, inputs)]

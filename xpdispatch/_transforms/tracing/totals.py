@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Final
+from itertools import accumulate
+from operator import itemgetter
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 
@@ -23,7 +25,17 @@ _FEW_ROWS: Final = 1024
 """Factors with more rows make an efficient product already, and are not worth copying."""
 
 _WHOLE: Final = slice(None)
-_UNFINISHED: Final = (Factored, Placed, Traced)
+
+
+class Part(NamedTuple):
+    """The cotangent of the result at a place among an op's `length` results."""
+
+    place: int
+    length: int
+    cotangent: Any
+
+
+_UNFINISHED: Final = (Factored, Part, Placed, Traced)
 
 
 class Total:
@@ -31,6 +43,7 @@ class Total:
 
     Two kinds of term wait for others of their kind. Slices that tile an axis are joined, and not
     each written into zeros. The products that a recurrence gives its weight become a longer one.
+    Narrow floats are summed in float32, since in bfloat16 a sum of equal terms stops at 256.
     """
 
     __slots__ = (
@@ -59,6 +72,9 @@ class Total:
             may_wait = self._sum is not None and rows <= _FEW_ROWS
             if not may_wait or count == _PRODUCTS_AT_ONCE or count * rows >= _ROWS_AT_ONCE:
                 self._add_factored()
+        elif type(term) is Part:
+            self._sum = self._sum or [None] * term.length
+            self._sum[term.place] = term.cotangent
         else:
             self._add_array(term)
 
@@ -68,7 +84,10 @@ class Total:
             self._add_factored()
         if self._placed:
             self._add_placed()
-        return self._sum
+        total = self._sum
+        if type(total) is list or total.dtype == self._dtype:
+            return total
+        return frozen(self._namespace(total).astype(total, self._dtype))
 
     def _namespace(self, *arrays: Any) -> Any:
         for x in arrays:
@@ -77,11 +96,12 @@ class Total:
         return self._tracer.declared_base
 
     def _add_array(self, term: Any) -> None:
-        if term.shape != self._shape or term.dtype != self._dtype:
-            term = _fitted(self._namespace(term), term, self._shape, self._dtype)
-        if self._sum is not None:
-            term = self._namespace(self._sum, term).add(self._sum, term)
-        self._sum = frozen(term)
+        xp = self._namespace(self._sum, term)
+        total = None if self._sum is None else widened(xp, self._sum)
+        dtype = self._dtype if total is None else total.dtype
+        if term.shape != self._shape or term.dtype != dtype:
+            term = _fitted(xp, term, self._shape, dtype)
+        self._sum = frozen(term if total is None else xp.add(total, term))
 
     def _add_factored(self) -> None:
         sides, self._factored = [*zip(*self._factored)], []
@@ -98,7 +118,8 @@ class Total:
             self._add_array(join(pieces, axis=axis))
             return
         for key, values in terms:
-            total, xp = self._sum, self._namespace(self._sum, values)
+            xp = self._namespace(self._sum, values)
+            total = None if self._sum is None else widened(xp, self._sum)
             if isinstance(values, np.ndarray | np.generic) and not isinstance(total, Traced):
                 # In place, or a loop over rows would copy the whole array for each.
                 if type(total) is not np.ndarray or not self._is_unshared:
@@ -109,7 +130,7 @@ class Total:
                 zeros = xp.zeros(self._shape, dtype=self._dtype, device=device_of(values))
                 total = xp._updated(zeros, key, values, "set")
             else:
-                total = xp._updated(total, key, values, "add")
+                total = xp._updated(total, key, cast(xp, values, total.dtype), "add")
             self._sum = frozen(total)
 
 
@@ -118,36 +139,33 @@ def is_finished(term: Any, shape: tuple[int, ...], dtype: Any) -> bool:
     return not isinstance(term, _UNFINISHED) and term.shape == shape and term.dtype == dtype
 
 
-def summed(total: Any) -> Any:
-    """Return the array that a `Total` or a finished term stands for. None stays None."""
-    return total.result() if type(total) is Total else total
+def _is_whole(item: Any) -> bool:
+    return type(item) is slice and item == _WHOLE
 
 
 def _tiling(terms: list[Placed], shape: tuple[int, ...]) -> tuple[int, list[Any]] | None:
     """Return an axis that the terms' keys cover just once, and their values in order along it."""
-    spans, kinds = [], set()
+    key = terms[0].key
+    cuts = [place for place, item in enumerate(key) if item is not ... and not _is_whole(item)]
+    if len(cuts) != 1 or key[place := cuts[0]] is None:
+        return None
+    before, after, is_sliced = key[:place], key[place + 1 :], type(key[place]) is slice
+    axis = place + len(shape) - len(key) if ... in before else place
+    positions, spans = range(shape[axis]), []
     for key, values in terms:
-        ellipsis = next((place for place, item in enumerate(key) if item is ...), len(key))
-        cuts = [
-            (place if place < ellipsis else place + len(shape) - len(key), item)
-            for place, item in enumerate(key)
-            if item is not ... and not (type(item) is slice and item == _WHOLE)
-        ]
-        if len(cuts) != 1 or cuts[0][1] is None:
+        if len(key) <= place or key[:place] != before or key[place + 1 :] != after:
             return None
-        ((axis, item),) = cuts
-        if type(item) is slice:
-            span = range(shape[axis])[item]
-        else:
-            span = range(start := int(item) % shape[axis], start + 1)
-        spans.append((span, values))
+        item = key[place]
+        if item is None or item is ... or (type(item) is slice) is not is_sliced:
+            return None
+        span = positions[item] if is_sliced else range(start := positions[item], start + 1)
         if span.step != 1:
             return None
-        kinds.add((axis, type(item) is slice))
-    spans.sort(key=lambda each: each[0].start)
-    edges = [0, *[span.start + len(span) for span, _ in spans]]
-    is_tiled = edges == [*[span.start for span, _ in spans], shape[axis]]
-    return (axis, [values for _, values in spans]) if is_tiled and len(kinds) == 1 else None
+        spans.append((span.start, len(span), values))
+    spans.sort(key=itemgetter(0, 1))
+    starts, lengths, pieces = zip(*spans)
+    is_tiled = (*accumulate(lengths, initial=0),) == (*starts, shape[axis])
+    return (axis, [*pieces]) if is_tiled else None
 
 
 def _fitted(xp: Any, g: Any, shape: tuple[int, ...], dtype: Any) -> Any:

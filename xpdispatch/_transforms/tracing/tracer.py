@@ -51,6 +51,13 @@ _ABOUT_DTYPES: Final = frozenset(["can_cast", "finfo", "iinfo", "result_type"])
 _LIKE: Final = frozenset(["empty_like", "full_like", "ones_like", "zeros_like"])
 _PLAIN_TYPES: Final = frozenset({bool, int, float, complex, str, slice, type(None), type(...)})
 _OF_NO_BACKEND: Final = _PLAIN_TYPES | {np.ndarray}
+_ALWAYS_BY_RULE: Final = frozenset(name for name, rule in GRADIENTS.items() if not rule.applies)
+_OPERANDS: Final = {"matmul": 2, "nn.relu": 1, "nn.sigmoid": 1} | {
+    name: OPS[name].arity
+    for name in _ALWAYS_BY_RULE - VIEW_OPS - {"where"}
+    if OPS[name].is_elementwise
+}
+"""The ops that give new floats if given so many floats, and so need no more than `bind`."""
 
 
 class Tracer:
@@ -60,7 +67,7 @@ class Tracer:
         self.backend, self.base, self.xp = backend, base, xp
         self.declared, self.declared_base = declared_view(xp), declared_view(base)
         self.array_type: type[Traced] = type(
-            "Traced", (Traced,), {"__slots__": (), "_tracer": self}
+            "Traced", (Traced,), {"__slots__": (), "_tracer": self, "_op_table": xp}
         )
         self._corrected = frozenset(backend.corrections())
         self.own = functools.cache(self._own)
@@ -83,14 +90,16 @@ class Tracer:
     def is_floating(self, x: Any) -> bool:
         """Return whether an array can carry a gradient."""
         if isinstance(dtype := x.dtype, np.dtype):
-            return dtype_kind(dtype) in "fc"
+            return dtype.kind == "f" or dtype_kind(dtype) in "fc"
         return bool(self.base.isdtype(dtype, FLOATING))
 
     def copy(self, x: Any) -> Any:
         """Return a value that shares no memory with `x`."""
         if type(x) is np.ndarray:
             return x.copy("K")
-        return x if isinstance(x, np.generic) else self.bind("astype", (x, x.dtype), {})
+        if isinstance(x, Traced | np.ndarray):
+            return self.bind("astype", (x, x.dtype), {})
+        return x if isinstance(x, np.generic) else self.own("astype")(x, x.dtype)
 
     def fixed_slice(self, part: slice) -> slice:
         """Return a slice that no later write to a 0-d array among its bounds changes."""
@@ -130,8 +139,36 @@ class Tracer:
                 f"{self.backend.name} backend. Move it with xpdispatch.to_device."
             )
 
+    def _taped(self, op_name: str, args: Any, options: dict[str, Any]) -> Any:
+        """Return an op's value in the commonest case, in half the time, or else None.
+
+        That is where its arrays are all one tape's, and wrap the backend's. No other level is then
+        concerned, and no later write can reach what the rule keeps.
+        """
+        tape: Any = None
+        bare, array_type = [], self.array_type
+        for x in args:
+            if type(x) is array_type:
+                if x._view is not None:
+                    x._refresh()
+                if x._source is None or x._source.is_nested or (tape and tape is not x._level):
+                    return None
+                tape, x = x._level, x._inner
+            elif not is_inert(x):
+                return None
+            bare.append(x)
+        if not (tape and tape.is_open) or (options and not all(map(is_inert, options.values()))):
+            return None
+        result = self.own(op_name)(*bare, **options)
+        return tape.follow(self, op_name, args, result, bare, options)
+
     def bind(self, op_name: str, args: Any, options: dict[str, Any]) -> Any:
         """Return an op's value, which is no view. A constant is not wrapped."""
+        if (
+            op_name in _ALWAYS_BY_RULE
+            and (value := self._taped(op_name, args, options)) is not None
+        ):
+            return value
         top = self.top(op_name, args)
         if options:
             top = self.top(op_name, options.values(), top)
@@ -146,12 +183,15 @@ class Tracer:
 
     def call(self, op_name: str, args: Any, options: dict[str, Any]) -> Any:
         """Return what the user gets from an op."""
-        if op_name != GETITEM and (options or not _takes(op_name, len(args), ())):
+        is_operator = not options and _OPERANDS.get(op_name) == len(args)
+        if is_operator and (result := self._taped(op_name, args, options)) is not None:
+            return result
+        if options or not _takes(op_name, len(args), ()):
             if not _takes(op_name, len(args), tuple(options)):
                 return self._as_numpy(op_name, args, options)
             args, options = _by_position(op_name, args, options)
         if op_name in VIEW_OPS:
-            return self._view(op_name, args, options)
+            return self.view(op_name, args, options)
         if op_name in _SPECIAL:
             result = _SPECIAL[op_name](self, op_name, *args, **options)
             if result is not NotImplemented:
@@ -225,17 +265,18 @@ class Tracer:
             f"{op_name}: under grad and vmap it takes only {', '.join(signature.parameters)}."
         )
 
-    def _view(self, op_name: str, args: Any, options: dict[str, Any]) -> Any:
+    def view(self, op_name: str, args: Any, options: dict[str, Any]) -> Any:
+        """Return what the user gets from one of the `VIEW_OPS`, given arguments by position."""
         x, *arguments = args
-        x = self.borrowed(self._stacked(op_name, x))
-        if op_name == GETITEM and not is_inert(arguments[0]):
-            arguments = [tuple([self._index(item) for item in arguments[0]])]
-        if not isinstance(x, Traced):
-            return self.bind(op_name, (x, *arguments), options)
-        is_part = op_name in ("imag", "real")
-        if op_name == "real" and not self.base.isdtype(x.dtype, "complex floating"):
-            return x
-        value = self.bind(op_name, (x, *arguments), options)
+        if op_name == "real" or (value := self._taped(op_name, args, options)) is None:
+            x = self.borrowed(self._stacked(op_name, x))
+            if op_name == GETITEM and not is_inert(arguments[0]):
+                arguments = [tuple([self._index(item) for item in arguments[0]])]
+            if not isinstance(x, Traced):
+                return self.bind(op_name, (x, *arguments), options)
+            if op_name == "real" and not self.base.isdtype(x.dtype, "complex floating"):
+                return x
+            value = self.bind(op_name, (x, *arguments), options)
         result = value if isinstance(value, Traced) else self.array_type(None, value)
         if op_name == GETITEM:
             (key,) = arguments
@@ -247,7 +288,7 @@ class Tracer:
             arguments, result._is_scalar = [result.shape], x._is_scalar and not result.shape
             is_view = not options.get("copy") and can_reshape_in_place(x, result.shape)
         else:
-            is_view = not (is_part and x._is_scalar)
+            is_view = not (op_name in ("imag", "real") and x._is_scalar)
         if is_view and not (result._is_scalar or x._is_scalar):
             result._view = View(x, op_name, tuple(arguments))
         return result

@@ -11,6 +11,7 @@ from xpdispatch._transforms.tracing.levels import Level
 from xpdispatch._transforms.tracing.namespace import tracer_of
 from xpdispatch._transforms.tracing.tape import Tape, backward
 from xpdispatch.ops.decompositions.support import device_of
+from xpdispatch.ops.scope import open_transforms
 
 Arrays: TypeAlias = Sequence[Any]
 
@@ -23,7 +24,7 @@ def vjp(
     With `once`, the pullback is called a single time.
     """
     with Tape() as tape:
-        watched = [tape.watch(tracer_of(x), _own(x)) for x in primals]
+        watched = [tape.record(tracer_of(x), _own(x)) for x in primals]
         inputs, devices = [x._source for x in watched], [x.device for x in watched]
         outputs, others = function(watched)
         outputs = [_value(tape, x) for x in outputs]
@@ -34,9 +35,7 @@ def vjp(
     def pullback(cotangents: Arrays) -> Arrays:
         seeds = [(s, _own(g)) for s, g in zip(sources, cotangents) if s is not None]
         return [
-            _own(g)
-            if g is not None
-            else s.step.tracer.xp.zeros(s.shape, dtype=s.dtype, device=device)
+            _own(g) if g is not None else s.tracer.xp.zeros(s.shape, dtype=s.dtype, device=device)
             for g, s, device in zip(backward(seeds, inputs, once), inputs, devices)
         ]
 
@@ -109,7 +108,7 @@ def custom_vjp(
 
     sources = [arrays[place]._source for place in places]
     tracer = tracer_of(arrays[places[0]])
-    results = top.record(tracer, outputs, sources, pullback, is_nested=True)
+    results = top.record_several(tracer, outputs, [(sources, pullback)], is_nested=True)
     return [*map(_released, results)]
 
 
@@ -164,13 +163,14 @@ def _value(level: Level | None, x: Any) -> Any:
 
 def _own(x: Any) -> Any:
     """Return a value that shares no memory with an array that the user can write to."""
-    x = _value(None, x)
-    return x if isinstance(x, Traced) else tracer_of(x).copy(x)
+    if isinstance(x, Traced) and isinstance(x := _value(None, x), Traced):
+        return x
+    return tracer_of(x).copy(x)
 
 
 def _released(x: Any) -> Any:
     """Return a result to which an outer transform's values can be written."""
-    return tracer_of(x).writable(x)
+    return tracer_of(x).writable(x) if open_transforms.get() else x
 
 
 def _outside(level: Level, x: Any) -> Any:

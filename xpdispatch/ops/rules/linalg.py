@@ -30,7 +30,7 @@ _SINGLE_NOISE, _DOUBLE_NOISE = 2.0**-19, 2.0**-42
 
 
 def _rows(xp: Namespace, x: Array) -> Array:
-    return xp.reshape(x, (math.prod(x.shape[:-1]), x.shape[-1]))
+    return x if x.ndim == 2 else xp.reshape(x, (math.prod(x.shape[:-1]), x.shape[-1]))
 
 
 @gradient("matmul")
