@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from itertools import islice
 from math import prod
@@ -93,7 +93,7 @@ def pending(
             if arg.faults is not faults:
                 faults = merged(faults, arg.faults)
     if CLOCK[0] - since >= MAX_WEIGHT:
-        since = _within_budget(context, [arg for arg in args if arg.__class__ is Node])
+        since = _within_budget(context, args)
     # A trace counts one holder for each use, so no two nodes may share their tuple.
     node = _allocate(Node)
     node.op, node.args, node.geometry = op, (*args,), geometry
@@ -144,44 +144,68 @@ def _is_work(node: Node) -> bool:
     return node.buffer is None and node.base.buffer is None
 
 
-def _weight_up_to(work: list[Node], limit: float) -> float:
-    """Return the weight of some work, or one over the limit, far sooner than a trace would."""
-    found, seen, weight = [*work], {*work}, 0.0
+def _light_weight(nodes: list[Node]) -> float | None:
+    """Return the weight under some nodes if it is light, and make that the age of all its nodes.
+
+    This is far quicker than a trace.
+    """
+    found, weight = [*nodes], 0.0
     for node in found:
-        if (weight := weight + node.op.weight) >= limit:
-            break
-        for arg in node.args:
-            if arg.__class__ is Node and arg.buffer is None and arg not in seen:
-                seen.add(arg)
-                if arg.op is not VIEW or arg.args[0].buffer is None:
+        if node.op is not VIEW or node.args[0].buffer is None:
+            weight += node.op.weight
+            if weight >= _LIGHT:
+                return None
+            for arg in node.args:
+                if arg.__class__ is Node and arg.buffer is None and arg not in found:
                     found.append(arg)
+    since = CLOCK[0] - weight
+    for node in found:
+        node.since = since
     return weight
+
+
+def _within_budget(context: Context, args: Sequence[Any]) -> float:
+    """Return the `since` of work on some arguments, of which at least one is old.
+
+    The old ones are usually light, and then the others' ages need no checking.
+    """
+    with LOCK:
+        since, old = CLOCK[0], []
+        limit = since - MAX_WEIGHT
+        for arg in args:
+            if arg.__class__ is Node:
+                if arg.since <= limit:
+                    old.append(arg)
+                elif arg.since < since:
+                    since = arg.since
+        if (weight := _light_weight(old)) is not None and since - weight > limit:
+            return since - weight
+        return _cut_if_heavy(context, [arg for arg in args if arg.__class__ is Node])
 
 
 def _weighed(work: list[Node]) -> tuple[list[Node], float]:
     """Return the small readers of some work, which would each repeat it, and the weight of all."""
-    if (weight := _weight_up_to(work, _LIGHT)) < _LIGHT:
+    if (weight := _light_weight(work)) is not None:
         return [], weight
     needed = {*filter(_is_work, trace(work).nodes)}
     readers = _small_readers(needed, max((node.nbytes for node in needed), default=0))
     return readers, sum(node.op.weight for node in needed.union(readers))
 
 
-def _within_budget(context: Context, nodes: list[Node]) -> float:
+def _cut_if_heavy(context: Context, nodes: list[Node]) -> float:
     """Evaluate nodes if their work is over the budget. Return the `since` that they now have."""
-    with LOCK:
-        work = [*dict.fromkeys(filter(_is_work, nodes))]
-        readers, weight = _weighed(work)
-        if weight >= MAX_WEIGHT:
-            relieve(context)
-            # A view stays one, since its base may have other views that would compute it again.
-            evaluate(context, [*readers, *(node.base for node in work)])
-            weight = 0.0
-        since = CLOCK[0] - weight
-        for node in nodes:
-            if node.buffer is None:
-                node.since = since
-        return since
+    work = [*dict.fromkeys(filter(_is_work, nodes))]
+    readers, weight = _weighed(work)
+    if weight >= MAX_WEIGHT:
+        relieve(context)
+        # A view stays one, since its base may have other views that would compute it again.
+        evaluate(context, [*readers, *(node.base for node in work)])
+        weight = 0.0
+    since = CLOCK[0] - weight
+    for node in nodes:
+        if node.buffer is None:
+            node.since = since
+    return since
 
 
 def _still_pending(references: Iterable[ref[Node]]) -> Iterator[Node]:

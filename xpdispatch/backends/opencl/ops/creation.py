@@ -78,8 +78,8 @@ def asarray(
 @implements("astype")
 def astype(x: Array, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Array:
     is_same = isinstance(x, Array) and (dtype is x._dtype or dtype is x._dtype.type)
-    if is_same and device is None and not copy:
-        return x
+    if is_same and device is None:
+        return x.copy() if copy else x
     if isinstance(x, np.ndarray | np.generic):
         uploaded = asarray(x, dtype=dtype, device=device)
         return uploaded if isinstance(x, np.ndarray) else uploaded._value()

@@ -39,15 +39,20 @@ _MAX_PIECES: Final = 8
 """The arrays that a pending join may have. Every work-item tests its place against each."""
 
 
+_shape_of: Final = operator.attrgetter("_shape")
+
+
 def _with_axes(x: Array, axes: Sequence[int | None]) -> Array:
     """Return a view with the given axes of `x`. None stands for a new one of length 1."""
-    shape, strides, offset = x._where()
-    return x._view(
-        Layout(
-            tuple([1 if axis is None else shape[axis] for axis in axes]),
-            tuple([0 if axis is None else strides[axis] for axis in axes]),
-            offset,
-        )
+    return x._view(_picked_axes(x._where(), axes))
+
+
+def _picked_axes(layout: Layout, axes: Sequence[int | None]) -> Layout:
+    shape, strides, offset = layout
+    return Layout(
+        tuple([1 if axis is None else shape[axis] for axis in axes]),
+        tuple([0 if axis is None else strides[axis] for axis in axes]),
+        offset,
     )
 
 
@@ -81,11 +86,25 @@ def reshape(x: Array, /, shape: Any, *, copy: bool | None = None) -> Array:
 
 @implements("permute_dims")
 def permute_dims(x: Array, /, axes: Any) -> Array:
-    (x,) = as_arrays("permute_dims", x)
-    order = normalize_axes("permute_dims", axes, x.ndim)
-    if len(order) != x.ndim:
-        raise ValueError(f"permute_dims: {axes} must name each axis of shape {x._shape} once.")
-    return _with_axes(x, order)
+    x = x if isinstance(x, Array) else as_arrays("permute_dims", x)[0]
+    given = None if axes is None else as_integers("permute_dims", "axis", axes)
+    return x._view(_permuted(x._where(), given))
+
+
+@lru_cache(maxsize=1024)
+def _permuted(layout: Layout, axes: tuple[int, ...] | None) -> Layout:
+    shape = layout[0]
+    if len(order := normalize_axes("permute_dims", axes, len(shape))) != len(shape):
+        raise ValueError(f"permute_dims: {axes} must name each axis of shape {shape} once.")
+    return _picked_axes(layout, order)
+
+
+@implements("matrix_transpose")
+@may_decline
+def matrix_transpose(x: Array, /) -> Any:
+    if not isinstance(x, Array) or (rank := len(x._shape)) < 2:
+        return NotImplemented
+    return x._view(_permuted(x._where(), (*range(rank - 2), -1, -2)))
 
 
 @implements("broadcast_to")
@@ -154,17 +173,24 @@ def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:
     pieces = as_arrays("concat", *arrays)
     if axis is None:
         pieces, axis = tuple(reshape(x, -1) for x in pieces), 0
-    first, dtype = pieces[0]._shape, promote("concat", *pieces)
-    axis = normalize_axis("concat", axis, len(first))
+    dtype, axis = promote("concat", *pieces), normalize_axis("concat", axis, len(pieces[0]._shape))
+    measure = _end_to_end if len(pieces) <= _MAX_PIECES else _end_to_end.__wrapped__
+    shape, lengths = measure(dtype, axis, *map(_shape_of, pieces))
+    return _joined("concat", pieces, shape, dtype, axis, [*lengths])
+
+
+@lru_cache(maxsize=1024)
+def _end_to_end(dtype: DType, axis: int, *shapes: Shape) -> tuple[Shape, Shape]:
+    """Return the shape of a concatenation, and the length of each piece."""
+    first = shapes[0]
     before, after = first[:axis], first[axis + 1 :]
-    for x in pieces:
-        if (x.ndim, x._shape[:axis], x._shape[axis + 1 :]) != (len(first), before, after):
+    for shape in dict.fromkeys(shapes):
+        if (len(shape), shape[:axis], shape[axis + 1 :]) != (len(first), before, after):
             raise ValueError(
-                f"concat: the shapes {first} and {x._shape} must be equal on all axes but {axis}."
+                f"concat: the shapes {first} and {shape} must be equal on all axes but {axis}."
             )
-    lengths = [x._shape[axis] for x in pieces]
-    shape = checked_shape("concat", (*before, sum(lengths), *after), dtype)
-    return _joined("concat", pieces, shape, dtype, axis, lengths)
+    lengths = tuple([shape[axis] for shape in shapes])
+    return checked_shape("concat", (*before, sum(lengths), *after), dtype), lengths
 
 
 @implements("stack")
@@ -266,7 +292,7 @@ def _joined(
         shown = pieces
     else:
         shown, lengths = [x for x in pieces if x._shape[axis]], [*filter(None, lengths)]
-    nodes = tuple([cast(x, dtype)._read() for x in shown])
+    nodes = tuple([(x if x._dtype is dtype else cast(x, dtype))._read() for x in shown])
     if len(nodes) <= _MAX_PIECES or 0 in shape:
         for node in nodes:
             end_last_step(context, node, shape)

@@ -13,7 +13,7 @@ from functools import lru_cache, partial
 from typing import Any, Final, TypeAlias
 
 from xpdispatch.backends.opencl.dtypes import DType
-from xpdispatch.backends.opencl.engine.budget import MAX_WEIGHT, UNDER_PRESSURE, record
+from xpdispatch.backends.opencl.engine.budget import MAX_WEIGHT, UNDER_PRESSURE, note, record
 from xpdispatch.backends.opencl.engine.steps.forms import IS_SMALL
 from xpdispatch.backends.opencl.graph.faults import merged
 from xpdispatch.backends.opencl.graph.layout import Shape
@@ -81,7 +81,7 @@ else: return general(x1, x2)
 _RECORD: Final = """\
 now = CLOCK[0]
 if since > now: since = now
-if now - since >= MAX_WEIGHT or UNDER_PRESSURE or 0 in shape:
+if now - since >= MAX_WEIGHT or 0 in shape:
     return Array._of(context, record(context, op, args, shape, op.result))
 CLOCK[0] = now + 1.0
 node, array = allocate(Node), allocate({cls})
@@ -93,6 +93,7 @@ node.buffer = None
 node.shape = array._shape = shape
 node.dtype = array._dtype = op.result
 node.keep = 0
+if UNDER_PRESSURE: note(node)
 array._context = context
 array._node = node
 array._is_scalar = not shape
@@ -132,6 +133,7 @@ _SCOPE: Final = {
     "computing": computing,
     "given": _given,
     "merged": merged,
+    "note": note,
     "record": record,
     "struct": struct,
 }
