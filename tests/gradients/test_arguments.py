@@ -96,3 +96,24 @@ def test_nondiff_argnums():
 def test_what_cannot_be_followed_raises(f):
     with pytest.raises(TypeError, match=r"no gradient|xp\.stack"):
         grad(lambda x: f(ns(x), x).sum())(np.ones(2))
+
+
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [
+        ("index", lambda row: row[row > 1]),
+        ("assignment", lambda row: row.copy().__setitem__(row > 1, np.ones(2))),
+        ("unique", lambda row: ns(row).unique(row)),
+        ("int", lambda row: ns(row).apply_along_axis(lambda v: int(v[0]), 0, row)),
+    ],
+)
+def test_a_shape_that_depends_on_the_batch_names_the_call(name, function):
+    with pytest.raises(TypeError, match=f"^{name}: this array is batched by vmap"):
+        vmap(function)(np.arange(6.0).reshape(2, 3))
+
+
+def test_opencls_own_functions_name_the_cure_for_a_traced_array(xp):
+    x = xp.ones(3, dtype=xp.float32)
+    for function in (xp.exp, xp.elementwise("cbrt(x)", ["x"]), lambda traced: xp.add(x, traced)):
+        with pytest.raises(TypeError, match=r"grad or vmap traces.*get_namespace.*custom_vjp"):
+            grad(lambda traced, function=function: function(traced).sum())(x)

@@ -9,6 +9,8 @@ from xpdispatch import grad, vmap
 KEYS = {
     "rows": [2, 0, -1, 1],
     "columns": [np.s_[..., 4:], np.s_[:, :1], np.s_[:, 1:4]],
+    "last axis": [np.s_[..., 4:], np.s_[..., :1], np.s_[..., 1:4]],
+    "each column": [np.s_[:, np.int64(column)] for column in (5, 0, -2, 1, 2, 3)],
     "twice over": [np.s_[:2], np.s_[2:], np.s_[:2], np.s_[2:]],
     "overlapping": [np.s_[:2], np.s_[1:3]],
     "a gap": [0, 1, 1, 3],
@@ -63,3 +65,21 @@ def test_a_recurrence_takes_two_launches_a_step_each_way(xp):
     with xpdispatch.profile() as counts:
         xpdispatch.evaluate(grad(recurrence, (0, 1))(w, rows))
     assert counts.launches <= 4.5 * 40
+
+
+@pytest.mark.parametrize("backend", ["numpy", "opencl"])
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize("key", [None, np.s_[:2], np.s_[1:]], ids=["whole", "all", "part"])
+def test_narrow_terms_are_summed_in_float32(backend, dtype, key):
+    if dtype == "bfloat16":
+        pytest.importorskip("ml_dtypes")
+    xp = xpdispatch.get_namespace(backend=backend)
+    x = xp.ones(2, dtype=getattr(xp, dtype))
+
+    def total(x):
+        # The last term is pulled back first, and in either dtype it would absorb each of the rest.
+        terms = [(x if key is None else x[key]) * weight for weight in [1.0] * 64 + [4096.0]]
+        return sum(terms[1:], terms[0]).sum()
+
+    slopes = grad(total)(x)
+    assert (slopes.dtype, float(slopes[1])) == (x.dtype, 4160)

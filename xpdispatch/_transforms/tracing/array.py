@@ -31,6 +31,14 @@ diagonal dot max mean min nonzero prod ravel repeat round searchsorted squeeze s
 trace var""".split()  # noqa: SIM905
 
 
+class BatchedValueError(TypeError):
+    """Python needs the value of an array that has one for each example."""
+
+    def blame(self, op_name: str) -> None:
+        """Name the op whose decomposition needed it, in place of the conversion."""
+        self.args = (f"{op_name}: {self.args[0].partition(': ')[2]}",)
+
+
 class Traced(ArrayProtocol):
     """A name for a value, which is an array of a lower level as one level sees it.
 
@@ -104,7 +112,7 @@ class Traced(ArrayProtocol):
         for level in levels:
             level.check_open(use)
         if any(level.name == "vmap" for level in levels):
-            raise TypeError(
+            raise BatchedValueError(
                 f"{use}: this array is batched by vmap and has a value for each example, so it "
                 "cannot decide a branch or a shape, or escape to NumPy. Choose with xp.where, and "
                 "use the functions of xp = xpdispatch.get_namespace(x), for this array x."

@@ -15,6 +15,7 @@ from xpdispatch._core.declared import declared_view
 from xpdispatch._core.owners import backend_of, known_backend, type_name
 from xpdispatch._transforms.tracing.array import (
     SEQUENCES,
+    BatchedValueError,
     Traced,
     frozen,
     is_inert,
@@ -32,15 +33,16 @@ from xpdispatch.ops.rules.table import BATCHING, GETITEM, GRADIENTS, is_basic, s
 from xpdispatch.ops.scope import open_transforms, refuse_draw_under_vmap
 from xpdispatch.ops.table import OPS, translation_of
 
-_MADE_OF_VIEWS: Final = frozenset(
+
+def _declared_in(module: str) -> list[str]:
+    return [name for name, op in OPS.items() if op.declaration.__module__.endswith(module)]
+
+
+_CALLING_BACK: Final = frozenset([*_declared_in("composites.callbacks"), "fromfunction"])
+_MADE_OF_VIEWS: Final = _CALLING_BACK.union(
     """array asanyarray ascontiguousarray asfortranarray at broadcast_arrays diag einsum
-    expand_dims flip linalg.diagonal matrix_transpose moveaxis squeeze transpose unstack""".split()  # noqa: SIM905
-    + [
-        name
-        for name, op in OPS.items()
-        if op.declaration.__module__.endswith(("composites.views", "composites.callbacks"))
-    ]
-    + ["fromfunction"]
+    expand_dims flip linalg.diagonal matrix_transpose moveaxis squeeze transpose unstack""".split(),  # noqa: SIM905
+    _declared_in("composites.views"),
 )
 """Even on constants these are decomposed: they give views, or call back with traced arrays."""
 
@@ -227,6 +229,14 @@ class Tracer:
         return wrapped
 
     def _decomposed(self, op_name: str, args: Any, options: dict[str, Any]) -> Any:
+        try:
+            return self._by_decomposition(op_name, args, options)
+        except BatchedValueError as error:
+            if op_name not in _CALLING_BACK:
+                error.blame("assignment" if op_name == "_updated" else op_name)
+            raise
+
+    def _by_decomposition(self, op_name: str, args: Any, options: dict[str, Any]) -> Any:
         if op_name == GETITEM:
             return gathered(self.declared, self.borrowed(args[0]), args[1])
         op = OPS[op_name]

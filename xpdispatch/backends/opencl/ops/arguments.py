@@ -130,11 +130,22 @@ def common_context(op_name: str, values: Any) -> Context:
             context = value._context
     if context is None:
         names = " and ".join(sorted({type(value).__name__ for value in values})) or "nothing"
+        _refuse_traced(op_name, values)
         raise TypeError(
             f"{op_name}: expected an OpenCL array, and got {names}. "
             "Make one with xp.asarray or xpdispatch.to_device."
         )
     return context
+
+
+def _refuse_traced(op_name: str, values: Any) -> None:
+    """Raise if a value is an array of `grad` or `vmap`, which no conversion would mend."""
+    if any(hasattr(type(value), "_tracer") for value in values):
+        raise TypeError(
+            f"{op_name}: got an array that grad or vmap traces, which xpdispatch.opencl cannot "
+            "follow. Use the functions of xp = xpdispatch.get_namespace(x), for this array x, or "
+            "give your own OpenCL C a gradient with xpdispatch.custom_vjp."
+        )
 
 
 def holds_arrays(values: Any) -> bool:
@@ -157,6 +168,7 @@ def as_array(op_name: str, context: Context, value: Any) -> Array:
         return stacked
     if isinstance(value, np.ndarray | list | tuple | range):
         return upload(op_name, context, value)
+    _refuse_traced(op_name, (value,))
     raise TypeError(
         f"{op_name}: cannot use a {type(value).__module__}.{type(value).__name__} beside an "
         "OpenCL array. Pass a number, or convert it with xpdispatch.to_device."
