@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from xpdispatch.ops.declaration import op, reduction
+from typing import Any
+
+from xpdispatch.ops.declaration import Function, op, reduction
 from xpdispatch.ops.dtype_rules import bool_dtype
 from xpdispatch.ops.types import Array
 
@@ -28,3 +30,12 @@ def diff(
     append: Array | None = None,
 ) -> Array:
     """Subtract each element from the next, `n` times, after joining on `prepend` and `append`."""
+
+
+@op
+def _formula(function: Function, /, *args: Any) -> Any:
+    """Return `function(xp, *args)`: a new array, or a tuple of them.
+
+    The function is a module's own, and looks only at shapes, dtypes and its other arguments. It
+    makes no check on values. So a backend may record what it does, and repeat that.
+    """

@@ -69,3 +69,20 @@ def test_a_loop_of_norms_is_bounded(xp):
             x = xp.nn.rms_norm(x, 70)
     assert counts.launches > 0
     np.testing.assert_allclose(np.mean(np.asarray(x) ** 2, axis=1), 1, rtol=1e-4)
+
+
+def test_gradients_formulas_share_templates_between_calls(xp):
+    def loss(x, weight):
+        own = xpdispatch.get_namespace(x)
+        mean, var = own.mean(x, axis=(0, 2)), own.var(x, axis=(0, 2))
+        y = own.nn.rms_norm(own.nn.batch_norm(x, mean, var, weight), 70)
+        return own.sum(own.sin(y + x))
+
+    templates._template.cache_clear()
+    gradient, misses = xpdispatch.grad(loss, (0, 1)), []
+    for seed in (3, 4):
+        given = data(6, 5, 70, seed=seed), data(5, seed=seed)
+        for got, wanted in zip(results(gradient(*map(xp.asarray, given))), gradient(*given)):
+            np.testing.assert_allclose(got, wanted, rtol=1e-3, atol=1e-3, strict=True)
+        misses.append(templates._template.cache_info().misses)
+    assert misses[0] == misses[1]

@@ -10,7 +10,7 @@ import numpy as np
 
 from xpdispatch.ops.checks import broadcast_shapes, normalize_axes, refuse_masked
 from xpdispatch.ops.declaration import Function, decomposition
-from xpdispatch.ops.dtypes import is_bfloat16, part_dtype
+from xpdispatch.ops.dtypes import dtype_kind, is_bfloat16, part_dtype
 from xpdispatch.ops.types import Array, DeviceLike, DType, Namespace
 
 FLOATING = ("real floating", "complex floating")
@@ -119,6 +119,11 @@ def is_complex(xp: Namespace, x: Array) -> bool:
     return bool(xp.isdtype(dtype, "complex floating"))
 
 
+@decomposition("_formula")
+def _formula(xp: Namespace, function: Function, /, *args: Any) -> Any:
+    return function(xp, *args)
+
+
 def cast(xp: Namespace, x: Array, dtype: DType) -> Array:
     """Return `x` in `dtype`, which is `x` itself if it has it."""
     return x if x.dtype == dtype else xp.astype(x, dtype)
@@ -140,7 +145,8 @@ def widened(xp: Namespace, x: Array) -> Array:
     """Return `x`, in float32 if it is a narrower float: too coarse to hold partial results."""
     if isinstance(dtype := x.dtype, np.dtype) and dtype.itemsize >= 4:
         return x
-    if xp.isdtype(dtype, "real floating") and xp.finfo(dtype).bits < 32:
+    is_half = isinstance(dtype, np.dtype) and dtype_kind(dtype) == "f"  # Quicker than asking.
+    if is_half or (xp.isdtype(dtype, "real floating") and xp.finfo(dtype).bits < 32):
         return xp.astype(x, xp.float32)
     return x
 

@@ -114,7 +114,7 @@ def layer_norm(y: Array, x: Array, *args: Any, **options: Any) -> Any:
 @gradient("nn.rms_norm")
 def rms_norm(y: Array, x: Array, shape: Any, weight: Array = None, eps: Any = None) -> Any:
     def pullback(xp: Namespace, g: Array) -> Any:
-        of_x, of_weight = rms_norm_grad(xp, g, x, shape, weight, eps)
+        of_x, of_weight = xp._formula(rms_norm_grad, g, x, shape, weight, eps)
         return of_x, None, of_weight
 
     return pullback
@@ -133,16 +133,23 @@ def batch_norm(
     eps: float = 1e-5,
 ) -> Any:
     def pullback(xp: Namespace, g: Array) -> Any:
+        if not training:
+            return xp._formula(_with_given_moments, g, x, mean, var, weight, bias, eps)
         of_x, of_weight, of_bias = xp.nn.batch_norm_grad(
-            g, x, mean, var, weight, bias, training, eps=eps
+            g, x, mean, var, weight, bias, True, eps=eps
         )
-        if training:
-            return of_x, None, None, of_weight, of_bias
-        scale = -1.0 if weight is None else -weight
-        of_mean = of_bias * scale / xp.sqrt(var + eps)
-        return of_x, of_mean, of_weight * scale / (2 * (var + eps)), of_weight, of_bias
+        return of_x, None, None, of_weight, of_bias
 
     return pullback
+
+
+def _with_given_moments(
+    xp: Namespace, g: Array, x: Array, mean: Array, var: Array, weight: Any, bias: Any, eps: float
+) -> tuple[Array, ...]:
+    of_x, of_weight, of_bias = xp.nn.batch_norm_grad(g, x, mean, var, weight, bias, eps=eps)
+    scale = -1.0 if weight is None else -weight
+    of_mean = of_bias * scale / xp.sqrt(var + eps)
+    return of_x, of_mean, of_weight * scale / (2 * (var + eps)), of_weight, of_bias
 
 
 # A softmax's `peak` and `log_total` are only ever used as their sum. So the peak counts as a
@@ -161,6 +168,10 @@ def label_logits(results: Any, x: Array, labels: Array, axis: int) -> Any:
     return (pullback,)
 
 
+def _row_products(xp: Namespace, x1: Array, x2: Array) -> Array:
+    return xp.sum(widened(xp, x1) * widened(xp, x2), axis=-1, keepdims=True)
+
+
 @gradient("nn._attention")
 def attention(
     results: Any, query: Array, key: Array, value: Array, mask: Any, *options: Any
@@ -170,7 +181,7 @@ def attention(
     def pullback(xp: Namespace, g: Any) -> Any:
         of_y, _, of_total = g
         of_y = xp.zeros_like(y) if of_y is None else of_y
-        centre = xp.sum(widened(xp, of_y) * widened(xp, y), axis=-1, keepdims=True)
+        centre = xp._formula(_row_products, of_y, y)
         centre = centre if of_total is None else centre - of_total
         args = (of_y, query, key, value, mask, peak, log_total, centre, *options)
         return *xp.nn._attention_grad(*args), lambda: weights_and_gradient(xp, *args)[1]

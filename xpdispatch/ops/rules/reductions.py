@@ -61,7 +61,7 @@ def extreme(y: Array, x: Array, *, axis: Any = None, **options: Any) -> Any:
 
 
 def _variance_pullback(xp: Namespace, g: Array, x: Array, axis: Any, correction: float) -> Array:
-    over, wide = _Reduced(x, axis), widened(xp, x)
+    over, g, wide = _Reduced(x, axis), widened(xp, g), widened(xp, x)
     freedom = over.count - correction
     deviations = conjugated(xp, wide - xp.mean(wide, axis=over.axes, keepdims=True))
     return over.aligned(xp, g * (2 / freedom if freedom > 0 else math.nan)) * deviations
@@ -69,7 +69,7 @@ def _variance_pullback(xp: Namespace, g: Array, x: Array, axis: Any, correction:
 
 @gradient("var")
 def var(y: Array, x: Array, *, axis: Any = None, correction: float = 0.0, **options: Any) -> Any:
-    return (lambda xp, g: _variance_pullback(xp, widened(xp, g), x, axis, correction),)
+    return (lambda xp, g: xp._formula(_variance_pullback, g, x, axis, correction),)
 
 
 @gradient("std")

@@ -1,4 +1,4 @@
-"""Norms and softmaxes, whose decompositions run only once for each kind of call.
+"""Norms, softmaxes and gradients' formulas, whose Python runs only once for each kind of call.
 
 Checking the arguments of `layer_norm` and recording its ops one by one takes ten times as long as
 making their nodes. So the decomposition runs on placeholders, and later calls copy that graph.
@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import lru_cache, reduce
 from operator import itemgetter
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any, Final, NamedTuple
 
 from xpdispatch.backends.opencl.dtypes import DType
@@ -35,7 +35,7 @@ TEMPLATED: Final = (
 )
 """Their graphs depend on nothing but shapes, dtypes and plain arguments, and have no checks."""
 
-_PLAIN: Final = frozenset({bool, int, float, str, type(None)})
+_PLAIN: Final = frozenset({bool, int, float, str, type(None), FunctionType})
 
 _NO_STEPS: Final = SimpleNamespace(takes_steps=False)
 """A recording under which even small ops stay pending."""
@@ -184,5 +184,5 @@ def _templated(name: str) -> Callable[..., Any]:
 
 # A plugin's override of an op that they use could be switched on between two calls.
 if all(name.startswith(("fft.", "linalg.")) for name in overridable_ops("opencl")):
-    for _name in TEMPLATED:
+    for _name in (*TEMPLATED, "_formula"):
         implements(_name)(_templated(_name))
