@@ -29,8 +29,8 @@ _DEFAULT_KINDS = {
     "float64": "real floating",
     "complex128": "complex floating",
 }
-_GIVING_POSITIONS = """argmax argmin argsort count_nonzero nonzero searchsorted unique_all
-    unique_counts unique_inverse"""
+_GIVING_DEFAULT_INTEGERS = """argmax argmin argsort count_nonzero nn.one_hot nonzero searchsorted
+    unique_all unique_counts unique_inverse"""
 
 
 class Reference(NamedTuple):
@@ -95,7 +95,7 @@ def _wrong_kind(op_name: str, got: Any, want: np.ndarray[Any, Any], inputs: Inpu
         return f"got an array on {device}, expected {inputs.device}"
     name = want.dtype.name
     allowed = [getattr(xp, name)] if name in backend.dtypes(device) else []
-    follows_input = name == inputs.dtype_name and op_name not in _GIVING_POSITIONS.split()
+    follows_input = name == inputs.dtype_name and op_name not in _GIVING_DEFAULT_INTEGERS.split()
     if name in _DEFAULT_KINDS and not follows_input:
         # NumPy chose its default, so the backend may choose its own.
         default = xp.__array_namespace_info__().default_dtypes()[_DEFAULT_KINDS[name]]
