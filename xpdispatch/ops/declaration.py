@@ -102,7 +102,7 @@ class Op:
     @property
     def is_standard(self) -> bool:
         """Whether the Array API standard has it, so that it means the same in every library."""
-        return _chapter(self.declaration) not in _OWN_CHAPTERS
+        return self.is_public and _chapter(self.declaration) not in _OWN_CHAPTERS
 
     @property
     def gives_scalars(self) -> bool:

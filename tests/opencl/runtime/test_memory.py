@@ -146,6 +146,7 @@ def test_more_than_the_device_has_is_a_memory_error(context):
 
 def test_memory_info_and_empty_cache():
     gc.collect()
+    empty_cache()  # Tables that earlier tests left count as in use.
     before = memory_info()
     buffer = get_context(None).allocate(MIB)
     assert memory_info().in_use == before.in_use + MIB <= memory_info().peak
