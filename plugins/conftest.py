@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.conftest import pytest_configure, run_python, specialised
+from tests.conftest import pytest_configure, resnet_files, run_python, specialised
 from tests.needs import need_module
 
-__all__ = ["pytest_configure", "run_python", "specialised"]
+__all__ = ["pytest_configure", "resnet_files", "run_python", "specialised"]
 
 
 class PluginTests(pytest.Module):

@@ -9,6 +9,8 @@ import textwrap
 
 import pytest
 
+from tests.needs import need
+
 pytest_plugins = ["tests.rusticl"]
 
 
@@ -77,6 +79,19 @@ def refusal():
 
     cl = get_context(None)._cl
     return lambda status: cl.MemoryError(cl._ErrorRecord("cl", getattr(cl.status_code, status), ""))
+
+
+@pytest.fixture(scope="session")
+def resnet_files():
+    """The paths of ResNet-18's weights and of its class names, which may need a download."""
+    from examples import resnet
+
+    try:
+        return [
+            resnet.find_model_file(*source, None) for source in (resnet.WEIGHTS, resnet.CLASS_NAMES)
+        ]
+    except OSError as error:
+        need(False, str(error))
 
 
 @pytest.fixture

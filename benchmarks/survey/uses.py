@@ -204,6 +204,14 @@ _instead("interp", "f", lambda f, a: f(a("n"), a.xp.arange(-4, 4, 1 / 4), a("w")
 _also("nn.conv", "f", lambda f, a: f(a("mwhh"), a("ww33"), padding=1))
 
 
+def _attending(f: Any, a: Any) -> Any:
+    """Grow only the batch, since NumPy's reference stores every score."""
+    return f(*(a.xp.reshape(a("m33ww"), (-1, 1, 144, 64)) for _ in "qkv"), is_causal=True)
+
+
+_instead("nn.scaled_dot_product_attention", "f", _attending)
+
+
 def _drawing(method: str) -> Any:
     return lambda default_rng: lambda shape: getattr(default_rng(0), method)(size=shape)
 

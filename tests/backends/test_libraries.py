@@ -122,7 +122,7 @@ def test_jax_with_several_devices(run_python):
         with xpdispatch.use_device("jax:cpu:0"):
             assert xp.ones(1).device.id == 0
         import jax
-        mesh = jax.sharding.Mesh(jax.devices(), "i")
+        mesh = jax.sharding.Mesh(jax.devices("cpu"), "i")
         spread = jax.device_put(x, jax.NamedSharding(mesh, jax.P("i")))
         assert xpdispatch.to_device(x, spread.device).sharding == spread.sharding
         """,

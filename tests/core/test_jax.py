@@ -36,7 +36,8 @@ def test_nn_under_jit_matches_numpy(jax, name):
             given = [tracers.get(n, x) for n, x in enumerate(args)]
             return operator.attrgetter(name)(xp)(*given, **options)
 
-        return jax.jit(function)(arrays)
+        with jax.default_matmul_precision("highest"):  # On a GPU, JAX's default is TF32.
+            return jax.jit(function)(arrays)
 
     call, inputs = CALLS[name][0], Inputs(resolve_device("test", "numpy"), "float32")
     expected, _ = reference(call, inputs)

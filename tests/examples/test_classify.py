@@ -9,7 +9,6 @@ from PIL import ExifTags, Image
 import xpdispatch
 from examples import resnet
 from examples.photographs import DEVIATION, MEAN, load_photograph, sample_photograph
-from tests.needs import need
 
 SCRIPT = Path(__file__).parents[2] / "examples" / "classify.py"
 
@@ -18,17 +17,6 @@ SCRIPT = Path(__file__).parents[2] / "examples" / "classify.py"
 def picture():
     with Image.open(sample_photograph()) as photograph:
         return photograph.resize((160, 107))
-
-
-@pytest.fixture(scope="module")
-def downloaded():
-    """The paths of the weights and of the class names."""
-    try:
-        return [
-            resnet.find_model_file(*source, None) for source in (resnet.WEIGHTS, resnet.CLASS_NAMES)
-        ]
-    except OSError as error:
-        need(False, str(error))
 
 
 def levels(path):
@@ -41,7 +29,7 @@ def saved(image, path, **options):
     return path
 
 
-def test_opencl_logits_match_numpys(xp, downloaded):
+def test_opencl_logits_match_numpys(xp, resnet_files):
     model = resnet.load_model()
     paths = [sample_photograph(), sample_photograph().with_name("flower.jpg")]
     images = np.stack([load_photograph(path) for path in paths])
@@ -52,7 +40,7 @@ def test_opencl_logits_match_numpys(xp, downloaded):
     assert (error <= 1e-4 * np.abs(expected).max(axis=1)).all()
 
 
-def test_the_default_run(run_python, downloaded):
+def test_the_default_run(run_python, resnet_files):
     result = run_python([SCRIPT])
     on_numpy, on_opencl = result.stdout.strip().split("\n\n")
     assert on_numpy.startswith("numpy") and on_opencl.startswith("opencl:")
@@ -63,8 +51,8 @@ def test_the_default_run(run_python, downloaded):
     assert "FallbackWarning" not in result.stderr
 
 
-def test_local_weights_need_no_network(run_python, tmp_path, downloaded):
-    for path in downloaded:
+def test_local_weights_need_no_network(run_python, tmp_path, resnet_files):
+    for path in resnet_files:
         shutil.copyfile(path, tmp_path / path.name)
     flower = sample_photograph().with_name("flower.jpg")
     arguments = [SCRIPT, flower, "--device", "NumPy", sample_photograph(), "--weights", tmp_path]

@@ -66,7 +66,7 @@ def test_bad_devices_and_dtypes_are_refused(xp):
         xp.asarray("text")
 
 
-def test_classify_gives_numpys_guesses(run_python):
+def test_classify_gives_numpys_guesses(run_python, resnet_files):
     arguments = [EXAMPLES / "classify.py", "--device", "numpy", "--device", "minimal"]
     output = run_python(arguments, XPDISPATCH_FALLBACK="error").stdout
     on_numpy, on_minimal = (re.findall(r"\S+%  .*", part) for part in output.strip().split("\n\n"))

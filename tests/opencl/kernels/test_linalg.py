@@ -197,14 +197,15 @@ def test_order_100_takes_few_launches(xp, schedule, rng):
         assert counts.uploads == 0 and counts.bytes_downloaded <= 16
 
 
-def test_launches_do_not_grow_with_height(xp, rng):
-    launches = set()
+def test_launches_grow_with_height_only_by_the_levels_of_a_tree(xp, rng, schedule):
+    launches = []
     for rows in (3000, 90_000):
         x = xp.asarray(normal(rng, (rows, 4)))
         with xpdispatch.profile() as counts:
             xp.linalg.svd(x, full_matrices=False)
-        launches.add(counts.launches)
-    assert len(launches) == 1
+        launches.append(counts.launches)
+    short, tall = launches
+    assert tall == short if schedule == "cpu" else tall < 1.5 * short
 
 
 def test_a_device_without_double_precision(run_python):
