@@ -46,6 +46,7 @@ EXACT = """
     correlate(i[:4], i, 'same'); correlate(i[:20], i, 'full'); histogram(i, [-9, 0, 0, 49])
     histogram(i, [0, 9], weights=i); histogram(s, [-1, 0, 1]); polyval([1, 2], i); polyadd(i, 3)
     polysub([1], i); polymul([0, 0, 2], i); polymul([0], i); polyder(i, 3); vander(j[:5])
+    vander(j, 1); vander(j, 8, True); vander(j, 9); fmod(-i[:, None], -j); fmod(i, -7)
     vander(i, 0); geomspace(1, 1000, 4)[::3]; hanning(1); kaiser(0, 2); ldexp(2, j)
     ldexp(3, i); hamming(0.75)
 """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import warnings
 from typing import Any
 
@@ -21,6 +22,9 @@ from xpdispatch.ops.decompositions.support import (
     widest_float,
 )
 from xpdispatch.ops.types import Array, ArrayLike, Namespace
+
+_FEW_POWERS = 8
+"""So many columns are quicker to stack than to scan."""
 
 
 @composite(scalars=True)
@@ -124,6 +128,9 @@ def vander(xp: Namespace, x: ArrayLike, N: int | None = None, increasing: bool =
     if x.ndim != 1:
         raise ValueError(f"vander: x has shape {tuple(x.shape)}, but must be 1-d.")
     count = x.shape[0] if N is None else as_count("vander", "N", N)
+    if 0 < count <= _FEW_POWERS:
+        columns = [xp.ones_like(x), *itertools.accumulate([x] * (count - 1), xp.multiply)]
+        return xp.stack(columns if increasing else columns[::-1], axis=1)
     factors = xp.where(xp.arange(count, device=device_of(x)) == 0, 1, x[:, None])
     powers = xp.cumulative_prod(factors, axis=1, dtype=x.dtype)
     return powers if increasing else xp.flip(powers, axis=1)
