@@ -28,8 +28,8 @@ PEER_LIMIT = 4.0
 """The seconds in which the peer must finish a preset, or else the next is used."""
 
 OUR_LIMIT = 60.0
-TIMING = 0.4
-"""Warm runs are repeated for so many seconds, and the best counts."""
+TIMING, LEAST_RUNS = 0.4, 3
+"""Warm runs are repeated for so many seconds, and if quick so often. The best counts."""
 
 GPU_MEAN, GPU_LEAST, CPU_MEAN = 2.0, 0.8, 0.5
 COLD_MARK = 5.0
@@ -64,7 +64,8 @@ def _within(seconds: float) -> Iterator[None]:
 
 def _best(port: Port, inputs: dict[str, Any]) -> float:
     end, times = time.perf_counter() + TIMING, [port.run(inputs)[0]]
-    while time.perf_counter() < end:
+    # Repeated work earns kernels of its own, so one run may be mostly a build.
+    while time.perf_counter() < end or (len(times) < LEAST_RUNS and sum(times) < PEER_LIMIT):
         times.append(port.run(inputs)[0])
     return min(times)
 
