@@ -38,9 +38,19 @@ UNFIT = {
     r"no_race": "Oclgrind is the driver",
     r"over_every_exponent": "subnormals are flushed to zero",
     r"test_sets|hardly_grow|large_pending|long_sums|across_tiles": "large arrays take too long",
+    r"layout\[(\S*tensordot|linalg.matmul|random.(?!default_rng))|changing_sizes": (
+        "they take minutes to build kernels that other tests here run"
+    ),
     r"the_devices_largest_group": "rusticl reports 32 work-items for every kernel",
 }
 """Patterns for the names of those among them that are left out, and why."""
+
+
+def is_composite(item):
+    """Whether a test is of one of the functions that are made of other ops."""
+    from xpdispatch.plugin import OPS
+
+    return item.originalname.endswith("every_layout") and OPS[item.callspec.id].is_composite
 
 
 def pytest_addoption(parser):
@@ -55,4 +65,8 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     if config.option.rusticl:
         unfit = re.compile("|".join(UNFIT))
-        items[:] = [i for i in items if i.nodeid.startswith(CORE) and not unfit.search(i.name)]
+        items[:] = [
+            item
+            for item in items
+            if item.nodeid.startswith(CORE) and not (unfit.search(item.name) or is_composite(item))
+        ]
