@@ -243,7 +243,7 @@ def fmod(xp: Namespace, x1: ArrayLike, x2: ArrayLike, /) -> Array:
     if kind(xp, a) == "f":
         return _odd(xp, lambda size: size % xp.abs(b), a)
     rest = a % b
-    return xp.where((rest != 0) & ((a ^ rest) < 0), rest - b, rest)
+    return xp.where((rest != 0) & (xp.bitwise_xor(a, rest) < 0), rest - b, rest)
 
 
 @composite()
