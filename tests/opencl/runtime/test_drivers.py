@@ -58,8 +58,10 @@ def test_pocls_workers_are_pinned_only_if_each_core_gets_one(run_runtime, tmp_pa
 
         os.sched_setaffinity(0, {cores})
         triple(get_context(None))
-        allowed = [os.sched_getaffinity(int(thread)) for thread in os.listdir("/proc/self/task")]
-        print(sorted({{min(each) for each in allowed if len(each) == 1}}))
+        threads = [*map(int, os.listdir("/proc/self/task"))]
+        pinned = [thread for thread in threads if len(os.sched_getaffinity(thread)) == 1]
+        assert pinned == [each for each in threads if os.sched_getscheduler(each) == os.SCHED_BATCH]
+        print(sorted({{min(os.sched_getaffinity(thread)) for thread in pinned}}))
     """
     workers = 1 if case == "fewer" else 2
     result = run_runtime(

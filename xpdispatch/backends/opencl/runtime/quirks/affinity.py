@@ -3,6 +3,9 @@
 The workers sleep between kernels, and Linux often wakes two of them on one core. A kernel of about
 a millisecond then takes twice as long. PoCL's own `POCL_AFFINITY` counts cores from 0, whichever
 ones the process may use, and in a container it can abort.
+
+One worker then shares a core with Python. Were it to take that core whenever it woke, each launch
+would cost Python 20 us in place of 7, so the workers become batch threads, which wait their turn.
 """
 
 from __future__ import annotations
@@ -40,3 +43,4 @@ def spread(started: set[int], listed: Collection[Hardware]) -> None:
         with contextlib.suppress(OSError):
             for thread, core in zip(sorted(started), cycle(cores)):
                 os.sched_setaffinity(thread, {core})
+                os.sched_setscheduler(thread, os.SCHED_BATCH, os.sched_param(0))
