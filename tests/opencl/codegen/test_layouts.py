@@ -35,6 +35,9 @@ CASES = {
     "turned halves": ("float16", (131, 147), lambda xp, a, b: b[:, 0] > a.T),
     "turned longs": ("int64", (21, 35), lambda xp, a, b: a.T[::-1] + 1),
     "turned complex": ("complex64", (35, 21), lambda xp, a, b: -a.T),
+    "turned, joined": ("int8", (37, 141), lambda xp, a, b: xp.concat([a.T, b[:20].T], axis=1)),
+    "turned, rolled": ("complex64", (45, 50), lambda xp, a, b: xp.roll(a.T[::-1], 21, axis=0)),
+    "turned, padded": ("float32", (35, 53), lambda xp, a, b: xp.pad(a.T, (18, 3), mode="reflect")),
 }
 
 

@@ -147,6 +147,21 @@ def test_our_own_double_functions_are_as_accurate_as_documented(xp, own_function
     assert_none(wrong(got, want, ulps - 0.5), name, got, want, x)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", ["tan", "sinh", "cosh", "asinh", "acosh", "atanh"])
+def test_functions_made_from_our_own_are_as_accurate_as_documented(xp, own_functions, name, dtype):
+    require(xp, dtype)
+    rng, largest = np.random.default_rng(0), np.log(np.finfo(dtype).max)
+    near_one = 1 + rng.choice([-1, 1], 20_000) * 2 ** rng.uniform(-53, 0, 20_000)
+    poles = rng.integers(100_000, size=10_000) * (np.pi / 2)
+    drawn = [rng.uniform(-reach, reach, 50_000) for reach in (2, 30, largest + 2)]
+    x = np.concatenate([*drawn, near_one, poles, spread(dtype, 50_000), edges(dtype)], dtype=dtype)
+    if name == "tan":
+        x = x[abs(x) < 2**18]
+    got, want = np.asarray(getattr(xp, name)(xp.asarray(x))), precise(name, x)
+    assert_none(wrong(got, want, 3.5 if name == "tan" else 2.5), name, got, want, x)
+
+
 def test_our_own_log2_of_a_power_of_two_is_exact(xp, own_functions):
     require(xp, "float64")
     powers = np.arange(-1074, 1024)

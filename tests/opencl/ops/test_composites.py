@@ -83,6 +83,7 @@ unique(e, True, True, True); unique(z, return_counts=True)[1]; unique(s, return_
 unique(t % 2, True, True, True, 2); unique(m > 0, axis=0); unique(e, axis=0); unique([2, 1, 2])
 union1d(v, m); intersect1d(v, m, return_indices=True); intersect1d(n, n); setdiff1d(m, v)
 setdiff1d(i, [0], True); setxor1d(v, m); setxor1d(n, n); lexsort((v, n)); lexsort(m)
+intersect1d(i, v); intersect1d(v, e); setxor1d(unique(n), unique(i), True); setxor1d(e, e, True)
 lexsort((b, i)); lexsort(t % 3, 0); lexsort((v, b)); sort_complex(z); amax(m, 0); amin(m)
 amax([1, 2]); around(v * 1.234, 2); around(t * 7, 1); around(v, -1); around(s); around(z * 1.26, 1)
 shape(m); shape([v, v]); shape(3); ndim([[1]]); size(m); size(m, -1); size(m, 2); isscalar(m[0, 0])

@@ -117,14 +117,16 @@ def intersect1d(
     """Return the distinct elements that are in both arrays, and if asked their first indices."""
     first, second = (flattened(xp, x) for x in arrays_of(xp, ar1, ar2))
     both = xp.concat([first, second])
+    if not return_indices:
+        ordered = sorted_values(xp, both[: first.shape[0]])
+        is_common = xp.isin(ordered, second) & run_starts(xp, ordered)
+        return Chosen(xp, "intersect1d", is_common, size).of(ordered, fill_value)
     ordered, order = xp._sorted_with_order(both)
     is_second = order >= first.shape[0]
     # A run of equal elements has those of the first array first.
     meets = padded(xp, is_second[1:] & ~is_second[:-1], 0, min(both.shape[0], 1), 0, False)
     seconds = Chosen(xp, "intersect1d", meets & ~run_starts(xp, ordered), size)
     common = seconds.of(ordered, fill_value)
-    if not return_indices:
-        return common
     runs = xp.cumulative_sum(as_indices(xp, "intersect1d", run_starts(xp, ordered)))
     firsts = xp.take(order, xp.searchsorted(runs, runs))
     return common, seconds.of(firsts), seconds.of(order) - first.shape[0]
@@ -160,10 +162,17 @@ def setxor1d(
     fill_value: Any = None,
 ) -> Array:
     """Return the distinct elements that are in just one of two arrays."""
-    sets = [sorted_values(xp, flattened(xp, x)) for x in arrays_of(xp, ar1, ar2)]
-    marks = [xp.isin(x, other, invert=True) for x, other in zip(sets, sets[::-1])]
-    if not assume_unique:
-        marks = [mark & run_starts(xp, x, equal_nan=True) for mark, x in zip(marks, sets)]
+    sets = [flattened(xp, x) for x in arrays_of(xp, ar1, ar2)]
+    if assume_unique:
+        ordered = sorted_values(xp, xp.concat(sets))
+        is_first = run_starts(xp, ordered)
+        is_last = padded(xp, is_first[1:], 0, 0, min(ordered.shape[0], 1), True)
+        return Chosen(xp, "setxor1d", is_first & is_last, size).of(ordered, fill_value)
+    sets = [sorted_values(xp, x) for x in sets]
+    marks = [
+        xp.isin(x, other, invert=True) & run_starts(xp, x, equal_nan=True)
+        for x, other in zip(sets, sets[::-1])
+    ]
     order = stable_order(xp, both := xp.concat(sets))
     chosen = Chosen(xp, "setxor1d", xp.take(xp.concat(marks), order), size)
     return chosen.of(xp.take(both, order), fill_value)

@@ -91,6 +91,16 @@ typedef int xp_piece;
 #define XP_READ(m, size, v)
 #define XP_WRITE(m, size, v)
 #endif
+
+// AVX-512 makes a vector of bools by a masked load of a constant. While no lane is true that never
+// maps the constant's page, and takes a hundred times as long. One plain read maps it.
+#if defined(__x86_64__) && defined(__AVX512F__)
+constant int xp_among_constants = 1;
+#define XP_MAP_CONSTANTS (void)*(volatile constant int *)&xp_among_constants;
+#else
+#define XP_MAP_CONSTANTS
+#endif
+
 #define XP_MOVE_PART(S, move, m, n, value)                                                   \
     union { S##16 whole; xp_piece pieces[128 / sizeof(xp_piece)]; } xp_part;                 \
     xp_part.whole = value;                                                                   \

@@ -319,6 +319,16 @@ class Statements:
         )
         return f"v{mask} & ({' | '.join(lanes)})"
 
+    def mask_along(self, position: int, axis: int) -> str:
+        """Return the C for a mask whose lanes lie along another axis than the vectors'."""
+        op, _, args, detail = self.routine.code[position]
+        if op == "constant":
+            return str(detail)
+        operand, _ = detail
+        limit = self.number(("limit", operand), self.routine.operands[operand].limit)
+        inside = f"xp_inside(at{operand}, {self.stride(operand, axis)}, {limit})"
+        return f"{self.mask_along(args[0], axis)} & {inside}"
+
     def _load(self, position: int) -> str:
         op, type, args, (operand, part) = self.routine.code[position]
         vector = self.vector(position)

@@ -35,12 +35,13 @@ class Tile:
         self._text = text
         routine = text.routine
         self._down, self._across, self._side = text.rank - 2, text.rank - 1, routine.tile
-        self._loads = [i for i, each in enumerate(routine.code) if each.op == "load"]
+        kinds = ("load",) if text.is_gpu else ("load", "load_masked")
+        self._loads = [i for i, each in enumerate(routine.code) if each.op in kinds]
         self._turned: list[int] = []
         room = text.traits.local_memory
         for i in self._loads:
             *_, down, across = routine.operands[routine.code[i].detail[0]].strides
-            if abs(down) == 1 and abs(across) > 1:
+            if abs(down) == 1 and abs(across) > 1 and not self._is_thin(i):
                 room -= self._side * self._pitch(i) * STORED_BYTES[self._stored(i)]
                 if room > 0 if text.is_gpu else len(self._turned) < _CPU_TURNED:
                     self._turned.append(i)
@@ -52,6 +53,16 @@ class Tile:
     def lines(self) -> list[str]:
         """Return the tile's code."""
         return self._through_local_memory() if self._text.is_gpu else self._through_registers()
+
+    def _is_thin(self, load: int) -> bool:
+        """Whether a load's mask leaves it less than a square, as at the border of a `pad`."""
+        code, operands = self._text.routine.code, self._text.routine.operands
+        each = code[load]
+        while each.args and (each := code[each.args[0]]).op == "inside":
+            bound = operands[each.detail[0]]
+            if any(bound.strides[-2:]) and bound.limit < self._side:
+                return True
+        return False
 
     def _stored(self, load: int) -> str:
         """Return a load's type in memory, which is also that in local memory."""
@@ -143,26 +154,43 @@ class Tile:
         operand, part = text.routine.code[position].detail
         _, type, parts, strides, *_ = text.routine.operands[operand]
         at, step = text.place(operand, part, in_loop=False)[0], strides[self._down] * parts
-        given, turned = f"given{position}", f"turned{position}"
+        given, turned, used = f"given{position}", f"turned{position}", f"used{position}"
+        masks = text.routine.code[position].args
+
+        def load(rows: str) -> list[str]:
+            if not masks:
+                return [f"{given}[u] = {text.load(operand, part, at, str(step), rows)};"]
+            call = f"xp_load_masked_{type}({text.buffer(operand)}, {at}, {step}, {rows}, mask)"
+            return [
+                f"const int mask = {text.mask_along(masks[0], self._down)};",
+                f"{given}[u] = mask ? {call} : ({type}{side})(0);",
+                f"{used} |= mask;",
+            ]
 
         def loop(rows: object, column: str) -> list[str]:
             return [
                 f"XP_LOOP for (int u = 0; u < {side}; u++) {{",
                 *self._in_square("0", column),
                 text.prefetch(operand, {self._across: side}),
-                f"{given}[u] = {text.load(operand, part, at, str(step), str(rows))};",
+                *load(str(rows)),
                 "}",
             ]
 
+        transposition = f"XP_TRANSPOSE({type}, {16 // STORED_BYTES[type]}, {given}, {turned})"
         return [
             f"{type}{side} {given}[{side}], {turned}[{side}];",
+            f"int {used} = {int(not masks)};",
             f"if (rows == {side} && columns == {side}) {{",
             *loop(side, "u"),
             "} else {",
             *loop("rows", "min(u, columns - 1)"),
             "}",
-            f"XP_TRANSPOSE({type}, {16 // STORED_BYTES[type]}, {given}, {turned})",
+            f"if ({used}) {{ {transposition} }}",
         ]
+
+    def _turned_row(self, load: int) -> str:
+        vector = self._text.vector(load)
+        return f"used{load} ? convert_{vector}(turned{load}[u]) : ({vector})(0)"
 
     def _rows(self) -> list[str]:
         text, code = self._text, self._text.routine.code
@@ -175,7 +203,7 @@ class Tile:
             "XP_LOOP for (int u = 0; u < rows; u++) {",
             *self._in_square("u", "0"),
             *(text.prefetch(i, {self._across: ahead[i]}) for i in sorted(straight)),
-            *self._compute({i: f"convert_{text.vector(i)}(turned{i}[u])" for i in self._turned}),
+            *self._compute({i: self._turned_row(i) for i in self._turned}),
             "}",
         ]
         ragged = ["{", "const int n = columns;", *row, "}"]

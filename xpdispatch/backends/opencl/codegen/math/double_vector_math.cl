@@ -23,22 +23,33 @@ XP_INLINE double16 xp_exp_tail64(double16 r) {
     return XP_FMA64(p, r, 0.5);
 }
 
-// Returns exp(x + lost), for |x| < 1400 and a `lost` below its last place.
-XP_INLINE double16 xp_long_exp64(double16 x, double16 lost) {
+// Returns exp(x + lost) / 2^halvings, for |x| < 1400 and a `lost` below its last place.
+XP_INLINE double16 xp_long_exp64(double16 x, double16 lost, ulong halvings) {
     const double16 rounded = XP_FMA64(x, M_LOG2E, XP_ROUNDER64), n = rounded - XP_ROUNDER64;
     const double16 r = XP_FMA64(n, -M_LN2, x), near = r + 1.0, tail = r * r * xp_exp_tail64(r);
     lost = XP_FMA64(n, -XP_LN2_REST64, lost);
     const double16 result = near + (XP_FMA64(lost, near + tail, (1.0 - near) + r) + tail);
     // Two steps reach the subnormals and infinity.
     const ulong16 first = as_ulong16(XP_FMA64(n, 0.5, XP_ROUNDER64));
-    const ulong16 second = as_ulong16(rounded) - first;
+    const ulong16 second = as_ulong16(rounded) - first - halvings;
     return result * as_double16((first + 1023ul) << 52) * as_double16((second + 1023ul) << 52);
 }
 
 XP_INLINE double16 xp_double_exp(double16 x) {
     const long16 vanishes = x < -746.0;
     const double16 kept = XP_PICK64(vanishes, 0.0, XP_PICK64(x > 710.0, 710.0, x));
-    return XP_PICK64(vanishes, 0.0, xp_long_exp64(kept, (double16)(0)));
+    return XP_PICK64(vanishes, 0.0, xp_long_exp64(kept, (double16)(0), 0));
+}
+
+XP_INLINE double16 xp_double_half_exp(double16 x) {
+    return xp_long_exp64(XP_PICK64(x > 711.0, 711.0, x), (double16)(0), 1);
+}
+
+XP_INLINE double16 xp_double_sinh_tail(double16 u) {
+    double16 p = XP_FMA64(1.0 / 355687428096000, u, 1.0 / 1307674368000);
+    p = XP_FMA64(XP_FMA64(p, u, 1.0 / 6227020800), u, 1.0 / 39916800);
+    p = XP_FMA64(XP_FMA64(p, u, 1.0 / 362880), u, 1.0 / 5040);
+    return XP_FMA64(XP_FMA64(p, u, 1.0 / 120), u, 1.0 / 6);
 }
 
 // Returns m between sqrt(1/2) and sqrt(2), where a positive finite x is m * 2^n.
@@ -117,7 +128,7 @@ XP_INLINE double16 xp_double_pow(double16 x, double16 y) {
     const double16 t = y * logarithm;
     const long16 in_range = XP_ABS64(t) < 746.0;
     lost = XP_FMA64(y, lost, XP_FMA64(y, logarithm, -t));
-    double16 result = xp_long_exp64(XP_PICK64(in_range, t, 0.0), lost);
+    double16 result = xp_long_exp64(XP_PICK64(in_range, t, 0.0), lost, 0);
     result = XP_PICK64(in_range, result, XP_PICK64(t < 0.0, 0.0, t * (double)INFINITY));
     result = XP_PICK64((size == 1.0) | (y == 0.0), 1.0, result);
 
@@ -145,6 +156,11 @@ XP_INLINE double16 xp_sine64(double16 x, ulong quarters) {
     const double16 result = XP_PICK64((quadrant & 1ul) == 0ul, XP_FMA64(odd * u, r, r),
                                       XP_FMA64(XP_FMA64(even, u, -0.5), u, 1.0));
     return as_double16(as_ulong16(result) ^ (quadrant & 2ul) << 62);
+}
+
+XP_INLINE double16 xp_double_tan(double16 x) {
+    const double16 size = XP_ABS64(x), ratio = xp_sine64(size, 0) / xp_sine64(size, 1);
+    return as_double16(as_long16(ratio) ^ (as_long16(x) & LONG_MIN));
 }
 
 XP_INLINE double16 xp_double_sin(double16 x) {

@@ -143,10 +143,10 @@ def _table() -> dict[Signature, ScalarOp]:
 
 SCALAR_OPS: Final = _table()
 
-# PoCL's vector versions choose one argument reduction for all lanes, so a large or infinite
-# lane changes its neighbours, in float32 by up to 0.013. Such lanes are computed alone.
+# The driver takes large and infinite lanes one at a time. PoCL's vector versions choose one argument
+# reduction for all lanes, so there they would change their neighbours, in float32 by up to 0.013.
 _PERIODIC: Final = """$M is_small = fabs(a) < ($T)(%(limit)s);
-    $T result = %(vector)s(is_small ? a : ($T)(0));
+    $T result = %(own)s%(op)s(is_small ? a : ($T)(0));
     if (XP_ANY$N(~is_small)) {
         $S given[$N], mended[$N];
         vstore$N(a, 0, given);
@@ -213,6 +213,33 @@ _HYPOT: Final = """const $T x = as_$T(as_$U(a) << 1 >> 1), y = as_$T(as_$U(b) <<
     const $T root = XP_SQRT(fma(p, p, q * q)) * (is_huge ? up : is_tiny ? down : one);
     return ((x == ($S)INFINITY) | (y == ($S)INFINITY)) ? ($T)(INFINITY) : root;"""
 
+# The hyperbolic functions, from the exponential and the logarithm whose names begin with `own`.
+_SIZE: Final = "const $T one = 1, x = as_$T(as_$U(a) << 1 >> 1);"
+_WITH_SIGN: Final = "return as_$T(as_$U(y) | (as_$U(a) ^ as_$U(x)));"
+_GROWTH: Final = "const $T up = %(own)shalf_exp(x), down = XP_DIVIDE(one / 4, up);"
+_HYPERBOLIC: Final = {
+    "cosh": f"{_SIZE} {_GROWTH} return up + down;",
+    "sinh": f"""{_SIZE} {_GROWTH}
+    const $T y = x < one ? fma(x * x * x, %(own)ssinh_tail(x * x), x) : up - down; {_WITH_SIGN}""",
+    # Far from 1, where the square could overflow, both of these are log(2 x).
+    "acosh": """const $M is_far = a > ($S)0x1p28f;
+    const $T one = 1, t = a - one, root = XP_SQRT(fma(t, t, t + t));
+    const $T y = %(own)slog1p(is_far ? t : t + root) + (is_far ? ($T)(%(ln2)s) : ($T)(0));
+    return a < one ? ($T)(NAN) : y;""",
+    "asinh": f"""{_SIZE} const $M is_far = x > ($S)0x1p28f;
+    const $T near = fma(x, XP_DIVIDE(x, one + XP_SQRT(fma(x, x, one))), x);
+    const $T y = %(own)slog1p(is_far ? x - one : near) + (is_far ? ($T)(%(ln2)s) : ($T)(0));
+    {_WITH_SIGN}""",
+    "atanh": f"""{_SIZE}
+    const $T y = %(own)slog1p(XP_DIVIDE(x + x, one - x)) * (one / 2); {_WITH_SIGN}""",
+}
+
+_OWN: Final = {
+    "float": {"own": "xp_own_", "ln2": "M_LN2_F", "limit": 2**18},
+    "double": {"own": "xp_double_", "ln2": "M_LN2", "limit": 8_000_000},
+}
+"""For each type, the prefix of our functions, and the size up to which they reduce an angle."""
+
 _VECTOR_FORMS: Final = {
     Signature("convert", "long", "double"): _LONG_TO_DOUBLE,
     Signature("hypot", "float", "float"): _HYPOT % {"far": "0x1p40f", "up": "0x1p88f"},
@@ -225,16 +252,14 @@ _VECTOR_FORMS: Final = {
     },
     Signature("fmod", "double", "double"): _NORMAL_ONLY,
     **{
-        Signature(op, type, type): _PERIODIC % {"op": op, "vector": vector, "limit": 8_000_000}
-        for op, type, vector in (
-            *(("tan", type, "tan") for type in FLOATS),
-            *((op, "double", f"xp_double_{op}") for op in ("sin", "cos")),
-        )
+        Signature(op, type, type): _PERIODIC % {"op": op, **own}
+        for op in ("sin", "cos", "tan")
+        for type, own in _OWN.items()
     },
     **{
-        Signature(op, "float", "float"): _PERIODIC
-        % {"op": op, "vector": f"xp_own_{op}", "limit": 2**18}
-        for op in ("sin", "cos")
+        Signature(op, type, type): text % own
+        for op, text in _HYPERBOLIC.items()
+        for type, own in _OWN.items()
     },
     **{
         Signature(op, "float", "float"): f"xp_own_{op}(a)" for op in ("exp", "log", "log1p", "tanh")

@@ -49,6 +49,18 @@ XP_INLINE float16 xp_own_exp(float16 x) {
     return XP_PICK(vanishes, 0.0f, xp_scale(near, n));
 }
 
+// Returns exp(x) / 2 for an x that is not negative. It overflows no sooner than it must.
+XP_INLINE float16 xp_own_half_exp(float16 x) {
+    int16 n;
+    const float16 near = xp_exp_parts(XP_PICK(x > 90.0f, 90.0f, x), &n);
+    return xp_scale(near, n - 1);
+}
+
+// Returns (sinh(x) - x) / x^3 from u = x^2, for |x| <= 1.
+XP_INLINE float16 xp_own_sinh_tail(float16 u) {
+    return XP_FMA(XP_FMA(XP_FMA(1.0f / 362880, u, 1.0f / 5040), u, 1.0f / 120), u, 1.0f / 6);
+}
+
 XP_INLINE float16 xp_own_tanh(float16 x) {
     const float16 size = XP_ABS(x), a = XP_PICK(size > 10.0f, 10.0f, size), u = a * a;
     float16 p = XP_FMA(XP_FMA(-0.005716203f, u, 0.020649709f), u, -0.053743172f);
@@ -145,5 +157,6 @@ XP_INLINE float16 xp_sine(float16 x, int quarters) {
 
 XP_INLINE float16 xp_own_sin(float16 x) { return XP_FLIP(xp_sine(XP_ABS(x), 0), as_int16(x)); }
 XP_INLINE float16 xp_own_cos(float16 x) { return xp_sine(XP_ABS(x), 1); }
+XP_INLINE float16 xp_own_tan(float16 x) { return XP_DIVIDE(xp_own_sin(x), xp_own_cos(x)); }
 
 #endif

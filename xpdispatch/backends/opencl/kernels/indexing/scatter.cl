@@ -80,12 +80,16 @@ INLINE void move(__global void *to, long i, __global const void *from, long j, i
 // Whether a run is a stretch of bytes on both sides, under one index.
 #define IS_STRETCH (IS_CPU && stride.index == 0 && stride.x == 1 && stride.value == 1 && run > 8)
 
+// PoCL's vload16 and vstore16 move one byte at a time.
+typedef uchar16 __attribute__((aligned(1))) unaligned_t;
+
 INLINE void move_stretch(__global uchar *to, long i, __global const uchar *from, long j, int bytes,
                          long run) {
     to += i * bytes;
     from += j * bytes;
     long k = 0;
-    for (; k + 16 <= run * bytes; k += 16) vstore16(vload16(0, from + k), 0, to + k);
+    for (; k + 16 <= run * bytes; k += 16)
+        *(__global unaligned_t *)(to + k) = *(__global const unaligned_t *)(from + k);
     for (; k < run * bytes; k++) to[k] = from[k];
 }
 
