@@ -41,6 +41,7 @@ def test_promotion_by_repeats_by_size_and_by_the_disk_cache(run_python, tmp_path
     first = run_python(
         PROMOTION
         + """
+    (xp.asarray([1]) + 1).item()  # A step, which builds the interpreter.
     run(large)
     run(small)
     for i in range(5000):
@@ -49,14 +50,37 @@ def test_promotion_by_repeats_by_size_and_by_the_disk_cache(run_python, tmp_path
     """,
         **cache,
     )
-    assert first.stdout.splitlines() == ["own 1", "generic 1", "own 0"]
+    assert first.stdout.splitlines() == ["own 1", "generic 0", "own 0"]
     assert run_python(PROMOTION + "    run(small, 5)", **cache).stdout == "own 0\n"
+
+
+def test_a_few_kernels_put_off_the_interpreter_and_a_larger_one_serves(run_python, tmp_path):
+    program = """
+    import numpy as np, xpdispatch, xpdispatch.opencl as xp
+    from xpdispatch.backends.opencl.engine.tiers import EARLY_BUILDS
+
+    EARLY_BUILDS.update(cpu=2, gpu=2)
+    host = np.linspace(1, 2, 20_000, dtype="float32")
+    x = xp.asarray(host)
+    for name in "square sqrt exp log negative".split():
+        with xpdispatch.profile() as profile:
+            np.testing.assert_allclose(getattr(xp, name)(x).get(), getattr(np, name)(host), 1e-6)
+        print("generic" if "(generic)" in str(profile) else "own", profile.builds)
+    with xpdispatch.profile() as profile:
+        assert float(x[0] + 1) == 2
+    print("step", profile.builds)
+    """
+    cache = {"XPDISPATCH_CACHE_DIR": tmp_path / "cache", "XPDISPATCH_OPENCL_TIER": None}
+    first, second = (run_python(program, **cache).stdout.splitlines() for _ in range(2))
+    assert first == ["own 1"] * 2 + ["generic 1", "generic 0", "generic 0", "step 0"]
+    assert second == ["own 0"] * 2 + ["generic 0"] * 3 + ["step 0"]
 
 
 def test_every_part_of_repeated_work_has_its_own_kernel_by_the_fourth_run(run_python, tmp_path):
     program = """
     import numpy as np, xpdispatch, xpdispatch.opencl as xp
 
+    (xp.asarray([1]) + 1).item()  # A step, which builds the interpreter.
     x = xp.asarray(np.ones(250_000, "float32"))
     for _ in range(4):
         with xpdispatch.profile() as profile:

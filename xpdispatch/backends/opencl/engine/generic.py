@@ -6,6 +6,7 @@ temporary buffer, in the same order of summation as its specialised kernel.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from math import prod
 from typing import Any, Final
@@ -17,6 +18,7 @@ from xpdispatch.backends.opencl.codegen.math.scalar_ops import identity_bits
 from xpdispatch.backends.opencl.codegen.routine import Operand, Order, Routine, Store
 from xpdispatch.backends.opencl.codegen.schedule import arranged, temporary
 from xpdispatch.backends.opencl.engine.commands import Command, Frame, Launch, ProductCall, binding
+from xpdispatch.backends.opencl.engine.interpreters import interpreter
 from xpdispatch.backends.opencl.engine.streams import device_of
 from xpdispatch.backends.opencl.graph.layout import c_order
 from xpdispatch.backends.opencl.kernels.elements import round_up
@@ -27,6 +29,22 @@ from xpdispatch.backends.opencl.runtime.traits import Traits
 
 _SERIAL_LIMIT: Final = 256
 """The elements that one of a GPU's work-items may reduce before lanes run in parallel."""
+
+
+class _Interpretation:
+    """A launch of an interpreter, which is chosen at the first run."""
+
+    def __init__(
+        self, needs: assembler.Needs, traits: Traits, launch: Callable[[str], Launch]
+    ) -> None:
+        self._needs, self._traits, self._launch_of = needs, traits, launch
+        self._launch: Launch | None = None
+
+    def run(self, frame: Frame) -> None:
+        if self._launch is None:
+            source = interpreter(device_of(frame.stream), self._needs, self._traits)
+            self._launch = self._launch_of(source)
+        self._launch.run(frame)
 
 
 class Generic:
@@ -41,6 +59,8 @@ class Generic:
         self._temporaries: list[int] = []
         """For each, the index of its bytes in the plan's numbers."""
         self._launches: list[Command] = []
+        self.needs: set[assembler.Needs] = set()
+        """Of the interpreters that it launches."""
         self._routine = routine
         self._computed: dict[int, int] = {}
         """For each reduction or product that has been launched, the operand that holds it."""
@@ -116,17 +136,13 @@ class Generic:
             return [*found, uploaded] if is_spilled else [*found, None, uploaded]
 
         size, overwrites = self._numbers.add(global_size), routine.overwrites
-        self._launches.append(
-            Launch(
-                self._label,
-                "interpret",
-                assembler.interpreter_source(needs, self._traits),
-                assembler.interpreter_group(self._traits),
-                size,
-                arguments,
-                overwrites=overwrites,
-            )
-        )
+        label, group = self._label, assembler.interpreter_group(self._traits)
+
+        def launch(source: str) -> Launch:
+            return Launch(label, "interpret", source, group, size, arguments, overwrites=overwrites)
+
+        self.needs.add(needs)
+        self._launches.append(_Interpretation(needs, self._traits, launch))
 
     def _product(self, item: Item, stores: list[Store]) -> None:
         grid, code = self._routine.kept, self._routine.code

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Final
 
+from xpdispatch.backends.opencl.codegen.bytecode.assembler import Needs
 from xpdispatch.backends.opencl.codegen.c import specialised
 from xpdispatch.backends.opencl.codegen.ir import MOMENTS
 from xpdispatch.backends.opencl.codegen.routine import Routine
 from xpdispatch.backends.opencl.engine.commands import Command, Launch, ProductCall, binding
 from xpdispatch.backends.opencl.engine.generic import Generic
+from xpdispatch.backends.opencl.engine.interpreters import built_interpreter
 from xpdispatch.backends.opencl.engine.steps.planned import Shared
 from xpdispatch.backends.opencl.planner.group import MAX_TEMPORARY
 from xpdispatch.backends.opencl.planner.items import Item
@@ -35,6 +37,10 @@ SIZEABLE: Final = 1 << 17
 SIZEABLE_RUNS: Final = 4
 """Work on so many elements that comes so often is taken for part of a loop, however short it is."""
 
+EARLY_BUILDS: Final = {"cpu": 1, "gpu": 4}
+"""The kernels that a device builds to put off an interpreter, which many programs then never need.
+That takes as long to build as 2 to 5 kernels on PoCL, and 20 or more on NVIDIA."""
+
 _MAX_ACCOUNTS: Final = 1 << 15
 
 
@@ -51,6 +57,9 @@ class Accounts:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._by_hash: dict[int, Account] = {}
+        self._early_builds = EARLY_BUILDS["cpu" if context.device.kind == "cpu" else "gpu"]
+        self._met: set[tuple[Needs, Traits]] = set()
+        """The needs for which an interpreter is known to be built."""
 
     def of(self, source: tuple[str, ...]) -> Account:
         """Return a source's account. One that is built already has been paid for."""
@@ -60,6 +69,16 @@ class Accounts:
                 del self._by_hash[next(iter(self._by_hash))]
             self._by_hash[key] = Account(BUILD_WORK if self._context.is_built(*source) else 0)
         return self._by_hash[key]
+
+    def takes_early_build(self, all_needs: Iterable[Needs], traits: Traits) -> bool:
+        """Return True, and count it, if work should get its kernel for lack of an interpreter."""
+        for needs in all_needs if self._early_builds else ():
+            if (needs, traits) not in self._met:
+                if built_interpreter(self._context, needs, traits) is None:
+                    self._early_builds -= 1
+                    return True
+                self._met.add((needs, traits))
+        return False
 
 
 def work_of(routine: Routine, *, has_product: bool) -> int:
@@ -105,8 +124,17 @@ class Step:
             return self._generic
         account = self._account
         if account.work < BUILD_WORK:
+            is_first = not account.work
             account.work += numbers[self._work] if tier == "auto" else BUILD_WORK
+            if is_first and account.work < BUILD_WORK and self._takes_early_build():
+                account.work = BUILD_WORK
         return self._generic if account.work < BUILD_WORK else self._specialised
+
+    def _takes_early_build(self) -> bool:
+        setting = self._setting
+        if setting.product:  # Its own kernel is a whole GEMM.
+            return False
+        return setting.accounts.takes_early_build(self._generic.needs, setting.traits)
 
     def prepare(self, *, is_shared: bool) -> None:
         """Write the commands of every tier now, rather than when each is first chosen."""
@@ -147,7 +175,7 @@ class Step:
         return self._setting.accounts.of((self._written.source, *rest))
 
     @cached_property
-    def _generic(self) -> Command:
+    def _generic(self) -> Generic:
         setting = self._setting
         label = f"{setting.label} (generic)"
         return Generic(setting.traits, setting.numbers, label, self._routine, setting.product)

@@ -143,8 +143,8 @@ def _table() -> dict[Signature, ScalarOp]:
 
 SCALAR_OPS: Final = _table()
 
-# The driver takes large and infinite lanes one at a time. PoCL's vector versions choose one argument
-# reduction for all lanes, so there they would change their neighbours, in float32 by up to 0.013.
+# The driver takes large and infinite lanes one at a time. PoCL's vector versions choose one
+# reduction for all lanes, so such a lane changes its neighbours, in float32 by up to 0.013.
 _PERIODIC: Final = """$M is_small = fabs(a) < ($T)(%(limit)s);
     $T result = %(own)s%(op)s(is_small ? a : ($T)(0));
     if (XP_ANY$N(~is_small)) {

@@ -19,6 +19,7 @@ from xpdispatch.backends.opencl.codegen.bytecode.steps import (
     SLOT_SHIFT,
     map_form,
 )
+from xpdispatch.backends.opencl.engine.interpreters import interpreter
 from xpdispatch.backends.opencl.engine.lock import LOCK
 from xpdispatch.backends.opencl.engine.steps.scratch import (
     HIGH,
@@ -286,7 +287,7 @@ class Program:
     def _build(self) -> tuple[Any, tuple[int], int]:
         """Return the interpreter, its group, and the bytes of its argument."""
         needs, traits = self.needs, self.traits
-        source = assembler.interpreter_source(needs, traits)
+        source = interpreter(self.context, needs, traits)
         kernel = self.context.kernel("interpret", source, label=_LABEL)
         group, words = assembler.interpreter_group(traits), assembler.interpreter_words(traits)
         return self._kernels.setdefault((needs, traits), (kernel, (group,), 8 * words))
