@@ -203,8 +203,10 @@ def _with_axis(variant: Variant, chance: random.Random) -> Variant:
     if is_direct and parameter and not takes_positions:
         axis = chance.choice((0, -1, None) if parameter.default is None else (0, -1))
         turned = variant._replace(keywords=(("axis", axis),))
+        grown = turned._replace(sizes={**LEAST, **{x: LEAST[x] + 1 for x in _GROWING}})
         with contextlib.suppress(TypeError, ValueError, IndexError):
-            turned.results(turned.arrays())
+            for each in (turned, grown):  # A split into equal parts suits only some lengths.
+                each.results(each.arrays())
             return turned
     return variant
 

@@ -149,11 +149,16 @@ def insert(
             raise IndexError(f"insert: index {obj} is out of range for size {size}.")
         at = int(obj) + size * (int(obj) < 0)
         return xp.concat([between(x, axis, 0, at), new, between(x, axis, at, size)], axis=axis)
-    gaps = xp.arange(size + 1, device=device_of(x))
     places = xp.broadcast_to(as_indices(xp, "insert", places), (count,))
     places = xp._positions(xp.where(places < 0, places - 1, places), size + 1, "insert", axis)
-    order = xp.argsort(xp.concat([places, gaps[:size]]), stable=True)
-    return xp.take(xp.concat([new, x], axis=axis), order, axis=axis)
+    sources = every = xp.arange(size + count, device=device_of(x))
+    if count:
+        order = xp.argsort(places, stable=True)
+        is_new = xp.isin(every, xp.take(places, order) + every[:count])
+        so_far = xp.cumulative_sum(as_indices(xp, "insert", is_new))
+        latest = xp.take(order, xp.maximum(so_far - 1, 0))
+        sources = xp.where(is_new, latest, every - so_far + count)
+    return xp.take(xp.concat([new, x], axis=axis), sources, axis=axis)
 
 
 @composite()

@@ -212,8 +212,8 @@ def cbrt(xp: Namespace, x: ArrayLike, /) -> Array:
     (x,) = operands(xp, x, ufunc=np.cbrt)
     is_plain = xp.isfinite(x) & (x != 0)
     size = xp.where(is_plain, xp.abs(widened(xp, x)), 1.0)
-    root = size ** (1 / 3)
-    # 1/3 is rounded, which a step of Newton's makes up for.
+    root = xp.exp(xp.log(size) / 3)
+    # That magnifies the logarithm's rounding, which a step of Newton's makes up for.
     root = root - (root - size / (root * root)) / 3
     edge = x
     if xp._may_differentiate:  # A square root has the same values and slopes at 0 and infinity.
