@@ -11,12 +11,20 @@ import secrets
 import time
 from pathlib import Path
 
-SUITES = (
-    "throughput",
+FAMILIES = (
     "products",
     "factorisations",
+    "eigen",
     "fft",
     "ordering",
+    "kernels",
+    "attention",
+    "training_ops",
+)
+
+SUITES = (
+    "throughput",
+    *FAMILIES,
     "survey",
     "resnet",
     "overhead",
@@ -28,12 +36,8 @@ SUITES = (
     "npbench",
     "estimators",
     "training",
-    "training_ops",
     "transformer",
     "generation",
-    "attention",
-    "kernels",
-    "eigen",
 )
 
 
@@ -111,7 +115,8 @@ def main() -> None:
         print(f"{device}: {device.name}")
         possible = [name for name in SUITES if name != "npbench" or options.npbench]
         for name in options.suites or possible:
-            suite = importlib.import_module(f"benchmarks.{name}")
+            package = "benchmarks.families" if name in FAMILIES else "benchmarks"
+            suite = importlib.import_module(f"{package}.{name}")
             if hasattr(suite, "lines"):
                 lines = suite.lines(xp, device, options)
             else:

@@ -12,10 +12,10 @@ from xpdispatch.backends.opencl.interop import dask_chunks, ufuncs
 from xpdispatch.backends.opencl.interop.operators import operate, operate_in_place
 from xpdispatch.backends.opencl.interop.order import laid_out
 from xpdispatch.backends.opencl.methods import Methods
-from xpdispatch.backends.opencl.ops import selections
 from xpdispatch.backends.opencl.ops.assignment import update
 from xpdispatch.backends.opencl.ops.elementwise import quickened, quickened_in_place
-from xpdispatch.backends.opencl.ops.indexing import getitem, setitem
+from xpdispatch.backends.opencl.ops.indexing import selections
+from xpdispatch.backends.opencl.ops.indexing.basic import getitem, setitem
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.protocols import Protocols
 from xpdispatch.backends.opencl.state.transfer import to_number, to_numpy

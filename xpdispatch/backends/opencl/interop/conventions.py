@@ -22,7 +22,7 @@ from xpdispatch.backends.opencl.interop.signatures import annotations_met, numpy
 from xpdispatch.backends.opencl.interop.ufuncs import call_into
 from xpdispatch.backends.opencl.ops.arguments import HOST_DATA, as_array, context_for
 from xpdispatch.backends.opencl.ops.elementwise import taking_options
-from xpdispatch.backends.opencl.ops.selections import mapped
+from xpdispatch.backends.opencl.ops.indexing.selections import mapped
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.plugin import UFUNC_METHODS, Op, flatten, namespace
 

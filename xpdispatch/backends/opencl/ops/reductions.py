@@ -29,8 +29,8 @@ from xpdispatch.backends.opencl.kernels.scan.launcher import SHORTEST_TOTAL
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, as_dtype, available, cast, filled
 from xpdispatch.backends.opencl.ops.creation import iota
 from xpdispatch.backends.opencl.ops.elementwise import make_complex, record_map
+from xpdispatch.backends.opencl.ops.indexing.selections import Selection, uncounted, zero_filled
 from xpdispatch.backends.opencl.ops.scans import long_product
-from xpdispatch.backends.opencl.ops.selections import Selection, uncounted, zero_filled
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.planner.group import MAX_TEMPORARY, can_revisit
 from xpdispatch.backends.opencl.runtime import Context

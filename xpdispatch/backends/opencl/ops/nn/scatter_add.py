@@ -19,7 +19,7 @@ from xpdispatch.backends.opencl.kernels.elements import (
 )
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, cast, promote
 from xpdispatch.backends.opencl.ops.calls import called, dense
-from xpdispatch.backends.opencl.ops.gather import checked_index
+from xpdispatch.backends.opencl.ops.indexing.gather import checked_index
 from xpdispatch.backends.opencl.ops.numerics.counting import added_at, can_tally
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.state.handle import Array

@@ -19,7 +19,7 @@ from xpdispatch.backends.opencl.engine.streams import RECORDING, recording
 from xpdispatch.backends.opencl.graph.node import Node
 from xpdispatch.backends.opencl.graph.ops import VIEW, Map
 from xpdispatch.backends.opencl.ops.arguments import cast
-from xpdispatch.backends.opencl.ops.gather import gather
+from xpdispatch.backends.opencl.ops.indexing.gather import gather
 from xpdispatch.backends.opencl.ops.table import xp
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.storage import set_together

@@ -18,8 +18,8 @@ from xpdispatch.backends.opencl.graph.ops import FILL, GATHER, Indexing, Lookup
 from xpdispatch.backends.opencl.ops.arguments import as_arrays, common_context, upload
 from xpdispatch.backends.opencl.ops.assignment import assigned_value
 from xpdispatch.backends.opencl.ops.calls import strided, uninitialised
-from xpdispatch.backends.opencl.ops.nonzero import flat_nonzero, unravel
-from xpdispatch.backends.opencl.ops.quick_keys import assigns_few, masked_vector
+from xpdispatch.backends.opencl.ops.indexing.nonzero import flat_nonzero, unravel
+from xpdispatch.backends.opencl.ops.indexing.quick_keys import assigns_few, masked_vector
 from xpdispatch.backends.opencl.ops.table import implements, xp
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state import indexed

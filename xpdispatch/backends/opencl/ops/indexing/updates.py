@@ -14,7 +14,7 @@ from xpdispatch.backends.opencl.graph.layout import contiguous
 from xpdispatch.backends.opencl.graph.selection import SELECTORS
 from xpdispatch.backends.opencl.ops.arguments import cast
 from xpdispatch.backends.opencl.ops.assignment import assigned_value
-from xpdispatch.backends.opencl.ops.gather import (
+from xpdispatch.backends.opencl.ops.indexing.gather import (
     checked_index,
     is_masked_fill,
     parsed_key,

@@ -13,14 +13,14 @@ import numpy as np
 from xpdispatch.backends.opencl.engine.steps.forms import IS_SMALL
 from xpdispatch.backends.opencl.graph.layout import Layout, contiguous
 from xpdispatch.backends.opencl.graph.selection import SELECTORS
-from xpdispatch.backends.opencl.ops import selections
 from xpdispatch.backends.opencl.ops.arguments import (
     QUICK_NUMBERS,
     packed,
     quick_packer,
 )
 from xpdispatch.backends.opencl.ops.assignment import assigned_value
-from xpdispatch.backends.opencl.ops.gather import gather, scatter
+from xpdispatch.backends.opencl.ops.indexing import selections
+from xpdispatch.backends.opencl.ops.indexing.gather import gather, scatter
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.mirror import Mirror
 from xpdispatch.backends.opencl.state.quick_steps import ASSIGN, ELEMENT, FILL

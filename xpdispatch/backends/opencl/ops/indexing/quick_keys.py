@@ -20,7 +20,7 @@ from xpdispatch.backends.opencl.graph.ops import GATHER, Indexing, Lookup
 from xpdispatch.backends.opencl.kernels.indexing.few import MAX_AXES, MAX_INDICES, Few
 from xpdispatch.backends.opencl.ops.arguments import QUICK_NUMBERS, packed, quick_packer
 from xpdispatch.backends.opencl.ops.calls import dense, strided
-from xpdispatch.backends.opencl.ops.nonzero import true_positions
+from xpdispatch.backends.opencl.ops.indexing.nonzero import true_positions
 from xpdispatch.backends.opencl.runtime import Context
 from xpdispatch.backends.opencl.state.handle import Array
 from xpdispatch.backends.opencl.state.storage import Storage

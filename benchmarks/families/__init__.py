@@ -1,0 +1,1 @@
+"""The suites that each time one family of kernels."""
