@@ -122,12 +122,12 @@ def intersect1d(
         is_common = xp.isin(ordered, second) & run_starts(xp, ordered)
         return Chosen(xp, "intersect1d", is_common, size).of(ordered, fill_value)
     ordered, order = xp._sorted_with_order(both)
-    is_second = order >= first.shape[0]
+    is_second, is_start = order >= first.shape[0], run_starts(xp, ordered)
     # A run of equal elements has those of the first array first.
     meets = padded(xp, is_second[1:] & ~is_second[:-1], 0, min(both.shape[0], 1), 0, False)
-    seconds = Chosen(xp, "intersect1d", meets & ~run_starts(xp, ordered), size)
+    seconds = Chosen(xp, "intersect1d", meets & ~is_start, size)
     common = seconds.of(ordered, fill_value)
-    runs = xp.cumulative_sum(as_indices(xp, "intersect1d", run_starts(xp, ordered)))
+    runs = xp.cumulative_sum(as_indices(xp, "intersect1d", is_start))
     firsts = xp.take(order, xp.searchsorted(runs, runs))
     return common, seconds.of(firsts), seconds.of(order) - first.shape[0]
 

@@ -58,8 +58,6 @@ class Accounts:
         self._context = context
         self._by_hash: dict[int, Account] = {}
         self._early_builds = EARLY_BUILDS["cpu" if context.device.kind == "cpu" else "gpu"]
-        self._met: set[tuple[Needs, Traits]] = set()
-        """The needs for which an interpreter is known to be built."""
 
     def of(self, source: tuple[str, ...]) -> Account:
         """Return a source's account. One that is built already has been paid for."""
@@ -72,13 +70,11 @@ class Accounts:
 
     def takes_early_build(self, all_needs: Iterable[Needs], traits: Traits) -> bool:
         """Return True, and count it, if work should get its kernel for lack of an interpreter."""
-        for needs in all_needs if self._early_builds else ():
-            if (needs, traits) not in self._met:
-                if built_interpreter(self._context, needs, traits) is None:
-                    self._early_builds -= 1
-                    return True
-                self._met.add((needs, traits))
-        return False
+        found = (built_interpreter(self._context, needs, traits) for needs in all_needs)
+        if not self._early_builds or all(found):
+            return False
+        self._early_builds -= 1
+        return True
 
 
 def work_of(routine: Routine, *, has_product: bool) -> int:

@@ -158,14 +158,10 @@ XP_INLINE double16 xp_sine64(double16 x, ulong quarters) {
     return as_double16(as_ulong16(result) ^ (quadrant & 2ul) << 62);
 }
 
-XP_INLINE double16 xp_double_tan(double16 x) {
-    const double16 size = XP_ABS64(x), ratio = xp_sine64(size, 0) / xp_sine64(size, 1);
-    return as_double16(as_long16(ratio) ^ (as_long16(x) & LONG_MIN));
-}
-
 XP_INLINE double16 xp_double_sin(double16 x) {
     return as_double16(as_long16(xp_sine64(XP_ABS64(x), 0)) ^ (as_long16(x) & LONG_MIN));
 }
 XP_INLINE double16 xp_double_cos(double16 x) { return xp_sine64(XP_ABS64(x), 1); }
+XP_INLINE double16 xp_double_tan(double16 x) { return xp_double_sin(x) / xp_double_cos(x); }
 
 #endif
