@@ -27,11 +27,12 @@ def test_check_on_dask(capsys):
 
 def test_check_on_jax(run_python):
     # JAX compiles each op for each shape, and these settings halve the time that takes.
+    has_older_emitters = pytest.importorskip("jax").__version_info__ < (0, 11)
     report = run_python(
         ["-m", "xpdispatch", "check", "jax", "--quick"],
         timeout=900,
         JAX_DISABLE_MOST_OPTIMIZATIONS="1",
-        XLA_FLAGS="--xla_cpu_use_fusion_emitters=false",
+        XLA_FLAGS="--xla_cpu_use_fusion_emitters=false" if has_older_emitters else None,
     ).stdout
     assert "An array cannot be written." in report
 

@@ -82,7 +82,7 @@ def test_medians_and_quantiles(xp, schedule, rng, length):
 def test_a_long_row_is_not_sorted_and_is_replayed(xp, schedule, rng):
     compiled = xpdispatch.compile(lambda x: xp.partition(x, 1000))
     for _ in range(4):
-        host = rng.random(5000, "float32")
+        host = rng.random(50_000, "float32")  # A GPU sorts any row that fits a work-group.
         with xpdispatch.profile() as counts:
             got = np.asarray(compiled(xp.asarray(host)))
         assert got[1000] == np.sort(host)[1000]
