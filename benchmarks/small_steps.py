@@ -12,6 +12,7 @@ import xpdispatch
 from benchmarks.harness.contests import check
 from benchmarks.harness.peers import Peer, installed, numpy_peer, our_peer
 from benchmarks.harness.timing import CPU_PACE, HOST_BOUND_PACE, Row, side_by_side
+from benchmarks.workloads import lstm, workloads
 
 
 def total(xp: Any, x: Any) -> Any:
@@ -54,6 +55,9 @@ def _cases(seed: int) -> Iterator[tuple[str, Callable[..., Any], list[np.ndarray
     yield "ten steps of conjugate gradients, order 400", conjugate_gradients, arrays, 2
     arrays = [*parts.view(np.complex128)[..., 0], rng.integers(12, size=(12, 4))]
     yield "96 complex 4 x 4 products by a device index", complex_products, arrays, 2
+    work = workloads(True)["lstm"]
+    arrays = [rng.uniform(-1, 1, shape).astype(np.float32) for shape in work.shapes(seed)]
+    yield "40 LSTM steps", lstm, arrays, 2
 
 
 def _race(
@@ -75,7 +79,7 @@ def rows(xp: Any, device: xpdispatch.Device, options: Any) -> Iterator[Row]:
         mine, *theirs = _race(function, arrays, [ours, *eager], on_gpu)
         best = min(range(len(eager)), key=theirs.__getitem__)
         yield Row(work, mine, eager[best].name, theirs[best], mark if on_gpu else None)
-        if function is conjugate_gradients:
+        if function in (conjugate_gradients, lstm):
             compiled = ours._replace(bind=lambda f, xp: xpdispatch.compile(partial(f, xp)))
             peer, *_ = (installed("jax.jit") if on_gpu else []) or eager
             mine, other = _race(function, arrays, [compiled, peer], on_gpu)

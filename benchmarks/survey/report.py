@@ -29,7 +29,7 @@ def is_large(trial: Trial) -> bool:
 
 def record(trial: Trial, device_name: str = "") -> dict[str, Any]:
     """Return a trial's figures, as JSON can hold them."""
-    kept = ("op", "text", "launches", "times", "omission", "failure", "seconds")
+    kept = ("op", "text", "launches", "in_kernels", "times", "omission", "failure", "seconds")
     found = {"device": device_name, "family": family(trial.op), "large": is_large(trial)}
     return found | {name: getattr(trial, name) for name in kept}
 
@@ -40,7 +40,7 @@ def lines(trials: Sequence[Trial]) -> Iterator[str]:
     least, mean = _MARKS["NumPy" in trials[0].peers]
     for title, rows in (("large", large), ("small, or no launch", small)):
         if rows:
-            heads = (title, "launches", "ours", "peer", "its time", "ratio")
+            heads = (title, "launches", "in them", "ours", "peer", "its time", "ratio")
             yield from markdown(heads, map(_cells, rows))
     yield "\nA peer with a * has no such function, and runs our formula on its own ops."
 
@@ -62,7 +62,8 @@ def lines(trials: Sequence[Trial]) -> Iterator[str]:
 def _cells(trial: Trial) -> tuple[str, ...]:
     peer = best_peer(trial)
     ours, theirs = duration(trial.times["ours"]), duration(trial.times[peer])
-    return f"`{trial.text}`", str(trial.launches), ours, peer, theirs, f"{ratio(trial):.2f}"
+    launches = str(trial.launches), duration(trial.in_kernels) if trial.launches else ""
+    return f"`{trial.text}`", *launches, ours, peer, theirs, f"{ratio(trial):.2f}"
 
 
 def _mean(trials: Sequence[Trial]) -> str:

@@ -35,6 +35,7 @@ class Trial:
 
     Attributes:
         elements: Of the largest array, or 0 for a small variant.
+        in_kernels: The seconds of our call that the device spends in its kernels.
         choices: For each peer that can make the call, an index into its candidates.
         times: The least seconds of a call, by rival. Ours is named "ours".
         omission: Why it has no times, when that is no failure.
@@ -49,6 +50,7 @@ class Trial:
     variant: Variant | None = None
     text: str = ""
     launches: int = 0
+    in_kernels: float = 0.0
     choices: dict[str, int] = field(default_factory=dict)
     times: dict[str, float] = field(default_factory=dict)
     omission: str = ""
@@ -91,6 +93,9 @@ class Trial:
                 for clock in clocks.values():
                     clock.take_turn()
             self.times = {name: clock.least for name, clock in clocks.items()}
+            with xpdispatch.use_device(ours.device), xpdispatch.profile() as counts:
+                clocks["ours"].run()
+            self.in_kernels = counts.kernel_seconds
             self.omission = "" if len(clocks) > 1 else "has no peer"
             del clocks, clock
             # New memory takes longer than the timing, so the pools are kept while there is room.
@@ -211,7 +216,7 @@ class _Clock:
         rival.wait(arrays_in((bound.args, bound.keywords)))
         start = time.perf_counter()
         with xpdispatch.profile() as counts:
-            self._rival, self._run = rival, _warmed(rival, bound)
+            self._rival, self.run = rival, _warmed(rival, bound)
         # Any first call is slower by a few milliseconds, which matters only to quick work.
         self.least = time.perf_counter() - start
         self._spent = self.least if self.least > 3 * _MOST_SECONDS and not counts.builds else 0
@@ -223,7 +228,7 @@ class _Clock:
             began = end = time.perf_counter()
             while end < began + _TURN:
                 start = time.perf_counter()
-                self._run()
+                self.run()
                 end = time.perf_counter()
                 self.least = min(self.least, end - start)
         self._spent += end - began

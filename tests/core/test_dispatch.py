@@ -211,3 +211,4 @@ def test_profiles_nest_and_ask_for_times_only_when_printed():
     assert not asked
     rows = [line.split() for line in str(outer).splitlines()]
     assert rows[1:3] == [["slow", "2", "1000.000", "500.000"], ["quick", "1", "1.000", "1.000"]]
+    assert (outer.kernel_seconds, inner.kernel_seconds) == (1.001, 1)

@@ -34,7 +34,7 @@ class Profile:
         self._timers: dict[str, list[Callable[[], float]]] = {}
 
     def record_launch(self, label: str, seconds: Callable[[], float]) -> None:
-        """Count a launch. `seconds` may wait for it, so only printing calls it."""
+        """Count a launch. `seconds` may wait for it, so it is called only when asked for."""
         self.launches += 1
         self._timers.setdefault(label, []).append(seconds)
 
@@ -51,6 +51,11 @@ class Profile:
         """Count a copy to the host."""
         self.downloads += 1
         self.bytes_downloaded += nbytes
+
+    @property
+    def kernel_seconds(self) -> float:
+        """The time that the device spent in the kernels."""
+        return sum(seconds() for timers in self._timers.values() for seconds in timers)
 
     def __repr__(self) -> str:
         return f"<Profile {self._totals()}>"
