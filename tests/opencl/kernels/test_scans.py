@@ -260,5 +260,5 @@ def test_long_products_of_any_axes_and_range(xp, schedule, tier, rng):
     x = xp.asarray(host)
     assert_identical(xp.prod(x, axis=(0, 2), keepdims=True), np.prod(host, (0, 2), keepdims=True))
     assert_identical(xp.prod(-x[3:]), np.prod(-host[3:]))
-    there_and_back = np.repeat(np.float32([[1e30, 1e-30], [1e-30, 1e30]]), 40_000, axis=1)
+    there_and_back = np.repeat(np.float32([[1e30, 1e-30], [1e-30, 1e30]]), 400_000, axis=1)
     assert_identical(xp.prod(xp.asarray(there_and_back), axis=1), np.float32([np.inf, 0]))

@@ -32,6 +32,12 @@ _CPU_SHARE: Final = 1 << 14
 _FEW_TILES: Final = 4
 """A work-group goes through this many tiles in less time than two more launches take."""
 
+_TOTAL_TILES: Final = 8
+"""The most tiles in a segment of a total. They repay the group's tree."""
+
+_GROUPS: Final = 8
+"""The work-groups that keep a GPU's compute unit busy."""
+
 _LOG_RADIX: Final = 5
 _RADIX: Final = 1 << _LOG_RADIX
 """The most children that a node has in the tree over the segments."""
@@ -155,10 +161,15 @@ def _plan(
         share = min(group, ceil_power_of_two(ceil_div(length, 4 * runs)))
         tiles = ceil_div(length, 4 * runs * share)
         is_whole = tiles <= (_CHAIN if outer >= 2 * traits.compute_units else _FEW_TILES)
-        segment = 4 * runs * share * (tiles if is_whole else 1)
+        each = tiles if is_whole else 1
+        if is_total:
+            each = min(tiles, _TOTAL_TILES, ceil_div(outer * tiles, _GROUPS * traits.compute_units))
+        segment = 4 * runs * share * each
         items = outer * ceil_div(length, segment) * share
-        name, has_tiles = "scan/rows_gpu", is_whole and tiles > 1
-        macros = defines(GROUP=group, RUNS=runs, IS_LONG=share == group, HAS_TILES=has_tiles)
+        name, has_tiles = "scan/rows_gpu", is_whole and tiles > 1 and not is_total
+        macros = defines(
+            GROUP=group, RUNS=runs, IS_LONG=share == group, HAS_TILES=has_tiles, IS_TOTAL=is_total
+        )
     segments = ceil_div(length, segment)
     depth = ceil_div((segments - 1).bit_length(), _LOG_RADIX)
     nodes = [ceil_div(segments, _RADIX**level) for level in range(depth + 1)]

@@ -1,12 +1,13 @@
 // A scan along the last axis, for a GPU. Follows common.cl.
 //
-// Given: GROUP, RUNS, IS_LONG and HAS_TILES. A team of work-items takes a segment, one tile at a
-// time. Each member holds RUNS runs of 4 elements, dealt out so that neighbours touch neighbouring
-// memory. Only the runs' totals pass through local memory.
+// Given: GROUP, RUNS, IS_LONG, HAS_TILES and IS_TOTAL. A team of work-items takes a segment, one
+// tile at a time. Each member holds RUNS runs of 4 elements, dealt out so that neighbours touch
+// neighbouring memory. Only the runs' totals pass through local memory.
 //
 // A long row's team is the whole group, and a short row's has `share` members. A segment is one
 // tile, unless it is a whole row that HAS_TILES. Building these apart saves registers, so that more
-// groups fit on a compute unit.
+// groups fit on a compute unit. Where only a row's total is wanted, the order is free: the members
+// go through a segment's tiles each by itself, and meet once.
 
 #define MAY_BE_CUT (IS_LONG && !HAS_TILES)
 // Complex products have no order to keep, and their carries take long to apply one by one.
@@ -77,31 +78,36 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void scan(SCAN_PARAM
 
     total_t sum = nothing();
     for (int tile = 0; tile < end; tile += 4 * RUNS * team) {
-        // A whole, aligned tile needs no checks, and its loads then do not wait for each other.
-        const bool is_whole = count - tile >= 4 * RUNS * team;
-        const int own = tile + 4 * member, gap = 4 * team;
-        total_t v[RUNS][4];
+        const int gap = 4 * team;
+        int own;
+        total_t v[RUNS][4], totals[RUNS];
+        int at = tile;
+        do {
+            own = at + 4 * member;
 #if !IS_COMPLEX
-        if (is_whole && !(from & 3)) {
-            vector_t whole[RUNS];
-            EACH(k, RUNS) whole[k] = WHOLE_RUN((from + own + k * gap) & ~3L);
-            EACH(k, RUNS) unpack(v[k], whole[k]);
-        } else
+            // A whole, aligned tile needs no checks, and its loads then do not wait for each other.
+            if (count - at >= RUNS * gap && !(from & 3)) {
+                vector_t whole[RUNS];
+                EACH(k, RUNS) whole[k] = WHOLE_RUN((from + own + k * gap) & ~3L);
+                EACH(k, RUNS) unpack(v[k], whole[k]);
+            } else
 #endif
-            EACH(k, RUNS) {
-                const int i = own + k * gap, n = min(4, count - i);
+                EACH(k, RUNS) {
+                    const int i = own + k * gap, n = min(4, count - i);
 #ifdef PROLOGUE
-                unpack(v[k], n > 0 ? AS_VECTOR(PROLOGUE(from + i, n)) : 0);
-                if (HAS_EXPONENT) EACH(j, 4) if (j >= n) v[k][j] = nothing();
+                    unpack(v[k], n > 0 ? AS_VECTOR(PROLOGUE(from + i, n)) : 0);
+                    if (HAS_EXPONENT) EACH(j, 4) if (j >= n) v[k][j] = nothing();
 #else
-                EACH(j, 4) v[k][j] = j < n ? lifted(READ(x, from + i + j)) : nothing();
+                    EACH(j, 4) v[k][j] = j < n ? lifted(READ(x, from + i + j)) : nothing();
 #endif
+                }
+            // What lies past the end of a row reaches no result, but for a product's total.
+            EACH(k, RUNS) {
+                EACH(j, 3) v[k][j + 1] = combine(v[k][j], v[k][j + 1]);
+                totals[k] = IS_TOTAL && at ? combine(totals[k], v[k][3]) : v[k][3];
             }
-        // What lies past the end of a row reaches no result, but for a product's total.
-        EACH(k, RUNS) {
-            EACH(j, 3) v[k][j + 1] = combine(v[k][j], v[k][j + 1]);
-            low[SLOT(first_run + k * team)] = v[k][3];
-        }
+        } while (IS_TOTAL && (at += RUNS * gap) < count);
+        EACH(k, RUNS) low[SLOT(first_run + k * team)] = totals[k];
         if (!HAS_EXPONENT && id < depth) carries[id] = carry;
         SYNC;
         if (id < NODES(1)) middle[SLOT(id)] = carry_children(low, NODES(0), id, team * RUNS);
