@@ -98,7 +98,28 @@ def test_small_products(xp, schedule, dtype):
     want = [a[first] @ b[second] for first, second in keys] + [b.T[:5] @ a.T[:, :20]]
     for result, expected in zip(got, want, strict=True):
         np.testing.assert_allclose(np.asarray(result), expected, rtol=1e-5, strict=True)
-    assert profile.launches == 1
+    assert profile.launches <= (2 if schedule == "gpu" else 1)
+
+
+def test_a_gpu_starts_on_the_steps_while_python_goes_on(xp, schedule):
+    def loop(a):
+        with xpdispatch.profile() as profile:
+            for i in range(1, 200):
+                a[i] += 0.5 * a[i - 1]
+        return profile
+
+    want = data((200, 50))
+    a, compiled = xp.asarray(want), xpdispatch.compile(lambda a: loop(a) and None)
+    assert loop(a).launches == (4 if schedule == "gpu" else 0)
+    for _ in range(3):  # A replay has no Python to keep up with.
+        xpdispatch.evaluate(a)
+        with xpdispatch.profile() as profile:
+            compiled(a)
+            xpdispatch.evaluate(a)
+    assert (profile.replays, profile.launches) == (1, 1)
+    for _ in range(4):
+        loop(want)
+    np.testing.assert_allclose(np.asarray(a), want, rtol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["sum", "prod", "max", "min"])

@@ -45,6 +45,11 @@ _FULL: Final = PARTIALS - (64 << 10)
 _FULL_UNDER_WATCHDOG: Final = 24 << 10
 """About 250 steps, which at their largest take a slow GPU about a tenth of a second."""
 
+_EARLY: Final = 3 << 10
+"""About 32 steps. A GPU takes nearly as long over them as Python does, so it starts on so many
+while Python goes on. Each further launch in a row holds so many more than the last, which balances
+the cost of the launches against the wait for the last one."""
+
 _MOST_OPERANDS: Final = 4
 """The arrays that a step with no plan may have."""
 
@@ -109,7 +114,8 @@ class Program:
         self.forms: dict[Any, Any] = {}
         """The `Forms` of each op, which another schedule empties."""
         self.code = bytearray()
-        self.due = _FULL_UNDER_WATCHDOG if self.traits.has_watchdog else _FULL
+        self.due = self._due_after(0)
+        """The length of the code at which the steps are launched."""
         self.needs = assembler.LEAST
         """They only grow, since a larger interpreter serves for a smaller."""
         self.scratch = Scratch(self.pool)
@@ -139,6 +145,7 @@ class Program:
         if TIER.current() != "auto" or not traits.shares_launches:
             return False
         with LOCK:
+            is_new = log is not self.log or traits is not self.traits
             if log is not self.log:
                 if self.log is not None or not log.takes_steps:
                     return False
@@ -150,6 +157,8 @@ class Program:
                 for forms in self.forms.values():
                     forms.clear()
             self.traits, self.settings = traits, settings if log is None else None
+            if is_new:
+                self.due = self._due_after(0)
         return True
 
     def end_recording(self) -> None:
@@ -189,9 +198,18 @@ class Program:
 
     def make_room(self) -> None:
         """Launch the steps, and empty the scratch memory if it is nearly full."""
+        launched = len(self.code)
         self.launch()
         if self.scratch.top > HIGH:
             self.clear()
+        if not self._used:
+            self.due = self._due_after(launched)
+
+    def _due_after(self, launched: int) -> int:
+        """Return the bytes of steps to launch next, after so many that nothing waited for."""
+        full = _FULL_UNDER_WATCHDOG if self.traits.has_watchdog else _FULL
+        starts_early = self.traits.schedule == "gpu" and self.log is None
+        return min(launched + _EARLY, full) if starts_early else full
 
     def allocate(self, nbytes: int) -> Any:
         """Return a spot."""
@@ -301,7 +319,7 @@ class Program:
         for buffer, _ in self._used:
             buffer.address, buffer.__class__ = 0, Buffer
         self._used, self.has_large_buffers = [], False
-        self.due = _FULL_UNDER_WATCHDOG if self.traits.has_watchdog else _FULL
+        self.due = self._due_after(0)
         self.scratch.reclaim()
 
     def release(self, buffer: Memory) -> None:
