@@ -1,5 +1,7 @@
 """What fuses into one launch, what is stored, and what needs no new build."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -143,6 +145,32 @@ def test_a_named_product_is_not_computed_twice(xp):
     with xpdispatch.profile() as profile:
         xpdispatch.evaluate(z)
     assert profile.launches == 0
+
+
+def test_work_that_a_full_kernel_cannot_store_stays_fused(xp, specialised):
+    def step(xp, terms, value, *moments):
+        grad = xp.sum(math.prod(terms), axis=0) * 0.5
+        for moment in moments:
+            moment += 0.1 * (grad * grad - moment)
+        value -= sum(moments) / 3
+        return value, *moments
+
+    rng = np.random.default_rng(0)
+    terms, state = rng.random((7, 300, 200), "float32"), rng.random((4, 200), "float32")
+    on_device, arrays = [*map(xp.asarray, terms)], [*map(xp.asarray, state)]
+    with xpdispatch.profile() as counts:
+        xpdispatch.evaluate(step(xp, on_device, *arrays))
+    np.testing.assert_allclose(arrays, step(np, terms, *state), atol=1e-5)
+    assert counts.launches <= 4
+
+
+def test_the_conjugate_of_a_real_array_is_a_copy_that_costs_nothing(xp):
+    x = xp.asarray(np.arange(100_000, dtype="float32"))
+    with xpdispatch.profile() as counts:
+        xpdispatch.evaluate(copies := [xp.conj(x), +x])
+    assert counts.launches == 0
+    x[0], copies[0][1], copies[1][2] = 7, 8, 9
+    assert [each[:3].tolist() for each in (x, *copies)] == [[7, 1, 2], [0, 8, 2], [0, 1, 9]]
 
 
 def test_state_is_stored_when_only_the_weights_are_read(xp):

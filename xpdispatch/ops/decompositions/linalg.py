@@ -40,8 +40,8 @@ def cross(xp: Namespace, x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
         raise ValueError(
             f"linalg.cross: x1 has shape {tuple(x1.shape)}, but axis {axis} must have size 3."
         )
-    pairs = ((1, 2), (2, 0), (0, 1))
-    return xp.stack([a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in pairs], axis=axis)
+    u, v = ([x[..., i] for i in range(3)] for x in (a, b))
+    return xp.stack([u[i] * v[j] - u[j] * v[i] for i, j in ((1, 2), (2, 0), (0, 1))], axis=axis)
 
 
 @decomposition("linalg.outer")

@@ -164,7 +164,7 @@ def conjugated(xp: Namespace, x: Array) -> Array:
 def squared_magnitude(xp: Namespace, x: Array) -> Array:
     """Return `abs(x) ** 2` with no square root in between."""
     if is_complex(xp, x):
-        return squared_magnitude(xp, xp.real(x)) + squared_magnitude(xp, xp.imag(x))
+        return xp.square(xp.real(x)) + xp.square(xp.imag(x))
     return x * x
 
 

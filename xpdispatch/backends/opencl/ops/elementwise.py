@@ -50,7 +50,7 @@ COMPARISONS: Final = {
 }
 """Each one's answer when x1 is the smaller operand, and when it is the larger."""
 
-_WRITTEN_OUT: Final = ("clip", "where", "pow", "real", "imag")
+_WRITTEN_OUT: Final = ("clip", "where", "pow", "real", "imag", "conj", "positive")
 
 _OPERANDS: Final = (Array, *PYTHON_SCALARS, np.number, np.bool_, Bfloat16Scalar)
 
@@ -227,6 +227,22 @@ def _part(name: str) -> Callable[[Any], Array]:
 
 for _name in ("real", "imag"):
     implements(_name)(_part(_name))
+
+
+def _often_a_copy(name: str, kinds: str) -> Callable[[Any], Array]:
+    """Return an op that changes no number of some kinds. A copy shares its node, until a write."""
+    computed = _function(name)
+
+    @functools.wraps(computed)
+    def function(x: Any, /) -> Array:
+        is_unchanged = isinstance(x, Array) and dtype_kind(x._dtype) in kinds
+        return x._value() if is_unchanged else computed(x)
+
+    return function
+
+
+implements("conj")(_often_a_copy("conj", "iuf"))
+implements("positive")(_often_a_copy("positive", "iufc"))
 
 
 @implements("where")

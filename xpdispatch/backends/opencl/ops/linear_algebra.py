@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 from xpdispatch.backends.opencl.dtypes import FLOAT32, FLOAT64, DType, is_half, working_dtype
 from xpdispatch.backends.opencl.engine.budget import record
+from xpdispatch.backends.opencl.engine.evaluate import evaluate
 from xpdispatch.backends.opencl.engine.steps.eager import is_small_product, multiplied
 from xpdispatch.backends.opencl.engine.steps.forms import has_few_terms
 from xpdispatch.backends.opencl.graph.family import Product
@@ -212,4 +213,5 @@ def complex_product(product: Callable[[Array, Array], Array], x1: Array, x2: Arr
     """Return a bilinear `product` of two complex arrays, by four real ones."""
     xp = table.xp
     a, b, c, d = (part(x).copy() for x in (x1, x2) for part in (xp.real, xp.imag))
+    evaluate(x1._context, [x._read() for x in (a, b, c, d)])  # One kernel stores both parts.
     return make_complex(product(a, c) - product(b, d), product(a, d) + product(b, c))

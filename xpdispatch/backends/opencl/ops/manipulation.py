@@ -99,6 +99,18 @@ def _permuted(layout: Layout, axes: tuple[int, ...] | None) -> Layout:
     return _picked_axes(layout, order)
 
 
+@implements("moveaxis")
+@may_decline
+def moveaxis(x: Array, source: Any, destination: Any, /) -> Any:
+    if not (isinstance(x, Array) and type(source) is type(destination) is int):
+        return NotImplemented
+    order = [*range(rank := len(x._shape))]
+    source = normalize_axis("moveaxis", source, rank)
+    destination = normalize_axis("moveaxis", destination, rank)
+    order.insert(destination, order.pop(source))
+    return x if source == destination else x._view(_permuted(x._where(), tuple(order)))
+
+
 @implements("matrix_transpose")
 @may_decline
 def matrix_transpose(x: Array, /) -> Any:

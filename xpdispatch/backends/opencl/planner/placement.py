@@ -88,6 +88,11 @@ def _bytes_read(inputs: Iterable[Item]) -> int:
     return sum(_distinct(item) * item.dtype.itemsize for item in inputs)
 
 
+def _is_dear(item: Item) -> bool:
+    """Whether a second kernel had better load an item than compute it again."""
+    return item.is_anchor or item.cost > _COSTLY or _bytes_read(item.inputs) >= 3 * item.nbytes
+
+
 def _is_expansion(item: Item) -> bool:
     """Whether an item is much larger than what it is made from, as a broadcast is."""
     return bool(item.inputs) and item.size > 2 * sum(map(_distinct, item.inputs))
@@ -151,6 +156,7 @@ class _Planner:
         self.home: dict[Item, int] = {}
         self.computed_in: dict[Item, int] = {}
         self.read_in: dict[Item, list[int]] = {}
+        self.room: dict[int, bool] = {}
         self.wanted = set(wanted)
 
     def is_wanted(self, item: Item) -> bool:
@@ -158,15 +164,18 @@ class _Planner:
 
     def is_taken(self, item: Item, group: Group) -> bool:
         position = self.home.get(item)
-        if (
-            position is None
-            and item in self.computed_in
-            and (
-                item.is_anchor or item.cost > _COSTLY or _bytes_read(item.inputs) >= 3 * item.nbytes
-            )
-        ):
+        if position is None and item in self.computed_in and _is_dear(item):
             position = self.computed_in[item]
+            # A full group cannot store it, and each item down to an anchor would get a kernel.
+            if not (item.is_anchor or self._has_room(position)):
+                return False
         return position is not None and self.groups[position] is not group
+
+    def _has_room(self, position: int) -> bool:
+        """Whether a group can take one more output."""
+        if position not in self.room:
+            self.room[position] = self.groups[position].fits(extra_outputs=1)
+        return self.room[position]
 
     def place(self, root: Item) -> Descent:
         """Give a root a group, after placing everything that the group would load."""
@@ -190,6 +199,7 @@ class _Planner:
 
     def _settle(self, position: int, group: Group) -> None:
         self.groups[position] = group
+        self.room.pop(position, None)
         for item in group.outputs:
             self.home[item] = position
         for term in group.terms.values():
@@ -330,7 +340,7 @@ class _Planner:
 
     def _add(self, item: Item) -> bool:
         position = self.computed_in.get(item)
-        if position is None or not self.groups[position].fits(extra_outputs=1):
+        if position is None or not self._has_room(position):
             return False
         group = extended(self.groups[position], item, self)
         assert group is not None
