@@ -101,6 +101,16 @@ def test_small_products(xp, schedule, dtype):
     assert profile.launches <= (2 if schedule == "gpu" else 1)
 
 
+def test_a_gpu_replays_a_longer_product_on_all_its_compute_units(xp, schedule):
+    a, b = data((400, 400)), data(400)
+    compiled, x, y = xpdispatch.compile(lambda x, y: x @ y), xp.asarray(a), xp.asarray(b)
+    for _ in range(3):
+        with xpdispatch.profile() as profile:
+            np.testing.assert_allclose(np.asarray(compiled(x, y)), a @ b, rtol=1e-5)
+    assert profile.replays == 1
+    assert ("matmul" in str(profile)) == (schedule == "gpu")
+
+
 def test_a_gpu_starts_on_the_steps_while_python_goes_on(xp, schedule):
     def loop(a):
         with xpdispatch.profile() as profile:
@@ -110,7 +120,7 @@ def test_a_gpu_starts_on_the_steps_while_python_goes_on(xp, schedule):
 
     want = data((200, 50))
     a, compiled = xp.asarray(want), xpdispatch.compile(lambda a: loop(a) and None)
-    assert loop(a).launches == (4 if schedule == "gpu" else 0)
+    assert loop(a).launches == (3 if schedule == "gpu" else 0)
     for _ in range(3):  # A replay has no Python to keep up with.
         xpdispatch.evaluate(a)
         with xpdispatch.profile() as profile:

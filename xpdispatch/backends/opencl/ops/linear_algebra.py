@@ -104,7 +104,7 @@ def dot(a: Any, b: Any) -> Any:
 def _small_product(x1: Array, x2: Array) -> Array | None:
     """Return a product that is a step of the shared launch, or None if it is too large."""
     context = x1._context
-    if not has_few_terms(x1._shape, x2._shape):
+    if not has_few_terms(context, x1._shape, x2._shape):
         return None
     if isinstance(product := MATMUL[context, x1._dtype](x1, x2), Array):
         return product

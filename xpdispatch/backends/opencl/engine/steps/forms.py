@@ -33,6 +33,7 @@ from xpdispatch.backends.opencl.codegen.routine import Routine
 from xpdispatch.backends.opencl.dtypes import STORED, DType
 from xpdispatch.backends.opencl.engine.lock import LOCK
 from xpdispatch.backends.opencl.engine.steps.program import Program
+from xpdispatch.backends.opencl.engine.streams import recording
 from xpdispatch.backends.opencl.graph.layout import (
     Shape,
     Strides,
@@ -42,6 +43,7 @@ from xpdispatch.backends.opencl.graph.layout import (
     contiguous_strides,
 )
 from xpdispatch.backends.opencl.graph.ops import Map, Reduce
+from xpdispatch.backends.opencl.runtime import Context
 
 MAX_PLAIN: Final = 8192
 """The elements of a plain map's result, if that is a vector."""
@@ -82,9 +84,12 @@ IS_SMALL: Final = _Small()
 """Whether a map of some shape may be a step. Larger work pays only for this lookup."""
 
 
-def has_few_terms(first: Shape, second: Shape) -> bool:
+def has_few_terms(context: Context, first: Shape, second: Shape) -> bool:
     """Whether a `matmul` of such shapes may be a step."""
-    return bool(first) and prod(first) * prod(second) <= MAX_FOLDED * first[-1]
+    if not first or (pairs := prod(first) * prod(second)) > MAX_FOLDED * first[-1]:
+        return False
+    # A GPU's one work-group takes 20 µs over the largest. A replay has no Python to hide that.
+    return pairs <= MAX_TERMS * first[-1] or not recording() or context.traits.schedule == "cpu"
 
 
 class Form(NamedTuple):

@@ -47,8 +47,8 @@ _FULL_UNDER_WATCHDOG: Final = 24 << 10
 
 _EARLY: Final = 3 << 10
 """About 32 steps. A GPU takes nearly as long over them as Python does, so it starts on so many
-while Python goes on. Each further launch in a row holds so many more than the last, which balances
-the cost of the launches against the wait for the last one."""
+while Python goes on. Each further launch in a row holds so many more, and a quarter more, which
+balances the cost of the launches against the wait for the last one."""
 
 _MOST_OPERANDS: Final = 4
 """The arrays that a step with no plan may have."""
@@ -209,7 +209,7 @@ class Program:
         """Return the bytes of steps to launch next, after so many that nothing waited for."""
         full = _FULL_UNDER_WATCHDOG if self.traits.has_watchdog else _FULL
         starts_early = self.traits.schedule == "gpu" and self.log is None
-        return min(launched + _EARLY, full) if starts_early else full
+        return min(launched * 5 // 4 + _EARLY, full) if starts_early else full
 
     def allocate(self, nbytes: int) -> Any:
         """Return a spot."""
