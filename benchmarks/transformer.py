@@ -66,7 +66,7 @@ class _Contest(crew.Contest):
 class Training(_Contest):
     """Forward, backward and Adam's update. Weights are float32, and products are in `dtype`."""
 
-    pace = Pace(0.05, 0, 2)
+    pace = Pace(0.05, 0, 5)
 
     def __init__(self, dtype: str, size: gpt2.Size, batch: int) -> None:
         self.work, self.dtype = f"training in {dtype}", dtype
