@@ -199,7 +199,7 @@ def _with_axis(variant: Variant, chance: random.Random) -> Variant:
     results = variant.results(arrays, logged)
     is_direct = [*map(id, results)] == [*map(id, leaves(returned))]
     parameter = OPS[variant.op].signature.parameters.get("axis") if variant.op in OPS else None
-    # The positions of `take` suit one axis. Given any, CuPy's `unique` sorts in Python, for hours.
+    # The positions of `take` suit one axis. Given any, CuPy's `unique` compares rows one by one.
     keeps_its_axis = variant.op.startswith("take") or variant.op == "unique"
     if is_direct and parameter and not keeps_its_axis:
         axis = chance.choice((0, -1, None) if parameter.default is None else (0, -1))

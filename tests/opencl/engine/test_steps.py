@@ -113,14 +113,14 @@ def test_a_gpu_replays_a_longer_product_on_all_its_compute_units(xp, schedule):
 
 def test_a_gpu_starts_on_the_steps_while_python_goes_on(xp, schedule):
     def loop(a):
-        with xpdispatch.profile() as profile:
-            for i in range(1, 200):
-                a[i] += 0.5 * a[i - 1]
-        return profile
+        for i in range(1, 200):
+            a[i] += 0.5 * a[i - 1]
 
     want = data((200, 50))
-    a, compiled = xp.asarray(want), xpdispatch.compile(lambda a: loop(a) and None)
-    assert loop(a).launches == (3 if schedule == "gpu" else 0)
+    a, compiled = xp.asarray(want), xpdispatch.compile(loop)
+    with xpdispatch.profile() as profile:
+        loop(a)
+    assert profile.launches == (3 if schedule == "gpu" else 0)
     for _ in range(3):  # A replay has no Python to keep up with.
         xpdispatch.evaluate(a)
         with xpdispatch.profile() as profile:

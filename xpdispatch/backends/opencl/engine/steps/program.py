@@ -46,9 +46,9 @@ _FULL_UNDER_WATCHDOG: Final = 24 << 10
 """About 250 steps, which at their largest take a slow GPU about a tenth of a second."""
 
 _EARLY: Final = 3 << 10
-"""About 32 steps. A GPU takes nearly as long over them as Python does, so it starts on so many
-while Python goes on. Each further launch in a row holds so many more, and a quarter more, which
-balances the cost of the launches against the wait for the last one."""
+"""About 32 plain steps. A GPU takes 1 µs or more over each, so it starts on so many while Python
+goes on. Each further launch in a row holds so many more, and a quarter more, which balances the
+cost of the launches against the wait for the last one."""
 
 _MOST_OPERANDS: Final = 4
 """The arrays that a step with no plan may have."""
@@ -202,7 +202,7 @@ class Program:
         self.launch()
         if self.scratch.top > HIGH:
             self.clear()
-        if not self._used:
+        if not self._used:  # A flush keeps its buffers, and with them any `due` of 0.
             self.due = self._due_after(launched)
 
     def _due_after(self, launched: int) -> int:
